@@ -1,0 +1,121 @@
+// Package clock is simulated time: a queue of events that run in a fixed order.
+package clock
+
+import (
+	"container/heap"
+	"math"
+	"time"
+)
+
+// Time is an instant, counted from the start of the cluster.
+type Time = time.Duration
+
+// Instants beyond any that a cluster reaches. Their distance from a real instant does not overflow.
+const (
+	LongAgo Time = math.MinInt64 / 2
+	Never   Time = math.MaxInt64 / 2
+)
+
+// Millis converts a Kafka duration, in which the largest number means "never".
+func Millis[N int32 | int64](ms N) time.Duration {
+	return time.Duration(min(int64(ms), int64(Never/time.Millisecond))) * time.Millisecond
+}
+
+// Event is work for the present instant.
+type Event interface{ Run() }
+
+// Func adapts a function to Event.
+type Func func()
+
+// Run calls f.
+func (f Func) Run() { f() }
+
+// Queue orders events. Posted events run first, in the order posted, so a timer and all that it
+// causes finish before the next timer. Timers run by time, then by order of creation.
+// The zero Queue is ready to use.
+type Queue struct {
+	// Eager asks periodic work never to rest. It is the reference that skipping is tested against.
+	Eager bool
+	// AfterEach, if set, runs after every event and timer.
+	AfterEach func()
+
+	now    Time
+	posted []Event
+	timers timerHeap
+	ranks  uint64
+	passed uint64 // timers up to this rank have had their turn at the present instant
+}
+
+// Now returns the present instant.
+func (q *Queue) Now() Time { return q.now }
+
+// Post schedules e for the present instant.
+func (q *Queue) Post(e Event) { q.posted = append(q.posted, e) }
+
+// Next returns the time of the earliest timer, or Never.
+func (q *Queue) Next() Time {
+	if len(q.timers) == 0 {
+		return Never
+	}
+	return q.timers[0].at
+}
+
+// AdvanceTo runs everything that is due up to and including target, each at its own time.
+func (q *Queue) AdvanceTo(target Time) {
+	q.drain()
+	for len(q.timers) > 0 && q.timers[0].at <= target {
+		t := heap.Pop(&q.timers).(*Timer)
+		if t.at > q.now {
+			q.now, q.passed = t.at, 0
+		}
+		q.passed = max(q.passed, t.rank)
+		t.fire()
+		if q.AfterEach != nil {
+			q.AfterEach()
+		}
+		q.drain()
+	}
+	q.now, q.passed = max(q.now, target), math.MaxUint64
+}
+
+func (q *Queue) drain() {
+	for i := 0; i < len(q.posted); i++ {
+		e := q.posted[i]
+		q.posted[i] = nil
+		e.Run()
+		if q.AfterEach != nil {
+			q.AfterEach()
+		}
+	}
+	q.posted = q.posted[:0]
+}
+
+type timerHeap []*Timer
+
+func (h timerHeap) Len() int { return len(h) }
+
+func (h timerHeap) Less(i, j int) bool {
+	if h[i].at != h[j].at {
+		return h[i].at < h[j].at
+	}
+	return h[i].rank < h[j].rank
+}
+
+func (h timerHeap) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].index, h[j].index = i, j
+}
+
+func (h *timerHeap) Push(x any) {
+	t := x.(*Timer)
+	t.index = len(*h)
+	*h = append(*h, t)
+}
+
+func (h *timerHeap) Pop() any {
+	last := len(*h) - 1
+	t := (*h)[last]
+	(*h)[last], *h = nil, (*h)[:last]
+	t.index = -1
+	return t
+}

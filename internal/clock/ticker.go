@@ -1,0 +1,50 @@
+package clock
+
+import "time"
+
+// Ticker runs periodic work that rests while there is nothing to do. It keeps its beat while it
+// rests, so resting changes no outcome.
+type Ticker struct {
+	timer  *Timer
+	origin Time
+	period time.Duration
+}
+
+// NewTicker returns a ticker whose beats start one period from now. It rests until it is woken, and
+// again whenever work reports that further beats would do nothing.
+func (q *Queue) NewTicker(scope *Scope, period time.Duration, work func() (again bool)) *Ticker {
+	t := &Ticker{origin: q.now, period: min(max(period, time.Millisecond), Never)}
+	t.timer = q.NewTimer(scope, func() {
+		if work() || q.Eager {
+			t.Wake()
+		}
+	})
+	if q.Eager {
+		t.Wake()
+	}
+	return t
+}
+
+// Wake makes the next beat run.
+func (t *Ticker) Wake() {
+	if !t.timer.IsSet() {
+		t.timer.ResetOnBeat(t.origin, t.period)
+	}
+}
+
+// WakeAt makes sure that a beat runs no later than the first one at or after an instant. Work whose
+// next effect is far away uses it to sleep through the beats between.
+func (t *Ticker) WakeAt(at Time) {
+	switch {
+	case at >= Never:
+	case at <= t.timer.queue.now:
+		if !t.timer.held {
+			t.timer.ResetOnBeat(t.origin, t.period)
+		}
+	default:
+		beat := at + (t.period-(at-t.origin)%t.period)%t.period
+		if !t.timer.IsSet() || beat < t.timer.at {
+			t.timer.ResetAt(beat)
+		}
+	}
+}

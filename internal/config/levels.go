@@ -1,0 +1,126 @@
+package config
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ksim/ksim/internal/clock"
+)
+
+// Source tells where a value comes from, numbered as in DescribeConfigs. Lower is stronger.
+type Source int8
+
+// The sources of values.
+const (
+	FromTopic   Source = 1
+	FromBroker  Source = 2
+	FromCluster Source = 3
+	FromStatic  Source = 4
+	FromDefault Source = 5
+)
+
+// Levels holds the values that were set at each level. All of them have passed Catalog.Check.
+type Levels struct {
+	Topic   Values
+	Broker  Values // set for one broker while it runs
+	Cluster Values // set for all brokers while they run
+	Static  Values // given at start
+}
+
+// Entry is one level's value for a setting.
+type Entry struct {
+	Name   string
+	Value  string
+	Source Source
+}
+
+// BrokerEntries yields the values that stand for a broker setting, strongest first.
+func (l Levels) BrokerEntries(s *Setting, yield func(Entry) bool) bool {
+	for i, values := range [...]Values{l.Broker, l.Cluster, l.Static} {
+		if value, ok := values[s.Name]; ok && !yield(Entry{s.Name, value, FromBroker + Source(i)}) {
+			return false
+		}
+	}
+	return s.NoDefault || yield(Entry{s.Name, s.Default, FromDefault})
+}
+
+// TopicEntries yields the values that stand for a topic setting, strongest first.
+func (l Levels) TopicEntries(s *Setting, yield func(Entry) bool) {
+	if value, ok := l.Topic[s.Name]; ok && !yield(Entry{s.Name, value, FromTopic}) {
+		return
+	}
+	for name := range strings.SplitSeq(s.Inherits, " ") {
+		if inherited := Brokers.Find(name); inherited != nil && !l.BrokerEntries(inherited, yield) {
+			return
+		}
+	}
+}
+
+// TopicValue returns the value in force for a topic setting.
+func (l Levels) TopicValue(name string) Value {
+	s := mustFind(Topics, name)
+	value := s.Default
+	l.TopicEntries(s, func(e Entry) bool {
+		value = inMillis(e)
+		return false
+	})
+	return Value(strings.TrimSpace(value))
+}
+
+// BrokerValue returns the value in force for a broker setting, or "" for null.
+func (l Levels) BrokerValue(name string) Value {
+	var value string
+	l.BrokerEntries(mustFind(Brokers, name), func(e Entry) bool {
+		value = e.Value
+		return false
+	})
+	return Value(strings.TrimSpace(value))
+}
+
+func mustFind(c *Catalog, name string) *Setting {
+	s := c.Find(name)
+	if s == nil {
+		panic("ksim reads the " + c.kind + " setting " + name + ", which is not in the catalog")
+	}
+	return s
+}
+
+// inMillis converts the broker settings that give a topic's duration in larger units.
+func inMillis(e Entry) string {
+	unit := time.Hour
+	if strings.HasSuffix(e.Name, ".minutes") {
+		unit = time.Minute
+	} else if !strings.HasSuffix(e.Name, ".hours") {
+		return e.Value
+	}
+	return strconv.FormatInt(max(-1, Value(strings.TrimSpace(e.Value)).Int()*unit.Milliseconds()), 10)
+}
+
+// Value is a valid value of a setting.
+type Value string
+
+// Int reads a whole number; null is 0.
+func (v Value) Int() int64 {
+	n, _ := strconv.ParseInt(string(v), 10, 64)
+	return n
+}
+
+// Count reads a size or a count, capped to the range of int32.
+func (v Value) Count() int { return int(min(v.Int(), math.MaxInt32)) }
+
+// Float reads a number.
+func (v Value) Float() float64 {
+	f, _ := strconv.ParseFloat(string(v), 64)
+	return f
+}
+
+// Millis reads a duration in milliseconds.
+func (v Value) Millis() time.Duration { return clock.Millis(v.Int()) }
+
+// Bool reads true or false.
+func (v Value) Bool() bool { return strings.EqualFold(string(v), "true") }
+
+// List reads a list.
+func (v Value) List() []string { return SplitList(string(v)) }

@@ -1,0 +1,85 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Static returns the start-up settings of a cluster: the user's, over the few in which ksim's
+// defaults differ from Kafka's.
+func Static(user Values, brokers int) Values {
+	replicas := strconv.Itoa(min(3, brokers))
+	values := Values{
+		"replica.lag.time.max.ms":                  "10000",
+		"group.initial.rebalance.delay.ms":         "0",
+		"default.replication.factor":               replicas,
+		"offsets.topic.replication.factor":         replicas,
+		"transaction.state.log.replication.factor": replicas,
+		"transaction.state.log.min.isr":            strconv.Itoa(min(2, brokers)),
+	}
+	maps.Copy(values, user)
+	return values
+}
+
+// Replication holds the broker settings that replication reads all the time. None of them can
+// change while a broker runs.
+type Replication struct {
+	HeartbeatInterval  time.Duration
+	SessionTimeout     time.Duration
+	MaxLag             time.Duration
+	FetchWait          time.Duration
+	FetchBackoff       time.Duration
+	FetchPartitionMax  int
+	FetchResponseMax   int
+	CheckpointInterval time.Duration
+}
+
+// Replication resolves the replication settings.
+func (l Levels) Replication() Replication {
+	// A wait of zero would let a loop of events run forever at one instant.
+	period := func(name string) time.Duration { return max(l.BrokerValue(name).Millis(), time.Millisecond) }
+	return Replication{
+		HeartbeatInterval:  period("broker.heartbeat.interval.ms"),
+		SessionTimeout:     period("broker.session.timeout.ms"),
+		MaxLag:             period("replica.lag.time.max.ms"),
+		FetchWait:          period("replica.fetch.wait.max.ms"),
+		FetchBackoff:       period("replica.fetch.backoff.ms"),
+		FetchPartitionMax:  l.BrokerValue("replica.fetch.max.bytes").Count(),
+		FetchResponseMax:   l.BrokerValue("replica.fetch.response.max.bytes").Count(),
+		CheckpointInterval: period("replica.high.watermark.checkpoint.interval.ms"),
+	}
+}
+
+// Topic holds the topic settings that every append reads. The rest are read from Levels.
+type Topic struct {
+	Levels
+	MinISR          int
+	MaxMessageBytes int
+	SegmentBytes    int
+	Compression     string // "producer" keeps the batch's own codec
+	Compact         bool
+	LogAppendTime   bool
+	TimestampBefore int64 // milliseconds
+	TimestampAfter  int64
+	FlushMessages   int64
+	FlushInterval   time.Duration
+}
+
+// ResolveTopic resolves the settings of the topic whose own values are l.Topic.
+func (l Levels) ResolveTopic() *Topic {
+	return &Topic{
+		Levels:          l,
+		MinISR:          l.TopicValue("min.insync.replicas").Count(),
+		MaxMessageBytes: l.TopicValue("max.message.bytes").Count(),
+		SegmentBytes:    l.TopicValue("segment.bytes").Count(),
+		Compression:     string(l.TopicValue("compression.type")),
+		Compact:         slices.Contains(l.TopicValue("cleanup.policy").List(), "compact"),
+		LogAppendTime:   l.TopicValue("message.timestamp.type") == "LogAppendTime",
+		TimestampBefore: l.TopicValue("message.timestamp.before.max.ms").Int(),
+		TimestampAfter:  l.TopicValue("message.timestamp.after.max.ms").Int(),
+		FlushMessages:   l.TopicValue("flush.messages").Int(),
+		FlushInterval:   l.TopicValue("flush.ms").Millis(),
+	}
+}

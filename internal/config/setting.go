@@ -1,0 +1,111 @@
+// Package config knows Kafka's broker and topic settings: their names, types, defaults and bounds,
+// and which value applies when several levels give one.
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ksim/ksim/internal/suggest"
+)
+
+// Type is a setting's type, numbered as in DescribeConfigs.
+type Type int8
+
+// The types of settings.
+const (
+	Boolean Type = iota + 1
+	String
+	Int
+	Short
+	Long
+	Double
+	List
+	Class
+	Password
+)
+
+// Setting describes one setting.
+type Setting struct {
+	Name      string
+	Type      Type
+	Default   string
+	NoDefault bool // the default is null
+
+	Min, Max     string // bounds of a number; empty for none
+	Choices      string // allowed values, separated by spaces; for a number, those allowed outside its bounds
+	AnyCase      bool
+	NonEmpty     bool
+	ReplicaPairs bool // a list of PARTITION:BROKER, or *
+
+	Hidden   bool   // accepted, but not described unless set
+	Dynamic  bool   // a broker setting that can change while the broker runs
+	Inherits string // for a topic setting, the broker settings that stand in for it, strongest first
+}
+
+// Values holds settings as text, by name. Once shared, it is not modified.
+type Values map[string]string
+
+// Names returns the names in sorted order.
+func (v Values) Names() []string { return slices.Sorted(maps.Keys(v)) }
+
+// Catalog is the set of broker settings or of topic settings.
+type Catalog struct {
+	kind     string
+	settings []Setting
+}
+
+// The two catalogs.
+var (
+	Brokers = &Catalog{"broker", brokerSettings}
+	Topics  = &Catalog{"topic", topicSettings}
+)
+
+// All returns the settings, sorted by name.
+func (c *Catalog) All() []Setting { return c.settings }
+
+// Find returns the named setting, or nil.
+func (c *Catalog) Find(name string) *Setting {
+	i, found := slices.BinarySearchFunc(c.settings, name, func(s Setting, name string) int { return strings.Compare(s.Name, name) })
+	if !found {
+		return nil
+	}
+	return &c.settings[i]
+}
+
+// Check returns an error for the first unknown name or invalid value, naming the nearest valid one.
+func (c *Catalog) Check(values Values) error {
+	for _, name := range values.Names() {
+		setting := c.Find(name)
+		if setting == nil {
+			return fmt.Errorf("unknown %s setting %q; did you mean %q?", c.kind, name, c.nearest(name))
+		}
+		if _, err := setting.Normalize(values[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nearest prefers the same setting's name at the other level, which is the usual mix-up.
+func (c *Catalog) nearest(name string) string {
+	for _, s := range topicSettings {
+		inherits := strings.Fields(s.Inherits)
+		if c == Brokers && s.Name == name && len(inherits) > 0 {
+			return inherits[0]
+		}
+		if c == Topics && slices.Contains(inherits, name) {
+			return s.Name
+		}
+	}
+	names := make([]string, len(c.settings))
+	for i, s := range c.settings {
+		names[i] = s.Name
+	}
+	return suggest.Nearest(name, names)
+}
+
+// HasSeveralNames reports whether more than one broker setting can stand in for a topic setting.
+func (s *Setting) HasSeveralNames() bool { return strings.Contains(s.Inherits, " ") }

@@ -1,0 +1,141 @@
+// Package metadata is what the controller knows about brokers and topics, and the changes by which
+// each broker's copy follows it.
+package metadata
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ksim/ksim/internal/config"
+)
+
+// NoBroker stands where a broker id is missing.
+const NoBroker int32 = -1
+
+// TopicID tells a topic from an earlier one of the same name.
+type TopicID = [16]byte
+
+// Endpoint is the address that a broker advertises on one listener.
+type Endpoint struct {
+	Host string
+	Port int32
+}
+
+func (e Endpoint) String() string {
+	if strings.Contains(e.Host, ":") {
+		return fmt.Sprintf("[%s]:%d", e.Host, e.Port)
+	}
+	return fmt.Sprintf("%s:%d", e.Host, e.Port)
+}
+
+// Broker is a broker's registration. It is replaced, never modified.
+type Broker struct {
+	ID           int32
+	Epoch        int64
+	Rack         *string
+	Endpoints    []Endpoint // by listener
+	Fenced       bool
+	ShuttingDown bool
+	DiskFailed   bool
+}
+
+// Partition is the controller's decision about one partition. It is replaced, never modified.
+type Partition struct {
+	Replicas         []int32
+	Adding, Removing []int32 // set while a reassignment runs
+	ISR              []int32
+	ELR              []int32
+	Leader           int32
+	LastLeader       int32 // who led when the ISR emptied, until there is a leader again
+	LeaderEpoch      int32
+	Epoch            int32 // grows with every change
+}
+
+// Topic belongs to one image, which modifies it.
+type Topic struct {
+	Name       string
+	ID         TopicID
+	Config     config.Values
+	Partitions []*Partition
+}
+
+// Image is the metadata as of one offset in the controller's log.
+type Image struct {
+	Offset        int64
+	Brokers       []*Broker // sorted by id
+	ClusterConfig config.Values
+	BrokerConfigs map[int32]config.Values
+
+	byName map[string]*Topic
+	byID   map[TopicID]*Topic
+}
+
+// NewImage returns the metadata of a cluster with nothing in it.
+func NewImage() *Image {
+	return &Image{byName: map[string]*Topic{}, byID: map[TopicID]*Topic{}}
+}
+
+// Clone returns an independent copy.
+func (m *Image) Clone() *Image {
+	clone := *m
+	clone.Brokers = slices.Clone(m.Brokers)
+	clone.BrokerConfigs = maps.Clone(m.BrokerConfigs)
+	clone.byName, clone.byID = make(map[string]*Topic, len(m.byName)), make(map[TopicID]*Topic, len(m.byID))
+	for _, t := range m.byName {
+		clone.addTopic(*t)
+	}
+	return &clone
+}
+
+func (m *Image) addTopic(t Topic) {
+	t.Partitions = slices.Clone(t.Partitions)
+	m.byName[t.Name], m.byID[t.ID] = &t, &t
+}
+
+// Broker returns a registration, or nil.
+func (m *Image) Broker(id int32) *Broker {
+	for _, b := range m.Brokers {
+		if b.ID == id {
+			return b
+		}
+	}
+	return nil
+}
+
+// Unfenced returns the registration of a broker that clients are told about, or nil.
+func (m *Image) Unfenced(id int32) *Broker {
+	if b := m.Broker(id); b != nil && !b.Fenced {
+		return b
+	}
+	return nil
+}
+
+// CanServe reports whether a broker may lead a partition or join an ISR.
+func (m *Image) CanServe(id int32) bool {
+	b := m.Unfenced(id)
+	return b != nil && !b.ShuttingDown && !b.DiskFailed
+}
+
+// Topic returns the named topic, or nil.
+func (m *Image) Topic(name string) *Topic { return m.byName[name] }
+
+// TopicByID returns the topic with that id, or nil.
+func (m *Image) TopicByID(id TopicID) *Topic { return m.byID[id] }
+
+// Topics returns all topics, sorted by name.
+func (m *Image) Topics() []*Topic {
+	topics := slices.AppendSeq(make([]*Topic, 0, len(m.byName)), maps.Values(m.byName))
+	slices.SortFunc(topics, func(a, b *Topic) int { return cmp.Compare(a.Name, b.Name) })
+	return topics
+}
+
+// Partition returns one partition, or nil. The topic may be nil.
+func (t *Topic) Partition(index int32) *Partition {
+	if t == nil || index < 0 || int(index) >= len(t.Partitions) {
+		return nil
+	}
+	return t.Partitions[index]
+}
