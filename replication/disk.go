@@ -1,0 +1,43 @@
+package replication
+
+import (
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
+)
+
+// disk is how much of a log would survive a crash.
+type disk struct {
+	flushed       int64      // records from here on are only in the page cache
+	dirtySince    clock.Time // when the first of those was appended
+	highWatermark int64      // as last saved
+}
+
+// Flush makes the whole log survive a power loss.
+func (l *Log) Flush() { l.disk.flushed = l.end }
+
+// Flushed is the end of what a power loss at this instant would leave.
+func (l *Log) Flushed(now clock.Time) int64 {
+	if now-l.disk.dirtySince >= l.Config.FlushInterval {
+		return l.end
+	}
+	return l.disk.flushed
+}
+
+// flushIfOld applies flush.ms. A flush shows only in a later power loss, so it needs no timer.
+func (l *Log) flushIfOld(now clock.Time) { l.disk.flushed = l.Flushed(now) }
+
+// SaveHighWatermark writes the checkpoint from which a restarted broker takes the high watermark.
+func (l *Log) SaveHighWatermark() { l.disk.highWatermark = l.highWatermark }
+
+// Close is a clean shutdown. Its producer snapshot keeps only the latest batch of each producer.
+func (l *Log) Close() {
+	l.Flush()
+	l.SaveHighWatermark()
+	l.producers.keepLatestOnly()
+}
+
+// Crash forgets what only the process knew. The records stay in the page cache.
+func (l *Log) Crash() { l.highWatermark = min(max(l.disk.highWatermark, l.start), l.end) }
+
+// LosePower drops what was not flushed, and returns it. The process has already ended.
+func (l *Log) LosePower(now clock.Time) []*batch.Batch { return l.truncate(l.Flushed(now)) }

@@ -1,0 +1,66 @@
+package replication
+
+import (
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
+)
+
+// Position is where a reader stands: the next offset it wants, and the epoch of what precedes it
+// (-1 if it does not say).
+type Position struct {
+	Offset    int64
+	LastEpoch int32
+}
+
+// Position is where this replica fetches from.
+func (l *Log) Position() Position { return Position{Offset: l.end, LastEpoch: l.epochs.latest()} }
+
+// Locate checks a reader's position against this log. If the reader holds records that this log
+// does not, it returns where the two may last agree; otherwise NoEpoch.
+func (l *Log) Locate(at Position) (diverging EpochEnd, refusal int16) {
+	if at.LastEpoch >= 0 {
+		known := l.EndOfEpoch(at.LastEpoch)
+		if known == NoEpoch || at.Offset < l.start {
+			return NoEpoch, code.OffsetOutOfRange
+		}
+		if known.Epoch < at.LastEpoch || known.End < at.Offset {
+			return known, code.None
+		}
+	}
+	if at.Offset < l.start || at.Offset > l.end {
+		return NoEpoch, code.OffsetOutOfRange
+	}
+	return NoEpoch, code.None
+}
+
+// Copy appends fetched batches without validating them, and adopts the leader's marks.
+func (l *Log) Copy(batches []*batch.Batch, leaderHighWatermark, leaderStart int64, now clock.Time) {
+	for _, b := range batches {
+		l.append(b, now)
+	}
+	l.highWatermark = min(max(leaderHighWatermark, l.start), l.end)
+	l.advanceStart(leaderStart)
+}
+
+// Reconcile cuts the log back after the leader reported a diverging epoch, and returns what it
+// removed. Nothing keeps it from cutting below the high watermark. It may take several rounds.
+func (l *Log) Reconcile(leader EpochEnd) []*batch.Batch {
+	own := l.EndOfEpoch(leader.Epoch)
+	switch {
+	case own == NoEpoch:
+		return l.truncate(leader.End)
+	case own.Epoch < leader.Epoch:
+		return l.truncate(own.End)
+	}
+	return l.truncate(min(own.End, leader.End))
+}
+
+// EnterRange moves a follower whose offset was out of range into the leader's range, and returns
+// the records that it gave up for being past the leader's end.
+func (l *Log) EnterRange(leaderStart, leaderEnd int64) []*batch.Batch {
+	if leaderStart > l.end {
+		l.restartAt(leaderStart)
+	}
+	return l.truncate(leaderEnd)
+}

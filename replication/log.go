@@ -1,0 +1,121 @@
+// Package replication is one replica of a partition: its log, epoch history and producer state, and
+// what it does as a leader and as a follower.
+//
+// It is a part of ksim's engine, not of its promised API, and may change in any release.
+package replication
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/config"
+)
+
+// Log is one replica's records, and what is kept beside them on its disk. It outlives the broker's
+// process. The batches are shared with other replicas; the list of them is this replica's own.
+type Log struct {
+	// Config is the topic's settings as this broker knows them.
+	Config *config.Topic
+
+	// batches is only ever appended to in place, so a slice that Read returned stays valid.
+	batches []*batch.Batch
+	// start <= highWatermark <= end
+	start, highWatermark, end int64
+
+	epochs    epochHistory
+	producers producers
+	disk      disk
+}
+
+// Start is the first offset that can be read.
+func (l *Log) Start() int64 { return l.start }
+
+// End is the offset that the next record will get.
+func (l *Log) End() int64 { return l.end }
+
+// HighWatermark is the end of what this replica knows to be committed.
+func (l *Log) HighWatermark() int64 { return l.highWatermark }
+
+// Batches returns the whole log, which the caller must not modify.
+func (l *Log) Batches() []*batch.Batch { return slices.Clip(l.batches) }
+
+// From returns the batches from the one that holds offset, or the next after it.
+func (l *Log) From(offset int64) []*batch.Batch { return slices.Clip(l.batches[l.search(offset):]) }
+
+func (l *Log) search(offset int64) int {
+	n := len(l.batches)
+	if offset >= l.end {
+		return n
+	}
+	if n > 0 && l.batches[n-1].Base <= offset && offset <= l.batches[n-1].Last {
+		return n - 1
+	}
+	return sort.Search(n, func(i int) bool { return l.batches[i].Last >= offset })
+}
+
+// Read returns whole batches from offset up to limit, within maxBytes, and their size. With
+// atLeastOne, the first batch is returned whatever its size.
+func (l *Log) Read(offset, limit int64, maxBytes int, atLeastOne bool) ([]*batch.Batch, int) {
+	batches := l.From(offset)
+	n, size := 0, 0
+	for _, b := range batches {
+		if b.Last >= limit || size+len(b.Bytes) > maxBytes && (n > 0 || !atLeastOne) {
+			break
+		}
+		n, size = n+1, size+len(b.Bytes)
+	}
+	return batches[:n:n], size
+}
+
+// append stores a stamped batch.
+func (l *Log) append(b *batch.Batch, now clock.Time) {
+	if b.Last < l.end {
+		panic(fmt.Sprintf("a batch of offsets %d-%d is appended to a log that ends at %d", b.Base, b.Last, l.end))
+	}
+	l.flushIfOld(now)
+	if l.disk.flushed == l.end {
+		l.disk.dirtySince = now
+	}
+	l.batches, l.end = append(l.batches, b), b.Last+1
+	l.epochs.begin(b.LeaderEpoch(), b.Base)
+	l.producers.record(b)
+	if l.end-l.disk.flushed >= l.Config.FlushMessages {
+		l.Flush()
+	}
+}
+
+// truncate removes the batch that holds offset and all after it, and returns them.
+func (l *Log) truncate(offset int64) []*batch.Batch {
+	if offset >= l.end {
+		l.epochs.truncate(l.end) // an epoch that this replica led without a write must go too
+		return nil
+	}
+	i := l.search(offset)
+	removed := l.batches[i:]
+	if len(removed) > 0 {
+		offset = min(offset, removed[0].Base)
+	}
+	l.batches, l.end = slices.Clip(l.batches[:i]), offset
+	l.start, l.highWatermark = min(l.start, l.end), min(l.highWatermark, l.end)
+	l.disk.flushed = min(l.disk.flushed, l.end)
+	l.epochs.truncate(l.end)
+	l.producers.rebuild(l.batches)
+	return removed
+}
+
+// restartAt empties the log and makes offset its start.
+func (l *Log) restartAt(offset int64) {
+	*l = Log{Config: l.Config, start: offset, highWatermark: offset, end: offset, disk: disk{flushed: offset}}
+}
+
+// advanceStart drops the records before offset, as far as they are committed.
+func (l *Log) advanceStart(offset int64) {
+	if offset = min(offset, l.highWatermark); offset <= l.start {
+		return
+	}
+	l.batches, l.start = slices.Clone(l.From(offset)), offset
+	l.epochs.advanceStart(offset)
+}

@@ -1,0 +1,45 @@
+package replication
+
+import "github.com/ksim/ksim/internal/batch"
+
+// Found is a record that a search by time led to.
+type Found struct {
+	Offset, Timestamp int64
+	LeaderEpoch       int32
+}
+
+// FirstAtOrAfter finds the first record whose timestamp is not before millis.
+func (l *Log) FirstAtOrAfter(millis int64) (Found, bool) {
+	for _, b := range l.batches {
+		if b.MaxTimestamp() < millis {
+			continue
+		}
+		if found, ok := l.firstIn(b, millis); ok {
+			return found, true
+		}
+	}
+	return Found{}, false
+}
+
+// Latest finds the first of the records with the highest timestamp.
+func (l *Log) Latest() (Found, bool) {
+	var latest *batch.Batch
+	for _, b := range l.batches {
+		if latest == nil || b.MaxTimestamp() > latest.MaxTimestamp() {
+			latest = b
+		}
+	}
+	if latest == nil {
+		return Found{}, false
+	}
+	return l.firstIn(latest, latest.MaxTimestamp())
+}
+
+func (l *Log) firstIn(b *batch.Batch, millis int64) (Found, bool) {
+	for _, r := range b.StoredRecords() {
+		if r.Timestamp >= millis && r.Offset >= l.start {
+			return Found{Offset: r.Offset, Timestamp: r.Timestamp, LeaderEpoch: b.LeaderEpoch()}, true
+		}
+	}
+	return Found{}, false
+}
