@@ -1,0 +1,167 @@
+package controller
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/trace"
+)
+
+// Limits on partitions: Kafka's for one request, and ksim's for a cluster.
+const (
+	MaxPartitionsPerRequest = 10_000
+	MaxPartitions           = 200_000
+)
+
+// TopicSpec describes a topic to create. -1 stands for the default, and is required beside an Assignment.
+type TopicSpec struct {
+	Name       string
+	Partitions int32
+	Factor     int16
+	Assignment [][]int32 // replicas by partition
+	Config     config.Values
+}
+
+// CreateTopic creates a topic, or with dryRun only returns what it would be.
+func (c *Controller) CreateTopic(spec TopicSpec, dryRun bool) (*metadata.Topic, *code.Error) {
+	if err := c.CheckNewName(spec.Name); err != nil {
+		return nil, err
+	}
+	if err := config.Topics.Check(spec.Config); err != nil {
+		return nil, code.Errorf(code.InvalidConfig, "%v", err)
+	}
+	assignment, err := c.assign(spec)
+	if err != nil {
+		return nil, err
+	}
+	topic := metadata.Topic{Name: spec.Name, Config: spec.Config, Partitions: c.newPartitions(assignment)}
+	binary.BigEndian.PutUint64(topic.ID[:], c.Random.Uint64()>>1) // so that its base64 form starts with no dash
+	binary.BigEndian.PutUint64(topic.ID[8:], c.Random.Uint64())
+	if !dryRun {
+		c.foldedNames[fold(spec.Name)] = spec.Name
+		c.partitions += len(assignment)
+		c.topicsCreated++
+		c.record(metadata.AddTopic{Topic: topic})
+		c.commit()
+	}
+	return &topic, nil
+}
+
+func fold(name string) string { return strings.ReplaceAll(name, ".", "_") }
+
+// CheckNewName says why no new topic can have this name.
+func (c *Controller) CheckNewName(name string) *code.Error {
+	if err := metadata.CheckTopicName(name); err != nil {
+		return err
+	}
+	switch taken, ok := c.foldedNames[fold(name)]; {
+	case !ok:
+		return nil
+	case taken == name:
+		return code.Errorf(code.TopicAlreadyExists, "topic %q already exists", name)
+	default:
+		return code.Errorf(code.InvalidTopicException, "%q collides with the topic %q, as '.' and '_' count as the same", name, taken)
+	}
+}
+
+func (c *Controller) assign(spec TopicSpec) ([][]int32, *code.Error) {
+	if len(spec.Assignment) > 0 {
+		if spec.Factor != -1 || spec.Partitions != -1 {
+			return nil, code.Errorf(code.InvalidRequest, "with a replica assignment, the partition count and replication factor must be -1")
+		}
+		return spec.Assignment, c.checkAssignments(spec.Assignment, len(spec.Assignment[0]))
+	}
+	factor, count := int(spec.Factor), int(spec.Partitions)
+	if factor == -1 {
+		factor = c.Levels(nil).BrokerValue("default.replication.factor").Count()
+	}
+	if count == -1 {
+		count = c.Levels(nil).BrokerValue("num.partitions").Count()
+	}
+	if factor < 1 {
+		return nil, code.Errorf(code.InvalidReplicationFactor, "the replication factor must be at least 1, not %d", factor)
+	}
+	if count < 1 {
+		return nil, code.Errorf(code.InvalidPartitions, "a topic needs at least 1 partition, not %d", count)
+	}
+	return c.place(c.topicsCreated, count, factor)
+}
+
+func (c *Controller) checkAssignments(assignment [][]int32, factor int) *code.Error {
+	for _, replicas := range assignment {
+		if err := c.checkAssignment(replicas); err != nil {
+			return err
+		}
+		if len(replicas) != factor {
+			return code.Errorf(code.InvalidReplicaAssignment, "every partition needs the same number of replicas, not %d and %d", factor, len(replicas))
+		}
+		if !slices.ContainsFunc(replicas, c.image.CanServe) {
+			return code.Errorf(code.InvalidReplicaAssignment, "all of the brokers %s are fenced or stopping", trace.IDs(replicas))
+		}
+	}
+	return c.checkRoom(len(assignment))
+}
+
+func (c *Controller) checkRoom(partitions int) *code.Error {
+	if partitions > MaxPartitions-c.partitions {
+		return code.Errorf(code.PolicyViolation, "%d more partitions would pass ksim's limit of %d in a cluster", partitions, MaxPartitions)
+	}
+	return nil
+}
+
+// place deals replicas round the brokers, and uses those that cannot serve only where it must.
+// Kafka starts at a random broker. Here the first topic starts at the first, so a test can count on it.
+func (c *Controller) place(first, count, factor int) ([][]int32, *code.Error) {
+	var serving, others []int32
+	for _, b := range c.image.Brokers {
+		if c.image.CanServe(b.ID) {
+			serving = append(serving, b.ID)
+		} else {
+			others = append(others, b.ID)
+		}
+	}
+	if factor > len(c.image.Brokers) {
+		return nil, code.Errorf(code.InvalidReplicationFactor, "a replication factor of %d needs more brokers than the %d registered", factor, len(c.image.Brokers))
+	}
+	if len(serving) == 0 {
+		return nil, code.Errorf(code.InvalidReplicationFactor, "all brokers are fenced or stopping")
+	}
+	if err := c.checkRoom(count); err != nil {
+		return nil, err
+	}
+	assignment := make([][]int32, count)
+	for i := range assignment {
+		start := (first + i) % len(serving)
+		assignment[i] = slices.Concat(serving[start:], serving[:start], others)[:factor:factor]
+	}
+	return assignment, nil
+}
+
+func (c *Controller) newPartitions(assignment [][]int32) []*metadata.Partition {
+	partitions := make([]*metadata.Partition, len(assignment))
+	for i, replicas := range assignment {
+		inSync := slices.DeleteFunc(slices.Clone(replicas), func(id int32) bool { return !c.image.CanServe(id) })
+		partitions[i] = &metadata.Partition{Replicas: replicas, ISR: inSync, Leader: inSync[0], LastLeader: metadata.NoBroker}
+	}
+	return partitions
+}
+
+// DeleteTopic deletes an existing topic.
+func (c *Controller) DeleteTopic(topic *metadata.Topic) {
+	delete(c.foldedNames, fold(topic.Name))
+	c.partitions -= len(topic.Partitions)
+	c.record(metadata.RemoveTopic{Name: topic.Name, ID: topic.ID})
+	c.commit()
+}
+
+func (c *Controller) brokerList() string {
+	var ids []int32
+	for _, b := range c.image.Brokers {
+		ids = append(ids, b.ID)
+	}
+	return trace.IDs(ids)
+}

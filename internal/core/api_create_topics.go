@@ -1,0 +1,101 @@
+package core
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/controller"
+)
+
+func init() { serve(kmsg.CreateTopics, 2, 7, (*process).createTopics) }
+
+var errNoController = code.Errorf(code.RequestTimedOut, "the broker cannot reach the controller")
+
+func (p *process) createTopics(r *Request, req *kmsg.CreateTopicsRequest) {
+	var resp *kmsg.CreateTopicsResponse
+	p.forward(
+		func(c *controller.Controller) { resp = createTopics(c, req) },
+		func() { r.answer(resp) },
+		func() { r.answer(refuseCreateTopics(req, errNoController)) },
+	)
+}
+
+func refuseCreateTopics(req *kmsg.CreateTopicsRequest, err *code.Error) *kmsg.CreateTopicsResponse {
+	resp := kmsg.NewPtrCreateTopicsResponse()
+	for _, t := range req.Topics {
+		resp.Topics = append(resp.Topics, createTopicResult(t.Topic, err))
+	}
+	return resp
+}
+
+func createTopicResult(name string, err *code.Error) kmsg.CreateTopicsResponseTopic {
+	result := kmsg.NewCreateTopicsResponseTopic()
+	result.Topic, result.Configs = name, []kmsg.CreateTopicsResponseTopicConfig{}
+	result.ErrorCode, result.ErrorMessage = err.Wire()
+	return result
+}
+
+func createTopics(c *controller.Controller, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
+	mentions, partitions := map[string]int{}, 0
+	for _, t := range req.Topics {
+		mentions[t.Topic]++
+		if count := max(len(t.ReplicaAssignment), int(t.NumPartitions)); count > 0 {
+			partitions += count
+		} else if t.NumPartitions == -1 {
+			partitions += c.Levels(nil).BrokerValue("num.partitions").Count()
+		}
+	}
+	if partitions > controller.MaxPartitionsPerRequest {
+		return refuseCreateTopics(req, code.Errorf(code.PolicyViolation, "one request may create %d partitions, not %d", controller.MaxPartitionsPerRequest, partitions))
+	}
+	resp := kmsg.NewPtrCreateTopicsResponse()
+	for _, t := range req.Topics {
+		switch n := mentions[t.Topic]; {
+		case n == 1:
+			resp.Topics = append(resp.Topics, createTopic(c, t, req.ValidateOnly))
+		case n > 1:
+			resp.Topics = append(resp.Topics, createTopicResult(t.Topic, code.Errorf(code.InvalidRequest, "the request names the topic more than once")))
+			mentions[t.Topic] = 0
+		}
+	}
+	return resp
+}
+
+func createTopic(c *controller.Controller, t kmsg.CreateTopicsRequestTopic, dryRun bool) kmsg.CreateTopicsResponseTopic {
+	if err := c.CheckNewName(t.Topic); err != nil {
+		return createTopicResult(t.Topic, err)
+	}
+	spec, err := topicSpec(t)
+	if err != nil {
+		return createTopicResult(t.Topic, err)
+	}
+	topic, err := c.CreateTopic(spec, dryRun)
+	result := createTopicResult(t.Topic, err)
+	if err != nil {
+		return result
+	}
+	result.TopicID, result.NumPartitions, result.ReplicationFactor = topic.ID, int32(len(topic.Partitions)), int16(len(topic.Partitions[0].Replicas))
+	for _, d := range describeTopicSettings(c.Levels(topic)) {
+		result.Configs = append(result.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: d.Name, Value: d.Value, Source: int8(d.Source), IsSensitive: d.IsSensitive})
+	}
+	return result
+}
+
+func topicSpec(t kmsg.CreateTopicsRequestTopic) (controller.TopicSpec, *code.Error) {
+	spec := controller.TopicSpec{Name: t.Topic, Partitions: t.NumPartitions, Factor: t.ReplicationFactor, Config: config.Values{}}
+	for _, setting := range t.Configs {
+		if setting.Value == nil {
+			return spec, code.Errorf(code.InvalidConfig, "the setting %s has a null value", setting.Name)
+		}
+		spec.Config[setting.Name] = *setting.Value
+	}
+	spec.Assignment = make([][]int32, len(t.ReplicaAssignment))
+	for _, a := range t.ReplicaAssignment {
+		if a.Partition < 0 || int(a.Partition) >= len(spec.Assignment) || spec.Assignment[a.Partition] != nil {
+			return spec, code.Errorf(code.InvalidReplicaAssignment, "the assignment must name each of the partitions 0 to %d once", len(spec.Assignment)-1)
+		}
+		spec.Assignment[a.Partition] = append([]int32{}, a.Replicas...)
+	}
+	return spec, nil
+}

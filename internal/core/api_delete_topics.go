@@ -1,0 +1,84 @@
+package core
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+func init() { serve(kmsg.DeleteTopics, 1, 6, (*process).deleteTopics) }
+
+// doomedTopic is a topic as a DeleteTopics request names it.
+type doomedTopic struct {
+	named bool
+	name  string
+	id    metadata.TopicID
+}
+
+func (p *process) deleteTopics(r *Request, req *kmsg.DeleteTopicsRequest) {
+	var doomed []doomedTopic
+	mentions := map[doomedTopic]int{}
+	mention := func(name *string, id metadata.TopicID) {
+		d := doomedTopic{id: id}
+		if name != nil {
+			d.named, d.name = true, *name
+		}
+		if mentions[d]++; mentions[d] == 1 {
+			doomed = append(doomed, d)
+		}
+	}
+	for _, name := range req.TopicNames {
+		mention(&name, metadata.TopicID{})
+	}
+	for _, t := range req.Topics {
+		mention(t.Topic, t.TopicID)
+	}
+
+	resp := kmsg.NewPtrDeleteTopicsResponse()
+	decide := func(verdict func(*doomedTopic) *code.Error) {
+		resp.Topics = nil
+		for _, d := range doomed {
+			var result kmsg.DeleteTopicsResponseTopic
+			result.ErrorCode, result.ErrorMessage = verdict(&d).Wire()
+			if result.TopicID = d.id; d.named {
+				result.Topic = &d.name
+			}
+			resp.Topics = append(resp.Topics, result)
+		}
+	}
+	p.forward(func(c *controller.Controller) {
+		decide(func(d *doomedTopic) *code.Error { return deleteTopic(c, req.Version, d, mentions[*d]) })
+	}, func() {
+		r.answer(resp)
+	}, func() {
+		decide(func(*doomedTopic) *code.Error { return errNoController })
+		r.answer(&kmsg.DeleteTopicsResponse{Topics: resp.Topics})
+	})
+}
+
+// deleteTopic fills in the name and the id of a topic that it deletes.
+func deleteTopic(c *controller.Controller, version int16, d *doomedTopic, mentions int) *code.Error {
+	switch {
+	case !c.Levels(nil).BrokerValue("delete.topic.enable").Bool():
+		if version < 3 {
+			return code.Errorf(code.InvalidRequest, "delete.topic.enable is false")
+		}
+		return code.Errorf(code.TopicDeletionDisabled, "delete.topic.enable is false")
+	case d.named == (d.id != metadata.TopicID{}):
+		return code.Errorf(code.InvalidRequest, "a topic must be given by either its name or its id")
+	case mentions > 1:
+		return code.Errorf(code.InvalidRequest, "the request names the topic more than once")
+	}
+	topic, unknown := c.Image().TopicByID(d.id), code.UnknownTopicID
+	if d.named {
+		topic, unknown = c.Image().Topic(d.name), code.UnknownTopicOrPartition
+	}
+	if topic == nil {
+		return code.Errorf(unknown, "there is no such topic")
+	}
+	*d = doomedTopic{named: true, name: topic.Name, id: topic.ID}
+	c.DeleteTopic(topic)
+	return nil
+}

@@ -1,0 +1,209 @@
+package core
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/replication"
+)
+
+func init() { serve(kmsg.Fetch, 4, 18, (*process).fetch) }
+
+const (
+	readCommitted = 1
+	// debugReplica is the replica id of a tool that may read from any replica.
+	debugReplica = -2
+)
+
+// fetching is a client's Fetch in progress.
+type fetching struct {
+	proc    *process
+	request *Request
+	body    *kmsg.FetchRequest
+	session *fetchSession
+	// full says that the response lists every partition, not only those with news.
+	full     bool
+	replica  int32
+	maxBytes int
+	reads    []read
+}
+
+// read is one partition's share of a Fetch.
+type read struct {
+	wanted *fetchedPartition
+	topic  *metadata.Topic
+	// unknown says that the partition was not in the broker's metadata when the request came. Such an
+	// error does not end the wait for the others.
+	unknown bool
+	part    *partition
+	result  kmsg.FetchResponseTopicPartition
+	records Records
+}
+
+func (p *process) fetch(r *Request, req *kmsg.FetchRequest) {
+	f := &fetching{proc: p, request: r, body: req, replica: req.ReplicaID}
+	if req.Version >= 15 {
+		f.replica = req.ReplicaState.ID
+	}
+	if req.IsolationLevel < 0 || req.IsolationLevel > readCommitted {
+		r.reject("its Fetch has an unknown isolation level")
+		return
+	}
+	var refusal int16
+	if f.session, f.full, refusal = p.openFetchSession(req); refusal != code.None {
+		r.answer(&kmsg.FetchResponse{ErrorCode: refusal})
+		return
+	}
+	f.maxBytes = min(int(req.MaxBytes), p.setting("fetch.max.bytes").Count())
+	f.reads = make([]read, len(f.session.partitions))
+	for i, wanted := range f.session.partitions {
+		topic := p.image.Topic(wanted.topic)
+		if req.Version >= 13 {
+			topic = p.image.TopicByID(wanted.topicID)
+		}
+		f.reads[i] = read{wanted: wanted, topic: topic, unknown: topic.Partition(wanted.index) == nil}
+	}
+	if f.try(req.MaxWaitMillis <= 0) {
+		return
+	}
+	partitions := make([]*partition, 0, len(f.reads))
+	for i := range f.reads {
+		if part := f.reads[i].part; part != nil {
+			partitions = append(partitions, part)
+		}
+	}
+	r.park(partitions, clock.Millis(req.MaxWaitMillis), f.try)
+}
+
+// try reads all partitions anew, and answers if there is reason to.
+func (f *fetching) try(expired bool) bool {
+	total, known, urgent := 0, false, false
+	for i := range f.reads {
+		rd := &f.reads[i]
+		urgent = f.read(rd, max(0, f.maxBytes-total), total == 0) && !rd.unknown || urgent
+		total += rd.records.Size()
+		known = known || !rd.unknown
+	}
+	if !expired && !urgent && known && total < min(int(f.body.MinBytes), f.maxBytes) {
+		return false
+	}
+	f.finish()
+	return true
+}
+
+// read fills in one partition's result, and reports whether that ends the wait whatever its size.
+func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
+	result := &rd.result
+	*result, rd.records = kmsg.NewFetchResponseTopicPartition(), Records{}
+	result.Partition, result.HighWatermark, result.RecordBatches = rd.wanted.index, -1, []byte{}
+	if result.ErrorCode = f.locate(rd); result.ErrorCode != code.None {
+		return true
+	}
+	log, at := rd.part.log, rd.wanted.at
+	diverging, refusal := log.Locate(at)
+	if result.PreferredReadReplica = f.preferredReplica(rd); result.PreferredReadReplica == metadata.NoBroker && refusal != code.None {
+		result.ErrorCode = refusal
+		return true
+	}
+	result.HighWatermark, result.LastStableOffset, result.LogStartOffset = log.HighWatermark(), log.HighWatermark(), log.Start()
+	if result.PreferredReadReplica != metadata.NoBroker {
+		return true
+	}
+	if diverging != replication.NoEpoch {
+		result.DivergingEpoch.Epoch, result.DivergingEpoch.EndOffset = diverging.Epoch, diverging.End
+		return true
+	}
+
+	limit := result.HighWatermark
+	if f.replica >= 0 {
+		limit = log.End()
+	} else if f.body.IsolationLevel == readCommitted {
+		limit, result.AbortedTransactions = result.LastStableOffset, []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+	}
+	budget = min(budget, int(rd.wanted.maxBytes))
+	var size int
+	rd.records.Batches, size = log.Read(at.Offset, limit, budget, atLeastOne)
+	rest := log.From(at.Offset)[len(rd.records.Batches):]
+	if size > 0 && size < budget && len(rest) > 0 && rest[0].Last < limit {
+		rd.records.Tail = rest[0].Bytes[:budget-size]
+	}
+	// A reader beyond the limit is not kept waiting, unless it is inside the batch that starts there.
+	return at.Offset > limit && (len(rest) == 0 || rest[0].Base > limit)
+}
+
+func (f *fetching) locate(rd *read) (refusal int16) {
+	if rd.topic == nil && f.body.Version >= 13 {
+		return code.UnknownTopicID
+	}
+	if rd.unknown || f.proc.image.TopicByID(rd.topic.ID) == nil {
+		return code.UnknownTopicOrPartition
+	}
+	find := f.proc.leading
+	if f.replica < 0 && f.body.Version >= 11 {
+		find = f.proc.replica
+	}
+	rd.part, refusal = find(rd.topic, rd.wanted.index, rd.wanted.leaderEpoch)
+	switch {
+	case refusal == code.KafkaStorageError && f.body.Version <= 5:
+		return code.NotLeaderOrFollower
+	case refusal != code.None || f.replica < 0 || rd.part.leader.Follower(f.replica) != nil:
+		return refusal
+	case rd.wanted.leaderEpoch != anyEpoch:
+		return code.UnknownLeaderEpoch
+	}
+	return code.NotLeaderOrFollower
+}
+
+// preferredReplica picks the most advanced in-sync follower in the client's rack, unless the leader is there.
+func (f *fetching) preferredReplica(rd *read) int32 {
+	p, leader := f.proc, rd.part.leader
+	if f.body.Rack == "" || f.replica >= 0 || leader == nil || p.setting("replica.selector.class") != "org.apache.kafka.common.replica.RackAwareReplicaSelector" {
+		return metadata.NoBroker
+	}
+	inRack := func(id int32) bool {
+		b := p.image.Unfenced(id)
+		return b != nil && b.Rack != nil && *b.Rack == f.body.Rack
+	}
+	best, bestEnd := metadata.NoBroker, rd.wanted.at.Offset-1
+	if inRack(p.id) || rd.wanted.at.Offset < rd.part.log.Start() {
+		return best
+	}
+	for _, follower := range leader.Followers {
+		if inRack(follower.ID) && leader.InSync(follower.ID) && follower.End > bestEnd {
+			best, bestEnd = follower.ID, follower.End
+		}
+	}
+	return best
+}
+
+func (f *fetching) finish() {
+	resp := &kmsg.FetchResponse{SessionID: f.session.id}
+	reply := Reply{Body: resp}
+	var hints leaderHints
+	for _, unknown := range [...]bool{false, true} {
+		for i := range f.reads {
+			rd := &f.reads[i]
+			if rd.unknown != unknown || !rd.wanted.noteSent(&rd.result, rd.records) && !f.full {
+				continue
+			}
+			if refusal := rd.result.ErrorCode; f.body.Version >= 16 && (refusal == code.NotLeaderOrFollower || refusal == code.FencedLeaderEpoch) {
+				rd.result.CurrentLeader.LeaderID, rd.result.CurrentLeader.LeaderEpoch = hints.add(f.proc, f.proc.image.TopicByID(rd.topic.ID), rd.wanted.index)
+			}
+			if n := len(resp.Topics); n == 0 || resp.Topics[n-1].Topic != rd.wanted.topic || resp.Topics[n-1].TopicID != rd.wanted.topicID {
+				resp.Topics = append(resp.Topics, kmsg.FetchResponseTopic{Topic: rd.wanted.topic, TopicID: rd.wanted.topicID})
+			}
+			topic := &resp.Topics[len(resp.Topics)-1]
+			topic.Partitions, reply.Records = append(topic.Partitions, rd.result), append(reply.Records, rd.records)
+		}
+	}
+	for _, b := range hints {
+		address := f.request.address(b)
+		resp.Brokers = append(resp.Brokers, kmsg.FetchResponseBroker{NodeID: b.ID, Host: address.Host, Port: address.Port, Rack: b.Rack})
+	}
+	if !f.full {
+		f.session.rotate()
+	}
+	f.request.answerWith(reply)
+}

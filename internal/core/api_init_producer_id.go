@@ -1,0 +1,62 @@
+package core
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/controller"
+)
+
+func init() { serve(kmsg.InitProducerID, 0, 5, (*process).initProducerID) }
+
+// producerIDs is the ids that a broker may hand out without asking the controller.
+type producerIDs struct {
+	next, end int64
+	spare     []int64 // the first id of the next block, if it has one
+	asking    bool
+}
+
+func (p *process) initProducerID(r *Request, req *kmsg.InitProducerIDRequest) {
+	resp := &kmsg.InitProducerIDResponse{ProducerID: -1, ProducerEpoch: -1}
+	if req.TransactionalID != nil {
+		r.reject("ksim does not serve transactions, which InitProducerID with a transactional id would begin")
+		return
+	}
+	if req.Version >= 3 && (req.ProducerID == -1) != (req.ProducerEpoch == -1) {
+		resp.ErrorCode = code.InvalidRequest
+	} else if id, ok := p.newProducerID(); ok {
+		resp.ProducerID, resp.ProducerEpoch = id, 0
+	} else {
+		resp.ErrorCode = code.CoordinatorLoadInProgress
+	}
+	r.answer(resp)
+}
+
+// newProducerID fails while the broker waits for a block of ids.
+func (p *process) newProducerID() (int64, bool) {
+	ids := &p.producerIDs
+	if ids.next == ids.end && len(ids.spare) > 0 {
+		ids.next, ids.end, ids.spare = ids.spare[0], ids.spare[0]+controller.ProducerIDBlock, nil
+	}
+	if ids.end-ids.next <= controller.ProducerIDBlock/10 {
+		p.prefetchProducerIDs()
+	}
+	if ids.next == ids.end {
+		return 0, false
+	}
+	ids.next++
+	return ids.next - 1, true
+}
+
+func (p *process) prefetchProducerIDs() {
+	ids := &p.producerIDs
+	if ids.asking || len(ids.spare) > 0 {
+		return
+	}
+	ids.asking = true
+	var first int64
+	p.callController(
+		func(c *controller.Controller) { first = c.AllocateProducerIDs() },
+		func() { ids.asking, ids.spare = false, []int64{first} },
+	)
+}

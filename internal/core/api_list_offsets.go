@@ -1,0 +1,91 @@
+package core
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/replication"
+)
+
+func init() { serve(kmsg.ListOffsets, 1, 11, (*process).listOffsets) }
+
+// The timestamps that stand for something else. Those of tiered storage find nothing.
+const (
+	latestOffset        = -1
+	earliestOffset      = -2
+	maxTimestampOffset  = -3
+	earliestLocalOffset = -4
+)
+
+// firstVersionKnowing is indexed by a negated special timestamp.
+var firstVersionKnowing = [...]int16{1: 1, 2: 1, 3: 7, 4: 8, 5: 9, 6: 11}
+
+func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
+	mentions := map[fetchedName]int{}
+	for _, t := range req.Topics {
+		for _, asked := range t.Partitions {
+			mentions[fetchedName{topic: t.Topic, index: asked.Partition}]++
+		}
+	}
+	resp := kmsg.NewPtrListOffsetsResponse()
+	for _, t := range req.Topics {
+		topic := kmsg.ListOffsetsResponseTopic{Topic: t.Topic}
+		for _, asked := range t.Partitions {
+			result := kmsg.NewListOffsetsResponseTopicPartition()
+			result.Partition = asked.Partition
+			if mentions[fetchedName{topic: t.Topic, index: asked.Partition}] > 1 {
+				result.ErrorCode = code.InvalidRequest
+			} else {
+				var found replication.Found
+				found, result.ErrorCode = p.listOffset(req, t.Topic, asked)
+				result.Offset, result.Timestamp, result.LeaderEpoch = found.Offset, found.Timestamp, found.LeaderEpoch
+			}
+			topic.Partitions = append(topic.Partitions, result)
+		}
+		resp.Topics = append(resp.Topics, topic)
+	}
+	r.answer(resp)
+}
+
+func (p *process) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) (replication.Found, int16) {
+	nothing := replication.Found{Offset: -1, Timestamp: -1, LeaderEpoch: -1}
+	if t := asked.Timestamp; t < 0 && (t <= -int64(len(firstVersionKnowing)) || req.Version < firstVersionKnowing[-t]) {
+		return nothing, code.UnsupportedVersion
+	}
+	find := p.leading
+	if req.ReplicaID == debugReplica {
+		find = p.replica
+	}
+	part, refusal := find(p.image.Topic(topic), asked.Partition, asked.CurrentLeaderEpoch)
+	if refusal != code.None {
+		return nothing, refusal
+	}
+
+	log := part.log
+	limit, unsure := log.End(), code.None
+	if req.ReplicaID == -1 {
+		limit = log.HighWatermark()
+		// Until it commits in its own epoch, a leader may know a lower high watermark than its predecessor gave out.
+		if limit < part.leader.EpochStart {
+			unsure = code.OffsetNotAvailable
+			if req.Version < 5 {
+				unsure = code.LeaderNotAvailable
+			}
+		}
+	}
+	found, ok := nothing, false
+	switch t := asked.Timestamp; {
+	case t == earliestOffset || t == earliestLocalOffset:
+		return replication.Found{Offset: log.Start(), Timestamp: -1, LeaderEpoch: log.EpochAt(log.Start())}, code.None
+	case t == latestOffset && unsure == code.None:
+		return replication.Found{Offset: limit, Timestamp: -1, LeaderEpoch: part.state.LeaderEpoch}, code.None
+	case t == maxTimestampOffset:
+		found, ok = log.Latest()
+	case t >= 0:
+		found, ok = log.FirstAtOrAfter(t)
+	}
+	if !ok || found.Offset >= limit {
+		return nothing, unsure
+	}
+	return found, code.None
+}

@@ -1,0 +1,68 @@
+package core
+
+import (
+	"regexp"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+func init() { serve(kmsg.ApiVersions, 0, 5, (*process).apiVersions) }
+
+var softwareName = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$`)
+
+// feature is a cluster-wide capability that clients may switch on.
+type feature struct {
+	name            string
+	min, max, level int16
+}
+
+var features = []feature{
+	{name: "eligible.leader.replicas.version", min: 0, max: 1, level: 1},
+	{name: "metadata.version", min: 7, max: 33, level: 33},
+}
+
+func (p *process) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) {
+	resp := kmsg.NewPtrApiVersionsResponse()
+	defer r.answer(resp)
+	if own := apis[kmsg.ApiVersions]; req.Version < own.min || req.Version > own.max {
+		resp.ErrorCode = code.UnsupportedVersion
+		resp.ApiKeys = []kmsg.ApiVersionsResponseApiKey{{ApiKey: req.Key(), MinVersion: own.min, MaxVersion: own.max}}
+		return
+	}
+	resp.Version = req.Version
+	if resp.ErrorCode = p.checkGreeting(req); resp.ErrorCode != code.None {
+		return
+	}
+	resp.ApiKeys = make([]kmsg.ApiVersionsResponseApiKey, 0, len(apis))
+	for key, a := range &apis {
+		if kmsg.Key(key) == kmsg.Produce {
+			a.min = 0 // as Kafka does, though it refuses them: librdkafka looks for v0 before it compresses
+		}
+		if a.handle != nil {
+			resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: int16(key), MinVersion: a.min, MaxVersion: a.max})
+		}
+	}
+	resp.FinalizedFeaturesEpoch = p.image.Offset
+	for _, f := range features {
+		if f.min > 0 || req.Version >= 4 {
+			resp.SupportedFeatures = append(resp.SupportedFeatures, kmsg.ApiVersionsResponseSupportedFeature{Name: f.name, MinVersion: f.min, MaxVersion: f.max})
+		}
+		resp.FinalizedFeatures = append(resp.FinalizedFeatures, kmsg.ApiVersionsResponseFinalizedFeature{Name: f.name, MinVersionLevel: f.level, MaxVersionLevel: f.level})
+	}
+}
+
+func (p *process) checkGreeting(req *kmsg.ApiVersionsRequest) int16 {
+	namesBroker := req.Version >= 5 && req.NodeID != metadata.NoBroker
+	switch {
+	case req.Version >= 3 && !(softwareName.MatchString(req.ClientSoftwareName) && softwareName.MatchString(req.ClientSoftwareVersion)):
+		return code.InvalidRequest
+	case req.Version >= 5 && namesBroker != (req.ClusterID != nil):
+		return code.InvalidRequest
+	case namesBroker && (req.NodeID != p.id || *req.ClusterID != p.cluster.id):
+		return code.RebootstrapRequired
+	}
+	return code.None
+}

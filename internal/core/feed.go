@@ -1,0 +1,90 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/trace"
+)
+
+// feed is the controller's end of the stream of metadata to one process.
+type feed struct {
+	subscribed bool
+	// behind says that a delta did not get through, so the next thing to send is a snapshot.
+	behind bool
+}
+
+func (c *Cluster) subscribe(p *process) {
+	p.feed = feed{subscribed: true, behind: true}
+	c.resumeFeed(p)
+}
+
+func (c *Cluster) resumeFeed(p *process) {
+	if p.feed.behind && p.toController.back.open() && c.freezeOf(p.id) == nil {
+		p.feed.behind = false
+		snapshot := c.controller.Image().Clone()
+		p.feedSend(func() { p.applySnapshot(snapshot) })
+	}
+}
+
+func (p *process) feedSend(apply func()) {
+	p.toController.back.send(&envelope{to: p, message: letter{onArrival: apply, onLoss: func() { p.feed.behind = true }}})
+}
+
+// controllerListener carries the controller's decisions to the brokers and the trace.
+type controllerListener Cluster
+
+func (l *controllerListener) Publish(delta *metadata.Delta) {
+	c := (*Cluster)(l)
+	c.lastChange = c.Now()
+	for _, change := range delta.Changes {
+		switch change := change.(type) {
+		case metadata.AddTopic:
+			c.Record(trace.Event{Kind: trace.Topic, Topic: change.Name, Note: "is created"})
+		case metadata.RemoveTopic:
+			c.Record(trace.Event{Kind: trace.Topic, Topic: change.Name, Note: "is deleted"})
+		}
+	}
+	for _, n := range c.nodes {
+		p := n.proc
+		if p == nil || !p.feed.subscribed {
+			continue
+		}
+		if freeze := c.freezeOf(p.id); freeze != nil {
+			freeze.hits++
+			p.feed.behind = true
+		} else if !p.feed.behind {
+			p.feedSend(func() { p.applyDelta(delta) })
+		}
+	}
+}
+
+func (l *controllerListener) Decided(d controller.Decision) {
+	c := (*Cluster)(l)
+	if c.isUnused(d.Topic.Name, partitionKey{d.Topic.ID, d.Index}) {
+		return
+	}
+	e := trace.Event{Topic: d.Topic.Name, Partition: d.Index, Broker: d.Next.Leader, Epoch: d.Next.LeaderEpoch, ISR: d.Next.ISR}
+	switch {
+	case d.Next.Leader != d.Old.Leader:
+		e.Kind, e.Note = trace.Election, d.Basis.String()
+	case !slices.Equal(d.Next.ISR, d.Old.ISR):
+		e.Kind, e.Note = trace.ISRChange, d.Why
+	default:
+		return
+	}
+	c.Record(e)
+}
+
+func (l *controllerListener) BrokerChanged(id int32, what string) {
+	(*Cluster)(l).Record(trace.Event{Kind: trace.Broker, Broker: id, Note: what})
+}
+
+// isUnused tells the empty partitions of internal topics, whose events would bury the others.
+func (c *Cluster) isUnused(topic string, key partitionKey) bool {
+	return metadata.IsInternal(topic) && !slices.ContainsFunc(c.nodes, func(n *node) bool {
+		part := n.replicas.get(key)
+		return part != nil && part.log.End() > 0
+	})
+}

@@ -1,0 +1,164 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/trace"
+	"github.com/ksim/ksim/replication"
+)
+
+// partition is one broker's replica of a partition.
+type partition struct {
+	key   partitionKey
+	topic string
+	log   *replication.Log
+
+	// The rest belongs to the running process, and is zero until that has its metadata.
+	proc    *process
+	state   *metadata.Partition // as this broker knows it; nil once the replica is deleted
+	waiters []*waiter
+
+	leader          *replication.Leader // nil unless this broker believes that it leads
+	slots           []*slot             // of the followers that fetch from here
+	coordinator     coordinator
+	uneven, unsaved bool // whether it is in the process's lists of those names
+
+	following  *slot
+	backingOff bool
+}
+
+// coordinator lives on a partition of an internal topic while its broker leads that partition.
+type coordinator interface {
+	resign()
+	topicDeleted(name string, id metadata.TopicID)
+}
+
+// newCoordinator holds, by internal topic, how to start its coordinator.
+var newCoordinator = map[string]func(*partition) coordinator{}
+
+// release keeps only what is on the disk.
+func (part *partition) release() { *part = partition{key: part.key, topic: part.topic, log: part.log} }
+
+func (part *partition) reconfigure(settings *config.Topic) {
+	part.log.Config = settings
+	if part.leader != nil {
+		part.leader.Reconfigure()
+		part.raiseHighWatermark()
+	}
+}
+
+// takeRole makes the replica lead, follow or do nothing, as its state now says.
+func (part *partition) takeRole() {
+	p := part.proc
+	part.activateSlots()
+	if part.state != nil && part.state.Leader == p.id && !p.diskFailed {
+		part.lead()
+	} else {
+		part.resign()
+		part.follow()
+	}
+	part.rouseFollowers()
+	part.notify()
+}
+
+func (part *partition) lead() {
+	p := part.proc
+	part.unfollow()
+	elected := part.leader == nil
+	if elected {
+		part.leader = replication.NewLeader(p.id, part.log, p.tuning.MaxLag, p.mayJoin)
+	}
+	part.leader.Update(part.state, p.queue.Now())
+	part.watchLag()
+	part.raiseHighWatermark()
+	if start := newCoordinator[part.topic]; elected && start != nil {
+		part.coordinator = start(part)
+	}
+}
+
+func (part *partition) resign() {
+	part.leader = nil
+	if c := part.coordinator; c != nil {
+		part.coordinator = nil
+		c.resign()
+	}
+}
+
+// appendFromClient stores a prepared batch on the leader.
+func (part *partition) appendFromClient(b *batch.Batch) (replication.Written, *code.Error) {
+	part.activateSlots()
+	written, err := part.leader.AppendFromClient(b, part.proc.queue.Now())
+	if err == nil && !written.Duplicate {
+		part.appended()
+	}
+	return written, err
+}
+
+// append stores a batch that the broker made itself, on the leader.
+func (part *partition) append(b *batch.Batch) replication.Written {
+	part.activateSlots()
+	written := part.leader.Append(b, part.proc.queue.Now())
+	part.appended()
+	return written
+}
+
+func (part *partition) appended() {
+	c := part.proc.cluster
+	c.lastChange = c.Now()
+	for i := range part.leader.Followers {
+		if stall := c.stallOf(part.leader.Followers[i].ID, part.topic); stall != nil {
+			stall.hits++
+		}
+	}
+	part.watchLag()
+	part.raiseHighWatermark()
+	for _, s := range part.slots {
+		s.stream.poke()
+	}
+}
+
+func (part *partition) raiseHighWatermark() {
+	if part.leader.RaiseHighWatermark(part.proc.queue.Now()) {
+		part.activateSlots() // followers learn of it when their fetch ends; it does not end one
+		part.highWatermarkMoved()
+	}
+}
+
+func (part *partition) highWatermarkMoved() {
+	if p := part.proc; !part.unsaved {
+		part.unsaved, p.unsaved = true, append(p.unsaved, part)
+		p.checkpoint.Wake()
+	}
+	part.notify()
+}
+
+func (p *process) saveHighWatermarks() (again bool) {
+	for _, part := range p.unsaved {
+		if part.unsaved = false; !p.diskFailed {
+			part.log.SaveHighWatermark()
+		}
+	}
+	p.unsaved = slices.Delete(p.unsaved, 0, len(p.unsaved))
+	return false
+}
+
+// Why a replica lost records.
+const (
+	lostToLeader    = "it truncates to match the leader"
+	lostToPowerLoss = "they were not flushed when the power failed"
+	lostToWipe      = "the disk was wiped"
+)
+
+// lose records that a replica no longer has these batches.
+func (n *node) lose(part *partition, batches []*batch.Batch, why string) {
+	if len(batches) == 0 {
+		return
+	}
+	c := n.cluster
+	c.lastChange = c.Now()
+	c.Record(trace.Event{Kind: trace.Truncation, Broker: n.id, Topic: part.topic, Partition: part.key.index, Offset: batches[0].Base, End: batches[len(batches)-1].Last + 1, Note: why})
+}

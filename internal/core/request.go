@@ -1,0 +1,103 @@
+package core
+
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// Request is one request of a client, from its arrival to its reply.
+type Request struct {
+	Body     kmsg.Request
+	ClientID string
+
+	// batches holds a Produce's records, for each partition in the order of the request.
+	batches []batch.Inspection
+
+	conn              *Conn
+	inbound, outbound envelope
+	waiter            *waiter
+	reply             Reply
+	// onDelivered, if set, runs when the reply reaches the client.
+	onDelivered func()
+}
+
+// NewRequest does the work on a request that needs no cluster: checksums and decompression. The
+// cluster keeps the bytes of produced batches and writes into them, so each attempt needs its own.
+func NewRequest(body kmsg.Request, clientID string) *Request {
+	r := &Request{Body: body, ClientID: clientID}
+	if produce, ok := body.(*kmsg.ProduceRequest); ok {
+		for i := range produce.Topics {
+			for _, p := range produce.Topics[i].Partitions {
+				r.batches = append(r.batches, batch.Inspect(p.Records))
+			}
+		}
+	}
+	return r
+}
+
+// Reply is the answer to a request.
+type Reply struct {
+	Body kmsg.Response
+	// Records belongs to a Fetch, with an entry for each partition in the order of Body. They are
+	// kept out of Body so that nothing is copied while the cluster is locked.
+	Records []Records
+}
+
+// Records is what a Fetch read from one partition. The bytes are the log's own.
+type Records struct {
+	Batches []*batch.Batch
+	// Tail is the start of the next batch, as far as the byte limit allowed.
+	Tail []byte
+}
+
+// Size is the number of bytes on the wire.
+func (r Records) Size() int { return batch.Size(r.Batches) + len(r.Tail) }
+
+// Complete returns Body with the records copied in.
+func (r Reply) Complete() kmsg.Response {
+	fetch, ok := r.Body.(*kmsg.FetchResponse)
+	if !ok || len(r.Records) == 0 {
+		return r.Body
+	}
+	records := r.Records
+	for _, topic := range fetch.Topics {
+		for i := range topic.Partitions {
+			data := make([]byte, 0, records[0].Size())
+			for _, b := range records[0].Batches {
+				data = append(data, b.Bytes...)
+			}
+			topic.Partitions[i].RecordBatches, records = append(data, records[0].Tail...), records[1:]
+		}
+	}
+	return fetch
+}
+
+// answer replies to the request. It does nothing if the connection has closed meanwhile.
+func (r *Request) answer(body kmsg.Response) { r.answerWith(Reply{Body: body}) }
+
+func (r *Request) answerWith(reply Reply) {
+	if reply.Body != nil && reply.Body.GetVersion() == 0 && r.Body.Key() != kmsg.ApiVersions.Int16() {
+		reply.Body.SetVersion(r.Body.GetVersion())
+	}
+	r.reply = reply
+	r.conn.finish(r)
+}
+
+// park holds the request until try, which answers it, reports that it did.
+func (r *Request) park(partitions []*partition, timeout time.Duration, try func(expired bool) bool) {
+	r.waiter = r.conn.proc.wait(partitions, timeout, try)
+}
+
+// reject closes the connection, as Kafka does with a request that it cannot answer, and tells the user.
+func (r *Request) reject(why string) {
+	conn := r.conn
+	conn.proc.cluster.Notice(conn.proc.id, "closes the connection of client %q: %s", r.ClientID, why)
+	conn.hangUp()
+}
+
+// address returns where this request's client reaches a broker.
+func (r *Request) address(b *metadata.Broker) metadata.Endpoint { return b.Endpoints[r.conn.Listener] }

@@ -1,0 +1,122 @@
+package core
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// splitSettings checks broker settings and sorts them by whom they are for; NoBroker stands for all.
+func splitSettings(settings config.Values) (map[int32]config.Values, error) {
+	split := map[int32]config.Values{}
+	for _, key := range settings.Names() {
+		id, name := metadata.NoBroker, key
+		if prefix, rest, ok := strings.Cut(key, ":"); ok {
+			n, err := strconv.ParseInt(prefix, 10, 32)
+			if err != nil || n < 1 {
+				return nil, fmt.Errorf("in the setting %q, %q is not a broker id", key, prefix)
+			}
+			id, name = int32(n), rest
+		}
+		if err := config.Brokers.Check(config.Values{name: settings[key]}); err != nil {
+			return nil, err
+		}
+		if split[id] == nil {
+			split[id] = config.Values{}
+		}
+		split[id][name] = settings[key]
+	}
+	return split, nil
+}
+
+func (c *Cluster) loadSettings() (err error) {
+	if c.perBroker, err = splitSettings(c.options.Settings); err != nil {
+		return err
+	}
+	c.static = config.Static(c.perBroker[metadata.NoBroker], c.options.Brokers)
+	return nil
+}
+
+// staticFor returns the start-up settings of one broker.
+func (c *Cluster) staticFor(id int32) config.Values {
+	if len(c.perBroker[id]) == 0 {
+		return c.static
+	}
+	return merged(c.static, c.perBroker[id])
+}
+
+func merged(base, over config.Values) config.Values {
+	values := make(config.Values, len(base)+len(over))
+	maps.Copy(values, base)
+	maps.Copy(values, over)
+	return values
+}
+
+// SetTopicSettings changes some of a topic's settings.
+func (c *Cluster) SetTopicSettings(name string, values config.Values) error {
+	topic, err := c.findTopic(name)
+	if err != nil {
+		return err
+	}
+	if err := config.Topics.Check(values); err != nil {
+		return err
+	}
+	c.controller.SetTopicConfig(name, merged(topic.Config, values))
+	c.Run()
+	return nil
+}
+
+// SetBrokerSettings changes broker settings that Kafka lets change while brokers run.
+func (c *Cluster) SetBrokerSettings(values config.Values) error {
+	split, err := splitSettings(values)
+	if err != nil {
+		return err
+	}
+	ids := sortedKeys(split)
+	for _, id := range ids {
+		if err := c.checkDynamic(id, split[id]); err != nil {
+			return err
+		}
+	}
+	image := c.controller.Image()
+	for _, id := range ids {
+		current := image.BrokerConfigs[id]
+		if id == metadata.NoBroker {
+			current = image.ClusterConfig
+		}
+		c.controller.SetBrokerConfig(id, merged(current, split[id]))
+	}
+	c.Run()
+	return nil
+}
+
+func (c *Cluster) checkDynamic(id int32, values config.Values) error {
+	for _, name := range values.Names() {
+		if !config.Brokers.Find(name).Dynamic {
+			return fmt.Errorf("%s cannot change while brokers run; give it when the cluster starts", name)
+		}
+		if id != metadata.NoBroker && name == "min.insync.replicas" && c.controller.ELR {
+			return fmt.Errorf("%s cannot be set for one broker; set it for the cluster or a topic", name)
+		}
+	}
+	if id == metadata.NoBroker {
+		return nil
+	}
+	return c.CheckBrokers(id)
+}
+
+// levels returns the settings that this broker applies to a topic, or with nil to itself.
+func (p *process) levels(topic *metadata.Topic) config.Levels {
+	levels := config.Levels{Broker: p.image.BrokerConfigs[p.id], Cluster: p.image.ClusterConfig, Static: p.static}
+	if topic != nil {
+		levels.Topic = topic.Config
+	}
+	return levels
+}
+
+// setting returns the value of a broker setting on this broker.
+func (p *process) setting(name string) config.Value { return p.levels(nil).BrokerValue(name) }

@@ -1,0 +1,110 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/replication"
+)
+
+// stream is the connection on which one broker fetches from another, with its fetch session. One
+// request or answer is under way at a time, and lists only the partitions in which something
+// changed, so a write costs the same however many partitions there are.
+type stream struct {
+	follower, leader *process
+	route            route
+	slotCount        int
+	closed           bool
+	// broken says that a message was lost. The stream hangs until the route is mended.
+	broken bool
+
+	request, nudge, response envelope
+	asks                     []ask
+	answers                  []answer
+
+	// The follower's side, in stream_follower.go.
+	changed  []*slot // to be listed in the next request
+	fetching bool
+	nudged   bool
+	lag      *clock.Timer
+
+	// The leader's side, in stream_leader.go.
+	active    []*slot
+	arrivedAt clock.Time
+	parked    bool
+	resting   bool // parked, with the empty fetches that would follow taken for granted
+	poked     bool
+	hurried   bool
+	expiry    *clock.Timer
+}
+
+// slot is one partition in a stream, for one leader epoch.
+type slot struct {
+	stream *stream
+	epoch  int32
+	closed bool
+
+	replica *partition // the follower's
+	listed  bool
+
+	source *partition // the leader's, once found
+	at     replication.Position
+	// idle says that the follower has the whole log and knows it. Each fetch then still counts as
+	// caught up, but that is only worked out when the slot becomes active again.
+	idle, active                 bool
+	sentHighWatermark, sentStart int64
+}
+
+type ask struct {
+	slot *slot
+	at   replication.Position
+}
+
+type answer struct {
+	slot                      *slot
+	refusal                   int16
+	diverging                 replication.EpochEnd
+	batches                   []*batch.Batch
+	start, highWatermark, end int64
+}
+
+func (p *process) newStream(leader *process) *stream {
+	s := &stream{follower: p, leader: leader, route: p.cluster.route(p.id, leader.id)}
+	onLoss := func() { s.broken = true }
+	s.request = envelope{leader, letter{s.onRequest, onLoss}}
+	s.nudge = envelope{leader, letter{s.hurry, onLoss}}
+	s.response = envelope{p, letter{s.onResponse, onLoss}}
+	s.lag = p.queue.NewTimer(&p.scope, s.takeAnswers)
+	s.expiry = p.queue.NewTimer(&leader.scope, s.respond)
+	p.streams = append(p.streams, s)
+	return s
+}
+
+func (p *process) closeStreams(match func(*stream) bool) {
+	if !slices.ContainsFunc(p.streams, match) {
+		return
+	}
+	for _, part := range p.replicas.list {
+		if part.following != nil && match(part.following.stream) {
+			part.unfollow()
+		}
+	}
+}
+
+// close takes the slot out of its stream, and closes a stream that has no other.
+func (sl *slot) close() {
+	s := sl.stream
+	if sl.source != nil {
+		sl.activate()
+		sl.source.slots = slices.DeleteFunc(sl.source.slots, func(other *slot) bool { return other == sl })
+	}
+	sl.closed = true
+	if s.slotCount--; s.slotCount > 0 {
+		return
+	}
+	s.closed, s.parked, s.resting = true, false, false
+	s.lag.Stop()
+	s.expiry.Stop()
+	s.follower.streams = slices.DeleteFunc(s.follower.streams, func(other *stream) bool { return other == s })
+}

@@ -1,0 +1,102 @@
+package core
+
+import (
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// DefaultTopic describes a topic as a broker would create it unasked.
+func (c *Cluster) DefaultTopic(name string) controller.TopicSpec {
+	return defaultTopic(name, c.controller.Levels(nil))
+}
+
+func defaultTopic(name string, levels config.Levels) controller.TopicSpec {
+	spec := controller.TopicSpec{Name: name, Partitions: -1, Factor: -1}
+	var prefix string
+	switch name {
+	case metadata.OffsetsTopic:
+		prefix = "offsets.topic."
+		spec.Config = config.Values{"cleanup.policy": "compact", "compression.type": "producer"}
+	case metadata.TransactionsTopic:
+		prefix = "transaction.state.log."
+		spec.Config = config.Values{
+			"cleanup.policy":                 "compact",
+			"compression.type":               "uncompressed",
+			"min.insync.replicas":            string(levels.BrokerValue(prefix + "min.isr")),
+			"unclean.leader.election.enable": "false",
+		}
+	default:
+		return spec
+	}
+	spec.Partitions = int32(levels.BrokerValue(prefix + "num.partitions").Int())
+	spec.Factor = int16(levels.BrokerValue(prefix + "replication.factor").Int())
+	spec.Config["segment.bytes"] = string(levels.BrokerValue(prefix + "segment.bytes"))
+	return spec
+}
+
+// autoCreate asks the controller for a topic, without waiting for it.
+func (p *process) autoCreate(name string) {
+	if p.creating[name] {
+		return
+	}
+	if p.creating == nil {
+		p.creating = map[string]bool{}
+	}
+	_, failedBefore := p.creating[name]
+	p.creating[name] = true
+	spec := defaultTopic(name, p.levels(nil))
+	var err *code.Error
+	p.callController(func(c *controller.Controller) { _, err = c.CreateTopic(spec, false) }, func() {
+		delete(p.creating, name)
+		if err == nil || err.Code == code.TopicAlreadyExists {
+			return
+		}
+		if p.creating[name] = false; !failedBefore {
+			p.cluster.Notice(p.id, "cannot create the topic %s: %v", name, err)
+		}
+	})
+}
+
+// CreateTopic creates a topic directly at the controller.
+func (c *Cluster) CreateTopic(spec controller.TopicSpec) error {
+	_, err := c.controller.CreateTopic(spec, false)
+	c.Run()
+	return err.Err()
+}
+
+// Elect makes a replica the leader. With NoBroker that is the preferred replica or, with unclean,
+// any that is running if the partition has no leader.
+func (c *Cluster) Elect(topic string, index, broker int32, unclean bool) error {
+	if _, err := c.findPartition(topic, index); err != nil {
+		return err
+	}
+	var err *code.Error
+	switch {
+	case broker != metadata.NoBroker:
+		if err := c.CheckBrokers(broker); err != nil {
+			return err
+		}
+		err = c.controller.Elect(topic, index, broker, unclean)
+	case unclean:
+		err = c.controller.ElectUnclean(topic, index)
+	default:
+		err = c.controller.ElectPreferred(topic, index)
+	}
+	c.Run()
+	if err != nil && err.Code == code.ElectionNotNeeded {
+		return nil
+	}
+	return err.Err()
+}
+
+// Reassign moves a partition to other replicas, which copy it by fetching.
+func (c *Cluster) Reassign(topic string, index int32, replicas []int32) error {
+	if _, err := c.findPartition(topic, index); err != nil {
+		return err
+	}
+	err := c.controller.Reassign(topic, index, replicas)
+	c.Run()
+	return err.Err()
+}

@@ -1,0 +1,64 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ksim/ksim/internal/clock"
+)
+
+// waiter is work that is parked on partitions. It is looked at again whenever the high watermark or
+// the state of one of them changes.
+type waiter struct {
+	proc       *process
+	partitions []*partition
+	// try reports whether the work is done. With expired, it must be.
+	try      func(expired bool) (done bool)
+	deadline *clock.Timer
+	posted   bool
+	over     bool
+}
+
+// wait parks work until try reports it done. A timeout of clock.Never sets no deadline.
+func (p *process) wait(partitions []*partition, timeout time.Duration, try func(expired bool) bool) *waiter {
+	w := &waiter{proc: p, partitions: partitions, try: try}
+	for _, part := range partitions {
+		part.waiters = append(part.waiters, w)
+	}
+	if timeout < clock.Never {
+		w.deadline = p.queue.After(&p.scope, timeout, func() {
+			w.cancel()
+			w.try(true)
+		})
+	}
+	return w
+}
+
+func (part *partition) notify() {
+	for _, w := range part.waiters {
+		if !w.posted {
+			w.posted = true
+			w.proc.queue.Post(w)
+		}
+	}
+}
+
+// Run looks at the work again.
+func (w *waiter) Run() {
+	w.posted = false
+	if !w.over && !w.proc.scope.Ended() && w.try(false) {
+		w.cancel()
+	}
+}
+
+// cancel does nothing on a nil waiter.
+func (w *waiter) cancel() {
+	if w == nil || w.over {
+		return
+	}
+	w.over = true
+	w.deadline.Stop()
+	for _, part := range w.partitions {
+		part.waiters = slices.DeleteFunc(part.waiters, func(other *waiter) bool { return other == w })
+	}
+}
