@@ -11,5 +11,14 @@ require (
 require (
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/google/go-cmp v0.7.0
+	github.com/magiconair/properties v1.8.10
+	github.com/spf13/cobra v1.10.2
+	github.com/twmb/franz-go v1.18.1
+	golang.org/x/text v0.21.0
 	pgregory.net/rapid v1.3.0
+)
+
+require (
+	github.com/inconshreveable/mousetrap v1.1.0 // indirect
+	github.com/spf13/pflag v1.0.9 // indirect
 )

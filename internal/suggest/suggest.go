@@ -21,3 +21,8 @@ func Nearest(word string, candidates []string) string {
 	}
 	return best
 }
+
+// IsSlip reports whether word is at most two keystrokes from one of the candidates.
+func IsSlip(word string, candidates []string) bool {
+	return len(word) <= longestWord && levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(Nearest(word, candidates))) <= 2
+}

@@ -1,0 +1,58 @@
+package core
+
+import (
+	"fmt"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/seed"
+	"github.com/ksim/ksim/replication"
+)
+
+// Seed appends records on their leaders, all or none, each as a batch of its own. Followers fetch
+// them like any others. No client is told anything, so the audit does not count them as acknowledged.
+func (c *Cluster) Seed(name string, records []seed.Record) error {
+	topic, err := c.findTopic(name)
+	if err != nil {
+		return err
+	}
+	if metadata.IsInternal(name) {
+		return fmt.Errorf("only its coordinator writes to %s", name)
+	}
+	leaders, batches := make([]*partition, len(records)), make([]*batch.Batch, len(records))
+	for i, r := range records {
+		index := int32(i % len(topic.Partitions))
+		if r.Partition != nil {
+			index = *r.Partition
+		} else if r.Key != nil {
+			index = batch.PartitionOf(r.Key, len(topic.Partitions))
+		}
+		if leaders[i], batches[i], err = c.prepareSeed(name, index, r); err != nil {
+			return fmt.Errorf("record %d: %w", i+1, err)
+		}
+	}
+	for i, part := range leaders {
+		part.append(batches[i])
+	}
+	c.Run()
+	return nil
+}
+
+func (c *Cluster) prepareSeed(name string, index int32, r seed.Record) (*partition, *batch.Batch, error) {
+	topic, err := c.findPartition(name, index)
+	if err != nil {
+		return nil, nil, err
+	}
+	part := c.stored(topic.Partitions[index].Leader, partitionKey{topic.ID, index})
+	if part == nil || part.checkLeading(anyEpoch) != code.None || part.proc.scope.Paused() {
+		return nil, nil, fmt.Errorf("%s/%d has no running leader", name, index)
+	}
+	record := batch.Record{Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: c.nowMillis()}
+	if r.Timestamp != nil {
+		record.Timestamp = *r.Timestamp
+	}
+	in := batch.Inspect(batch.Build(batch.Options{}, record).Bytes)
+	refusal, _ := replication.Prepare(&in, part.log.Config, c.nowMillis())
+	return part, in.Batch, refusal.Err()
+}

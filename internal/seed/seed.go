@@ -1,0 +1,137 @@
+// Package seed reads the records that a user puts into a topic before a test.
+package seed
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/textfile"
+)
+
+// Record is one record to append. What is nil is chosen as a producer would.
+type Record struct {
+	Key, Value []byte
+	Headers    []kmsg.Header
+	Partition  *int32
+	Timestamp  *int64 // milliseconds
+}
+
+// ReadLines returns the lines of a seed file that are not blank, having checked each.
+func ReadLines(path string, asJSON bool) ([]string, error) {
+	text, err := textfile.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for i, line := range strings.Split(text, "\n") {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			err = errors.New("the line is not UTF-8 text; save the file as UTF-8")
+		} else if asJSON {
+			_, err = ParseJSON(line)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
+		}
+		lines = append(lines, line)
+	}
+	if len(lines) == 0 {
+		return nil, fmt.Errorf("%s holds no records", path)
+	}
+	return lines, nil
+}
+
+// ParseJSON reads one line of JSON Lines. An object with a "key" or a "value" describes a record;
+// any other object is itself the value.
+func ParseJSON(line string) (Record, error) {
+	var object map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(line), &object); err != nil || object == nil {
+		return Record{}, fmt.Errorf("each line must be one JSON object, or use format=text: %w", cmp.Or(err, errors.New("it is null")))
+	}
+	names := slices.Sorted(maps.Keys(object))
+	if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains([]string{"key", "value"}, fieldName(name)) }) {
+		return Record{Value: []byte(strings.TrimSpace(line))}, nil
+	}
+	var r Record
+	for _, name := range names {
+		if err := r.set(fieldName(name), object[name]); err != nil {
+			return Record{}, fmt.Errorf("field %q: %w", name, err)
+		}
+	}
+	return r, nil
+}
+
+func fieldName(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+func (r *Record) set(name string, raw json.RawMessage) (err error) {
+	content := bytesOf(raw)
+	switch name {
+	case "key":
+		r.Key = content
+	case "value":
+		r.Value = content
+	case "headers":
+		r.Headers, err = parseHeaders(raw)
+	case "partition":
+		if len(content) > 0 {
+			n, err := strconv.ParseUint(string(content), 10, 31)
+			if err != nil {
+				return fmt.Errorf("%s is not a partition number", raw)
+			}
+			r.Partition = new(int32(n))
+		}
+	case "timestamp":
+		if len(content) > 0 {
+			r.Timestamp, err = parseTimestamp(string(content))
+		}
+	default:
+		err = errors.New("a record has only key, value, headers, partition and timestamp; to store each line as it is, use format=text")
+	}
+	return err
+}
+
+// bytesOf returns a string's content, nil for null, and any other JSON as it was written.
+func bytesOf(raw json.RawMessage) []byte {
+	var text *string
+	switch err := json.Unmarshal(raw, &text); {
+	case err != nil:
+		return raw
+	case text == nil:
+		return nil
+	}
+	return append([]byte{}, *text...)
+}
+
+func parseHeaders(raw json.RawMessage) (headers []kmsg.Header, err error) {
+	var object map[string]json.RawMessage
+	if json.Unmarshal(raw, &object) != nil {
+		return nil, errors.New(`headers are an object, such as {"source": "web"}`)
+	}
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		headers = append(headers, kmsg.Header{Key: key, Value: bytesOf(object[key])})
+	}
+	return headers, nil
+}
+
+func parseTimestamp(text string) (*int64, error) {
+	if millis, err := strconv.ParseUint(text, 10, 63); err == nil {
+		return new(int64(millis)), nil
+	}
+	date, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return nil, fmt.Errorf("%q is neither milliseconds since 1970 nor a date such as 2030-01-31T12:00:00Z", text)
+	}
+	return new(date.UnixMilli()), nil
+}

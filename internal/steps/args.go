@@ -1,0 +1,235 @@
+package steps
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/suggest"
+)
+
+// Args hands a step's arguments to its parser. It keeps the first error, so parsers need not check.
+type Args struct {
+	words   []string
+	options []Token
+	asked   []string // the options that the parser knows
+	err     error
+}
+
+func newArgs(tokens []Token) *Args {
+	a := &Args{}
+	for _, t := range tokens {
+		if t.Key == "" {
+			a.words = append(a.words, t.Value)
+		} else {
+			a.options = append(a.options, Token{strings.ToLower(t.Key), t.Value})
+		}
+	}
+	return a
+}
+
+// Failf rejects the step.
+func (a *Args) Failf(format string, args ...any) {
+	if a.err == nil {
+		a.err = fmt.Errorf(format, args...)
+	}
+}
+
+func (a *Args) finish() error {
+	if len(a.options) > 0 {
+		a.unknownOption(a.options[0].Key)
+	}
+	if len(a.words) > 0 {
+		if word := a.words[0]; strings.HasPrefix(word, "=") || slices.Contains(a.asked, strings.ToLower(word)) {
+			a.Failf("unexpected word %q; write an option as KEY=VALUE, without spaces", shorten(word))
+		}
+		a.Failf("unexpected word %q", shorten(a.words[0]))
+	}
+	return a.err
+}
+
+func (a *Args) unknownOption(key string) {
+	if len(a.asked) == 0 {
+		a.Failf("unknown option %q; this step has none", shorten(key))
+	}
+	a.Failf("unknown option %q; did you mean %q?", shorten(key), suggest.Nearest(key, a.asked))
+}
+
+// HasWord reports whether any word is left.
+func (a *Args) HasWord() bool { return len(a.words) > 0 }
+
+// Word takes the next word. what names it in the error if there is none.
+func (a *Args) Word(what string) string {
+	if len(a.words) == 0 {
+		a.Failf("%s is missing", what)
+		return ""
+	}
+	word := a.words[0]
+	a.words = a.words[1:]
+	return word
+}
+
+// Flag takes a fixed word, wherever it stands, and reports whether it was there.
+func (a *Args) Flag(word string) bool {
+	i := slices.IndexFunc(a.words, func(w string) bool { return strings.EqualFold(w, word) })
+	if i >= 0 {
+		a.words = slices.Delete(a.words, i, i+1)
+	}
+	return i >= 0
+}
+
+// PartitionName is TOPIC/P.
+type PartitionName struct {
+	Topic string
+	Index int32
+}
+
+func (p PartitionName) String() string { return fmt.Sprintf("%s/%d", p.Topic, p.Index) }
+
+// Partition takes a word of the form TOPIC/P.
+func (a *Args) Partition() PartitionName { return a.partition(a.Word("a partition such as orders/0")) }
+
+func (a *Args) partition(word string) PartitionName {
+	topic, index, _ := strings.Cut(word, "/")
+	n, err := strconv.ParseUint(index, 10, 31)
+	if err != nil || topic == "" {
+		a.Failf("%q is not a partition; write TOPIC/P, such as %s/0", shorten(word), shorten(topic))
+	}
+	return PartitionName{topic, int32(n)}
+}
+
+// Duration takes a word such as 10s.
+func (a *Args) Duration() time.Duration { return a.duration(a.Word("a duration such as 10s")) }
+
+// LastDuration takes the last word as a duration, for steps in which a list comes before it.
+func (a *Args) LastDuration() time.Duration {
+	if len(a.words) < 2 {
+		a.Failf("a broker and a duration such as 10s are needed")
+		return 0
+	}
+	last := a.words[len(a.words)-1]
+	a.words = a.words[:len(a.words)-1]
+	return a.duration(last)
+}
+
+func (a *Args) duration(text string) time.Duration {
+	written, unit := strings.ToLower(text), time.Duration(1)
+	if days, ok := strings.CutSuffix(written, "d"); ok && !strings.ContainsAny(days, "hms") {
+		written, unit = days+"h", 24
+	}
+	d, err := time.ParseDuration(written)
+	if err != nil || d < 0 || d*unit/unit != d {
+		a.Failf("%q is not a duration; write a number and a unit, such as 500ms, 10s, 5m, 2h or 7d", shorten(text))
+	}
+	return d * unit
+}
+
+// All takes every value of an option that may be repeated.
+func (a *Args) All(key string) (values []string) {
+	a.asked = append(a.asked, key)
+	a.options = slices.DeleteFunc(a.options, func(t Token) bool {
+		if t.Key == key {
+			values = append(values, t.Value)
+		}
+		return t.Key == key
+	})
+	return values
+}
+
+// Lookup takes an option, and reports whether it was given.
+func (a *Args) Lookup(key string) (string, bool) {
+	values := a.All(key)
+	if len(values) == 0 {
+		return "", false
+	}
+	if len(values) > 1 {
+		a.Failf("%s is given twice", key)
+	}
+	return values[0], true
+}
+
+// Text takes an option.
+func (a *Args) Text(key, fallback string) string {
+	if value, ok := a.Lookup(key); ok {
+		return value
+	}
+	return fallback
+}
+
+// Int takes an option that is a whole number from least to most.
+func (a *Args) Int(key string, fallback, least, most int64) int64 {
+	value, ok := a.Lookup(key)
+	if !ok {
+		return fallback
+	}
+	n, err := strconv.ParseInt(value, 10, 64)
+	if err != nil || n < least || n > most {
+		a.Failf("%s must be a whole number from %d to %d, not %q", key, least, most, shorten(value))
+	}
+	return n
+}
+
+// Span takes an option that is a duration.
+func (a *Args) Span(key string, fallback time.Duration) time.Duration {
+	if value, ok := a.Lookup(key); ok {
+		return a.duration(value)
+	}
+	return fallback
+}
+
+// Choice takes an option that is one of some words, in any letter case.
+func (a *Args) Choice(key, fallback string, choices ...string) string {
+	value, ok := a.Lookup(key)
+	if !ok {
+		return fallback
+	}
+	if value = strings.ToLower(value); !slices.Contains(choices, value) {
+		a.Failf("%s must be one of %s, not %q", key, strings.Join(choices, ", "), shorten(value))
+	}
+	return value
+}
+
+// IDs takes an option that lists broker ids, or returns nil.
+func (a *Args) IDs(key string) []int32 {
+	if value, ok := a.Lookup(key); ok {
+		return a.ids(value)
+	}
+	return nil
+}
+
+func (a *Args) ids(list string) (ids []int32) {
+	for word := range strings.SplitSeq(list, ",") {
+		id, err := strconv.ParseUint(strings.TrimSpace(word), 10, 31)
+		if err != nil {
+			a.Failf("%q is not a list of broker ids such as 1,2,3", shorten(list))
+		}
+		ids = append(ids, int32(id))
+	}
+	return ids
+}
+
+// Settings takes all the options that are left as Kafka settings. A broker setting may have the form ID:NAME.
+func (a *Args) Settings(catalog *config.Catalog) config.Values {
+	values := config.Values{}
+	for _, t := range a.options {
+		name := t.Key
+		if _, rest, ok := strings.Cut(name, ":"); ok && catalog == config.Brokers {
+			name = rest
+		}
+		if _, twice := values[t.Key]; twice {
+			a.Failf("%s is given twice", t.Key)
+		}
+		if err := catalog.Check(config.Values{name: t.Value}); err != nil {
+			if catalog.Find(name) == nil && !strings.Contains(name, ".") && len(a.asked) > 0 {
+				a.unknownOption(name)
+			}
+			a.Failf("%w", err)
+		}
+		values[t.Key] = t.Value
+	}
+	a.options = nil
+	return values
+}

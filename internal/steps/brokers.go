@@ -1,0 +1,58 @@
+package steps
+
+import (
+	"fmt"
+
+	"github.com/ksim/ksim/internal/core"
+)
+
+// onBrokers defines a step that does one thing to each broker named.
+func onBrokers(verb string, group Group, act func(*core.Cluster, ...int32) error, summary string) {
+	define(Definition{Verb: verb, Group: group, Usage: "B...", Summary: summary, Example: verb + " 2", Parse: func(a *Args) Action {
+		brokers := a.Brokers()
+		return direct(func(ctx *Context, c *core.Cluster) error {
+			ids, err := brokers(ctx, c)
+			if err != nil {
+				return err
+			}
+			return act(c, ids...)
+		})
+	}})
+}
+
+// plain defines a step without arguments.
+func plain(verb string, group Group, act func(*core.Cluster) error, summary string) {
+	define(Definition{Verb: verb, Group: group, Summary: summary, Example: verb, Parse: func(*Args) Action {
+		return direct(func(_ *Context, c *core.Cluster) error { return act(c) })
+	}})
+}
+
+func init() {
+	onBrokers("stop", Brokers, (*core.Cluster).Stop, "Controlled shutdown: leaderships move first, and the logs are flushed. If a fault holds up the handover, the wait (5 minutes at most) is skipped.")
+	onBrokers("kill", Brokers, (*core.Cluster).Kill, "Ends the process. Its page cache survives. It stays leader until it is fenced, up to 9 s later.")
+	onBrokers("powerloss", Brokers, (*core.Cluster).PowerLoss, "Kills the broker, which loses every record that it had not flushed.")
+	onBrokers("wipe", Brokers, (*core.Cluster).Wipe, "Kills the broker and empties its disk.")
+	onBrokers("start", Brokers, (*core.Cluster).Start, "Starts a broker at its old address and returns at once. After a crash it is refused until its old session has run out.")
+	onBrokers("pause", Brokers, (*core.Cluster).Pause, "Freezes the process, as a long garbage collection does. Connections stay open, and requests wait.")
+	onBrokers("resume", Brokers, (*core.Cluster).Resume, "Lets a paused broker run on.")
+	onBrokers("fail-disk", Brokers, (*core.Cluster).FailDisk, "Takes the broker's replicas offline until it restarts. If log.dirs names just one directory, the broker halts.")
+	onBrokers("readdress", Brokers, (*core.Cluster).Readdress, "Moves the broker to a new port while it runs. The old one closes.")
+	onBrokers("remove-broker", Brokers, (*core.Cluster).RemoveBroker, "Stops a broker for good and unregisters it. Reassign its replicas first, or they are gone.")
+	onBrokers("flush", Brokers, (*core.Cluster).Flush, "Writes the broker's page cache to disk, so that its records survive a power loss.")
+	plain("rolling-restart", Brokers, (*core.Cluster).RollingRestart, "Stops and starts each running broker in turn, and waits for it to be back in sync before the next.")
+	define(Definition{
+		Verb: "add-broker", Group: Brokers, Example: "add-broker",
+		Summary: "Starts an empty broker with the next id, and prints that id. It becomes `last`.",
+		Parse:   func(*Args) Action { return direct(addBroker) },
+	})
+}
+
+func addBroker(ctx *Context, c *core.Cluster) error {
+	id, err := c.AddBroker()
+	if err != nil {
+		return err
+	}
+	ctx.last, ctx.Result = []int32{id}, id
+	ctx.printLater(fmt.Sprintln(id))
+	return nil
+}

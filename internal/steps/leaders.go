@@ -1,0 +1,41 @@
+package steps
+
+import (
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+func init() {
+	define(Definition{
+		Verb: "elect", Group: Leaders, Usage: "TOPIC/P [broker=B] [unclean]", Example: "elect orders/0 broker=2",
+		Summary: "Makes an in-sync replica the leader: B, or else the preferred one. With unclean, B may be out of sync; without B, a leaderless partition goes to any running replica.",
+		Parse:   parseElect,
+	})
+	define(Definition{
+		Verb: "reassign", Group: Leaders, Usage: "TOPIC/P replicas=1,2,3", Example: "reassign orders/0 replicas=3,2",
+		Summary: "Moves a partition to other replicas. New ones copy the log by fetching; the old ones go once those are in sync.",
+		Parse:   parseReassign,
+	})
+}
+
+func parseElect(a *Args) Action {
+	name := a.Partition()
+	unclean, chosen := a.Flag("unclean"), a.BrokerOption("broker")
+	return direct(func(ctx *Context, c *core.Cluster) (err error) {
+		id := metadata.NoBroker
+		if chosen != nil {
+			if id, err = chosen.one(ctx, c); err != nil {
+				return err
+			}
+		}
+		return c.Elect(name.Topic, name.Index, id, unclean)
+	})
+}
+
+func parseReassign(a *Args) Action {
+	name, replicas := a.Partition(), a.IDs("replicas")
+	if replicas == nil {
+		replicas = a.ids(a.Word("replicas=1,2,3"))
+	}
+	return direct(func(_ *Context, c *core.Cluster) error { return c.Reassign(name.Topic, name.Index, replicas) })
+}

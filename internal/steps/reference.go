@@ -1,0 +1,59 @@
+package steps
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Help lists the steps and subjects for a terminal.
+func Help() string {
+	var text strings.Builder
+	var group Group
+	for _, d := range Definitions() {
+		if d.Group != group {
+			group = d.Group
+			fmt.Fprintf(&text, "\n%s\n", group)
+		}
+		fmt.Fprintf(&text, "  %s\n%s", strings.TrimSpace(d.Verb+" "+d.Usage), wrap(d.Summary))
+	}
+	text.WriteString("\nSubjects of expect and wait\n")
+	for _, s := range Subjects() {
+		fmt.Fprintf(&text, "  %s\n%s", strings.TrimSpace(s.Name+" "+s.Usage), wrap(s.Summary+" Fields: "+s.FieldNames()+"."))
+	}
+	return text.String() + "\nB names brokers: " + BrokerForms() + ".\n"
+}
+
+func wrap(text string) string {
+	const indent, width = "     ", 100
+	wrapped, line := "", indent
+	for word := range strings.FieldsSeq(text) {
+		if len(line)+len(word) >= width {
+			wrapped, line = wrapped+line+"\n", indent
+		}
+		line += " " + word
+	}
+	return wrapped + line + "\n"
+}
+
+// Reference lists the steps and subjects as Markdown tables.
+func Reference() string {
+	cell := strings.NewReplacer("|", `\|`).Replace
+	var text strings.Builder
+	var group Group
+	for _, d := range Definitions() {
+		if d.Group != group {
+			group = d.Group
+			fmt.Fprintf(&text, "\n## %s\n\n| Step | What it does | Example |\n|---|---|---|\n", group)
+		}
+		fmt.Fprintf(&text, "| `%s` | %s | `%s` |\n", cell(strings.TrimSpace(d.Verb+" "+d.Usage)), cell(d.Summary), cell(d.Example))
+	}
+	text.WriteString("\n## Subjects of `expect` and `wait`\n\n| Subject | What it is | Fields | Example |\n|---|---|---|---|\n")
+	for _, s := range Subjects() {
+		summary := s.Summary
+		if s.Implied != nil {
+			summary += " Without a condition: `" + s.Implied.String() + "`."
+		}
+		fmt.Fprintf(&text, "| `%s` | %s | %s | `%s` |\n", cell(strings.TrimSpace(s.Name+" "+s.Usage)), cell(summary), s.FieldNames(), cell(s.Example))
+	}
+	return text.String()
+}

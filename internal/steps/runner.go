@@ -1,0 +1,146 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/trace"
+)
+
+// Host keeps a cluster and its time.
+type Host interface {
+	// Do calls f with the cluster to itself.
+	Do(f func(*core.Cluster) error) error
+	// Await lets up to limit pass until done, which it calls as Do would, reports true.
+	Await(ctx context.Context, limit time.Duration, done func(*core.Cluster) bool) (bool, error)
+	// Reset replaces the cluster with a new one, which clients reach only once prepare has returned.
+	Reset(prepare func() error) error
+}
+
+// Runner runs steps on a host. It is as safe for concurrent use as its host.
+type Runner struct {
+	Host Host
+	// StartUp is what `reset` runs again.
+	StartUp []*Script
+
+	last []int32 // used only inside Host.Do
+}
+
+// Context is one run of a step.
+type Context struct {
+	context.Context
+	*Runner
+	// Out takes what the step prints.
+	Out io.Writer
+	// Result is the step's outcome as a value, for the Go API and JSON.
+	Result any
+
+	step   *Step
+	traced bool
+	unsaid []string
+}
+
+// printLater prints once the step is over, so that a slow reader never holds up the cluster.
+func (ctx *Context) printLater(text string) { ctx.unsaid = append(ctx.unsaid, text) }
+
+// Do calls f with the cluster to itself. The first call puts the step into the trace.
+func (ctx *Context) Do(f func(*core.Cluster) error) error {
+	return ctx.Host.Do(func(c *core.Cluster) error {
+		if !ctx.traced && ctx.step.Group != Checks {
+			ctx.traced = true
+			c.Record(trace.Event{Kind: trace.Step, Note: ctx.text()})
+		}
+		return f(c)
+	})
+}
+
+func (ctx *Context) text() string { return shorten(ctx.step.String()) }
+
+// direct makes an action of work that needs the cluster once.
+func direct(work func(*Context, *core.Cluster) error) Action {
+	return func(ctx *Context) error {
+		return ctx.Do(func(c *core.Cluster) error { return work(ctx, c) })
+	}
+}
+
+// Step runs one step, and returns its result.
+func (r *Runner) Step(ctx context.Context, step *Step, out io.Writer) (any, error) {
+	if err := ctx.Err(); err != nil && step.Group != Checks {
+		return nil, err
+	}
+	run := &Context{Context: ctx, Runner: r, Out: out, step: step}
+	err := step.action(run)
+	for _, text := range run.unsaid {
+		_, writeErr := io.WriteString(out, text)
+		err = errors.Join(err, writeErr)
+	}
+	return run.Result, err
+}
+
+// Run runs a script up to its first error, which is a *LineError.
+func (r *Runner) Run(ctx context.Context, script *Script, out io.Writer) error {
+	for _, step := range script.Steps {
+		if _, err := r.Step(ctx, step, out); err != nil {
+			return script.ErrorAt(step, err)
+		}
+	}
+	return nil
+}
+
+// RunStartUp runs the start-up scripts.
+func (r *Runner) RunStartUp(ctx context.Context, out io.Writer) error {
+	for _, script := range r.StartUp {
+		if err := r.Run(ctx, script, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Offline is the host of a cluster without sockets or a wall clock. Waiting skips cluster time.
+type Offline struct {
+	Options core.Options
+	Cluster *core.Cluster
+}
+
+// NewOffline starts such a cluster.
+func NewOffline(options core.Options) (*Offline, error) {
+	c, err := core.New(options)
+	return &Offline{options, c}, err
+}
+
+// Do implements Host.
+func (o *Offline) Do(f func(*core.Cluster) error) error {
+	defer o.Cluster.Run()
+	return f(o.Cluster)
+}
+
+// Await implements Host.
+func (o *Offline) Await(ctx context.Context, limit time.Duration, done func(*core.Cluster) bool) (bool, error) {
+	reached := o.Cluster.SkipUntil(limit, func() bool { return ctx.Err() != nil || done(o.Cluster) })
+	return reached && ctx.Err() == nil, ctx.Err()
+}
+
+// Reset implements Host.
+func (o *Offline) Reset(prepare func() error) error {
+	c, err := core.New(o.Options)
+	if err == nil {
+		o.Cluster = c
+		err = prepare()
+	}
+	return err
+}
+
+// Unmet is the error of a check that does not hold, as opposed to a step that is wrong.
+type Unmet struct{ Reason string }
+
+func (e *Unmet) Error() string { return e.Reason }
+
+// IsUnmet reports whether a check failed.
+func IsUnmet(err error) bool {
+	_, ok := errors.AsType[*Unmet](err)
+	return ok
+}

@@ -1,0 +1,125 @@
+package steps
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ksim/ksim/internal/textfile"
+)
+
+// MaxSteps limits a script.
+const MaxSteps = 100_000
+
+// Script is steps in order.
+type Script struct {
+	// Name is the file that it came from, if any.
+	Name  string
+	Steps []*Step
+}
+
+// LineError is a step's error with its place.
+type LineError struct {
+	Script string
+	Line   int
+	Text   string
+	Err    error
+}
+
+func (e *LineError) Error() string {
+	switch {
+	case e.Line == 0:
+		return fmt.Sprintf("%s: %v", e.Text, e.Err)
+	case e.Script == "":
+		return fmt.Sprintf("line %d: %s: %v", e.Line, e.Text, e.Err)
+	}
+	return fmt.Sprintf("%s:%d: %s: %v", e.Script, e.Line, e.Text, e.Err)
+}
+
+func (e *LineError) Unwrap() error { return e.Err }
+
+// Parse parses text from textfile. It opens no file, so a step that names one is an error.
+func Parse(name, text string) (*Script, error) { return parse(name, text, nil) }
+
+// ParseIn is Parse for a caller whose files may be read. Relative paths start at dir.
+func ParseIn(dir, name, text string) (*Script, error) { return parse(name, text, &dir) }
+
+// Load reads a script file, and the files that it names.
+func Load(path string) (*Script, error) {
+	text, err := textfile.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return ParseIn(filepath.Dir(path), path, text)
+}
+
+// NewIn is New for a caller whose files may be read.
+func NewIn(dir, verb string, arguments ...Token) (*Step, error) {
+	if strings.EqualFold(verb, "seed") {
+		var err error
+		if arguments, err = inlineSeedFile(dir, arguments); err != nil {
+			return nil, err
+		}
+	}
+	return New(verb, arguments...)
+}
+
+func parse(name, text string, dir *string) (*Script, error) {
+	script := &Script{Name: name}
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		step, err := parseLine(line, dir)
+		if step != nil && len(script.Steps) == MaxSteps {
+			err = fmt.Errorf("a script has at most %d steps", MaxSteps)
+		}
+		if err != nil {
+			return nil, &LineError{name, number, shorten(strings.ToValidUTF8(strings.TrimSpace(line), "?")), err}
+		}
+		if step != nil {
+			step.Line, script.Steps = number, append(script.Steps, step)
+		}
+	}
+	return script, nil
+}
+
+// parseLine returns nil for a line without a step.
+func parseLine(line string, dir *string) (*Step, error) {
+	tokens, err := tokenize(line)
+	if err != nil || len(tokens) == 0 {
+		return nil, err
+	}
+	if code, _, _ := strings.Cut(line, "#"); !utf8.ValidString(code) || strings.Contains(code, "\x00") {
+		return nil, errors.New("the line is not UTF-8 text; save the file as UTF-8")
+	}
+	if dir != nil {
+		return NewIn(*dir, tokens[0].String(), tokens[1:]...)
+	}
+	return New(tokens[0].String(), tokens[1:]...)
+}
+
+// CheckRemote refuses a script that holds a step which only script files may have.
+func (s *Script) CheckRemote() error {
+	for _, step := range s.Steps {
+		if step.ScriptOnly {
+			return s.ErrorAt(step, fmt.Errorf("%s works only in the script files of ksim run", step.Verb))
+		}
+	}
+	return nil
+}
+
+// ErrorAt gives an error the place of one of the steps.
+func (s *Script) ErrorAt(step *Step, err error) error {
+	return &LineError{s.Name, step.Line, shorten(step.String()), err}
+}
+
+// String prints the script, a step to a line.
+func (s *Script) String() string {
+	var text strings.Builder
+	for _, step := range s.Steps {
+		text.WriteString(step.String() + "\n")
+	}
+	return text.String()
+}

@@ -1,0 +1,119 @@
+// Package steps is the one vocabulary for driving a cluster. Scripts, `ksim ctl`, POST /steps and
+// the Go API all parse, run and print steps here. Each file of steps adds its own to the table.
+package steps
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ksim/ksim/internal/suggest"
+)
+
+// Group is a heading of the step reference.
+type Group string
+
+// The groups.
+const (
+	SetUp       Group = "Set-up"
+	Brokers     Group = "Brokers"
+	Replication Group = "Replication"
+	Network     Group = "Network"
+	Requests    Group = "Requests"
+	Leaders     Group = "Leaders"
+	Groups      Group = "Groups"
+	Logs        Group = "Logs"
+	Time        Group = "Time"
+	Workloads   Group = "Workloads"
+	Checks      Group = "Checks"
+)
+
+var groupOrder = []Group{SetUp, Brokers, Replication, Network, Requests, Leaders, Groups, Logs, Time, Workloads, Checks}
+
+// Action carries out a step. It may run many times, on different clusters.
+type Action func(*Context) error
+
+// Definition is all there is to know about one verb.
+type Definition struct {
+	Verb    string
+	Group   Group
+	Usage   string // what follows the verb
+	Summary string
+	Example string // a whole line
+	// ScriptOnly keeps the step from running over HTTP.
+	ScriptOnly bool
+	// Parse takes what it needs from the arguments. Whatever it leaves is an error.
+	Parse func(*Args) Action
+}
+
+var definitions = map[string]*Definition{}
+
+func define(d Definition) { definitions[d.Verb] = &d }
+
+// Definitions returns the table, in the order of the reference.
+func Definitions() []*Definition {
+	var all []*Definition
+	for _, d := range definitions {
+		all = append(all, d)
+	}
+	slices.SortFunc(all, func(a, b *Definition) int {
+		if a.Group != b.Group {
+			return slices.Index(groupOrder, a.Group) - slices.Index(groupOrder, b.Group)
+		}
+		return strings.Compare(a.Verb, b.Verb)
+	})
+	return all
+}
+
+// Step is one parsed line.
+type Step struct {
+	*Definition
+	// Line is its number in its script, or 0.
+	Line   int
+	tokens []Token
+	action Action
+}
+
+// New parses a step that is already split into a verb and its arguments.
+func New(verb string, arguments ...Token) (*Step, error) {
+	d := definitions[strings.ToLower(verb)]
+	if d == nil {
+		var verbs []string
+		for _, d := range Definitions() {
+			verbs = append(verbs, d.Verb)
+		}
+		return nil, fmt.Errorf("unknown step %q; did you mean %q?", shorten(verb), suggest.Nearest(verb, verbs))
+	}
+	args := newArgs(arguments)
+	action := d.Parse(args)
+	if err := args.finish(); err != nil {
+		return nil, fmt.Errorf("%w (usage: %s)", err, strings.TrimSpace(d.Verb+" "+d.Usage))
+	}
+	return &Step{Definition: d, tokens: arguments, action: action}, nil
+}
+
+// Arguments returns what follows the verb.
+func (s *Step) Arguments() []Token { return s.tokens }
+
+// String prints the step as a line that parses to the same step.
+func (s *Step) String() string { return Print(s.Verb, s.tokens...) }
+
+// Print joins a verb and its arguments into a line.
+func Print(verb string, arguments ...Token) string {
+	var line strings.Builder
+	line.WriteString(verb)
+	for _, t := range arguments {
+		line.WriteByte(' ')
+		line.WriteString(t.String())
+	}
+	return line.String()
+}
+
+// shorten keeps a long line from flooding a message or the trace.
+func shorten(text string) string {
+	const most = 200
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "..."
+}
