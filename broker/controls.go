@@ -1,0 +1,140 @@
+package broker
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// Run runs lines of steps, as in a script. Nothing runs if a line does not parse.
+func (c *Cluster) Run(ctx context.Context, script string) error {
+	parsed, err := parseScript(script)
+	if err == nil {
+		err = c.runner.Run(ctx, parsed, io.Discard)
+	}
+	return c.checked(err)
+}
+
+func (c *Cluster) onBrokers(verb string, brokers []int32) error {
+	words := make([]steps.Token, len(brokers))
+	for i, id := range brokers {
+		words[i] = steps.Word(id)
+	}
+	return c.do(verb, words...)
+}
+
+func partitionWord(topic string, partition int32) steps.Token {
+	return steps.Word(steps.PartitionName{Topic: topic, Index: partition})
+}
+
+// CreateTopic creates a topic, with the options of [Topic].
+func (c *Cluster) CreateTopic(name string, options ...string) error {
+	return c.do("topic", named(name, options)...)
+}
+
+// Set changes broker settings, each given as "key=value", that Kafka lets change while it runs.
+func (c *Cluster) Set(brokerSettings ...string) error {
+	return c.do("set", arguments(brokerSettings)...)
+}
+
+// SetTopic changes a topic's settings, each given as "key=value".
+func (c *Cluster) SetTopic(topic string, topicSettings ...string) error {
+	return c.do("set", named(topic, topicSettings)...)
+}
+
+// Seed appends values without a client, dealing them round the topic's partitions.
+func (c *Cluster) Seed(topic string, values ...string) error {
+	tokens := []steps.Token{steps.Word(topic)}
+	for _, value := range values {
+		tokens = append(tokens, steps.Option("value", value))
+	}
+	return c.do("seed", tokens...)
+}
+
+// SeedFile appends the records of a file: JSON Lines if its name ends in .jsonl, .ndjson or .json,
+// and otherwise a value to a line.
+func (c *Cluster) SeedFile(topic, path string) error {
+	return c.Run(context.Background(), steps.Print("seed", steps.Word(topic), steps.Word(path)))
+}
+
+// Reset returns to the state after start-up, on the same ports. Clients are dropped; faults, data
+// and the audit are cleared. Hooks stay.
+func (c *Cluster) Reset() error { return c.do("reset") }
+
+// Stop shuts brokers down in a controlled way: their leaderships move first.
+func (c *Cluster) Stop(brokers ...int32) error { return c.onBrokers("stop", brokers) }
+
+// Kill ends brokers' processes. Their page caches survive, and they stay leaders until they are
+// fenced, up to 9 s later.
+func (c *Cluster) Kill(brokers ...int32) error { return c.onBrokers("kill", brokers) }
+
+// PowerLoss kills brokers, which lose every record that they had not flushed.
+func (c *Cluster) PowerLoss(brokers ...int32) error { return c.onBrokers("powerloss", brokers) }
+
+// Wipe kills brokers and empties their disks.
+func (c *Cluster) Wipe(brokers ...int32) error { return c.onBrokers("wipe", brokers) }
+
+// Start starts brokers at their old addresses, and returns at once. After a crash, a broker is
+// refused until its old session has run out.
+func (c *Cluster) Start(brokers ...int32) error { return c.onBrokers("start", brokers) }
+
+// Pause freezes brokers' processes. Connections stay open, and requests wait.
+func (c *Cluster) Pause(brokers ...int32) error { return c.onBrokers("pause", brokers) }
+
+// Resume lets paused brokers run on.
+func (c *Cluster) Resume(brokers ...int32) error { return c.onBrokers("resume", brokers) }
+
+// FailDisk takes brokers' replicas offline until they restart.
+func (c *Cluster) FailDisk(brokers ...int32) error { return c.onBrokers("fail-disk", brokers) }
+
+// Readdress moves brokers to new ports while they run.
+func (c *Cluster) Readdress(brokers ...int32) error { return c.onBrokers("readdress", brokers) }
+
+// AddBroker starts an empty broker, and returns its id.
+func (c *Cluster) AddBroker() (int32, error) {
+	result, err := c.step(context.Background(), "add-broker")
+	id, _ := result.(int32)
+	return id, err
+}
+
+// RemoveBroker stops brokers for good. Replicas that were not reassigned first are gone.
+func (c *Cluster) RemoveBroker(brokers ...int32) error { return c.onBrokers("remove-broker", brokers) }
+
+// Flush writes brokers' page caches to disk, so that their records survive a power loss.
+func (c *Cluster) Flush(brokers ...int32) error { return c.onBrokers("flush", brokers) }
+
+// RollingRestart stops and starts each running broker in turn, once the one before is back in sync.
+func (c *Cluster) RollingRestart() error { return c.do("rolling-restart") }
+
+// Disconnect closes brokers' connections with clients, once.
+func (c *Cluster) Disconnect(brokers ...int32) error { return c.onBrokers("disconnect", brokers) }
+
+// Elect makes an in-sync replica the leader.
+func (c *Cluster) Elect(topic string, partition, broker int32) error {
+	return c.do("elect", partitionWord(topic, partition), steps.Option("broker", broker))
+}
+
+// ElectUnclean makes any running replica the leader. The records that it lacks are lost.
+func (c *Cluster) ElectUnclean(topic string, partition, broker int32) error {
+	return c.do("elect", partitionWord(topic, partition), steps.Option("broker", broker), steps.Word("unclean"))
+}
+
+// Reassign moves a partition to other replicas. The old ones go once the new ones are in sync.
+func (c *Cluster) Reassign(topic string, partition int32, replicas ...int32) error {
+	return c.do("reassign", partitionWord(topic, partition), steps.Option("replicas", steps.IDList(replicas)))
+}
+
+// Advance skips cluster time, running every event that falls due. It sees only the requests that
+// have arrived, so wait for those first. Real clients do not live through skipped time.
+func (c *Cluster) Advance(d time.Duration) error { return c.do("advance", steps.Word(d)) }
+
+// Settle advances until no leader, ISR, fencing or log end has changed for 20 s.
+func (c *Cluster) Settle() error { return c.do("settle") }
+
+// Sleep waits in real time, so that clients live through it.
+func (c *Cluster) Sleep(ctx context.Context, d time.Duration) error {
+	_, err := c.step(ctx, "sleep", steps.Word(d))
+	return err
+}

@@ -1,0 +1,108 @@
+package broker
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/server"
+	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/textfile"
+)
+
+// Option configures a cluster. None is required.
+type Option struct{ apply func(*settings) error }
+
+type settings struct {
+	server  server.Options
+	startUp []*steps.Script
+	logf    func(format string, args ...any)
+}
+
+func option(apply func(*settings)) Option {
+	return Option{func(s *settings) error { apply(s); return nil }}
+}
+
+// Brokers sets the number of brokers, whose ids count from 1. The default is 3.
+func Brokers(n int) Option { return option(func(s *settings) { s.server.Core.Brokers = n }) }
+
+// Topic creates a topic at start. Each option has the form "key=value", and is partitions=N,
+// replication=N, replicas=1,2,3 or a Kafka topic setting:
+//
+//	broker.Topic("orders", "partitions=3", "min.insync.replicas=2")
+func Topic(name string, options ...string) Option {
+	return Option{func(s *settings) error {
+		step, err := steps.New("topic", named(name, options)...)
+		if err != nil {
+			return fmt.Errorf("topic %s: %w", name, err)
+		}
+		s.startUp = append(s.startUp, &steps.Script{Steps: []*steps.Step{step}})
+		return nil
+	}}
+}
+
+func named(name string, options []string) []steps.Token {
+	return append([]steps.Token{steps.Word(name)}, arguments(options)...)
+}
+
+func arguments(options []string) (tokens []steps.Token) {
+	for _, option := range options {
+		tokens = append(tokens, steps.Argument(option))
+	}
+	return tokens
+}
+
+// Set gives Kafka broker settings, each as "key=value". "2:key=value" is for broker 2 alone.
+func Set(brokerSettings ...string) Option {
+	return Option{func(s *settings) error {
+		if s.server.Core.Settings == nil {
+			s.server.Core.Settings = config.Values{}
+		}
+		return steps.AddSettings(s.server.Core.Settings, brokerSettings)
+	}}
+}
+
+// Init runs steps at start, before any client is let in, and again after each Reset.
+func Init(script string) Option {
+	return Option{func(s *settings) error {
+		parsed, err := parseScript(script)
+		s.startUp = append(s.startUp, parsed)
+		return err
+	}}
+}
+
+func parseScript(script string) (*steps.Script, error) {
+	text, err := textfile.Read(strings.NewReader(script))
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := steps.ParseIn(".", "", text)
+	if err != nil {
+		return nil, err
+	}
+	return parsed, parsed.CheckRemote()
+}
+
+// ManualClock freezes cluster time, so that only Advance and Settle move it. Replication takes no
+// time and goes on; lag, fencing and timeouts wait for the test.
+func ManualClock() Option { return option(func(s *settings) { s.server.ManualClock = true }) }
+
+// InMemory opens no sockets: clients connect through [Cluster.Dial]. With it, a cluster and its
+// clients can run inside testing/synctest.
+func InMemory() Option {
+	return option(func(s *settings) { s.server.Listeners = []server.Listener{{Host: "ksim.invalid", InMemory: true}} })
+}
+
+// Port puts the brokers on the loopback ports first, first+1, and so on. By default they get free ones.
+func Port(first int) Option {
+	return option(func(s *settings) { s.server.Listeners = []server.Listener{{Host: "127.0.0.1", Port: first}} })
+}
+
+// RandomSeed sets the seed of the cluster's ids and chances. The default is 0.
+func RandomSeed(seed uint64) Option { return option(func(s *settings) { s.server.Core.Seed = seed }) }
+
+// Logf receives notices, such as a request for an API that is not served. The default is the
+// test's log or, without a test, package log.
+func Logf(logf func(format string, args ...any)) Option {
+	return option(func(s *settings) { s.logf = logf })
+}

@@ -1,0 +1,65 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Hook sees a client's request before the broker does. It answers it by returning a response.
+type Hook func(ctx context.Context, broker int32, clientID string, request kmsg.Request) kmsg.Response
+
+// AddHook adds a hook behind those that are there.
+func (s *Server) AddHook(hook Hook) (remove func()) {
+	s.editHooks(func(hooks []*Hook) []*Hook { return append(hooks, &hook) })
+	return func() {
+		s.editHooks(func(hooks []*Hook) []*Hook {
+			return slices.DeleteFunc(hooks, func(other *Hook) bool { return other == &hook })
+		})
+	}
+}
+
+func (s *Server) editHooks(edit func([]*Hook) []*Hook) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var hooks []*Hook
+	if current := s.hooks.Load(); current != nil {
+		hooks = slices.Clone(*current)
+	}
+	s.hooks.Store(new(edit(hooks)))
+}
+
+// runHooks returns the first hook's answer, or false if the connection ended first. Hooks get a
+// goroutine of their own, so that Close need not wait for one, and one may call Close.
+func (c *conn) runHooks(request kmsg.Request) (kmsg.Response, bool) {
+	hooks := c.server.hooks.Load()
+	if hooks == nil || len(*hooks) == 0 {
+		return nil, true
+	}
+	answered, clientID := make(chan kmsg.Response, 1), c.clientID
+	go func() {
+		var answer kmsg.Response
+		defer func() { answered <- answer }() // also when a hook calls t.FailNow
+		for _, hook := range *hooks {
+			if answer = (*hook)(c.alive, c.broker, clientID, request); answer != nil {
+				return
+			}
+		}
+	}()
+	select {
+	case answer := <-answered:
+		if answer == nil {
+			return nil, c.alive.Err() == nil
+		}
+		if answer.Key() != request.Key() {
+			c.complain(fmt.Errorf("a hook answered its %s with a %s response", kmsg.NameForKey(request.Key()), kmsg.NameForKey(answer.Key())))
+			return nil, false
+		}
+		answer.SetVersion(request.GetVersion())
+		return answer, true
+	case <-c.alive.Done():
+		return nil, false
+	}
+}

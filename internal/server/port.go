@@ -1,0 +1,115 @@
+package server
+
+import (
+	"errors"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// acceptRetry is the pause after a failed accept, as when the process is out of file descriptors.
+const acceptRetry = 50 * time.Millisecond
+
+// port is one broker's socket on one listener. Its methods run under the lock.
+type port struct {
+	server     *Server
+	broker     int32
+	index      int
+	host       string
+	number     int
+	inMemory   bool
+	advertised metadata.Endpoint
+
+	open     bool
+	listener net.Listener
+	// placeholder keeps the port from being given to someone else while the broker is down.
+	placeholder []net.Conn
+}
+
+func (p *port) listen() (net.Listener, error) {
+	// Keep-alive probes cost system calls on each connection, and the broker's idle timer does their job.
+	config := net.ListenConfig{KeepAlive: -1}
+	config.SetMultipathTCP(false)
+	return config.Listen(p.server.done, "tcp", net.JoinHostPort(p.host, strconv.Itoa(p.number)))
+}
+
+func (p *port) accept() error {
+	if p.open || p.inMemory {
+		p.open = true
+		return nil
+	}
+	listener, err := p.listen()
+	if err != nil {
+		return err
+	}
+	p.close()
+	p.open, p.listener, p.number = true, listener, listener.Addr().(*net.TCPAddr).Port
+	p.server.routines.Go(func() { p.acceptAll(listener) })
+	return nil
+}
+
+func (p *port) acceptAll(listener net.Listener) {
+	s := p.server
+	for {
+		socket, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			time.Sleep(acceptRetry)
+			continue
+		}
+		s.mu.Lock()
+		if p.listener == listener {
+			s.adopt(socket, p, socket.RemoteAddr().(*net.TCPAddr).IP.String())
+		} else {
+			_ = socket.Close()
+		}
+		s.mu.Unlock()
+	}
+}
+
+// refuse makes connections fail as they do at a dead broker. The system gives out no port on which
+// a connection is open, so one to ourselves holds it. If that fails, the port is merely not held.
+func (p *port) refuse() {
+	if !p.open {
+		return
+	}
+	if p.close(); p.inMemory {
+		return
+	}
+	listener, err := p.listen()
+	if err != nil {
+		return
+	}
+	defer listener.Close()
+	outgoing, err := net.DialTimeout("tcp", listener.Addr().String(), time.Second)
+	if err != nil {
+		return
+	}
+	p.placeholder = []net.Conn{outgoing}
+	_ = listener.(*net.TCPListener).SetDeadline(time.Now().Add(time.Second))
+	for {
+		incoming, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		if incoming.RemoteAddr().(*net.TCPAddr).Port == outgoing.LocalAddr().(*net.TCPAddr).Port {
+			p.placeholder = append(p.placeholder, incoming)
+			return
+		}
+		_ = incoming.Close()
+	}
+}
+
+func (p *port) close() {
+	if p.listener != nil {
+		_ = p.listener.Close()
+	}
+	for _, c := range p.placeholder {
+		_ = c.Close()
+	}
+	p.open, p.listener, p.placeholder = false, nil, nil
+}

@@ -1,0 +1,192 @@
+// Package server is the shell around the core: sockets, goroutines and the wall clock. Connections
+// call the core under one mutex; framing, decoding, checksums and writes happen outside it.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// ErrClosed is the error of every call after Close.
+var ErrClosed = errors.New("the cluster is closed")
+
+// Options configure a Server.
+type Options struct {
+	Core core.Options
+	// Listeners default to one on free loopback ports.
+	Listeners []Listener
+	// ManualClock freezes the base clock, so that only steps move time.
+	ManualClock bool
+	// Notice is told what the user should know about clients. It is called outside the lock.
+	Notice func(text string)
+	// Broken is told once if the core fails one of its own checks. The server then serves no more.
+	Broken func(err error)
+}
+
+// Server runs one cluster for real clients.
+type Server struct {
+	options  Options
+	routines sync.WaitGroup
+	hooks    atomic.Pointer[[]*Hook]
+	// done ends with the server.
+	done context.Context
+	end  context.CancelCauseFunc
+
+	resetting sync.Mutex
+
+	mu          sync.Mutex
+	cluster     *core.Cluster
+	clock       baseClock
+	ports       map[int32]*ports
+	memoryPorts int // how many were given out
+	conns       map[*conn]struct{}
+	// admitted is closed once clients may reach the cluster.
+	admitted chan struct{}
+	waits    []*wait
+	notices  []string
+}
+
+// New starts a cluster and binds its ports. Clients that connect wait until Admit is called.
+func New(options Options) (*Server, error) {
+	if len(options.Listeners) == 0 {
+		options.Listeners = []Listener{{Host: "127.0.0.1"}}
+	}
+	s := &Server{options: options, ports: map[int32]*ports{}, conns: map[*conn]struct{}{}, admitted: make(chan struct{})}
+	s.done, s.end = context.WithCancelCause(context.Background())
+	s.options.Core.Network = (*network)(s)
+	s.mu.Lock()
+	err := s.newCluster()
+	s.mu.Unlock()
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) newCluster() error {
+	options := s.options.Core
+	s.clock.restart(s.options.ManualClock)
+	options.Start = cmp.Or(options.Start, s.clock.last)
+	cluster, err := core.New(options)
+	if err == nil {
+		s.cluster = cluster
+	}
+	return err
+}
+
+// Admit lets clients in, once the cluster is prepared.
+func (s *Server) Admit() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	close(s.admitted)
+}
+
+// Do calls f with the cluster to itself, brought up to the present time.
+func (s *Server) Do(f func(*core.Cluster) error) (err error) {
+	s.mu.Lock()
+	defer func() {
+		var broken error
+		if p := recover(); p != nil {
+			broken = fmt.Errorf("ksim has a bug and has stopped: %v\n%s\nrecent events:\n%s", p, debug.Stack(), steps.RecentEvents(s.cluster, 50))
+			s.shutDown(broken)
+			err = broken
+		}
+		notices := s.notices
+		s.notices = nil
+		s.mu.Unlock()
+		s.tell(notices, broken)
+	}()
+	if s.done.Err() != nil {
+		return context.Cause(s.done)
+	}
+	s.clock.catchUp(s.cluster)
+	err = f(s.cluster)
+	s.cluster.Run()
+	s.finishWaits()
+	s.clock.arm(s.cluster, s.tick)
+	return err
+}
+
+func (s *Server) tell(notices []string, broken error) {
+	if s.options.Notice != nil {
+		for _, text := range notices {
+			s.options.Notice(text)
+		}
+	}
+	if broken != nil && s.options.Broken != nil {
+		s.options.Broken(broken)
+	}
+}
+
+// Inspect calls f, which must change nothing, with the cluster to itself. It works after Close too.
+func (s *Server) Inspect(f func(*core.Cluster)) {
+	if s.Do(func(c *core.Cluster) error { f(c); return nil }) != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		f(s.cluster)
+	}
+}
+
+func (s *Server) tick() {
+	_ = s.Do(func(*core.Cluster) error { // an error only says that the server has ended
+		s.clock.fired()
+		return nil
+	})
+}
+
+// Reset implements steps.Host.
+func (s *Server) Reset(prepare func() error) error {
+	s.resetting.Lock()
+	defer s.resetting.Unlock()
+	admitted := make(chan struct{})
+	defer close(admitted)
+	err := s.Do(func(old *core.Cluster) error {
+		s.admitted = admitted
+		s.dropConns()
+		for _, p := range s.ports {
+			p.goHome()
+		}
+		// Clients outlive a reset, and must not find their old topic and producer ids reused.
+		s.options.Core.Seed++
+		s.options.Core.FirstProducerID = old.UnusedProducerID()
+		return s.newCluster()
+	})
+	if err != nil {
+		return err
+	}
+	return prepare()
+}
+
+// Close ends the cluster, and returns once its ports are free and its goroutines gone. It can be
+// called more than once.
+func (s *Server) Close() {
+	s.mu.Lock()
+	s.shutDown(ErrClosed)
+	s.mu.Unlock()
+	s.routines.Wait()
+}
+
+func (s *Server) shutDown(cause error) {
+	s.end(cause)
+	s.clock.stop()
+	for _, p := range s.ports {
+		p.close()
+	}
+	s.dropConns()
+}
+
+func (s *Server) dropConns() {
+	for c := range s.conns {
+		c.abort()
+	}
+	clear(s.conns)
+}

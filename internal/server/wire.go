@@ -1,0 +1,104 @@
+package server
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/core"
+)
+
+const (
+	// trustedFrameSize is how much is allocated on a client's word, once it has begun to send. It fits
+	// the largest batch that a default topic takes.
+	trustedFrameSize = 1<<20 + 64<<10
+	// keptBufferSize bounds the reply buffer that an idle connection holds on to.
+	keptBufferSize = 64 << 10
+)
+
+// badRequest is bytes that no broker would answer. Its connection is closed, and the user is told.
+type badRequest struct{ error }
+
+func badf(format string, args ...any) error { return &badRequest{fmt.Errorf(format, args...)} }
+
+type header struct {
+	correlationID int32
+	taggedReply   bool
+}
+
+// readFrame returns a new buffer each time, since the log keeps the batches in it.
+func (c *conn) readFrame() ([]byte, error) {
+	prefix, err := c.reader.Peek(4)
+	if err != nil {
+		return nil, err
+	}
+	size := int(int32(binary.BigEndian.Uint32(prefix)))
+	if size < 0 || size > c.maxFrame {
+		return nil, badf("it announces a request of %d bytes, and socket.request.max.bytes is %d; does it speak TLS or HTTP to this port?", size, c.maxFrame)
+	}
+	if _, err := c.reader.Peek(4 + min(size, c.reader.Size()/4)); err != nil {
+		return nil, err
+	}
+	_, _ = c.reader.Discard(4) // they were peeked
+	frame := make([]byte, min(size, trustedFrameSize))
+	for filled := 0; ; {
+		if _, err := io.ReadFull(c.reader, frame[filled:]); err != nil || len(frame) == size {
+			return frame, err
+		}
+		filled = len(frame)
+		frame = slices.Concat(frame, make([]byte, min(size-filled, 3*filled)))
+	}
+}
+
+func (c *conn) readRequest() (header, kmsg.Request, error) {
+	frame, err := c.readFrame()
+	if err != nil {
+		return header{}, nil, err
+	}
+	r := kbin.Reader{Src: frame}
+	key, version, h := r.Int16(), r.Int16(), header{correlationID: r.Int32()}
+	if id := r.Span(max(0, int(r.Int16()))); string(id) != c.clientID {
+		c.clientID = string(id)
+	}
+	if !r.Ok() {
+		return h, nil, badf("a request of %d bytes ends within its header", len(frame))
+	}
+	if err := c.cluster.CheckServed(key, version); err != nil {
+		return h, nil, &badRequest{err}
+	}
+	body := kmsg.RequestForKey(key)
+	body.SetVersion(version)
+	if version < 0 || version > body.MaxVersion() {
+		return h, body, nil // an ApiVersions from the future, whose body nobody can read
+	}
+	if body.IsFlexible() {
+		kmsg.SkipTags(&r)
+		h.taggedReply = key != kmsg.ApiVersions.Int16()
+	}
+	if !r.Ok() || body.ReadFrom(r.Src) != nil {
+		return h, nil, badf("its %s v%d request is malformed", kmsg.NameForKey(key), version)
+	}
+	return h, body, nil
+}
+
+func (c *conn) writeReply(h header, reply core.Reply) error {
+	out := kbin.AppendInt32(append(c.out[:0], 0, 0, 0, 0), h.correlationID)
+	if h.taggedReply {
+		out = append(out, 0)
+	}
+	if out = reply.Complete().AppendTo(out); out == nil {
+		err := badf("the reply to its %s request does not fit the protocol's limits", kmsg.NameForKey(reply.Body.Key()))
+		c.complain(err)
+		return err
+	}
+	binary.BigEndian.PutUint32(out, uint32(len(out)-4))
+	if cap(out) <= keptBufferSize {
+		c.out = out
+	}
+	_, err := c.socket.Write(out)
+	return err
+}
