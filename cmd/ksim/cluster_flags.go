@@ -1,0 +1,93 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/standalone"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// clusterFlags describe the cluster of `serve` and `exec`.
+type clusterFlags struct {
+	brokers, port     int
+	settings, topics  []string
+	listen, advertise []string
+	control           string
+	configFile        string
+	initScripts       []string
+	manualClock       bool
+}
+
+func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
+	flags := command.Flags()
+	flags.IntVar(&f.brokers, "brokers", 3, "number of brokers")
+	flags.IntVar(&f.port, "port", defaultPort, "port of broker 1; the others follow; 0 picks free ports")
+	flags.StringArrayVar(&f.topics, "topic", nil, "create a topic: `NAME`, NAME:PARTITIONS, or \"NAME KEY=VALUE...\" as in the step topic")
+	flags.StringArrayVar(&f.settings, "set", nil, "a Kafka broker setting, as `KEY=VALUE`; ID:KEY=VALUE is for one broker")
+	flags.StringVar(&f.configFile, "config", "", "read broker settings from a server.properties `FILE`; --set wins over it")
+	flags.StringArrayVar(&f.initScripts, "init", nil, "run the steps in `SCRIPT` before clients are let in, and after each reset")
+	flags.StringSliceVar(&f.listen, "listen", nil, "listen on `[NAME://]HOST[:PORT]` instead of 127.0.0.1; repeat it for more listeners")
+	flags.StringSliceVar(&f.advertise, "advertise", nil, "tell clients `[NAME://]HOST[:PORT]`, for the listener of that name or position")
+	flags.StringVar(&f.control, "control", "127.0.0.1:0", "`ADDRESS` of the HTTP control endpoint")
+	flags.BoolVar(&f.manualClock, "manual-clock", false, "freeze cluster time, so that only steps move it")
+}
+
+func (f *clusterFlags) options(log *slog.Logger) (options standalone.Options, err error) {
+	options.Control, options.Log = f.control, log
+	options.Server.ManualClock, options.Server.Core.Brokers = f.manualClock, f.brokers
+	if options.Server.Listeners, err = standalone.Listeners(f.listen, f.advertise, f.port, f.brokers); err != nil {
+		return options, err
+	}
+	settings := config.Values{}
+	if f.configFile != "" {
+		var idle []string
+		if settings, idle, err = standalone.LoadProperties(f.configFile); err != nil {
+			return options, err
+		}
+		if len(idle) > 0 {
+			log.Warn("these settings have no effect in ksim", "file", f.configFile, "keys", strings.Join(idle, " "))
+		}
+	}
+	if err := steps.AddSettings(settings, f.settings); err != nil {
+		return options, err
+	}
+	options.Server.Core.Settings = settings
+	options.StartUp, err = f.startUp()
+	return options, err
+}
+
+func (f *clusterFlags) startUp() (scripts []*steps.Script, err error) {
+	for _, topic := range f.topics {
+		script, err := standalone.TopicScript(topic)
+		if err != nil {
+			return nil, fmt.Errorf("--topic %s: %w", topic, err)
+		}
+		scripts = append(scripts, script)
+	}
+	for _, path := range f.initScripts {
+		script, err := steps.Load(path)
+		if err == nil {
+			err = script.CheckRemote()
+		}
+		if err != nil {
+			return nil, err
+		}
+		scripts = append(scripts, script)
+	}
+	return scripts, nil
+}
+
+// start starts the cluster that the flags describe.
+func (f *clusterFlags) start(command *cobra.Command) (*standalone.Cluster, error) {
+	options, err := f.options(slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil)))
+	if err != nil {
+		return nil, err
+	}
+	options.Out = command.ErrOrStderr()
+	return standalone.Start(command.Context(), options)
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ksim/ksim/internal/control"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+func init() { commands = append(commands, ctlCommand) }
+
+func ctlCommand() *cobra.Command {
+	var address string
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "ctl [--control URL] STEP...",
+		Short: "Do one step on a running cluster",
+		Long:  "Do one step on a running cluster.\n" + steps.Help(),
+		Example: `  ksim ctl stall followers:orders/0
+  ksim ctl kill leader:orders/0
+  ksim ctl settle
+  ksim ctl --json status`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("no step is given; ksim ctl --help lists them")
+			}
+			return nil
+		},
+		ValidArgsFunction: completeVerb,
+		RunE: func(command *cobra.Command, args []string) error {
+			step, err := stepOf(args)
+			if err != nil {
+				return err
+			}
+			if address == "" {
+				return errors.New("no cluster is named; set KSIM_CONTROL to the URL that ksim serve prints, or give --control")
+			}
+			if err := control.Send(command.Context(), address, step, asJSON, command.OutOrStdout()); err != nil {
+				return failed(err)
+			}
+			return nil
+		},
+	}
+	command.Flags().StringVar(&address, "control", os.Getenv("KSIM_CONTROL"), "`URL` of the control endpoint; the default is $KSIM_CONTROL")
+	command.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	return command
+}
+
+// stepOf takes each argument as one word or option, or a single one as a whole line.
+func stepOf(args []string) (*steps.Step, error) {
+	if len(args) == 1 && strings.ContainsAny(args[0], " \t") {
+		script, err := steps.ParseIn(".", "", args[0])
+		if line, ok := errors.AsType[*steps.LineError](err); ok {
+			return nil, line.Err
+		}
+		if err != nil || len(script.Steps) != 1 {
+			return nil, errors.New("ksim ctl takes exactly one step; POST several to /steps")
+		}
+		return script.Steps[0], nil
+	}
+	var tokens []steps.Token
+	for _, arg := range args[1:] {
+		tokens = append(tokens, steps.Argument(arg))
+	}
+	return steps.NewIn(".", args[0], tokens...)
+}
+
+func completeVerb(_ *cobra.Command, args []string, _ string) (verbs []cobra.Completion, _ cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	for _, d := range steps.Definitions() {
+		if !d.ScriptOnly {
+			verbs = append(verbs, cobra.CompletionWithDesc(d.Verb, d.Usage))
+		}
+	}
+	return verbs, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ksim/ksim/internal/standalone"
+)
+
+func init() { commands = append(commands, serveCommand) }
+
+func serveCommand() *cobra.Command {
+	var flags clusterFlags
+	var readyFile string
+	var exitWithParent bool
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a cluster for clients in any language",
+		Example: `  ksim serve --topic orders --control 127.0.0.1:9091
+  ksim serve --port 0 --ready-file ksim.json --set min.insync.replicas=2
+  ksim serve --listen host://127.0.0.1:9092 --listen docker://0.0.0.0:19092 --advertise docker://host.docker.internal`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx := command.Context()
+			if exitWithParent {
+				ctx = standalone.UntilParentExits(ctx)
+			}
+			cluster, err := flags.start(command)
+			if err != nil {
+				return err
+			}
+			defer cluster.Close()
+			if readyFile != "" {
+				if err := cluster.WriteReadyFile(readyFile); err != nil {
+					return err
+				}
+				defer os.Remove(readyFile)
+			}
+			fmt.Fprintf(command.OutOrStdout(), "KAFKA_BOOTSTRAP_SERVERS=%s\nKSIM_CONTROL=%s\n", cluster.Bootstrap(), cluster.ControlURL())
+			if err := cluster.Wait(ctx); err != nil {
+				return failed(err)
+			}
+			return nil
+		},
+	}
+	flags.add(command, 9092)
+	command.Flags().StringVar(&readyFile, "ready-file", "", "write the addresses to `FILE` as JSON once all brokers listen, and remove it on exit")
+	command.Flags().BoolVar(&exitWithParent, "exit-with-parent", false, "exit when the process that started ksim does")
+	return command
+}
