@@ -44,5 +44,7 @@ func (r *Request) dispatch() {
 			return
 		}
 	}
-	apis[key].handle(p, r)
+	r.passThrough(p.cluster.Faults())
 }
+
+func (r *Request) handle() { apis[r.Body.Key()].handle(r.conn.proc, r) }

@@ -23,6 +23,8 @@ type Fault struct {
 	hits  int
 	ended bool
 	timer *clock.Timer
+	// injection is set if Spec is a faults.Inject.
+	injection *injection
 }
 
 // Hits counts the times that the fault changed the course of events.
@@ -90,6 +92,8 @@ func (c *Cluster) checkFault(f *Fault) error {
 		return c.CheckBrokers(s.Brokers...)
 	case faults.FreezeMetadata:
 		return c.CheckBrokers(s.Brokers...)
+	case faults.Inject:
+		return c.prepareInjection(f, s)
 	case faults.Cut:
 		return c.checkSides(s.From, s.To)
 	case faults.Latency:
@@ -175,6 +179,7 @@ func (c *Cluster) endFaults(over func(*Fault) bool) {
 		c.faults = slices.DeleteFunc(c.faults, func(f *Fault) bool {
 			if f.ended = over(f); f.ended {
 				f.timer.Stop()
+				f.injection.releaseAll()
 			}
 			return f.ended
 		})

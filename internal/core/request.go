@@ -23,6 +23,8 @@ type Request struct {
 	reply             Reply
 	// onDelivered, if set, runs when the reply reaches the client.
 	onDelivered func()
+	// detours are what injected faults do to the reply, last first. Each calls sendReply to pass it on.
+	detours []func()
 }
 
 // NewRequest does the work on a request that needs no cluster: checksums and decompression. The
@@ -84,7 +86,18 @@ func (r *Request) answerWith(reply Reply) {
 		reply.Body.SetVersion(r.Body.GetVersion())
 	}
 	r.reply = reply
-	r.conn.finish(r)
+	r.sendReply()
+}
+
+func (r *Request) sendReply() {
+	last := len(r.detours) - 1
+	if last < 0 || r.conn.current != r {
+		r.conn.finish(r)
+		return
+	}
+	detour := r.detours[last]
+	r.detours = r.detours[:last]
+	detour()
 }
 
 // park holds the request until try, which answers it, reports that it did.

@@ -142,20 +142,45 @@ func (c *Cluster) Replica(name string, index, broker int32) (ReplicaView, []*bat
 	return ReplicaView{Broker: broker}, nil, nil
 }
 
-// Parked lists the requests that are waiting for their answer, by broker and age of connection.
+// Parked lists the requests that are waiting for their answer, by broker and age of connection. Those
+// that a fault still keeps after their connection has closed come last on each broker.
 func (c *Cluster) Parked() []ParkedView {
 	views := []ParkedView{}
+	detained := c.detainedRequests()
 	for _, n := range c.nodes {
 		if n.proc == nil {
 			continue
 		}
+		var requests []*Request
 		for _, conn := range n.proc.connections() {
-			if r := conn.current; r != nil {
-				views = append(views, ParkedView{Broker: n.id, API: kmsg.NameForKey(r.Body.Key()), ClientID: r.ClientID, Partitions: r.waitsOn()})
+			if r := conn.current; r != nil && r.Body != nil {
+				requests = append(requests, r)
 			}
+		}
+		for _, r := range detained {
+			if r.conn.proc == n.proc && !slices.Contains(requests, r) {
+				requests = append(requests, r)
+			}
+		}
+		for _, r := range requests {
+			v := ParkedView{Broker: n.id, API: kmsg.NameForKey(r.Body.Key()), ClientID: r.ClientID, Partitions: r.waitsOn()}
+			if slices.Contains(detained, r) {
+				v.Partitions = r.partitionNames()
+			}
+			views = append(views, v)
 		}
 	}
 	return views
+}
+
+func (r *Request) partitionNames() []string {
+	names := []string{}
+	for _, s := range r.subjects() {
+		if s.partition != noPartition {
+			names = append(names, fmt.Sprintf("%s/%d", s.topic, s.partition))
+		}
+	}
+	return names
 }
 
 func (r *Request) waitsOn() []string {
