@@ -17,24 +17,38 @@ import (
 	"github.com/ksim/ksim/internal/suggest"
 )
 
-// prepareInjection checks a faults.Inject, and gives the fault what it needs to act.
-func (c *Cluster) prepareInjection(f *Fault, s faults.Inject) error {
+// CheckInject finds the mistakes in a fault that do not depend on a cluster's brokers and topics.
+func CheckInject(s faults.Inject) error {
+	_, err := newInjection(s)
+	return err
+}
+
+func newInjection(s faults.Inject) (*injection, error) {
 	key, err := servedAPI(s.API)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.Brokers = slices.Clone(s.Brokers)
-	in := &injection{
-		Inject: s, cluster: c, fault: f, key: key,
-		target: target{group: s.Group, topic: s.Topic, partitions: slices.Clone(s.Partitions)},
-		random: c.Random("fault " + strconv.Itoa(c.faultCount)),
-	}
+	s.Brokers, s.Partitions = slices.Clone(s.Brokers), slices.Clone(s.Partitions)
+	in := &injection{Inject: s, key: key, target: target{group: s.Group, topic: s.Topic, partitions: s.Partitions}}
 	if s.Error != "" {
 		in.code, err = errorCode(s.Error)
 		in.target.topicsOnly = belongsToTopics(key, in.code)
 	}
+	return in, cmp.Or(err, in.checkEffect(), in.checkLimits(), in.checkAim())
+}
+
+// prepareInjection checks a faults.Inject, and gives the fault what it needs to act.
+func (c *Cluster) prepareInjection(f *Fault, s faults.Inject) error {
+	in, err := newInjection(s)
+	if err != nil {
+		return err
+	}
+	in.cluster, in.fault, in.random = c, f, c.Random("fault "+strconv.Itoa(c.faultCount))
 	f.injection = in
-	return cmp.Or(err, in.checkEffect(), in.checkLimits(), in.checkAim(), in.checkTopic())
+	if len(s.Brokers) > 0 {
+		err = c.CheckBrokers(s.Brokers...)
+	}
+	return cmp.Or(err, in.checkTopic())
 }
 
 var wordStart = regexp.MustCompile(`([a-z]|^SASL|SCRAM)([A-Z])`)
@@ -65,7 +79,7 @@ func servedAPI(name string) (kmsg.Key, error) {
 	if name == "" {
 		return 0, errors.New("inject needs an API, such as produce")
 	}
-	return 0, fmt.Errorf("there is no API %q; did you mean %q?", name, suggest.Nearest(name, served))
+	return 0, fmt.Errorf("there is no API %.200q; did you mean %q?", name, suggest.Nearest(name, served))
 }
 
 func errorCode(word string) (int16, error) {
@@ -73,9 +87,9 @@ func errorCode(word string) (int16, error) {
 	if !ok {
 		number, err := strconv.ParseInt(word, 10, 16)
 		if errors.Is(err, strconv.ErrRange) {
-			return 0, fmt.Errorf("an error code has 16 bits, and %s does not fit", word)
+			return 0, fmt.Errorf("an error code has 16 bits, and %.200s does not fit", word)
 		} else if err != nil {
-			return 0, fmt.Errorf("there is no error code %q; did you mean %q?", word, suggest.Nearest(word, code.Names()))
+			return 0, fmt.Errorf("there is no error code %.200q; did you mean %q?", word, suggest.Nearest(word, code.Names()))
 		}
 		found = int16(number)
 	}
@@ -131,10 +145,7 @@ func (in *injection) checkAim() error {
 			return fmt.Errorf("a request of %s names no %s, so %[2]s= would never match", in.key.Name(), aim.what)
 		}
 	}
-	if len(in.Brokers) == 0 {
-		return nil
-	}
-	return in.cluster.CheckBrokers(in.Brokers...)
+	return nil
 }
 
 func (in *injection) checkTopic() error {

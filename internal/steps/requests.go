@@ -1,0 +1,123 @@
+package steps
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/ksim/ksim/faults"
+	"github.com/ksim/ksim/internal/core"
+)
+
+func init() {
+	define(Definition{
+		Verb: "inject", Group: Requests, Example: "inject produce error=NOT_ENOUGH_REPLICAS topic=orders count=2",
+		Usage: "API error=CODE|delay=D|drop=request|drop=response|hold|throttle=D [after-apply] " +
+			"[broker=B] [topic=T] [partition=P] [client=ID] [group=G] [count=N] [chance=P]" + faultUsage,
+		Summary: "Fails, delays, drops, holds or throttles clients' requests of one API. With after-apply, the request takes effect first.",
+		Parse:   parseInject,
+	})
+	define(Definition{
+		Verb: "release", Group: Requests, Usage: "[NAME]", Example: "release",
+		Summary: "Lets every held request go on, or those of the fault with that name. The fault holds later ones until its count is used up.",
+		Parse:   parseRelease,
+	})
+}
+
+func parseInject(a *Args) Action {
+	drop := a.Choice("drop", "", "request", "response")
+	inject := faults.Inject{
+		Hold: a.Flag("hold"), AfterApply: a.Flag("after-apply"), API: a.Word("an API such as produce"),
+		Error: a.filled("error"), Delay: a.Span("delay", 0), Throttle: a.Span("throttle", 0),
+		DropRequest: drop == "request", DropResponse: drop == "response",
+		Topic: a.filled("topic"), Partitions: a.partitionIndexes("partition"), Client: a.filled("client"), Group: a.filled("group"),
+		Count: int(a.Int("count", 0, 1, math.MaxInt32)), Chance: a.probability("chance"),
+	}
+	brokers := a.BrokerOption("broker")
+	action := faultAction(a, func(ctx *Context, c *core.Cluster) (_ faults.Fault, err error) {
+		aimed := inject
+		if brokers != nil {
+			aimed.Brokers, err = brokers(ctx, c)
+		}
+		return aimed, err
+	})
+	// A misspelt option explains a missing effect, so it is reported first.
+	if a.finish() == nil {
+		if err := core.CheckInject(inject); err != nil {
+			a.Failf("%w", err)
+		}
+	}
+	return action
+}
+
+// filled takes an option that must not be empty if it is given.
+func (a *Args) filled(key string) string {
+	value, ok := a.Lookup(key)
+	if ok && value == "" {
+		a.Failf("%s is empty; give it a value or leave it out", key)
+	}
+	return value
+}
+
+func (a *Args) partitionIndexes(key string) (indexes []int32) {
+	list := a.filled(key)
+	if list == "" {
+		return nil
+	}
+	for word := range strings.SplitSeq(list, ",") {
+		index, err := strconv.ParseUint(word, 10, 31)
+		if err != nil {
+			a.Failf("%s must be a number or a list such as 0,2, not %q", key, shorten(list))
+		}
+		indexes = append(indexes, int32(index))
+	}
+	return indexes
+}
+
+func (a *Args) probability(key string) float64 {
+	value, ok := a.Lookup(key)
+	p, _ := strconv.ParseFloat(value, 64)
+	if valid := p > 0 && p <= 1; ok && !valid {
+		a.Failf("%s must be above 0 and at most 1, such as 0.25, not %q", key, shorten(value))
+	}
+	return p
+}
+
+func parseRelease(a *Args) Action {
+	if !a.HasWord() {
+		return direct(func(_ *Context, c *core.Cluster) error { return c.Release(nil) })
+	}
+	name := a.Word("")
+	return direct(func(_ *Context, c *core.Cluster) error {
+		fault, err := c.NamedFault(name)
+		if err != nil {
+			return err
+		}
+		return c.Release(fault)
+	})
+}
+
+// InjectArguments spells a fault as what follows the verb inject.
+func InjectArguments(f faults.Inject) []Token {
+	arguments := []Token{Word(f.API)}
+	add := func(given bool, t Token) {
+		if given {
+			arguments = append(arguments, t)
+		}
+	}
+	add(f.Error != "", Option("error", f.Error))
+	add(f.Delay != 0, Option("delay", f.Delay))
+	add(f.DropRequest, Option("drop", "request"))
+	add(f.DropResponse, Option("drop", "response"))
+	add(f.Hold, Word("hold"))
+	add(f.Throttle != 0, Option("throttle", f.Throttle))
+	add(f.AfterApply, Word("after-apply"))
+	add(len(f.Brokers) > 0, Option("broker", IDList(f.Brokers)))
+	add(f.Topic != "", Option("topic", f.Topic))
+	add(len(f.Partitions) > 0, Option("partition", IDList(f.Partitions)))
+	add(f.Client != "", Option("client", f.Client))
+	add(f.Group != "", Option("group", f.Group))
+	add(f.Count != 0, Option("count", f.Count))
+	add(f.Chance != 0, Option("chance", f.Chance))
+	return arguments
+}
