@@ -98,6 +98,9 @@ func (e entry) answeredIn(name string) []entry {
 	if own := entriesOf(name, e.field(name)); len(own) > 0 {
 		return own
 	}
+	if name == "Dirs" {
+		return []entry{e} // DescribeLogDirs asks for no directory, and at first had no other place for an error
+	}
 	var found []entry
 	for _, other := range askedIn[name] {
 		found = append(found, entriesOf(other, e.field(other))...)
