@@ -1,16 +1,24 @@
 package broker
 
 import (
+	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps"
 )
 
 const reportedEvents = 40
 
+// Audit tells what has become of the clients' records and commits so far. While a failover is under
+// way, records count as unavailable rather than lost, so call [Cluster.Settle] first for a last word.
+func (c *Cluster) Audit() (report audit.Report) {
+	c.server.Inspect(func(cluster *core.Cluster) { report = cluster.Audit() })
+	return report
+}
+
 // report is what a failed test logs.
 func (c *Cluster) report() (text string) {
 	c.server.Inspect(func(cluster *core.Cluster) {
-		text = "ksim: recent events:\n" + steps.RecentEvents(cluster, reportedEvents)
+		text = "ksim: recent events:\n" + steps.RecentEvents(cluster, reportedEvents) + "ksim: audit: " + cluster.Audit().String()
 	})
 	return text
 }

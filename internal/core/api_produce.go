@@ -6,6 +6,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/trace"
 	"github.com/ksim/ksim/replication"
@@ -28,6 +29,7 @@ type production struct {
 type write struct {
 	topic   *metadata.Topic // nil if the broker does not know it
 	in      *batch.Inspection
+	audited *ledger.Write
 	result  *kmsg.ProduceResponseTopicPartition
 	part    *partition // set once the batch is in the log
 	written replication.Written
@@ -47,7 +49,7 @@ func (p *process) produce(r *Request, req *kmsg.ProduceRequest) {
 		for j := range results {
 			results[j].Default()
 			results[j].Partition, results[j].BaseOffset = t.Partitions[j].Partition, -1
-			pr.writes = append(pr.writes, write{topic: topic, in: &r.batches[len(pr.writes)], result: &results[j]})
+			pr.writes = append(pr.writes, write{topic: topic, in: &r.batches[len(pr.writes)], audited: &r.writes[len(pr.writes)], result: &results[j]})
 		}
 	}
 
@@ -60,8 +62,13 @@ func (p *process) produce(r *Request, req *kmsg.ProduceRequest) {
 		} else {
 			w.result.ErrorCode, w.result.ErrorMessage = pr.append(w).Wire()
 		}
-		if w.waiting {
+		switch {
+		case w.waiting:
 			waitingOn = append(waitingOn, w.part)
+		case req.Acks == 0 && w.part != nil:
+			w.audited.Acknowledge()
+		case req.Acks == 0:
+			w.audited.Fail(w.result.ErrorCode)
 		}
 	}
 	if !pr.try(false) {
@@ -137,10 +144,18 @@ func (pr *production) append(w *write) *code.Error {
 	if part.log.Config.LogAppendTime || w.written.Duplicate {
 		w.result.LogAppendTime = w.written.Timestamp
 	}
-	if !w.written.Duplicate {
+	w.auditReplication()
+	if w.written.Duplicate {
+		w.audited.Repeats(part.account(), part.log, w.written.Base, w.written.Last+1)
+	} else {
+		w.audited.Stored(part.account())
 		pr.record(trace.Write, w)
 	}
 	return nil
+}
+
+func (w *write) auditReplication() {
+	w.audited.Replicated(len(w.part.leader.Committed), len(w.part.state.Replicas))
 }
 
 // try answers once every write is settled. Nothing is rolled back when the time runs out.
@@ -166,6 +181,7 @@ func (w *write) settle(expired bool) {
 		refusal = code.UnknownTopicOrPartition
 	case refusal != code.None:
 	case w.part.log.HighWatermark() > w.written.Last:
+		w.auditReplication()
 		if w.part.leader.MaximalUnderMin() {
 			refusal = code.NotEnoughReplicasAfterAppend
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -57,6 +58,9 @@ type Cluster struct {
 	// queue is cluster time. clientQueue is the time that real clients have lived through.
 	queue, clientQueue clock.Queue
 	skipped            time.Duration
+	// hidden is the part of skipped that came after the first real client.
+	hidden      time.Duration
+	realClients bool
 	// lastChange is when a leader, an ISR, a fencing or a log end last changed.
 	lastChange clock.Time
 
@@ -69,6 +73,8 @@ type Cluster struct {
 	named        map[string]*Fault
 	connCount    int
 	trace        trace.Log
+	ledger       ledger.Ledger
+	watch        outageWatch
 }
 
 // New starts a cluster. All its brokers are serving when it returns.
@@ -80,6 +86,7 @@ func New(options Options) (*Cluster, error) {
 		options.Network = noNetwork{}
 	}
 	c := &Cluster{options: options}
+	c.ledger.Cluster = (*audited)(c)
 	c.queue.Eager = options.Eager
 	if err := c.loadSettings(); err != nil {
 		return nil, err

@@ -34,6 +34,8 @@ type Conn struct {
 
 	backlog []*Request
 	current *Request
+	// owed holds the Produce requests whose answers the client waits for.
+	owed []*Request
 	// closed: the broker has closed it. gone: the client is no longer there to be told anything.
 	closed, gone bool
 	// stranded says that a link lost a request or a reply. The connection is reset when it is mended.
@@ -59,6 +61,7 @@ func (c *Cluster) Connect(broker int32, client Client, peer Peer) (*Conn, error)
 	}
 	p.conns[conn.id] = conn
 	if !client.Simulated {
+		c.realClients = true
 		conn.lastActive = c.clientQueue.Now()
 		conn.idle = c.clientQueue.NewTimer(&p.scope, conn.closeIfIdle)
 		conn.closeIfIdle()
@@ -93,13 +96,19 @@ func (conn *Conn) closeIfIdle() {
 // Submit sends a request to the broker.
 func (conn *Conn) Submit(r *Request) {
 	r.conn = conn
+	r.auditSent()
 	r.inbound = envelope{conn.proc, (*requestMessage)(r)}
 	conn.proc.fromClients.out.send(&r.inbound)
 }
 
 type requestMessage Request
 
-func (m *requestMessage) lost() { m.conn.stranded = true }
+func (conn *Conn) strand() {
+	conn.stranded = true
+	conn.abandonWrites()
+}
+
+func (m *requestMessage) lost() { m.conn.strand() }
 
 func (m *requestMessage) arrive() {
 	conn := m.conn
@@ -144,13 +153,14 @@ func (conn *Conn) beginNext() {
 
 type replyMessage Request
 
-func (m *replyMessage) lost() { m.conn.stranded = true }
+func (m *replyMessage) lost() { m.conn.strand() }
 
 func (m *replyMessage) arrive() {
 	if conn := m.conn; !conn.gone && !conn.stranded {
 		if m.onDelivered != nil {
 			m.onDelivered()
 		}
+		(*Request)(m).auditDelivered()
 		conn.peer.Deliver(m.reply)
 	}
 }
@@ -158,6 +168,7 @@ func (m *replyMessage) arrive() {
 // Close is the client hanging up. A request that is already on its way still takes effect.
 func (conn *Conn) Close() {
 	conn.gone = true
+	conn.abandonWrites()
 	conn.forget()
 }
 
@@ -171,6 +182,7 @@ func (conn *Conn) hangUp() {
 	tell := func() {
 		if !conn.gone {
 			conn.gone = true
+			conn.abandonWrites()
 			conn.peer.Disconnect()
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -69,7 +70,7 @@ func (c *Cluster) PowerLoss(ids ...int32) error {
 			n.proc.end(false, "loses power")
 		}
 		for _, part := range n.replicas.list {
-			n.lose(part, part.log.LosePower(c.Now()), lostToPowerLoss)
+			n.lose(part, part.log.LosePower(c.Now()), ledger.PowerLoss)
 		}
 	})
 }
@@ -88,7 +89,7 @@ func (n *node) wipe() {
 	lost := n.replicas.list
 	n.replicas, n.cleanEpoch = replicaSet{}, -1
 	for _, part := range lost {
-		n.lose(part, part.log.Batches(), lostToWipe)
+		n.lose(part, part.log.Batches(), ledger.Wipe)
 	}
 }
 

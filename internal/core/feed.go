@@ -42,8 +42,10 @@ func (l *controllerListener) Publish(delta *metadata.Delta) {
 		switch change := change.(type) {
 		case metadata.AddTopic:
 			c.Record(trace.Event{Kind: trace.Topic, Topic: change.Name, Note: "is created"})
+			c.suspectTopic(&change.Topic)
 		case metadata.RemoveTopic:
 			c.Record(trace.Event{Kind: trace.Topic, Topic: change.Name, Note: "is deleted"})
+			c.ledger.TopicDeleted(change.ID)
 		}
 	}
 	for _, n := range c.nodes {
@@ -62,13 +64,16 @@ func (l *controllerListener) Publish(delta *metadata.Delta) {
 
 func (l *controllerListener) Decided(d controller.Decision) {
 	c := (*Cluster)(l)
-	if c.isUnused(d.Topic.Name, partitionKey{d.Topic.ID, d.Index}) {
+	key := partitionKey{d.Topic.ID, d.Index}
+	if c.isUnused(d.Topic.Name, key) && c.ledger.Find(key.inLedger()) == nil {
 		return
 	}
+	c.suspectOutage(key)
 	e := trace.Event{Topic: d.Topic.Name, Partition: d.Index, Broker: d.Next.Leader, Epoch: d.Next.LeaderEpoch, ISR: d.Next.ISR}
 	switch {
 	case d.Next.Leader != d.Old.Leader:
 		e.Kind, e.Note = trace.Election, d.Basis.String()
+		c.auditElection(d)
 	case !slices.Equal(d.Next.ISR, d.Old.ISR):
 		e.Kind, e.Note = trace.ISRChange, d.Why
 	default:

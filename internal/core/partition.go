@@ -6,6 +6,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/trace"
 	"github.com/ksim/ksim/replication"
@@ -26,6 +27,9 @@ type partition struct {
 	slots           []*slot             // of the followers that fetch from here
 	coordinator     coordinator
 	uneven, unsaved bool // whether it is in the process's lists of those names
+
+	opened   *ledger.Partition // see account
+	underMin bool              // as the audit last saw it
 
 	following  *slot
 	backingOff bool
@@ -55,6 +59,7 @@ func (part *partition) reconfigure(settings *config.Topic) {
 func (part *partition) takeRole() {
 	p := part.proc
 	part.activateSlots()
+	part.auditRole()
 	if part.state != nil && part.state.Leader == p.id && !p.diskFailed {
 		part.lead()
 	} else {
@@ -93,7 +98,7 @@ func (part *partition) appendFromClient(b *batch.Batch) (replication.Written, *c
 	part.activateSlots()
 	written, err := part.leader.AppendFromClient(b, part.proc.queue.Now())
 	if err == nil && !written.Duplicate {
-		part.appended()
+		part.appended(b)
 	}
 	return written, err
 }
@@ -102,12 +107,13 @@ func (part *partition) appendFromClient(b *batch.Batch) (replication.Written, *c
 func (part *partition) append(b *batch.Batch) replication.Written {
 	part.activateSlots()
 	written := part.leader.Append(b, part.proc.queue.Now())
-	part.appended()
+	part.appended(b)
 	return written
 }
 
-func (part *partition) appended() {
+func (part *partition) appended(b *batch.Batch) {
 	c := part.proc.cluster
+	part.account().Appended(part.log, b)
 	c.lastChange = c.Now()
 	for i := range part.leader.Followers {
 		if stall := c.stallOf(part.leader.Followers[i].ID, part.topic); stall != nil {
@@ -122,6 +128,10 @@ func (part *partition) appended() {
 }
 
 func (part *partition) raiseHighWatermark() {
+	if under := part.leader.UnderMin(); under != part.underMin {
+		part.underMin = under
+		part.proc.cluster.suspectOutage(part.key)
+	}
 	if part.leader.RaiseHighWatermark(part.proc.queue.Now()) {
 		part.activateSlots() // followers learn of it when their fetch ends; it does not end one
 		part.highWatermarkMoved()
@@ -146,19 +156,15 @@ func (p *process) saveHighWatermarks() (again bool) {
 	return false
 }
 
-// Why a replica lost records.
-const (
-	lostToLeader    = "it truncates to match the leader"
-	lostToPowerLoss = "they were not flushed when the power failed"
-	lostToWipe      = "the disk was wiped"
-)
+const lostToLeader = ledger.Truncation
 
 // lose records that a replica no longer has these batches.
-func (n *node) lose(part *partition, batches []*batch.Batch, why string) {
+func (n *node) lose(part *partition, batches []*batch.Batch, why ledger.Removal) {
+	n.auditRemoval(part, batches, why)
 	if len(batches) == 0 {
 		return
 	}
 	c := n.cluster
 	c.lastChange = c.Now()
-	c.Record(trace.Event{Kind: trace.Truncation, Broker: n.id, Topic: part.topic, Partition: part.key.index, Offset: batches[0].Base, End: batches[len(batches)-1].Last + 1, Note: why})
+	c.Record(trace.Event{Kind: trace.Truncation, Broker: n.id, Topic: part.topic, Partition: part.key.index, Offset: batches[0].Base, End: batches[len(batches)-1].Last + 1, Note: string(why)})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
 )
 
@@ -16,6 +17,8 @@ type Request struct {
 
 	// batches holds a Produce's records, for each partition in the order of the request.
 	batches []batch.Inspection
+	// writes is the audit's account of each of them.
+	writes []ledger.Write
 
 	conn              *Conn
 	inbound, outbound envelope

@@ -31,11 +31,22 @@ func (c *Cluster) nowMillis() int64 { return c.Date().UnixMilli() }
 
 // Run handles all that is due at the present instant. It must follow Connect, Submit and Close,
 // unless they were called from within the cluster.
-func (c *Cluster) Run() { c.queue.AdvanceTo(c.queue.Now()) }
+func (c *Cluster) Run() { c.runTo(c.queue.Now()) }
+
+// runTo stops at each instant on the way at which something happens, for the audit to look.
+func (c *Cluster) runTo(end clock.Time) {
+	for {
+		c.queue.AdvanceTo(max(c.Now(), min(c.queue.Next(), end)))
+		c.reviewOutages()
+		if c.Now() >= end {
+			return
+		}
+	}
+}
 
 // Elapse lets the base clock move by d, during lived of which clients were able to act.
 func (c *Cluster) Elapse(d, lived time.Duration) {
-	c.queue.AdvanceTo(c.queue.Now() + d)
+	c.runTo(c.queue.Now() + d)
 	c.clientQueue.AdvanceTo(c.clientQueue.Now() + lived)
 	c.Run()
 }
@@ -61,7 +72,10 @@ func (c *Cluster) SkipUntil(limit time.Duration, done func() bool) bool {
 		}
 		next := min(c.queue.Next(), deadline)
 		c.skipped += next - c.Now()
-		c.queue.AdvanceTo(next)
+		if c.realClients {
+			c.hidden += next - c.Now()
+		}
+		c.runTo(next)
 	}
 	return true
 }

@@ -1,0 +1,67 @@
+// Package audit holds the verdict on what a run did to the clients' data, as plain values. Get one
+// from broker.Cluster.Audit.
+package audit
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Report is the audit at one instant. Each count adds up the findings of the Kind with its name.
+type Report struct {
+	// Acknowledged counts the records that a producer was told are stored, or sent with acks=0.
+	Acknowledged int `json:"acknowledged"`
+	// Lost includes Mismatched, since those records were never stored.
+	Lost        int `json:"lost"`
+	Mismatched  int `json:"mismatched"`
+	Duplicated  int `json:"duplicated"`
+	Reordered   int `json:"reordered"`
+	Unavailable int `json:"unavailable"`
+	SingleCopy  int `json:"single_copy"`
+	Refused     int `json:"refused"`
+	Truncated   int `json:"truncated"`
+	Vanished    int `json:"vanished"`
+	Skipped     int `json:"skipped"`
+
+	// These count commits.
+	LostCommits    int `json:"lost_commits"`
+	RewoundCommits int `json:"rewound_commits"`
+
+	// These count windows of time.
+	Unwritable     int `json:"unwritable"`
+	Unreadable     int `json:"unreadable"`
+	SkippedOutages int `json:"skipped_outages"`
+
+	// Findings is never nil. It is ordered by kind as in Kinds, then by partition and offset or time.
+	Findings []Finding `json:"findings"`
+	// Dropped says what detail the audit gave up to stay within its limits, if any.
+	Dropped []string `json:"dropped,omitempty"`
+}
+
+// Count returns the count that belongs to a kind, or 0 if it is not one of Kinds.
+func (r Report) Count(kind Kind) int {
+	return map[Kind]int{
+		Lost: r.Lost, Mismatched: r.Mismatched, Duplicated: r.Duplicated, Reordered: r.Reordered,
+		Unavailable: r.Unavailable, SingleCopy: r.SingleCopy, Refused: r.Refused, Truncated: r.Truncated,
+		Vanished: r.Vanished, Skipped: r.Skipped, LostCommit: r.LostCommits, RewoundCommit: r.RewoundCommits,
+		Unwritable: r.Unwritable, Unreadable: r.Unreadable, SkippedOutage: r.SkippedOutages,
+	}[kind]
+}
+
+// String gives a line of counts, and a line for each finding.
+func (r Report) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "acknowledged=%d", r.Acknowledged)
+	for _, kind := range Kinds() {
+		if count := r.Count(kind); count > 0 || kind == Lost || kind == Duplicated {
+			fmt.Fprintf(&text, " %s=%d", kind, count)
+		}
+	}
+	for _, f := range r.Findings {
+		text.WriteString("\n" + f.String())
+	}
+	for _, what := range r.Dropped {
+		text.WriteString("\nthe audit has dropped " + what)
+	}
+	return text.String()
+}

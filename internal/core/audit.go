@@ -1,0 +1,84 @@
+package core
+
+import (
+	"fmt"
+
+	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/isr"
+)
+
+// Audit tells what has become of the clients' data so far. It changes nothing.
+func (c *Cluster) Audit() audit.Report { return c.ledger.Report() }
+
+// audited is the cluster as its ledger sees it.
+type audited Cluster
+
+func (a *audited) Now() clock.Time    { return a.queue.Now() }
+func (a *audited) Hidden() clock.Time { return a.hidden }
+
+func (a *audited) Replicas(key ledger.Key) (replicas []ledger.Replica, leader int32) {
+	c := (*Cluster)(a)
+	replicas = make([]ledger.Replica, 0, len(c.nodes))
+	for _, n := range c.nodes {
+		if part := n.replicas.get(partitionKey{key.TopicID, key.Index}); part != nil {
+			replicas = append(replicas, ledger.Replica{Broker: n.id, Log: part.log})
+		}
+	}
+	image := c.controller.Image()
+	if state := image.TopicByID(key.TopicID).Partition(key.Index); state != nil {
+		// A leader that died will be replaced, so what its disk lacks is not lost yet.
+		if n := c.node(state.Leader); n != nil && n.proc != nil && n.proc.epoch == image.Broker(n.id).Epoch {
+			return replicas, n.id
+		}
+	}
+	return replicas, metadata.NoBroker
+}
+
+func (key partitionKey) inLedger() ledger.Key {
+	return ledger.Key{TopicID: key.topicID, Index: key.index}
+}
+
+// account returns the ledger's account of a replica's partition, while its broker runs.
+func (part *partition) account() *ledger.Partition {
+	if part.opened == nil {
+		part.opened = part.proc.cluster.ledger.Partition(part.key.inLedger(), part.topic)
+	}
+	return part.opened
+}
+
+func (c *Cluster) auditElection(d controller.Decision) {
+	key := partitionKey{d.Topic.ID, d.Index}
+	e := ledger.Election{
+		Leader: d.Next.Leader, Epoch: d.Next.LeaderEpoch, Unclean: d.Basis == isr.Unclean,
+		Text: fmt.Sprintf("was elected (%s) because %s", d.Basis, d.Why),
+	}
+	e.Requested = e.Unclean && !c.controller.Levels(d.Topic).TopicValue("unclean.leader.election.enable").Bool()
+	var log ledger.Log
+	if part := c.stored(d.Next.Leader, key); part != nil {
+		log = part.log
+	}
+	c.ledger.Partition(key.inLedger(), d.Topic.Name).Elected(e, log)
+}
+
+func (n *node) auditRemoval(part *partition, batches []*batch.Batch, why ledger.Removal) {
+	if account := n.cluster.ledger.Find(part.key.inLedger()); account != nil {
+		account.NoteStart(part.log)
+		account.Removed(n.id, batches, why)
+	}
+}
+
+// auditRole runs when a replica learns what it is to do, or that it is to go.
+func (part *partition) auditRole() {
+	p := part.proc
+	if p.cluster.ledger.AnyOutage() {
+		p.cluster.suspectOutage(part.key)
+	}
+	if part.state == nil && p.image.TopicByID(part.key.topicID) != nil {
+		p.auditRemoval(part, part.log.Batches(), ledger.Reassignment)
+	}
+}

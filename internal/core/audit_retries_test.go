@@ -1,0 +1,99 @@
+package core_test
+
+import (
+	"testing"
+
+	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/faults"
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/code"
+)
+
+func (l *lab) dropNextAnswer() { l.fault(faults.Inject{API: "produce", DropResponse: true, Count: 1}) }
+
+func (l *lab) produceNumbered(sequence int32, values ...string) *call {
+	options := batch.Options{Producer: &batch.Producer{ID: 7, Sequence: sequence}}
+	return l.dial(1).send(produceRequest("t", -1, l.batch(options, values...)))
+}
+
+func TestAuditFindsDuplicatesInARetryThatWasBatchedAnew(t *testing.T) {
+	l := newLab(t)
+	l.dropNextAnswer()
+	l.produce(1, -1, "a", "b")
+	l.wantFound(audit.Duplicated, 0)
+	l.produce(1, -1, "a")
+	l.produce(1, -1, "b", "c")
+	found := l.wantFound(audit.Duplicated, 2)
+	l.equal("offsets", []int64{found[0].Offset, found[0].LastOffset}, []int64{2, 3})
+	l.equal("acknowledged", l.Audit().Acknowledged, 3)
+
+	l.produce(1, -1, "a", "b") // on purpose
+	l.wantFound(audit.Duplicated, 2)
+	l.wantFound(audit.Reordered, 0)
+}
+
+func TestAuditFindsNoDuplicateIfOnlyOneCopyIsLeft(t *testing.T) {
+	l := newLab(t)
+	l.stall(2, 3)
+	l.produce(1, -1, "a")
+	l.failOver(1)
+	l.produce(2, -1, "a")
+	l.wantFound(audit.Duplicated, 0)
+	l.wantFound(audit.Truncated, 1)
+}
+
+func TestAuditFindsNoLossIfAnEarlierCopyIsLeft(t *testing.T) {
+	l := newLab(t)
+	l.dropNextAnswer()
+	l.produce(1, 1, "a")
+	l.stall(2, 3)
+	l.produce(1, 1, "a", "b")
+	l.failOver(1)
+	l.equal("offset", l.wantFound(audit.Lost, 1)[0].Offset, int64(2))
+	l.wantFound(audit.Duplicated, 0)
+}
+
+func TestAuditFindsACopyThatArrivesAfterItsRetry(t *testing.T) {
+	l := newLab(t)
+	l.fault(faults.Inject{API: "produce", Hold: true, Count: 1})
+	first := l.dial(1)
+	first.send(produceRequest("t", 1, l.batchOf("a")))
+	first.conn.Close()
+	l.produce(1, 1, "a")
+	l.must(l.Release(nil))
+	l.wantFound(audit.Duplicated, 1)
+	l.wantValues(1, "a", "a")
+}
+
+func TestAuditAcknowledgesAnIdempotentRetryOnce(t *testing.T) {
+	l := newLab(t)
+	l.dropNextAnswer()
+	for range 3 {
+		l.produceNumbered(0, "a", "b")
+	}
+	l.produceNumbered(2, "a", "b")
+	l.equal("acknowledged", l.Audit().Acknowledged, 4)
+	l.wantFound(audit.Duplicated, 0)
+	l.wantFound(audit.Mismatched, 0)
+}
+
+func TestAuditFindsOtherRecordsUnderAUsedSequence(t *testing.T) {
+	l := newLab(t)
+	l.produceNumbered(0, "a", "b")
+	l.wantProduced(l.produceNumbered(0, "a", "other"), code.None)
+	l.equal("offset", l.wantFound(audit.Mismatched, 1)[0].Offset, int64(1))
+	l.wantFound(audit.Lost, 1)
+	l.equal("acknowledged", l.Audit().Acknowledged, 3)
+}
+
+func TestAuditFindsARetryThatWasOvertaken(t *testing.T) {
+	for order, reordered := range map[[2]string]int{{"b", "a"}: 1, {"a", "b"}: 0} {
+		l := newLab(t)
+		l.fault(faults.Inject{API: "produce", Error: "NOT_ENOUGH_REPLICAS", Count: 1})
+		l.wantProduced(l.produce(1, -1, "a"), code.NotEnoughReplicas)
+		l.produce(1, -1, order[0])
+		l.produce(1, -1, order[1])
+		l.wantFound(audit.Reordered, reordered)
+		l.wantFound(audit.Duplicated, 0)
+	}
+}

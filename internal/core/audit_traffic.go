@@ -1,0 +1,110 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// The audit watches the client's end of each connection, so that it sees what the client sees,
+// whatever a link, a fault or a hook did on the way.
+
+// mentioned finds the topic of a message, which has either its name or its id.
+func mentioned(image *metadata.Image, name string, id metadata.TopicID) *metadata.Topic {
+	if name == "" {
+		return image.TopicByID(id)
+	}
+	return image.Topic(name)
+}
+
+func (r *Request) auditSent() {
+	req, ok := r.Body.(*kmsg.ProduceRequest)
+	if !ok {
+		return
+	}
+	conn, c := r.conn, r.conn.proc.cluster
+	r.writes = make([]ledger.Write, 0, len(r.batches))
+	for _, t := range req.Topics {
+		from := ledger.Sender{Topic: t.Topic, Client: r.ClientID, Host: conn.Host}
+		if topic := mentioned(c.controller.Image(), t.Topic, t.TopicID); topic != nil {
+			from.Topic = topic.Name
+		}
+		for _, p := range t.Partitions {
+			in := r.batches[len(r.writes)]
+			if from.Partition = p.Partition; in.Content != nil {
+				in.Batch = nil
+			}
+			r.writes = append(r.writes, c.ledger.Send(from, req.Acks, in.Batch))
+		}
+	}
+	if req.Acks != 0 {
+		conn.owed = append(conn.owed, r)
+	}
+	if conn.gone || conn.stranded {
+		conn.abandonWrites()
+	}
+}
+
+// abandonWrites notes that no more answers will reach the client.
+func (conn *Conn) abandonWrites() {
+	for _, r := range conn.owed {
+		for i := range r.writes {
+			r.writes[i].Abandon()
+		}
+	}
+	conn.owed = nil
+}
+
+func (r *Request) auditDelivered() {
+	switch resp := r.reply.Body.(type) {
+	case *kmsg.ProduceResponse:
+		r.auditProduce(resp)
+	case *kmsg.FetchResponse:
+		r.auditFetch(resp)
+	}
+}
+
+func (r *Request) auditProduce(resp *kmsg.ProduceResponse) {
+	if i := slices.Index(r.conn.owed, r); i >= 0 {
+		r.conn.owed = slices.Delete(r.conn.owed, i, i+1)
+	}
+	writes := r.writes
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions[:min(len(t.Partitions), len(writes))] {
+			if p.ErrorCode == code.None {
+				writes[0].Acknowledge()
+			} else {
+				writes[0].Fail(p.ErrorCode)
+			}
+			writes = writes[1:]
+		}
+	}
+}
+
+func (r *Request) auditFetch(resp *kmsg.FetchResponse) {
+	records := r.reply.Records
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions[:min(len(t.Partitions), len(records))] {
+			if batches := records[0].Batches; len(batches) > 0 && p.ErrorCode == code.None {
+				if account := r.account(t.Topic, t.TopicID, p.Partition); account != nil {
+					account.Read(r.ClientID, batches)
+				}
+			}
+			records = records[1:]
+		}
+	}
+}
+
+// account returns the account of a partition as this request's broker knows it, or nil.
+func (r *Request) account(name string, id metadata.TopicID, index int32) *ledger.Partition {
+	p := r.conn.proc
+	topic := mentioned(p.image, name, id)
+	if topic.Partition(index) == nil {
+		return nil
+	}
+	return p.cluster.ledger.Partition(ledger.Key{TopicID: topic.ID, Index: index}, topic.Name)
+}

@@ -1,0 +1,206 @@
+package ledger
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// Partition is the account of one partition.
+type Partition struct {
+	ledger *Ledger
+	key    Key
+	topic  string
+	gone   bool // its topic was deleted
+
+	// branches is the tree of the leader epochs that wrote. Every log is a path from its root, so a
+	// log's last record tells all that it holds, even after compaction or trimming.
+	branches  map[int32]*branch
+	newest    *branch
+	elections []Election
+	removals  []removal
+
+	acknowledged   spans[promise]
+	unacknowledged spans[promise]
+	fetched        spans[struct{}]
+	readBy         map[string]*spans[struct{}]
+	commits        map[string]*commit
+
+	unwritable, unreadable window
+}
+
+// branch is what one leader epoch wrote, from start on, behind records of its parent.
+type branch struct {
+	epoch  int32
+	start  int64
+	parent *branch
+	// deleted is the end of those that retention or a request removed.
+	deleted int64
+}
+
+// tip is the end of a log, and the branch of its last record.
+type tip struct {
+	branch *branch
+	end    int64
+}
+
+// path yields each branch of the log, newest first, and where the log leaves it.
+func (t tip) path() iter.Seq2[*branch, int64] {
+	return func(yield func(*branch, int64) bool) {
+		for b, end := t.branch, t.end; b != nil && yield(b, end); {
+			b, end = b.parent, min(end, b.start)
+		}
+	}
+}
+
+// reach returns the offset below which the log holds all that an epoch wrote.
+func (t tip) reach(epoch int32) int64 {
+	for b, end := range t.path() {
+		if b.epoch == epoch {
+			return end
+		}
+	}
+	return 0
+}
+
+func (t tip) holds(s stretch) bool { return s.end <= t.reach(s.epoch) }
+
+func (t tip) epochAt(offset int64) int32 {
+	for b := range t.path() {
+		if b.start <= offset {
+			return b.epoch
+		}
+	}
+	return -1
+}
+
+// tipAt returns the tip that a log has when it is cut off at end.
+func (p *Partition) tipAt(log Log, end int64) tip {
+	if log == nil || end == 0 {
+		return tip{}
+	}
+	if b := p.branches[log.EpochAt(end-1)]; b != nil {
+		return tip{b, end}
+	}
+	// A log that was trimmed up to here no longer knows its epochs.
+	return tip{p.newest, end}
+}
+
+func (p *Partition) tipOf(log Log) tip {
+	if log == nil {
+		return tip{}
+	}
+	return p.tipAt(log, log.End())
+}
+
+// Appended notes any batch that a leader has just put at the end of its log.
+func (p *Partition) Appended(log Log, b *batch.Batch) {
+	epoch := b.LeaderEpoch()
+	if (p.newest == nil || p.newest.epoch != epoch) && p.branches[epoch] == nil {
+		grown := &branch{epoch: epoch, start: b.Base, parent: p.tipAt(log, b.Base).branch}
+		put(&p.branches, epoch, grown)
+		if p.newest == nil || p.newest.epoch < epoch {
+			p.newest = grown
+		}
+	}
+	if p.gone {
+		p.branches[epoch].deleted = b.Last + 1
+	}
+}
+
+// NoteStart notes what a log has deleted on purpose. It must be called before the log is destroyed.
+func (p *Partition) NoteStart(log Log) {
+	if log.Start() > 0 {
+		p.tipOf(log).deleteBelow(log.Start())
+	}
+}
+
+func (t tip) deleteBelow(offset int64) {
+	for b, end := range t.path() {
+		b.deleted = max(b.deleted, min(end, offset))
+	}
+}
+
+// Election is the controller's choice of a leader, or of none.
+type Election struct {
+	Leader, Epoch int32
+	// Text describes it, with its reason.
+	Text string
+	// Unclean says that the leader came from outside the ISR, and Requested that a user chose so.
+	Unclean, Requested bool
+
+	at  clock.Time
+	tip tip
+}
+
+// Elected notes an election. log is the new leader's, or nil.
+func (p *Partition) Elected(e Election, log Log) {
+	e.at, e.tip = p.ledger.Cluster.Now(), p.tipOf(log)
+	p.elections = remember(p, p.elections, e)
+}
+
+// Removal is a reason why a replica no longer has records.
+type Removal string
+
+// The reasons.
+const (
+	Truncation   Removal = "it truncates to match the leader"
+	PowerLoss    Removal = "they were not flushed when the power failed"
+	Wipe         Removal = "the disk was wiped"
+	Reassignment Removal = "the replica was moved away"
+	deletion     Removal = "the topic was deleted"
+)
+
+// removal is the records from first up to a tip, which a broker had.
+type removal struct {
+	tip
+	first  int64
+	broker int32
+	why    Removal
+	at     clock.Time
+}
+
+// Removed notes that a broker has lost the last batches of its log.
+func (p *Partition) Removed(broker int32, batches []*batch.Batch, why Removal) {
+	if len(batches) > 0 {
+		last := batches[len(batches)-1]
+		had := tip{p.branches[last.LeaderEpoch()], last.Last + 1}
+		p.removals = remember(p, p.removals, removal{had, batches[0].Base, broker, why, p.ledger.Cluster.Now()})
+	}
+}
+
+func remember[T any](p *Partition, history []T, event T) []T {
+	if len(history) == maxHistory {
+		p.ledger.drop("the oldest elections and truncations, which explain old losses")
+		history = slices.Delete(history, 0, maxHistory/2)
+	}
+	return append(history, event)
+}
+
+// TopicDeleted excuses the records that a topic still had. Those that it had lost stay lost.
+func (l *Ledger) TopicDeleted(id metadata.TopicID) {
+	for _, p := range l.partitions {
+		if p.key.TopicID == id {
+			p.close()
+		}
+	}
+}
+
+func (p *Partition) close() {
+	leader := metadata.NoBroker
+	if n := len(p.elections); n > 0 {
+		leader = p.elections[n-1].Leader
+	}
+	replicas, _ := p.ledger.Cluster.Replicas(p.key)
+	for _, r := range replicas {
+		if leader == metadata.NoBroker || leader == r.Broker {
+			p.tipOf(r.Log).deleteBelow(r.Log.End())
+		}
+		p.Removed(r.Broker, r.Log.From(0), deletion)
+	}
+	p.SetOutage("", "")
+	p.gone = true
+}

@@ -1,0 +1,127 @@
+package ledger
+
+import (
+	"slices"
+	"sort"
+)
+
+// stretch is the records that one leader epoch wrote from first up to, not including, end.
+type stretch struct {
+	epoch      int32
+	first, end int64
+}
+
+func (s stretch) size() int { return int(max(0, s.end-s.first)) }
+
+func (s stretch) within(first, end int64) stretch {
+	return stretch{s.epoch, max(s.first, first), min(s.end, end)}
+}
+
+// span is a stretch and what is known about it.
+type span[T comparable] struct {
+	stretch
+	about T
+}
+
+// spans is a set of records, sorted by epoch and offset. Neighbours with the same facts are one span.
+type spans[T comparable] []span[T]
+
+// search returns the position of the first span that does not lie wholly before s.
+func (set spans[T]) search(s stretch) int {
+	reaches := func(i int) bool { return set[i].epoch > s.epoch || set[i].epoch == s.epoch && set[i].end > s.first }
+	if n := len(set); n == 0 || !reaches(n-1) {
+		return n
+	}
+	return sort.Search(len(set), reaches)
+}
+
+// missing returns the parts of s that are not in the set.
+func (set spans[T]) missing(s stretch) (gaps []stretch) {
+	for _, have := range set[set.search(s):] {
+		if have.epoch != s.epoch || have.first >= s.end {
+			break
+		}
+		if have.first > s.first {
+			gaps = append(gaps, s.within(s.first, have.first))
+		}
+		s.first = have.end
+	}
+	if s.size() > 0 {
+		gaps = append(gaps, s)
+	}
+	return gaps
+}
+
+// add returns how many of the records are new. The others keep what was known about them.
+func (set *spans[T]) add(s stretch, about T) (added int) {
+	if i := set.search(s); i == len(*set) && s.size() > 0 {
+		set.insert(i, span[T]{s, about})
+		return s.size()
+	}
+	for _, gap := range set.missing(s) {
+		set.insert(set.search(gap), span[T]{gap, about})
+		added += gap.size()
+	}
+	return added
+}
+
+func (set *spans[T]) insert(i int, s span[T]) {
+	if i < len(*set) && s.precedes((*set)[i]) {
+		s.end = (*set)[i].end
+		*set = slices.Delete(*set, i, i+1)
+	}
+	if i > 0 && (*set)[i-1].precedes(s) {
+		(*set)[i-1].end = s.end
+	} else {
+		*set = slices.Insert(*set, i, s)
+	}
+}
+
+func (s span[T]) precedes(next span[T]) bool {
+	return s.epoch == next.epoch && s.end == next.first && s.about == next.about
+}
+
+// blur rewrites what is known about the older half, so that its spans can join.
+func (set *spans[T]) blur(rewrite func(T) T) {
+	old := *set
+	*set = nil
+	for i, s := range old {
+		if i < len(old)/2 {
+			s.about = rewrite(s.about)
+		}
+		set.insert(len(*set), s)
+	}
+}
+
+// shrink brings a set down to three quarters of its limit. Records that were deleted on purpose go
+// first, at no cost to any verdict; then the oldest that are safe so far; then the oldest.
+func (set *spans[T]) shrink(p *Partition, what string) {
+	v := p.view()
+	for pass, expendable := range []func(stretch) bool{
+		func(s stretch) bool { return s.end <= v.reach(s.epoch).deleted },
+		func(s stretch) bool { return s.end <= v.reach(s.epoch).kept },
+		func(stretch) bool { return true },
+	} {
+		excess := len(*set) - maxSpans*3/4
+		if excess <= 0 {
+			return
+		}
+		if pass > 0 {
+			p.ledger.drop(what)
+		}
+		*set = slices.DeleteFunc(*set, func(s span[T]) bool {
+			if excess <= 0 || !expendable(s.stretch) {
+				return false
+			}
+			excess--
+			return true
+		})
+	}
+}
+
+// keep adds to a set, within its limit.
+func (set *spans[T]) keep(p *Partition, s stretch, about T, what string) {
+	if set.add(s, about); len(*set) > maxSpans {
+		set.shrink(p, what)
+	}
+}
