@@ -1,0 +1,146 @@
+package broker_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/broker"
+)
+
+func TestBadRequestClosesItsOwnConnectionAndIsLogged(t *testing.T) {
+	frame := func(request kmsg.Request) []byte { return kmsg.NewRequestFormatter().AppendRequest(nil, request, 1) }
+	cutShort := frame(produceRequest(1, "a"))[:40]
+	cutShort[3] = 36
+	for name, test := range map[string]struct {
+		bytes []byte
+		want  string
+	}{
+		"unserved API":  {frame(kmsg.NewPtrShareFetchRequest()), "ksim does not serve the API ShareFetch"},
+		"old version":   {frame(&kmsg.FetchRequest{Version: 3}), "Fetch at versions 4 to 18, not 3"},
+		"unknown key":   {[]byte{0, 0, 0, 10, 0x7f, 0, 0, 0, 0, 0, 0, 1, 0xff, 0xff}, "no Kafka API with key 32512"},
+		"short body":    {cutShort, "Produce v9 request is malformed"},
+		"short header":  {[]byte{0, 0, 0, 2, 0, 3}, "ends within its header"},
+		"negative size": {[]byte{0xff, 0xff, 0xff, 0xff}, "a request of -1 bytes"},
+		"HTTP":          {[]byte("GET / HTTP/1.1\r\n\r\n"), "socket.request.max.bytes"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			notices := make(chan string, 1)
+			c := broker.Start(t, broker.Topic("orders"), broker.Logf(func(format string, args ...any) { notices <- fmt.Sprintf(format, args...) }))
+			bystander, bad := dialRaw(t, c.Addrs()[0]), dialRaw(t, c.Addrs()[0])
+			bad.Write(test.bytes)
+			bad.wantClosed()
+			if notice := <-notices; !strings.Contains(notice, test.want) {
+				t.Errorf("logged %q", notice)
+			}
+			equal(t, "the bystander's write", bystander.produce(-1, "a"), 0)
+		})
+	}
+}
+
+func TestApiVersionsFromTheFutureIsAnsweredInVersionZero(t *testing.T) {
+	conn := dialRaw(t, broker.Start(t).Addrs()[0])
+	conn.write(&kmsg.ApiVersionsRequest{Version: 99})
+	response := conn.read(&kmsg.ApiVersionsRequest{}).(*kmsg.ApiVersionsResponse)
+	equal(t, "error", response.ErrorCode, kerr.UnsupportedVersion.Code)
+	equal(t, "highest version", response.ApiKeys[0].MaxVersion, 5)
+}
+
+func TestHangUpBehindAParkedRequestIsNoticed(t *testing.T) {
+	c := orders(t)
+	c.Stall(2)
+	conn := dialRaw(t, c.Addrs()[0])
+	conn.write(produceRequest(-1, "parked"))
+	conn.write(produceRequest(-1, "behind it"))
+	c.WaitParked(limited(t), "produce", "orders", 0)
+	conn.Close()
+	c.Run(limited(t), "wait parked count=0")
+	equal(t, "values", c.Values("orders", 0, 1), []string{"parked"})
+}
+
+func TestEveryCodecAndALargeRecordGoThrough(t *testing.T) {
+	c := orders(t, "max.message.bytes=10000000")
+	want := []string{strings.Repeat("large", 1<<20)}
+	mustProduce(t, newClient(t, c, kgo.ProducerBatchMaxBytes(8<<20), kgo.ProducerBatchCompression(kgo.NoCompression())), want[0])
+	for i, codec := range []kgo.CompressionCodec{kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()} {
+		want = append(want, strings.Repeat(fmt.Sprint(i), 1000))
+		mustProduce(t, newClient(t, c, kgo.ProducerBatchCompression(codec)), want[i+1])
+	}
+	equal(t, "values", readAll(t, c, len(want)), want)
+}
+
+func TestHookSeesHoldsAndAnswersWithoutBlockingOthers(t *testing.T) {
+	c := orders(t)
+	held, release := make(chan broker.Request), make(chan struct{})
+	remove := c.Hook(func(_ context.Context, r broker.Request) kmsg.Response {
+		switch r.Body.(type) {
+		case *kmsg.ProduceRequest:
+			held <- broker.Request{Broker: r.Broker, ClientID: r.ClientID}
+			<-release
+		case *kmsg.MetadataRequest:
+			return &kmsg.MetadataResponse{ControllerID: c.Leader("orders", 0) + 100}
+		}
+		return nil
+	})
+	producer, request := dialRaw(t, c.Addrs()[0]), produceRequest(1, "a")
+	producer.write(request)
+	equal(t, "request", <-held, broker.Request{Broker: 1, ClientID: "raw"})
+
+	other := dialRaw(t, c.Addrs()[0])
+	equal(t, "the hook's answer", other.roundTrip(metadataRequest()).(*kmsg.MetadataResponse).ControllerID, 101)
+	equal(t, "values while held", c.Values("orders", 0, 1), nil)
+	close(release)
+	producer.read(request)
+	equal(t, "values", c.Values("orders", 0, 1), []string{"a"})
+
+	remove()
+	equal(t, "topics", len(other.roundTrip(metadataRequest()).(*kmsg.MetadataResponse).Topics), 1)
+}
+
+func TestCloseEndsParkedAndHeldRequests(t *testing.T) {
+	c := orders(t)
+	c.Stall(2)
+	parked, held := dialRaw(t, c.Addrs()[0]), dialRaw(t, c.Addrs()[0])
+	parked.write(produceRequest(-1, "a"))
+	c.WaitParked(limited(t), "produce", "orders", 0)
+	var hookEnded sync.WaitGroup
+	hookEnded.Add(1)
+	c.Hook(func(ctx context.Context, _ broker.Request) kmsg.Response {
+		defer hookEnded.Done()
+		c.Close()
+		<-ctx.Done()
+		return nil
+	})
+	held.write(metadataRequest())
+	hookEnded.Wait()
+	parked.wantClosed()
+	held.wantClosed()
+	c.Close()
+	wantRefused(t, c.Addrs()[0])
+	equal(t, "values after Close", c.Values("orders", 0, 1), []string{"a"})
+}
+
+// The bubble also fails the test if the cluster leaves a goroutine behind.
+func TestClientLivesThroughAFailoverInSynctest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := broker.Start(t, broker.InMemory(), broker.Topic("orders"))
+		client := newClient(t, c, kgo.Dialer(c.Dial), kgo.ConsumeTopics("orders"), kgo.ProducerBatchCompression(kgo.NoCompression()),
+			kgo.RetryBackoffFn(func(int) time.Duration { return 0 }), kgo.MetadataMinAge(time.Second))
+		mustProduce(t, client, "a")
+		killedAt := time.Now()
+		c.Kill(1)
+		mustProduce(t, client, "b")
+		if outage := time.Since(killedAt); outage < 7*time.Second || outage > 15*time.Second {
+			t.Errorf("the failover took %v", outage)
+		}
+		equal(t, "values", poll(t, client, 2), []string{"a", "b"})
+	})
+}

@@ -1,0 +1,215 @@
+package steps_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/testseed"
+)
+
+var update = flag.Bool("update", false, "rewrite the generated part of docs/steps.md")
+
+func TestMain(m *testing.M) {
+	testseed.Fix()
+	os.Exit(m.Run())
+}
+
+// runLines runs lines on a new cluster that has the topic "orders".
+func runLines(t *testing.T, lines string) (string, error) {
+	t.Helper()
+	host, err := steps.NewOffline(core.Options{Brokers: 3})
+	if err != nil {
+		t.Fatal(err)
+	}
+	script, err := steps.Parse("", "topic orders\n"+lines)
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	err = (&steps.Runner{Host: host}).Run(t.Context(), script, &out)
+	return out.String(), err
+}
+
+func TestEveryExampleParsesAndPrintsAsWritten(t *testing.T) {
+	var examples []string
+	for _, d := range steps.Definitions() {
+		examples = append(examples, d.Example)
+	}
+	for _, s := range steps.Subjects() {
+		examples = append(examples, s.Example)
+	}
+	for _, example := range examples {
+		script, err := steps.Parse("", example)
+		if err != nil {
+			t.Error(err)
+		} else if script.String() != example+"\n" {
+			t.Errorf("%q prints as %q", example, script)
+		}
+	}
+}
+
+func TestAnyValueSurvivesPrintingAndParsing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		tokens := []steps.Token{steps.Word("t" + rapid.String().Draw(t, "word")), steps.Option("value", string(rapid.SliceOf(rapid.Byte()).Draw(t, "value")))}
+		script, err := steps.Parse("", steps.Print("seed", tokens...))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(tokens, script.Steps[0].Arguments()); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
+
+func TestMistakesNameTheWordAndWhatWouldBeRight(t *testing.T) {
+	for line, want := range map[string]string{
+		"stal 2":                                  `unknown step "stal"; did you mean "stall"?`,
+		"kill":                                    "a broker is missing (usage: kill B...)",
+		"kill two":                                `"two" is not a broker; use one of: an id, all, last`,
+		"kill 4":                                  "there is no broker 4; the brokers are 1,2,3",
+		"kill leader:order/0":                     `there is no topic "order"; did you mean "orders"?`,
+		"kill leader:orders/1":                    "the topic has partitions 0 to 0",
+		"kill leader:orders":                      "write TOPIC/P, such as orders/0",
+		"kill 1 for=5s":                           `unknown option "for"; this step has none`,
+		"start last":                              "there was none",
+		"stall 2 fr=5s":                           `did you mean "for"?`,
+		"stall 2 for=5s for=6s":                   "for is given twice",
+		"stall 2 name=a\nstall 3 name=a":          `a fault named "a" is still in force`,
+		"stall 2 name=slow\nheal slw":             `did you mean "slow"?`,
+		"advance 10":                              `"10" is not a duration`,
+		"advance -1s":                             `"-1s" is not a duration`,
+		"advance 40000d":                          "up to 100 years",
+		"cut clients controller":                  "there is no link between these sides",
+		"topic a/b":                               "may hold only ASCII letters",
+		"topic orders":                            `topic "orders" already exists`,
+		"topic a partitions = 3":                  "without spaces",
+		"topic a retention.mss=1":                 `did you mean "retention.ms"?`,
+		"topic a replicas=1,9":                    "there is no broker 9",
+		"set replica.lag.time.max.ms=1":           "give it when the cluster starts",
+		"seed orders records.txt":                 "no file is read here",
+		"seed orders value=a partition=3":         "record 1: there is no partition orders/3",
+		`seed orders value="a`:                    "no closing quote",
+		"kill 1\nelect orders/0 broker=9":         "there is no broker 9",
+		"expect partiton orders/0":                `did you mean "partition"?`,
+		"expect partition orders/0":               "no condition is given",
+		"expect partition orders/0 leeder=1":      `did you mean "leader"?`,
+		"expect partition orders/0 isr>=1":        "isr takes = !=, not >=",
+		"expect broker 1 state=runing":            `did you mean "running"?`,
+		"expect parked prodce":                    `did you mean "Produce"?`,
+		"expect partition orders/0 isr=1,2":       "expected isr=1,2, actual isr=1,2,3",
+		"wait partition orders/0 leader=2":        "after 30s, expected leader=2, actual leader=1",
+		"stop 3\nelect orders/0 broker=3 unclean": "broker 3 is fenced",
+	} {
+		if _, err := runLines(t, line); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, which should hold %q", line, err, want)
+		}
+	}
+}
+
+func TestConditionsAndSelectors(t *testing.T) {
+	if _, err := runLines(t, `
+		seed orders key=k value=a "value=b" value="c d" # a quoted word is no option
+	`); err == nil {
+		t.Error("a quoted word was taken as an option")
+	}
+	if _, err := runLines(t, `
+		seed orders key=k value=a value="c d"
+		expect partition orders/0 isr=3,1,2 elr=none replicas=1,2,3 values="a,c d" keys=k,k records=2
+		expect partition orders/0 log-end>1 log-end>=2 log-end<3 log-end<=2 log-end!=3 isr!=1
+		STALL followers:orders/0 name=s for=1m
+		seed orders value=e
+		wait fault s hits=1
+		expect fault s hits=2 ended=false
+		expect replica orders/0 broker=2 records=2 flushed=0
+		kill leader:orders/0
+		expect broker last state=down fenced=false
+		wait broker 1 fenced=true within=9s
+		kill all
+		wait partition orders/0 leader=none isr=none
+		start last
+		advance 1d
+		expect fault s ended=true
+		wait topic orders
+	`); err != nil {
+		t.Error(err)
+	}
+}
+
+func inUTF16(text string) string {
+	encoded := []byte{0xff, 0xfe}
+	for _, unit := range utf16.Encode([]rune(text)) {
+		encoded = append(encoded, byte(unit), byte(unit>>8))
+	}
+	return string(encoded)
+}
+
+// loadSeed returns the step that a seed file turns into.
+func loadSeed(t *testing.T, name, content string) (*steps.Step, error) {
+	t.Helper()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return steps.NewIn(dir, "seed", steps.Word("orders"), steps.Word(name))
+}
+
+func TestSeedFilesAsPeopleSaveThem(t *testing.T) {
+	for name, clean := range map[string]string{
+		"a.txt":   "née\n{\"id\":1}\n",
+		"a.JSONL": "{\"Key\": null, \"value\": \"née\"}\n{\"id\":1}\n",
+	} {
+		for _, content := range []string{
+			clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"),
+			strings.ReplaceAll(clean, "\n", "\n\n"), strings.TrimSpace(clean), inUTF16(clean),
+		} {
+			step, err := loadSeed(t, name, content)
+			if err == nil {
+				_, err = runLines(t, step.String()+"\nexpect partition orders/0 values=née,{\"id\":1}")
+			}
+			if err != nil {
+				t.Errorf("%q: %v", content, err)
+			}
+		}
+	}
+}
+
+func TestBadSeedFilesNameLineAndCause(t *testing.T) {
+	for content, want := range map[string]string{
+		"{}\n{\"value\": 1,}\n":            "a.jsonl:2: each line must be one JSON object",
+		`{"value": 1, "partiton": 0}`:      `a.jsonl:1: field "partiton"`,
+		`{"value": 1, "partition": -1}`:    "-1 is not a partition number",
+		`{"value": 1, "timestamp": "1/2"}`: "neither milliseconds",
+		"{\"value\": \"n\xe9e\"}":          "save the file as UTF-8",
+		"\n":                               "holds no records",
+	} {
+		if _, err := loadSeed(t, "a.jsonl", content); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, which should hold %q", content, err, want)
+		}
+	}
+}
+
+func TestStepReferenceIsCurrent(t *testing.T) {
+	const path, marker = "../../docs/steps.md", "<!-- The rest is generated: go test ./internal/steps -run Reference -update -->\n"
+	page, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	introduction, _, _ := strings.Cut(string(page), marker)
+	want := introduction + marker + steps.Reference()
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if string(page) != want {
+		t.Errorf("%s is out of date; %s", path, marker)
+	}
+}
