@@ -133,7 +133,7 @@ func TestClientLivesThroughAFailoverInSynctest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := broker.Start(t, broker.InMemory(), broker.Topic("orders"))
 		client := newClient(t, c, kgo.Dialer(c.Dial), kgo.ConsumeTopics("orders"), kgo.ProducerBatchCompression(kgo.NoCompression()),
-			kgo.RetryBackoffFn(func(int) time.Duration { return 0 }), kgo.MetadataMinAge(time.Second))
+			kgo.RetryBackoffFn(func(int) time.Duration { return 250 * time.Millisecond }), kgo.MetadataMinAge(time.Second))
 		mustProduce(t, client, "a")
 		killedAt := time.Now()
 		c.Kill(1)

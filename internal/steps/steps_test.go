@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
@@ -26,7 +27,7 @@ func TestMain(m *testing.M) {
 // runLines runs lines on a new cluster that has the topic "orders".
 func runLines(t *testing.T, lines string) (string, error) {
 	t.Helper()
-	host, err := steps.NewOffline(core.Options{Brokers: 3})
+	host, err := steps.NewOffline(core.Options{Brokers: 3, Start: time.Now()})
 	if err != nil {
 		t.Fatal(err)
 	}
