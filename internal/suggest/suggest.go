@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -10,13 +11,17 @@ import (
 // longestWord bounds the work spent on input that is no typing mistake.
 const longestWord = 256
 
-// Nearest returns the candidate closest to word, the first of equals, or "" if there is none.
+// Nearest returns the candidate closest to word, the first of equals, or "" if there is none. One
+// that word abbreviates counts as between one and two keystrokes away.
 func Nearest(word string, candidates []string) string {
-	word = strings.ToLower(word[:min(len(word), longestWord)])
-	best, bestDistance := "", 0
+	best, bestScore := "", 0
 	for _, candidate := range candidates {
-		if d := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); best == "" || d < bestDistance {
-			best, bestDistance = candidate, d
+		score := 2 * distance(word, candidate)
+		if strings.HasPrefix(candidate, word) {
+			score = min(score, 3)
+		}
+		if best == "" || score < bestScore {
+			best, bestScore = candidate, score
 		}
 	}
 	return best
@@ -24,5 +29,9 @@ func Nearest(word string, candidates []string) string {
 
 // IsSlip reports whether word is at most two keystrokes from one of the candidates.
 func IsSlip(word string, candidates []string) bool {
-	return len(word) <= longestWord && levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(Nearest(word, candidates))) <= 2
+	return slices.ContainsFunc(candidates, func(candidate string) bool { return distance(word, candidate) <= 2 })
+}
+
+func distance(word, candidate string) int {
+	return levenshtein.ComputeDistance(strings.ToLower(word[:min(len(word), longestWord)]), strings.ToLower(candidate))
 }
