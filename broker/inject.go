@@ -1,22 +1,13 @@
 package broker
 
 import (
-	"context"
-
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/trace"
 )
 
 // Inject fails, delays, drops, holds or throttles clients' requests. See [faults.Inject].
-func (c *Cluster) Inject(fault faults.Inject) *Fault {
-	result, err := c.step(context.Background(), "inject", steps.InjectArguments(fault)...)
-	if err != nil {
-		return &Fault{cluster: c, err: err}
-	}
-	return &Fault{cluster: c, fault: result.(*core.Fault)}
-}
+func (c *Cluster) Inject(fault faults.Inject) *Fault { return c.Apply(fault) }
 
 // Release lets every held request go on. A fault holds later ones until its count is used up.
 func (c *Cluster) Release() error { return c.do("release") }

@@ -100,7 +100,7 @@ func TestInitAndConfigSurviveAReset(t *testing.T) {
 	s.ctl(0, "expect partition orders/0 values=initial")
 
 	s.terminate()
-	if log := s.log.String(); strings.Count(log, "\n") != 1 || !strings.Contains(log, `"listeners log.dirs zookeeper.connect"`) {
+	if log := s.log.String(); strings.Count(log, "\n") != 1 || !strings.Contains(log, `"listeners zookeeper.connect"`) {
 		t.Errorf("the log is %q", log)
 	}
 }

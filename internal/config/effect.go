@@ -26,7 +26,6 @@ var effective = []string{
 	"group.max.size",
 	"group.min.session.timeout.ms",
 	"leader.imbalance.check.interval.seconds",
-	"listeners",
 	"log.dir.failure.timeout.ms",
 	"log.dirs",
 	"max.incremental.fetch.session.cache.slots",

@@ -24,7 +24,7 @@ func CheckInject(s faults.Inject) error {
 }
 
 func newInjection(s faults.Inject) (*injection, error) {
-	key, err := servedAPI(s.API)
+	key, err := ServedAPI(s.API)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,8 @@ func stepName(key kmsg.Key) string {
 	return strings.ToLower(wordStart.ReplaceAllString(key.Name(), "$1-$2"))
 }
 
-func servedAPI(name string) (kmsg.Key, error) {
+// ServedAPI finds an API that is written as offset-commit, OffsetCommit or OFFSET_COMMIT.
+func ServedAPI(name string) (kmsg.Key, error) {
 	bare := strings.NewReplacer("-", "", "_", "").Replace(name)
 	if strings.EqualFold(bare, "AlterPartitionReassignments") {
 		bare = kmsg.AlterPartitionAssignments.Name() // the one API that kmsg calls something else

@@ -29,6 +29,8 @@ func spellFault(fault faults.Fault) (verb string, arguments []Token) {
 			return "stall", []Token{list(f.Brokers), Option("topic", f.Topic)}
 		}
 		return "stall", []Token{list(f.Brokers)}
+	case faults.Inject:
+		return "inject", injectArguments(f)
 	case faults.Lag:
 		return "lag", []Token{list(f.Brokers), Word(f.By)}
 	case faults.Isolate:

@@ -97,8 +97,8 @@ func parseRelease(a *Args) Action {
 	})
 }
 
-// InjectArguments spells a fault as what follows the verb inject.
-func InjectArguments(f faults.Inject) []Token {
+// injectArguments spells a fault as what follows the verb inject.
+func injectArguments(f faults.Inject) []Token {
 	arguments := []Token{Word(f.API)}
 	add := func(given bool, t Token) {
 		if given {

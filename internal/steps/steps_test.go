@@ -105,7 +105,7 @@ func TestMistakesNameTheWordAndWhatWouldBeRight(t *testing.T) {
 		"expect partition orders/0 leeder=1":      `did you mean "leader"?`,
 		"expect partition orders/0 isr>=1":        "isr takes = !=, not >=",
 		"expect broker 1 state=runing":            `did you mean "running"?`,
-		"expect parked prodce":                    `did you mean "Produce"?`,
+		"expect parked prodce":                    `did you mean "produce"?`,
 		"expect partition orders/0 isr=1,2":       "expected isr=1,2, actual isr=1,2,3",
 		"wait partition orders/0 leader=2":        "after 30s, expected leader=2, actual leader=1",
 		"stop 3\nelect orders/0 broker=3 unclean": "broker 3 is fenced",

@@ -5,11 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/suggest"
 )
 
 var logFields = []Field{
@@ -150,7 +147,10 @@ func parseParkedProbe(a *Args) Probe {
 		if a.HasWord() && strings.Contains(a.words[0], "/") {
 			partition = new(a.Partition())
 		} else if a.HasWord() && api == "" {
-			api = a.apiName(a.Word(""))
+			key, err := core.ServedAPI(a.Word(""))
+			if api = key.Name(); err != nil {
+				a.Failf("%w", err)
+			}
 		}
 	}
 	broker := a.BrokerOption("broker")
@@ -172,20 +172,6 @@ func parseParkedProbe(a *Args) Probe {
 		}
 		return Observation{"count": count, detailField: func() any { return strings.TrimSuffix(describeParked(parked), "\n") }}, err
 	}
-}
-
-// apiName returns kmsg's name for an API that is written as offset-commit, OffsetCommit or OFFSET_COMMIT.
-func (a *Args) apiName(word string) string {
-	var names []string
-	for key := range int16(kmsg.MaxKey + 1) {
-		name := kmsg.NameForKey(key)
-		if strings.EqualFold(name, strings.NewReplacer("-", "", "_", "").Replace(word)) && kmsg.RequestForKey(key) != nil {
-			return name
-		}
-		names = append(names, name)
-	}
-	a.Failf("unknown API %q; did you mean %q?", shorten(word), suggest.Nearest(word, names))
-	return ""
 }
 
 func describeParked(parked []core.ParkedView) string {
