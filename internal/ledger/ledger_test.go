@@ -1,0 +1,105 @@
+package ledger
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
+)
+
+// soleLog is a cluster of one replica, whose log a test can cut at will. It knows only the epochs of
+// the batches that it still has, as a follower that copied a compacted log does.
+type soleLog struct {
+	Ledger
+	batches    []*batch.Batch
+	start, end int64
+}
+
+func newSoleLog() *soleLog {
+	s := &soleLog{}
+	s.Cluster = s
+	return s
+}
+
+func (s *soleLog) Now() clock.Time                 { return 0 }
+func (s *soleLog) Hidden() clock.Time              { return 0 }
+func (s *soleLog) Replicas(Key) ([]Replica, int32) { return []Replica{{1, s}}, 1 }
+func (s *soleLog) Start() int64                    { return s.start }
+func (s *soleLog) End() int64                      { return s.end }
+
+func (s *soleLog) From(offset int64) []*batch.Batch {
+	return slices.DeleteFunc(slices.Clone(s.batches), func(b *batch.Batch) bool { return b.Last < offset })
+}
+
+func (s *soleLog) EpochAt(offset int64) int32 {
+	for _, b := range slices.Backward(s.batches) {
+		if b.Base <= offset {
+			return b.LeaderEpoch()
+		}
+	}
+	return -1
+}
+
+func (s *soleLog) write(epoch int32, client string) {
+	b, p := batch.Build(batch.Options{}, batch.Record{}), s.Partition(Key{}, "t")
+	w := s.Send(Sender{Topic: "t", Client: client}, 1, b)
+	b.Stamp(s.end, epoch)
+	s.batches, s.end = append(s.batches, b), s.end+1
+	p.Appended(s, b)
+	w.Replicated(1, 1)
+	w.Stored(p)
+	w.Acknowledge()
+}
+
+func (s *soleLog) wantLost(t *testing.T, when string, want int) {
+	t.Helper()
+	if report := s.Report(); report.Lost != want {
+		t.Fatalf("%s, want %d lost in: %v", when, want, report)
+	}
+}
+
+func TestDeletionNeitherMakesNorHidesALoss(t *testing.T) {
+	s := newSoleLog()
+	s.write(0, "c")
+	s.write(0, "c")
+	s.batches, s.end = s.batches[:1], 1
+	for range 3 {
+		s.write(1, "c")
+	}
+	s.wantLost(t, "after a truncation", 1)
+	s.batches = slices.Delete(s.batches, 1, 3)
+	s.wantLost(t, "after compaction", 1)
+	s.batches, s.start = nil, s.end
+	s.wantLost(t, "after trimming", 1)
+	s.write(2, "c")
+	s.Find(Key{}).NoteStart(s)
+	s.batches, s.start, s.end = nil, 0, 0
+	s.wantLost(t, "after a wipe", 2)
+}
+
+func TestCountsOutlastTheLimitOnRanges(t *testing.T) {
+	s := newSoleLog()
+	const writes = 2 * maxSpans
+	for i := range writes {
+		s.write(0, strconv.Itoa(i%2))
+	}
+	if kept := len(s.Find(Key{}).acknowledged); kept > maxSpans {
+		t.Fatalf("%d ranges are kept", kept)
+	}
+	s.batches, s.end = nil, 0
+	if r := s.Report(); r.Acknowledged != writes || r.Lost != writes || len(r.Findings) != maxFindings || len(r.Dropped) != 2 {
+		t.Fatalf("acknowledged %d, lost %d, %d findings, dropped %q", r.Acknowledged, r.Lost, len(r.Findings), r.Dropped)
+	}
+}
+
+func TestOneProducersWritesAreOneRange(t *testing.T) {
+	s := newSoleLog()
+	for range 100 {
+		s.write(0, "c")
+	}
+	if kept := s.Find(Key{}).acknowledged; len(kept) != 1 {
+		t.Fatalf("the ranges are %v", kept)
+	}
+}
