@@ -192,6 +192,15 @@ func (a *Args) Choice(key, fallback string, choices ...string) string {
 	return value
 }
 
+// Switch takes an option that is on or off. Its bare name is on.
+func (a *Args) Switch(key string, fallback bool) bool {
+	value := a.Choice(key, "", "on", "off", "true", "false", "yes", "no", "1", "0")
+	if value == "" {
+		return a.Flag(key) || fallback
+	}
+	return slices.Contains([]string{"on", "true", "yes", "1"}, value)
+}
+
 // IDs takes an option that lists broker ids, or returns nil.
 func (a *Args) IDs(key string) []int32 {
 	if value, ok := a.Lookup(key); ok {

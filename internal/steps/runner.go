@@ -26,7 +26,9 @@ type Runner struct {
 	// StartUp is what `reset` runs again.
 	StartUp []*Script
 
-	last []int32 // used only inside Host.Do
+	// These are used only inside Host.Do.
+	last      []int32
+	workloads *workloads
 }
 
 // Context is one run of a step.

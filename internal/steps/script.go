@@ -75,6 +75,9 @@ func parse(name, text string, dir *string) (*Script, error) {
 		if step != nil && len(script.Steps) == MaxSteps {
 			err = fmt.Errorf("a script has at most %d steps", MaxSteps)
 		}
+		if step != nil && step.Verb == "cluster" && len(script.Steps) > 0 {
+			err = errLateCluster
+		}
 		if err != nil {
 			return nil, &LineError{name, number, shorten(strings.ToValidUTF8(strings.TrimSpace(line), "?")), err}
 		}

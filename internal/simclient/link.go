@@ -1,0 +1,140 @@
+package simclient
+
+import (
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core"
+)
+
+// link is a client's connection to one broker, and the attempts to get one.
+type link struct {
+	client *client
+	broker int32
+	// reserved keeps it for a coordinator's requests, which must not queue behind a waiting fetch.
+	reserved bool
+
+	conn      *core.Conn // nil while there is none
+	calls     []call
+	reconnect backoff
+}
+
+// call is a request that awaits its reply.
+type call struct {
+	deadline clock.Time
+	// done gets the reply, or NETWORK_EXCEPTION or REQUEST_TIMED_OUT if none will come.
+	done func(reply core.Reply, failure int16)
+}
+
+func (c *client) linkTo(broker int32, reserved bool) *link {
+	for _, l := range c.links {
+		if l.broker == broker && l.reserved == reserved {
+			return l
+		}
+	}
+	l := &link{client: c, broker: broker, reserved: reserved}
+	c.links = append(c.links, l)
+	return l
+}
+
+// anyLink returns an idle connection, or nil. It prefers one that is open, and then the broker that
+// failed longest ago.
+func (c *client) anyLink() *link {
+	var closed []*link
+	for i := range c.brokers {
+		l := c.linkTo(c.brokers[(c.rotation+i)%len(c.brokers)], false)
+		if l.conn == nil {
+			closed = append(closed, l)
+		} else if len(l.calls) == 0 {
+			c.rotation += i + 1
+			return l
+		}
+	}
+	slices.SortStableFunc(closed, func(a, b *link) int { return int((a.reconnect.until - b.reconnect.until) / time.Millisecond) })
+	if i := slices.IndexFunc(closed, (*link).open); i >= 0 {
+		return closed[i]
+	}
+	if bootstrap := c.cluster.BrokerIDs(); !slices.Equal(c.brokers, bootstrap) {
+		c.brokers = bootstrap
+		return c.anyLink()
+	}
+	return nil
+}
+
+// open connects if need be, and reports whether requests can be sent.
+func (l *link) open() bool {
+	c := l.client
+	if l.conn != nil || !c.reached(l.reconnect.until) {
+		return l.conn != nil
+	}
+	conn, err := c.cluster.Connect(l.broker, core.Client{Host: "simulated", Simulated: true}, l)
+	if err != nil {
+		l.reconnect.fail(c.now(), reconnectBackoff)
+		c.wakeAt(l.reconnect.until)
+		return false
+	}
+	l.conn = conn
+	return true
+}
+
+// send submits a request. A nil done expects no reply.
+func (l *link) send(request kmsg.Request, timeout time.Duration, done func(core.Reply, int16)) {
+	if done != nil {
+		l.calls = append(l.calls, call{l.client.now() + timeout, done})
+	}
+	l.conn.Submit(core.NewRequest(request, l.client.id))
+}
+
+// ask is send for a reply without records. The response is nil if there is a failure.
+func ask[R kmsg.Response](l *link, request kmsg.Request, done func(response R, failure int16)) {
+	l.send(request, l.client.requestTimeout, func(reply core.Reply, failure int16) {
+		response, _ := reply.Body.(R)
+		done(response, failure)
+	})
+}
+
+// Deliver implements core.Peer.
+func (l *link) Deliver(reply core.Reply) {
+	if reply.Body == nil {
+		return
+	}
+	done := l.calls[0].done
+	l.calls, l.reconnect = slices.Delete(l.calls, 0, 1), backoff{}
+	done(reply, code.None)
+	l.client.wake()
+}
+
+// Disconnect implements core.Peer.
+func (l *link) Disconnect() {
+	l.conn = nil
+	l.fail(code.NetworkException)
+}
+
+// expire gives up the whole connection when its oldest request is overdue.
+func (l *link) expire() {
+	if len(l.calls) > 0 && l.calls[0].deadline <= l.client.now() {
+		l.fail(code.RequestTimedOut)
+	}
+}
+
+func (l *link) fail(failure int16) {
+	calls := l.calls
+	l.close()
+	l.reconnect.fail(l.client.now(), reconnectBackoff)
+	l.client.stale = true
+	for _, call := range calls {
+		call.done(core.Reply{}, failure)
+	}
+	l.client.wake()
+}
+
+func (l *link) close() {
+	if l.conn != nil {
+		l.conn.Close()
+	}
+	l.conn, l.calls = nil, nil
+}

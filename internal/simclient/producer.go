@@ -1,0 +1,229 @@
+package simclient
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// AnyPartition leaves the choice to the key or, without one, to the partitions' turn.
+const AnyPartition = -1
+
+// ProducerSettings are those of a real producer.
+type ProducerSettings struct {
+	ClientID   string
+	Acks       int16
+	Retries    int
+	Idempotent bool
+	// InFlight limits the unanswered requests on a connection.
+	InFlight int
+	// Timeout is delivery.timeout.ms: how long a record is tried for in all.
+	Timeout, RequestTimeout time.Duration
+}
+
+// Message is a record to produce.
+type Message struct {
+	Topic      string
+	Partition  int32
+	Key, Value []byte
+	// Done is called once with what became of it.
+	Done func(Delivery)
+}
+
+// Delivery is what became of a message.
+type Delivery struct {
+	// Error is code.None, or the last thing that went wrong before the producer gave up.
+	Error     int16
+	Partition int32
+	// Offset is -1 if no broker told it.
+	Offset  int64
+	Retries int
+}
+
+// Producer writes records. It costs nothing while it has none.
+type Producer struct {
+	client
+	settings ProducerSettings
+
+	// unplaced are the messages whose topic's partitions are not known yet.
+	unplaced []accepted
+	lanes    []*lane
+	lastSend clock.Time
+
+	// identity has the id -1 until a broker has given one.
+	identity     batch.Producer
+	identifying  backoff
+	awaitsID     bool
+	identityFail int16
+}
+
+type accepted struct {
+	Message
+	at clock.Time
+}
+
+// NewProducer returns a producer that has not connected yet.
+func NewProducer(cluster *core.Cluster, settings ProducerSettings) *Producer {
+	p := &Producer{settings: settings, identity: batch.Producer{ID: -1}}
+	p.start(cluster, settings.ClientID, settings.RequestTimeout, p.work)
+	return p
+}
+
+// Send queues a message. Those of one instant share batches.
+func (p *Producer) Send(m Message) {
+	if p.now()-p.lastSend >= metadataMaxAge { // a real client forgets the topics it has not used
+		for _, t := range p.topics {
+			t.leaders = nil
+		}
+	}
+	p.lastSend = p.now()
+	p.unplaced = append(p.unplaced, accepted{m, p.now()})
+	p.wake()
+}
+
+func (p *Producer) work() {
+	p.unplaced = slices.DeleteFunc(p.unplaced, p.place)
+	for _, lane := range p.lanes {
+		lane.expire()
+	}
+	for p.sendRound() {
+	}
+}
+
+// place puts a message into its partition's lane or fails it, and reports whether it did either.
+func (p *Producer) place(m accepted) bool {
+	t := p.topic(m.Topic)
+	if len(t.leaders) > max(0, int(m.Partition)) {
+		p.lane(t, p.partitionFor(t, m.Message)).add(m)
+		return true
+	}
+	p.stale = true
+	if (t.refusal == code.None || retriable(t.refusal)) && !p.reached(m.at+p.settings.Timeout) {
+		return false
+	}
+	if len(t.leaders) > 0 {
+		m.Done(Delivery{Error: code.UnknownTopicOrPartition, Partition: m.Partition, Offset: -1})
+	} else {
+		m.Done(Delivery{Error: cmp.Or(t.refusal, code.RequestTimedOut), Partition: m.Partition, Offset: -1})
+	}
+	return true
+}
+
+func (p *Producer) partitionFor(t *topic, m Message) int32 {
+	switch {
+	case m.Partition != AnyPartition:
+		return m.Partition
+	case m.Key != nil:
+		return batch.PartitionOf(m.Key, len(t.leaders))
+	}
+	for range t.leaders {
+		if t.turn++; t.leaders[(t.turn-1)%len(t.leaders)].broker != metadata.NoBroker {
+			break
+		}
+	}
+	return int32((t.turn - 1) % len(t.leaders))
+}
+
+func (p *Producer) lane(t *topic, partition int32) *lane {
+	for _, l := range p.lanes {
+		if l.topic == t && l.partition == partition {
+			return l
+		}
+	}
+	l := &lane{producer: p, topic: t, partition: partition, broken: true}
+	p.lanes = append(p.lanes, l)
+	return l
+}
+
+// shipment is one Produce request: at most one parcel of each partition that a broker leads.
+type shipment struct {
+	link    *link
+	parcels []*parcel
+}
+
+// sendRound sends each broker at most one request, and reports whether there was any.
+func (p *Producer) sendRound() bool {
+	var shipments []shipment
+	for _, lane := range p.lanes {
+		next, l := lane.ready()
+		if next == nil {
+			continue
+		}
+		i := slices.IndexFunc(shipments, func(s shipment) bool { return s.link == l })
+		if i < 0 {
+			i, shipments = len(shipments), append(shipments, shipment{link: l})
+		}
+		shipments[i].parcels = append(shipments[i].parcels, next)
+	}
+	for _, s := range shipments {
+		p.ship(s)
+	}
+	return len(shipments) > 0
+}
+
+func (p *Producer) ship(s shipment) {
+	request := &kmsg.ProduceRequest{Version: 12, Acks: p.settings.Acks, TimeoutMillis: int32(p.requestTimeout.Milliseconds())}
+	for _, parcel := range s.parcels {
+		name := parcel.lane.topic.name
+		i := slices.IndexFunc(request.Topics, func(t kmsg.ProduceRequestTopic) bool { return t.Topic == name })
+		if i < 0 {
+			i, request.Topics = len(request.Topics), append(request.Topics, kmsg.ProduceRequestTopic{Topic: name})
+		}
+		request.Topics[i].Partitions = append(request.Topics[i].Partitions, kmsg.ProduceRequestTopicPartition{Partition: parcel.lane.partition, Records: parcel.depart()})
+	}
+	if p.settings.Acks != 0 {
+		ask(s.link, request, s.answered)
+		return
+	}
+	s.link.send(request, 0, nil)
+	for _, parcel := range s.parcels {
+		parcel.answered(code.None, -1)
+	}
+}
+
+func (s shipment) answered(response *kmsg.ProduceResponse, failure int16) {
+	for _, parcel := range s.parcels {
+		if failure != code.None {
+			parcel.answered(failure, -1)
+			continue
+		}
+		lane := parcel.lane
+		t := &response.Topics[slices.IndexFunc(response.Topics, func(t kmsg.ProduceResponseTopic) bool { return t.Topic == lane.topic.name })]
+		result := &t.Partitions[slices.IndexFunc(t.Partitions, func(p kmsg.ProduceResponseTopicPartition) bool { return p.Partition == lane.partition })]
+		parcel.answered(result.ErrorCode, result.BaseOffset)
+		if hint := result.CurrentLeader; result.ErrorCode != code.None && hint.LeaderID > 0 && lane.topic.follow(lane.partition, leader{hint.LeaderID, hint.LeaderEpoch}) {
+			parcel.retry = backoff{}
+		}
+	}
+}
+
+// identified reports whether the producer has an id, and otherwise asks for one.
+func (p *Producer) identified() bool {
+	if p.identity.ID >= 0 || p.awaitsID || !p.reached(p.identifying.until) {
+		return p.identity.ID >= 0
+	}
+	l := p.anyLink()
+	if p.awaitsID = l != nil; l == nil {
+		return false
+	}
+	request := &kmsg.InitProducerIDRequest{Version: 4, TransactionTimeoutMillis: -1, ProducerID: -1, ProducerEpoch: -1}
+	ask(l, request, func(response *kmsg.InitProducerIDResponse, failure int16) {
+		if failure == code.None {
+			failure = response.ErrorCode
+		}
+		if p.awaitsID, p.identityFail = false, failure; failure == code.None {
+			p.identity = batch.Producer{ID: response.ProducerID, Epoch: response.ProducerEpoch}
+		} else {
+			p.identifying.fail(p.now(), retryBackoff)
+		}
+	})
+	return false
+}

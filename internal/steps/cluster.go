@@ -1,0 +1,57 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/core"
+)
+
+const defaultBrokers = 3
+
+// OfflineStart is the date at which a script without real clients begins, so that it replays exactly.
+var OfflineStart = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func init() {
+	define(Definition{
+		Verb: "cluster", Group: SetUp, Usage: "[brokers=N] [seed=S] [KEY=VALUE]...", ScriptOnly: true,
+		Summary: "Describes the cluster of a script, with Kafka's broker settings. It can only be the first step; without it there are 3 brokers.",
+		Example: "cluster brokers=3 min.insync.replicas=2",
+		Parse: func(a *Args) Action {
+			a.clusterOptions()
+			return func(*Context) error { return nil } // whoever runs the script has built the cluster from it
+		},
+	})
+}
+
+func (a *Args) clusterOptions() core.Options {
+	return core.Options{
+		Brokers:  int(a.Int("brokers", defaultBrokers, 1, core.MaxBrokers)),
+		Seed:     uint64(a.Int("seed", 0, 0, 1<<63-1)),
+		Settings: a.Settings(config.Brokers),
+	}
+}
+
+var errLateCluster = errors.New("cluster must be the first step of its script")
+
+// ClusterOptions returns the cluster that the script asks for.
+func (s *Script) ClusterOptions() core.Options {
+	if len(s.Steps) > 0 && s.Steps[0].Verb == "cluster" {
+		return newArgs(s.Steps[0].tokens).clusterOptions()
+	}
+	return core.Options{Brokers: defaultBrokers}
+}
+
+// RunOffline runs the script on a fresh cluster without sockets. The host is nil if the cluster did not start.
+func (s *Script) RunOffline(ctx context.Context, out io.Writer) (*Offline, error) {
+	options := s.ClusterOptions()
+	options.Start = OfflineStart
+	host, err := NewOffline(options)
+	if err != nil {
+		return nil, s.ErrorAt(s.Steps[0], err)
+	}
+	return host, (&Runner{Host: host}).Run(ctx, s, out)
+}

@@ -1,0 +1,180 @@
+package steps
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/simclient"
+)
+
+const (
+	// maxProduced and maxProducedBytes limit one step, as all that it writes stays in memory.
+	maxProduced      = 1_000_000
+	maxProducedBytes = 1 << 30
+	// steadyPace is that of a producer which is given neither a count nor a rate, and goes on.
+	steadyPace = 100 * time.Millisecond
+	// maxIdempotentInFlight is how many batches of a producer a broker remembers.
+	maxIdempotentInFlight = 5
+	numberMark            = "{n}"
+)
+
+func init() {
+	define(Definition{
+		Verb: "produce", Group: Workloads,
+		Usage: "TOPIC[/P] [key=K] [value=V] [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [timeout=D] [request-timeout=D] [client=ID] [background] [for=D] [name=N]",
+		Summary: "Writes records with a simulated producer that has the Java client's defaults, and advances until each is acknowledged or given up; `expect result` says which. " +
+			"{n} in a key or value counts from 1. In the background it goes on, at 10 records a second by default, until `end`.",
+		Example: "produce orders acks=1 value=a",
+		Parse:   parseProduce,
+	})
+}
+
+// recipe is the records that a produce step writes.
+type recipe struct {
+	PartitionName
+	key, value       string
+	hasKey, hasValue bool
+	count            int
+	pace             time.Duration
+}
+
+func parseProduce(a *Args) Action {
+	m := a.manner()
+	settings := a.producerSettings()
+	r := recipe{PartitionName: a.topicOrPartition(), pace: a.pace()}
+	r.key, r.hasKey = a.Lookup("key")
+	r.value, r.hasValue = a.Lookup("value")
+	most := min(maxProduced, maxProducedBytes/(len(r.key)+len(r.value)+1))
+	switch r.count = int(a.Int("count", 0, 1, int64(most))); {
+	case r.count > 0:
+	case !m.background && m.lasts == 0:
+		r.count = 1
+	case r.pace == 0:
+		r.count, r.pace = most, steadyPace
+	default:
+		r.count = most
+	}
+	return m.action(func(all *workloads) (workload, error) {
+		if all.producers[settings] == nil {
+			all.producers[settings] = simclient.NewProducer(all.cluster, settings)
+		}
+		p := &production{recipe: &r, all: all, producer: all.producers[settings], Outcome: newOutcome()}
+		p.timer = all.cluster.Queue().NewTimer(nil, p.emit)
+		p.emit()
+		return p, nil
+	})
+}
+
+// topicOrPartition takes TOPIC, TOPIC/P or TOPIC partition=P. Without a partition, the index is -1.
+func (a *Args) topicOrPartition() PartitionName {
+	word, ok := a.Lookup("topic")
+	if !ok {
+		word = a.Word("the topic's name")
+	}
+	name := PartitionName{word, int32(a.Int("partition", simclient.AnyPartition, 0, math.MaxInt32))}
+	if strings.Contains(word, "/") {
+		if name.Index != simclient.AnyPartition {
+			a.Failf("the partition is given twice")
+		}
+		name = a.partition(word)
+	}
+	if err := metadata.CheckTopicName(name.Topic); err != nil {
+		a.Failf("%s", err.Message)
+	}
+	return name
+}
+
+func (a *Args) producerSettings() simclient.ProducerSettings {
+	s := simclient.ProducerSettings{
+		ClientID: a.Text("client", "producer"),
+		Acks:     map[string]int16{"0": 0, "1": 1, "all": -1, "-1": -1}[a.Choice("acks", "all", "0", "1", "all", "-1")],
+		Retries:  int(a.Int("retries", math.MaxInt32, 0, math.MaxInt32)),
+		InFlight: int(a.Int("in-flight", maxIdempotentInFlight, 1, math.MaxInt32)),
+		Timeout:  a.limit("timeout", 2*time.Minute),
+	}
+	s.RequestTimeout = a.limit("request-timeout", min(s.Timeout, simclient.DefaultRequestTimeout))
+	possible := s.Acks == -1 && s.Retries > 0 && s.InFlight <= maxIdempotentInFlight
+	if s.Idempotent = a.Switch("idempotent", possible); s.Idempotent && !possible {
+		a.Failf("an idempotent producer needs acks=all, retries above 0 and in-flight of at most %d", maxIdempotentInFlight)
+	}
+	return s
+}
+
+// production is one run of a produce step.
+type production struct {
+	*recipe
+	Outcome
+	all      *workloads
+	producer *simclient.Producer
+	timer    *clock.Timer
+}
+
+// emit hands the producer the next record, or all of them if there is no rate.
+func (p *production) emit() {
+	delivered := p.delivered
+	for p.Sent < p.count {
+		p.Sent++
+		m := simclient.Message{Topic: p.Topic, Partition: p.Index, Done: delivered}
+		if p.hasKey {
+			m.Key = p.fill(p.key)
+		}
+		if p.hasValue {
+			m.Value = p.fill(p.value)
+		} else {
+			p.all.numbered++
+			m.Value = strconv.AppendInt(nil, int64(p.all.numbered), 10)
+		}
+		p.producer.Send(m)
+		if p.pace > 0 && p.Sent < p.count {
+			p.timer.Reset(p.pace)
+			return
+		}
+	}
+}
+
+func (p *production) fill(pattern string) []byte {
+	return []byte(strings.ReplaceAll(pattern, numberMark, strconv.Itoa(p.Sent)))
+}
+
+func (p *production) delivered(d simclient.Delivery) {
+	if p.Done {
+		return
+	}
+	if d.Retries > 0 {
+		p.Retried++
+	}
+	if d.Error == code.None {
+		p.Acknowledged++
+		p.Partition, p.Offset = d.Partition, d.Offset
+	} else {
+		p.Failed++
+		p.Error = code.Name(d.Error)
+	}
+	p.Done = p.answered() && !p.timer.IsSet()
+}
+
+func (p *production) answered() bool { return p.Acknowledged+p.Failed == p.Sent }
+
+func (p *production) outcome() *Outcome { return &p.Outcome }
+
+func (p *production) end(crash bool) {
+	p.timer.Stop()
+	p.Done = p.Done || crash || p.answered()
+}
+
+func (p *production) String() string {
+	text := fmt.Sprintf("%s: %d of %s acknowledged", p.Topic, p.Acknowledged, counted(p.Sent, "record"))
+	if p.Offset >= 0 {
+		text += fmt.Sprintf(", the last at offset %d of partition %d", p.Offset, p.Partition)
+	}
+	if p.Failed > 0 {
+		text += fmt.Sprintf("; %d failed, the last with %s", p.Failed, p.Error)
+	}
+	return text
+}

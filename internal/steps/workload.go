@@ -1,0 +1,178 @@
+package steps
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/simclient"
+)
+
+// maxRate is a record every microsecond.
+const maxRate = 1_000_000
+
+// workload is what one step such as `produce` has set going.
+type workload interface {
+	fmt.Stringer
+	// outcome returns how it has fared so far.
+	outcome() *Outcome
+	// end makes it finish in good order, which may take time, or at once as in a crash.
+	end(crash bool)
+}
+
+// workloads is the simulated clients of one cluster.
+type workloads struct {
+	cluster *core.Cluster
+	// producers outlive their steps, as an application's do.
+	producers map[simclient.ProducerSettings]*simclient.Producer
+	// numbered counts the records that got a number for their value.
+	numbered int
+
+	last       workload
+	named      map[string]workload
+	background []workload
+}
+
+// workloadsOn must be called inside Host.Do. A cluster that was reset starts without any.
+func (r *Runner) workloadsOn(c *core.Cluster) *workloads {
+	if r.workloads == nil || r.workloads.cluster != c {
+		r.workloads = &workloads{cluster: c, producers: map[simclient.ProducerSettings]*simclient.Producer{}, named: map[string]workload{}}
+	}
+	return r.workloads
+}
+
+// find returns a workload by name, or the last one for an empty name.
+func (all *workloads) find(name string) (workload, error) {
+	switch {
+	case name == "" && all.last == nil:
+		return nil, errors.New("no workload, such as produce or consume, has run yet")
+	case name == "":
+		return all.last, nil
+	case all.named[name] == nil:
+		return nil, fmt.Errorf("no workload has name=%s", shorten(name))
+	}
+	return all.named[name], nil
+}
+
+// manner is the arguments that all workloads take.
+type manner struct {
+	name       string
+	background bool
+	// lasts is 0 for a workload that is not ended by the clock.
+	lasts time.Duration
+}
+
+func (a *Args) manner() manner {
+	m := manner{name: a.Text("name", ""), lasts: a.Span("for", 0)}
+	m.background = a.Switch("background", false) || a.Flag("&")
+	if a.Flag("foreground") && m.background {
+		a.Failf("give either foreground or background, not both")
+	}
+	return m
+}
+
+// action makes a step of a way to start a workload.
+func (m manner) action(start func(*workloads) (workload, error)) Action {
+	return direct(func(ctx *Context, c *core.Cluster) error {
+		all := ctx.workloadsOn(c)
+		if other := all.named[m.name]; other != nil && !other.outcome().Done {
+			return fmt.Errorf("a workload with name=%s is still running; `end %[1]s` ends it", shorten(m.name))
+		}
+		w, err := start(all)
+		if err != nil {
+			return err
+		}
+		if all.last = w; m.name != "" {
+			all.named[m.name] = w
+		}
+		if m.lasts > 0 {
+			c.Queue().After(nil, m.lasts, func() { w.end(false) })
+		}
+		if m.background {
+			all.background = append(slices.DeleteFunc(all.background, isDone), w)
+			return nil
+		}
+		return finish(ctx, c, w)
+	})
+}
+
+func isDone(w workload) bool { return w.outcome().Done }
+
+// finish skips time until a workload is done, and reports its outcome.
+func finish(ctx *Context, c *core.Cluster, w workload) error {
+	if !c.SkipUntil(core.MaxAge, func() bool { return isDone(w) || ctx.Err() != nil }) || !isDone(w) {
+		w.end(true)
+		return errors.Join(errors.New("the workload was cut short"), ctx.Err())
+	}
+	ctx.Result = *w.outcome()
+	if ctx.Out != io.Discard {
+		ctx.printLater(w.String() + "\n")
+	}
+	return nil
+}
+
+// pace takes rate=N, N/s, N/m or N/h, and returns the time from one to the next, or 0.
+func (a *Args) pace() time.Duration {
+	text, ok := a.Lookup("rate")
+	if !ok {
+		return 0
+	}
+	number, unit, _ := strings.Cut(strings.ToLower(text), "/")
+	per := map[string]time.Duration{"": time.Second, "s": time.Second, "sec": time.Second, "m": time.Minute, "min": time.Minute, "h": time.Hour}[unit]
+	rate, err := strconv.ParseFloat(number, 64)
+	if gap := float64(per) / rate; err == nil && gap >= float64(time.Second/maxRate) && gap <= float64(time.Hour) {
+		return time.Duration(gap)
+	}
+	a.Failf("rate is a number per second, or such as 30/m, from 1/h to %d/s, not %q", maxRate, shorten(text))
+	return 0
+}
+
+// limit takes an option that is a duration from 1 ms to a day.
+func (a *Args) limit(key string, fallback time.Duration) time.Duration {
+	d := a.Span(key, fallback)
+	if d < time.Millisecond || d > 24*time.Hour {
+		a.Failf("%s must be from 1ms to 24h, not %v", key, d)
+	}
+	return d
+}
+
+func init() {
+	define(Definition{
+		Verb: "end", Group: Workloads, Usage: "[NAME] [crash]", Example: "end",
+		Summary: "Ends one background workload, or all. A producer waits for its answers; a consumer closes, which commits if it has auto-commit, and leaves its group. With crash, they do none of that.",
+		Parse:   parseEnd,
+	})
+}
+
+func parseEnd(a *Args) Action {
+	crash, name := a.Flag("crash"), a.Text("name", "")
+	if !a.Flag("all") && a.HasWord() && name == "" {
+		name = a.Word("")
+	}
+	return direct(func(ctx *Context, c *core.Cluster) error {
+		all := ctx.workloadsOn(c)
+		ending := slices.DeleteFunc(slices.Clone(all.background), isDone)
+		if name != "" {
+			w, err := all.find(name)
+			if err != nil {
+				return err
+			}
+			ending = []workload{w}
+		}
+		for _, w := range ending {
+			w.end(crash)
+		}
+		for _, w := range ending {
+			if err := finish(ctx, c, w); err != nil {
+				return err
+			}
+			all.last = w
+		}
+		return nil
+	})
+}
