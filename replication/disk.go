@@ -23,8 +23,13 @@ func (l *Log) Flushed(now clock.Time) int64 {
 	return l.disk.flushed
 }
 
-// flushIfOld applies flush.ms. A flush shows only in a later power loss, so it needs no timer.
-func (l *Log) flushIfOld(now clock.Time) { l.disk.flushed = l.Flushed(now) }
+// FlushIfOld applies flush.ms. A flush shows only in a later power loss, so it needs no timer, but
+// it must be worked out before the log or its settings change.
+func (l *Log) FlushIfOld(now clock.Time) {
+	if l.disk.flushed < l.end {
+		l.disk.flushed = l.Flushed(now)
+	}
+}
 
 // SaveHighWatermark writes the checkpoint from which a restarted broker takes the high watermark.
 func (l *Log) SaveHighWatermark() { l.disk.highWatermark = l.highWatermark }

@@ -63,7 +63,7 @@ func (l *Log) EpochAt(offset int64) int32 {
 
 // EndOfEpoch returns the highest epoch in this log that is not above the given one, and where it ends.
 func (l *Log) EndOfEpoch(epoch int32) EpochEnd {
-	if epoch < 0 || epoch > l.epochs.latest() {
+	if epoch == NoEpoch.Epoch || len(l.epochs) == 0 || epoch > l.epochs.latest() {
 		return NoEpoch
 	}
 	end := l.end

@@ -75,7 +75,7 @@ func (l *Log) append(b *batch.Batch, now clock.Time) {
 	if b.Last < l.end {
 		panic(fmt.Sprintf("a batch of offsets %d-%d is appended to a log that ends at %d", b.Base, b.Last, l.end))
 	}
-	l.flushIfOld(now)
+	l.FlushIfOld(now)
 	if l.disk.flushed == l.end {
 		l.disk.dirtySince = now
 	}

@@ -26,6 +26,8 @@ func Prepare(in *batch.Inspection, topic *config.Topic, clusterMillis int64) (*c
 		return tooLarge(b, topic), nil
 	case in.Content != nil:
 		return in.Content, nil
+	case b.Codec() != batch.Uncompressed && in.LargestRecord > topic.MaxRecordBytes:
+		return code.Errorf(code.InvalidRecord, "a record inflates to %d bytes, and max.decompressed.message.bytes is %d", in.LargestRecord, topic.MaxRecordBytes), nil
 	}
 	if err, faults := checkRecords(in, topic, clusterMillis-b.Skew.Milliseconds()); err != nil {
 		return err, faults
@@ -76,7 +78,7 @@ func checkRecords(in *batch.Inspection, topic *config.Topic, producerMillis int6
 
 	verdict := code.InvalidRecord
 	var faults []RecordFault
-	in.EachAsSent(func(r batch.Record) {
+	in.EachAsSent(func(index int32, r batch.Record) {
 		var reason string
 		switch {
 		case topic.Compact && r.Key == nil:
@@ -88,7 +90,7 @@ func checkRecords(in *batch.Inspection, topic *config.Topic, producerMillis int6
 		default:
 			return
 		}
-		faults = append(faults, RecordFault{Index: int32(r.Offset), Reason: reason})
+		faults = append(faults, RecordFault{Index: index, Reason: reason})
 	})
 	return code.Errorf(verdict, "%d records were refused, the first because %s", len(faults), faults[0].Reason), faults
 }

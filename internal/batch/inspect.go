@@ -20,7 +20,8 @@ type Inspection struct {
 	// Content is a wrong CRC, a header that no client may send, or undecodable records.
 	Content *code.Error
 
-	HasNullKey bool
+	HasNullKey    bool
+	LargestRecord int // in bytes, uncompressed
 	// MinTimestamp leaves out records without a timestamp.
 	MinTimestamp, MaxTimestamp int64
 }
@@ -56,7 +57,7 @@ func frame(data []byte) (int, *code.Error) {
 	case next > 0:
 		return 0, code.Errorf(code.InvalidRecord, "the request holds more than one record batch for this partition")
 	case size < headerSize:
-		return 0, code.Errorf(code.CorruptMessage, "a batch of %d bytes is shorter than its header", size)
+		return 0, code.Errorf(code.UnknownServerError, "a batch of %d bytes is shorter than its header", size)
 	}
 	return size, nil
 }
@@ -96,7 +97,8 @@ func (b *Batch) checkHeader() *code.Error {
 
 func (in *Inspection) checkRecords() *code.Error {
 	next, inOrder := in.Batch.Base, true
-	err := in.Batch.scan(false, func(r Record) {
+	err := in.Batch.scan(false, func(r Record, size int) {
+		in.LargestRecord = max(in.LargestRecord, size)
 		inOrder = inOrder && r.Offset == next
 		next++
 		in.HasNullKey = in.HasNullKey || r.Key == nil
@@ -112,15 +114,19 @@ func (in *Inspection) checkRecords() *code.Error {
 		return code.Errorf(code.InvalidRecord, "%v", err)
 	case err != nil:
 		return code.Errorf(code.UnknownServerError, "the batch does not decompress: %v", err)
-	case !inOrder:
-		return code.Errorf(code.InvalidRecord, "the records' offset deltas do not count up from 0")
+	case !inOrder && in.Batch.Codec() != Uncompressed: // Kafka stores an uncompressed one as it is
+		return code.Errorf(code.UnknownServerError, "the records' offset deltas do not count up from 0")
 	}
 	return nil
 }
 
 // EachAsSent visits the records with the timestamps that their producer gave them.
-func (in *Inspection) EachAsSent(visit func(Record)) {
-	_ = in.Batch.scan(false, visit) // Inspect has reported any error
+func (in *Inspection) EachAsSent(visit func(index int32, r Record)) {
+	var index int32
+	_ = in.Batch.scan(false, func(r Record, _ int) { // Inspect has reported any error
+		visit(index, r)
+		index++
+	})
 }
 
 // Split returns the whole batches in what a Fetch returned. They point into data.

@@ -22,7 +22,7 @@ type Record struct {
 // Records decodes the batch.
 func (b *Batch) Records() ([]Record, error) {
 	var records []Record
-	err := b.scan(true, func(r Record) {
+	err := b.scan(true, func(r Record, _ int) {
 		if b.HasLogAppendTime() {
 			r.Timestamp = b.MaxTimestamp()
 		}
@@ -40,9 +40,10 @@ func (b *Batch) StoredRecords() []Record {
 	return records
 }
 
-// scan visits each record with the timestamp that its producer gave it. It is stricter than kmsg,
-// which lets a record's declared length disagree with its content, and it allocates only for headers.
-func (b *Batch) scan(withHeaders bool, visit func(Record)) error {
+// scan visits each record with its size and the timestamp that its producer gave it. It is stricter
+// than kmsg, which lets a record's declared length disagree with its content, and it allocates only
+// for headers.
+func (b *Batch) scan(withHeaders bool, visit func(r Record, size int)) error {
 	data, err := b.Codec().decompress(b.Bytes[headerSize:])
 	if err != nil {
 		return err
@@ -51,7 +52,8 @@ func (b *Batch) scan(withHeaders bool, visit func(Record)) error {
 	firstTimestamp := b.int64At(firstTimestampAt)
 	for range b.Count() {
 		c := cursor{rest: all.bytes()}
-		if len(c.rest) == 0 {
+		size := len(c.rest)
+		if size == 0 {
 			return errMalformedRecord
 		}
 		c.rest = c.rest[1:] // attributes, unused
@@ -67,7 +69,7 @@ func (b *Batch) scan(withHeaders bool, visit func(Record)) error {
 		if c.failed || headers < 0 || len(c.rest) > 0 {
 			return errMalformedRecord
 		}
-		visit(r)
+		visit(r, size)
 	}
 	if len(all.rest) > 0 {
 		return errMalformedRecord

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -58,6 +59,7 @@ type Topic struct {
 	MinISR          int
 	MaxMessageBytes int
 	SegmentBytes    int
+	MaxRecordBytes  int    // of one record in a compressed batch
 	Compression     string // "producer" keeps the batch's own codec
 	Compact         bool
 	LogAppendTime   bool
@@ -73,7 +75,8 @@ func (l Levels) ResolveTopic() *Topic {
 		Levels:          l,
 		MinISR:          l.TopicValue("min.insync.replicas").Count(),
 		MaxMessageBytes: l.TopicValue("max.message.bytes").Count(),
-		SegmentBytes:    l.TopicValue("segment.bytes").Count(),
+		SegmentBytes:    cmp.Or(l.TopicValue("internal.segment.bytes"), l.TopicValue("segment.bytes")).Count(),
+		MaxRecordBytes:  l.TopicValue("max.decompressed.message.bytes").Count(),
 		Compression:     string(l.TopicValue("compression.type")),
 		Compact:         slices.Contains(l.TopicValue("cleanup.policy").List(), "compact"),
 		LogAppendTime:   l.TopicValue("message.timestamp.type") == "LogAppendTime",

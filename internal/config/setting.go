@@ -3,6 +3,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -85,6 +86,20 @@ func (c *Catalog) Check(values Values) error {
 		if _, err := setting.Normalize(values[name]); err != nil {
 			return err
 		}
+	}
+	if c == Topics && len(values) > 0 {
+		return checkTogether(Levels{Topic: values})
+	}
+	return nil
+}
+
+// checkTogether refuses topic settings that are valid only when taken one by one.
+func checkTogether(l Levels) error {
+	if least, most := l.TopicValue("min.compaction.lag.ms").Int(), l.TopicValue("max.compaction.lag.ms").Int(); least > most {
+		return fmt.Errorf("min.compaction.lag.ms is %d, and must not exceed max.compaction.lag.ms, which is %d", least, most)
+	}
+	if l.TopicValue("remote.storage.enable").Bool() {
+		return errors.New("remote.storage.enable must be false: ksim has no tiered storage")
 	}
 	return nil
 }

@@ -59,6 +59,8 @@ func (c *Controller) CheckNewName(name string) *code.Error {
 		return err
 	}
 	switch taken, ok := c.foldedNames[fold(name)]; {
+	case name == "__cluster_metadata":
+		return code.Errorf(code.InvalidRequest, "the name %s belongs to the controller's own log", name)
 	case !ok:
 		return nil
 	case taken == name:

@@ -77,6 +77,9 @@ func createTopic(c *controller.Controller, t kmsg.CreateTopicsRequestTopic, dryR
 	}
 	result.TopicID, result.NumPartitions, result.ReplicationFactor = topic.ID, int32(len(topic.Partitions)), int16(len(topic.Partitions[0].Replicas))
 	for _, d := range describeTopicSettings(c.Levels(topic)) {
+		if given, ok := spec.Config[d.Name]; ok {
+			d.Value = &given // only DescribeConfigs normalises
+		}
 		result.Configs = append(result.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: d.Name, Value: d.Value, Source: int8(d.Source), IsSensitive: d.IsSensitive})
 	}
 	return result

@@ -49,6 +49,7 @@ func (p *process) deleteTopics(r *Request, req *kmsg.DeleteTopicsRequest) {
 		}
 	}
 	p.forward(func(c *controller.Controller) {
+		doomed = mergeAliases(c.Image(), doomed, mentions)
 		decide(func(d *doomedTopic) *code.Error { return deleteTopic(c, req.Version, d, mentions[*d]) })
 	}, func() {
 		r.answer(resp)
@@ -56,6 +57,21 @@ func (p *process) deleteTopics(r *Request, req *kmsg.DeleteTopicsRequest) {
 		decide(func(*doomedTopic) *code.Error { return errNoController })
 		r.answer(&kmsg.DeleteTopicsResponse{Topics: resp.Topics})
 	})
+}
+
+// mergeAliases leaves one entry, with name and id, for a topic that the request gives by both.
+func mergeAliases(image *metadata.Image, doomed []doomedTopic, mentions map[doomedTopic]int) []doomedTopic {
+	var kept []doomedTopic
+	for _, d := range doomed {
+		if topic := image.TopicByID(d.id); topic != nil && !d.named && mentions[doomedTopic{named: true, name: topic.Name}] > 0 {
+			continue
+		}
+		if topic := image.Topic(d.name); topic != nil && mentions[doomedTopic{id: topic.ID}] > 0 {
+			d.id = topic.ID
+		}
+		kept = append(kept, d)
+	}
+	return kept
 }
 
 // deleteTopic fills in the name and the id of a topic that it deletes.

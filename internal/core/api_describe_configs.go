@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -21,6 +22,7 @@ func (p *process) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) 
 		result := kmsg.DescribeConfigsResponseResource{ResourceType: resource.ResourceType, ResourceName: resource.ResourceName}
 		settings, err := p.describeResource(resource.ResourceType, resource.ResourceName)
 		result.ErrorCode, result.ErrorMessage = err.Wire()
+		result.ErrorMessage = cmp.Or(result.ErrorMessage, new(""))
 		for _, d := range settings {
 			if !req.IncludeSynonyms {
 				d.ConfigSynonyms = nil
@@ -48,9 +50,9 @@ func (p *process) describeResource(kind kmsg.ConfigResourceType, name string) ([
 	case kind != kmsg.ConfigResourceTypeBroker:
 		return nil, code.Errorf(code.InvalidRequest, "ksim has no settings for resources of type %v", kind)
 	case name == "":
-		all := describeBrokerSettings(config.Levels{Cluster: p.image.ClusterConfig, Static: p.static})
-		return slices.DeleteFunc(all, func(d describedSetting) bool { return config.Source(d.Source) != config.FromCluster }), nil
-	case name != strconv.Itoa(int(p.id)):
+		return describeClusterSettings(p.image.ClusterConfig), nil
+	}
+	if id, err := strconv.ParseInt(name, 10, 32); err != nil || int32(id) != p.id {
 		return nil, code.Errorf(code.InvalidRequest, "broker %d describes only itself or, with an empty name, the cluster; not %q", p.id, name)
 	}
 	levels := p.levels(nil)
@@ -72,6 +74,14 @@ func describeTopicSettings(levels config.Levels) (described []describedSetting) 
 		if !s.Hidden || len(entries) > 0 {
 			described = append(described, describeSetting(s, levels.TopicValue(s.Name), entries))
 		}
+	}
+	return described
+}
+
+// describeClusterSettings lists what was set for all brokers, without the levels below it.
+func describeClusterSettings(values config.Values) (described []describedSetting) {
+	for _, name := range values.Names() {
+		described = append(described, describeSetting(config.Brokers.Find(name), config.Value(values[name]), []config.Entry{{Name: name, Value: values[name], Source: config.FromCluster}}))
 	}
 	return described
 }
@@ -106,7 +116,9 @@ func describeSetting(s *config.Setting, value config.Value, entries []config.Ent
 	}
 	for _, e := range entries {
 		synonym := kmsg.DescribeConfigsResponseResourceConfigConfigSynonym{Name: e.Name, Source: kmsg.ConfigSource(e.Source)}
-		if !d.IsSensitive {
+		if e.Source == config.FromTopic {
+			synonym.Value = d.Value
+		} else if !d.IsSensitive {
 			synonym.Value = &e.Value
 		}
 		d.ConfigSynonyms = append(d.ConfigSynonyms, synonym)

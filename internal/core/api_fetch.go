@@ -48,7 +48,7 @@ func (p *process) fetch(r *Request, req *kmsg.FetchRequest) {
 		f.replica = req.ReplicaState.ID
 	}
 	if req.IsolationLevel < 0 || req.IsolationLevel > readCommitted {
-		r.reject("its Fetch has an unknown isolation level")
+		r.answer(failFetch(req))
 		return
 	}
 	var refusal int16
@@ -77,6 +77,30 @@ func (p *process) fetch(r *Request, req *kmsg.FetchRequest) {
 	r.park(partitions, clock.Millis(req.MaxWaitMillis), f.try)
 }
 
+// failFetch is the answer to a request that makes no sense as a whole.
+func failFetch(req *kmsg.FetchRequest) *kmsg.FetchResponse {
+	resp := &kmsg.FetchResponse{ErrorCode: code.UnknownServerError, SessionID: req.SessionID}
+	if req.Version >= 13 {
+		return resp
+	}
+	for _, t := range req.Topics {
+		topic := kmsg.FetchResponseTopic{Topic: t.Topic}
+		for _, asked := range t.Partitions {
+			result := emptyFetchResult(asked.Partition)
+			result.ErrorCode, result.AbortedTransactions = resp.ErrorCode, []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+			topic.Partitions = append(topic.Partitions, result)
+		}
+		resp.Topics = append(resp.Topics, topic)
+	}
+	return resp
+}
+
+func emptyFetchResult(index int32) kmsg.FetchResponseTopicPartition {
+	result := kmsg.NewFetchResponseTopicPartition()
+	result.Partition, result.HighWatermark, result.RecordBatches = index, -1, []byte{}
+	return result
+}
+
 // try reads all partitions anew, and answers if there is reason to.
 func (f *fetching) try(expired bool) bool {
 	total, known, urgent := 0, false, false
@@ -96,13 +120,18 @@ func (f *fetching) try(expired bool) bool {
 // read fills in one partition's result, and reports whether that ends the wait whatever its size.
 func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 	result := &rd.result
-	*result, rd.records = kmsg.NewFetchResponseTopicPartition(), Records{}
-	result.Partition, result.HighWatermark, result.RecordBatches = rd.wanted.index, -1, []byte{}
+	*result, rd.records = emptyFetchResult(rd.wanted.index), Records{}
 	if result.ErrorCode = f.locate(rd); result.ErrorCode != code.None {
+		if rd.unknown {
+			result.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+		}
 		return true
 	}
 	log, at := rd.part.log, rd.wanted.at
 	diverging, refusal := log.Locate(at)
+	if refusal == code.None && min(f.body.MaxBytes, rd.wanted.maxBytes) < 0 {
+		refusal = code.UnknownServerError
+	}
 	if result.PreferredReadReplica = f.preferredReplica(rd); result.PreferredReadReplica == metadata.NoBroker && refusal != code.None {
 		result.ErrorCode = refusal
 		return true
@@ -197,6 +226,9 @@ func (f *fetching) finish() {
 			topic := &resp.Topics[len(resp.Topics)-1]
 			topic.Partitions, reply.Records = append(topic.Partitions, rd.result), append(reply.Records, rd.records)
 		}
+	}
+	if f.replica >= 0 {
+		hints = nil // brokers know each other's addresses
 	}
 	for _, b := range hints {
 		address := f.request.address(b)

@@ -33,16 +33,23 @@ func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
 		for _, asked := range t.Partitions {
 			result := kmsg.NewListOffsetsResponseTopicPartition()
 			result.Partition = asked.Partition
-			if mentions[fetchedName{topic: t.Topic, index: asked.Partition}] > 1 {
-				result.ErrorCode = code.InvalidRequest
-			} else {
+			switch name := (fetchedName{topic: t.Topic, index: asked.Partition}); {
+			case req.IsolationLevel < 0 || req.IsolationLevel > readCommitted:
+				result.ErrorCode = code.UnknownServerError
+			case mentions[name] == 0:
+				continue
+			case mentions[name] > 1:
+				result.ErrorCode, mentions[name] = code.InvalidRequest, 0
+			default:
 				var found replication.Found
 				found, result.ErrorCode = p.listOffset(req, t.Topic, asked)
 				result.Offset, result.Timestamp, result.LeaderEpoch = found.Offset, found.Timestamp, found.LeaderEpoch
 			}
 			topic.Partitions = append(topic.Partitions, result)
 		}
-		resp.Topics = append(resp.Topics, topic)
+		if len(topic.Partitions) > 0 {
+			resp.Topics = append(resp.Topics, topic)
+		}
 	}
 	r.answer(resp)
 }

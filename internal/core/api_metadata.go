@@ -20,8 +20,13 @@ const (
 func (p *process) metadata(r *Request, req *kmsg.MetadataRequest) {
 	hasID := func(t kmsg.MetadataRequestTopic) bool { return t.TopicID != metadata.TopicID{} }
 	byID := slices.ContainsFunc(req.Topics, hasID)
-	if req.Version < 12 && (byID || slices.ContainsFunc(req.Topics, func(t kmsg.MetadataRequestTopic) bool { return t.Topic == nil })) {
-		r.answer(refuseMetadata(req))
+	nameless := slices.ContainsFunc(req.Topics, func(t kmsg.MetadataRequestTopic) bool { return t.Topic == nil })
+	switch {
+	case req.Version < 12 && (byID || nameless):
+		r.answer(refuseMetadata(req, code.InvalidRequest))
+		return
+	case nameless && !byID:
+		r.answer(refuseMetadata(req, code.UnknownServerError))
 		return
 	}
 	resp := kmsg.NewPtrMetadataResponse()
@@ -59,13 +64,14 @@ func (p *process) metadata(r *Request, req *kmsg.MetadataRequest) {
 	r.answer(resp)
 }
 
-func refuseMetadata(req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
+func refuseMetadata(req *kmsg.MetadataRequest, refusal int16) *kmsg.MetadataResponse {
 	resp := kmsg.NewPtrMetadataResponse()
+	resp.ErrorCode = refusal
 	for _, t := range req.Topics {
 		if t.Topic == nil {
 			t.Topic = new("")
 		}
-		resp.Topics = append(resp.Topics, missingTopic(t.Topic, t.TopicID, code.InvalidRequest))
+		resp.Topics = append(resp.Topics, missingTopic(t.Topic, t.TopicID, refusal))
 	}
 	return resp
 }
@@ -95,7 +101,7 @@ func (p *process) describeTopicsByID(req *kmsg.MetadataRequest) (topics []kmsg.M
 func (p *process) describeTopicsByName(req *kmsg.MetadataRequest) (topics []kmsg.MetadataResponseTopic) {
 	seen := map[string]bool{}
 	for _, t := range req.Topics {
-		if t.Topic == nil || seen[*t.Topic] {
+		if seen[*t.Topic] {
 			continue
 		}
 		seen[*t.Topic] = true

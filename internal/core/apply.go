@@ -112,6 +112,7 @@ func (p *process) syncPartition(topic *metadata.Topic, index int32, settings *co
 	}
 	part.proc = p
 	if settings != nil {
+		part.log.FlushIfOld(p.queue.Now())
 		part.reconfigure(settings)
 	}
 	if part.state != state {

@@ -53,7 +53,7 @@ func (p *process) openFetchSession(req *kmsg.FetchRequest) (s *fetchSession, ful
 		delete(p.fetchSessions, id)
 		s = &fetchSession{nextEpoch: 1, usesIDs: req.Version >= 13, lastUsed: p.queue.Now()}
 		s.update(req)
-		if epoch == 0 && len(s.partitions) > 0 {
+		if epoch == 0 {
 			p.keepFetchSession(s)
 		}
 		return s, true, code.None

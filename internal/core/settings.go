@@ -62,10 +62,11 @@ func (c *Cluster) SetTopicSettings(name string, values config.Values) error {
 	if err != nil {
 		return err
 	}
+	values = merged(topic.Config, values)
 	if err := config.Topics.Check(values); err != nil {
 		return err
 	}
-	c.controller.SetTopicConfig(name, merged(topic.Config, values))
+	c.controller.SetTopicConfig(name, values)
 	c.Run()
 	return nil
 }
