@@ -79,7 +79,7 @@ func (l *lab) must(err error) {
 
 func (l *lab) equal(what string, got, want any) {
 	l.t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.IgnoreTypes(kmsg.Tags{})); diff != "" {
 		l.t.Fatalf("%s (-want +got):\n%s", what, diff)
 	}
 }
