@@ -176,7 +176,7 @@ func (r *record) judge(found []audit.Finding, views map[*Partition]*view) []audi
 		case !views[p].keeps(c.place.stretch):
 		case first.Partition == p:
 			f := p.finding(audit.Duplicated, c.place.stretch)
-			f.Client, f.Cause = r.client, fmt.Sprintf("a write that was stored but not acknowledged was sent again; the first copy is at a distance of %d", c.place.first-first.first)
+			f.Client, f.Cause = r.client, fmt.Sprintf("a write that was stored but not acknowledged was sent again; the first copy's offset is lower by %d", c.place.first-first.first)
 			if r.sequence.producerID < 0 {
 				f.SavedBy = []string{"enable.idempotence=true"}
 			}
