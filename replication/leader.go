@@ -60,10 +60,11 @@ func (l *Leader) Reconfigure() { l.MinISR = isr.EffectiveMin(l.log.Config.MinISR
 
 // AppendFromClient stores a prepared batch, unless it repeats or breaks its producer's sequence.
 func (l *Leader) AppendFromClient(b *batch.Batch, now clock.Time) (Written, *code.Error) {
-	if original, ok := l.log.producers.duplicateOf(b); ok {
+	ps := &l.log.producers
+	if original, ok := ps.duplicateOf(b); ok && !ps.forgetIfExpired(b.ProducerID(), l.log.Expiry) {
 		return original, nil
 	}
-	if err := l.log.producers.checkOrder(b); err != nil {
+	if err := ps.checkOrder(b); err != nil && !ps.forgetIfExpired(b.ProducerID(), l.log.Expiry) {
 		return Written{}, err
 	}
 	return l.Append(b, now), nil

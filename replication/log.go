@@ -19,6 +19,8 @@ import (
 type Log struct {
 	// Config is the topic's settings as this broker knows them.
 	Config *config.Topic
+	// Expiry may be nil, to remember producers for ever.
+	Expiry Expiry
 
 	// batches is only ever appended to in place, so a slice that Read returned stays valid.
 	batches []*batch.Batch
@@ -81,7 +83,7 @@ func (l *Log) append(b *batch.Batch, now clock.Time) {
 	}
 	l.batches, l.end = append(l.batches, b), b.Last+1
 	l.epochs.begin(b.LeaderEpoch(), b.Base)
-	l.producers.record(b)
+	l.producers.record(b, now)
 	if l.end-l.disk.flushed >= l.Config.FlushMessages {
 		l.Flush()
 	}
@@ -108,7 +110,7 @@ func (l *Log) truncate(offset int64) []*batch.Batch {
 
 // restartAt empties the log and makes offset its start.
 func (l *Log) restartAt(offset int64) {
-	*l = Log{Config: l.Config, start: offset, highWatermark: offset, end: offset, disk: disk{flushed: offset}}
+	*l = Log{Config: l.Config, Expiry: l.Expiry, start: offset, highWatermark: offset, end: offset, disk: disk{flushed: offset}}
 }
 
 // advanceStart drops the records before offset, as far as they are committed.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 )
 
@@ -27,11 +28,30 @@ type rememberedBatch struct {
 type producer struct {
 	epoch  int16
 	recent []rememberedBatch // of this epoch, oldest first
+	// lastMillis is its last batch's timestamp on the cluster's clock, and seenAt when that batch was stored.
+	lastMillis int64
+	seenAt     clock.Time
 }
 
 // producers is derived from the log alone, so it survives a failover exactly when the batches do.
 type producers struct {
 	byID map[int64]*producer
+}
+
+// Expiry tells whether a broker has forgotten a producer whose last batch has that timestamp and was
+// stored at that instant. It is asked when it matters, so that expiry needs no timer.
+type Expiry interface {
+	ProducerExpired(lastMillis int64, seenAt clock.Time) bool
+}
+
+// forgetIfExpired drops the state of a producer that has been silent for too long.
+func (ps *producers) forgetIfExpired(id int64, expiry Expiry) bool {
+	p := ps.byID[id]
+	if expiry == nil || !expiry.ProducerExpired(p.lastMillis, p.seenAt) {
+		return false
+	}
+	delete(ps.byID, id)
+	return true
 }
 
 // duplicateOf finds the earlier copy of a retried batch. Like Kafka, it compares no payload.
@@ -66,7 +86,7 @@ func (ps *producers) checkOrder(b *batch.Batch) *code.Error {
 	return nil
 }
 
-func (ps *producers) record(b *batch.Batch) {
+func (ps *producers) record(b *batch.Batch, now clock.Time) {
 	if b.ProducerID() < 0 {
 		return
 	}
@@ -85,12 +105,13 @@ func (ps *producers) record(b *batch.Batch) {
 		p.recent = append(p.recent[:0], p.recent[1:]...)
 	}
 	p.recent = append(p.recent, rememberedBatch{b.FirstSequence(), b.LastSequence(), b.Base, b.Last, b.MaxTimestamp()})
+	p.lastMillis, p.seenAt = b.MaxTimestamp()+b.Skew.Milliseconds(), now
 }
 
 func (ps *producers) rebuild(batches []*batch.Batch) {
 	clear(ps.byID)
 	for _, b := range batches {
-		ps.record(b)
+		ps.record(b, clock.LongAgo)
 	}
 }
 

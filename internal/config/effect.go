@@ -43,6 +43,8 @@ var effective = []string{
 	"offsets.retention.minutes",
 	"offsets.topic.num.partitions",
 	"offsets.topic.replication.factor",
+	"producer.id.expiration.check.interval.ms",
+	"producer.id.expiration.ms",
 	"replica.fetch.backoff.ms",
 	"replica.fetch.max.bytes",
 	"replica.fetch.response.max.bytes",

@@ -110,7 +110,7 @@ func (p *process) syncPartition(topic *metadata.Topic, index int32, settings *co
 			settings = p.topicSettings(topic)
 		}
 	}
-	part.proc = p
+	part.proc, part.log.Expiry = p, p
 	if settings != nil {
 		part.log.FlushIfOld(p.queue.Now())
 		part.reconfigure(settings)

@@ -3,6 +3,7 @@ package core_test
 import (
 	"math"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -98,4 +99,17 @@ func TestProducerIDsAreNewUntilTheBlockRunsOut(t *testing.T) {
 	l.wantCode(ask[*kmsg.InitProducerIDResponse](c, request).ErrorCode, code.None)
 	request.ProducerEpoch = -1
 	l.wantCode(ask[*kmsg.InitProducerIDResponse](c, request).ErrorCode, code.InvalidRequest)
+}
+
+func TestSilentProducerIsForgottenAtTheCheckAfterItExpires(t *testing.T) {
+	for sequence, before := range map[int32]int16{0: code.None, 5: code.OutOfOrderSequenceNumber} {
+		l := newLab(t)
+		l.skip(time.Minute)
+		l.produceInSequence(1, 0, 0, "a")
+		l.skip(24*time.Hour + 8*time.Minute)
+		l.wantProduced(l.produceInSequence(1, 0, sequence, "again"), before)
+		l.wantValues(1, "a")
+		l.skip(time.Minute)
+		l.wantStoredAt(l.produceInSequence(1, 0, sequence, "again"), 1)
+	}
 }
