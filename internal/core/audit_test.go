@@ -293,6 +293,8 @@ func (l *lab) wantLostOf(topic string, calls []*call) {
 	for _, f := range l.Audit().Findings {
 		if f.Kind == audit.Lost && f.Topic == topic {
 			found += f.Count
+			l.equal("a remedy is named in "+f.String(), len(f.SavedBy) > 0, true)
+			l.equal("an event is named in "+f.String(), f.Offset < 0 || strings.HasPrefix(f.Cause, "at "), true)
 		}
 	}
 	l.equal("lost records", found, lost)
