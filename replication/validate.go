@@ -72,7 +72,7 @@ func checkRecords(in *batch.Inspection, topic *config.Topic, producerMillis int6
 		latest = producerMillis + min(topic.TimestampAfter, math.MaxInt64-producerMillis)
 	}
 	claimsAppendTime := topic.LogAppendTime && in.Batch.HasLogAppendTime()
-	if !(topic.Compact && in.HasNullKey) && !claimsAppendTime && in.MinTimestamp >= earliest && in.MaxTimestamp <= latest {
+	if (!topic.Compact || !in.HasNullKey) && !claimsAppendTime && in.MinTimestamp >= earliest && in.MaxTimestamp <= latest {
 		return nil, nil
 	}
 

@@ -57,7 +57,7 @@ func (p *process) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) {
 func (p *process) checkGreeting(req *kmsg.ApiVersionsRequest) int16 {
 	namesBroker := req.Version >= 5 && req.NodeID != metadata.NoBroker
 	switch {
-	case req.Version >= 3 && !(softwareName.MatchString(req.ClientSoftwareName) && softwareName.MatchString(req.ClientSoftwareVersion)):
+	case req.Version >= 3 && (!softwareName.MatchString(req.ClientSoftwareName) || !softwareName.MatchString(req.ClientSoftwareVersion)):
 		return code.InvalidRequest
 	case req.Version >= 5 && namesBroker != (req.ClusterID != nil):
 		return code.InvalidRequest

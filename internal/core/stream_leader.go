@@ -20,7 +20,7 @@ func (s *stream) onRequest() {
 		}
 	}
 	// Recording a fetch can raise a high watermark, which can make more slots active.
-	for i := 0; i < len(s.active); i++ {
+	for i := 0; i < len(s.active); i++ { //nolint:intrange // the list grows meanwhile
 		if sl := s.active[i]; !sl.closed {
 			if f, refusal, diverging := sl.examine(); refusal == code.None && diverging == replication.NoEpoch {
 				sl.source.followerFetched(f, sl.at.Offset, s.follower.epoch)
