@@ -1,0 +1,185 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/standalone"
+	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/suggest"
+)
+
+func init() { commands = append(commands, execCommand) }
+
+const (
+	// Statuses as a shell gives them.
+	exitCannotRun = 127
+	exitSignalled = 128
+	// gracePeriod is how long the command has to end after ksim was told to.
+	gracePeriod = 10 * time.Second
+)
+
+func execCommand() *cobra.Command {
+	var flags clusterFlags
+	var scriptFile string
+	var failOn []string
+	command := &cobra.Command{
+		Use:   "exec [flags] -- COMMAND [ARG]...",
+		Short: "Run a command against a fresh cluster",
+		Long: `Run a command with KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL set, and pass on its exit status.
+If that is 0, the status is 1 when --script failed or the audit has a finding of --fail-on.`,
+		Example: `  ksim exec --topic orders -- pytest
+  ksim exec --script failover.ksim --fail-on lost,duplicated -- ./producer`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			kinds, err := findingKinds(failOn)
+			if err != nil {
+				return err
+			}
+			options, err := flags.options(slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil)))
+			if err != nil {
+				return err
+			}
+			script, err := loadBeside(scriptFile, &options, command.Flags().Changed("brokers"))
+			if err != nil {
+				return err
+			}
+			options.Out = command.ErrOrStderr()
+			cluster, err := standalone.Start(command.Context(), options)
+			if err != nil {
+				return err
+			}
+			defer cluster.Close()
+			return runBeside(command, cluster, args, script, kinds)
+		},
+	}
+	flags.add(command, 0)
+	command.Flags().StringVar(&scriptFile, "script", "", "run the steps in `FILE` while the command runs; its opening set-up steps run before")
+	command.Flags().StringSliceVar(&failOn, "fail-on", nil, "settle the cluster afterwards, and fail on these `KINDS` of audit findings, such as lost,duplicated")
+	command.Flags().SetInterspersed(false)
+	return command
+}
+
+func findingKinds(words []string) (kinds []audit.Kind, err error) {
+	var names []string
+	for _, kind := range audit.Kinds() {
+		names = append(names, string(kind))
+	}
+	for _, word := range words {
+		name := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_")
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("--fail-on: unknown finding %q; did you mean %q? The kinds are %s", word, suggest.Nearest(name, names), strings.Join(names, ", "))
+		}
+		kinds = append(kinds, audit.Kind(name))
+	}
+	return kinds, nil
+}
+
+// loadBeside moves a script's cluster and opening set-up steps into the options, so that the command
+// finds its topics there, and returns the rest. Flags win over the script.
+func loadBeside(path string, options *standalone.Options, brokersGiven bool) (*steps.Script, error) {
+	if path == "" {
+		return &steps.Script{}, nil
+	}
+	script, err := steps.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	wanted, cluster := script.ClusterOptions(), &options.Server.Core
+	if !brokersGiven {
+		cluster.Brokers = wanted.Brokers
+	}
+	if cluster.Seed = wanted.Seed; wanted.Settings != nil {
+		maps.Copy(wanted.Settings, cluster.Settings)
+		cluster.Settings = wanted.Settings
+	}
+	opening := slices.IndexFunc(script.Steps, func(s *steps.Step) bool { return s.Group != steps.SetUp || s.Verb == "reset" })
+	if opening < 0 {
+		opening = len(script.Steps)
+	}
+	options.StartUp = append(options.StartUp, &steps.Script{Name: path, Steps: script.Steps[:opening]})
+	rest := &steps.Script{Name: path, Steps: script.Steps[opening:]}
+	return rest, rest.CheckRemote()
+}
+
+func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []string, script *steps.Script, failOn []audit.Kind) error {
+	running, ended := context.WithCancel(command.Context())
+	defer ended()
+	program := exec.CommandContext(running, args[0], args[1:]...)
+	program.Env = append(os.Environ(), cluster.Environment()...)
+	program.Stdin, program.Stdout, program.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
+	program.Cancel, program.WaitDelay = func() error { return program.Process.Signal(syscall.SIGTERM) }, gracePeriod
+	if err := program.Start(); err != nil {
+		return &exitError{exitCannotRun, err}
+	}
+
+	scriptErr := make(chan error, 1)
+	go func() {
+		err := runScriptBeside(running, cluster, script, command.ErrOrStderr())
+		if scriptErr <- err; err != nil {
+			ended() // the command may be waiting for what the script did not get to do
+		}
+	}()
+	_ = program.Wait() // its status tells
+	stoppedByScript := running.Err() != nil && command.Context().Err() == nil
+	ended()
+	err := <-scriptErr
+	status := exitStatus(program.ProcessState)
+	if stoppedByScript {
+		status = 0
+	}
+	err = errors.Join(err, judge(cluster, failOn))
+	if status == 0 && err == nil {
+		return nil
+	}
+	return &exitError{cmp.Or(status, exitFailed), err}
+}
+
+// runScriptBeside gives up without an error when the command ends before the script does.
+func runScriptBeside(running context.Context, cluster *standalone.Cluster, script *steps.Script, out io.Writer) error {
+	err := cluster.Runner.Run(running, script, out)
+	if line, ok := errors.AsType[*steps.LineError](err); ok && errors.Is(err, context.Canceled) {
+		fmt.Fprintf(out, "ksim: the command ended before %s:%d (%s) was done\n", line.Script, line.Line, line.Text)
+		return nil
+	}
+	return err
+}
+
+func exitStatus(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return exitSignalled + int(status.Signal())
+	}
+	return state.ExitCode()
+}
+
+// judge settles first, since a record on a dead leader is not lost until another is elected.
+func judge(cluster *standalone.Cluster, failOn []audit.Kind) error {
+	return cluster.Do(func(c *core.Cluster) error {
+		if len(failOn) == 0 {
+			return nil
+		}
+		if err := c.Settle(); err != nil {
+			return err
+		}
+		report := c.Audit()
+		if slices.ContainsFunc(failOn, func(kind audit.Kind) bool { return report.Count(kind) > 0 }) {
+			return fmt.Errorf("the audit has findings that --fail-on names: %v", report)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"os"
+	"testing"
+)
+
+// inShell returns the arguments of a ksim exec whose command is a line for sh, in which $0 is ksim.
+func inShell(t *testing.T, line string, flags ...string) []string {
+	t.Helper()
+	if _, err := os.Stat("/bin/sh"); err != nil {
+		t.Skip("there is no shell")
+	}
+	return append(append([]string{"exec"}, flags...), "--", "sh", "-c", line, ownPath(t))
+}
+
+func TestExecSetsTheEnvironmentAndPassesOnTheStatus(t *testing.T) {
+	wantExit(t, 0, inShell(t, `echo "at $KAFKA_BOOTSTRAP_SERVERS" && "$0" ctl wait topic orders`, "--topic", "orders"), "at 127.0.0.1:")
+	wantExit(t, 7, inShell(t, "exit 7"))
+	wantExit(t, 128+9, inShell(t, "kill -9 $$"))
+	wantExit(t, exitCannotRun, []string{"exec", "--", "no-such-program"}, "no-such-program")
+	wantExit(t, exitUsage, inShell(t, "true", "--fail-on", "lsot"), `did you mean "lost"?`)
+}
+
+func TestExecFailsOnTheFindingsNamed(t *testing.T) {
+	const loseOne = `"$0" ctl stall 2 3 && "$0" ctl produce orders acks=1 value=a && "$0" ctl kill 1`
+	wantExit(t, exitFailed, inShell(t, loseOne, "--topic", "orders", "--fail-on", "lost,duplicated"), "lost: orders/0 offset 0")
+	wantExit(t, 0, inShell(t, loseOne, "--topic", "orders", "--fail-on", "duplicated"))
+	wantExit(t, 0, inShell(t, loseOne, "--topic", "orders"))
+}
+
+func TestExecRunsAScriptBesideTheCommand(t *testing.T) {
+	script := tempFile(t, "faults.ksim", "cluster brokers=4\ntopic orders\nwait partition orders/0 log-end=1\nstop 1\nsleep 1h\n")
+	wantExit(t, 0, inShell(t, `"$0" ctl seed orders value=a && "$0" ctl wait partition orders/0 leader=2 && "$0" ctl expect broker 4 state=running`, "--script", script),
+		"the command ended before")
+
+	failing := tempFile(t, "failing.ksim", "expect broker 1 state=down\n")
+	wantExit(t, exitFailed, inShell(t, "exec sleep 60", "--script", failing), "failing.ksim:1", "actual state=running")
+}
