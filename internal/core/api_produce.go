@@ -131,6 +131,9 @@ func (pr *production) append(w *write) *code.Error {
 		w.in.Batch.Skew = c.skipped
 	}
 	if err, faults := replication.Prepare(w.in, part.log.Config, c.nowMillis()); err != nil {
+		if err.Code == code.MessageTooLarge || err.Code == code.RecordListTooLarge || err.Code == code.CorruptMessage {
+			w.result.LogStartOffset = -1 // Kafka looks it up only for the other refusals
+		}
 		for _, f := range faults {
 			w.result.ErrorRecords = append(w.result.ErrorRecords, kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: f.Index, ErrorMessage: &f.Reason})
 		}

@@ -105,3 +105,12 @@ func TestPartitionListedTwiceGetsOneOffsetResult(t *testing.T) {
 	req.Topics[0].Partitions = slices.Repeat(req.Topics[0].Partitions, 2)
 	l.equal("results", len(ask[*kmsg.ListOffsetsResponse](l.dial(1), req).Topics[0].Partitions), 1)
 }
+
+func TestOversizedAndCorruptBatchesAreToldNoLogStart(t *testing.T) {
+	l := newLab(t, "message.max.bytes=100", "log.cleanup.policy=compact")
+	corrupt := l.batch(batch.Options{}, "a")
+	corrupt[17]++
+	l.equal("too large", l.offer(l.batch(batch.Options{}, strings.Repeat("v", 100))).LogStartOffset, int64(-1))
+	l.equal("corrupt", l.offer(corrupt).LogStartOffset, int64(-1))
+	l.equal("without a key", l.offer(l.batch(batch.Options{}, "a")).LogStartOffset, int64(0))
+}
