@@ -1,7 +1,9 @@
 package replication
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
@@ -26,16 +28,24 @@ type rememberedBatch struct {
 
 // producer is a log's memory of one producer id.
 type producer struct {
-	epoch  int16
-	recent []rememberedBatch // of this epoch, oldest first
-	// lastMillis is its last batch's timestamp on the cluster's clock, and seenAt when that batch was stored.
-	lastMillis int64
-	seenAt     clock.Time
+	epoch            int16
+	recent           []rememberedBatch // of this epoch, oldest first
+	coordinatorEpoch int32             // of its last marker
+	// lastMillis is its last batch's timestamp, skew what puts that on the cluster's clock, and seenAt
+	// when that batch was stored.
+	lastMillis, skew int64
+	seenAt           clock.Time
 }
 
 // producers is derived from the log alone, so it survives a failover exactly when the batches do.
 type producers struct {
+	producerState
+	saved snapshot
+}
+
+type producerState struct {
 	byID map[int64]*producer
+	transactions
 }
 
 // Expiry tells whether a broker has forgotten a producer whose last batch has that timestamp and was
@@ -47,7 +57,7 @@ type Expiry interface {
 // forgetIfExpired drops the state of a producer that has been silent for too long.
 func (ps *producers) forgetIfExpired(id int64, expiry Expiry) bool {
 	p := ps.byID[id]
-	if expiry == nil || !expiry.ProducerExpired(p.lastMillis, p.seenAt) {
+	if p == nil || expiry == nil || ps.isOpen(id) || !expiry.ProducerExpired(p.lastMillis+p.skew, p.seenAt) {
 		return false
 	}
 	delete(ps.byID, id)
@@ -74,7 +84,7 @@ func (ps *producers) checkOrder(b *batch.Batch) *code.Error {
 		return nil
 	}
 	if b.ProducerEpoch() < p.epoch {
-		return code.Errorf(code.InvalidProducerEpoch, "producer %d writes in epoch %d, but the partition has seen epoch %d", b.ProducerID(), b.ProducerEpoch(), p.epoch)
+		return p.staleEpoch(b.ProducerID(), b.ProducerEpoch())
 	}
 	var want int32
 	if n := len(p.recent); n > 0 && b.ProducerEpoch() == p.epoch {
@@ -83,11 +93,19 @@ func (ps *producers) checkOrder(b *batch.Batch) *code.Error {
 	if b.FirstSequence() != want {
 		return code.Errorf(code.OutOfOrderSequenceNumber, "producer %d sent sequence %d where %d comes next", b.ProducerID(), b.FirstSequence(), want)
 	}
+	if !b.IsTransactional() && ps.isOpen(b.ProducerID()) {
+		return code.Errorf(code.InvalidTxnState, "producer %d has a transaction open, and the batch is not transactional", b.ProducerID())
+	}
 	return nil
 }
 
-func (ps *producers) record(b *batch.Batch, now clock.Time) {
-	if b.ProducerID() < 0 {
+func (p *producer) staleEpoch(id int64, epoch int16) *code.Error {
+	return code.Errorf(code.InvalidProducerEpoch, "producer %d writes in epoch %d, but the partition has seen epoch %d", id, epoch, p.epoch)
+}
+
+func (ps *producerState) record(b *batch.Batch, now clock.Time) {
+	marker, isMarker := b.Marker()
+	if b.ProducerID() < 0 || b.IsControl() && !isMarker {
 		return
 	}
 	p := ps.byID[b.ProducerID()]
@@ -95,24 +113,56 @@ func (ps *producers) record(b *batch.Batch, now clock.Time) {
 		if ps.byID == nil {
 			ps.byID = map[int64]*producer{}
 		}
-		p = &producer{recent: make([]rememberedBatch, 0, rememberedBatches)}
+		p = &producer{coordinatorEpoch: -1, recent: make([]rememberedBatch, 0, rememberedBatches)}
 		ps.byID[b.ProducerID()] = p
 	}
 	if p.epoch != b.ProducerEpoch() {
 		p.epoch, p.recent = b.ProducerEpoch(), p.recent[:0]
 	}
+	p.lastMillis, p.skew, p.seenAt = b.MaxTimestamp(), b.Skew.Milliseconds(), now
+	if isMarker {
+		p.coordinatorEpoch = marker.CoordinatorEpoch
+		ps.end(marker, b.Base)
+		return
+	}
 	if len(p.recent) == rememberedBatches {
 		p.recent = append(p.recent[:0], p.recent[1:]...)
 	}
 	p.recent = append(p.recent, rememberedBatch{b.FirstSequence(), b.LastSequence(), b.Base, b.Last, b.MaxTimestamp()})
-	p.lastMillis, p.seenAt = b.MaxTimestamp()+b.Skew.Milliseconds(), now
+	if b.IsTransactional() {
+		ps.join(b)
+	}
 }
 
-func (ps *producers) rebuild(batches []*batch.Batch) {
-	clear(ps.byID)
-	for _, b := range batches {
-		ps.record(b, clock.LongAgo)
+// ProducerInfo is what a log remembers of a producer. A number that it does not know is -1.
+type ProducerInfo struct {
+	ID               int64
+	Epoch            int16
+	LastSequence     int32
+	LastTimestamp    int64
+	CoordinatorEpoch int32
+	// LastOffset is that of its last record, and TransactionStart the first of its open transaction.
+	LastOffset, TransactionStart int64
+}
+
+// Producers lists by id those that have not expired.
+func (l *Log) Producers() (infos []ProducerInfo) {
+	ps := &l.producers
+	for _, id := range slices.Sorted(maps.Keys(ps.byID)) {
+		if ps.forgetIfExpired(id, l.Expiry) {
+			continue
+		}
+		p := ps.byID[id]
+		info := ProducerInfo{ID: id, Epoch: p.epoch, LastSequence: -1, LastTimestamp: p.lastMillis, CoordinatorEpoch: p.coordinatorEpoch, LastOffset: -1, TransactionStart: -1}
+		if n := len(p.recent); n > 0 {
+			info.LastSequence, info.LastOffset = p.recent[n-1].lastSequence, p.recent[n-1].last
+		}
+		if i := ps.indexOfOpen(id); i >= 0 {
+			info.TransactionStart = ps.open[i].First
+		}
+		infos = append(infos, info)
 	}
+	return infos
 }
 
 func (ps *producers) keepLatestOnly() {

@@ -136,7 +136,7 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 		result.ErrorCode = refusal
 		return true
 	}
-	result.HighWatermark, result.LastStableOffset, result.LogStartOffset = log.HighWatermark(), log.HighWatermark(), log.Start()
+	result.HighWatermark, result.LastStableOffset, result.LogStartOffset = log.HighWatermark(), log.LastStable(), log.Start()
 	if result.PreferredReadReplica != metadata.NoBroker {
 		return true
 	}
@@ -157,6 +157,11 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 	rest := log.From(at.Offset)[len(rd.records.Batches):]
 	if size > 0 && size < budget && len(rest) > 0 && rest[0].Last < limit {
 		rd.records.Tail = rest[0].Bytes[:budget-size]
+	}
+	if n := len(rd.records.Batches); n > 0 && result.AbortedTransactions != nil {
+		for _, t := range log.AbortedIn(at.Offset, rd.records.Batches[n-1].Last+1) {
+			result.AbortedTransactions = append(result.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: t.ProducerID, FirstOffset: t.First})
+		}
 	}
 	// A reader beyond the limit is not kept waiting, unless it is inside the batch that starts there.
 	return at.Offset > limit && (len(rest) == 0 || rest[0].Base > limit)

@@ -79,6 +79,9 @@ func (p *process) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked k
 				unsure = code.LeaderNotAvailable
 			}
 		}
+		if req.IsolationLevel == readCommitted {
+			limit = log.LastStable()
+		}
 	}
 	found, ok := nothing, false
 	switch t := asked.Timestamp; {

@@ -1,0 +1,37 @@
+package batch
+
+import "github.com/twmb/franz-go/pkg/kmsg"
+
+// Marker ends a producer's transaction on one partition.
+type Marker struct {
+	ProducerID       int64
+	Epoch            int16
+	Commit           bool
+	CoordinatorEpoch int32
+}
+
+// Build encodes the marker as a control batch.
+func (m Marker) Build(millis int64) *Batch {
+	key := kmsg.ControlRecordKey{Type: kmsg.ControlRecordKeyTypeAbort}
+	if m.Commit {
+		key.Type = kmsg.ControlRecordKeyTypeCommit
+	}
+	value := kmsg.EndTxnMarker{CoordinatorEpoch: m.CoordinatorEpoch}
+	return Build(
+		Options{Producer: &Producer{ID: m.ProducerID, Epoch: m.Epoch, Sequence: -1}, Transactional: true, Control: true},
+		Record{Timestamp: millis, Key: key.AppendTo(nil), Value: value.AppendTo(nil)},
+	)
+}
+
+// Marker decodes a stored control batch. It reports false for any other, and for one that
+// compaction has emptied.
+func (b *Batch) Marker() (Marker, bool) {
+	if !b.IsControl() || b.Count() == 0 {
+		return Marker{}, false
+	}
+	var key kmsg.ControlRecordKey
+	var value kmsg.EndTxnMarker
+	r := b.StoredRecords()[0]
+	ok := key.ReadFrom(r.Key) == nil && value.ReadFrom(r.Value) == nil
+	return Marker{ProducerID: b.ProducerID(), Epoch: b.ProducerEpoch(), Commit: key.Type == kmsg.ControlRecordKeyTypeCommit, CoordinatorEpoch: value.CoordinatorEpoch}, ok
+}

@@ -1,0 +1,97 @@
+package replication
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/ksim/ksim/internal/batch"
+)
+
+// Transaction is one producer's transaction as one log shows it.
+type Transaction struct {
+	ProducerID int64
+	// First is the offset of its first record.
+	First int64
+}
+
+type endedTransaction struct {
+	Transaction
+	marker  int64
+	aborted bool
+	// oldestOpen is where the oldest transaction began that was still open after the marker.
+	oldestOpen int64
+}
+
+type transactions struct {
+	open  []Transaction      // by first offset
+	ended []endedTransaction // by marker
+}
+
+func (ts *transactions) indexOfOpen(producerID int64) int {
+	return slices.IndexFunc(ts.open, func(t Transaction) bool { return t.ProducerID == producerID })
+}
+
+func (ts *transactions) isOpen(producerID int64) bool { return ts.indexOfOpen(producerID) >= 0 }
+
+func (ts *transactions) oldestOpen() int64 {
+	if len(ts.open) == 0 {
+		return math.MaxInt64
+	}
+	return ts.open[0].First
+}
+
+func (ts *transactions) join(b *batch.Batch) {
+	if !ts.isOpen(b.ProducerID()) {
+		ts.open = append(ts.open, Transaction{b.ProducerID(), b.Base})
+	}
+}
+
+func (ts *transactions) end(m batch.Marker, offset int64) {
+	if i := ts.indexOfOpen(m.ProducerID); i >= 0 {
+		t := ts.open[i]
+		ts.open = slices.Delete(ts.open, i, i+1)
+		ts.ended = append(ts.ended, endedTransaction{t, offset, !m.Commit, ts.oldestOpen()})
+	}
+}
+
+// endedFrom returns those whose marker is at offset or later.
+func (ts *transactions) endedFrom(offset int64) []endedTransaction {
+	return ts.ended[sort.Search(len(ts.ended), func(i int) bool { return ts.ended[i].marker >= offset }):]
+}
+
+// LastStable is the end of what a read_committed consumer may read. A transaction holds it back
+// until its marker is below the high watermark.
+func (l *Log) LastStable() int64 {
+	stable := min(l.highWatermark, l.producers.oldestOpen())
+	for _, t := range l.producers.endedFrom(l.highWatermark) {
+		stable = min(stable, t.First)
+	}
+	return max(stable, l.start)
+}
+
+// AbortedIn lists the aborted transactions that overlap the offsets from first up to end.
+func (l *Log) AbortedIn(first, end int64) (aborted []Transaction) {
+	for _, t := range l.producers.endedFrom(first) {
+		if t.aborted && t.First < end {
+			aborted = append(aborted, t.Transaction)
+		}
+		if min(t.oldestOpen, t.marker) >= end {
+			break
+		}
+	}
+	return aborted
+}
+
+// Aborted reports whether a batch of this log holds records of a transaction that a later marker aborts.
+func (l *Log) Aborted(b *batch.Batch) bool {
+	if !b.IsTransactional() || b.IsControl() {
+		return false
+	}
+	for _, t := range l.producers.endedFrom(b.Base) {
+		if t.ProducerID == b.ProducerID() {
+			return t.aborted
+		}
+	}
+	return false
+}
