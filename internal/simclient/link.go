@@ -1,6 +1,7 @@
 package simclient
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -10,6 +11,9 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
 )
+
+// longestQueue limits how many requests pile up on a silent broker.
+const longestQueue = 6
 
 // link is a client's connection to one broker, and the attempts to get one.
 type link struct {
@@ -41,20 +45,24 @@ func (c *client) linkTo(broker int32, reserved bool) *link {
 	return l
 }
 
-// anyLink returns an idle connection, or nil. It prefers one that is open, and then the broker that
-// failed longest ago.
+// anyLink returns a connection for a request that any broker can answer, or nil. It prefers one that
+// is idle, then a new one to the broker that failed longest ago, then the one least likely to hang.
 func (c *client) anyLink() *link {
 	var closed []*link
+	var busy *link
 	for i := range c.brokers {
 		l := c.linkTo(c.brokers[(c.rotation+i)%len(c.brokers)], false)
-		if l.conn == nil {
+		switch {
+		case l.conn == nil:
 			closed = append(closed, l)
-		} else if len(l.calls) == 0 {
+		case len(l.calls) == 0:
 			c.rotation += i + 1
 			return l
+		case len(l.calls) < longestQueue && (busy == nil || l.calls[0].deadline > busy.calls[0].deadline):
+			busy = l
 		}
 	}
-	slices.SortStableFunc(closed, func(a, b *link) int { return int((a.reconnect.until - b.reconnect.until) / time.Millisecond) })
+	slices.SortStableFunc(closed, func(a, b *link) int { return cmp.Compare(a.reconnect.until, b.reconnect.until) })
 	if i := slices.IndexFunc(closed, (*link).open); i >= 0 {
 		return closed[i]
 	}
@@ -62,7 +70,7 @@ func (c *client) anyLink() *link {
 		c.brokers = bootstrap
 		return c.anyLink()
 	}
-	return nil
+	return busy
 }
 
 // open connects if need be, and reports whether requests can be sent.
@@ -91,7 +99,11 @@ func (l *link) send(request kmsg.Request, timeout time.Duration, done func(core.
 
 // ask is send for a reply without records. The response is nil if there is a failure.
 func ask[R kmsg.Response](l *link, request kmsg.Request, done func(response R, failure int16)) {
-	l.send(request, l.client.requestTimeout, func(reply core.Reply, failure int16) {
+	askWithin(l, l.client.requestTimeout, request, done)
+}
+
+func askWithin[R kmsg.Response](l *link, timeout time.Duration, request kmsg.Request, done func(R, int16)) {
+	l.send(request, timeout, func(reply core.Reply, failure int16) {
 		response, _ := reply.Body.(R)
 		done(response, failure)
 	})

@@ -13,6 +13,7 @@ import (
 
 // Args hands a step's arguments to its parser. It keeps the first error, so parsers need not check.
 type Args struct {
+	tokens  []Token // as they were written
 	words   []string
 	options []Token
 	asked   []string // the options that the parser knows
@@ -20,7 +21,7 @@ type Args struct {
 }
 
 func newArgs(tokens []Token) *Args {
-	a := &Args{}
+	a := &Args{tokens: tokens}
 	for _, t := range tokens {
 		if t.Key == "" {
 			a.words = append(a.words, t.Value)

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/ksim/ksim/internal/code"
@@ -21,41 +22,80 @@ type Outcome struct {
 	Failed       int `json:"failed"`
 	// Retried counts the records that were sent more than once.
 	Retried int `json:"retried"`
+
+	// Fetched counts the rows that polls have returned, of which some were Skipped and some Handled.
+	Fetched int `json:"fetched"`
+	Skipped int `json:"skipped"`
+	Handled int `json:"handled"`
 }
 
 func newOutcome() Outcome { return Outcome{Error: code.Name(code.None), Partition: -1, Offset: -1} }
 
+var rowFields = []Field{
+	{Name: "fetched", Kind: Counter}, {Name: "handled", Kind: Counter}, {Name: "skipped", Kind: Counter},
+	{Name: "values", Kind: List}, {Name: "state", Kind: Set}, {Name: "lag"}, {Name: "partitions", Kind: Set},
+}
+
 func init() {
 	defineSubject(Subject{
 		Name: "result", Usage: "[NAME]", Example: "expect result acknowledged=1 error=none",
-		Summary: "What the client of the last workload saw, or of the one with that name.",
+		Summary: "What the client of the last workload saw, or of the one with that name. The error is the last that it gave up on.",
 		Fields: []Field{
 			{Name: "done", Kind: Text, Choices: Booleans}, {Name: "error", Kind: Text, Choices: code.Names()}, {Name: "partition"}, {Name: "offset"},
 			{Name: "sent", Kind: Counter}, {Name: "acknowledged", Kind: Counter}, {Name: "failed", Kind: Counter}, {Name: "retried", Kind: Counter},
+			rowFields[0], rowFields[1],
 		},
 		Implied: &Token{"done", "true"},
-		Parse: outcomeProbe(func(o *Outcome) Observation {
-			return Observation{
-				"done": o.Done, "error": o.Error, "partition": o.Partition, "offset": o.Offset,
-				"sent": o.Sent, "acknowledged": o.Acknowledged, "failed": o.Failed, "retried": o.Retried,
-			}
-		}),
+		Parse:   parseResultProbe,
+	})
+	defineSubject(Subject{
+		Name: "rows", Usage: "[NAME]", Example: "expect rows fetched=8 handled=6",
+		Summary: "What the last consumer, or the one with that name, has polled and handled. The state is the latest handled value of each key, as KEY:VALUE.",
+		Fields:  rowFields,
+		Parse:   parseRowsProbe,
 	})
 }
 
-func outcomeProbe(observe func(*Outcome) Observation) func(*Args) Probe {
-	return func(a *Args) Probe {
-		name := a.Text("name", "")
-		if a.HasWord() && name == "" {
-			name = a.Word("")
+// optionalName takes a word or name=N.
+func (a *Args) optionalName() string {
+	name := a.Text("name", "")
+	if a.HasWord() && name == "" {
+		return a.Word("")
+	}
+	return name
+}
+
+func parseResultProbe(a *Args) Probe {
+	name := a.optionalName()
+	return func(ctx *Context, c *core.Cluster) (Observation, error) {
+		w, err := ctx.workloadsOn(c).find(name)
+		if err != nil {
+			return nil, err
 		}
-		return func(ctx *Context, c *core.Cluster) (Observation, error) {
-			w, err := ctx.workloadsOn(c).find(name)
-			if err != nil {
-				return nil, err
+		o := w.outcome()
+		return Observation{
+			"done": o.Done, "error": o.Error, "partition": o.Partition, "offset": o.Offset, "fetched": o.Fetched, "handled": o.Handled,
+			"sent": o.Sent, "acknowledged": o.Acknowledged, "failed": o.Failed, "retried": o.Retried,
+		}, nil
+	}
+}
+
+func parseRowsProbe(a *Args) Probe {
+	name := a.optionalName()
+	return func(ctx *Context, c *core.Cluster) (Observation, error) {
+		all := ctx.workloadsOn(c)
+		r := all.lastReading
+		if name != "" {
+			if r, _ = all.named[name].(*reading); r == nil {
+				return nil, fmt.Errorf("no consume step has name=%s", shorten(name))
 			}
-			return observe(w.outcome()), nil
+		} else if r == nil {
+			return nil, errors.New("no consume step has run yet")
 		}
+		return Observation{
+			"fetched": r.Fetched, "handled": r.Handled, "skipped": r.Skipped, "lag": r.consumer.Lag(), "partitions": r.consumer.Partitions(),
+			"values": func() any { return r.values(len(r.touched)) }, "state": func() any { return r.state() },
+		}, nil
 	}
 }
 

@@ -25,6 +25,8 @@ type Runner struct {
 	Host Host
 	// StartUp is what `reset` runs again.
 	StartUp []*Script
+	// Programs is nil where `exec` is not allowed.
+	Programs Programs
 
 	// These are used only inside Host.Do.
 	last      []int32
@@ -58,6 +60,9 @@ func (ctx *Context) Do(f func(*core.Cluster) error) error {
 		return f(c)
 	})
 }
+
+// note puts a step that does not need the cluster into the trace.
+func (ctx *Context) note() error { return ctx.Do(func(*core.Cluster) error { return nil }) }
 
 func (ctx *Context) text() string { return shorten(ctx.step.String()) }
 

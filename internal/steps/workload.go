@@ -36,12 +36,15 @@ type workloads struct {
 	last       workload
 	named      map[string]workload
 	background []workload
+	// lastReading and readingOf are the latest consumer, and that of each group.
+	lastReading *reading
+	readingOf   map[string]*reading
 }
 
 // workloadsOn must be called inside Host.Do. A cluster that was reset starts without any.
 func (r *Runner) workloadsOn(c *core.Cluster) *workloads {
 	if r.workloads == nil || r.workloads.cluster != c {
-		r.workloads = &workloads{cluster: c, producers: map[simclient.ProducerSettings]*simclient.Producer{}, named: map[string]workload{}}
+		r.workloads = &workloads{cluster: c, producers: map[simclient.ProducerSettings]*simclient.Producer{}, named: map[string]workload{}, readingOf: map[string]*reading{}}
 	}
 	return r.workloads
 }
@@ -144,17 +147,17 @@ func (a *Args) limit(key string, fallback time.Duration) time.Duration {
 func init() {
 	define(Definition{
 		Verb: "end", Group: Workloads, Usage: "[NAME] [crash]", Example: "end",
-		Summary: "Ends one background workload, or all. A producer waits for its answers; a consumer closes, which commits if it has auto-commit, and leaves its group. With crash, they do none of that.",
+		Summary: "Ends one background workload or program, or all. A producer waits for its answers; a consumer closes, which commits if it has auto-commit, and leaves its group. With crash, they do none of that, and a program is killed.",
 		Parse:   parseEnd,
 	})
 }
 
 func parseEnd(a *Args) Action {
-	crash, name := a.Flag("crash"), a.Text("name", "")
-	if !a.Flag("all") && a.HasWord() && name == "" {
-		name = a.Word("")
+	crash, name := a.Flag("crash"), ""
+	if !a.Flag("all") {
+		name = a.optionalName()
 	}
-	return direct(func(ctx *Context, c *core.Cluster) error {
+	endSimulated := direct(func(ctx *Context, c *core.Cluster) error {
 		all := ctx.workloadsOn(c)
 		ending := slices.DeleteFunc(slices.Clone(all.background), isDone)
 		if name != "" {
@@ -175,4 +178,10 @@ func parseEnd(a *Args) Action {
 		}
 		return nil
 	})
+	return func(ctx *Context) error {
+		if ctx.Programs != nil && ctx.Programs.End(name, crash) && name != "" {
+			return ctx.note()
+		}
+		return endSimulated(ctx)
+	}
 }
