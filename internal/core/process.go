@@ -28,6 +28,7 @@ type process struct {
 	calls       []*controllerCall // lost on the way, and to be sent again
 	producerIDs producerIDs
 	creating    map[string]bool // automatic topic creations: true while under way, false once failed
+	loadsSlowly bool            // whether a coordinator may be in a slow load
 
 	streams    []*stream // on which it fetches, one per leader
 	backingOff []*partition
@@ -105,6 +106,7 @@ func (p *process) reconnect() {
 	p.resendCalls()
 	p.resumeHeartbeat()
 	p.refollow()
+	p.endSlowLoads()
 	if p.fromClients.open() {
 		p.disconnect(func(conn *Conn) bool { return conn.stranded })
 	}

@@ -1,0 +1,157 @@
+package groups
+
+import (
+	"encoding/binary"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/batch"
+)
+
+// Partition names a partition of a topic.
+type Partition struct {
+	Topic string
+	Index int32
+}
+
+// Offset is a committed offset, as it is stored.
+type Offset = *kmsg.OffsetCommitValue
+
+// ledger is what a stretch of the log says.
+type ledger struct {
+	// groups holds nil for a group that is known only by its commits.
+	groups  map[string]*kmsg.GroupMetadataValue
+	offsets map[string]Offsets
+}
+
+func newLedger() ledger {
+	return ledger{groups: map[string]*kmsg.GroupMetadataValue{}, offsets: map[string]Offsets{}}
+}
+
+func (l *ledger) has(group string) bool {
+	_, ok := l.groups[group]
+	return ok
+}
+
+// record is one entry of the log. One without a value deletes its key.
+type record interface {
+	// encode fails if a string is too long for the format.
+	encode() (key, value []byte, ok bool)
+	apply(*ledger)
+}
+
+// A key's version tells what kind of record it is.
+const (
+	oldOffsetKey = 0
+	offsetKey    = 1
+	classicKey   = 2
+)
+
+// The versions of values.
+const (
+	expiringOffsetValue = 1 // the only one with an expiry time
+	offsetValue         = 4
+	classicValue        = 3
+)
+
+// decodeBatch passes over records that no coordinator wrote.
+func decodeBatch(b *batch.Batch) (records []record) {
+	if b.IsControl() {
+		return nil
+	}
+	for _, stored := range b.StoredRecords() {
+		if r, ok := decode(stored); ok {
+			records = append(records, r)
+		}
+	}
+	return records
+}
+
+func decode(stored batch.Record) (record, bool) {
+	if len(stored.Key) < 2 {
+		return nil, false
+	}
+	switch binary.BigEndian.Uint16(stored.Key) {
+	case oldOffsetKey, offsetKey:
+		var key kmsg.OffsetCommitKey
+		value, ok := decodePair[kmsg.OffsetCommitValue](stored, &key)
+		return offsetRecord{key.Group, Partition{key.Topic, key.Partition}, value}, ok
+	case classicKey:
+		var key kmsg.GroupMetadataKey
+		value, ok := decodePair[kmsg.GroupMetadataValue](stored, &key)
+		return classicRecord{key.Group, value}, ok
+	}
+	return nil, false
+}
+
+type message interface {
+	AppendTo([]byte) []byte
+	ReadFrom([]byte) error
+}
+
+type messageOf[V any] interface {
+	*V
+	message
+}
+
+func decodePair[V any, P messageOf[V]](stored batch.Record, key message) (value P, ok bool) {
+	if stored.Value != nil {
+		if value = new(V); value.ReadFrom(stored.Value) != nil {
+			return nil, false
+		}
+	}
+	return value, key.ReadFrom(stored.Key) == nil
+}
+
+func encodePair[V any, P messageOf[V]](key message, value P) (k, v []byte, ok bool) {
+	if value != nil {
+		if v = value.AppendTo(nil); v == nil {
+			return nil, nil, false
+		}
+	}
+	k = key.AppendTo(nil)
+	return k, v, k != nil
+}
+
+type offsetRecord struct {
+	group     string
+	partition Partition
+	value     Offset
+}
+
+func (r offsetRecord) encode() (key, value []byte, ok bool) {
+	return encodePair(&kmsg.OffsetCommitKey{Version: offsetKey, Group: r.group, Topic: r.partition.Topic, Partition: r.partition.Index}, r.value)
+}
+
+func (r offsetRecord) apply(l *ledger) {
+	if r.value == nil {
+		if delete(l.offsets[r.group], r.partition); len(l.offsets[r.group]) == 0 {
+			delete(l.offsets, r.group)
+		}
+		return
+	}
+	if !l.has(r.group) {
+		l.groups[r.group] = nil
+	}
+	if l.offsets[r.group] == nil {
+		l.offsets[r.group] = Offsets{}
+	}
+	l.offsets[r.group][r.partition] = r.value
+}
+
+type classicRecord struct {
+	group string
+	value *kmsg.GroupMetadataValue
+}
+
+func (r classicRecord) encode() (key, value []byte, ok bool) {
+	return encodePair(&kmsg.GroupMetadataKey{Version: classicKey, Group: r.group}, r.value)
+}
+
+func (r classicRecord) apply(l *ledger) {
+	if r.value == nil {
+		delete(l.groups, r.group)
+	} else {
+		l.groups[r.group] = r.value
+	}
+}

@@ -1,0 +1,83 @@
+package core
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/groups"
+	"github.com/ksim/ksim/internal/code"
+)
+
+func init() {
+	serve(kmsg.DescribeGroups, 0, 6, (*process).describeGroups)
+	serve(kmsg.ListGroups, 0, 5, (*process).listGroups)
+	serve(kmsg.DeleteGroups, 0, 3, (*process).deleteGroups)
+}
+
+// allGroupOperations is what a client may do when there is no authorizer, as bits by ACL operation.
+const allGroupOperations = 0b1101_0100_1000
+
+func (p *process) describeGroups(r *Request, req *kmsg.DescribeGroupsRequest) {
+	resp := kmsg.NewPtrDescribeGroupsResponse()
+	for _, id := range req.Groups {
+		d := kmsg.NewDescribeGroupsResponseGroup()
+		d.Group = id
+		if c, refusal := p.groupCoordinator(id); c == nil {
+			d.ErrorCode = refusal
+		} else if !c.Describe(&d) {
+			if d.State = groups.Dead; req.Version >= 6 {
+				d.ErrorCode, d.ErrorMessage = code.Errorf(code.GroupIDNotFound, "there is no classic group %.255q", id).Wire()
+			}
+		}
+		if req.IncludeAuthorizedOperations && d.ErrorCode == code.None {
+			d.AuthorizedOperations = allGroupOperations
+		}
+		resp.Groups = append(resp.Groups, d)
+	}
+	r.answer(resp)
+}
+
+func (p *process) listGroups(r *Request, req *kmsg.ListGroupsRequest) {
+	passes := func(filter []string, value string) bool {
+		return len(filter) == 0 || slices.ContainsFunc(filter, func(s string) bool { return strings.EqualFold(strings.TrimSpace(s), value) })
+	}
+	resp := kmsg.NewPtrListGroupsResponse()
+	for _, h := range p.groupHosts() {
+		if h.loading != nil {
+			r.answer(&kmsg.ListGroupsResponse{ErrorCode: code.CoordinatorLoadInProgress})
+			return
+		}
+		if h.groups == nil {
+			continue
+		}
+		for _, g := range h.groups.List() {
+			if passes(req.StatesFilter, g.State) && passes(req.TypesFilter, g.Type) {
+				resp.Groups = append(resp.Groups, kmsg.ListGroupsResponseGroup{Group: g.ID, ProtocolType: g.ProtocolType, GroupState: g.State, GroupType: g.Type})
+			}
+		}
+	}
+	r.answer(resp)
+}
+
+func (p *process) deleteGroups(r *Request, req *kmsg.DeleteGroupsRequest) {
+	resp, seen := kmsg.NewPtrDeleteGroupsResponse(), map[string]bool{}
+	for _, id := range req.Groups {
+		if !seen[id] {
+			seen[id], resp.Groups = true, append(resp.Groups, kmsg.DeleteGroupsResponseGroup{Group: id})
+		}
+	}
+	finishOne := afterGroups(len(resp.Groups), func() { r.answer(resp) })
+	for i, g := range resp.Groups {
+		done := func(refusal int16) {
+			resp.Groups[i].ErrorCode = refusal
+			finishOne()
+		}
+		if c, refusal := p.groupCoordinator(g.Group); c == nil {
+			done(refusal)
+		} else {
+			c.Delete(g.Group, done)
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package core
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/groups"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+func init() { serve(kmsg.OffsetFetch, 1, 10, (*process).offsetFetch) }
+
+func (p *process) offsetFetch(r *Request, req *kmsg.OffsetFetchRequest) {
+	asked := req.Groups
+	if req.Version < 8 {
+		asked = []kmsg.OffsetFetchRequestGroup{onlyGroup(req)}
+	}
+	resp := &kmsg.OffsetFetchResponse{Groups: make([]kmsg.OffsetFetchResponseGroup, len(asked))}
+	finishOne := afterGroups(len(asked), func() {
+		if req.Version < 8 {
+			flattenOffsets(req, resp)
+		}
+		r.answer(resp)
+	})
+	for i, g := range asked {
+		answer := &resp.Groups[i]
+		answer.Group = g.Group
+		done := func(refusal int16) {
+			if answer.ErrorCode = refusal; refusal != code.None {
+				answer.Topics = nil
+			}
+			finishOne()
+		}
+		if c, refusal := p.groupCoordinator(g.Group); c == nil {
+			done(refusal)
+		} else {
+			read := func(offsets groups.Offsets) {
+				answer.Topics = p.readOffsets(offsets, g.Topics, req.Version >= offsetsByTopicID)
+			}
+			c.FetchOffsets(g.Group, req.RequireStable, read, done)
+		}
+	}
+}
+
+// afterGroups returns a function to call once for each group of a request. The last call answers.
+func afterGroups(count int, answer func()) (finishOne func()) {
+	if count == 0 {
+		answer()
+	}
+	return func() {
+		if count--; count == 0 {
+			answer()
+		}
+	}
+}
+
+// readOffsets looks up the asked partitions, or with nil all that have an offset.
+func (p *process) readOffsets(offsets groups.Offsets, asked []kmsg.OffsetFetchRequestGroupTopic, byID bool) (topics []kmsg.OffsetFetchResponseGroupTopic) {
+	if asked == nil {
+		asked = p.topicsWithOffsets(offsets, byID)
+	}
+	for _, t := range asked {
+		refusal := code.None
+		if topic := p.image.TopicByID(t.TopicID); byID && topic == nil {
+			refusal = code.UnknownTopicID
+		} else if byID {
+			t.Topic = topic.Name
+		}
+		answer := kmsg.OffsetFetchResponseGroupTopic{Topic: t.Topic, TopicID: t.TopicID}
+		for _, index := range t.Partitions {
+			found := noOffset(index, refusal)
+			o := offsets[groups.Partition{Topic: t.Topic, Index: index}]
+			if o != nil && (!byID || o.TopicID == t.TopicID || o.TopicID == metadata.TopicID{}) {
+				found.Offset, found.LeaderEpoch, found.Metadata = o.Offset, o.LeaderEpoch, &o.Metadata
+			}
+			answer.Partitions = append(answer.Partitions, found)
+		}
+		topics = append(topics, answer)
+	}
+	return topics
+}
+
+func noOffset(index int32, refusal int16) kmsg.OffsetFetchResponseGroupTopicPartition {
+	return kmsg.OffsetFetchResponseGroupTopicPartition{Partition: index, Offset: -1, LeaderEpoch: -1, Metadata: new(""), ErrorCode: refusal}
+}
+
+func (p *process) topicsWithOffsets(offsets groups.Offsets, byID bool) (topics []kmsg.OffsetFetchRequestGroupTopic) {
+	for _, partition := range offsets.Partitions() {
+		t := kmsg.OffsetFetchRequestGroupTopic{Topic: partition.Topic}
+		if topic := p.image.Topic(t.Topic); topic != nil {
+			t.TopicID = topic.ID
+		} else if byID {
+			continue
+		}
+		if len(topics) == 0 || topics[len(topics)-1].Topic != t.Topic {
+			topics = append(topics, t)
+		}
+		last := &topics[len(topics)-1]
+		last.Partitions = append(last.Partitions, partition.Index)
+	}
+	return topics
+}
+
+// onlyGroup puts a request from before version 8 in the later form.
+func onlyGroup(req *kmsg.OffsetFetchRequest) kmsg.OffsetFetchRequestGroup {
+	g := kmsg.OffsetFetchRequestGroup{Group: req.Group, MemberEpoch: -1}
+	if req.Topics != nil {
+		g.Topics = make([]kmsg.OffsetFetchRequestGroupTopic, len(req.Topics))
+	}
+	for i, t := range req.Topics {
+		g.Topics[i].Topic, g.Topics[i].Partitions = t.Topic, t.Partitions
+	}
+	return g
+}
+
+// flattenOffsets puts the answer for one group in the form from before version 8.
+func flattenOffsets(req *kmsg.OffsetFetchRequest, resp *kmsg.OffsetFetchResponse) {
+	g := resp.Groups[0]
+	if resp.ErrorCode = g.ErrorCode; req.Version < 2 && g.ErrorCode != code.None { // only partitions can carry it
+		for _, t := range req.Topics {
+			refused := kmsg.OffsetFetchResponseGroupTopic{Topic: t.Topic}
+			for _, index := range t.Partitions {
+				refused.Partitions = append(refused.Partitions, noOffset(index, g.ErrorCode))
+			}
+			g.Topics = append(g.Topics, refused)
+		}
+	}
+	for _, t := range g.Topics {
+		flat := kmsg.OffsetFetchResponseTopic{Topic: t.Topic}
+		for _, found := range t.Partitions {
+			flat.Partitions = append(flat.Partitions, kmsg.OffsetFetchResponseTopicPartition(found))
+		}
+		resp.Topics = append(resp.Topics, flat)
+	}
+}

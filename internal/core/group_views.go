@@ -1,0 +1,143 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ksim/ksim/groups"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/suggest"
+)
+
+// GroupView is a group as its coordinator knows it or, while none is ready, as the next one will.
+type GroupView struct {
+	Group string `json:"group"`
+	// State is spelled as Kafka does: Empty, PreparingRebalance, CompletingRebalance or Stable.
+	State      string `json:"state"`
+	Generation int32  `json:"generation"`
+	// Coordinator is the broker that the controller has chosen, or -1.
+	Coordinator int32        `json:"coordinator"`
+	Protocol    string       `json:"protocol"`
+	Members     []MemberView `json:"members"` // oldest first
+	Offsets     []OffsetView `json:"offsets"` // by topic and partition
+}
+
+// MemberView is a member of a group.
+type MemberView struct {
+	ID         string `json:"id"`
+	InstanceID string `json:"instance_id"`
+	ClientID   string `json:"client_id"`
+	Host       string `json:"host"`
+	Leader     bool   `json:"leader"`
+	// Assigned holds its partitions by topic, sorted.
+	Assigned map[string][]int32 `json:"assigned"`
+}
+
+// OffsetView is a group's progress on a partition on which it has committed, or that it is assigned.
+type OffsetView struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	// Committed is what OffsetFetch would answer: -1 if there is no commit.
+	Committed int64  `json:"committed"`
+	Metadata  string `json:"metadata"`
+	// Lag counts the offsets up to the high watermark from the commit, or without one from the start
+	// of the log. It is -1 while the partition has no leader.
+	Lag int64 `json:"lag"`
+}
+
+// groupsOn returns the groups of a partition of the offsets topic, to look at.
+func (c *Cluster) groupsOn(topic *metadata.Topic, index int32) *groups.Coordinator {
+	state, key := topic.Partitions[index], partitionKey{topic.ID, index}
+	part := c.stored(state.Leader, key)
+	if h := part.groupHost(); h != nil && h.groups != nil {
+		return h.groups
+	}
+	if state.Leader == metadata.NoBroker {
+		for _, id := range slices.Concat(state.ELR, []int32{state.LastLeader}, state.Replicas) {
+			part = cmp.Or(part, c.stored(id, key))
+		}
+	}
+	if part == nil {
+		return groups.Replay(nil, 0)
+	}
+	return groups.Replay(part.log.Batches(), part.log.End())
+}
+
+// Groups describes every group, by name.
+func (c *Cluster) Groups() []GroupView {
+	views := []GroupView{}
+	if topic := c.Metadata().Topic(metadata.OffsetsTopic); topic != nil {
+		for index, state := range topic.Partitions {
+			coordinator := c.groupsOn(topic, int32(index))
+			for _, id := range coordinator.GroupIDs() {
+				summary, _ := coordinator.Summary(id)
+				views = append(views, c.groupView(summary, coordinator.Committed(id), state.Leader))
+			}
+		}
+	}
+	slices.SortStableFunc(views, func(a, b GroupView) int { return strings.Compare(a.Group, b.Group) })
+	return views
+}
+
+// Group describes one group.
+func (c *Cluster) Group(name string) (GroupView, error) {
+	if topic := c.Metadata().Topic(metadata.OffsetsTopic); topic != nil {
+		index := coordinatorIndex(topic, name)
+		coordinator := c.groupsOn(topic, index)
+		if summary, ok := coordinator.Summary(name); ok {
+			return c.groupView(summary, coordinator.Committed(name), topic.Partitions[index].Leader), nil
+		}
+	}
+	var names []string
+	for _, g := range c.Groups() {
+		names = append(names, g.Group)
+	}
+	if len(names) == 0 {
+		return GroupView{}, fmt.Errorf("there is no group %q, nor any other yet", name)
+	}
+	return GroupView{}, fmt.Errorf("there is no group %q; did you mean %q?", name, suggest.Nearest(name, names))
+}
+
+// GroupOffset describes a group's progress on a partition. A group that does not exist has made none.
+func (c *Cluster) GroupOffset(group, topic string, index int32) (OffsetView, error) {
+	if _, err := c.findPartition(topic, index); err != nil {
+		return OffsetView{}, err
+	}
+	var offsets groups.Offsets
+	if t := c.Metadata().Topic(metadata.OffsetsTopic); t != nil {
+		offsets = c.groupsOn(t, coordinatorIndex(t, group)).Committed(group)
+	}
+	p := groups.Partition{Topic: topic, Index: index}
+	return c.offsetView(p, offsets[p]), nil
+}
+
+func (c *Cluster) groupView(s groups.Summary, committed groups.Offsets, coordinator int32) GroupView {
+	v := GroupView{Group: s.ID, State: s.State, Generation: s.Generation, Coordinator: coordinator, Protocol: s.Protocol, Members: []MemberView{}, Offsets: []OffsetView{}}
+	progress := groups.Offsets{}
+	for _, m := range s.Members {
+		member := MemberView{ID: m.ID, InstanceID: m.InstanceID, ClientID: m.ClientID, Host: strings.TrimPrefix(m.Host, "/"), Leader: m.Leader, Assigned: map[string][]int32{}}
+		for _, p := range m.Assigned {
+			member.Assigned[p.Topic], progress[p] = append(member.Assigned[p.Topic], p.Index), nil
+		}
+		v.Members = append(v.Members, member)
+	}
+	maps.Copy(progress, committed)
+	for _, p := range progress.Partitions() {
+		v.Offsets = append(v.Offsets, c.offsetView(p, progress[p]))
+	}
+	return v
+}
+
+func (c *Cluster) offsetView(p groups.Partition, committed groups.Offset) OffsetView {
+	v := OffsetView{Topic: p.Topic, Partition: p.Index, Committed: -1, Lag: -1}
+	if committed != nil {
+		v.Committed, v.Metadata = committed.Offset, committed.Metadata
+	}
+	if log, err := c.Partition(p.Topic, p.Index); err == nil && log.Leader != metadata.NoBroker {
+		v.Lag = max(log.HighWatermark-max(v.Committed, log.LogStart), 0)
+	}
+	return v
+}
