@@ -18,6 +18,8 @@ type Progress struct {
 	ID int32
 	// End is the offset that the latest fetch asked for. It moves back when the follower truncates.
 	End int64
+	// Start is the log start that the latest fetch reported.
+	Start int64
 	// BrokerEpoch is the registration under which the follower fetched.
 	BrokerEpoch int64
 

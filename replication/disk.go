@@ -10,6 +10,16 @@ type disk struct {
 	flushed       int64      // records from here on are only in the page cache
 	dirtySince    clock.Time // when the first of those was appended
 	highWatermark int64      // as last saved
+	// start is the log's as last saved, or that of its first segment if that is higher.
+	start            int64
+	epochBeforeStart int32
+}
+
+func (d *disk) truncate(end int64) {
+	d.flushed = min(d.flushed, end)
+	if end < d.start {
+		d.start, d.epochBeforeStart = end, NoEpoch.Epoch
+	}
 }
 
 // Flush makes the whole log survive a power loss.
@@ -34,15 +44,32 @@ func (l *Log) FlushIfOld(now clock.Time) {
 // SaveHighWatermark writes the checkpoint from which a restarted broker takes the high watermark.
 func (l *Log) SaveHighWatermark() { l.disk.highWatermark = l.highWatermark }
 
+// SaveStart writes the checkpoint that keeps a crash from bringing back hidden records.
+func (l *Log) SaveStart() {
+	l.disk.start, l.disk.epochBeforeStart = l.start, l.epochBeforeStart
+	l.dropBefore(l.start)
+}
+
 // Close is a clean shutdown. Its producer snapshot keeps only the latest batch of each producer.
 func (l *Log) Close() {
 	l.Flush()
 	l.SaveHighWatermark()
+	l.SaveStart()
 	l.producers.keepLatestOnly()
 }
 
 // Crash forgets what only the process knew. The records stay in the page cache.
-func (l *Log) Crash() { l.highWatermark = min(max(l.disk.highWatermark, l.start), l.end) }
+func (l *Log) Crash() {
+	l.start, l.epochBeforeStart = l.disk.start, l.disk.epochBeforeStart
+	l.highWatermark = min(max(l.disk.highWatermark, l.start), l.end)
+}
 
 // LosePower drops what was not flushed, and returns it. The process has already ended.
-func (l *Log) LosePower(now clock.Time) []*batch.Batch { return l.truncate(l.Flushed(now)) }
+func (l *Log) LosePower(now clock.Time) []*batch.Batch {
+	head := l.Head()
+	lost := l.truncate(l.Flushed(now))
+	if l.end < head.End {
+		l.restartAt(head)
+	}
+	return lost
+}

@@ -40,7 +40,7 @@ func (l *Log) Copy(batches []*batch.Batch, leaderHighWatermark, leaderStart int6
 		l.append(b, now)
 	}
 	l.highWatermark = min(max(leaderHighWatermark, l.start), l.end)
-	l.advanceStart(leaderStart)
+	l.AdvanceStart(leaderStart)
 }
 
 // Reconcile cuts the log back after the leader reported a diverging epoch, and returns what it
@@ -57,10 +57,12 @@ func (l *Log) Reconcile(leader EpochEnd) []*batch.Batch {
 }
 
 // EnterRange moves a follower whose offset was out of range into the leader's range, and returns
-// the records that it gave up for being past the leader's end.
-func (l *Log) EnterRange(leaderStart, leaderEnd int64) []*batch.Batch {
-	if leaderStart > l.end {
-		l.restartAt(leaderStart)
+// the records that it gave up.
+func (l *Log) EnterRange(leaderHead EpochEnd, leaderEnd int64) []*batch.Batch {
+	if leaderHead.End > l.end {
+		discarded := l.Batches()
+		l.restartAt(leaderHead)
+		return discarded
 	}
 	return l.truncate(leaderEnd)
 }

@@ -21,11 +21,21 @@ type Log struct {
 	Config *config.Topic
 	// Expiry may be nil, to remember producers for ever.
 	Expiry Expiry
+	// Origin is the date at which cluster time began, in milliseconds.
+	Origin int64
 
-	// batches is only ever appended to in place, so a slice that Read returned stays valid.
+	// batches is only ever appended to in place, so a slice that Read returned stays valid. It begins
+	// with those before start that a crash would bring back.
 	batches []*batch.Batch
+	// heldBack counts the bytes of deleted batches that the array behind batches still points to.
+	heldBack int
 	// start <= highWatermark <= end
 	start, highWatermark, end int64
+
+	epochBeforeStart int32
+	segments         []segment
+	// cleaned is the end of what the cleaner has seen.
+	cleaned int64
 
 	epochs    epochHistory
 	producers producers
@@ -35,6 +45,9 @@ type Log struct {
 // Start is the first offset that can be read.
 func (l *Log) Start() int64 { return l.start }
 
+// Head is the end of what was deleted from the log, and the epoch of the last of it or -1.
+func (l *Log) Head() EpochEnd { return EpochEnd{l.epochBeforeStart, l.start} }
+
 // End is the offset that the next record will get.
 func (l *Log) End() int64 { return l.end }
 
@@ -42,10 +55,12 @@ func (l *Log) End() int64 { return l.end }
 func (l *Log) HighWatermark() int64 { return l.highWatermark }
 
 // Batches returns the whole log, which the caller must not modify.
-func (l *Log) Batches() []*batch.Batch { return slices.Clip(l.batches) }
+func (l *Log) Batches() []*batch.Batch { return l.From(l.start) }
 
 // From returns the batches from the one that holds offset, or the next after it.
-func (l *Log) From(offset int64) []*batch.Batch { return slices.Clip(l.batches[l.search(offset):]) }
+func (l *Log) From(offset int64) []*batch.Batch {
+	return slices.Clip(l.batches[l.search(max(offset, l.start)):])
+}
 
 func (l *Log) search(offset int64) int {
 	n := len(l.batches)
@@ -78,6 +93,7 @@ func (l *Log) append(b *batch.Batch, now clock.Time) {
 		panic(fmt.Sprintf("a batch of offsets %d-%d is appended to a log that ends at %d", b.Base, b.Last, l.end))
 	}
 	l.FlushIfOld(now)
+	l.addToSegment(b, now)
 	if l.disk.flushed == l.end {
 		l.disk.dirtySince = now
 	}
@@ -100,24 +116,25 @@ func (l *Log) truncate(offset int64) []*batch.Batch {
 	if len(removed) > 0 {
 		offset = min(offset, removed[0].Base)
 	}
-	l.batches, l.end = slices.Clip(l.batches[:i]), offset
-	l.start, l.highWatermark = min(l.start, l.end), min(l.highWatermark, l.end)
-	l.disk.flushed = min(l.disk.flushed, l.end)
+	// The log must not end in a gap that compaction left: no follower could fetch up to there.
+	l.batches, l.end = slices.Clip(l.batches[:i]), min(offset, l.start)
+	if i > 0 {
+		l.end = max(l.end, l.batches[i-1].Last+1)
+	}
+	if l.end < l.start {
+		l.start, l.epochBeforeStart = l.end, NoEpoch.Epoch
+	}
+	l.highWatermark = min(l.highWatermark, l.end)
+	l.disk.truncate(l.end)
+	l.truncateSegments()
 	l.epochs.truncate(l.end)
 	l.producers.rebuild(l.batches)
 	return removed
 }
 
-// restartAt empties the log and makes offset its start.
-func (l *Log) restartAt(offset int64) {
-	*l = Log{Config: l.Config, Expiry: l.Expiry, start: offset, highWatermark: offset, end: offset, disk: disk{flushed: offset}}
-}
-
-// advanceStart drops the records before offset, as far as they are committed.
-func (l *Log) advanceStart(offset int64) {
-	if offset = min(offset, l.highWatermark); offset <= l.start {
-		return
-	}
-	l.batches, l.start = slices.Clone(l.From(offset)), offset
-	l.epochs.advanceStart(offset)
+// restartAt empties the log, and makes it start where another's deleted head ends.
+func (l *Log) restartAt(head EpochEnd) {
+	*l = Log{Config: l.Config, Expiry: l.Expiry, Origin: l.Origin, start: head.End, highWatermark: head.End, end: head.End, epochBeforeStart: head.Epoch}
+	l.Flush()
+	l.SaveStart()
 }

@@ -17,15 +17,15 @@ type snapshot struct {
 // say of producers and transactions then survives a later truncation.
 func (l *Log) SnapshotProducers(offset int64) {
 	saved := &l.producers.saved
-	for _, b := range l.From(saved.end) {
+	for _, b := range l.batches[l.search(saved.end):] {
 		if b.Last >= offset {
 			break
 		}
 		saved.record(b, clock.LongAgo)
 		saved.end = b.Last + 1
 	}
-	saved.ended = saved.endedFrom(l.start)
-	l.producers.ended = l.producers.endedFrom(l.start)
+	saved.ended = saved.endedFrom(l.disk.start)
+	l.producers.ended = l.producers.endedFrom(l.disk.start)
 }
 
 // rebuild derives the state anew from what a truncation left. A snapshot of more than that is void.

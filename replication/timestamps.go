@@ -10,7 +10,7 @@ type Found struct {
 
 // FirstAtOrAfter finds the first record whose timestamp is not before millis.
 func (l *Log) FirstAtOrAfter(millis int64) (Found, bool) {
-	for _, b := range l.batches {
+	for _, b := range l.Batches() {
 		if b.MaxTimestamp() < millis {
 			continue
 		}
@@ -24,7 +24,7 @@ func (l *Log) FirstAtOrAfter(millis int64) (Found, bool) {
 // Latest finds the first of the records with the highest timestamp.
 func (l *Log) Latest() (Found, bool) {
 	var latest *batch.Batch
-	for _, b := range l.batches {
+	for _, b := range l.Batches() {
 		if latest == nil || b.MaxTimestamp() > latest.MaxTimestamp() {
 			latest = b
 		}

@@ -45,8 +45,8 @@ func TestTransactionStateFollowsFromTheWholeHistory(t *testing.T) {
 			},
 			"trim": func(t *rapid.T) {
 				start := rapid.Int64Range(log.start, log.highWatermark).Draw(t, "to")
-				log.SnapshotProducers(start)
-				log.advanceStart(start)
+				log.AdvanceStart(start)
+				log.SaveStart()
 			},
 			"": func(t *rapid.T) { checkTransactions(t, log, history) },
 		})

@@ -25,6 +25,14 @@ func (q *Queue) NewTicker(scope *Scope, period time.Duration, work func() (again
 	return t
 }
 
+// SetPeriod starts the beats anew from now, if the period differs.
+func (t *Ticker) SetPeriod(period time.Duration) {
+	if period = min(max(period, time.Millisecond), Never); period != t.period {
+		t.origin, t.period = t.timer.queue.now, period
+		t.timer.Reset(period)
+	}
+}
+
 // Wake makes the next beat run.
 func (t *Ticker) Wake() {
 	if !t.timer.IsSet() {

@@ -24,8 +24,8 @@ func Static(user Values, brokers int) Values {
 	return values
 }
 
-// Replication holds the broker settings that replication reads all the time. None of them can
-// change while a broker runs.
+// Replication holds the broker settings that replication reads all the time. They are read when
+// the broker is added.
 type Replication struct {
 	HeartbeatInterval  time.Duration
 	SessionTimeout     time.Duration
@@ -35,6 +35,11 @@ type Replication struct {
 	FetchPartitionMax  int
 	FetchResponseMax   int
 	CheckpointInterval time.Duration
+
+	StartCheckpointInterval time.Duration
+	RetentionInterval       time.Duration
+	CleanerInterval         time.Duration
+	Cleaner                 bool
 }
 
 // Replication resolves the replication settings.
@@ -50,6 +55,11 @@ func (l Levels) Replication() Replication {
 		FetchPartitionMax:  l.BrokerValue("replica.fetch.max.bytes").Count(),
 		FetchResponseMax:   l.BrokerValue("replica.fetch.response.max.bytes").Count(),
 		CheckpointInterval: period("replica.high.watermark.checkpoint.interval.ms"),
+
+		StartCheckpointInterval: period("log.flush.start.offset.checkpoint.interval.ms"),
+		RetentionInterval:       period("log.retention.check.interval.ms"),
+		CleanerInterval:         period("log.cleaner.backoff.ms"),
+		Cleaner:                 l.BrokerValue("log.cleaner.enable").Bool(),
 	}
 }
 
@@ -59,9 +69,10 @@ type Topic struct {
 	MinISR          int
 	MaxMessageBytes int
 	SegmentBytes    int
+	SegmentMillis   int64
 	MaxRecordBytes  int    // of one record in a compressed batch
 	Compression     string // "producer" keeps the batch's own codec
-	Compact         bool
+	Compact, Delete bool   // the cleanup policy
 	LogAppendTime   bool
 	TimestampBefore int64 // milliseconds
 	TimestampAfter  int64
@@ -71,18 +82,25 @@ type Topic struct {
 
 // ResolveTopic resolves the settings of the topic whose own values are l.Topic.
 func (l Levels) ResolveTopic() *Topic {
-	return &Topic{
+	policy := l.TopicValue("cleanup.policy").List()
+	t := &Topic{
 		Levels:          l,
 		MinISR:          l.TopicValue("min.insync.replicas").Count(),
 		MaxMessageBytes: l.TopicValue("max.message.bytes").Count(),
 		SegmentBytes:    cmp.Or(l.TopicValue("internal.segment.bytes"), l.TopicValue("segment.bytes")).Count(),
+		SegmentMillis:   l.TopicValue("segment.ms").Int(),
 		MaxRecordBytes:  l.TopicValue("max.decompressed.message.bytes").Count(),
 		Compression:     string(l.TopicValue("compression.type")),
-		Compact:         slices.Contains(l.TopicValue("cleanup.policy").List(), "compact"),
+		Compact:         slices.Contains(policy, "compact"),
+		Delete:          slices.Contains(policy, "delete"),
 		LogAppendTime:   l.TopicValue("message.timestamp.type") == "LogAppendTime",
 		TimestampBefore: l.TopicValue("message.timestamp.before.max.ms").Int(),
 		TimestampAfter:  l.TopicValue("message.timestamp.after.max.ms").Int(),
 		FlushMessages:   l.TopicValue("flush.messages").Int(),
 		FlushInterval:   l.TopicValue("flush.ms").Millis(),
 	}
+	if t.Compact {
+		t.SegmentMillis = min(t.SegmentMillis, l.TopicValue("max.compaction.lag.ms").Int())
+	}
+	return t
 }

@@ -67,6 +67,7 @@ func (p *process) afterBrokerChange() {
 
 func (p *process) syncAll() {
 	p.defaults = nil
+	p.cleaner.SetPeriod(p.setting("log.cleaner.backoff.ms").Millis())
 	for _, topic := range p.image.Topics() {
 		p.syncTopic(topic)
 	}
@@ -104,7 +105,7 @@ func (p *process) syncPartition(topic *metadata.Topic, index int32, settings *co
 		return
 	}
 	if part == nil {
-		part = &partition{key: key, topic: topic.Name, log: &replication.Log{}}
+		part = &partition{key: key, topic: topic.Name, log: &replication.Log{Origin: p.cluster.options.Start.UnixMilli()}}
 		p.replicas.add(part)
 		if settings == nil {
 			settings = p.topicSettings(topic)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/ledger"
@@ -28,6 +29,9 @@ type partition struct {
 	coordinator     coordinator
 	uneven, unsaved bool // whether it is in the process's lists of those names
 
+	tended, unsavedStart bool // likewise, see upkeep
+	dueAt                clock.Time
+
 	opened   *ledger.Partition // see account
 	underMin bool              // as the audit last saw it
 
@@ -48,7 +52,8 @@ var newCoordinator = map[string]func(*partition) coordinator{}
 func (part *partition) release() { *part = partition{key: part.key, topic: part.topic, log: part.log} }
 
 func (part *partition) reconfigure(settings *config.Topic) {
-	part.log.Config = settings
+	part.log.Config, part.dueAt = settings, clock.Never // its keeper may have changed
+	part.tend()
 	if part.leader != nil {
 		part.leader.Reconfigure()
 		part.raiseHighWatermark()
@@ -115,6 +120,7 @@ func (part *partition) appended(b *batch.Batch) {
 	c := part.proc.cluster
 	part.account().Appended(part.log, b)
 	c.lastChange = c.Now()
+	part.tend()
 	for i := range part.leader.Followers {
 		if stall := c.stallOf(part.leader.Followers[i].ID, part.topic); stall != nil {
 			stall.hits++
@@ -143,6 +149,7 @@ func (part *partition) highWatermarkMoved() {
 		part.unsaved, p.unsaved = true, append(p.unsaved, part)
 		p.checkpoint.Wake()
 	}
+	part.tend()
 	part.notify()
 }
 

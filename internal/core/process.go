@@ -37,6 +37,7 @@ type process struct {
 
 	uneven, unsaved      []*partition // what the next ISR check and the next checkpoint must look at
 	isrCheck, checkpoint *clock.Ticker
+	upkeep
 
 	conns         map[int]*Conn
 	fetchSessions map[int32]*fetchSession
@@ -50,6 +51,7 @@ func (n *node) start() {
 	p.backoff = p.queue.NewTimer(&p.scope, p.endBackoff)
 	p.isrCheck = p.queue.NewTicker(&p.scope, n.tuning.MaxLag/2, p.checkISRs)
 	p.checkpoint = p.queue.NewTicker(&p.scope, n.tuning.CheckpointInterval, p.saveHighWatermarks)
+	p.startUpkeep()
 	p.mayJoin = func(f *isr.Progress) bool {
 		return p.image.CanServe(f.ID) && p.image.Broker(f.ID).Epoch == f.BrokerEpoch
 	}
@@ -113,6 +115,10 @@ func (p *process) reconnect() {
 }
 
 func (p *process) pause() {
+	// A beat that falls into the pause runs when that ends, so none may be slept through.
+	for _, t := range []*clock.Ticker{p.isrCheck, p.checkpoint, p.retentionCheck, p.cleaner, p.startCheckpoint} {
+		t.WakeAt(p.queue.Now())
+	}
 	p.cluster.disturb(p.scope.Pause)
 	p.record("is paused")
 }

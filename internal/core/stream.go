@@ -50,6 +50,7 @@ type slot struct {
 
 	source *partition // the leader's, once found
 	at     replication.Position
+	start  int64 // the follower's log start, as its latest request said
 	// idle says that the follower has the whole log and knows it. Each fetch then still counts as
 	// caught up, but that is only worked out when the slot becomes active again.
 	idle, active                 bool
@@ -57,16 +58,18 @@ type slot struct {
 }
 
 type ask struct {
-	slot *slot
-	at   replication.Position
+	slot  *slot
+	at    replication.Position
+	start int64
 }
 
 type answer struct {
-	slot                      *slot
-	refusal                   int16
-	diverging                 replication.EpochEnd
-	batches                   []*batch.Batch
-	start, highWatermark, end int64
+	slot               *slot
+	refusal            int16
+	diverging          replication.EpochEnd
+	batches            []*batch.Batch
+	head               replication.EpochEnd
+	highWatermark, end int64
 }
 
 func (p *process) newStream(leader *process) *stream {

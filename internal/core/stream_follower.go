@@ -84,7 +84,7 @@ func (s *stream) fetch() {
 	s.asks, s.nudged = s.asks[:0], false
 	for _, sl := range s.changed {
 		if sl.listed = false; !sl.closed {
-			s.asks = append(s.asks, ask{sl, sl.replica.log.Position()})
+			s.asks = append(s.asks, ask{sl, sl.replica.log.Position(), sl.replica.log.Start()})
 		}
 	}
 	s.changed = s.changed[:0]
@@ -116,10 +116,10 @@ func (s *stream) takeAnswers() {
 
 func (s *stream) take(a *answer) {
 	p, part := s.follower, a.slot.replica
-	before, highWatermark := part.log.Position(), part.log.HighWatermark()
+	before, start, highWatermark := part.log.Position(), part.log.Start(), part.log.HighWatermark()
 	switch {
 	case a.refusal == code.OffsetOutOfRange:
-		p.lose(part, part.log.EnterRange(a.start, a.end), lostToLeader)
+		p.lose(part, part.log.EnterRange(a.head, a.end), lostToLeader)
 		if part.log.Position() == before {
 			part.backOff()
 		}
@@ -130,10 +130,17 @@ func (s *stream) take(a *answer) {
 	case a.diverging != replication.NoEpoch:
 		p.lose(part, part.log.Reconcile(a.diverging), lostToLeader)
 	default:
-		part.log.Copy(a.batches, a.highWatermark, a.start, p.queue.Now())
+		part.log.Copy(a.batches, a.highWatermark, a.head.End, p.queue.Now())
 	}
 	if part.log.Position() != before {
 		p.cluster.lastChange = p.queue.Now()
+		s.list(a.slot)
+		part.tend()
+	}
+	if part.log.Start() != start {
+		part.startMoved()
+	}
+	if part.log.Start() != a.slot.start {
 		s.list(a.slot)
 	}
 	if part.log.HighWatermark() != highWatermark {

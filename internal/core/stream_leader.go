@@ -16,13 +16,17 @@ func (s *stream) onRequest() {
 	for _, a := range s.asks {
 		if !a.slot.closed {
 			a.slot.activate()
-			a.slot.at = a.at
+			a.slot.at, a.slot.start = a.at, a.start
 		}
 	}
 	// Recording a fetch can raise a high watermark, which can make more slots active.
 	for i := 0; i < len(s.active); i++ { //nolint:intrange // the list grows meanwhile
 		if sl := s.active[i]; !sl.closed {
 			if f, refusal, diverging := sl.examine(); refusal == code.None && diverging == replication.NoEpoch {
+				if f.Start != sl.start || f.End == isr.Unknown {
+					f.Start = sl.start
+					sl.source.notify() // a DeleteRecords may wait for it
+				}
 				sl.source.followerFetched(f, sl.at.Offset, s.follower.epoch)
 			}
 		}
@@ -113,6 +117,15 @@ func (part *partition) rouseFollowers() {
 	}
 }
 
+// hurryFollowers tells followers of a new high watermark or log start now, for the reason given at fetchSoon.
+func (part *partition) hurryFollowers() {
+	for _, sl := range part.slots {
+		if sl.marksMoved() {
+			sl.stream.hurry()
+		}
+	}
+}
+
 // wake ends a rest: the fetch that is parked now is the last of those that were taken for granted.
 func (s *stream) wake() {
 	if s.resting {
@@ -161,7 +174,7 @@ func (s *stream) respond() {
 		var f *isr.Progress
 		if f, a.refusal, a.diverging = sl.examine(); f != nil {
 			log := sl.source.log
-			a.start, a.highWatermark, a.end = log.Start(), log.HighWatermark(), log.End()
+			a.head, a.highWatermark, a.end = log.Head(), log.HighWatermark(), log.End()
 		}
 		if a.refusal == code.None && a.diverging == replication.NoEpoch {
 			var size int
@@ -173,7 +186,7 @@ func (s *stream) respond() {
 			if size == 0 && !sl.marksMoved() {
 				continue
 			}
-			sl.sentHighWatermark, sl.sentStart = a.highWatermark, a.start
+			sl.sentHighWatermark, sl.sentStart = a.highWatermark, a.head.End
 		}
 		s.answers = append(s.answers, a)
 	}
