@@ -80,3 +80,18 @@ func TestFranzGoAcknowledgesARecordThatIsNotStored(t *testing.T) {
 		r.expect("stored", c.Values("orders", 0, 1), "first A", "first A B")
 	})
 }
+
+// https://github.com/IBM/sarama/issues/2677: v1.41.0 commits with a retention time of 0 instead of -1,
+// so the next check for expired offsets removes its commit.
+func TestSaramaStartsAgainFromTheBeginning(t *testing.T) {
+	eachRelease(t, "sarama-2677", func(t *testing.T, r release) {
+		c := startCluster(t)
+		c.Seed("orders", "a")
+		r.expect("first read", r.run(c.Addrs()...), "a", "a")
+		c.Seed("orders", "b")
+		r.expect("read before the check", r.run(c.Addrs()...), "b", "b")
+		c.Advance(11 * time.Minute)
+		c.Seed("orders", "c")
+		r.expect("read after the check", r.run(c.Addrs()...), "a b c", "c")
+	})
+}

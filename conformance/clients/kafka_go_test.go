@@ -1,0 +1,71 @@
+package clients
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/segmentio/kafka-go"
+)
+
+func kafkaGoProduce(ctx context.Context, j job) (err error) {
+	// The default transport is shared by all writers, and learns of a new leader up to 6 s late.
+	transport := &kafka.Transport{MetadataTTL: 100 * time.Millisecond}
+	defer transport.CloseIdleConnections()
+	writer := &kafka.Writer{
+		Addr:         kafka.TCP(j.brokers...),
+		Transport:    transport,
+		Topic:        j.topic,
+		RequiredAcks: kafka.RequiredAcks(j.acks),
+		BatchSize:    perWrite,
+		Balancer:     kafka.BalancerFunc(func(m kafka.Message, _ ...int) int { return m.Partition }),
+		Completion: func(messages []kafka.Message, err error) {
+			if err == nil {
+				for _, m := range messages {
+					j.report(kafkaGoRecord(m))
+				}
+			}
+		},
+	}
+	if err := writer.Compression.UnmarshalText([]byte(j.codec)); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, writer.Close()) }()
+	for w := range j.writes {
+		var messages []kafka.Message
+		for _, value := range w.values {
+			messages = append(messages, kafka.Message{Partition: int(w.partition), Value: []byte(value)})
+		}
+		if err := writer.WriteMessages(ctx, messages...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func kafkaGoConsume(ctx context.Context, j job) (err error) {
+	reader := kafka.NewReader(kafka.ReaderConfig{
+		Brokers:          j.brokers,
+		Topic:            j.topic,
+		GroupID:          j.group,
+		MaxWait:          250 * time.Millisecond, // closing waits for the fetch in flight, 10 s by default
+		JoinGroupBackoff: 100 * time.Millisecond, // a new cluster has no coordinator at the first try
+	})
+	defer func() { err = errors.Join(err, reader.Close()) }()
+	var messages []kafka.Message
+	for reading := j.finishing(ctx); ; {
+		m, err := reader.FetchMessage(reading)
+		if errors.Is(err, context.Canceled) {
+			return reader.CommitMessages(ctx, messages...)
+		}
+		if err != nil {
+			return err
+		}
+		messages = append(messages, m)
+		j.report(kafkaGoRecord(m))
+	}
+}
+
+func kafkaGoRecord(m kafka.Message) record {
+	return record{int32(m.Partition), m.Offset, string(m.Value)}
+}
