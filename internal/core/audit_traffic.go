@@ -65,6 +65,8 @@ func (r *Request) auditDelivered() {
 		r.auditProduce(resp)
 	case *kmsg.FetchResponse:
 		r.auditFetch(resp)
+	case *kmsg.OffsetCommitResponse:
+		r.auditCommit(resp)
 	}
 }
 

@@ -19,6 +19,8 @@ type Request struct {
 	batches []batch.Inspection
 	// writes is the audit's account of each of them.
 	writes []ledger.Write
+	// receipt is set when a coordinator answers an OffsetCommit.
+	receipt *ledger.Receipt
 
 	conn              *Conn
 	inbound, outbound envelope
@@ -89,6 +91,7 @@ func (r *Request) answerWith(reply Reply) {
 		reply.Body.SetVersion(r.Body.GetVersion())
 	}
 	r.reply = reply
+	r.auditAnswered()
 	r.sendReply()
 }
 
