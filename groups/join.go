@@ -15,7 +15,7 @@ const firstJoinTimeout = 5 * time.Minute
 
 // RefuseJoin returns a JoinGroup response with an error.
 func RefuseJoin(refusal int16, memberID string) *kmsg.JoinGroupResponse {
-	return &kmsg.JoinGroupResponse{ErrorCode: refusal, Generation: -1, Protocol: new(""), MemberID: memberID}
+	return &kmsg.JoinGroupResponse{ErrorCode: refusal, Generation: -1, MemberID: memberID}
 }
 
 // joining is a JoinGroup request on its way through a group.
@@ -137,9 +137,7 @@ func (m *member) hold(j joining) {
 func (g *classic) rejoin(j joining) {
 	m, refusal := g.identify(j.MemberID, j.InstanceID)
 	if m == nil {
-		resp := RefuseJoin(refusal, j.MemberID)
-		resp.Protocol = nil
-		j.reply(resp)
+		j.reply(RefuseJoin(refusal, j.MemberID))
 		return
 	}
 	switch {

@@ -19,6 +19,9 @@ func (p *process) findCoordinator(r *Request, req *kmsg.FindCoordinatorRequest) 
 	if req.Version < 4 {
 		c := p.locateCoordinator(r, req.CoordinatorType, req.CoordinatorKey)
 		resp.ErrorCode, resp.ErrorMessage, resp.NodeID, resp.Host, resp.Port = c.ErrorCode, c.ErrorMessage, c.NodeID, c.Host, c.Port
+		if c.ErrorCode == code.None {
+			resp.ErrorMessage = new(code.Name(code.None))
+		}
 	}
 	for _, key := range req.CoordinatorKeys {
 		resp.Coordinators = append(resp.Coordinators, p.locateCoordinator(r, req.CoordinatorType, key))
@@ -31,7 +34,7 @@ func (p *process) locateCoordinator(r *Request, keyType int8, key string) kmsg.F
 	b, err := p.coordinatorBroker(keyType, key)
 	if c.ErrorCode, c.ErrorMessage = err.Wire(); err == nil {
 		address := r.address(b)
-		c.NodeID, c.Host, c.Port = b.ID, address.Host, address.Port
+		c.NodeID, c.Host, c.Port, c.ErrorMessage = b.ID, address.Host, address.Port, new("")
 	}
 	return c
 }

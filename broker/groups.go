@@ -1,0 +1,140 @@
+package broker
+
+import (
+	"context"
+	"time"
+
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// NoOffset is the committed offset of a group that has none.
+const NoOffset int64 = -1
+
+// Group describes a group as its coordinator knows it or, while none is ready, as the next one will.
+type Group struct {
+	Name string
+	// State is spelled as Kafka does, such as "Empty", "PreparingRebalance" or "Stable".
+	State      string
+	Generation int32
+	// Coordinator is a broker, or NoLeader.
+	Coordinator int32
+	// Protocol is the assignment strategy that the members agreed on.
+	Protocol string
+	Members  []Member      // oldest first
+	Offsets  []GroupOffset // by topic and partition
+}
+
+// Member describes a member of a group.
+type Member struct {
+	ID string
+	// InstanceID is empty unless the member is static.
+	InstanceID string
+	ClientID   string
+	Host       string
+	Leader     bool
+	// Assigned holds its partitions by topic, sorted.
+	Assigned map[string][]int32
+}
+
+// GroupOffset is a group's progress on a partition on which it has committed, or that it is assigned.
+type GroupOffset struct {
+	Topic     string
+	Partition int32
+	// Committed is what a consumer would be told, or NoOffset.
+	Committed int64
+	Metadata  string
+	// Lag counts the offsets up to the high watermark from the commit, or without one from the start
+	// of the log. It is -1 while the partition has no leader.
+	Lag int64
+}
+
+func groupOf(v core.GroupView) Group {
+	g := Group{Name: v.Group, State: v.State, Generation: v.Generation, Coordinator: v.Coordinator, Protocol: v.Protocol}
+	for _, m := range v.Members {
+		g.Members = append(g.Members, Member(m))
+	}
+	for _, o := range v.Offsets {
+		g.Offsets = append(g.Offsets, GroupOffset(o))
+	}
+	return g
+}
+
+// Groups describes every group, in order of name.
+func (c *Cluster) Groups() []Group {
+	return view(c, func(cluster *core.Cluster) (groups []Group, _ error) {
+		for _, g := range cluster.Groups() {
+			groups = append(groups, groupOf(g))
+		}
+		return groups, nil
+	})
+}
+
+// Group describes a group.
+func (c *Cluster) Group(name string) Group {
+	return view(c, func(cluster *core.Cluster) (Group, error) {
+		g, err := cluster.Group(name)
+		if err != nil {
+			return Group{Coordinator: NoLeader}, err
+		}
+		return groupOf(g), nil
+	})
+}
+
+// Coordinator returns the broker that coordinates a group, or NoLeader.
+func (c *Cluster) Coordinator(group string) int32 { return c.Group(group).Coordinator }
+
+// GroupOffset describes a group's progress on a partition. A group that does not exist has made none.
+func (c *Cluster) GroupOffset(group, topic string, partition int32) GroupOffset {
+	return GroupOffset(view(c, func(cluster *core.Cluster) (core.OffsetView, error) {
+		return cluster.GroupOffset(group, topic, partition)
+	}))
+}
+
+// Rebalance makes a group's members join again. They learn of it by their next heartbeat.
+func (c *Cluster) Rebalance(group string) error { return c.do("rebalance", steps.Word(group)) }
+
+// Evict ends the session of the members with a member id, instance id or client id.
+func (c *Cluster) Evict(group, member string) error {
+	return c.do("evict", steps.Word(group), steps.Word(member))
+}
+
+// EvictAll ends the session of every member of a group.
+func (c *Cluster) EvictAll(group string) error { return c.do("evict", steps.Word(group)) }
+
+// ExpireClients times out what disconnected clients left behind, which skipped time does not.
+func (c *Cluster) ExpireClients() error { return c.do("expire-clients") }
+
+// SlowLoad makes the group coordinators that load from now on take some cluster time. Zero ends
+// that, as healing does.
+func (c *Cluster) SlowLoad(d time.Duration) error { return c.do("slow-load", steps.Word(d)) }
+
+// MoveCoordinator moves a group's coordinator to the next broker that is in sync.
+func (c *Cluster) MoveCoordinator(group string) error {
+	return c.do("move-coordinator", steps.Word(group))
+}
+
+// MoveCoordinatorTo moves a group's coordinator to a broker that is in sync.
+func (c *Cluster) MoveCoordinatorTo(group string, broker int32) error {
+	return c.do("move-coordinator", steps.Word(group), steps.Option("broker", broker))
+}
+
+// WaitStable waits until a group is stable with a number of members, or with 0 until it is empty.
+func (c *Cluster) WaitStable(ctx context.Context, group string, members int) error {
+	state := "Stable"
+	if members == 0 {
+		state = "Empty"
+	}
+	return c.wait(ctx, "group", steps.Word(group), steps.Option("state", state), steps.Option("members", members))
+}
+
+// WaitCommitted waits until a group's committed offset on a partition is at least offset.
+func (c *Cluster) WaitCommitted(ctx context.Context, group, topic string, partition int32, offset int64) error {
+	return c.wait(ctx, "offset", steps.Word(group), partitionWord(topic, partition), steps.Option("committed>", offset))
+}
+
+// WaitCaughtUp waits until a group has no lag on the partitions that it is assigned or has committed
+// on, of which there must be one.
+func (c *Cluster) WaitCaughtUp(ctx context.Context, group string) error {
+	return c.wait(ctx, "group", steps.Word(group), steps.Option("lag", 0))
+}
