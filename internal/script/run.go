@@ -66,6 +66,8 @@ func Run(ctx context.Context, source Source, out io.Writer) Result {
 	script, err := source.Load()
 	switch {
 	case err != nil:
+	case len(script.Steps) == 0: // it would pass whatever the cluster does
+		err = fmt.Errorf("%s has no steps", source.Name)
 	case slices.ContainsFunc(script.Steps, func(s *steps.Step) bool { return s.Verb == "exec" }):
 		err = runLive(ctx, script, printed, result.observe)
 	default:
