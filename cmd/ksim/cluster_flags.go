@@ -21,6 +21,7 @@ type clusterFlags struct {
 	configFile        string
 	initScripts       []string
 	manualClock       bool
+	security          securityFlags
 }
 
 func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
@@ -35,12 +36,16 @@ func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
 	flags.StringSliceVar(&f.advertise, "advertise", nil, "tell clients `[NAME://]HOST[:PORT]`, for the listener of that name or position")
 	flags.StringVar(&f.control, "control", "127.0.0.1:0", "`ADDRESS` of the HTTP control endpoint")
 	flags.BoolVar(&f.manualClock, "manual-clock", false, "freeze cluster time, so that only steps move it")
+	f.security.add(command)
 }
 
 func (f *clusterFlags) options(log *slog.Logger) (options standalone.Options, err error) {
 	options.Control, options.Log = f.control, log
 	options.Server.ManualClock, options.Server.Core.Brokers = f.manualClock, f.brokers
 	if options.Server.Listeners, err = standalone.Listeners(f.listen, f.advertise, f.port, f.brokers); err != nil {
+		return options, err
+	}
+	if err := f.security.apply(&options); err != nil {
 		return options, err
 	}
 	settings := config.Values{}

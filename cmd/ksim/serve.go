@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,7 @@ func serveCommand() *cobra.Command {
 		Short: "Run a cluster for clients in any language",
 		Example: `  ksim serve --topic orders --control 127.0.0.1:9091
   ksim serve --port 0 --ready-file ksim.json --set min.insync.replicas=2
+  ksim serve --tls --user alice:secret --acl "allow alice all topic=orders"
   ksim serve --listen host://127.0.0.1:9092 --listen docker://0.0.0.0:19092 --advertise docker://host.docker.internal`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -38,7 +40,7 @@ func serveCommand() *cobra.Command {
 				}
 				defer os.Remove(readyFile)
 			}
-			fmt.Fprintf(command.OutOrStdout(), "KAFKA_BOOTSTRAP_SERVERS=%s\nKSIM_CONTROL=%s\n", cluster.Bootstrap(), cluster.ControlURL())
+			fmt.Fprintln(command.OutOrStdout(), strings.Join(cluster.Environment(), "\n"))
 			if err := cluster.Wait(ctx); err != nil {
 				return failed(err)
 			}

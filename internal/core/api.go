@@ -47,4 +47,8 @@ func (r *Request) dispatch() {
 	r.passThrough(p.cluster.Faults())
 }
 
-func (r *Request) handle() { apis[r.Body.Key()].handle(r.conn.proc, r) }
+func (r *Request) handle() {
+	if !r.conn.guarded || r.authorize() {
+		apis[r.Body.Key()].handle(r.conn.proc, r)
+	}
+}

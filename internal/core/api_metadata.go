@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
 )
@@ -40,24 +41,29 @@ func (p *process) metadata(r *Request, req *kmsg.MetadataRequest) {
 	if len(resp.Brokers) > 0 {
 		resp.ControllerID = resp.Brokers[p.random.IntN(len(resp.Brokers))].NodeID // clients never reach the real one
 	}
+	g := r.guard(p.image)
 	if req.IncludeClusterAuthorizedOperations {
 		resp.AuthorizedOperations = allClusterOperations
+		g.limit(&resp.AuthorizedOperations, acl.Cluster)
 	}
 
 	switch {
 	case req.Topics == nil || req.Version == 0 && len(req.Topics) == 0:
 		for _, topic := range p.image.Topics() {
-			resp.Topics = append(resp.Topics, p.describeTopic(req, topic))
+			if g.allows(opDescribe, acl.Topic(topic.Name)) {
+				resp.Topics = append(resp.Topics, p.describeTopic(req, topic))
+			}
 		}
 	case byID:
-		resp.Topics = p.describeTopicsByID(req)
+		resp.Topics = p.describeTopicsByID(g, req)
 	default:
-		resp.Topics = p.describeTopicsByName(req)
+		resp.Topics = p.describeTopicsByName(g, req)
 	}
 	if req.IncludeTopicAuthorizedOperations {
 		for i := range resp.Topics {
-			if resp.Topics[i].Topic != nil {
-				resp.Topics[i].AuthorizedOperations = allTopicOperations
+			if t := &resp.Topics[i]; t.Topic != nil && t.ErrorCode != code.TopicAuthorizationFailed {
+				t.AuthorizedOperations = allTopicOperations
+				g.limit(&t.AuthorizedOperations, acl.Topic(*t.Topic))
 			}
 		}
 	}
@@ -82,42 +88,59 @@ func missingTopic(name *string, id metadata.TopicID, refusal int16) kmsg.Metadat
 	return t
 }
 
-func (p *process) describeTopicsByID(req *kmsg.MetadataRequest) (topics []kmsg.MetadataResponseTopic) {
+func (p *process) describeTopicsByID(g *guard, req *kmsg.MetadataRequest) (topics []kmsg.MetadataResponseTopic) {
 	seen := map[metadata.TopicID]bool{{}: true}
 	for _, t := range req.Topics {
 		if seen[t.TopicID] {
 			continue
 		}
 		seen[t.TopicID] = true
-		if topic := p.image.TopicByID(t.TopicID); topic != nil {
-			topics = append(topics, p.describeTopic(req, topic))
-		} else {
+		switch topic := p.image.TopicByID(t.TopicID); {
+		case topic == nil:
 			topics = append(topics, missingTopic(nil, t.TopicID, code.UnknownTopicID))
+		case g.require(opDescribe, acl.Topic(topic.Name)) != nil:
+			topics = append(topics, missingTopic(nil, t.TopicID, code.TopicAuthorizationFailed))
+		default:
+			topics = append(topics, p.describeTopic(req, topic))
 		}
 	}
 	return topics
 }
 
-func (p *process) describeTopicsByName(req *kmsg.MetadataRequest) (topics []kmsg.MetadataResponseTopic) {
+func (p *process) describeTopicsByName(g *guard, req *kmsg.MetadataRequest) (topics []kmsg.MetadataResponseTopic) {
 	seen := map[string]bool{}
 	for _, t := range req.Topics {
 		if seen[*t.Topic] {
 			continue
 		}
 		seen[*t.Topic] = true
-		if topic := p.image.Topic(*t.Topic); topic != nil {
+		switch topic := p.image.Topic(*t.Topic); {
+		case g.require(opDescribe, acl.Topic(*t.Topic)) != nil:
+			hidden := missingTopic(t.Topic, metadata.TopicID{}, code.TopicAuthorizationFailed)
+			hidden.IsInternal = false
+			topics = append(topics, hidden)
+		case topic == nil:
+			topics = append(topics, missingTopic(t.Topic, metadata.TopicID{}, p.askForTopic(g, req, *t.Topic)))
+		default:
 			topics = append(topics, p.describeTopic(req, topic))
-			continue
 		}
-		refusal := code.UnknownTopicOrPartition
-		if err := metadata.CheckTopicName(*t.Topic); err != nil {
-			refusal = err.Code
-		} else if (req.AllowAutoTopicCreation || req.Version < 4) && p.setting("auto.create.topics.enable").Bool() {
-			p.autoCreate(*t.Topic)
-		}
-		topics = append(topics, missingTopic(t.Topic, metadata.TopicID{}, refusal))
 	}
 	return topics
+}
+
+// askForTopic returns the error for a topic that does not exist, and has it created if it may be.
+func (p *process) askForTopic(g *guard, req *kmsg.MetadataRequest, name string) int16 {
+	creates := (req.AllowAutoTopicCreation || req.Version < 4) && p.setting("auto.create.topics.enable").Bool()
+	if creates && !g.allows(opCreate, acl.Cluster) && g.require(opCreate, acl.Topic(name)) != nil {
+		return code.TopicAuthorizationFailed
+	}
+	if err := metadata.CheckTopicName(name); err != nil {
+		return err.Code
+	}
+	if creates {
+		p.autoCreate(name)
+	}
+	return code.UnknownTopicOrPartition
 }
 
 func (p *process) describeTopic(req *kmsg.MetadataRequest, topic *metadata.Topic) kmsg.MetadataResponseTopic {

@@ -32,6 +32,11 @@ type Conn struct {
 	proc *process
 	peer Peer
 
+	// guarded says that ACLs bind the client. principal is empty until it has authenticated.
+	guarded    bool
+	principal  string
+	sessionEnd clock.Time // on the client's clock
+
 	backlog []*Request
 	current *Request
 	// owed holds the Produce requests whose answers the client waits for.
@@ -61,6 +66,7 @@ func (c *Cluster) Connect(broker int32, client Client, peer Peer) (*Conn, error)
 	}
 	p.conns[conn.id] = conn
 	if !client.Simulated {
+		conn.guarded = p.hasAuthorizer()
 		c.realClients = true
 		conn.lastActive = c.clientQueue.Now()
 		conn.idle = c.clientQueue.NewTimer(&p.scope, conn.closeIfIdle)

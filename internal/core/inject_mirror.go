@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
 )
 
@@ -77,7 +78,7 @@ func mirror(req kmsg.Request) kmsg.Response {
 
 func mirrorEntry(asked entry, t reflect.Type) entry {
 	result := blank(t)
-	if asked.list != "" {
+	if !asked.isRoot() {
 		assign(result.field("User"), asked.field("Name"))
 		for _, name := range identityFields {
 			assign(result.field(name), asked.field(name))
@@ -111,7 +112,7 @@ func (e entry) answeredIn(name string) []entry {
 	return found
 }
 
-// overlay returns a copy of served that also has the entries which only mirrored has, in their order.
+// overlay returns a copy of served that also has the errors which only mirrored has, in their order.
 func overlay(mirrored, served entry) entry {
 	merged := served.clone()
 	for name, list := range merged.lists() {
@@ -123,6 +124,8 @@ func overlay(mirrored, served entry) entry {
 			if i := slices.IndexFunc(unmatched, e.sameAs); i >= 0 {
 				e = overlay(e, unmatched[i])
 				unmatched = slices.Delete(unmatched, i, i+1)
+			} else if !e.hasError() {
+				continue
 			}
 			all = reflect.Append(all, e.Value)
 		}
@@ -148,17 +151,28 @@ func (e entry) sameAs(other entry) bool {
 	})
 }
 
-// fail turns a result into an error in place, since those who watch the reply point into it.
-func (e entry) fail(refusal int16) {
+func (e entry) hasError() bool {
+	own := e.field("ErrorCode")
+	return own.IsValid() && !own.IsZero() || slices.ContainsFunc(e.children(), entry.hasError)
+}
+
+// fail turns a result into an error, and returns false if the entry has no room for one. It works
+// in place, since those who watch the reply point into it.
+func (e entry) fail(err *code.Error) bool {
+	if !e.field("ErrorCode").IsValid() {
+		return false
+	}
 	if topic, ok := e.Addr().Interface().(*kmsg.MetadataResponseTopic); ok {
 		topic.Partitions = nil
 	}
 	for f, v := range blank(e.Type()).Fields() {
-		identifies := e.list != "" && slices.Contains(identityFields, f.Name)
+		identifies := !e.isRoot() && slices.Contains(identityFields, f.Name)
 		if !identifies && !holdsResults(f.Type) && f.Name != "Version" && f.Name != "ThrottleMillis" {
 			e.field(f.Name).Set(v)
 		}
 	}
+	refusal, message := err.Wire()
 	e.field("ErrorCode").SetInt(int64(refusal))
-	assign(e.field("ErrorMessage"), reflect.ValueOf("this error was injected into ksim"))
+	assign(e.field("ErrorMessage"), reflect.ValueOf(message))
+	return true
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
 )
 
@@ -37,6 +38,15 @@ func (t target) covers(s subject) bool {
 		(len(t.partitions) == 0 || slices.Contains(t.partitions, s.partition)) && (s.inTopic || !t.topicsOnly)
 }
 
+func (t target) refusing(err *code.Error) verdict {
+	return func(_ entry, s subject) *code.Error {
+		if t.covers(s) {
+			return err
+		}
+		return nil
+	}
+}
+
 // entry is a message, or an element of one of its lists.
 type entry struct {
 	reflect.Value
@@ -44,6 +54,8 @@ type entry struct {
 }
 
 func rootOf(message any) entry { return entry{Value: reflect.ValueOf(message).Elem()} }
+
+func (e entry) isRoot() bool { return e.list == "" }
 
 // bareLists hold plain names or numbers. Each stands for the field that a struct would have.
 var bareLists = map[string]string{
@@ -209,13 +221,13 @@ func (r *Request) fetchedSubject(fp *fetchedPartition) subject {
 	return subject{topic: r.topicName(fp.topic, fp.topicID), inTopic: true, partition: fp.index}
 }
 
-// without returns a copy of an entry that lacks what the target covers, and whether anything is left.
-func (r *Request) without(t target, e entry, s subject) (rest entry, left bool) {
+// without returns a copy of an entry that lacks what is refused, and whether anything is left.
+func (r *Request) without(v verdict, e entry, s subject) (rest entry, left bool) {
 	rest, left = e.clone(), len(e.children()) == 0
 	for name, list := range rest.lists() {
 		kept := reflect.MakeSlice(list.Type(), 0, list.Len())
 		for _, child := range entriesOf(name, list) {
-			if part, stays := r.without(t, child, r.subjectOf(child, s)); stays {
+			if part, stays := r.without(v, child, r.subjectOf(child, s)); stays {
 				kept, left = reflect.Append(kept, part.Value), true
 			}
 		}
@@ -223,5 +235,5 @@ func (r *Request) without(t target, e entry, s subject) (rest entry, left bool) 
 			list.Set(kept)
 		}
 	}
-	return rest, left && !t.covers(s)
+	return rest, left && v(e, s) == nil
 }

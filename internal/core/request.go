@@ -14,6 +14,8 @@ import (
 type Request struct {
 	Body     kmsg.Request
 	ClientID string
+	// SASLAnswer is what the mechanism, which runs outside the cluster, has made of a SASL request.
+	SASLAnswer kmsg.Response
 
 	// batches holds a Produce's records, for each partition in the order of the request.
 	batches []batch.Inspection

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/sasl"
 )
 
 // NoBroker stands where a broker id is missing.
@@ -68,6 +70,8 @@ type Image struct {
 	Brokers       []*Broker // sorted by id
 	ClusterConfig config.Values
 	BrokerConfigs map[int32]config.Values
+	ACLs          []acl.Entry // replaced, never modified
+	Credentials   map[Login]*sasl.Credential
 
 	byName map[string]*Topic
 	byID   map[TopicID]*Topic
@@ -83,6 +87,7 @@ func (m *Image) Clone() *Image {
 	clone := *m
 	clone.Brokers = slices.Clone(m.Brokers)
 	clone.BrokerConfigs = maps.Clone(m.BrokerConfigs)
+	clone.Credentials = maps.Clone(m.Credentials)
 	clone.byName, clone.byID = make(map[string]*Topic, len(m.byName)), make(map[TopicID]*Topic, len(m.byID))
 	for _, t := range m.byName {
 		clone.addTopic(*t)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"time"
@@ -26,17 +27,22 @@ var longAgo = time.Unix(1, 0)
 type conn struct {
 	server *Server
 	socket net.Conn
-	reader *bufio.Reader
-	broker int32
+	// stream is the socket, or TLS on top of it.
+	stream   io.ReadWriter
+	reader   *bufio.Reader
+	broker   int32
+	protocol Protocol
+	login    login
 	// alive ends when the broker or the server drops the connection.
 	alive context.Context
 	drop  context.CancelFunc
 
-	cluster  *core.Cluster
-	core     *core.Conn
-	maxFrame int
-	clientID string // of the latest request
-	out      []byte
+	cluster       *core.Cluster
+	core          *core.Conn
+	maxFrame      int
+	maxLoginFrame int
+	clientID      string // of the latest request
+	out           []byte
 
 	replies chan core.Reply
 	// watching says that the goroutine is blocked in a read, from which a reply must wake it. Under the lock.
@@ -45,7 +51,7 @@ type conn struct {
 
 // adopt starts serving a socket. The lock is held.
 func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
-	c := &conn{server: s, socket: socket, broker: p.broker, replies: make(chan core.Reply, 1)}
+	c := &conn{server: s, socket: socket, stream: socket, broker: p.broker, protocol: s.protocols[p.index], replies: make(chan core.Reply, 1)}
 	c.alive, c.drop = context.WithCancel(context.Background())
 	s.conns[c] = struct{}{}
 	admitted := s.admitted
@@ -53,7 +59,7 @@ func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
 		defer c.close()
 		select {
 		case <-admitted:
-			if c.connect(core.Client{Host: clientHost, Listener: p.index}) {
+			if c.connect(core.Client{Host: clientHost, Listener: p.index}) && (!c.protocol.TLS || c.startTLS()) {
 				c.serve()
 			}
 		case <-c.alive.Done():
@@ -64,10 +70,14 @@ func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
 func (c *conn) connect(client core.Client) bool {
 	return c.do(func(cluster *core.Cluster) (err error) {
 		c.cluster = cluster
-		if c.core, err = cluster.Connect(c.broker, client, c); err == nil {
-			c.maxFrame = cluster.BrokerSetting(c.broker, "socket.request.max.bytes").Count()
+		if c.core, err = cluster.Connect(c.broker, client, c); err != nil {
+			return err
 		}
-		return err
+		c.maxFrame = cluster.BrokerSetting(c.broker, frameLimit).Count()
+		if c.protocol.SASL {
+			c.maxLoginFrame = cluster.BrokerSetting(c.broker, loginFrameLimit).Count()
+		}
+		return nil
 	}) == nil
 }
 
@@ -82,7 +92,7 @@ func (c *conn) do(f func(*core.Cluster) error) error {
 }
 
 func (c *conn) serve() {
-	c.reader = bufio.NewReaderSize(c.socket, readBufferSize)
+	c.reader = bufio.NewReaderSize(c.stream, readBufferSize)
 	for c.alive.Err() == nil {
 		header, body, err := c.readRequest()
 		if bad, ok := errors.AsType[*badRequest](err); ok {
@@ -91,11 +101,23 @@ func (c *conn) serve() {
 		if err != nil {
 			return
 		}
-		reply, ok := c.handle(body)
-		if !ok || reply.Body != nil && c.writeReply(header, reply) != nil {
+		var open bool
+		if c.protocol.SASL {
+			open = c.serveSASL(header, body)
+		} else {
+			_, open = c.respond(header, body, nil)
+		}
+		if !open {
 			return
 		}
 	}
+}
+
+// respond serves a request, and reports whether the connection is still open. For a SASL request,
+// decide gives the broker's answer; it is not called if a hook answers.
+func (c *conn) respond(h header, body kmsg.Request, decide func() kmsg.Response) (kmsg.Response, bool) {
+	reply, ok := c.handle(body, decide)
+	return reply.Body, ok && (reply.Body == nil || c.writeReply(h, reply) == nil)
 }
 
 func (c *conn) complain(why error) {
@@ -106,7 +128,7 @@ func (c *conn) complain(why error) {
 }
 
 // handle returns the reply to a request, or false if the connection ended first.
-func (c *conn) handle(body kmsg.Request) (core.Reply, bool) {
+func (c *conn) handle(body kmsg.Request, decide func() kmsg.Response) (core.Reply, bool) {
 	produce, _ := body.(*kmsg.ProduceRequest)
 	expectsReply := produce == nil || produce.Acks != 0
 	if answer, ok := c.runHooks(body); !ok || answer != nil {
@@ -116,6 +138,9 @@ func (c *conn) handle(body kmsg.Request) (core.Reply, bool) {
 		return core.Reply{Body: answer}, ok
 	}
 	request := core.NewRequest(body, c.clientID)
+	if decide != nil {
+		request.SASLAnswer = decide()
+	}
 	watching := false
 	if c.do(func(cluster *core.Cluster) error {
 		c.core.Submit(request)

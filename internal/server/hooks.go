@@ -31,35 +31,44 @@ func (s *Server) editHooks(edit func([]*Hook) []*Hook) {
 	s.hooks.Store(new(edit(hooks)))
 }
 
-// runHooks returns the first hook's answer, or false if the connection ended first. Hooks get a
-// goroutine of their own, so that Close need not wait for one, and one may call Close.
+// callUser runs the user's code, and returns false if the connection ended first. The code gets a
+// goroutine of its own, so that Close need not wait for it, and it may call Close.
+func (c *conn) callUser(f func()) bool {
+	returned := make(chan struct{})
+	go func() {
+		defer close(returned) // also when f calls t.FailNow
+		f()
+	}()
+	select {
+	case <-returned:
+		return true
+	case <-c.alive.Done():
+		return false
+	}
+}
+
+// runHooks returns the first hook's answer, or false if the connection ended first.
 func (c *conn) runHooks(request kmsg.Request) (kmsg.Response, bool) {
 	hooks := c.server.hooks.Load()
 	if hooks == nil || len(*hooks) == 0 {
 		return nil, true
 	}
-	answered, clientID := make(chan kmsg.Response, 1), c.clientID
-	go func() {
-		var answer kmsg.Response
-		defer func() { answered <- answer }() // also when a hook calls t.FailNow
+	var answer kmsg.Response
+	clientID := c.clientID
+	returned := c.callUser(func() {
 		for _, hook := range *hooks {
 			if answer = (*hook)(c.alive, c.broker, clientID, request); answer != nil {
 				return
 			}
 		}
-	}()
-	select {
-	case answer := <-answered:
-		if answer == nil {
-			return nil, c.alive.Err() == nil
-		}
-		if answer.Key() != request.Key() {
-			c.complain(fmt.Errorf("a hook answered its %s with a %s response", kmsg.NameForKey(request.Key()), kmsg.NameForKey(answer.Key())))
-			return nil, false
-		}
-		answer.SetVersion(request.GetVersion())
-		return answer, true
-	case <-c.alive.Done():
+	})
+	if !returned || answer == nil {
+		return nil, c.alive.Err() == nil
+	}
+	if answer.Key() != request.Key() {
+		c.complain(fmt.Errorf("a hook answered its %s with a %s response", kmsg.NameForKey(request.Key()), kmsg.NameForKey(answer.Key())))
 		return nil, false
 	}
+	answer.SetVersion(request.GetVersion())
+	return answer, true
 }

@@ -134,6 +134,9 @@ func (s *Server) Dial(ctx context.Context, address string) (net.Conn, error) {
 		for _, p := range ports.current {
 			if p.open && net.JoinHostPort(p.advertised.Host, strconv.Itoa(int(p.advertised.Port))) == address {
 				client, server := net.Pipe()
+				if s.protocols[p.index].TLS {
+					server = s.buffered(server)
+				}
 				s.adopt(server, p, "127.0.0.1")
 				return client, nil
 			}

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/steps"
 )
 
@@ -23,6 +24,7 @@ type Options struct {
 	Core core.Options
 	// Listeners default to one on free loopback ports.
 	Listeners []Listener
+	Security  Security
 	// ManualClock freezes the base clock, so that only steps move time.
 	ManualClock bool
 	// Notice is told what the user should know about clients. It is called outside the lock.
@@ -39,6 +41,10 @@ type Server struct {
 	// done ends with the server.
 	done context.Context
 	end  context.CancelCauseFunc
+
+	protocols   []Protocol // by listener
+	pki         *PKI
+	credentials []metadata.SetCredential
 
 	resetting sync.Mutex
 
@@ -60,6 +66,9 @@ func New(options Options) (*Server, error) {
 		options.Listeners = []Listener{{Host: "127.0.0.1"}}
 	}
 	s := &Server{options: options, ports: map[int32]*ports{}, conns: map[*conn]struct{}{}, admitted: make(chan struct{})}
+	if err := s.secure(); err != nil {
+		return nil, err
+	}
 	s.done, s.end = context.WithCancelCause(context.Background())
 	s.options.Core.Network = (*network)(s)
 	s.mu.Lock()
@@ -79,6 +88,7 @@ func (s *Server) newCluster() error {
 	cluster, err := core.New(options)
 	if err == nil {
 		s.cluster = cluster
+		cluster.Provision(s.credentials, s.options.Security.ACLs)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
 )
 
@@ -18,6 +19,9 @@ const (
 	trustedFrameSize = 1<<20 + 64<<10
 	// keptBufferSize bounds the reply buffer that an idle connection holds on to.
 	keptBufferSize = 64 << 10
+
+	frameLimit      = "socket.request.max.bytes"
+	loginFrameLimit = "sasl.server.max.receive.size"
 )
 
 // badRequest is bytes that no broker would answer. Its connection is closed, and the user is told.
@@ -28,6 +32,8 @@ func badf(format string, args ...any) error { return &badRequest{fmt.Errorf(form
 type header struct {
 	correlationID int32
 	taggedReply   bool
+	// bare says that there is none: the frame is a SASL token, and so is its answer.
+	bare bool
 }
 
 // readFrame returns a new buffer each time, since the log keeps the batches in it.
@@ -37,8 +43,12 @@ func (c *conn) readFrame() ([]byte, error) {
 		return nil, err
 	}
 	size := int(int32(binary.BigEndian.Uint32(prefix)))
-	if size < 0 || size > c.maxFrame {
-		return nil, badf("it announces a request of %d bytes, and socket.request.max.bytes is %d; does it speak TLS or HTTP to this port?", size, c.maxFrame)
+	limit, setting := c.maxFrame, frameLimit
+	if c.loggingIn() {
+		limit, setting = c.maxLoginFrame, loginFrameLimit
+	}
+	if size < 0 || size > limit {
+		return nil, badf("it announces a request of %d bytes, and %s is %d; does it speak TLS or HTTP to this port?", size, setting, limit)
 	}
 	if _, err := c.reader.Peek(4 + min(size, c.reader.Size()/4)); err != nil {
 		return nil, err
@@ -59,15 +69,23 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 	if err != nil {
 		return header{}, nil, err
 	}
+	if c.login.stage == exchanging && c.login.bareTokens {
+		return header{bare: true}, &kmsg.SASLAuthenticateRequest{SASLAuthBytes: frame}, nil
+	}
 	r := kbin.Reader{Src: frame}
 	key, version, h := r.Int16(), r.Int16(), header{correlationID: r.Int32()}
-	if id := r.Span(max(0, int(r.Int16()))); string(id) != c.clientID {
-		c.clientID = string(id)
-	}
+	id := r.Span(max(0, int(r.Int16())))
 	if !r.Ok() {
 		return h, nil, badf("a request of %d bytes ends within its header", len(frame))
 	}
-	if err := c.cluster.CheckServed(key, version); err != nil {
+	err = c.cluster.CheckServed(key, version)
+	if err != nil && c.loggingIn() { // the bytes may be a stray password, so nothing of them is quoted
+		return h, nil, badf("this listener requires SASL, and it sent something that is not a request")
+	}
+	if string(id) != c.clientID {
+		c.clientID = string(id)
+	}
+	if err != nil {
 		return h, nil, &badRequest{err}
 	}
 	body := kmsg.RequestForKey(key)
@@ -86,6 +104,9 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 }
 
 func (c *conn) writeReply(h header, reply core.Reply) error {
+	if h.bare {
+		return c.writeBareToken(reply.Body.(*kmsg.SASLAuthenticateResponse))
+	}
 	out := kbin.AppendInt32(append(c.out[:0], 0, 0, 0, 0), h.correlationID)
 	if h.taggedReply {
 		out = append(out, 0)
@@ -99,6 +120,14 @@ func (c *conn) writeReply(h header, reply core.Reply) error {
 	if cap(out) <= keptBufferSize {
 		c.out = out
 	}
-	_, err := c.socket.Write(out)
+	_, err := c.stream.Write(out)
+	return err
+}
+
+// writeBareToken has no way to tell of an error. The client sees its connection close.
+func (c *conn) writeBareToken(resp *kmsg.SASLAuthenticateResponse) (err error) {
+	if resp.ErrorCode == code.None {
+		_, err = c.stream.Write(kbin.AppendBytes(nil, resp.SASLAuthBytes))
+	}
 	return err
 }

@@ -32,6 +32,9 @@ type Options struct {
 	Log     *slog.Logger
 	// Out takes what the start-up scripts print.
 	Out io.Writer
+	// TLSDir takes the certificates for clients, among them one for each name in TLSClients.
+	TLSDir     string
+	TLSClients []string
 }
 
 // Cluster is a server with its control endpoint.
@@ -42,6 +45,7 @@ type Cluster struct {
 	listeners  []server.Listener
 	http       *http.Server
 	controlURL string
+	tls        *tlsFiles
 	broken     chan error
 }
 
@@ -54,11 +58,15 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 		return nil, err
 	}
 	c.Runner = &steps.Runner{Host: c.Server, StartUp: options.StartUp}
-	if err = c.Runner.RunStartUp(ctx, options.Out); err == nil {
+	if err = c.writeTLSFiles(options.TLSDir, options.TLSClients); err == nil {
+		err = c.Runner.RunStartUp(ctx, options.Out)
+	}
+	if err == nil {
 		err = c.serveControl(options.Control)
 	}
 	if err != nil {
 		c.Server.Close()
+		c.tls.remove()
 		return nil, err
 	}
 	c.Admit()
@@ -96,7 +104,7 @@ func (c *Cluster) ControlURL() string { return c.controlURL }
 
 // Environment returns the variables through which a program finds the cluster.
 func (c *Cluster) Environment() []string {
-	return []string{"KAFKA_BOOTSTRAP_SERVERS=" + c.Bootstrap(), "KSIM_CONTROL=" + c.ControlURL()}
+	return append([]string{"KAFKA_BOOTSTRAP_SERVERS=" + c.Bootstrap(), "KSIM_CONTROL=" + c.ControlURL()}, c.tls.environment()...)
 }
 
 // WriteReadyFile makes the file appear whole or not at all.
@@ -108,6 +116,9 @@ func (c *Cluster) WriteReadyFile(path string) error {
 			byName[l.Name] = strings.Join(c.Addresses(i), ",")
 		}
 		ready["listeners"] = byName
+	}
+	if c.tls != nil {
+		ready["tls"] = c.tls
 	}
 	content, err := json.Marshal(ready)
 	if err != nil {
@@ -138,6 +149,7 @@ func (c *Cluster) Wait(ctx context.Context) error {
 func (c *Cluster) Close() {
 	_ = c.http.Close() // nothing is left to do about a listener that fails to close
 	c.Server.Close()
+	c.tls.remove()
 }
 
 // TopicScript reads the value of --topic: NAME, NAME:PARTITIONS[:REPLICATION], or a topic step without its verb.

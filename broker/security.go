@@ -1,0 +1,95 @@
+package broker
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"time"
+
+	"github.com/ksim/ksim/internal/sasl"
+)
+
+// TLS makes the brokers speak TLS, with a generated certificate. Clients take [Cluster.TLSConfig].
+func TLS() Option { return option(func(s *settings) { s.server.Security.TLS = true }) }
+
+// OwnCertificate is [TLS] with a certificate of the caller's.
+func OwnCertificate(certificate tls.Certificate) Option {
+	return option(func(s *settings) { s.server.Security.Certificate = &certificate })
+}
+
+// MutualTLS is [TLS] that requires a client certificate: one from [Cluster.ClientTLSConfig], or
+// from any of the authorities. Without SASL, its subject is the client's name in ACLs.
+func MutualTLS(authorities ...*x509.Certificate) Option {
+	return option(func(s *settings) {
+		security := &s.server.Security
+		security.Mutual, security.ClientAuthorities = true, x509.NewCertPool()
+		for _, authority := range authorities {
+			security.ClientAuthorities.AddCert(authority)
+		}
+	})
+}
+
+// SASL makes clients authenticate, with PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER. The
+// setting sasl.enabled.mechanisms narrows the choice. As in Kafka, OAUTHBEARER takes any unsigned
+// JWT that has not expired, unless [OAuth] is given.
+func SASL() Option { return option(func(s *settings) { s.server.Security.SASL = true }) }
+
+// User is [SASL] with a user whom PLAIN and SCRAM accept.
+func User(name, password string) Option {
+	return Option{func(s *settings) error { return s.server.Security.AddUser(name, password) }}
+}
+
+// OAuth is [SASL] with a check of bearer tokens. validate returns the token's user and when the
+// session ends, which may be the zero time, or an error to refuse it. It is called for several
+// connections at once and holds up only its own; ctx ends when the broker or the cluster closes that.
+func OAuth(validate func(ctx context.Context, token string, extensions map[string]string) (user string, expires time.Time, err error)) Option {
+	return option(func(s *settings) {
+		s.server.Security.ValidateToken = func(ctx context.Context, token string, extensions map[string]string) (who sasl.Identity, err error) {
+			who.User, who.Expires, err = validate(ctx, token, extensions)
+			return who, err
+		}
+	})
+}
+
+// ACL turns the authorizer on, and gives it rules. A name that ends in * is a prefix:
+//
+//	broker.ACL(
+//		"allow alice read,write topic=orders",
+//		"allow alice read group=billing-*",
+//		"deny * write topic=audit host=10.0.0.7",
+//		"allow CN=ops all cluster",
+//	)
+//
+// The settings super.users and allow.everyone.if.no.acl.found work as in Kafka.
+func ACL(rules ...string) Option {
+	return Option{func(s *settings) error {
+		if len(rules) == 0 {
+			return errors.New("ACL needs a rule; the setting authorizer.class.name turns the authorizer on without any")
+		}
+		return s.server.Security.AddACLs(rules)
+	}}
+}
+
+// TLSConfig returns a new configuration for a client that trusts the brokers, or nil if they do not speak TLS.
+func (c *Cluster) TLSConfig() *tls.Config {
+	pki := c.server.PKI()
+	if pki == nil {
+		return nil
+	}
+	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: pki.ServerName}
+	config.RootCAs.AddCert(pki.Root)
+	return config
+}
+
+// ClientTLSConfig is [Cluster.TLSConfig] with a client certificate, whose principal is User:CN=name.
+func (c *Cluster) ClientTLSConfig(name string) *tls.Config {
+	config := c.TLSConfig()
+	if config == nil {
+		return nil
+	}
+	if certificate, err := c.server.PKI().Authority.Client(name); c.loudly(err) == nil {
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	return config
+}

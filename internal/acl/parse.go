@@ -1,0 +1,81 @@
+package acl
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Syntax is the form of a rule.
+const Syntax = "allow|deny PRINCIPAL OPERATION[,OPERATION]... cluster|topic=NAME|group=NAME|transactional-id=NAME [host=IP]"
+
+// A principal may hold spaces, as the subject of a certificate does.
+var rule = regexp.MustCompile(`^\s*(allow|deny)\s+(.+?)\s+(\S+)\s+(?:cluster|(topic|group|transactional-id)=(.+?))(?:\s+host=(\S+))?\s*$`)
+
+// Parse reads a rule such as "allow alice read,write topic=orders", and returns an entry for each
+// operation. A name that ends in * is a prefix. A principal without a type is a User.
+func Parse(text string) ([]Entry, error) {
+	entries, err := parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("the ACL %.200q: %w", text, err)
+	}
+	return entries, nil
+}
+
+func parse(text string) (entries []Entry, err error) {
+	parts := rule.FindStringSubmatch(text)
+	if parts == nil {
+		return nil, errors.New("write " + Syntax)
+	}
+	permission, principal, operations, resourceType, name, host := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]
+	e := Entry{Pattern: parsePattern(resourceType, name), Principal: principal, Host: Wildcard}
+	e.Permission, _ = kmsg.ParseACLPermissionType(permission) // the expression admits only valid ones
+	if !strings.Contains(principal, ":") {
+		e.Principal = "User:" + principal
+	}
+	if host != "" && host != Wildcard {
+		address, err := netip.ParseAddr(host)
+		if err != nil {
+			return nil, fmt.Errorf("a host is an IP address, unlike %.200q", host)
+		}
+		e.Host = Host(address.String())
+	}
+	for word := range strings.SplitSeq(operations, ",") {
+		if e.Operation, err = kmsg.ParseACLOperation(word); err != nil {
+			return nil, fmt.Errorf("there is no operation %.200q; there are all, read, write, create, delete, alter, describe, cluster-action, describe-configs, alter-configs and idempotent-write", word)
+		}
+		if err := e.Check(); err != nil {
+			return nil, err
+		}
+		entries = append(entries, e)
+	}
+	return entries, nil
+}
+
+func parsePattern(resourceType, name string) Pattern {
+	p := Pattern{Cluster, kmsg.ACLResourcePatternTypeLiteral}
+	if t, err := kmsg.ParseACLResourceType(resourceType); err == nil {
+		p.Resource = Resource{t, name}
+	}
+	if prefix, ok := strings.CutSuffix(name, Wildcard); ok && prefix != "" {
+		p.Name, p.Kind = prefix, kmsg.ACLResourcePatternTypePrefixed
+	}
+	return p
+}
+
+// Host spells an IP address as Kafka does, which never shortens one of version 6: 0:0:0:0:0:0:0:1.
+func Host(ip string) string {
+	address, err := netip.ParseAddr(ip)
+	if err != nil || address.Is4() {
+		return ip
+	}
+	groups := strings.Split(address.StringExpanded(), ":")
+	for i, group := range groups {
+		groups[i] = strings.TrimLeft(group[:3], "0") + group[3:]
+	}
+	return strings.Join(groups, ":")
+}

@@ -1,0 +1,93 @@
+package sasl
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Validator says whom a bearer token stands for.
+type Validator func(token string, extensions map[string]string) (Identity, error)
+
+var (
+	oauthGreeting = regexp.MustCompile(`^n,(?:a=([^,]+))?,\x01((?:[A-Za-z]+=[ -~\t\r\n]+\x01)*)\x01$`)
+	bearer        = regexp.MustCompile(`^(?i:bearer) +([-\w.~+/]+=*)$`)
+)
+
+// NewOAuth starts an exchange by RFC 7628. A bad token is first answered with a status, and the
+// exchange fails once the client has acknowledged that.
+func NewOAuth(validate Validator) Exchange {
+	var refusal error
+	return func(message []byte) ([]byte, *Identity, error) {
+		if refusal != nil && string(message) == "\x01" {
+			return nil, nil, refusal
+		}
+		actingFor, token, extensions := parseOAuthGreeting(string(message))
+		if token == "" {
+			return nil, nil, errMalformed(OAuthBearer)
+		}
+		who, err := validate(token, extensions)
+		if err == nil && strings.TrimSpace(who.User) == "" {
+			err = errors.New("it names no user")
+		}
+		if err != nil {
+			refusal = fmt.Errorf("its token is refused: %s", strings.ReplaceAll(err.Error(), token, "[hidden]"))
+			return []byte(`{"status":"invalid_token"}`), nil, nil
+		}
+		return prove(nil, who, actingFor)
+	}
+}
+
+// parseOAuthGreeting returns no token if the message is malformed.
+func parseOAuthGreeting(message string) (actingFor, token string, extensions map[string]string) {
+	parts := oauthGreeting.FindStringSubmatch(message)
+	if parts == nil {
+		return "", "", nil
+	}
+	extensions = map[string]string{}
+	for pair := range strings.SplitSeq(strings.TrimSuffix(parts[2], "\x01"), "\x01") {
+		key, value, _ := strings.Cut(pair, "=")
+		extensions[key] = value
+	}
+	if auth := bearer.FindStringSubmatch(extensions["auth"]); auth != nil {
+		token = auth[1]
+	}
+	delete(extensions, "auth")
+	return parts[1], token, extensions
+}
+
+// ValidateUnsecured accepts what Kafka accepts by default: an unsigned JWT with a subject, which
+// was not issued in the future and has yet to expire.
+func ValidateUnsecured(token string, now time.Time) (Identity, error) {
+	var header struct{ Alg string }
+	var claims struct {
+		Sub      string
+		Iat, Exp *float64
+	}
+	parts := strings.Split(strings.TrimSuffix(token, "."), ".")
+	switch {
+	case len(parts) != 2 || !decodePart(parts[0], &header) || header.Alg != "none" || !decodePart(parts[1], &claims):
+		return Identity{}, errors.New(`it is not an unsigned JWT, with "alg":"none"`)
+	case claims.Exp == nil:
+		return Identity{}, errors.New("it has no exp claim")
+	case !fromSeconds(*claims.Exp).After(now):
+		return Identity{}, errors.New("it has expired")
+	case claims.Iat != nil && fromSeconds(*claims.Iat).After(now):
+		return Identity{}, errors.New("its iat claim lies in the future")
+	}
+	return Identity{User: claims.Sub, Expires: fromSeconds(*claims.Exp)}, nil
+}
+
+func decodePart(part string, into any) bool {
+	text, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(part, "="))
+	return err == nil && json.Unmarshal(text, into) == nil
+}
+
+func fromSeconds(seconds float64) time.Time {
+	const farFuture = 1 << 40
+	return time.UnixMilli(int64(min(max(seconds, 0), farFuture) * 1000))
+}

@@ -1,0 +1,181 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ksim/ksim/internal/acl"
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/sasl"
+)
+
+const (
+	mechanismsSetting  = "sasl.enabled.mechanisms"
+	standardAuthorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+)
+
+// Protocol is what a listener asks of its clients.
+type Protocol struct{ TLS, SASL bool }
+
+var protocols = map[string]Protocol{"PLAINTEXT": {}, "SSL": {TLS: true}, "SASL_PLAINTEXT": {SASL: true}, "SASL_SSL": {TLS: true, SASL: true}}
+
+// Security says how clients prove who they are, and what they may do. The zero value asks for nothing.
+type Security struct {
+	// Protocol is for the listeners whose name selects none. If no listener then has TLS or SASL, the
+	// fields below that need it turn it on.
+	Protocol
+	// Certificate is the brokers'. By default one is generated.
+	Certificate *tls.Certificate
+	// ClientAuthorities are trusted beside the generated authority.
+	ClientAuthorities *x509.CertPool
+	// Mutual requires a client certificate on every listener with TLS, whatever ssl.client.auth says.
+	Mutual bool
+
+	// Passwords are by user, and hold for PLAIN and SCRAM.
+	Passwords map[string]string
+	// ValidateToken replaces the rules for unsecured tokens. It is called outside the lock.
+	ValidateToken func(ctx context.Context, token string, extensions map[string]string) (sasl.Identity, error)
+
+	// ACLs turn the authorizer on.
+	ACLs []acl.Entry
+}
+
+// AddUser adds to Passwords.
+func (s *Security) AddUser(name, password string) error {
+	if name == "" || password == "" || strings.Contains(name+password, "\x00") {
+		return errors.New("a user needs a name and a password, and neither may hold a NUL")
+	}
+	if _, twice := s.Passwords[name]; twice {
+		return fmt.Errorf("the user %.200q is given twice", name)
+	}
+	if s.Passwords == nil {
+		s.Passwords = map[string]string{}
+	}
+	s.Passwords[name] = password
+	return nil
+}
+
+// AddACLs adds rules in the form of acl.Parse.
+func (s *Security) AddACLs(rules []string) error {
+	for _, rule := range rules {
+		entries, err := acl.Parse(rule)
+		if err != nil {
+			return err
+		}
+		s.ACLs = append(s.ACLs, entries...)
+	}
+	return nil
+}
+
+// secure works out each listener's protocol, and prepares only what those need.
+func (s *Server) secure() (err error) {
+	if s.protocols, err = s.options.listenerProtocols(); err != nil {
+		return err
+	}
+	if len(s.options.Security.ACLs) > 0 {
+		s.options.setDefault(core.AuthorizerSetting, standardAuthorizer)
+	}
+	if slices.ContainsFunc(s.protocols, hasSASL) {
+		if err := s.prepareSASL(); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(s.protocols, hasTLS) {
+		s.pki, err = newPKI(&s.options)
+	}
+	return err
+}
+
+func hasTLS(p Protocol) bool  { return p.TLS }
+func hasSASL(p Protocol) bool { return p.SASL }
+
+func (o *Options) setting(name string) config.Value {
+	return config.Levels{Static: o.Core.Settings}.BrokerValue(name)
+}
+
+func (o *Options) setDefault(name, value string) {
+	settings := config.Values{name: value}
+	maps.Copy(settings, o.Core.Settings)
+	o.Core.Settings = settings
+}
+
+func (o *Options) listenerProtocols() ([]Protocol, error) {
+	all := make([]Protocol, len(o.Listeners))
+	var unnamed []int
+	for i, l := range o.Listeners {
+		name, err := protocolName(l.Name, o.Core.Settings["listener.security.protocol.map"])
+		if err != nil {
+			return nil, err
+		}
+		var named bool
+		if all[i], named = protocols[name]; !named {
+			unnamed = append(unnamed, i)
+		}
+	}
+	sec := &o.Security
+	needsTLS := sec.TLS || sec.Mutual || sec.Certificate != nil || sec.ClientAuthorities != nil
+	needsSASL := sec.SASL || len(sec.Passwords) > 0 || sec.ValidateToken != nil
+	lacking := Protocol{TLS: needsTLS && !slices.ContainsFunc(all, hasTLS), SASL: needsSASL && !slices.ContainsFunc(all, hasSASL)}
+	switch {
+	case len(unnamed) == 0 && lacking.TLS:
+		return nil, errors.New("TLS is asked for, but no listener is SSL or SASL_SSL")
+	case len(unnamed) == 0 && lacking.SASL:
+		return nil, errors.New("SASL is asked for, but no listener is SASL_PLAINTEXT or SASL_SSL")
+	}
+	for _, i := range unnamed {
+		all[i] = Protocol{TLS: sec.TLS || lacking.TLS, SASL: sec.SASL || lacking.SASL}
+	}
+	return all, nil
+}
+
+// protocolName returns what listener.security.protocol.map gives for a listener, or else its own name.
+func protocolName(listener, protocolMap string) (string, error) {
+	var mapped string
+	for _, pair := range config.SplitList(strings.ToUpper(protocolMap)) {
+		name, protocol, _ := strings.Cut(pair, ":")
+		protocol = strings.TrimSpace(protocol)
+		if _, known := protocols[protocol]; !known {
+			return "", fmt.Errorf("listener.security.protocol.map: %.200q is not NAME:PLAINTEXT, NAME:SSL, NAME:SASL_PLAINTEXT or NAME:SASL_SSL", pair)
+		}
+		if strings.EqualFold(strings.TrimSpace(name), listener) {
+			mapped = protocol
+		}
+	}
+	return cmp.Or(mapped, strings.ToUpper(listener)), nil
+}
+
+func (s *Server) prepareSASL() error {
+	o := &s.options
+	o.setDefault(mechanismsSetting, strings.Join(sasl.Mechanisms, ",")) // Kafka's default is Kerberos
+	enabled := enabledMechanisms(o.setting(mechanismsSetting))
+	if len(enabled) == 0 {
+		return fmt.Errorf("%s must name one of %s", mechanismsSetting, strings.Join(sasl.Mechanisms, ", "))
+	}
+	for _, mechanism := range enabled {
+		hash, isScram := sasl.Hashes[mechanism]
+		if !isScram {
+			continue
+		}
+		for user, password := range o.Security.Passwords {
+			credential, err := hash.CredentialFor(password)
+			if err != nil {
+				return fmt.Errorf("the password of %.200q: %w", user, err)
+			}
+			s.credentials = append(s.credentials, metadata.SetCredential{Login: metadata.Login{User: user, Hash: hash}, Credential: credential})
+		}
+	}
+	return nil
+}
+
+func enabledMechanisms(setting config.Value) []string {
+	return slices.DeleteFunc(setting.List(), func(name string) bool { return !slices.Contains(sasl.Mechanisms, name) })
+}
