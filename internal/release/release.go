@@ -1,0 +1,50 @@
+// Package release is the table of Kafka releases that ksim can stand in for.
+package release
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Range is the versions of an API, both ends included.
+type Range struct{ Min, Max int16 }
+
+// Feature is the levels of a feature that brokers support, and the level of a new cluster.
+type Feature struct{ Min, Max, Level int16 }
+
+// Release says how a Kafka release differs from the newest, for which all is zero.
+type Release struct {
+	Name string
+	// APIs holds the versions that brokers accept, by API key.
+	APIs     map[int16]Range
+	Features map[string]Feature
+	// Defaults holds the broker settings whose default differs.
+	Defaults map[string]string
+
+	// LaxMinISR lets the high watermark move under min ISR, so that a waiting write ends with
+	// NOT_ENOUGH_REPLICAS_AFTER_APPEND, and does not cap min.insync.replicas by the replica count.
+	LaxMinISR bool
+	// GroupWritesNeedMinISR refuses a commit under min ISR at once, instead of storing it and timing out.
+	GroupWritesNeedMinISR bool
+	// OldFetchRefusesZstd refuses a Fetch below v10 on a topic with compression.type=zstd.
+	OldFetchRefusesZstd bool
+}
+
+// Names lists the releases, newest first.
+func Names() []string {
+	names := make([]string, len(releases))
+	for i, r := range releases {
+		names[i] = r.Name
+	}
+	return names
+}
+
+// Find returns the release of a version such as "3.9" or "3.9.1". The empty version is the newest.
+func Find(version string) (*Release, error) {
+	for _, r := range releases {
+		if version == "" || strings.HasPrefix(strings.TrimPrefix(version, "v")+".", r.Name+".") {
+			return r, nil
+		}
+	}
+	return nil, fmt.Errorf("ksim cannot stand in for Kafka %q; it offers %s", version, strings.Join(Names(), ", "))
+}
