@@ -60,6 +60,7 @@ type Status struct {
 	SkippedMillis int64             `json:"skipped_ms"`
 	Brokers       []core.BrokerView `json:"brokers"`
 	Partitions    []PartitionStatus `json:"partitions"`
+	Groups        []core.GroupView  `json:"groups"`
 	Faults        []FaultStatus     `json:"faults"`
 	Parked        []core.ParkedView `json:"parked"`
 }
@@ -81,7 +82,7 @@ type FaultStatus struct {
 func StatusOf(c *core.Cluster) Status {
 	s := Status{
 		Time: c.Date(), ElapsedMillis: c.Now().Milliseconds(), SkippedMillis: c.Skipped().Milliseconds(),
-		Brokers: c.Brokers(), Partitions: []PartitionStatus{}, Faults: []FaultStatus{}, Parked: c.Parked(),
+		Brokers: c.Brokers(), Partitions: []PartitionStatus{}, Groups: c.Groups(), Faults: []FaultStatus{}, Parked: c.Parked(),
 	}
 	for _, topic := range c.Metadata().Topics() {
 		for i := range topic.Partitions {
@@ -134,6 +135,9 @@ func (s Status) String() string {
 	if len(s.Partitions) > 0 {
 		text += "\n" + partitionTable(s.Partitions)
 	}
+	if len(s.Groups) > 0 {
+		text += "\n" + groupTable(s.Groups)
+	}
 	if len(s.Faults)+len(s.Parked) > 0 {
 		text += "\n"
 	}
@@ -155,6 +159,20 @@ func partitionTable(partitions []PartitionStatus) string {
 			ends = append(ends, fmt.Sprintf("%d:%d", log.Broker, log.LogEnd))
 		}
 		rows = append(rows, fmt.Sprintf("%s/%d\t%s\t%d\t%s\t%s\t%s\t%s", p.Topic, p.Partition, leader, p.LeaderEpoch, trace.IDs(p.ISR), trace.IDs(p.ELR), highWatermark, strings.Join(ends, " ")))
+	}
+	return table(rows...)
+}
+
+func groupTable(groups []core.GroupView) string {
+	known := func(n int64) string {
+		if n < 0 {
+			return "-"
+		}
+		return fmt.Sprint(n)
+	}
+	rows := []string{"GROUP\tCOORDINATOR\tSTATE\tGENERATION\tMEMBERS\tLAG"}
+	for _, g := range groups {
+		rows = append(rows, fmt.Sprintf("%v\t%s\t%s\t%d\t%d\t%s", Word(g.Group), known(int64(g.Coordinator)), g.State, g.Generation, len(g.Members), known(totalLag(g))))
 	}
 	return table(rows...)
 }
