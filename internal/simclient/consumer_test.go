@@ -63,6 +63,19 @@ func TestConsumerWithoutGroup(t *testing.T) {
 			wait rows r handled=2
 			inject fetch error=OFFSET_OUT_OF_RANGE count=1
 			wait rows r values=1,2,1,2`,
+		"starts over in a topic that was made again": `produce t count=3
+			consume t background
+			wait rows handled=3
+			recreate t
+			produce t value=new
+			wait rows values=1,2,3,new`,
+		"steps over trimmed and compacted offsets": `set t cleanup.policy=compact,delete
+			produce t key=k{n} count=3
+			produce t key=k2
+			trim t/0 1
+			compact t
+			consume t
+			expect rows values=3,4 state=k2:4,k3:3 lag=0`,
 		"stops at an error that no retry cures": `inject fetch error=TOPIC_AUTHORIZATION_FAILED
 			consume t
 			expect result error=TOPIC_AUTHORIZATION_FAILED`,

@@ -137,7 +137,9 @@ func (c *Consumer) fetchFrom(l *link, cursors []*cursor) {
 	for _, cur := range cursors {
 		p := kmsg.NewFetchRequestTopicPartition()
 		p.Partition, p.CurrentLeaderEpoch, p.PartitionMaxBytes = cur.partition, c.source.leaders[cur.partition].epoch, partitionMaxBytes
-		p.FetchOffset, p.LastFetchedEpoch = cur.position, cur.epoch
+		if p.FetchOffset = cur.position; cur.epoch < p.CurrentLeaderEpoch {
+			p.LastFetchedEpoch = cur.epoch // only a new leader is checked for truncation
+		}
 		asked.Partitions, cur.asking = append(asked.Partitions, p), true
 		if cur.end < 0 {
 			wait = 0 // it has yet to learn where the partition ends

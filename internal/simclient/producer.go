@@ -89,6 +89,23 @@ func (p *Producer) Send(m Message) {
 	p.wake()
 }
 
+// Crash gives up every unfinished message at once, and starts over as a new process would.
+func (p *Producer) Crash() {
+	for _, l := range p.links {
+		l.close()
+	}
+	for _, m := range p.unplaced {
+		m.Done(Delivery{Error: code.NetworkException, Partition: m.Partition, Offset: -1})
+	}
+	for _, lane := range p.lanes {
+		for len(lane.parcels) > 0 {
+			lane.parcels[0].finish(code.NetworkException, -1)
+		}
+	}
+	p.unplaced, p.lanes, p.topics = nil, nil, nil
+	p.identity.ID, p.awaitsID = -1, false
+}
+
 func (p *Producer) work() {
 	p.unplaced = slices.DeleteFunc(p.unplaced, p.place)
 	for _, lane := range p.lanes {

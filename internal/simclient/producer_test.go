@@ -113,6 +113,16 @@ func TestProducer(t *testing.T) {
 			expect result done=true acknowledged=10
 			produce t rate=2 for=1900ms
 			expect result acknowledged=4`,
+		"retries nothing after its crash": `inject produce error=NOT_ENOUGH_REPLICAS for=1s
+			produce t value=a count=1 background
+			end crash
+			expect result failed=1
+			produce t value=b
+			expect partition t/0 values=b`,
+		"finds a topic that was made again": `produce t value=a
+			recreate t
+			produce t value=b
+			expect partition t/0 values=b`,
 		"starts afresh after a reset": `produce t background
 			reset
 			topic t

@@ -143,9 +143,6 @@ func (p *production) fill(pattern string) []byte {
 }
 
 func (p *production) delivered(d simclient.Delivery) {
-	if p.Done {
-		return
-	}
 	if d.Retries > 0 {
 		p.Retried++
 	}
@@ -165,7 +162,10 @@ func (p *production) outcome() *Outcome { return &p.Outcome }
 
 func (p *production) end(crash bool) {
 	p.timer.Stop()
-	p.Done = p.Done || crash || p.answered()
+	if crash && !p.Done {
+		p.producer.Crash()
+	}
+	p.Done = p.answered()
 }
 
 func (p *production) String() string {
