@@ -1,0 +1,155 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/ksim/ksim/internal/chaos"
+	"github.com/ksim/ksim/internal/search"
+)
+
+func init() { commands = append(commands, newExplore) }
+
+type exploreFlags struct {
+	search.Options
+	maxCrashed, shard, out string
+	matrix, json           bool
+}
+
+func newExplore() *cobra.Command {
+	var f exploreFlags
+	command := &cobra.Command{
+		Use:   "explore",
+		Short: "Search fault schedules for the loss of an acknowledged record",
+		Long: `Search fault schedules for the loss of an acknowledged record.
+
+Each run is a script of random faults and writes, after which the cluster is mended and audited.
+The first run that fails is shrunk to a short script, on which ksim run fails too.
+
+Exit status: 0 nothing was found; 1 a failure was found; 2 bad usage, or a search in which most
+runs acknowledged no write during a fault.`,
+		Example: `  ksim explore --acks 1 --out lost.ksim
+  ksim explore --acks all --set min.insync.replicas=2 --faults stall,powerloss --max-crashed 1
+  ksim explore --matrix`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return f.explore(command) },
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&f.Settings, "set", nil, "a Kafka broker or topic setting, as `KEY=VALUE`")
+	flags.IntVar(&f.Brokers, "brokers", 3, "number of brokers")
+	flags.StringVar(&f.Acks, "acks", "all", "the producer's acks: `0|1|all`")
+	flags.StringSliceVar(&f.Faults, "faults", chaos.DefaultKinds(), "the steps to draw faults from, a `LIST` of: "+strings.Join(chaos.Kinds(), ", "))
+	flags.StringVar(&f.maxCrashed, "max-crashed", "all", "a run kills, powers off or wipes at most `N` distinct brokers")
+	flags.IntVar(&f.Runs, "runs", 0, fmt.Sprintf("make `N` runs (default %d; %d for each cell of the matrix)", search.DefaultRuns, search.DefaultCellRuns))
+	flags.Uint64Var(&f.Seed, "seed", 1, "the same seed `S` gives the same result")
+	flags.StringVar(&f.out, "out", "", "write the script of a failure to `FILE`")
+	flags.StringVar(&f.shard, "shard", "1/1", "make only part `I/N` of the runs, with I from 1 to N")
+	flags.IntVar(&f.Workers, "workers", 0, "use `N` cores (default all)")
+	flags.BoolVar(&f.matrix, "matrix", false, "search acks, min.insync.replicas and unclean election against each kind of fault")
+	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
+	return command
+}
+
+func (f *exploreFlags) check(command *cobra.Command) error {
+	for name, n := range map[string]int{"runs": f.Runs, "workers": f.Workers, "brokers": f.Brokers} {
+		if n == 0 && command.Flags().Changed(name) {
+			return fmt.Errorf("--%s must be at least 1", name)
+		}
+	}
+	for _, name := range []string{"acks", "faults", "max-crashed", "out"} {
+		if f.matrix && command.Flags().Changed(name) {
+			return fmt.Errorf("--%s does not go with --matrix, which makes many searches of its own", name)
+		}
+	}
+	if f.MaxCrashed = chaos.NoLimit; !strings.EqualFold(f.maxCrashed, "all") {
+		n, err := strconv.ParseUint(f.maxCrashed, 10, 31)
+		if f.MaxCrashed = int(n); err != nil {
+			return fmt.Errorf("--max-crashed takes a number of brokers or all, not %q", f.maxCrashed)
+		}
+	}
+	if _, err := fmt.Sscanf(f.shard+"\n", "%d/%d\n", &f.Shard, &f.Shards); err != nil || f.Shards < 1 {
+		return fmt.Errorf("--shard takes I/N, such as 2/4, not %q", f.shard)
+	}
+	if _, err := os.Stat(filepath.Dir(f.out)); err != nil { // better now than after a long search
+		return fmt.Errorf("--out: %w", err)
+	}
+	return nil
+}
+
+func (f *exploreFlags) explore(command *cobra.Command) error {
+	if err := f.check(command); err != nil {
+		return err
+	}
+	debug.SetGCPercent(1000) // runs keep next to nothing, so by default the collector would never rest
+	if f.matrix {
+		return f.exploreMatrix(command)
+	}
+	done := f.showProgress(command.ErrOrStderr(), "runs")
+	result, err := search.Run(command.Context(), f.Options)
+	done()
+	if err == nil {
+		err = f.print(command.OutOrStdout(), result)
+	}
+	if err != nil || result.Failure == nil {
+		return err
+	}
+	if f.out != "" {
+		if err := os.WriteFile(f.out, []byte(result.Failure.Script), 0o666); err != nil {
+			return err
+		}
+		command.PrintErrf("To replay it: ksim run %s\n", f.out)
+	}
+	return failed(nil)
+}
+
+func (f *exploreFlags) exploreMatrix(command *cobra.Command) error {
+	done := f.showProgress(command.ErrOrStderr(), "cells")
+	matrix, err := search.RunMatrix(command.Context(), f.Options)
+	done()
+	if err != nil {
+		return err
+	}
+	if err := f.print(command.OutOrStdout(), matrix); err != nil {
+		return err
+	}
+	if bugs := matrix.Bugs(); len(bugs) > 0 {
+		return failed(errors.New(search.Kind(bugs[0].Verdict).Headline() + "; for its script, search with " + bugs[0].Flags()))
+	}
+	return nil
+}
+
+func (f *exploreFlags) print(out io.Writer, result fmt.Stringer) error {
+	if f.json {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(result)
+	}
+	_, err := io.WriteString(out, result.String())
+	return err
+}
+
+// showProgress keeps a count on the last line of a terminal, and returns how to erase it.
+func (f *exploreFlags) showProgress(out io.Writer, unit string) (erase func()) {
+	if file, ok := out.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		return func() {}
+	}
+	var shown time.Time
+	f.Progress = func(done, total int) {
+		if time.Since(shown) >= 100*time.Millisecond {
+			shown = time.Now()
+			fmt.Fprintf(out, "\r%d of %d %s", done, total, unit)
+		}
+	}
+	return func() { fmt.Fprintf(out, "\r%60s\r", "") }
+}

@@ -1,0 +1,142 @@
+// Package search runs many scripts of random faults on offline clusters, and shrinks the first that fails.
+package search
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ksim/ksim/internal/chaos"
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// Defaults and limits.
+const (
+	DefaultRuns = 10_000
+	MaxWorkers  = 1024
+)
+
+// Options say what to search. A zero field has its default, except for MaxCrashed.
+type Options struct {
+	// Settings are Kafka's broker or topic settings, each as KEY=VALUE.
+	Settings []string
+	Brokers  int
+	// Acks is 0, 1 or all.
+	Acks   string
+	Faults []string
+	// MaxCrashed limits how many distinct brokers a run kills, powers off or wipes, or is chaos.NoLimit.
+	MaxCrashed int
+	// Runs counts the runs of all shards together.
+	Runs int
+	Seed uint64
+	// Shard, from 1 to Shards, makes every Shards-th run.
+	Shard, Shards int
+	Workers       int
+	// Progress, if set, is told how many of the shard's runs are done. Calls do not overlap.
+	Progress func(done, total int)
+}
+
+// space is all the scripts that some options can give. It never changes, so workers share it.
+type space struct {
+	Options
+	workload workload
+	// clusterStep is the first line of each script, and cluster what it means.
+	clusterStep   string
+	cluster       core.Options
+	topicSettings []steps.Token
+	replicas      []int32
+	// patience is long enough for a broker to be fenced, and for a follower to leave the ISR.
+	patience time.Duration
+}
+
+func newSpace(o Options) (s *space, err error) {
+	o.Brokers, o.Runs, o.Workers = cmp.Or(o.Brokers, 3), cmp.Or(o.Runs, DefaultRuns), cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
+	if o.Shard == 0 && o.Shards == 0 {
+		o.Shard, o.Shards = 1, 1
+	}
+	if o.Acks = strings.ToLower(o.Acks); o.Acks == "" || o.Acks == "-1" {
+		o.Acks = "all"
+	}
+	if o.Faults == nil {
+		o.Faults = chaos.DefaultKinds()
+	}
+	if o.Faults, err = chaos.CheckKinds(o.Faults); err != nil {
+		return nil, err
+	}
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	s = &space{Options: o}
+	if err := s.configure(); err != nil {
+		return nil, err
+	}
+	s.workload = producing{acks: o.Acks, patience: s.patience}
+	return s, nil
+}
+
+func (o *Options) check() error {
+	switch {
+	case !slices.Contains([]string{"0", "1", "all"}, o.Acks):
+		return fmt.Errorf("acks must be 0, 1 or all, not %.100q", o.Acks)
+	case o.Runs < 1:
+		return fmt.Errorf("the number of runs must be at least 1, not %d", o.Runs)
+	case o.Shard < 1 || o.Shard > o.Shards:
+		return fmt.Errorf("there is no shard %d/%d; in I/N, I counts from 1 to N", o.Shard, o.Shards)
+	case o.Shard > o.Runs:
+		return fmt.Errorf("shard %d/%d would get none of the %d runs", o.Shard, o.Shards, o.Runs)
+	case o.Workers < 1 || o.Workers > MaxWorkers:
+		return fmt.Errorf("the number of workers must be from 1 to %d, not %d", MaxWorkers, o.Workers)
+	case o.MaxCrashed < chaos.NoLimit:
+		return fmt.Errorf("the limit on crashed brokers cannot be %d", o.MaxCrashed)
+	}
+	return nil
+}
+
+// configure gives the topic the settings that only topics have, and the cluster all others.
+func (s *space) configure() error {
+	settings := config.Values{}
+	if err := steps.AddSettings(settings, s.Settings); err != nil {
+		return err
+	}
+	arguments := []steps.Token{steps.Option("brokers", s.Brokers)}
+	for _, name := range settings.Names() {
+		if config.Brokers.Find(name) == nil && config.Topics.Find(name) != nil {
+			s.topicSettings = append(s.topicSettings, steps.Option(name, settings[name]))
+		} else {
+			arguments = append(arguments, steps.Option(name, settings[name]))
+		}
+	}
+	step, err := steps.New("cluster", arguments...)
+	if err != nil {
+		return cmp.Or(errors.Unwrap(err), err) // without the step's usage, as the user wrote no step
+	}
+	s.clusterStep, s.cluster = step.String(), (&steps.Script{Steps: []*steps.Step{step}}).ClusterOptions()
+	s.cluster.Start = steps.OfflineStart
+
+	levels := config.Levels{Static: config.Static(s.cluster.Settings, s.Brokers)}
+	tuning, factor := levels.Replication(), levels.BrokerValue("default.replication.factor").Count()
+	if factor < 1 || factor > s.Brokers {
+		return fmt.Errorf("default.replication.factor is %d, and there are %d brokers", factor, s.Brokers)
+	}
+	for id := range int32(factor) {
+		s.replicas = append(s.replicas, id+1)
+	}
+	const longestPatience = 10 * time.Minute
+	s.patience = min(max(tuning.MaxLag+tuning.MaxLag/2, tuning.SessionTimeout)+time.Second, longestPatience)
+	return nil
+}
+
+// topicStep creates a topic. One with several partitions leaves their placement to the controller.
+func (s *space) topicStep(name string, partitions int) string {
+	shape := steps.Option("replicas", steps.IDList(s.replicas))
+	if partitions > 1 {
+		shape = steps.Option("partitions", partitions)
+	}
+	return steps.Print("topic", append([]steps.Token{steps.Word(name), shape}, s.topicSettings...)...)
+}
