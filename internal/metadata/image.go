@@ -70,8 +70,9 @@ type Image struct {
 	Brokers       []*Broker // sorted by id
 	ClusterConfig config.Values
 	BrokerConfigs map[int32]config.Values
-	ACLs          []acl.Entry // replaced, never modified
-	Credentials   map[Login]*sasl.Credential
+	Admin
+	ACLs        []acl.Entry // replaced, never modified
+	Credentials map[Login]*sasl.Credential
 
 	byName map[string]*Topic
 	byID   map[TopicID]*Topic
@@ -87,6 +88,7 @@ func (m *Image) Clone() *Image {
 	clone := *m
 	clone.Brokers = slices.Clone(m.Brokers)
 	clone.BrokerConfigs = maps.Clone(m.BrokerConfigs)
+	clone.Admin = m.Admin.clone()
 	clone.Credentials = maps.Clone(m.Credentials)
 	clone.byName, clone.byID = make(map[string]*Topic, len(m.byName)), make(map[TopicID]*Topic, len(m.byID))
 	for _, t := range m.byName {
