@@ -9,21 +9,24 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 )
 
-// Source tells where a value comes from, numbered as in DescribeConfigs. Lower is stronger.
+// Source tells where a value comes from, numbered as in DescribeConfigs.
 type Source int8
 
 // The sources of values.
 const (
-	FromTopic   Source = 1
-	FromBroker  Source = 2
-	FromCluster Source = 3
-	FromStatic  Source = 4
-	FromDefault Source = 5
+	FromTopic         Source = 1
+	FromBroker        Source = 2
+	FromCluster       Source = 3
+	FromStatic        Source = 4
+	FromDefault       Source = 5
+	FromLogger        Source = 6
+	FromClientMetrics Source = 7
+	FromGroup         Source = 8
 )
 
 // Levels holds the values that were set at each level. All of them have passed Catalog.Check.
 type Levels struct {
-	Topic   Values
+	Topic   Values // the topic's own, or the group's
 	Broker  Values // set for one broker while it runs
 	Cluster Values // set for all brokers while they run
 	Static  Values // given at start
@@ -59,8 +62,10 @@ func (l Levels) TopicEntries(s *Setting, yield func(Entry) bool) {
 }
 
 // TopicValue returns the value in force for a topic setting.
-func (l Levels) TopicValue(name string) Value {
-	s := mustFind(Topics, name)
+func (l Levels) TopicValue(name string) Value { return l.Value(mustFind(Topics, name)) }
+
+// Value returns the value in force for a setting of any catalog but that of brokers.
+func (l Levels) Value(s *Setting) Value {
 	value := s.Default
 	l.TopicEntries(s, func(e Entry) bool {
 		value = inMillis(e)

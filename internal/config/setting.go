@@ -43,7 +43,7 @@ type Setting struct {
 
 	Hidden   bool   // accepted, but not described unless set
 	Dynamic  bool   // a broker setting that can change while the broker runs
-	Inherits string // for a topic setting, the broker settings that stand in for it, strongest first
+	Inherits string // for a topic or group setting, the broker settings that stand in for it, strongest first
 }
 
 // Values holds settings as text, by name. Once shared, it is not modified.
@@ -52,16 +52,19 @@ type Values map[string]string
 // Names returns the names in sorted order.
 func (v Values) Names() []string { return slices.Sorted(maps.Keys(v)) }
 
-// Catalog is the set of broker settings or of topic settings.
+// Catalog is the settings of one kind of resource.
 type Catalog struct {
 	kind     string
 	settings []Setting
 }
 
-// The two catalogs.
+// The catalogs.
 var (
-	Brokers = &Catalog{"broker", brokerSettings}
-	Topics  = &Catalog{"topic", topicSettings}
+	Brokers       = &Catalog{"broker", brokerSettings}
+	Topics        = &Catalog{"topic", topicSettings}
+	Groups        = &Catalog{"group", groupSettings}
+	ClientMetrics = &Catalog{"client metrics", clientMetricsSettings}
+	Loggers       = &Catalog{"logger", loggerSettings}
 )
 
 // All returns the settings, sorted by name.
@@ -80,6 +83,9 @@ func (c *Catalog) Find(name string) *Setting {
 func (c *Catalog) Check(values Values) error {
 	for _, name := range values.Names() {
 		setting := c.Find(name)
+		if c == Brokers {
+			setting = c.Find(BaseName(name))
+		}
 		if setting == nil {
 			return fmt.Errorf("unknown %s setting %q; did you mean %q?", c.kind, name, c.nearest(name))
 		}
@@ -119,7 +125,8 @@ func (c *Catalog) nearest(name string) string {
 	for i, s := range c.settings {
 		names[i] = s.Name
 	}
-	return suggest.Nearest(name, names)
+	base := BaseName(name)
+	return strings.TrimSuffix(name, base) + suggest.Nearest(base, names)
 }
 
 // HasSeveralNames reports whether more than one broker setting can stand in for a topic setting.

@@ -61,14 +61,26 @@ func (s *Setting) integer(value string, bits int) (string, error) {
 
 func (s *Setting) fraction(value string) (string, error) {
 	f, err := strconv.ParseFloat(value, 64)
-	if err != nil || math.IsNaN(f) {
+	if err != nil || math.IsNaN(f) || math.IsInf(f, 0) {
 		return "", fmt.Errorf("it must be a number%s", s.example())
 	}
-	normal := strconv.FormatFloat(f, 'f', -1, 64)
-	if !strings.Contains(normal, ".") {
-		normal += ".0"
+	return javaDouble(f), s.inBounds(f)
+}
+
+// javaDouble writes a number as Java does: 0.5, 3.0, 1.0E-4.
+func javaDouble(f float64) string {
+	format := byte('f')
+	if size := math.Abs(f); size >= 1e7 || size != 0 && size < 1e-3 {
+		format = 'E'
 	}
-	return normal, s.inBounds(f)
+	digits, exponent, scientific := strings.Cut(strconv.FormatFloat(f, format, -1, 64), "E")
+	if !strings.Contains(digits, ".") {
+		digits += ".0"
+	}
+	if scientific {
+		digits += "E" + strconv.FormatInt(Value(exponent).Int(), 10)
+	}
+	return digits
 }
 
 func (s *Setting) example() string {

@@ -1,6 +1,10 @@
 package controller
 
 import (
+	"maps"
+	"slices"
+
+	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
 )
@@ -19,12 +23,60 @@ func (c *Controller) SetTopicConfig(topic string, values config.Values) {
 }
 
 // SetBrokerConfig replaces the dynamic settings of a broker, or with NoBroker those of the cluster.
-func (c *Controller) SetBrokerConfig(id int32, values config.Values) {
-	changesMin := id == metadata.NoBroker && c.image.ClusterConfig[minISRSetting] != values[minISRSetting]
+// A setting among the written counts as changed even if its value is the same, as in Kafka.
+func (c *Controller) SetBrokerConfig(id int32, values config.Values, written []string) {
+	changesMin := id == metadata.NoBroker && slices.Contains(written, minISRSetting)
 	c.record(metadata.SetBrokerConfig{Broker: id, Values: values})
 	if changesMin {
 		c.clearELR(func(*metadata.Topic) bool { return true })
 	}
+	c.commit()
+}
+
+// CheckMinISR refuses a change to broker settings that would let brokers disagree with the controller
+// about min.insync.replicas, on which the ELR depends.
+func (c *Controller) CheckMinISR(id int32, values config.Values, written []string) *code.Error {
+	_, present := values[minISRSetting]
+	switch {
+	case !c.ELR:
+	case id != metadata.NoBroker && slices.Contains(written, minISRSetting):
+		return code.Errorf(code.InvalidConfig, "with eligible leader replicas, %s cannot be set for one broker; set it for the cluster or a topic", minISRSetting)
+	case id == metadata.NoBroker && !present:
+		return code.Errorf(code.InvalidConfig, "with eligible leader replicas, the cluster must keep a value for %s", minISRSetting)
+	}
+	return nil
+}
+
+// SetFeatures changes the levels of features.
+func (c *Controller) SetFeatures(levels map[string]int16) {
+	c.record(metadata.SetFeatures(levels))
+	if level, ok := levels[metadata.ELRFeature]; ok {
+		if c.ELR = level > 0; c.ELR {
+			c.pinMinISR()
+		}
+	}
+	c.commit()
+}
+
+// pinMinISR leaves min.insync.replicas set for the cluster and for no single broker.
+func (c *Controller) pinMinISR() {
+	if _, ok := c.image.ClusterConfig[minISRSetting]; !ok {
+		pinned := config.Values{minISRSetting: string(c.Levels(nil).BrokerValue(minISRSetting))}
+		maps.Copy(pinned, c.image.ClusterConfig)
+		c.record(metadata.SetBrokerConfig{Broker: metadata.NoBroker, Values: pinned})
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.image.BrokerConfigs)) {
+		if _, ok := c.image.BrokerConfigs[id][minISRSetting]; ok {
+			rest := maps.Clone(c.image.BrokerConfigs[id])
+			delete(rest, minISRSetting)
+			c.record(metadata.SetBrokerConfig{Broker: id, Values: rest})
+		}
+	}
+}
+
+// Store commits a change that no decision of the controller depends on.
+func (c *Controller) Store(change metadata.Change) {
+	c.record(change)
 	c.commit()
 }
 

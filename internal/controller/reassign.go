@@ -8,7 +8,7 @@ import (
 )
 
 // Reassign starts moving a partition to other replicas. It completes once the new ones are in sync.
-func (c *Controller) Reassign(topic string, index int32, replicas []int32) *code.Error {
+func (c *Controller) Reassign(topic string, index int32, replicas []int32, keepFactor bool) *code.Error {
 	t, err := c.find(topic, index)
 	if err != nil {
 		return err
@@ -17,10 +17,39 @@ func (c *Controller) Reassign(topic string, index int32, replicas []int32) *code
 		return err
 	}
 	want := *t.current()
-	want.Adding = isr.Without(replicas, isr.Without(want.Replicas, want.Adding...)...)
+	original := isr.Without(want.Replicas, want.Adding...)
+	if keepFactor && len(replicas) != len(original) {
+		return code.Errorf(code.InvalidReplicationFactor, "the request forbids a change of replication factor, and %s/%d would go from %d to %d", topic, index, len(original), len(replicas))
+	}
+	want.Adding = isr.Without(replicas, original...)
 	want.Removing = isr.Without(want.Replicas, replicas...)
 	want.Replicas = slices.Concat(replicas, want.Removing)
 	c.decide(t, want, "the partition is reassigned")
+	c.commit()
+	return nil
+}
+
+// CancelReassignment drops the replicas that a reassignment was adding.
+func (c *Controller) CancelReassignment(topic string, index int32) *code.Error {
+	t, err := c.find(topic, index)
+	if err != nil {
+		return err
+	}
+	want := *t.current()
+	if len(want.Adding)+len(want.Removing) == 0 {
+		return &code.Error{Code: code.NoReassignmentInProgress}
+	}
+	want.Replicas, want.ISR = isr.Without(want.Replicas, want.Adding...), isr.Without(want.ISR, want.Adding...)
+	want.Adding, want.Removing = nil, nil
+	if len(want.ISR) == 0 {
+		if !t.rules.Unclean {
+			return code.Errorf(code.InvalidReplicaAssignment, "none of the earlier replicas of %s/%d is in sync, so going back to them needs unclean.leader.election.enable", topic, index)
+		}
+		if !slices.ContainsFunc(want.Replicas, c.image.CanServe) {
+			want.ISR = want.Replicas[:1:1]
+		}
+	}
+	c.decide(t, want, "the reassignment is cancelled")
 	c.commit()
 	return nil
 }

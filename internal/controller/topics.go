@@ -152,6 +152,31 @@ func (c *Controller) newPartitions(assignment [][]int32) []*metadata.Partition {
 	return partitions
 }
 
+// AddPartitions grows a topic to a number of partitions. With a nil assignment it places them itself.
+func (c *Controller) AddPartitions(topic *metadata.Topic, total int32, assignment [][]int32, dryRun bool) (err *code.Error) {
+	present, model := len(topic.Partitions), topic.Partitions[0].Replicas
+	switch added := int(total) - present; {
+	case added < 1:
+		err = code.Errorf(code.InvalidPartitions, "the new partition count, %d, must be above the present %d", total, present)
+	case assignment == nil:
+		first := slices.IndexFunc(c.image.Brokers, func(b *metadata.Broker) bool { return b.ID == model[0] })
+		assignment, err = c.place(first+present, added, len(model))
+	case len(assignment) != added:
+		err = code.Errorf(code.InvalidReplicaAssignment, "%d new partitions need as many lists of replicas, not %d", added, len(assignment))
+	default:
+		err = c.checkAssignments(assignment, len(model))
+	}
+	if err != nil || dryRun {
+		return err
+	}
+	c.partitions += len(assignment)
+	for i, p := range c.newPartitions(assignment) {
+		c.record(metadata.SetPartition{Topic: topic.Name, Index: int32(present + i), Partition: p})
+	}
+	c.commit()
+	return nil
+}
+
 // DeleteTopic deletes an existing topic.
 func (c *Controller) DeleteTopic(topic *metadata.Topic) {
 	delete(c.foldedNames, fold(topic.Name))

@@ -76,7 +76,7 @@ func createTopic(c *controller.Controller, t kmsg.CreateTopicsRequestTopic, dryR
 		return result
 	}
 	result.TopicID, result.NumPartitions, result.ReplicationFactor = topic.ID, int32(len(topic.Partitions)), int16(len(topic.Partitions[0].Replicas))
-	for _, d := range describeTopicSettings(c.Levels(topic)) {
+	for _, d := range describeSettings(config.Topics, c.Levels(topic), config.FromTopic) {
 		if given, ok := spec.Config[d.Name]; ok {
 			d.Value = &given // only DescribeConfigs normalises
 		}

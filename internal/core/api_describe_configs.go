@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -27,9 +26,15 @@ func (p *process) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) 
 			if !req.IncludeSynonyms {
 				d.ConfigSynonyms = nil
 			}
-			if len(resource.ConfigNames) == 0 || slices.Contains(resource.ConfigNames, d.Name) {
-				result.Configs = append(result.Configs, d)
+			if len(resource.ConfigNames) > 0 && !slices.Contains(resource.ConfigNames, d.Name) {
+				continue
 			}
+			if req.IncludeDocumentation && d.Documentation == nil {
+				if line := config.Documentation(d.Name); line != "" {
+					d.Documentation = &line
+				}
+			}
+			result.Configs = append(result.Configs, d)
 		}
 		resp.Resources = append(resp.Resources, result)
 	}
@@ -46,82 +51,129 @@ func (p *process) describeResource(kind kmsg.ConfigResourceType, name string) ([
 		if topic == nil {
 			return nil, &code.Error{Code: code.UnknownTopicOrPartition}
 		}
-		return describeTopicSettings(p.levels(topic)), nil
-	case kind != kmsg.ConfigResourceTypeBroker:
-		return nil, code.Errorf(code.InvalidRequest, "ksim has no settings for resources of type %v", kind)
-	case name == "":
+		return describeSettings(config.Topics, p.levels(topic), config.FromTopic), nil
+	case kind == kmsg.ConfigResourceTypeBroker && name == "":
 		return describeClusterSettings(p.image.ClusterConfig), nil
 	}
-	if id, err := strconv.ParseInt(name, 10, 32); err != nil || int32(id) != p.id {
-		return nil, code.Errorf(code.InvalidRequest, "broker %d describes only itself or, with an empty name, the cluster; not %q", p.id, name)
+	if err := p.checkResource(kind, name); err != nil {
+		return nil, err
+	}
+	switch kind {
+	case kmsg.ConfigResourceTypeGroupConfig:
+		return describeSettings(config.Groups, p.resourceLevels(kind, name), config.FromGroup), nil
+	case kmsg.ConfigResourceTypeClientMetrics:
+		return describeSettings(config.ClientMetrics, p.resourceLevels(kind, name), config.FromClientMetrics), nil
+	case kmsg.ConfigResourceTypeBrokerLogger:
+		return describeLoggers(p.image.Resources[p.loggerResource()]), nil
 	}
 	levels := p.levels(nil)
 	levels.Static = merged(levels.Static, config.Values{"node.id": name, "broker.id": name, "process.roles": "broker"})
 	return describeBrokerSettings(levels), nil
 }
 
-func describeTopicSettings(levels config.Levels) (described []describedSetting) {
-	for i := range config.Topics.All() {
-		s := &config.Topics.All()[i]
+// checkResource refuses a resource that this broker cannot answer for.
+func (p *process) checkResource(kind kmsg.ConfigResourceType, name string) *code.Error {
+	switch {
+	case !slices.Contains(resourceKinds, kind):
+		return code.Errorf(code.InvalidRequest, "there are no resources of type %d", kind)
+	case kind == kmsg.ConfigResourceTypeBroker && name == "":
+		return nil
+	case name == "":
+		return code.Errorf(code.InvalidRequest, "a resource of type %v needs a name", kind)
+	case kind == kmsg.ConfigResourceTypeTopic:
+		return metadata.CheckTopicName(name)
+	case (kind == kmsg.ConfigResourceTypeBroker || kind == kmsg.ConfigResourceTypeBrokerLogger) && !p.isSelf(name):
+		return code.Errorf(code.InvalidRequest, "broker %d answers only for itself, not for %q", p.id, name)
+	}
+	return nil
+}
+
+// describeSettings describes a resource whose own values are levels.Topic, and come from the source own.
+func describeSettings(catalog *config.Catalog, levels config.Levels, own config.Source) (described []describedSetting) {
+	for i := range catalog.All() {
+		s := &catalog.All()[i]
 		var entries []config.Entry
 		levels.TopicEntries(s, func(e config.Entry) bool {
+			if e.Source == config.FromTopic {
+				e.Source, e.Value = own, normalized(s, e.Value)
+			}
 			// Kafka lists no synonym for the durations that brokers can give in several units.
 			if e.Source != config.FromDefault || !s.HasSeveralNames() {
 				entries = append(entries, e)
 			}
 			return true
 		})
-		if !s.Hidden || len(entries) > 0 {
-			described = append(described, describeSetting(s, levels.TopicValue(s.Name), entries))
+		if catalog == config.Groups && s.Inherits == "" {
+			entries = append(entries, config.Entry{Name: s.Name, Value: s.Default, Source: config.FromDefault})
 		}
-	}
-	return described
-}
-
-// describeClusterSettings lists what was set for all brokers, without the levels below it.
-func describeClusterSettings(values config.Values) (described []describedSetting) {
-	for _, name := range values.Names() {
-		described = append(described, describeSetting(config.Brokers.Find(name), config.Value(values[name]), []config.Entry{{Name: name, Value: values[name], Source: config.FromCluster}}))
-	}
-	return described
-}
-
-func describeBrokerSettings(levels config.Levels) (described []describedSetting) {
-	for i := range config.Brokers.All() {
-		s := &config.Brokers.All()[i]
-		var entries []config.Entry
-		levels.BrokerEntries(s, func(e config.Entry) bool {
-			entries = append(entries, e)
-			return true
-		})
-		d := describeSetting(s, levels.BrokerValue(s.Name), entries)
-		d.ReadOnly = !s.Dynamic
-		if !s.Hidden || config.Source(d.Source) != config.FromDefault {
+		if d := describeSetting(s, levels.Value(s), entries); isShown(s, d) {
 			described = append(described, d)
 		}
 	}
 	return described
 }
 
+func isShown(s *config.Setting, d describedSetting) bool {
+	return !s.Hidden || d.Source != kmsg.ConfigSourceDefaultConfig
+}
+
+// describeClusterSettings lists what was set for all brokers, without the levels below it.
+func describeClusterSettings(values config.Values) (described []describedSetting) {
+	for _, name := range values.Names() {
+		described = append(described, describeBrokerSetting(config.BrokerSetting(name), []config.Entry{{Name: name, Value: values[name], Source: config.FromCluster}}))
+	}
+	return described
+}
+
+func describeBrokerSettings(levels config.Levels) (described []describedSetting) {
+	for _, name := range levels.BrokerNames() {
+		s := config.BrokerSetting(name)
+		if d := describeBrokerSetting(s, levels.BrokerSynonyms(s)); isShown(s, d) {
+			described = append(described, d)
+		}
+	}
+	return described
+}
+
+func describeBrokerSetting(s *config.Setting, entries []config.Entry) describedSetting {
+	var value config.Value
+	if len(entries) > 0 {
+		value = config.Value(entries[0].Value)
+	}
+	d := describeSetting(s, value, entries)
+	d.ReadOnly = !s.Dynamic
+	return d
+}
+
+func describeLoggers(levels config.Values) (described []describedSetting) {
+	for _, s := range config.Loggers.All() {
+		level := cmp.Or(levels[s.Name], levels[config.RootLogger], s.Default)
+		described = append(described, describedSetting{Name: s.Name, Value: &level, Source: kmsg.ConfigSource(config.FromLogger), Documentation: new("")})
+	}
+	return described
+}
+
 func describeSetting(s *config.Setting, value config.Value, entries []config.Entry) describedSetting {
-	d := describedSetting{Name: s.Name, Source: kmsg.ConfigSourceDefaultConfig, ConfigType: kmsg.ConfigType(s.Type), IsSensitive: s.Type == config.Password}
+	d := describedSetting{Name: s.Name, Source: kmsg.ConfigSourceDefaultConfig, ConfigType: kmsg.ConfigType(s.Type), IsSensitive: s.IsSecret()}
 	if len(entries) > 0 {
 		d.Source = kmsg.ConfigSource(entries[0].Source)
 	}
 	if !d.IsSensitive && (len(entries) > 0 || !s.NoDefault) {
-		d.Value = new(string(value))
-		if normal, err := s.Normalize(*d.Value); err == nil {
-			d.Value = &normal
-		}
+		d.Value = new(normalized(s, string(value)))
 	}
 	for _, e := range entries {
 		synonym := kmsg.DescribeConfigsResponseResourceConfigConfigSynonym{Name: e.Name, Source: kmsg.ConfigSource(e.Source)}
-		if e.Source == config.FromTopic {
-			synonym.Value = d.Value
-		} else if !d.IsSensitive {
+		if !d.IsSensitive {
 			synonym.Value = &e.Value
 		}
 		d.ConfigSynonyms = append(d.ConfigSynonyms, synonym)
 	}
 	return d
+}
+
+func normalized(s *config.Setting, value string) string {
+	if normal, err := s.Normalize(value); err == nil {
+		return normal
+	}
+	return value
 }

@@ -15,13 +15,24 @@ var softwareName = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$
 
 // feature is a cluster-wide capability that clients may switch on.
 type feature struct {
-	name            string
-	min, max, level int16
+	name     string
+	min, max int16
+	level    int16 // in a new cluster
+	oneWay   bool  // the level cannot be lowered
+}
+
+// levelIn returns the level that is in force.
+func (f feature) levelIn(image *metadata.Image) int16 {
+	if level, changed := image.Features[f.name]; changed {
+		return level
+	}
+	return f.level
 }
 
 var features = []feature{
-	{name: "eligible.leader.replicas.version", min: 0, max: 1, level: 1},
-	{name: "metadata.version", min: 7, max: 33, level: 33},
+	{name: metadata.ELRFeature, min: 0, max: 1, level: 1},
+	{name: "kraft.version", min: 0, max: 1, level: 0, oneWay: true},
+	{name: "metadata.version", min: 7, max: 33, level: 33, oneWay: true},
 }
 
 func (p *process) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) {
@@ -50,7 +61,9 @@ func (p *process) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) {
 		if f.min > 0 || req.Version >= 4 {
 			resp.SupportedFeatures = append(resp.SupportedFeatures, kmsg.ApiVersionsResponseSupportedFeature{Name: f.name, MinVersion: f.min, MaxVersion: f.max})
 		}
-		resp.FinalizedFeatures = append(resp.FinalizedFeatures, kmsg.ApiVersionsResponseFinalizedFeature{Name: f.name, MinVersionLevel: f.level, MaxVersionLevel: f.level})
+		if level := f.levelIn(p.image); level > 0 {
+			resp.FinalizedFeatures = append(resp.FinalizedFeatures, kmsg.ApiVersionsResponseFinalizedFeature{Name: f.name, MinVersionLevel: level, MaxVersionLevel: level})
+		}
 	}
 }
 

@@ -1,10 +1,13 @@
 package core
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"strconv"
 	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
@@ -83,29 +86,19 @@ func (c *Cluster) SetBrokerSettings(values config.Values) error {
 			return err
 		}
 	}
-	image := c.controller.Image()
 	for _, id := range ids {
-		current := image.BrokerConfigs[id]
-		if id == metadata.NoBroker {
-			current = image.ClusterConfig
-		}
-		c.controller.SetBrokerConfig(id, merged(current, split[id]))
+		c.controller.SetBrokerConfig(id, merged(c.controller.Image().BrokerConfig(id), split[id]), split[id].Names())
 	}
 	c.Run()
 	return nil
 }
 
 func (c *Cluster) checkDynamic(id int32, values config.Values) error {
-	for _, name := range values.Names() {
-		if !config.Brokers.Find(name).Dynamic {
-			return fmt.Errorf("%s cannot change while brokers run; give it when the cluster starts", name)
-		}
-		if id != metadata.NoBroker && name == "min.insync.replicas" && c.controller.ELR {
-			return fmt.Errorf("%s cannot be set for one broker; set it for the cluster or a topic", name)
-		}
+	if err := config.CheckDynamic(values, id != metadata.NoBroker); err != nil || id == metadata.NoBroker {
+		return err
 	}
-	if id == metadata.NoBroker {
-		return nil
+	if err := c.controller.CheckMinISR(id, values, values.Names()); err != nil {
+		return errors.New(err.Message)
 	}
 	return c.CheckBrokers(id)
 }
@@ -121,3 +114,21 @@ func (p *process) levels(topic *metadata.Topic) config.Levels {
 
 // setting returns the value of a broker setting on this broker.
 func (p *process) setting(name string) config.Value { return p.levels(nil).BrokerValue(name) }
+
+// resourceLevels returns the settings of a group or a client metrics subscription, over this broker's.
+func (p *process) resourceLevels(kind kmsg.ConfigResourceType, name string) config.Levels {
+	levels := p.levels(nil)
+	levels.Topic = p.image.Resources[metadata.Resource{Kind: int8(kind), Name: name}]
+	return levels
+}
+
+// isSelf reports whether the name of a resource is this broker's id.
+func (p *process) isSelf(name string) bool {
+	id, err := strconv.ParseInt(name, 10, 32)
+	return err == nil && int32(id) == p.id
+}
+
+// loggerResource names where this process's log levels are kept. They do not outlast a restart.
+func (p *process) loggerResource() metadata.Resource {
+	return metadata.Resource{Kind: int8(kmsg.ConfigResourceTypeBrokerLogger), Name: fmt.Sprintf("%d.%d", p.id, p.incarnations)}
+}

@@ -14,25 +14,26 @@ func (c *Cluster) DefaultTopic(name string) controller.TopicSpec {
 
 func defaultTopic(name string, levels config.Levels) controller.TopicSpec {
 	spec := controller.TopicSpec{Name: name, Partitions: -1, Factor: -1}
-	var prefix string
 	switch name {
 	case metadata.OffsetsTopic:
-		prefix = "offsets.topic."
-		spec.Config = config.Values{"cleanup.policy": "compact", "compression.type": "producer"}
+		spec.Partitions = int32(levels.BrokerValue("offsets.topic.num.partitions").Int())
+		spec.Factor = int16(levels.BrokerValue("offsets.topic.replication.factor").Int())
+		spec.Config = config.Values{
+			"cleanup.policy":   "compact",
+			"compression.type": "producer",
+			"segment.bytes":    string(levels.BrokerValue("offsets.topic.segment.bytes")),
+		}
 	case metadata.TransactionsTopic:
-		prefix = "transaction.state.log."
+		spec.Partitions = int32(levels.BrokerValue("transaction.state.log.num.partitions").Int())
+		spec.Factor = int16(levels.BrokerValue("transaction.state.log.replication.factor").Int())
 		spec.Config = config.Values{
 			"cleanup.policy":                 "compact",
 			"compression.type":               "uncompressed",
-			"min.insync.replicas":            string(levels.BrokerValue(prefix + "min.isr")),
+			"min.insync.replicas":            string(levels.BrokerValue("transaction.state.log.min.isr")),
+			"segment.bytes":                  string(levels.BrokerValue("transaction.state.log.segment.bytes")),
 			"unclean.leader.election.enable": "false",
 		}
-	default:
-		return spec
 	}
-	spec.Partitions = int32(levels.BrokerValue(prefix + "num.partitions").Int())
-	spec.Factor = int16(levels.BrokerValue(prefix + "replication.factor").Int())
-	spec.Config["segment.bytes"] = string(levels.BrokerValue(prefix + "segment.bytes"))
 	return spec
 }
 
@@ -96,7 +97,7 @@ func (c *Cluster) Reassign(topic string, index int32, replicas []int32) error {
 	if _, err := c.findPartition(topic, index); err != nil {
 		return err
 	}
-	err := c.controller.Reassign(topic, index, replicas)
+	err := c.controller.Reassign(topic, index, replicas, false)
 	c.Run()
 	return err.Err()
 }

@@ -1,0 +1,51 @@
+package core
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/controller"
+)
+
+func init() { serve(kmsg.CreatePartitions, 0, 3, (*process).createPartitions) }
+
+func (p *process) createPartitions(r *Request, req *kmsg.CreatePartitionsRequest) {
+	relay(r, func(c *controller.Controller) kmsg.Response {
+		mentions, added := map[string]int{}, 0
+		for _, t := range req.Topics {
+			mentions[t.Topic]++
+			if topic := c.Image().Topic(t.Topic); topic != nil {
+				added += max(0, int(t.Count)-len(topic.Partitions))
+			}
+		}
+		if added > controller.MaxPartitionsPerRequest {
+			return refuseWhole(req, code.Errorf(code.PolicyViolation, "one request may add %d partitions, not %d", controller.MaxPartitionsPerRequest, added))
+		}
+		resp := kmsg.NewPtrCreatePartitionsResponse()
+		for _, t := range req.Topics {
+			if n := mentions[t.Topic]; n > 0 {
+				result := kmsg.CreatePartitionsResponseTopic{Topic: t.Topic}
+				result.ErrorCode, result.ErrorMessage = addPartitions(c, t, n, req.ValidateOnly).Wire()
+				resp.Topics, mentions[t.Topic] = append(resp.Topics, result), 0
+			}
+		}
+		return resp
+	})
+}
+
+func addPartitions(c *controller.Controller, t kmsg.CreatePartitionsRequestTopic, mentions int, dryRun bool) *code.Error {
+	topic := c.Image().Topic(t.Topic)
+	switch {
+	case mentions > 1:
+		return code.Errorf(code.InvalidRequest, "the request names the topic more than once")
+	case topic == nil:
+		return &code.Error{Code: code.UnknownTopicOrPartition}
+	case t.Assignment == nil:
+		return c.AddPartitions(topic, t.Count, nil, dryRun)
+	}
+	assignment := make([][]int32, len(t.Assignment))
+	for i, a := range t.Assignment {
+		assignment[i] = a.Replicas
+	}
+	return c.AddPartitions(topic, t.Count, assignment, dryRun)
+}

@@ -1,0 +1,52 @@
+package core
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+func init() { serve(kmsg.ElectLeaders, 0, 2, (*process).electLeaders) }
+
+// elections is indexed by the election type of the request.
+var elections = [...]func(*controller.Controller, string, int32) *code.Error{
+	(*controller.Controller).ElectPreferred,
+	(*controller.Controller).ElectUnclean,
+}
+
+func (p *process) electLeaders(r *Request, req *kmsg.ElectLeadersRequest) {
+	relay(r, func(c *controller.Controller) kmsg.Response {
+		if req.ElectionType < 0 || int(req.ElectionType) >= len(elections) {
+			return refuseWhole(req, code.Errorf(code.InvalidRequest, "the election type must be 0 (preferred) or 1 (unclean), not %d", req.ElectionType))
+		}
+		topics, all := req.Topics, req.Topics == nil
+		if all {
+			for _, topic := range c.Image().Topics() {
+				topics = append(topics, kmsg.ElectLeadersRequestTopic{Topic: topic.Name, Partitions: partitionIndexes(topic)})
+			}
+		}
+		resp := kmsg.NewPtrElectLeadersResponse()
+		for _, t := range topics {
+			result := kmsg.ElectLeadersResponseTopic{Topic: t.Topic}
+			for _, index := range t.Partitions {
+				outcome := kmsg.ElectLeadersResponseTopicPartition{Partition: index}
+				outcome.ErrorCode, outcome.ErrorMessage = elections[req.ElectionType](c, t.Topic, index).Wire()
+				if !all || outcome.ErrorCode != code.ElectionNotNeeded {
+					result.Partitions = append(result.Partitions, outcome)
+				}
+			}
+			resp.Topics = append(resp.Topics, result)
+		}
+		return resp
+	})
+}
+
+func partitionIndexes(topic *metadata.Topic) []int32 {
+	indexes := make([]int32, len(topic.Partitions))
+	for i := range indexes {
+		indexes[i] = int32(i)
+	}
+	return indexes
+}
