@@ -138,6 +138,8 @@ func (p *process) dropReplicas(gone func(*partition) bool) {
 		}
 		return true
 	})
+	// The next check may be days away, and the list would keep their records in memory.
+	p.tended = slices.DeleteFunc(p.tended, func(part *partition) bool { return part.state == nil })
 }
 
 func (p *process) topicDeleted(name string, id metadata.TopicID) {

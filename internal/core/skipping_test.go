@@ -2,12 +2,15 @@ package core_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/faults"
+	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
 )
 
@@ -44,7 +47,7 @@ func drawMove(t *rapid.T) func(*lab) {
 		acks := rapid.SampledFrom([]int16{-1, 1, 0}).Draw(t, "acks")
 		return func(l *lab) {
 			if l.Accepts(id) {
-				l.produce(id, acks, fmt.Sprint(l.Now()))
+				l.dial(id).send(produceRequest("t", acks, l.keyedBatch(batch.Options{}, fmt.Sprint(acks, "=", l.Now()))))
 			}
 		}
 	default:
@@ -53,6 +56,38 @@ func drawMove(t *rapid.T) func(*lab) {
 		}
 		return func(l *lab) { l.must(controls[name](l.Cluster, id)) }
 	}
+}
+
+// drawLogMove is drawMove, and half of the time something that deletes records of "t" or lets it be done.
+func drawLogMove(t *rapid.T) func(*lab) {
+	if rapid.Bool().Draw(t, "other") {
+		return drawMove(t)
+	}
+	switch rapid.SampledFrom([]string{"write", "configure", "write", "wait", "write", "trim", "compact", "configure", "wait", "recreate"}).Draw(t, "log move") {
+	case "write":
+		pairs := rapid.SampledFrom([]string{"a=1", "a=2 b=2", "b", "a c=3"}).Draw(t, "pairs")
+		return func(l *lab) {
+			if leader := l.state().Leader; leader > 0 && l.Accepts(leader) {
+				l.dial(leader).send(produceRequest("t", 1, l.keyedBatch(batch.Options{}, pairs)))
+			}
+		}
+	case "configure":
+		chosen := rapid.SliceOfN(rapid.SampledFrom([]string{
+			"cleanup.policy=compact,delete", segmentPerBatch, "retention.ms=20000", "cleanup.policy=compact", "delete.retention.ms=1000",
+			"retention.bytes=100", "segment.ms=1000", "min.compaction.lag.ms=16000", "max.compaction.lag.ms=30000",
+			"min.cleanable.dirty.ratio=0.9", "cleanup.policy=delete",
+		}), 2, 5).Draw(t, "settings")
+		return func(l *lab) { l.configure(chosen...) }
+	case "wait":
+		seconds := rapid.SampledFrom([]time.Duration{15, 22, 60}).Draw(t, "seconds")
+		return func(l *lab) { l.skip(seconds * time.Second) }
+	case "trim":
+		back := rapid.Int64Range(0, 2).Draw(t, "back")
+		return func(l *lab) { _ = l.Trim("t", 0, l.state().HighWatermark-back) }
+	case "compact":
+		return func(l *lab) { _ = l.Compact("t") }
+	}
+	return func(l *lab) { _ = l.Recreate("t") }
 }
 
 func (l *lab) replicaViews() (views []core.ReplicaView) {
@@ -68,6 +103,7 @@ func drawLabs(t *rapid.T, eager ...bool) (labs []*lab) {
 	values := settings(
 		fmt.Sprint("min.insync.replicas=", rapid.IntRange(1, 3).Draw(t, "min ISR")),
 		fmt.Sprint("unclean.leader.election.enable=", rapid.Bool().Draw(t, "unclean")),
+		"log.retention.check.interval.ms=20000",
 	)
 	for _, e := range eager {
 		l := newLabWith(t, core.Options{Brokers: 3, Settings: values, Eager: e})
@@ -83,12 +119,48 @@ func TestSkippingIdlePeriodsChangesNoOutcome(t *testing.T) {
 		labs := drawLabs(t, false, true)
 		lazy, eager := labs[0], labs[1]
 		for range rapid.IntRange(10, 40).Draw(t, "moves") {
-			move := drawMove(t)
+			move := drawLogMove(t)
 			move(lazy)
 			move(eager)
 			lazy.equal("trace", lazy.story(), eager.story())
 			lazy.equal("replicas", lazy.replicaViews(), eager.replicaViews())
+			lazy.equal("logs", []string{lazy.shape(1), lazy.shape(2), lazy.shape(3)}, []string{eager.shape(1), eager.shape(2), eager.shape(3)})
 			lazy.equal("partition", lazy.state(), eager.state())
+		}
+	})
+}
+
+// converge ends every fault, and checks that all replicas of t/0 come back in sync.
+func (l *lab) converge() core.PartitionView {
+	l.Heal()
+	l.must(l.Resume(1, 2, 3))
+	for _, b := range l.Brokers() {
+		if b.DiskFailed {
+			l.must(l.Kill(b.ID))
+		}
+	}
+	l.must(l.Start(1, 2, 3))
+	l.settle()
+
+	state := l.state()
+	l.equal("ISR", state.ISR, []int32{1, 2, 3})
+	l.equal("high watermark", state.HighWatermark, state.LogEnd)
+	return state
+}
+
+func TestDeletionsNeitherStrandAReplicaNorCountAsLosses(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		l := drawLabs(t, false)[0]
+		defer func() { t.Log(l.story()) }()
+		for range rapid.IntRange(20, 60).Draw(t, "moves") {
+			drawLogMove(t)(l)
+		}
+		end := l.converge().LogEnd
+		for _, view := range l.replicaViews() {
+			l.equal("log end", view.LogEnd, end)
+		}
+		for _, f := range l.Audit().Findings {
+			l.equal("a failure explains "+f.String(), f.Kind != audit.Lost || f.Offset < 0 || strings.HasPrefix(f.Cause, "at "), true)
 		}
 	})
 }
@@ -100,19 +172,7 @@ func TestReplicasConvergeOnceFaultsEnd(t *testing.T) {
 		for range rapid.IntRange(10, 40).Draw(t, "moves") {
 			drawMove(t)(l)
 		}
-		l.Heal()
-		l.must(l.Resume(1, 2, 3))
-		for _, b := range l.Brokers() {
-			if b.DiskFailed {
-				l.must(l.Kill(b.ID))
-			}
-		}
-		l.must(l.Start(1, 2, 3))
-		l.settle()
-
-		state := l.state()
-		l.equal("ISR", state.ISR, []int32{1, 2, 3})
-		l.equal("high watermark", state.HighWatermark, state.LogEnd)
+		state := l.converge()
 		for _, id := range state.Replicas {
 			l.wantValues(id, l.values(state.Leader)...)
 		}

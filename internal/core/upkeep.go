@@ -64,7 +64,7 @@ func (p *process) checkLogs(keeper *clock.Ticker) (again bool) {
 		part.dueAt = part.checkLog()
 	}
 	p.tended = slices.DeleteFunc(p.tended, func(part *partition) bool {
-		part.tended = part.state != nil && !p.diskFailed && part.dueAt < clock.Never
+		part.tended = !p.diskFailed && part.dueAt < clock.Never
 		if part.tended && !eager && part.keeper() == keeper {
 			keeper.WakeAt(part.dueAt)
 		}
