@@ -118,6 +118,11 @@ func (part *partition) append(b *batch.Batch) replication.Written {
 
 func (part *partition) appended(b *batch.Batch) {
 	c := part.proc.cluster
+	if part.opened == nil && c.controller.Image().TopicByID(part.key.topicID) == nil {
+		// A stale leader writes to a deleted topic, of which the ledger had no account to close.
+		part.account()
+		c.ledger.TopicDeleted(part.key.topicID)
+	}
 	part.account().Appended(part.log, b)
 	c.lastChange = c.Now()
 	part.tend()

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
@@ -242,6 +243,16 @@ func TestDeletionExcusesNoEarlierLoss(t *testing.T) {
 			l.equal("offset", l.wantFound(audit.Lost, 1)[0].Offset, int64(1))
 		})
 	}
+}
+
+func TestAFirstWriteToADeletedTopicGoesWithIt(t *testing.T) {
+	l := newLab(t)
+	l.fault(faults.FreezeMetadata{Brokers: []int32{1}})
+	l.must(l.Recreate("t"))
+	l.wantProduced(l.produce(1, 1, "a"), code.None)
+	l.Heal()
+	l.wantValues(1)
+	l.wantNothingLost()
 }
 
 func TestDeletedBatchesAreFreed(t *testing.T) {
