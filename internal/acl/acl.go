@@ -4,6 +4,7 @@ package acl
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -57,17 +58,25 @@ type Entry struct {
 	Permission      kmsg.ACLPermissionType
 }
 
+// IsFilter reports whether the entry has a value that only a filter may have.
+func (e Entry) IsFilter() bool {
+	return e.Type == kmsg.ACLResourceTypeAny || e.Kind == kmsg.ACLResourcePatternTypeAny || e.Kind == kmsg.ACLResourcePatternTypeMatch ||
+		e.Operation == kmsg.ACLOperationAny || e.Permission == kmsg.ACLPermissionTypeAny
+}
+
+// Filter returns the filter that selects just this entry.
+func (e Entry) Filter() Filter {
+	return Filter{e.Type, e.Kind, &e.Name, &e.Principal, &e.Host, e.Operation, e.Permission}
+}
+
 // Check returns an error for an entry that cannot be stored.
 func (e Entry) Check() error {
+	_, badSubnet := netip.ParsePrefix(e.Host)
 	switch {
-	case e.Type <= kmsg.ACLResourceTypeAny:
-		return fmt.Errorf("an ACL cannot have the resource type %v", e.Type)
-	case e.Kind != kmsg.ACLResourcePatternTypeLiteral && e.Kind != kmsg.ACLResourcePatternTypePrefixed:
-		return fmt.Errorf("an ACL's pattern is literal or prefixed, not %v", e.Kind)
-	case e.Operation <= kmsg.ACLOperationAny:
-		return fmt.Errorf("an ACL cannot have the operation %v", e.Operation)
-	case e.Permission <= kmsg.ACLPermissionTypeAny:
-		return fmt.Errorf("an ACL allows or denies; it cannot have the permission %v", e.Permission)
+	case e.IsFilter():
+		return errors.New("ANY and MATCH are for filters, and an ACL cannot have them")
+	case e.Host == "" || strings.Contains(e.Host, "/") && badSubnet != nil:
+		return errBadHost(e.Host)
 	case e.Type == Cluster.Type && e.Name != Cluster.Name:
 		return fmt.Errorf("an ACL calls the cluster %s, not %.200q", Cluster.Name, e.Name)
 	case e.Name == "":
@@ -75,7 +84,11 @@ func (e Entry) Check() error {
 	case !strings.Contains(e.Principal, ":"):
 		return fmt.Errorf("a principal has the form User:NAME, unlike %.200q", e.Principal)
 	}
-	return nil
+	return e.Filter().Check()
+}
+
+func errBadHost(host string) error {
+	return fmt.Errorf("a host is *, an IP address or a subnet such as 10.0.0.0/8, unlike %.200q", host)
 }
 
 // Filter selects entries. A nil field and the value Any select all.
@@ -104,10 +117,18 @@ func (f Filter) matchesPattern(p Pattern) bool {
 
 func unsetOr(wanted *string, value string) bool { return wanted == nil || *wanted == value }
 
-// Known reports whether a type, a kind of pattern, an operation and a permission all have a meaning.
-func Known(t kmsg.ACLResourceType, kind kmsg.ACLResourcePatternType, op kmsg.ACLOperation, permission kmsg.ACLPermissionType) bool {
-	return t > 0 && t <= kmsg.ACLResourceTypeUser && kind > 0 && kind <= kmsg.ACLResourcePatternTypePrefixed &&
-		op > 0 && op <= twoPhaseCommit && permission > 0 && permission <= kmsg.ACLPermissionTypeAllow
+// IsBlank reports whether the resource type, the kind of pattern, the operation or the permission is left at 0.
+func (f Filter) IsBlank() bool {
+	return f.Type == 0 || f.Kind == 0 || f.Operation == 0 || f.Permission == 0
+}
+
+// Check returns an error if one of those four has no meaning.
+func (f Filter) Check() error {
+	if min(int8(f.Type), int8(f.Kind), int8(f.Operation), int8(f.Permission)) <= 0 || f.Type > kmsg.ACLResourceTypeUser ||
+		f.Kind > kmsg.ACLResourcePatternTypePrefixed || f.Operation > twoPhaseCommit || f.Permission > kmsg.ACLPermissionTypeAllow {
+		return fmt.Errorf("one of the resource type %d, the pattern type %d, the operation %d and the permission %d has no meaning", f.Type, f.Kind, f.Operation, f.Permission)
+	}
+	return nil
 }
 
 // twoPhaseCommit is the newest operation, which kmsg has no name for.

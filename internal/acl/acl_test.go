@@ -28,6 +28,8 @@ func TestWhatRulesAllowOnATopic(t *testing.T) {
 		"allow * create topic=ord*":                                  "CREATE",
 		"allow alice write topic=orders host=10.0.0.1":               "WRITE DESCRIBE",
 		"allow alice write topic=orders host=10.0.0.2":               "",
+		"allow alice write topic=orders host=10.0.0.0/8":             "WRITE DESCRIBE",
+		"allow alice write topic=orders host=10.0.1.0/24":            "",
 		"allow bob all topic=orders":                                 "",
 		"allow Group:alice all topic=orders":                         "",
 		"allow alice all topic=ord":                                  "",
@@ -77,11 +79,12 @@ func TestRuleKeepsSpacesInAPrincipalAndSpellsHostsAsKafkaDoes(t *testing.T) {
 
 func TestBadRulesAreExplained(t *testing.T) {
 	for rule, want := range map[string]string{
-		"alice read topic=t":                    "write allow|deny",
-		"allow alice read":                      "write allow|deny",
-		"allow alice raed topic=t":              `no operation "raed"`,
-		"allow alice any topic=t":               "cannot have the operation ANY",
-		"allow alice read topic=t host=example": "IP address",
+		"alice read topic=t":                        "write allow|deny",
+		"allow alice read":                          "write allow|deny",
+		"allow alice read topic=t host=10.0.0.0/80": "subnet",
+		"allow alice raed topic=t":                  `no operation "raed"`,
+		"allow alice any topic=t":                   "are for filters",
+		"allow alice read topic=t host=example":     "IP address",
 	} {
 		if _, err := acl.Parse(rule); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", rule, err)

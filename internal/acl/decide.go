@@ -1,7 +1,9 @@
 package acl
 
 import (
+	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -56,7 +58,16 @@ func (a Access) Operations(r Resource) (bits int32) {
 }
 
 func (a Access) isMeantBy(e Entry) bool {
-	return (e.Principal == a.Principal || e.Principal == Everyone) && (e.Host == a.Host || e.Host == Wildcard)
+	return (e.Principal == a.Principal || e.Principal == Everyone) && coversHost(e.Host, a.Host)
+}
+
+func coversHost(pattern, host string) bool {
+	if !strings.Contains(pattern, "/") {
+		return pattern == host || pattern == Wildcard
+	}
+	subnet, _ := netip.ParsePrefix(pattern) // what does not parse contains nothing
+	address, _ := netip.ParseAddr(host)
+	return subnet.Contains(address)
 }
 
 func (e Entry) names(op kmsg.ACLOperation) bool {

@@ -1,6 +1,7 @@
 package acl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -11,7 +12,7 @@ import (
 )
 
 // Syntax is the form of a rule.
-const Syntax = "allow|deny PRINCIPAL OPERATION[,OPERATION]... cluster|topic=NAME|group=NAME|transactional-id=NAME [host=IP]"
+const Syntax = "allow|deny PRINCIPAL OPERATION[,OPERATION]... cluster|topic=NAME|group=NAME|transactional-id=NAME [host=IP[/BITS]]"
 
 // A principal may hold spaces, as the subject of a certificate does.
 var rule = regexp.MustCompile(`^\s*(allow|deny)\s+(.+?)\s+(\S+)\s+(?:cluster|(topic|group|transactional-id)=(.+?))(?:\s+host=(\S+))?\s*$`)
@@ -32,17 +33,13 @@ func parse(text string) (entries []Entry, err error) {
 		return nil, errors.New("write " + Syntax)
 	}
 	permission, principal, operations, resourceType, name, host := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]
-	e := Entry{Pattern: parsePattern(resourceType, name), Principal: principal, Host: Wildcard}
+	e := Entry{Pattern: parsePattern(resourceType, name), Principal: principal, Host: Host(cmp.Or(host, Wildcard))}
 	e.Permission, _ = kmsg.ParseACLPermissionType(permission) // the expression admits only valid ones
 	if !strings.Contains(principal, ":") {
 		e.Principal = "User:" + principal
 	}
-	if host != "" && host != Wildcard {
-		address, err := netip.ParseAddr(host)
-		if err != nil {
-			return nil, fmt.Errorf("a host is an IP address, unlike %.200q", host)
-		}
-		e.Host = Host(address.String())
+	if _, err := netip.ParseAddr(e.Host); err != nil && e.Host != Wildcard && !strings.Contains(e.Host, "/") {
+		return nil, errBadHost(host) // Kafka would store a name, and never match it
 	}
 	for word := range strings.SplitSeq(operations, ",") {
 		if e.Operation, err = kmsg.ParseACLOperation(word); err != nil {

@@ -24,11 +24,11 @@ func (c *Cluster) Provision(credentials []metadata.SetCredential, entries []acl.
 	c.Run()
 }
 
-// admitsACLRequest deals with a request that cannot be served. known says that all its enums have a meaning.
-func (r *Request) admitsACLRequest(known bool) bool {
+// admitsACLRequest deals with a request that cannot be served.
+func (r *Request) admitsACLRequest(blank bool) bool {
 	switch {
-	case !known:
-		r.reject("its " + kmsg.NameForKey(r.Body.Key()) + " has an unknown resource type, pattern type, operation or permission")
+	case blank:
+		r.reject("its " + kmsg.NameForKey(r.Body.Key()) + " leaves a resource type, pattern type, operation or permission at 0")
 	case !r.conn.proc.hasAuthorizer():
 		r.refuseWhole(code.Errorf(code.SecurityDisabled, "the cluster has no authorizer; set %s", AuthorizerSetting))
 	default:
@@ -38,10 +38,10 @@ func (r *Request) admitsACLRequest(known bool) bool {
 }
 
 func (p *process) describeACLs(r *Request, req *kmsg.DescribeACLsRequest) {
-	if !r.admitsACLRequest(acl.Known(req.ResourceType, req.ResourcePatternType, req.Operation, req.PermissionType)) {
+	filter := acl.Filter{Type: req.ResourceType, Kind: req.ResourcePatternType, Name: req.ResourceName, Principal: req.Principal, Host: req.Host, Operation: req.Operation, Permission: req.PermissionType}
+	if !r.admitsACLRequest(filter.IsBlank()) {
 		return
 	}
-	filter := acl.Filter{Type: req.ResourceType, Kind: req.ResourcePatternType, Name: req.ResourceName, Principal: req.Principal, Host: req.Host, Operation: req.Operation, Permission: req.PermissionType}
 	resp, positions := kmsg.NewPtrDescribeACLsResponse(), map[acl.Pattern]int{}
 	for _, e := range p.image.ACLs {
 		if !filter.Matches(e) {
@@ -58,21 +58,28 @@ func (p *process) describeACLs(r *Request, req *kmsg.DescribeACLsRequest) {
 }
 
 func (p *process) createACLs(r *Request, req *kmsg.CreateACLsRequest) {
-	resp, known := &kmsg.CreateACLsResponse{Results: make([]kmsg.CreateACLsResponseResult, len(req.Creations))}, true
-	var valid []acl.Entry
-	for i, c := range req.Creations {
-		known = known && acl.Known(c.ResourceType, c.ResourcePatternType, c.Operation, c.PermissionType)
+	var entries []acl.Entry
+	for _, c := range req.Creations {
 		pattern := acl.Pattern{Resource: acl.Resource{Type: c.ResourceType, Name: c.ResourceName}, Kind: c.ResourcePatternType}
-		e := acl.Entry{Pattern: pattern, Principal: c.Principal, Host: c.Host, Operation: c.Operation, Permission: c.PermissionType}
-		if err := e.Check(); err != nil {
+		entries = append(entries, acl.Entry{Pattern: pattern, Principal: c.Principal, Host: c.Host, Operation: c.Operation, Permission: c.PermissionType})
+	}
+	if !r.admitsACLRequest(slices.ContainsFunc(entries, func(e acl.Entry) bool { return e.Filter().IsBlank() })) {
+		return
+	}
+	resp := &kmsg.CreateACLsResponse{Results: make([]kmsg.CreateACLsResponseResult, len(entries))}
+	var valid []acl.Entry
+	for i, e := range entries {
+		switch err := e.Check(); {
+		case e.IsFilter():
+			r.refuseWhole(code.Errorf(code.UnknownServerError, "%v", err))
+			return
+		case err != nil:
 			resp.Results[i].ErrorCode, resp.Results[i].ErrorMessage = code.InvalidRequest, new(err.Error())
-		} else {
+		default:
 			valid = append(valid, e)
 		}
 	}
-	if r.admitsACLRequest(known) {
-		p.forward(func(c *controller.Controller) { c.AddACLs(valid) }, func() { r.answer(resp) }, func() { r.refuseWhole(errNoController) })
-	}
+	p.forward(func(c *controller.Controller) { c.AddACLs(valid) }, func() { r.answer(resp) }, func() { r.refuseWhole(errNoController) })
 }
 
 func (p *process) deleteACLs(r *Request, req *kmsg.DeleteACLsRequest) {
@@ -80,13 +87,16 @@ func (p *process) deleteACLs(r *Request, req *kmsg.DeleteACLsRequest) {
 	for _, f := range req.Filters {
 		filters = append(filters, acl.Filter{Type: f.ResourceType, Kind: f.ResourcePatternType, Name: f.ResourceName, Principal: f.Principal, Host: f.Host, Operation: f.Operation, Permission: f.PermissionType})
 	}
-	if !r.admitsACLRequest(!slices.ContainsFunc(filters, func(f acl.Filter) bool { return !acl.Known(f.Type, f.Kind, f.Operation, f.Permission) })) {
+	if !r.admitsACLRequest(slices.ContainsFunc(filters, acl.Filter.IsBlank)) {
 		return
 	}
 	resp := &kmsg.DeleteACLsResponse{Results: make([]kmsg.DeleteACLsResponseResult, len(filters))}
 	p.forward(func(c *controller.Controller) {
 		for i, f := range filters {
 			resp.Results[i].MatchingACLs = matchingACLs(c.Image().ACLs, f)
+			if err := f.Check(); err != nil {
+				resp.Results[i].ErrorCode, resp.Results[i].ErrorMessage = code.InvalidRequest, new(err.Error())
+			}
 		}
 		c.RemoveACLs(filters)
 	}, func() { r.answer(resp) }, func() { r.refuseWhole(errNoController) })

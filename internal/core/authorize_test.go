@@ -204,6 +204,10 @@ func TestBrokerWithStaleMetadataHonoursARevokedACL(t *testing.T) {
 	nameless.ResourceName = ""
 	created := ask[*kmsg.CreateACLsResponse](l.as("root"), &kmsg.CreateACLsRequest{Version: 3, Creations: []kmsg.CreateACLsRequestCreation{aliceWrites, nameless, aliceWrites}}).Results
 	l.equal("codes", []int16{created[0].ErrorCode, created[1].ErrorCode, created[2].ErrorCode}, []int16{code.None, code.InvalidRequest, code.None})
+	vague := aliceWrites
+	vague.Operation = kmsg.ACLOperationAny
+	created = ask[*kmsg.CreateACLsResponse](l.as("root"), &kmsg.CreateACLsRequest{Version: 3, Creations: []kmsg.CreateACLsRequestCreation{aliceWrites, vague}}).Results
+	l.wantCode(created[0].ErrorCode, code.UnknownServerError)
 	l.equal("ACLs", len(ask[*kmsg.DescribeACLsResponse](l.as("root"), describeAllACLs).Resources[0].ACLs), 1)
 
 	l.fault(faults.FreezeMetadata{Brokers: []int32{1}})
