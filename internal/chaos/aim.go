@@ -109,9 +109,10 @@ func (a *Aimer) Aim(m Move, s *Scene) (step string, ids []int32) {
 		ids = a.allowed(ids)
 	}
 	if k.repair != Heal {
-		losesDisk := m.Verb == "powerloss" || m.Verb == "wipe"
+		// A paused broker would notice its failed disk only on resuming, when the repairs are chosen already.
+		losesDisk, needsToRun := m.Verb == "powerloss" || m.Verb == "wipe", m.Verb == "pause" || m.Verb == "fail-disk"
 		ids = slices.DeleteFunc(ids, func(id int32) bool {
-			return s.State(id) == Down && !losesDisk || s.State(id) == Paused && m.Verb == "pause"
+			return s.State(id) == Down && !losesDisk || s.State(id) == Paused && needsToRun
 		})
 	}
 	if len(ids) == 0 {

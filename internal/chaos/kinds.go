@@ -49,7 +49,7 @@ var kinds = []kind{
 	{verb: "kill", repair: Start, crashes: true, targets: anyTargets},
 	{verb: "powerloss", repair: Start, crashes: true, targets: anyTargets},
 	{verb: "wipe", repair: Start, crashes: true, targets: anyTargets},
-	{verb: "fail-disk", repair: Start, targets: anyTargets},
+	{verb: "fail-disk", repair: Start, crashes: true, targets: anyTargets}, // its repair is a kill
 	{verb: "pause", repair: Resume, targets: anyTargets},
 	{verb: "readdress", targets: oneTarget},
 	{verb: "rolling-restart", targets: []Ranks{Everyone}, spell: func(s *Scene, _ []int32, _ int) (string, bool) { return "", s.Calm() }},

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -174,4 +176,21 @@ func BenchmarkRun(b *testing.B) {
 	b.ReportMetric(runs/b.Elapsed().Seconds(), "runs/s")
 	b.ReportMetric(float64(sum.Steps)/runs, "steps/run")
 	b.ReportMetric(float64(sum.Seconds)/runs, "cluster-s/run")
+}
+
+func TestMatrixCellsAreSearched(t *testing.T) {
+	cells := emptyCells()
+	for flags, want := range map[string]string{
+		"--acks all --set min.insync.replicas=1 --set unclean.leader.election.enable=false --faults stall,wipe --max-crashed 1":   string(Loss),
+		"--acks all --set min.insync.replicas=2 --set unclean.leader.election.enable=false --faults stall,wipe --max-crashed 1":   Clean,
+		"--acks all --set min.insync.replicas=2 --set unclean.leader.election.enable=false --faults stall,wipe --max-crashed all": string(Loss),
+	} {
+		cell := &cells[slices.IndexFunc(cells, func(c Cell) bool { return c.Flags() == flags })]
+		if err := cell.search(t.Context(), Options{Runs: 100}); err != nil || cell.Verdict != want {
+			t.Errorf("%s: got %s, %v; want %s", flags, cell.Verdict, err, want)
+		}
+	}
+	if table := (Matrix{Cells: cells}).String(); !regexp.MustCompile(`(?m)^all +2 +false +clean +loss$`).MatchString(table) {
+		t.Errorf("the table is:\n%s", table)
+	}
 }
