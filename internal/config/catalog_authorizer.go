@@ -1,9 +1,6 @@
 package config
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // authorizerSettings belong to Kafka's standard authorizer, so brokers describe them only once they are set.
 var authorizerSettings = []Setting{
@@ -12,6 +9,9 @@ var authorizerSettings = []Setting{
 }
 
 func init() {
-	Brokers.settings = slices.Concat(Brokers.settings, authorizerSettings)
-	slices.SortFunc(Brokers.settings, func(a, b Setting) int { return strings.Compare(a.Name, b.Name) })
+	Brokers.settings = slices.Grow(Brokers.settings, len(authorizerSettings))
+	for _, s := range authorizerSettings {
+		after := slices.IndexFunc(Brokers.settings, func(other Setting) bool { return other.Name > s.Name })
+		Brokers.settings = slices.Insert(Brokers.settings, after, s)
+	}
 }

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -152,10 +153,14 @@ func mayAddPartitions(g *guard, e entry, s subject) *code.Error {
 	return &code.Error{Code: code.OperationNotAttempted}
 }
 
-// mayDeleteTopic tells those who may see a topic that it does not exist, even if they could not delete it.
+// mayDeleteTopic tells those who may see a topic its name, or that it does not exist, even if they could not delete it.
 func mayDeleteTopic(g *guard, e entry, s subject) *code.Error {
 	if e.topicID() != (metadata.TopicID{}) {
-		return onTopics(opDelete)(g, e, s)
+		err := onTopics(opDelete)(g, e, s)
+		if err != nil && g.allows(opDescribe, acl.Topic(s.topic)) {
+			assign(e.field("Topic"), reflect.ValueOf(s.topic))
+		}
+		return err
 	}
 	if err := onTopics(opDescribe)(g, e, s); err != nil {
 		return err

@@ -97,6 +97,35 @@ func TestRequestIsRefusedTopicByTopic(t *testing.T) {
 	l.equal("topics", l.as("root").listedTopics(), []string{"secret", "t"})
 }
 
+func TestRefusalToDeleteByIDNamesOnlyAVisibleTopic(t *testing.T) {
+	l := guardedLab(t)
+	l.grant("allow alice describe topic=t")
+	for user, want := range map[string]*string{"alice": new("t"), "bob": nil} {
+		req := &kmsg.DeleteTopicsRequest{Version: 6, Topics: []kmsg.DeleteTopicsRequestTopic{{TopicID: l.Metadata().Topic("t").ID}}}
+		result := ask[*kmsg.DeleteTopicsResponse](l.as(user), req).Topics[0]
+		l.equal(user, []any{result.ErrorCode, result.Topic}, []any{code.TopicAuthorizationFailed, want})
+	}
+}
+
+func TestPagesOfTopicsSkipThoseThatAreHidden(t *testing.T) {
+	l := guardedLab(t)
+	l.topic("a")
+	l.topic("hidden")
+	l.grant("allow alice read topic=a", "allow alice read topic=t")
+	var got []string
+	for req := (&kmsg.DescribeTopicPartitionsRequest{ResponsePartitionLimit: 1}); ; {
+		page := ask[*kmsg.DescribeTopicPartitionsResponse](l.as("alice"), req)
+		for _, topic := range page.Topics {
+			got = append(got, *topic.Topic)
+		}
+		if page.NextCursor == nil {
+			break
+		}
+		req.Cursor, got = &kmsg.DescribeTopicPartitionsRequestCursor{Topic: page.NextCursor.Topic}, append(got, "next is "+page.NextCursor.Topic)
+	}
+	l.equal("pages", got, []string{"a", "next is t", "t"})
+}
+
 func (c *client) listedTopics() (names []string) {
 	for _, topic := range ask[*kmsg.MetadataResponse](c, &kmsg.MetadataRequest{Version: 12}).Topics {
 		names = append(names, *topic.Topic)

@@ -80,7 +80,9 @@ func (r *Request) refuseBatches(req *kmsg.ProduceRequest, v verdict) {
 func (r *Request) narrow(v verdict) bool {
 	whole := r.Body
 	rest, left := r.without(v, rootOf(whole), r.rootSubject())
-	if !left && whole.Key() != kmsg.Metadata.Int16() { // Metadata lists the brokers in any case
+	// Without any topic, Metadata still lists the brokers, and OffsetDelete still looks for the group.
+	key := kmsg.Key(whole.Key())
+	if !left && key != kmsg.Metadata && (key != kmsg.OffsetDelete || v(rootOf(whole), r.rootSubject()) != nil) {
 		return false
 	}
 	r.Body = rest.Addr().Interface().(kmsg.Request)
