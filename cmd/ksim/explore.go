@@ -91,7 +91,7 @@ func (f *exploreFlags) explore(command *cobra.Command) error {
 	if err := f.check(command); err != nil {
 		return err
 	}
-	debug.SetGCPercent(1000) // runs keep next to nothing, so by default the collector would never rest
+	debug.SetGCPercent(search.GCPercent)
 	if f.matrix {
 		return f.exploreMatrix(command)
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // DefaultCellRuns is how many runs a cell of the matrix gets by default.
-const DefaultCellRuns = 500
+const DefaultCellRuns = 1000
 
 // Verdicts of a cell, besides a Kind of failure.
 const (

@@ -22,6 +22,10 @@ const (
 	MaxWorkers  = 1024
 )
 
+// GCPercent suits a process that only searches. Runs keep next to nothing, so with the default
+// the collector would never rest.
+const GCPercent = 1000
+
 // Options say what to search. A zero field has its default, except for MaxCrashed.
 type Options struct {
 	// Settings are Kafka's broker or topic settings, each as KEY=VALUE.

@@ -122,7 +122,9 @@ func (r *run) play(moves []move) {
 		if r.over() {
 			return
 		}
-		steps.Survey(r.cluster, m.Partition, &r.scene)
+		if m.line == "" || r.tally.Tested == 0 {
+			steps.Survey(r.cluster, m.Partition, &r.scene)
+		}
 		if m.line == "" {
 			if line, _ := aimer.Aim(m.Move, &r.scene); line != "" {
 				r.do(line, "")

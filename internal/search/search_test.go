@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -168,6 +169,7 @@ func BenchmarkRun(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(GCPercent))
 	w, sum := s.newWorker(b.Context()), Tally{}
 	for b.Loop() {
 		sum.add(w.execute(s.draw(sum.Runs)).tally)
