@@ -142,7 +142,10 @@ func (c *Coordinator) Resign() {
 func (c *Coordinator) GroupIDs() []string { return sortedKeys(c.groups) }
 
 // append stores records as one batch, so that all of them take effect or none.
-func (c *Coordinator) append(records ...record) (refusal int16) {
+func (c *Coordinator) append(records ...record) (refusal int16) { return c.appendAs(nil, records) }
+
+// appendAs is append within a producer's transaction, or with nil in none.
+func (c *Coordinator) appendAs(producer *batch.Producer, records []record) (refusal int16) {
 	if len(records) == 0 {
 		return code.None
 	}
@@ -154,7 +157,7 @@ func (c *Coordinator) append(records ...record) (refusal int16) {
 		}
 		encoded[i] = batch.Record{Timestamp: now, Key: key, Value: value}
 	}
-	b := batch.Build(batch.Options{Codec: c.codec}, encoded...)
+	b := batch.Build(batch.Options{Codec: c.codec, Producer: producer, Transactional: producer != nil}, encoded...)
 	if refusal := c.host.Append(b); refusal != code.None {
 		return refusal
 	}
