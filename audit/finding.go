@@ -17,6 +17,8 @@ const (
 	Lost Kind = "lost"
 	// Mismatched records were acknowledged as repeats of stored ones, from which they differ.
 	Mismatched Kind = "mismatched"
+	// PartialTransaction is a transaction of which one part took effect while another is gone or aborted.
+	PartialTransaction Kind = "partial_transactions"
 	// Duplicated records are further copies that retries left in the log.
 	Duplicated Kind = "duplicated"
 	// Reordered records are stored behind one that their producer sent later.
@@ -33,6 +35,8 @@ const (
 	Unavailable Kind = "unavailable"
 	// SingleCopy records were acknowledged, and of several replicas only the leader holds them.
 	SingleCopy Kind = "single_copy"
+	// Aborted records were acknowledged in a transaction that was then aborted. They are never lost.
+	Aborted Kind = "aborted"
 	// Refused records were answered with an error, or not at all. Each attempt counts.
 	Refused Kind = "refused"
 	// Truncated records were stored but never acknowledged, and the elected leader lacks them.
@@ -48,8 +52,8 @@ const (
 // Kinds lists every kind, gravest first.
 func Kinds() []Kind {
 	return []Kind{
-		Lost, Mismatched, Duplicated, Reordered, Vanished, LostCommit, RewoundCommit, Skipped,
-		Unavailable, SingleCopy, Refused, Truncated, Unwritable, Unreadable, SkippedOutage,
+		Lost, Mismatched, PartialTransaction, Duplicated, Reordered, Vanished, LostCommit, RewoundCommit, Skipped,
+		Unavailable, SingleCopy, Aborted, Refused, Truncated, Unwritable, Unreadable, SkippedOutage,
 	}
 }
 

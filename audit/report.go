@@ -18,10 +18,13 @@ type Report struct {
 	Reordered   int `json:"reordered"`
 	Unavailable int `json:"unavailable"`
 	SingleCopy  int `json:"single_copy"`
+	Aborted     int `json:"aborted"`
 	Refused     int `json:"refused"`
 	Truncated   int `json:"truncated"`
 	Vanished    int `json:"vanished"`
 	Skipped     int `json:"skipped"`
+
+	PartialTransactions int `json:"partial_transactions"`
 
 	// These count commits.
 	LostCommits    int `json:"lost_commits"`
@@ -44,6 +47,7 @@ func (r Report) Count(kind Kind) int {
 		Lost: r.Lost, Mismatched: r.Mismatched, Duplicated: r.Duplicated, Reordered: r.Reordered,
 		Unavailable: r.Unavailable, SingleCopy: r.SingleCopy, Refused: r.Refused, Truncated: r.Truncated,
 		Vanished: r.Vanished, Skipped: r.Skipped, LostCommit: r.LostCommits, RewoundCommit: r.RewoundCommits,
+		Aborted: r.Aborted, PartialTransaction: r.PartialTransactions,
 		Unwritable: r.Unwritable, Unreadable: r.Unreadable, SkippedOutage: r.SkippedOutages,
 	}[kind]
 }

@@ -27,14 +27,14 @@ func (c *Coordinator) expiresAt(g group, o Offset) (millis int64) {
 func (c *Coordinator) watchExpiry(id string) {
 	g, offsets := c.groups[id], c.latest.offsets[id]
 	if len(offsets) == 0 {
-		if g.isEmpty() {
+		if g.isEmpty() && len(c.latest.pending[id]) == 0 {
 			c.expiry.Wake()
 		}
 		return
 	}
 	next, inUse := int64(neverMillis), g.subscription()
 	for p, o := range offsets {
-		if !inUse(p.Topic) {
+		if !inUse(p.Topic) && !c.Pending(id, p) {
 			next = min(next, c.expiresAt(g, o))
 		}
 	}
@@ -54,12 +54,14 @@ func (c *Coordinator) expire() (again bool) {
 	for _, id := range c.GroupIDs() {
 		g, before := c.groups[id], len(c.latest.offsets[id])
 		inUse := g.subscription()
-		c.dropOffsets(id, func(p Partition, o Offset) bool { return !inUse(p.Topic) && c.expiresAt(g, o) <= now })
+		c.dropOffsets(id, func(p Partition, o Offset) bool {
+			return !inUse(p.Topic) && !c.Pending(id, p) && c.expiresAt(g, o) <= now
+		})
 		left := len(c.latest.offsets[id])
 		if left < before {
 			c.host.Note(id, fmt.Sprintf("%d of its %d committed offsets expire", before-left, before))
 		}
-		if left == 0 && g.isEmpty() {
+		if left == 0 && g.isEmpty() && len(c.latest.pending[id]) == 0 {
 			c.dropGroup(id, "it has neither members nor offsets")
 		}
 	}

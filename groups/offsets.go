@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
@@ -27,26 +28,35 @@ type Commit struct {
 // CommitOffsets stores the commits, which the caller has taken from the request and whose partitions
 // exist. Neither their range nor who owns the partitions is checked. A refusal is for all of them.
 func (c *Coordinator) CommitOffsets(from Caller, req *kmsg.OffsetCommitRequest, commits []Commit, done func(refusal int16)) {
-	g := c.groups[req.Group]
-	if refusal := admitCommit(g, from, req); refusal != code.None {
+	if refusal := admitCommit(c.groups[req.Group], from, req); refusal != code.None {
 		done(refusal)
 		return
 	}
+	c.storeCommits(req, nil, commits, done)
+}
+
+// storeCommits stores them in a producer's transaction, or with nil in none.
+func (c *Coordinator) storeCommits(req *kmsg.OffsetCommitRequest, producer *batch.Producer, commits []Commit, done func(refusal int16)) {
 	records := make([]record, 0, len(commits))
+	var last Offset
 	for _, commit := range commits {
 		if len(commit.Metadata) > c.maxMetadata && len(utf16.Encode([]rune(commit.Metadata))) > c.maxMetadata {
 			*commit.Outcome = code.OffsetMetadataTooLarge // despite its name, the limit counts Java's characters
+			continue
+		}
+		last = c.newOffset(req, commit)
+		if r := (offsetRecord{req.Group, commit.Partition, last}); producer == nil {
+			records = append(records, r)
 		} else {
-			records = append(records, offsetRecord{req.Group, commit.Partition, c.newOffset(req, commit)})
+			records = append(records, pendingRecord{r, producer.ID})
 		}
 	}
-	appended := c.append(records...)
-	if appended == code.None && len(records) > 0 {
-		if g == nil {
-			g = c.restoreClassic(req.Group, nil)
-			c.groups[req.Group] = g
+	appended := c.appendAs(producer, records)
+	if appended == code.None && last != nil {
+		if c.groups[req.Group] == nil {
+			c.groups[req.Group] = c.restoreClassic(req.Group, nil)
 		}
-		c.wakeExpiry(c.expiresAt(g, records[0].(offsetRecord).value)) // they all have the same times
+		c.wakeExpiry(c.expiresAt(c.groups[req.Group], last)) // they all have the same times
 	}
 	c.await(appended, done)
 }
@@ -143,7 +153,11 @@ func (c *Coordinator) TopicDeleted(name string, id metadata.TopicID) {
 
 func (c *Coordinator) dropOffsets(group string, doomed func(Partition, Offset) bool) (refusal int16) {
 	var tombstones []record
-	offsets := c.latest.offsets[group]
+	offsets := Offsets{}
+	for p, pending := range c.latest.pending[group] {
+		offsets[p] = cmp.Or(pending[len(pending)-1].value, new(kmsg.OffsetCommitValue))
+	}
+	maps.Copy(offsets, c.latest.offsets[group])
 	for _, p := range offsets.Partitions() {
 		if doomed(p, offsets[p]) {
 			tombstones = append(tombstones, offsetRecord{group: group, partition: p})

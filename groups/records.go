@@ -22,10 +22,11 @@ type ledger struct {
 	// groups holds nil for a group that is known only by its commits.
 	groups  map[string]*kmsg.GroupMetadataValue
 	offsets map[string]Offsets
+	pending map[string]pendingOffsets
 }
 
 func newLedger() ledger {
-	return ledger{groups: map[string]*kmsg.GroupMetadataValue{}, offsets: map[string]Offsets{}}
+	return ledger{groups: map[string]*kmsg.GroupMetadataValue{}, offsets: map[string]Offsets{}, pending: map[string]pendingOffsets{}}
 }
 
 func (l *ledger) has(group string) bool {
@@ -56,11 +57,15 @@ const (
 
 // decodeBatch passes over records that no coordinator wrote.
 func decodeBatch(b *batch.Batch) (records []record) {
-	if b.IsControl() {
-		return nil
+	if m, ok := b.Marker(); ok {
+		return []record{markerRecord(m)}
 	}
 	for _, stored := range b.StoredRecords() {
-		if r, ok := decode(stored); ok {
+		r, ok := decode(stored)
+		if offset, isOffset := r.(offsetRecord); isOffset && b.IsTransactional() {
+			r = pendingRecord{offset, b.ProducerID()}
+		}
+		if ok {
 			records = append(records, r)
 		}
 	}
@@ -128,15 +133,25 @@ func (r offsetRecord) apply(l *ledger) {
 		if delete(l.offsets[r.group], r.partition); len(l.offsets[r.group]) == 0 {
 			delete(l.offsets, r.group)
 		}
+		l.dropPending(r.group, r.partition)
 		return
 	}
-	if !l.has(r.group) {
-		l.groups[r.group] = nil
+	l.setOffset(r.group, r.partition, r.value)
+	supersede(l.pending[r.group][r.partition])
+}
+
+// ensure makes a group known by its commits, unless it is known otherwise.
+func (l *ledger) ensure(group string) {
+	if !l.has(group) {
+		l.groups[group] = nil
 	}
-	if l.offsets[r.group] == nil {
-		l.offsets[r.group] = Offsets{}
+}
+
+func (l *ledger) setOffset(group string, p Partition, value Offset) {
+	if l.ensure(group); l.offsets[group] == nil {
+		l.offsets[group] = Offsets{}
 	}
-	l.offsets[r.group][r.partition] = r.value
+	l.offsets[group][p] = value
 }
 
 type classicRecord struct {

@@ -23,6 +23,7 @@ type Leader struct {
 	epoch          int32
 	partitionEpoch int32
 	replicas       int
+	permits        map[int64]*Permit // by producer id
 }
 
 // NewLeader makes a broker the leader of its log. allowed tells whether a follower's broker may
@@ -67,6 +68,9 @@ func (l *Leader) AppendFromClient(b *batch.Batch, now clock.Time) (Written, *cod
 	if err := ps.checkOrder(b); err != nil && !ps.forgetIfExpired(b.ProducerID(), l.log.Expiry) {
 		return Written{}, err
 	}
+	if err := l.checkFirstSequence(b); err != nil {
+		return Written{}, err
+	}
 	return l.Append(b, now), nil
 }
 
@@ -74,6 +78,9 @@ func (l *Leader) AppendFromClient(b *batch.Batch, now clock.Time) (Written, *cod
 func (l *Leader) Append(b *batch.Batch, now clock.Time) Written {
 	b.Stamp(l.log.end, l.epoch)
 	l.log.append(b, now)
+	if b.IsTransactional() {
+		l.usePermit(b)
+	}
 	return Written{Base: b.Base, Last: b.Last, Timestamp: b.MaxTimestamp()}
 }
 

@@ -85,13 +85,26 @@ func (l *Log) AbortedIn(first, end int64) (aborted []Transaction) {
 
 // Aborted reports whether a batch of this log holds records of a transaction that a later marker aborts.
 func (l *Log) Aborted(b *batch.Batch) bool {
-	if !b.IsTransactional() || b.IsControl() {
-		return false
-	}
-	for _, t := range l.producers.endedFrom(b.Base) {
-		if t.ProducerID == b.ProducerID() {
-			return t.aborted
+	return b.IsTransactional() && !b.IsControl() && l.Outcome(b.ProducerID(), b.Base) == batch.Aborted
+}
+
+// Outcome tells what the whole log, committed or not, says of the transaction that a producer had
+// open at an offset.
+func (l *Log) Outcome(producerID, offset int64) batch.Outcome {
+	ps := &l.producers
+	for _, t := range ps.endedFrom(offset) {
+		switch {
+		case t.ProducerID != producerID:
+		case t.First > offset:
+			return batch.Unknown
+		case t.aborted:
+			return batch.Aborted
+		default:
+			return batch.Committed
 		}
 	}
-	return false
+	if i := ps.indexOfOpen(producerID); i >= 0 && ps.open[i].First <= offset {
+		return batch.Open
+	}
+	return batch.Unknown
 }

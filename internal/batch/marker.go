@@ -35,3 +35,14 @@ func (b *Batch) Marker() (Marker, bool) {
 	ok := key.ReadFrom(r.Key) == nil && value.ReadFrom(r.Value) == nil
 	return Marker{ProducerID: b.ProducerID(), Epoch: b.ProducerEpoch(), Commit: key.Type == kmsg.ControlRecordKeyTypeCommit, CoordinatorEpoch: value.CoordinatorEpoch}, ok
 }
+
+// Outcome is how a transaction stands.
+type Outcome int8
+
+// The outcomes. Unknown is that of records which are in no transaction, or of which nothing is left.
+const (
+	Unknown Outcome = iota
+	Open
+	Committed
+	Aborted
+)

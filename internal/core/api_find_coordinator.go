@@ -9,10 +9,13 @@ import (
 
 func init() { serve(kmsg.FindCoordinator, 0, 6, (*process).findCoordinator) }
 
-const groupKeyType = 0
+const (
+	groupKeyType       = 0
+	transactionKeyType = 1
+)
 
 // coordinatorTopics holds, by key type, the internal topic whose leaders are the coordinators.
-var coordinatorTopics = map[int8]string{groupKeyType: metadata.OffsetsTopic}
+var coordinatorTopics = map[int8]string{groupKeyType: metadata.OffsetsTopic, transactionKeyType: metadata.TransactionsTopic}
 
 func (p *process) findCoordinator(r *Request, req *kmsg.FindCoordinatorRequest) {
 	resp := kmsg.NewPtrFindCoordinatorResponse()

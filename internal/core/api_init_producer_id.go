@@ -6,6 +6,7 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/txn"
 )
 
 func init() { serve(kmsg.InitProducerID, 0, 5, (*process).initProducerID) }
@@ -18,19 +19,31 @@ type producerIDs struct {
 }
 
 func (p *process) initProducerID(r *Request, req *kmsg.InitProducerIDRequest) {
-	resp := &kmsg.InitProducerIDResponse{ProducerID: -1, ProducerEpoch: -1}
-	if req.TransactionalID != nil {
-		r.reject("ksim does not serve transactions, which InitProducerID with a transactional id would begin")
-		return
+	done := func(given txn.Producer, refusal int16) {
+		r.answer(&kmsg.InitProducerIDResponse{ErrorCode: spellFencing(refusal, req.Version >= 4), ProducerID: given.ID, ProducerEpoch: given.Epoch})
 	}
-	if req.Version >= 3 && (req.ProducerID == -1) != (req.ProducerEpoch == -1) {
-		resp.ErrorCode = code.InvalidRequest
-	} else if id, ok := p.newProducerID(); ok {
-		resp.ProducerID, resp.ProducerEpoch = id, 0
-	} else {
-		resp.ErrorCode = code.CoordinatorLoadInProgress
+	switch timeout := clock.Millis(req.TransactionTimeoutMillis); {
+	case req.Version >= 3 && (req.ProducerID == -1) != (req.ProducerEpoch == -1):
+		done(txn.Nobody, code.InvalidRequest)
+	case req.TransactionalID == nil:
+		if id, ok := p.newProducerID(); ok {
+			done(txn.Producer{ID: id}, code.None)
+		} else {
+			done(txn.Nobody, code.CoordinatorLoadInProgress)
+		}
+	case *req.TransactionalID != "" && (timeout <= 0 || timeout > p.setting("transaction.max.timeout.ms").Millis()):
+		done(txn.Nobody, code.InvalidTransactionTimeout)
+	default:
+		from := r.txnCaller(*req.TransactionalID, req.ProducerID, req.ProducerEpoch, false)
+		if req.Version < 3 {
+			from.Producer = txn.Nobody
+		}
+		if c, refusal := p.txnCoordinator(from.TransactionalID); c == nil {
+			done(txn.Nobody, refusal)
+		} else {
+			c.Init(from, timeout, done)
+		}
 	}
-	r.answer(resp)
 }
 
 // newProducerID fails while the broker waits for a block of ids.

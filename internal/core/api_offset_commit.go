@@ -18,17 +18,21 @@ const offsetsByTopicID = 10
 func (p *process) offsetCommit(r *Request, req *kmsg.OffsetCommitRequest) {
 	resp, commits := p.sortCommits(req)
 	done := func(refusal int16) {
-		if refusal != code.None {
-			for _, commit := range commits {
-				*commit.Outcome = refusal
-			}
-		}
+		refuseCommits(commits, refusal)
 		r.answer(resp)
 	}
 	if c, refusal := p.groupCoordinator(req.Group); c == nil || len(commits) == 0 {
 		done(refusal)
 	} else {
 		c.CommitOffsets(r.groupCaller(), req, commits, done)
+	}
+}
+
+func refuseCommits(commits []groups.Commit, refusal int16) {
+	if refusal != code.None {
+		for _, commit := range commits {
+			*commit.Outcome = refusal
+		}
 	}
 }
 

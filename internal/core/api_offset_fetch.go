@@ -35,7 +35,8 @@ func (p *process) offsetFetch(r *Request, req *kmsg.OffsetFetchRequest) {
 			done(refusal)
 		} else {
 			read := func(offsets groups.Offsets) {
-				answer.Topics = p.readOffsets(offsets, g.Topics, req.Version >= offsetsByTopicID)
+				unstable := func(p groups.Partition) bool { return req.RequireStable && c.Pending(g.Group, p) }
+				answer.Topics = p.readOffsets(offsets, unstable, g.Topics, req.Version >= offsetsByTopicID)
 			}
 			c.FetchOffsets(g.Group, req.RequireStable, read, done)
 		}
@@ -55,7 +56,7 @@ func afterGroups(count int, answer func()) (finishOne func()) {
 }
 
 // readOffsets looks up the asked partitions, or with nil all that have an offset.
-func (p *process) readOffsets(offsets groups.Offsets, asked []kmsg.OffsetFetchRequestGroupTopic, byID bool) (topics []kmsg.OffsetFetchResponseGroupTopic) {
+func (p *process) readOffsets(offsets groups.Offsets, unstable func(groups.Partition) bool, asked []kmsg.OffsetFetchRequestGroupTopic, byID bool) (topics []kmsg.OffsetFetchResponseGroupTopic) {
 	if asked == nil {
 		asked = p.topicsWithOffsets(offsets, byID)
 	}
@@ -68,9 +69,10 @@ func (p *process) readOffsets(offsets groups.Offsets, asked []kmsg.OffsetFetchRe
 		}
 		answer := kmsg.OffsetFetchResponseGroupTopic{Topic: t.Topic, TopicID: t.TopicID}
 		for _, index := range t.Partitions {
-			found := noOffset(index, refusal)
-			o := offsets[groups.Partition{Topic: t.Topic, Index: index}]
-			if o != nil && (!byID || o.TopicID == t.TopicID || o.TopicID == metadata.TopicID{}) {
+			found, partition := noOffset(index, refusal), groups.Partition{Topic: t.Topic, Index: index}
+			if unstable(partition) {
+				found.ErrorCode = code.UnstableOffsetCommit
+			} else if o := offsets[partition]; o != nil && (!byID || o.TopicID == t.TopicID || o.TopicID == metadata.TopicID{}) {
 				found.Offset, found.LeaderEpoch, found.Metadata = o.Offset, o.LeaderEpoch, &o.Metadata
 			}
 			answer.Partitions = append(answer.Partitions, found)

@@ -1,6 +1,9 @@
 package core
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/batch"
@@ -21,92 +24,106 @@ type production struct {
 	proc    *process
 	request *Request
 	body    *kmsg.ProduceRequest
-	resp    *kmsg.ProduceResponse
 	writes  []write
 }
 
 // write is one partition's share of a Produce.
 type write struct {
+	name    fetchedName
 	topic   *metadata.Topic // nil if the broker does not know it
 	in      *batch.Inspection
 	audited *ledger.Write
-	result  *kmsg.ProduceResponseTopicPartition
-	part    *partition // set once the batch is in the log
-	written replication.Written
-	waiting bool
+	early   *code.Error // why it was refused before the log was looked at
+	// verified says that it may be stored only in an open transaction, or with its permit.
+	verified bool
+	permit   *replication.Permit
+	result   kmsg.ProduceResponseTopicPartition
+	part     *partition // set once the batch is in the log
+	written  replication.Written
+	waiting  bool
+	// topicAt and partitionAt are its place in the response.
+	topicAt, partitionAt int
 }
 
 func (p *process) produce(r *Request, req *kmsg.ProduceRequest) {
-	pr := &production{proc: p, request: r, body: req, resp: kmsg.NewPtrProduceResponse(), writes: make([]write, 0, len(r.batches))}
-	pr.resp.Topics = make([]kmsg.ProduceResponseTopic, len(req.Topics))
-	for i, t := range req.Topics {
-		topic := p.image.Topic(t.Topic)
-		if req.Version >= 13 {
-			topic = p.image.TopicByID(t.TopicID)
-		}
-		results := make([]kmsg.ProduceResponseTopicPartition, len(t.Partitions))
-		pr.resp.Topics[i] = kmsg.ProduceResponseTopic{Topic: t.Topic, TopicID: t.TopicID, Partitions: results}
-		for j := range results {
-			results[j].Default()
-			results[j].Partition, results[j].BaseOffset = t.Partitions[j].Partition, -1
-			pr.writes = append(pr.writes, write{topic: topic, in: &r.batches[len(pr.writes)], audited: &r.writes[len(pr.writes)], result: &results[j]})
-		}
-	}
-
-	var waitingOn []*partition
-	lacksTransaction := pr.lacksTransactionalID()
+	pr := &production{proc: p, request: r, body: req}
+	pr.listWrites()
+	refusal := pr.checkTransaction()
 	for i := range pr.writes {
 		w := &pr.writes[i]
-		if lacksTransaction {
-			w.result.ErrorCode = code.TransactionalIDAuthorizationFailed
-		} else {
-			w.result.ErrorCode, w.result.ErrorMessage = pr.append(w).Wire()
+		w.early = cmp.Or(refusal, pr.screen(w))
+	}
+	pr.verify(pr.appendAll)
+}
+
+// listWrites keeps only the last entry of a partition that is listed more than once.
+func (pr *production) listWrites() {
+	r, entry := pr.request, 0
+	pr.writes = make([]write, 0, len(r.batches))
+	positions := map[fetchedName]int{}
+	for _, t := range pr.body.Topics {
+		topic := pr.proc.image.Topic(t.Topic)
+		if pr.body.Version >= 13 {
+			topic = pr.proc.image.TopicByID(t.TopicID)
 		}
+		for _, listed := range t.Partitions {
+			w := write{name: fetchedName{topic: t.Topic, topicID: t.TopicID, index: listed.Partition}, topic: topic, in: &r.batches[entry], audited: &r.writes[entry]}
+			w.result.Default()
+			w.result.Partition, w.result.BaseOffset = listed.Partition, -1
+			if i, again := positions[w.name]; again {
+				pr.writes[i] = w
+			} else {
+				positions[w.name], pr.writes = len(pr.writes), append(pr.writes, w)
+			}
+			entry++
+		}
+	}
+}
+
+func (pr *production) appendAll() {
+	var waitingOn []*partition
+	for i := range pr.writes {
+		w := &pr.writes[i]
+		w.result.ErrorCode, w.result.ErrorMessage = pr.append(w).Wire()
 		switch {
 		case w.waiting:
 			waitingOn = append(waitingOn, w.part)
-		case req.Acks == 0 && w.part != nil:
+		case pr.body.Acks == 0 && w.part != nil:
 			w.audited.Acknowledge()
-		case req.Acks == 0:
+		case pr.body.Acks == 0:
 			w.audited.Fail(w.result.ErrorCode)
 		}
 	}
 	if !pr.try(false) {
-		r.park(waitingOn, clock.Millis(req.TimeoutMillis), pr.try)
+		pr.request.park(waitingOn, clock.Millis(pr.body.TimeoutMillis), pr.try)
 	}
 }
 
-func (pr *production) lacksTransactionalID() bool {
-	for _, w := range pr.writes {
-		if pr.body.TransactionID == nil && w.in.Batch != nil && w.in.Batch.IsTransactional() {
-			return true
-		}
+// screen makes the checks that come before a transaction is verified, in Kafka's order.
+func (pr *production) screen(w *write) *code.Error {
+	switch {
+	case w.topic == nil && pr.body.Version >= 13:
+		return &code.Error{Code: code.UnknownTopicID}
+	case w.topic.Partition(w.result.Partition) == nil:
+		return &code.Error{Code: code.UnknownTopicOrPartition}
+	case w.in.Framing != nil:
+		return w.in.Framing
+	case w.in.Batch.Codec() == batch.Zstd && pr.body.Version < 7:
+		return &code.Error{Code: code.UnsupportedCompressionType}
 	}
-	return false
+	return nil
 }
 
 // admit makes the checks that come before the batch's content is looked at, in Kafka's order.
 func (pr *production) admit(w *write) (*partition, *code.Error) {
 	req := pr.body
-	refusal := code.None
 	switch {
-	case w.topic == nil && req.Version >= 13:
-		refusal = code.UnknownTopicID
-	case w.topic.Partition(w.result.Partition) == nil:
-		refusal = code.UnknownTopicOrPartition
-	case w.in.Framing != nil:
-		return nil, w.in.Framing
-	case w.in.Batch.Codec() == batch.Zstd && req.Version < 7:
-		refusal = code.UnsupportedCompressionType
-	case w.in.Batch.IsTransactional():
-		return nil, code.Errorf(code.InvalidTxnState, "no coordinator knows of this transaction")
+	case w.early != nil:
+		return nil, w.early
 	case req.Acks < acksAll || req.Acks > 1:
-		refusal = code.InvalidRequiredAcks
+		return nil, &code.Error{Code: code.InvalidRequiredAcks}
 	case metadata.IsInternal(w.topic.Name) && pr.request.ClientID != "__admin_client":
 		return nil, code.Errorf(code.InvalidTopicException, "clients may not write to the internal topic %s", w.topic.Name)
-	}
-	if refusal != code.None {
-		return nil, &code.Error{Code: refusal}
 	}
 	part, refusal := pr.proc.leading(w.topic, w.result.Partition, anyEpoch)
 	if refusal != code.None {
@@ -138,6 +155,11 @@ func (pr *production) append(w *write) *code.Error {
 			w.result.ErrorRecords = append(w.result.ErrorRecords, kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: f.Index, ErrorMessage: &f.Reason})
 		}
 		return err
+	}
+	if b := w.in.Batch; w.verified && !part.leader.Repeats(b) {
+		if err := part.leader.CheckPermit(b.ProducerID(), b.ProducerEpoch(), w.permit); err != nil {
+			return err
+		}
 	}
 	if w.written, err = part.appendFromClient(w.in.Batch); err != nil {
 		return err
@@ -178,26 +200,18 @@ func (pr *production) try(expired bool) bool {
 }
 
 func (w *write) settle(expired bool) {
-	refusal := w.part.checkLeading(anyEpoch)
-	switch {
-	case w.part.state == nil && w.part.proc.image.TopicByID(w.topic.ID) == nil:
-		refusal = code.UnknownTopicOrPartition
-	case refusal != code.None:
-	case w.part.log.HighWatermark() > w.written.Last:
-		w.auditReplication()
-		if w.part.leader.MaximalUnderMin() {
-			refusal = code.NotEnoughReplicasAfterAppend
-		}
-	case expired:
-		refusal = code.RequestTimedOut
-	default:
+	refusal, settled := w.part.replicated(w.written.Last, expired)
+	if !settled {
 		return
+	}
+	if refusal == code.None || refusal == code.NotEnoughReplicasAfterAppend {
+		w.auditReplication()
 	}
 	w.result.ErrorCode, w.waiting = refusal, false
 }
 
 func (pr *production) finish() {
-	r := pr.request
+	r, resp := pr.request, kmsg.NewPtrProduceResponse()
 	var hints leaderHints
 	failed := false
 	for i := range pr.writes {
@@ -209,27 +223,40 @@ func (pr *production) finish() {
 		case w.result.ErrorCode == code.KafkaStorageError && pr.body.Version <= 3:
 			w.result.ErrorCode = code.NotLeaderOrFollower
 		}
+		w.addTo(resp)
 	}
 	for _, b := range hints {
 		address := r.address(b)
-		pr.resp.Brokers = append(pr.resp.Brokers, kmsg.ProduceResponseBroker{NodeID: b.ID, Host: address.Host, Port: address.Port, Rack: b.Rack})
+		resp.Brokers = append(resp.Brokers, kmsg.ProduceResponseBroker{NodeID: b.ID, Host: address.Host, Port: address.Port, Rack: b.Rack})
 	}
 	switch {
 	case pr.body.Acks != 0:
-		r.onDelivered = pr.delivered
-		r.answer(pr.resp)
+		r.onDelivered = func() { pr.delivered(resp) }
+		r.answer(resp)
 	case failed:
-		pr.delivered()
+		pr.delivered(resp)
 		r.conn.hangUp() // the only way to tell a client that expects no reply
 	default:
-		pr.delivered()
+		pr.delivered(resp)
 		r.answer(nil)
 	}
 }
 
-func (pr *production) delivered() {
+func (w *write) addTo(resp *kmsg.ProduceResponse) {
+	i := slices.IndexFunc(resp.Topics, func(t kmsg.ProduceResponseTopic) bool { return t.Topic == w.name.topic && t.TopicID == w.name.topicID })
+	if i < 0 {
+		i, resp.Topics = len(resp.Topics), append(resp.Topics, kmsg.ProduceResponseTopic{Topic: w.name.topic, TopicID: w.name.topicID})
+	}
+	w.topicAt, w.partitionAt = i, len(resp.Topics[i].Partitions)
+	resp.Topics[i].Partitions = append(resp.Topics[i].Partitions, w.result)
+}
+
+// delivered goes by the response, which an injected fault may have changed on its way.
+func (pr *production) delivered(resp *kmsg.ProduceResponse) {
 	for i := range pr.writes {
-		if w := &pr.writes[i]; w.topic != nil && (pr.body.Acks != 0 || w.result.ErrorCode != code.None) {
+		w := &pr.writes[i]
+		w.result.ErrorCode = resp.Topics[w.topicAt].Partitions[w.partitionAt].ErrorCode
+		if w.topic != nil && (pr.body.Acks != 0 || w.result.ErrorCode != code.None) {
 			pr.record(trace.Answer, w)
 		}
 	}

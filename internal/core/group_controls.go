@@ -178,4 +178,5 @@ func (p *process) endSlowLoads() {
 			h.finishLoading()
 		}
 	}
+	p.finishTxnLoads()
 }

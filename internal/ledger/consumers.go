@@ -77,7 +77,7 @@ func (c *commit) finding(kind audit.Kind, cause string) audit.Finding {
 	return audit.Finding{Kind: kind, Topic: p.topic, Partition: p.key.Index, Count: 1, Offset: -1, LastOffset: -1, Client: c.client, Group: c.group, Cause: cause}
 }
 
-// findSkipped goes by the batches in the log, so that markers and deleted records do not count.
+// findSkipped goes by the batches in the log, so that markers, and deleted and aborted records, do not count.
 func (c *commit) findSkipped(from int64) {
 	p := c.partition
 	log := p.view().log
@@ -90,7 +90,7 @@ func (c *commit) findSkipped(from int64) {
 		if b.Base >= c.offset {
 			break
 		}
-		if !b.IsControl() {
+		if !b.IsControl() && !log.Aborted(b) {
 			for _, s := range p.fetched.missing(stretch{b.LeaderEpoch(), b.Base, b.Last + 1}.within(from, c.offset)) {
 				skipped.add(s, struct{}{})
 			}
@@ -129,7 +129,7 @@ func (c *commit) storedOffset(log Log) int64 {
 		return -1
 	}
 	for _, b := range slices.Backward(log.From(0)) {
-		if b.LeaderEpoch() > c.receipt.last.epoch || b.IsControl() {
+		if b.LeaderEpoch() > c.receipt.last.epoch || b.IsControl() || b.IsTransactional() && log.Outcome(b.ProducerID(), b.Base) != batch.Committed {
 			continue
 		}
 		for _, r := range slices.Backward(b.StoredRecords()) {

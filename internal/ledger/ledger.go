@@ -29,6 +29,8 @@ type Log interface {
 	End() int64
 	EpochAt(offset int64) int32
 	From(offset int64) []*batch.Batch
+	Aborted(*batch.Batch) bool
+	Outcome(producerID, offset int64) batch.Outcome
 }
 
 // Replica is what one broker's disk has of a partition.
@@ -61,6 +63,9 @@ type Ledger struct {
 	producers  []*producer
 	bySender   map[Sender]*producer
 	commits    []*commit
+	undecided  map[int64]*Transaction // by producer id
+	decided    []*Transaction
+	shares     int // of those decided
 
 	sent         int64 // records, retries too; it orders them
 	acknowledged int
@@ -127,6 +132,9 @@ func (l *Ledger) Report() audit.Report {
 	for _, p := range l.partitions {
 		found = p.openWindows(views[p].judge(found))
 	}
+	for _, t := range l.decided {
+		found = t.judge(found, views)
+	}
 	for _, pr := range l.producers {
 		found = pr.judge(found)
 	}
@@ -188,6 +196,7 @@ func (l *Ledger) summarize(found []audit.Finding) audit.Report {
 		Duplicated: count[audit.Duplicated], Reordered: count[audit.Reordered],
 		Unavailable: count[audit.Unavailable], SingleCopy: count[audit.SingleCopy],
 		Refused: count[audit.Refused], Truncated: count[audit.Truncated], Vanished: count[audit.Vanished],
+		Aborted: count[audit.Aborted], PartialTransactions: count[audit.PartialTransaction],
 		Skipped: count[audit.Skipped], LostCommits: count[audit.LostCommit], RewoundCommits: count[audit.RewoundCommit],
 		Unwritable: count[audit.Unwritable], Unreadable: count[audit.Unreadable], SkippedOutages: count[audit.SkippedOutage],
 		Findings: findings, Dropped: dropped,

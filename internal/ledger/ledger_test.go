@@ -103,3 +103,7 @@ func TestOneProducersWritesAreOneRange(t *testing.T) {
 		t.Fatalf("the ranges are %v", kept)
 	}
 }
+
+func (*soleLog) Aborted(*batch.Batch) bool { return false }
+
+func (*soleLog) Outcome(int64, int64) batch.Outcome { return batch.Unknown }

@@ -25,6 +25,7 @@ type Partition struct {
 
 	acknowledged   spans[promise]
 	unacknowledged spans[promise]
+	aborted        spans[promise] // of the acknowledged
 	fetched        spans[struct{}]
 	readBy         map[string]*spans[struct{}]
 	commits        map[string]*commit

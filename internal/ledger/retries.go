@@ -173,7 +173,7 @@ func (r *record) judge(found []audit.Finding, views map[*Partition]*view) []audi
 	for _, c := range r.copies {
 		p := c.place.Partition
 		switch {
-		case !views[p].keeps(c.place.stretch):
+		case !views[p].keeps(c.place.stretch) || views[p].isAborted(c.place.first):
 		case first.Partition == p:
 			f := p.finding(audit.Duplicated, c.place.stretch)
 			f.Client, f.Cause = r.client, fmt.Sprintf("a write that was stored but not acknowledged was sent again; the first copy's offset is lower by %d", c.place.first-first.first)

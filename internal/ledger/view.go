@@ -83,7 +83,7 @@ func (p *Partition) written(kind audit.Kind, s stretch, terms promise) audit.Fin
 // judge finds the records that are not where their writers and readers believe them to be.
 func (v *view) judge(found []audit.Finding) []audit.Finding {
 	gone := func(kind audit.Kind, terms promise, parts ...stretch) {
-		for _, part := range parts {
+		for _, part := range v.unaborted(parts...) {
 			for _, s := range v.split(part) {
 				f, fate := v.written(kind, s, terms), v.fateOf(s)
 				f.Replicas, f.Cause = fate.had, fate.cause()
@@ -99,7 +99,9 @@ func (v *view) judge(found []audit.Finding) []audit.Finding {
 	}
 	for _, s := range v.acknowledged {
 		gone(audit.Lost, s.about, v.replaced.missing(v.missing(s.stretch))...)
-		found = v.judgeKept(found, s)
+		for _, kept := range v.unaborted(s.stretch) {
+			found = v.judgeKept(found, span[promise]{kept, s.about})
+		}
 	}
 	for _, s := range v.unacknowledged {
 		gone(audit.Truncated, s.about, v.acknowledged.missing(v.missing(s.stretch))...)
@@ -109,7 +111,7 @@ func (v *view) judge(found []audit.Finding) []audit.Finding {
 			gone(audit.Vanished, promise{client: client}, v.missing(s.stretch))
 		}
 	}
-	return found
+	return v.judgeAborted(found)
 }
 
 // judgeKept finds acknowledged records that are at risk.

@@ -53,8 +53,9 @@ type Write struct {
 	repeat     bool
 	mismatched spans[struct{}]
 	// records follows those of its records that are or were in doubt, by position in the batch.
-	records []*record
-	settled bool
+	records     []*record
+	transaction *Transaction // nil if it is in none
+	settled     bool
 }
 
 // place is a stretch of a partition.
@@ -95,6 +96,7 @@ func (l *Ledger) producer(from Sender) *producer {
 // Stored notes that the batch is now the last in a leader's log.
 func (w *Write) Stored(p *Partition) {
 	w.place = place{p, stretch{w.batch.LeaderEpoch(), w.batch.Base, w.batch.Last + 1}}
+	w.joinTransaction()
 	w.noteCopies()
 	if w.settled {
 		w.noteUnacknowledged()
@@ -104,6 +106,9 @@ func (w *Write) Stored(p *Partition) {
 // Repeats notes that a leader took the batch for a retry of the one at these offsets of its log.
 func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
 	w.place, w.repeat = place{p, stretch{p.tipOf(log).epochAt(first), first, end}}, true
+	if log.Outcome(w.batch.ProducerID(), first) == batch.Open {
+		w.joinTransaction()
+	}
 	stored := log.From(first)
 	if len(stored) == 0 || stored[0].Base >= end || stored[0].CRC() == w.batch.CRC() {
 		return
@@ -113,6 +118,12 @@ func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
 		if digest(r) != digest(sent[r.Offset-first]) {
 			w.mismatched.add(w.place.within(r.Offset, r.Offset+1), struct{}{})
 		}
+	}
+}
+
+func (w *Write) joinTransaction() {
+	if w.batch.IsTransactional() {
+		w.transaction = w.producer.ledger.OpenTransaction(w.batch.ProducerID())
 	}
 }
 
@@ -132,6 +143,7 @@ func (w *Write) Acknowledge() {
 		l.acknowledged -= w.count
 		w.producer.unheard -= w.count
 	}
+	w.transaction.add(share{place: w.place, promise: w.promise})
 	if len(w.mismatched) == 0 {
 		p.acknowledge(w.place.stretch, w.promise)
 		return

@@ -1,0 +1,68 @@
+package core
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/txn"
+)
+
+func init() {
+	serve(kmsg.EndTxn, 0, 5, (*process).endTxn)
+	serve(kmsg.WriteTxnMarkers, 1, 2, (*process).writeTxnMarkers)
+}
+
+func (p *process) endTxn(r *Request, req *kmsg.EndTxnRequest) {
+	done := func(next txn.Producer, refusal int16) {
+		r.answer(&kmsg.EndTxnResponse{ErrorCode: spellFencing(refusal, req.Version >= 2), ProducerID: next.ID, ProducerEpoch: next.Epoch})
+	}
+	if c, refusal := p.txnCoordinator(req.TransactionalID); c == nil {
+		done(txn.Nobody, refusal)
+	} else {
+		c.End(r.txnCaller(req.TransactionalID, req.ProducerID, req.ProducerEpoch, req.Version >= 5), req.Commit, done)
+	}
+}
+
+// writeTxnMarkers serves the tools that abort a hanging transaction. Coordinators call writeMarker.
+func (p *process) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) {
+	resp := kmsg.NewPtrWriteTxnMarkersResponse()
+	var writes []func(done func())
+	for _, asked := range req.Markers {
+		m := batch.Marker{ProducerID: asked.ProducerID, Epoch: asked.ProducerEpoch, Commit: asked.Committed, CoordinatorEpoch: asked.CoordinatorEpoch}
+		answer := kmsg.WriteTxnMarkersResponseMarker{ProducerID: asked.ProducerID}
+		for _, t := range asked.Topics {
+			results := make([]kmsg.WriteTxnMarkersResponseMarkerTopicPartition, len(t.Partitions))
+			answer.Topics = append(answer.Topics, kmsg.WriteTxnMarkersResponseMarkerTopic{Topic: t.Topic, Partitions: results})
+			for i, index := range t.Partitions {
+				writes = append(writes, func(done func()) {
+					p.writeMarker(m, txn.Version(asked.TransactionVersion), txn.Partition{Topic: t.Topic, Index: index}, func(refusal int16) {
+						results[i].Partition, results[i].ErrorCode = index, refusal
+						done()
+					})
+				})
+			}
+		}
+		resp.Markers = append(resp.Markers, answer)
+	}
+	finishOne := afterGroups(len(writes), func() { r.answer(resp) })
+	for _, write := range writes {
+		write(finishOne)
+	}
+}
+
+func (p *process) writeMarker(m batch.Marker, v txn.Version, to txn.Partition, done func(refusal int16)) {
+	part, refusal := p.leading(p.image.Topic(to.Topic), to.Index, anyEpoch)
+	if part == nil || refusal == code.KafkaStorageError {
+		refusal = code.UnknownTopicOrPartition
+	} else if refusal == code.None {
+		refusal = part.leader.CheckMarker(m, v >= txn.Version2)
+	}
+	if refusal != code.None {
+		done(refusal)
+	} else if h := part.groupHost(); h != nil {
+		h.writeMarker(m, done)
+	} else {
+		part.appendReplicated(m.Build(p.cluster.nowMillis()), p.setting("request.timeout.ms").Millis(), done)
+	}
+}

@@ -1,0 +1,129 @@
+package core
+
+import (
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/txn"
+	"github.com/ksim/ksim/replication"
+)
+
+// verifies reports whether the broker asks the coordinator before a transaction's first write.
+func (p *process) verifies(from txn.Caller) bool {
+	return from.Version == txn.Version2 || p.setting("transaction.partition.verification.enable").Bool()
+}
+
+// askTxnCoordinator has the coordinator confirm that partitions are in a producer's transaction or,
+// in version 2, add them. knowsAbortable is whether the client knows TRANSACTION_ABORTABLE.
+func (p *process) askTxnCoordinator(from txn.Caller, partitions []txn.Partition, knowsAbortable bool, done func(refusals []int16)) {
+	refusals := make([]int16, len(partitions))
+	answered := func(outcome int16) {
+		told := make([]int16, len(partitions))
+		for i, refusal := range refusals {
+			if outcome != code.None {
+				refusal = outcome
+			}
+			if told[i] = spellFencing(refusal, false); refusal == code.TransactionAbortable && !knowsAbortable {
+				told[i] = code.InvalidTxnState
+			}
+		}
+		done(told)
+	}
+	topic := p.image.Topic(coordinatorTopics[transactionKeyType])
+	if topic == nil {
+		answered(code.CoordinatorNotAvailable)
+		return
+	}
+	coordinator := p.image.Unfenced(topic.Partitions[coordinatorIndex(topic, from.TransactionalID)].Leader)
+	if coordinator == nil {
+		answered(code.CoordinatorNotAvailable)
+		return
+	}
+	p.callPeer(coordinator.ID, func(peer *process, answer func(int16)) {
+		peer.addPartitions(from, partitions, from.Version != txn.Version2, refusals, func() { answer(code.None) })
+	}, answered)
+}
+
+// checkTransaction refuses a whole Produce whose transactional batches do not belong to one producer.
+func (pr *production) checkTransaction() *code.Error {
+	var first *batch.Batch
+	for i := range pr.writes {
+		switch b := pr.writes[i].in.Batch; {
+		case b == nil || !b.IsTransactional():
+		case pr.body.TransactionID == nil:
+			return &code.Error{Code: code.TransactionalIDAuthorizationFailed}
+		case first == nil:
+			first = b
+		case b.ProducerID() != first.ProducerID() || b.ProducerEpoch() != first.ProducerEpoch():
+			return code.Errorf(code.InvalidProducerIDMapping, "the request holds transactional batches of several producers")
+		}
+	}
+	return nil
+}
+
+// verify asks the coordinator about the writes that would open a transaction on their partition, and
+// then proceeds.
+func (pr *production) verify(proceed func()) {
+	var from txn.Caller
+	var opening []*write
+	for i := range pr.writes {
+		w := &pr.writes[i]
+		if w.early != nil || !w.in.Batch.IsTransactional() {
+			continue
+		}
+		from = pr.request.txnCaller(*pr.body.TransactionID, w.in.Batch.ProducerID(), w.in.Batch.ProducerEpoch(), pr.body.Version >= 12)
+		if w.verified = pr.proc.verifies(from); w.verified {
+			if w.permit, w.early = pr.requestPermit(w, from); w.permit != nil {
+				opening = append(opening, w)
+			}
+		}
+	}
+	if len(opening) == 0 {
+		proceed()
+		return
+	}
+	patience := min(pr.proc.setting("add.partitions.to.txn.retry.backoff.max.ms").Millis(), clock.Millis(pr.body.TimeoutMillis))
+	pr.askCoordinator(from, opening, pr.proc.queue.Now()+patience, proceed)
+}
+
+func (pr *production) requestPermit(w *write, from txn.Caller) (*replication.Permit, *code.Error) {
+	part, refusal := pr.proc.leading(w.topic, w.result.Partition, anyEpoch)
+	if refusal != code.None {
+		return nil, &code.Error{Code: refusal}
+	}
+	return part.leader.RequestPermit(batch.Producer{ID: from.Producer.ID, Epoch: from.Producer.Epoch, Sequence: w.in.Batch.FirstSequence()}, from.Version == txn.Version2)
+}
+
+// askCoordinator gives a coordinator that is busy with the previous transaction a little time, in version 2.
+func (pr *production) askCoordinator(from txn.Caller, opening []*write, giveUp clock.Time, proceed func()) {
+	p := pr.proc
+	partitions := make([]txn.Partition, len(opening))
+	for i, w := range opening {
+		partitions[i] = txn.Partition{Topic: w.topic.Name, Index: w.result.Partition}
+	}
+	p.askTxnCoordinator(from, partitions, pr.body.Version >= 11, func(refusals []int16) {
+		if from.Version == txn.Version2 && refusals[0] == code.ConcurrentTransactions && p.queue.Now() < giveUp {
+			p.queue.After(&p.scope, p.setting("add.partitions.to.txn.retry.backoff.ms").Millis(), func() { pr.askCoordinator(from, opening, giveUp, proceed) })
+			return
+		}
+		for i, w := range opening {
+			w.early = unverified(refusals[i], from.Version)
+		}
+		proceed()
+	})
+}
+
+// unverified words the coordinator's answer for a producer. Trouble with the coordinator becomes an
+// error on which every client retries.
+func unverified(refusal int16, v txn.Version) *code.Error {
+	switch {
+	case refusal == code.None:
+		return nil
+	case refusal == code.NetworkException, refusal == code.CoordinatorLoadInProgress, refusal == code.CoordinatorNotAvailable,
+		refusal == code.NotCoordinator, refusal == code.ConcurrentTransactions && v != txn.Version2:
+		return code.Errorf(code.NotEnoughReplicas, "the transaction's coordinator could not confirm the partition: %s", code.Name(refusal))
+	case refusal == code.InvalidTxnState:
+		return code.Errorf(refusal, "the producer has not added this partition to its transaction")
+	}
+	return &code.Error{Code: refusal}
+}

@@ -1,0 +1,166 @@
+package ledger
+
+import (
+	"fmt"
+
+	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/trace"
+)
+
+// Transaction is what a producer was told is stored between two decisions of its coordinator.
+type Transaction struct {
+	id         string // the transactional id, once it is decided
+	producerID int64
+	decision   batch.Outcome
+	shares     []share
+	commits    []commit // until it is decided
+}
+
+// share is acknowledged records of a transaction, or offsets that it commits.
+type share struct {
+	place
+	promise promise
+	group   string // set for offsets
+}
+
+// OpenTransaction returns the one that a producer's next write belongs to.
+func (l *Ledger) OpenTransaction(producerID int64) *Transaction {
+	t := l.undecided[producerID]
+	if t == nil {
+		t = &Transaction{producerID: producerID, decision: batch.Open}
+		if !l.full(len(l.undecided), "later transactions") {
+			put(&l.undecided, producerID, t)
+		}
+	}
+	return t
+}
+
+// add does nothing on a nil transaction.
+func (t *Transaction) add(s share) {
+	if t == nil {
+		return
+	}
+	if t.decision == batch.Aborted {
+		s.abort()
+	}
+	if n := len(t.shares); n > 0 {
+		if last := &t.shares[n-1]; last.Partition == s.Partition && last.epoch == s.epoch && last.end == s.first && last.group == s.group {
+			last.end = s.end
+			return
+		}
+	}
+	t.shares = append(t.shares, s)
+}
+
+func (s share) abort() {
+	if s.group == "" {
+		s.aborted.keep(s.Partition, s.stretch, s.promise, "the oldest aborted records")
+	}
+}
+
+// PendingCommit notes that the producer was told that a group's offsets are part of its transaction.
+// They are stored in a batch of home. Its decision makes them commits.
+func (t *Transaction) PendingCommit(group, client string, home *Partition, b *batch.Batch, offsets []Offset) {
+	at := place{home, stretch{b.LeaderEpoch(), b.Base, b.Last + 1}}
+	t.add(share{at, promise{client: client}, group})
+	for _, o := range offsets {
+		t.commits = append(t.commits, commit{o.Partition, group, client, o.Offset, Receipt{at}})
+	}
+}
+
+// Offset is a position in a partition.
+type Offset struct {
+	Partition *Partition
+	Offset    int64
+}
+
+// Decided notes that a coordinator begins to send a producer's markers. A new coordinator does so again.
+func (l *Ledger) Decided(id string, producerID int64, commit bool) {
+	t := l.undecided[producerID]
+	if t == nil {
+		return
+	}
+	delete(l.undecided, producerID)
+	if t.id, t.decision = id, batch.Committed; !commit {
+		t.decision = batch.Aborted
+		for _, s := range t.shares {
+			s.abort()
+		}
+	} else {
+		for _, c := range t.commits {
+			c.partition.Committed(c.group, c.client, c.offset, c.receipt)
+		}
+	}
+	t.commits = nil
+	l.decided, l.shares = append(l.decided, t), l.shares+max(1, len(t.shares))
+	for l.shares > maxEntries {
+		l.drop("the oldest transactions, whose partial application it would now miss")
+		l.decided, l.shares = l.decided[1:], l.shares-max(1, len(l.decided[0].shares))
+	}
+}
+
+// effect tells whether read_committed consumers get a share, and if not, why. It is Open for one whose
+// marker is still to come.
+func (t *Transaction) effect(v *view, s share) (outcome batch.Outcome, why string) {
+	if gone := v.split(v.missing(s.stretch)); len(gone) > 0 {
+		return batch.Aborted, "is gone: " + v.fateOf(gone[0]).cause()
+	}
+	if v.log != nil && s.end > v.log.Start() {
+		outcome = v.log.Outcome(t.producerID, s.first)
+	}
+	if outcome == batch.Unknown { // deleted on purpose
+		outcome = t.decision
+	}
+	return outcome, "ends with an abort marker"
+}
+
+// judge finds a transaction of which one share has taken effect while another never will.
+func (t *Transaction) judge(found []audit.Finding, views map[*Partition]*view) []audit.Finding {
+	var applied, failed *share
+	var cause string
+	for i, s := range t.shares {
+		switch outcome, why := t.effect(views[s.Partition], s); {
+		case outcome == batch.Committed && applied == nil:
+			applied = &t.shares[i]
+		case outcome == batch.Aborted && failed == nil:
+			failed, cause = &t.shares[i], why
+		}
+	}
+	if applied == nil || failed == nil {
+		return found
+	}
+	f := failed.finding(audit.PartialTransaction, failed.stretch)
+	f.Count, f.Client, f.Group = 1, failed.promise.client, failed.group
+	f.Cause = fmt.Sprintf("the transaction of %q took effect on %s/%d at %s, but this part %s", t.id, applied.topic, applied.key.Index, trace.Offsets(applied.first, applied.end), cause)
+	return append(found, f)
+}
+
+func (v *view) judgeAborted(found []audit.Finding) []audit.Finding {
+	for _, s := range v.aborted {
+		f := v.written(audit.Aborted, s.stretch, s.about)
+		f.Cause = "their transaction was aborted"
+		found = append(found, f)
+	}
+	return found
+}
+
+// unaborted returns the parts of the stretches that matter to a read_committed consumer.
+func (p *Partition) unaborted(stretches ...stretch) (rest []stretch) {
+	if len(p.aborted) == 0 {
+		return stretches
+	}
+	for _, s := range stretches {
+		rest = append(rest, p.aborted.missing(s)...)
+	}
+	return rest
+}
+
+// isAborted asks the log about a stored record, which need not have been acknowledged.
+func (v *view) isAborted(offset int64) bool {
+	if v.log == nil {
+		return false
+	}
+	stored := v.log.From(offset)
+	return len(stored) > 0 && stored[0].Base <= offset && v.log.Aborted(stored[0])
+}
