@@ -7,6 +7,8 @@ import (
 
 // effective lists the broker and topic settings that ksim acts on.
 var effective = []string{
+	"add.partitions.to.txn.retry.backoff.max.ms",
+	"add.partitions.to.txn.retry.backoff.ms",
 	"allow.everyone.if.no.acl.found",
 	"authorizer.class.name",
 	"auto.create.topics.enable",
@@ -64,6 +66,7 @@ var effective = []string{
 	"replica.high.watermark.checkpoint.interval.ms",
 	"replica.lag.time.max.ms",
 	"replica.selector.class",
+	"request.timeout.ms",
 	"retention.bytes",
 	"retention.ms",
 	"sasl.enabled.mechanisms",
@@ -74,8 +77,13 @@ var effective = []string{
 	"ssl.client.auth",
 	"ssl.principal.mapping.rules",
 	"super.users",
+	"transaction.abort.timed.out.transaction.cleanup.interval.ms",
+	"transaction.max.timeout.ms",
+	"transaction.partition.verification.enable",
+	"transaction.remove.expired.transaction.cleanup.interval.ms",
 	"transaction.state.log.min.isr",
 	"transaction.state.log.replication.factor",
+	"transactional.id.expiration.ms",
 	"unclean.leader.election.enable",
 	"unclean.leader.election.interval.ms",
 }
