@@ -1,4 +1,4 @@
-// Package simclient holds the built-in producer and consumer. They are state machines on cluster
+// Package simclient holds the built-in producer, consumer and processor. They are state machines on cluster
 // time, without goroutines, and send the same requests to the same handlers as real clients do.
 // Their defaults and their reactions to errors follow the Java client.
 //
@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
 )
 
@@ -119,4 +120,14 @@ func (b *backoff) fail(now clock.Time, first time.Duration) {
 	b.until = now + b.pause
 }
 
-func retriable(refusal int16) bool { return kerr.IsRetriable(kerr.ErrorForCode(refusal)) }
+func retriable(refusal int16) bool {
+	return refusal == code.ConcurrentTransactions || kerr.IsRetriable(kerr.ErrorForCode(refusal))
+}
+
+func meansCoordinatorMoved(refusal int16) bool {
+	switch refusal {
+	case code.NotCoordinator, code.CoordinatorNotAvailable, code.NetworkException, code.RequestTimedOut:
+		return true
+	}
+	return false
+}

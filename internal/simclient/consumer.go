@@ -35,6 +35,10 @@ type ConsumerSettings struct {
 	Reset     Reset
 	// AutoCommit is the interval between automatic commits, or 0 for none.
 	AutoCommit time.Duration
+	// ReadCommitted hides aborted transactions, and all from the oldest open one on.
+	ReadCommitted bool
+	// These are Kafka's defaults if they are 0.
+	RequestTimeout, SessionTimeout time.Duration
 }
 
 // Application is the code around a consumer.
@@ -80,7 +84,7 @@ type Consumer struct {
 // NewConsumer starts a consumer.
 func NewConsumer(cluster *core.Cluster, settings ConsumerSettings, app Application) *Consumer {
 	c := &Consumer{settings: settings, app: app}
-	c.start(cluster, settings.ClientID, DefaultRequestTimeout, c.work)
+	c.start(cluster, settings.ClientID, cmp.Or(settings.RequestTimeout, DefaultRequestTimeout), c.work)
 	if settings.Topic != "" {
 		c.source = c.topic(settings.Topic)
 	}
@@ -167,14 +171,14 @@ func (c *Consumer) CaughtUp() bool {
 	return c.assigned && !slices.ContainsFunc(c.cursors, func(cur *cursor) bool { return cur.end < 0 || cur.position < cur.end })
 }
 
-// Lag counts the offsets between its positions and the high watermarks that it last saw. It is -1
+// Lag counts the offsets between its positions and the ends that it last saw. It is -1
 // until it has seen them all.
 func (c *Consumer) Lag() (lag int64) {
 	for _, cur := range c.cursors {
 		if cur.end < 0 {
 			return -1
 		}
-		lag += max(0, cur.highWatermark-cur.position)
+		lag += max(0, cur.readable-cur.position)
 	}
 	if !c.assigned {
 		return -1
@@ -198,6 +202,16 @@ func (c *Consumer) Positions() (positions []Position) {
 		}
 	}
 	return positions
+}
+
+// seek goes back to earlier positions, in the partitions that it still has.
+func (c *Consumer) seek(positions []Position) {
+	for _, p := range positions {
+		if i := slices.IndexFunc(c.cursors, func(cur *cursor) bool { return cur.partition == p.Partition }); i >= 0 {
+			// A fetch that is under way fills the old cursor.
+			c.cursors[i] = &cursor{partition: p.Partition, position: p.Offset, epoch: p.Epoch, end: -1}
+		}
+	}
 }
 
 // Commit stores positions for the consumer's group, and calls done with the outcome.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
@@ -31,10 +32,11 @@ type cursor struct {
 	beyond      int64
 	beyondEpoch int32
 
-	// end is the lowest high watermark seen since the cursor was placed, or -1.
-	end, highWatermark int64
-	asking             bool
-	retry              backoff
+	// readable is the high watermark or, for read_committed, the last stable offset. end is the lowest
+	// that it has been since the cursor was placed, or -1.
+	readable, end int64
+	asking        bool
+	retry         backoff
 }
 
 func (cur *cursor) take(most int) []Record {
@@ -89,7 +91,7 @@ func (c *Consumer) listOffsets(l *link, cursors []*cursor) {
 			Partition: cur.partition, CurrentLeaderEpoch: c.source.leaders[cur.partition].epoch, Timestamp: int64(c.settings.Reset),
 		})
 	}
-	request := &kmsg.ListOffsetsRequest{Version: 7, ReplicaID: -1, Topics: []kmsg.ListOffsetsRequestTopic{asked}}
+	request := &kmsg.ListOffsetsRequest{Version: 7, ReplicaID: -1, IsolationLevel: c.isolationLevel(), Topics: []kmsg.ListOffsetsRequestTopic{asked}}
 	ask(l, request, func(response *kmsg.ListOffsetsResponse, failure int16) {
 		if c.allAnswered(cursors, failure) {
 			for _, t := range response.Topics {
@@ -147,6 +149,7 @@ func (c *Consumer) fetchFrom(l *link, cursors []*cursor) {
 	}
 	request := kmsg.NewPtrFetchRequest()
 	request.Version, request.MinBytes, request.MaxWaitMillis, request.Topics = 12, 1, int32(wait.Milliseconds()), []kmsg.FetchRequestTopic{asked}
+	request.IsolationLevel = c.isolationLevel()
 	due := c.now() + wait
 	l.send(request, c.requestTimeout, func(reply core.Reply, failure int16) {
 		response, _ := reply.Body.(*kmsg.FetchResponse)
@@ -174,7 +177,10 @@ func (c *Consumer) fetched(cursors []*cursor, response *kmsg.FetchResponse, reco
 			case p.DivergingEpoch.EndOffset >= 0:
 				c.truncated(cur, p.DivergingEpoch)
 			default:
-				cur.fill(data, p.HighWatermark)
+				if cur.readable = p.HighWatermark; c.settings.ReadCommitted {
+					cur.readable = p.LastStableOffset
+				}
+				cur.fill(data.Batches, p.AbortedTransactions)
 				if cur.retry = (backoff{}); empty && c.now() < due {
 					cur.retry.until = c.now() + retryBackoff // or no time would pass between attempts
 				}
@@ -192,16 +198,15 @@ func (c *Consumer) truncated(cur *cursor, agreed kmsg.FetchResponseTopicPartitio
 	cur.position, cur.epoch, cur.end = min(cur.position, agreed.EndOffset), agreed.Epoch, -1
 }
 
-func (cur *cursor) fill(data core.Records, highWatermark int64) {
-	if cur.highWatermark = highWatermark; cur.end < 0 || highWatermark < cur.end {
-		cur.end = highWatermark
+func (cur *cursor) fill(batches []*batch.Batch, aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction) {
+	if cur.end < 0 || cur.readable < cur.end {
+		cur.end = cur.readable
 	}
 	cur.beyond, cur.beyondEpoch = cur.position, cur.epoch
-	for _, b := range data.Batches {
-		cur.beyond, cur.beyondEpoch = b.Last+1, b.LeaderEpoch()
-		if b.IsControl() {
-			continue
-		}
+	if n := len(batches); n > 0 {
+		cur.beyond, cur.beyondEpoch = batches[n-1].Last+1, batches[n-1].LeaderEpoch()
+	}
+	for _, b := range Visible(batches, aborted) {
 		for _, r := range b.StoredRecords() {
 			if r.Offset >= cur.position {
 				cur.buffer = append(cur.buffer, Record{r, cur.partition, b.LeaderEpoch()})

@@ -57,7 +57,7 @@ func (l *lane) add(m accepted) {
 	}
 	last := l.parcels[len(l.parcels)-1]
 	timestamp := p.cluster.Date().Add(m.at - p.now()).UnixMilli()
-	last.records = append(last.records, batch.Record{Timestamp: timestamp, Key: m.Key, Value: m.Value})
+	last.records = append(last.records, batch.Record{Timestamp: timestamp, Key: m.Key, Value: m.Value, Headers: m.Headers})
 	last.done, last.size = append(last.done, m.Done), last.size+size
 }
 
@@ -96,6 +96,9 @@ func (l *lane) inOrder(next *parcel) bool {
 	if l.inFlight > 0 && (l.renumber || next.attempts > 0) {
 		return false
 	}
+	if p.transactor != nil {
+		return p.transactor.admits(l)
+	}
 	if l.renumber {
 		for _, parcel := range l.parcels {
 			parcel.number = nil
@@ -131,7 +134,7 @@ func (b *parcel) depart() []byte {
 	b.attempts++
 	b.inFlight = true
 	l.inFlight++
-	return batch.Build(batch.Options{Producer: b.number}, b.records...).Bytes
+	return batch.Build(batch.Options{Producer: b.number, Transactional: l.producer.transactor != nil}, b.records...).Bytes
 }
 
 func (b *parcel) answered(refusal int16, offset int64) {
@@ -148,6 +151,8 @@ func (b *parcel) answered(refusal int16, offset int64) {
 		b.finish(code.None, -1)
 	case b.attempts > p.settings.Retries || !misnumbered && !retriable(refusal):
 		b.finish(refusal, -1)
+	case misnumbered && b == l.parcels[0] && p.transactor != nil: // a new epoch would end the transaction
+		b.finish(refusal, -1)
 	default:
 		l.renumber = l.renumber || misnumbered && b == l.parcels[0]
 		b.retry.fail(p.now(), retryBackoff)
@@ -158,6 +163,10 @@ func (b *parcel) finish(refusal int16, base int64) {
 	l := b.lane
 	b.finished = true
 	l.broken = l.broken || refusal != code.None && b.number != nil
+	if t := l.producer.transactor; t != nil && refusal != code.None {
+		t.doom = cmp.Or(t.doom, refusal)
+		t.wake()
+	}
 	l.parcels = slices.DeleteFunc(l.parcels, func(other *parcel) bool { return other == b })
 	for i, done := range b.done {
 		d := Delivery{Error: refusal, Partition: l.partition, Offset: -1, Retries: max(0, b.attempts-1)}

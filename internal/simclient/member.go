@@ -1,6 +1,7 @@
 package simclient
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -9,8 +10,10 @@ import (
 	"github.com/ksim/ksim/internal/code"
 )
 
+// DefaultSessionTimeout is Kafka's session.timeout.ms.
+const DefaultSessionTimeout = 45 * time.Second
+
 const (
-	sessionTimeout    = 45 * time.Second
 	heartbeatInterval = 3 * time.Second
 	rebalanceTimeout  = 5 * time.Minute
 	// joinTimeout outlasts the longest that a coordinator may hold a JoinGroup.
@@ -121,10 +124,10 @@ func (m *member) answered(refusal int16) bool {
 func (m *member) failed(refusal int16) {
 	m.retry.fail(m.now(), retryBackoff)
 	m.obstacle = refusal
-	switch refusal {
-	case code.NotCoordinator, code.CoordinatorNotAvailable, code.NetworkException, code.RequestTimedOut:
+	switch {
+	case meansCoordinatorMoved(refusal):
 		m.coordinator = nil
-	case code.RebalanceInProgress, code.UnknownMemberID, code.IllegalGeneration:
+	case refusal == code.RebalanceInProgress, refusal == code.UnknownMemberID, refusal == code.IllegalGeneration:
 		if m.phase == outside {
 			return
 		}
@@ -171,7 +174,7 @@ func (m *member) join() {
 	subscription := kmsg.ConsumerMemberMetadata{Topics: []string{m.source.name}}
 	request := &kmsg.JoinGroupRequest{
 		Version: 9, Group: m.settings.Group, MemberID: m.memberID, ProtocolType: protocolType,
-		SessionTimeoutMillis: int32(sessionTimeout.Milliseconds()), RebalanceTimeoutMillis: int32(rebalanceTimeout.Milliseconds()),
+		SessionTimeoutMillis: int32(cmp.Or(m.settings.SessionTimeout, DefaultSessionTimeout).Milliseconds()), RebalanceTimeoutMillis: int32(rebalanceTimeout.Milliseconds()),
 		Protocols: []kmsg.JoinGroupRequestProtocol{{Name: assignor, Metadata: subscription.AppendTo(nil)}},
 	}
 	askWithin(m.coordinator, joinTimeout, request, m.joined)

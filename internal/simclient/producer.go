@@ -25,8 +25,9 @@ type ProducerSettings struct {
 	Idempotent bool
 	// InFlight limits the unanswered requests on a connection.
 	InFlight int
-	// Timeout is delivery.timeout.ms: how long a record is tried for in all.
+	// Timeout is delivery.timeout.ms and max.block.ms: how long a record or a call is tried for in all.
 	Timeout, RequestTimeout time.Duration
+	Transaction             TransactionSettings
 }
 
 // Message is a record to produce.
@@ -34,6 +35,7 @@ type Message struct {
 	Topic      string
 	Partition  int32
 	Key, Value []byte
+	Headers    []kmsg.Header
 	// Done is called once with what became of it.
 	Done func(Delivery)
 }
@@ -63,6 +65,8 @@ type Producer struct {
 	identifying  backoff
 	awaitsID     bool
 	identityFail int16
+
+	transactor *transactor // nil without a transactional id
 }
 
 type accepted struct {
@@ -72,7 +76,10 @@ type accepted struct {
 
 // NewProducer returns a producer that has not connected yet.
 func NewProducer(cluster *core.Cluster, settings ProducerSettings) *Producer {
-	p := &Producer{settings: settings, identity: batch.Producer{ID: -1}}
+	p := &Producer{settings: settings, identity: batch.Producer{ID: -1, Epoch: -1}}
+	if settings.Transaction.ID != "" {
+		p.transactor = newTransactor(p)
+	}
 	p.start(cluster, settings.ClientID, settings.RequestTimeout, p.work)
 	return p
 }
@@ -89,7 +96,14 @@ func (p *Producer) Send(m Message) {
 	p.wake()
 }
 
-// Crash gives up every unfinished message at once, and starts over as a new process would.
+// Close ends the producer at once, and gives up every unfinished message. An open transaction stays open.
+func (p *Producer) Close() {
+	p.Crash()
+	p.shutDown()
+}
+
+// Crash gives up every unfinished message at once, and starts over as a new process would. A
+// transactional producer is closed instead.
 func (p *Producer) Crash() {
 	for _, l := range p.links {
 		l.close()
@@ -110,6 +124,9 @@ func (p *Producer) work() {
 	p.unplaced = slices.DeleteFunc(p.unplaced, p.place)
 	for _, lane := range p.lanes {
 		lane.expire()
+	}
+	if p.transactor != nil {
+		p.transactor.work()
 	}
 	for p.sendRound() {
 	}
@@ -155,7 +172,7 @@ func (p *Producer) lane(t *topic, partition int32) *lane {
 			return l
 		}
 	}
-	l := &lane{producer: p, topic: t, partition: partition, broken: true}
+	l := &lane{producer: p, topic: t, partition: partition, next: batch.Producer{ID: -1}, broken: true}
 	p.lanes = append(p.lanes, l)
 	return l
 }
@@ -188,6 +205,9 @@ func (p *Producer) sendRound() bool {
 
 func (p *Producer) ship(s shipment) {
 	request := &kmsg.ProduceRequest{Version: 12, Acks: p.settings.Acks, TimeoutMillis: int32(p.requestTimeout.Milliseconds())}
+	if t := p.transactor; t != nil {
+		request.Version, request.TransactionID = t.pick(11, 12), &t.own.key
+	}
 	for _, parcel := range s.parcels {
 		name := parcel.lane.topic.name
 		i := slices.IndexFunc(request.Topics, func(t kmsg.ProduceRequestTopic) bool { return t.Topic == name })

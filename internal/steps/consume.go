@@ -17,7 +17,7 @@ const maxRowsPerRecord = 1_000_000
 func init() {
 	define(Definition{
 		Verb: "consume", Group: Workloads,
-		Usage: "TOPIC[/P] [group=G] [max=N] [skip=N] [rows=N] [poll=N] [rate=N] [auto-commit=on|off] [interval=D] [reset=earliest|latest|none] [timeout=D] [client=ID] [background] [for=D] [name=N]",
+		Usage: "TOPIC[/P] [group=G] [max=N] [skip=N] [rows=N] [poll=N] [rate=N] [auto-commit=on|off] [interval=D] [reset=earliest|latest|none] [isolation=read_committed|read_uncommitted] [timeout=D] [client=ID] [background] [for=D] [name=N]",
 		Summary: "Reads with a simulated consumer until it has handled max rows or reached the end, and closes. A record holds `rows` rows; the first `skip` rows are read and discarded; a poll takes up to `poll` records. " +
 			"The defaults are no auto-commit, reset=earliest, and 1 for rows and poll. In the background it stays open until `end`.",
 		Example: "consume orders max=10",
@@ -50,7 +50,7 @@ func parseConsume(a *Args) Action {
 }
 
 func (a *Args) consumerSettings() simclient.ConsumerSettings {
-	s := simclient.ConsumerSettings{ClientID: a.Text("client", "consumer"), Group: a.Text("group", "")}
+	s := simclient.ConsumerSettings{ClientID: a.Text("client", "consumer"), Group: a.Text("group", ""), ReadCommitted: a.readsCommitted(readUncommitted)}
 	policies := map[string]simclient.Reset{"earliest": simclient.ResetEarliest, "latest": simclient.ResetLatest, "none": simclient.ResetNone}
 	s.Reset = policies[a.Choice("reset", "earliest", "earliest", "latest", "none")]
 	if interval := a.limit("interval", 5*time.Second); a.Switch("auto-commit", false) {
@@ -61,6 +61,16 @@ func (a *Args) consumerSettings() simclient.ConsumerSettings {
 	name := a.topicOrPartition()
 	s.Topic, s.Partition = name.Topic, name.Index
 	return s
+}
+
+// The values of isolation.level.
+const (
+	readCommitted   = "read_committed"
+	readUncommitted = "read_uncommitted"
+)
+
+func (a *Args) readsCommitted(fallback string) bool {
+	return a.Choice("isolation", fallback, readCommitted, readUncommitted) == readCommitted
 }
 
 // reading is one run of a consume step: the application around a consumer.

@@ -27,6 +27,11 @@ type Outcome struct {
 	Fetched int `json:"fetched"`
 	Skipped int `json:"skipped"`
 	Handled int `json:"handled"`
+
+	// Commits and Aborts count the ends of transactions that were confirmed; Commits also a processor's plain ones.
+	Commits  int `json:"commits"`
+	Aborts   int `json:"aborts"`
+	Restarts int `json:"restarts"`
 }
 
 func newOutcome() Outcome { return Outcome{Error: code.Name(code.None), Partition: -1, Offset: -1} }
@@ -43,7 +48,7 @@ func init() {
 		Fields: []Field{
 			{Name: "done", Kind: Text, Choices: Booleans}, {Name: "error", Kind: Text, Choices: code.Names()}, {Name: "partition"}, {Name: "offset"},
 			{Name: "sent", Kind: Counter}, {Name: "acknowledged", Kind: Counter}, {Name: "failed", Kind: Counter}, {Name: "retried", Kind: Counter},
-			rowFields[0], rowFields[1],
+			rowFields[0], rowFields[1], {Name: "commits", Kind: Counter}, {Name: "aborts", Kind: Counter}, {Name: "restarts", Kind: Counter},
 		},
 		Implied: &Token{"done", "true"},
 		Parse:   parseResultProbe,
@@ -76,6 +81,7 @@ func parseResultProbe(a *Args) Probe {
 		return Observation{
 			"done": o.Done, "error": o.Error, "partition": o.Partition, "offset": o.Offset, "fetched": o.Fetched, "handled": o.Handled,
 			"sent": o.Sent, "acknowledged": o.Acknowledged, "failed": o.Failed, "retried": o.Retried,
+			"commits": o.Commits, "aborts": o.Aborts, "restarts": o.Restarts,
 		}, nil
 	}
 }

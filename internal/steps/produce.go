@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
@@ -27,9 +29,9 @@ const (
 func init() {
 	define(Definition{
 		Verb: "produce", Group: Workloads,
-		Usage: "TOPIC[/P] [key=K] [value=V] [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [timeout=D] [request-timeout=D] [client=ID] [background] [for=D] [name=N]",
+		Usage: "TOPIC[/P] [key=K] [value=V] [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [timeout=D] [request-timeout=D] [transaction=ID [abort] [transaction-timeout=D] [transaction-version=1|2]] [client=ID] [background] [for=D] [name=N]",
 		Summary: "Writes records with a simulated producer that has the Java client's defaults, and advances until each is acknowledged or given up; `expect result` says which. " +
-			"{n} in a key or value counts from 1. In the background it goes on, at 10 records a second by default, until `end`.",
+			"{n} in a key or value counts from 1. In the background it goes on, at 10 records a second by default, until `end`. With a transactional id, the step is one transaction.",
 		Example: "produce orders acks=1 value=a",
 		Parse:   parseProduce,
 	})
@@ -47,6 +49,10 @@ type recipe struct {
 func parseProduce(a *Args) Action {
 	m := a.manner()
 	settings := a.producerSettings()
+	abort := (settings.Transaction.ID != "" || len(a.words) > 1) && a.Flag("abort")
+	if abort && settings.Transaction.ID == "" {
+		a.Failf("abort needs a transaction; give transaction=ID")
+	}
 	r := recipe{PartitionName: a.topicOrPartition(), pace: a.pace()}
 	r.key, r.hasKey = a.Lookup("key")
 	r.value, r.hasValue = a.Lookup("value")
@@ -61,11 +67,15 @@ func parseProduce(a *Args) Action {
 		r.count = most
 	}
 	return m.action(func(all *workloads) (workload, error) {
+		p := &production{recipe: &r, all: all, Outcome: newOutcome()}
+		p.timer = all.cluster.Queue().NewTimer(nil, p.emit)
+		if settings.Transaction.ID != "" {
+			return p.inTransaction(settings, abort), nil
+		}
 		if all.producers[settings] == nil {
 			all.producers[settings] = simclient.NewProducer(all.cluster, settings)
 		}
-		p := &production{recipe: &r, all: all, producer: all.producers[settings], Outcome: newOutcome()}
-		p.timer = all.cluster.Queue().NewTimer(nil, p.emit)
+		p.producer, p.onAnswered = all.producers[settings], func() { p.Done = true }
 		p.emit()
 		return p, nil
 	})
@@ -96,14 +106,21 @@ func (a *Args) producerSettings() simclient.ProducerSettings {
 		Acks:     map[string]int16{"0": 0, "1": 1, "all": -1, "-1": -1}[a.Choice("acks", "all", "0", "1", "all", "-1")],
 		Retries:  int(a.Int("retries", math.MaxInt32, 0, math.MaxInt32)),
 		InFlight: int(a.Int("in-flight", maxIdempotentInFlight, 1, math.MaxInt32)),
-		Timeout:  a.limit("timeout", 2*time.Minute),
 	}
-	s.RequestTimeout = a.limit("request-timeout", min(s.Timeout, simclient.DefaultRequestTimeout))
+	s.Timeout, s.RequestTimeout = a.producerTimeouts()
 	possible := s.Acks == -1 && s.Retries > 0 && s.InFlight <= maxIdempotentInFlight
 	if s.Idempotent = a.Switch("idempotent", possible); s.Idempotent && !possible {
 		a.Failf("an idempotent producer needs acks=all, retries above 0 and in-flight of at most %d", maxIdempotentInFlight)
 	}
+	if s.Transaction = a.transactionSettings(); s.Transaction.ID != "" && !s.Idempotent {
+		a.Failf("a transaction needs an idempotent producer: acks=all, retries above 0 and in-flight of at most %d", maxIdempotentInFlight)
+	}
 	return s
+}
+
+func (a *Args) producerTimeouts() (delivery, request time.Duration) {
+	delivery = a.limit("timeout", 2*time.Minute)
+	return delivery, a.limit("request-timeout", min(delivery, simclient.DefaultRequestTimeout))
 }
 
 // production is one run of a produce step.
@@ -113,6 +130,9 @@ type production struct {
 	all      *workloads
 	producer *simclient.Producer
 	timer    *clock.Timer
+	headers  []kmsg.Header
+	// onAnswered is called when nothing is left to send, and no answer is missing.
+	onAnswered func()
 }
 
 // emit hands the producer the next record, or all of them if there is no rate.
@@ -120,7 +140,7 @@ func (p *production) emit() {
 	delivered := p.delivered
 	for p.Sent < p.count {
 		p.Sent++
-		m := simclient.Message{Topic: p.Topic, Partition: p.Index, Done: delivered}
+		m := simclient.Message{Topic: p.Topic, Partition: p.Index, Headers: p.headers, Done: delivered}
 		if p.hasKey {
 			m.Key = p.fill(p.key)
 		}
@@ -153,10 +173,14 @@ func (p *production) delivered(d simclient.Delivery) {
 		p.Failed++
 		p.Error = code.Name(d.Error)
 	}
-	p.Done = p.answered() && !p.timer.IsSet()
+	p.review()
 }
 
-func (p *production) answered() bool { return p.Acknowledged+p.Failed == p.Sent }
+func (p *production) review() {
+	if p.Acknowledged+p.Failed == p.Sent && !p.timer.IsSet() {
+		p.onAnswered()
+	}
+}
 
 func (p *production) outcome() *Outcome { return &p.Outcome }
 
@@ -165,7 +189,7 @@ func (p *production) end(crash bool) {
 	if crash && !p.Done {
 		p.producer.Crash()
 	}
-	p.Done = p.answered()
+	p.review()
 }
 
 func (p *production) String() string {

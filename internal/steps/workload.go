@@ -32,6 +32,7 @@ type workloads struct {
 	producers map[simclient.ProducerSettings]*simclient.Producer
 	// numbered counts the records that got a number for their value.
 	numbered int
+	intents  simclient.Intents
 
 	last       workload
 	named      map[string]workload

@@ -25,6 +25,7 @@ const (
 	Write                  // Topic, Partition, Broker, Epoch, Offset, End, Acks, Note: the client id
 	Answer                 // as Write, with Code
 	Notice                 // Broker, Note: something about a client that its author should know
+	Client                 // Topic (the client id), Offset (records that it has committed, if any), Note: what a simulated application did
 )
 
 // Event is one thing that happened. It holds values, and becomes text only when it is read.
@@ -66,6 +67,8 @@ func (e Event) Text() string {
 		return fmt.Sprintf("%s loses %s on broker %d: %s", partition, Offsets(e.Offset, e.End), e.Broker, e.Note)
 	case Group:
 		return fmt.Sprintf("%q on broker %d: %s", e.Topic, e.Broker, e.Note)
+	case Client:
+		return fmt.Sprintf("%q %s", e.Topic, e.Note)
 	case Write:
 		return fmt.Sprintf("%s gets %s on broker %d from %q, acks=%s", partition, Offsets(e.Offset, e.End), e.Broker, e.Note, Acks(e.Acks))
 	case Answer:
