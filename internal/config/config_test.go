@@ -9,7 +9,7 @@ import (
 )
 
 func TestCatalogsAreSortedAndAcceptTheirOwnDefaults(t *testing.T) {
-	for _, catalog := range []*config.Catalog{config.Brokers, config.Topics} {
+	for _, catalog := range []*config.Catalog{config.Brokers, config.Topics, config.Groups, config.ClientMetrics, config.Loggers} {
 		for _, s := range catalog.All() {
 			if catalog.Find(s.Name) == nil {
 				t.Errorf("%s is out of order", s.Name)
@@ -50,10 +50,32 @@ func TestRefusalsNameWhatWouldBeRight(t *testing.T) {
 		`"min.insync.replicas"`: {"min.insync.replica": "2"},
 		`"retention.ms"`:        {"log.retention.hours": "2"},
 		`"compact"`:             {"cleanup.policy": "compacted"},
+		"longer than 32767":     {"leader.replication.throttled.replicas": strings.Repeat("0:1,", 9000)},
 		"at least 1":            {"min.insync.replicas": "0"},
 	} {
 		if err := config.Topics.Check(values); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%v: the error %v does not name %s", values, err, want)
+		}
+	}
+}
+
+func TestSettingForOneListenerIsCheckedAsItsBase(t *testing.T) {
+	for name, want := range map[string]string{
+		"listener.name.x.ssl.keystore.location":  "<nil>",
+		"listener.name.x.plain.sasl.jaas.config": "<nil>",
+		"listener.name.x.max.connections":        "whole number",
+		"listener.name.x.ssl.protocl":            `did you mean "listener.name.x.ssl.protocol"?`,
+	} {
+		if err := config.Brokers.Check(config.Values{name: "text"}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s gives %v, not %s", name, err, want)
+		}
+	}
+}
+
+func TestFractionsAreWrittenAsJavaWritesThem(t *testing.T) {
+	for given, want := range map[string]string{"0": "0.0", ".50": "0.5", "0.0001": "1.0E-4", "12500000": "1.25E7", "1.7976931348623157E308": "1.7976931348623157E308"} {
+		if got, err := config.Brokers.Find("log.cleaner.io.max.bytes.per.second").Normalize(given); got != want {
+			t.Errorf("%s becomes %s, not %s (%v)", given, got, want, err)
 		}
 	}
 }

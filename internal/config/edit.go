@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ const (
 	Subtract
 )
 
+// longestValue is what fits in a string of the protocol.
+const longestValue = math.MaxInt16
+
 // Edit is a change to one setting.
 type Edit struct {
 	Name  string
@@ -32,6 +36,8 @@ func (c *Catalog) Edit(values Values, edits []Edit) (Values, error) {
 	maps.Copy(edited, values)
 	for _, e := range edits {
 		switch s := c.Find(e.Name); {
+		case len(e.Value) > longestValue || e.Op == Append && len(edited[e.Name])+len(e.Value) >= longestValue:
+			return nil, fmt.Errorf("the value of %s would be longer than %d bytes", e.Name, longestValue)
 		case e.Op == Set:
 			edited[e.Name] = e.Value
 		case e.Op == Delete:
@@ -90,14 +96,6 @@ func isPerBroker(name string, base *Setting) bool {
 
 func hasPrefix(name string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
-// LogDirs returns a broker's log directories.
-func (l Levels) LogDirs() []string {
-	if dirs := l.BrokerValue("log.dirs").List(); len(dirs) > 0 {
-		return dirs
-	}
-	return l.BrokerValue("log.dir").List()
 }
 
 // threadPools can be halved or doubled at most in one change.

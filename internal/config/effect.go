@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// effective lists the broker and topic settings that ksim acts on.
+// effective lists the settings that ksim acts on. A test compares it with the source.
 var effective = []string{
 	"add.partitions.to.txn.retry.backoff.max.ms",
 	"add.partitions.to.txn.retry.backoff.ms",
@@ -21,6 +21,7 @@ var effective = []string{
 	"connections.max.idle.ms",
 	"connections.max.reauth.ms",
 	"controlled.shutdown.enable",
+	"cordoned.log.dirs",
 	"default.replication.factor",
 	"delete.retention.ms",
 	"delete.topic.enable",
@@ -36,6 +37,7 @@ var effective = []string{
 	"listener.security.protocol.map",
 	"log.cleaner.backoff.ms",
 	"log.cleaner.enable",
+	"log.dir",
 	"log.dir.failure.timeout.ms",
 	"log.dirs",
 	"log.flush.start.offset.checkpoint.interval.ms",
@@ -44,6 +46,7 @@ var effective = []string{
 	"max.decompressed.message.bytes",
 	"max.incremental.fetch.session.cache.slots",
 	"max.message.bytes",
+	"max.request.partition.size.limit",
 	"message.timestamp.after.max.ms",
 	"message.timestamp.before.max.ms",
 	"message.timestamp.type",
@@ -55,8 +58,10 @@ var effective = []string{
 	"offsets.commit.timeout.ms",
 	"offsets.retention.check.interval.ms",
 	"offsets.retention.minutes",
+	"offsets.topic.compression.codec",
 	"offsets.topic.num.partitions",
 	"offsets.topic.replication.factor",
+	"offsets.topic.segment.bytes",
 	"producer.id.expiration.check.interval.ms",
 	"producer.id.expiration.ms",
 	"replica.fetch.backoff.ms",
@@ -82,16 +87,18 @@ var effective = []string{
 	"transaction.partition.verification.enable",
 	"transaction.remove.expired.transaction.cleanup.interval.ms",
 	"transaction.state.log.min.isr",
+	"transaction.state.log.num.partitions",
 	"transaction.state.log.replication.factor",
+	"transaction.state.log.segment.bytes",
 	"transactional.id.expiration.ms",
 	"unclean.leader.election.enable",
 	"unclean.leader.election.interval.ms",
 }
 
-// HasEffect reports whether ksim acts on a setting, or on a topic setting for which it stands in.
+// HasEffect reports whether ksim acts on a setting, or on a topic or group setting for which it stands in.
 // The others are accepted and reported, and change nothing.
 func HasEffect(name string) bool {
-	return slices.Contains(effective, name) || slices.ContainsFunc(topicSettings, func(s Setting) bool {
+	return slices.Contains(effective, name) || slices.ContainsFunc(slices.Concat(topicSettings, groupSettings), func(s Setting) bool {
 		return slices.Contains(strings.Fields(s.Inherits), name) && slices.Contains(effective, s.Name)
 	})
 }

@@ -89,6 +89,9 @@ func (c *Catalog) Check(values Values) error {
 		if setting == nil {
 			return fmt.Errorf("unknown %s setting %q; did you mean %q?", c.kind, name, c.nearest(name))
 		}
+		if c == Topics && len(values[name]) > longestValue {
+			return fmt.Errorf("the value of %s is longer than %d bytes", name, longestValue)
+		}
 		if _, err := setting.Normalize(values[name]); err != nil {
 			return err
 		}

@@ -19,7 +19,7 @@ func (p *process) createPartitions(r *Request, req *kmsg.CreatePartitionsRequest
 			}
 		}
 		if added > controller.MaxPartitionsPerRequest {
-			return refuseWhole(req, code.Errorf(code.PolicyViolation, "one request may add %d partitions, not %d", controller.MaxPartitionsPerRequest, added))
+			return refused(req, code.Errorf(code.PolicyViolation, "one request may add %d partitions, not %d", controller.MaxPartitionsPerRequest, added))
 		}
 		resp := kmsg.NewPtrCreatePartitionsResponse()
 		for _, t := range req.Topics {

@@ -19,7 +19,7 @@ func (p *process) describeTopicPartitions(r *Request, req *kmsg.DescribeTopicPar
 	var cursor kmsg.DescribeTopicPartitionsRequestCursor
 	if req.Cursor != nil {
 		if cursor = *req.Cursor; cursor.Partition < 0 || len(names) > 0 && !slices.Contains(names, cursor.Topic) {
-			r.answer(refuseWhole(req, &code.Error{Code: code.InvalidRequest}))
+			r.answer(refused(req, &code.Error{Code: code.InvalidRequest}))
 			return
 		}
 	}

@@ -19,7 +19,7 @@ var elections = [...]func(*controller.Controller, string, int32) *code.Error{
 func (p *process) electLeaders(r *Request, req *kmsg.ElectLeadersRequest) {
 	relay(r, func(c *controller.Controller) kmsg.Response {
 		if req.ElectionType < 0 || int(req.ElectionType) >= len(elections) {
-			return refuseWhole(req, code.Errorf(code.InvalidRequest, "the election type must be 0 (preferred) or 1 (unclean), not %d", req.ElectionType))
+			return refused(req, code.Errorf(code.InvalidRequest, "the election type must be 0 (preferred) or 1 (unclean), not %d", req.ElectionType))
 		}
 		topics, all := req.Topics, req.Topics == nil
 		if all {

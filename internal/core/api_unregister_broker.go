@@ -13,7 +13,7 @@ func init() { serve(kmsg.UnregisterBroker, 0, 0, (*process).unregisterBroker) }
 func (p *process) unregisterBroker(r *Request, req *kmsg.UnregisterBrokerRequest) {
 	relay(r, func(c *controller.Controller) kmsg.Response {
 		if c.Image().Broker(req.BrokerID) == nil {
-			return refuseWhole(req, code.Errorf(code.BrokerIDNotRegistered, "broker %d is not registered", req.BrokerID))
+			return refused(req, code.Errorf(code.BrokerIDNotRegistered, "broker %d is not registered", req.BrokerID))
 		}
 		c.Unregister(req.BrokerID)
 		return &kmsg.UnregisterBrokerResponse{ErrorMessage: new("")}

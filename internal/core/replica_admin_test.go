@@ -1,0 +1,190 @@
+package core_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/code"
+)
+
+func growRequest(topic string, count int32, assignment ...[]int32) *kmsg.CreatePartitionsRequest {
+	t := kmsg.CreatePartitionsRequestTopic{Topic: topic, Count: count}
+	for _, replicas := range assignment {
+		t.Assignment = append(t.Assignment, kmsg.CreatePartitionsRequestTopicAssignment{Replicas: replicas})
+	}
+	return &kmsg.CreatePartitionsRequest{Version: 3, Topics: []kmsg.CreatePartitionsRequestTopic{t}}
+}
+
+func TestNewPartitionsGoOnRoundTheBrokersAndTakeWrites(t *testing.T) {
+	l := newLab(t)
+	l.wantErrors(growRequest("absent", 2), code.UnknownTopicOrPartition)
+	l.wantErrors(growRequest("t", 1), code.InvalidPartitions)
+	l.wantErrors(growRequest("t", 2, []int32{1}), code.InvalidReplicaAssignment)
+	l.wantErrors(growRequest("t", 3, []int32{1, 2, 3}), code.InvalidReplicaAssignment)
+	l.wantErrors(growRequest("t", 10_002), code.PolicyViolation)
+	dryRun := growRequest("t", 9)
+	dryRun.ValidateOnly = true
+	l.wantErrors(dryRun)
+	l.wantErrors(growRequest("t", 2))
+	l.wantErrors(growRequest("t", 3, []int32{1, 3, 2}))
+
+	topic := l.Metadata().Topic("t")
+	l.equal("replicas", [][]int32{topic.Partition(1).Replicas, topic.Partition(2).Replicas}, [][]int32{{2, 3, 1}, {1, 3, 2}})
+	write := produceRequest("t", -1, l.batch(batch.Options{}, "a"))
+	write.Topics[0].Partitions[0].Partition = 2
+	l.wantErrors(write)
+}
+
+func electionRequest(kind int8, partitions ...int32) *kmsg.ElectLeadersRequest {
+	return &kmsg.ElectLeadersRequest{Version: 2, ElectionType: kind, Topics: []kmsg.ElectLeadersRequestTopic{{Topic: "t", Partitions: partitions}}}
+}
+
+func TestElectLeadersRestoresThePreferredReplica(t *testing.T) {
+	l := newLab(t)
+	l.topic("u")
+	l.wantErrors(electionRequest(0, 0, 9), code.ElectionNotNeeded, code.UnknownTopicOrPartition)
+	l.wantErrors(electionRequest(2, 0), code.InvalidRequest, code.InvalidRequest)
+	l.moveLeader(2)
+	l.wantErrors(&kmsg.ElectLeadersRequest{Version: 2}) // for all partitions, and silent about u/0
+	l.wantLeader(1, 1, 2, 3)
+}
+
+func TestUncleanElectionByRequestLosesRecords(t *testing.T) {
+	l := newLab(t)
+	l.moveLeader(2)
+	l.crash(1, 3)
+	l.commit("a")
+	l.crash(2)
+	l.must(l.Start(1))
+	l.settle()
+	l.wantErrors(electionRequest(0, 0), code.PreferredLeaderNotAvailable)
+	l.wantErrors(electionRequest(1, 0))
+	l.wantLeader(1, 1)
+	l.wantValues(1)
+}
+
+// moveRequest reassigns partition 0, or without replicas cancels that.
+func moveRequest(topic string, replicas ...int32) *kmsg.AlterPartitionAssignmentsRequest {
+	return &kmsg.AlterPartitionAssignmentsRequest{Topics: []kmsg.AlterPartitionAssignmentsRequestTopic{
+		{Topic: topic, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Replicas: replicas}}},
+	}}
+}
+
+func (l *lab) wantMoves(want ...string) {
+	l.t.Helper()
+	var moves []string
+	for _, t := range ask[*kmsg.ListPartitionReassignmentsResponse](l.dial(1), &kmsg.ListPartitionReassignmentsRequest{}).Topics {
+		p := t.Partitions[0]
+		moves = append(moves, fmt.Sprintf("%s %v +%v -%v", t.Topic, p.Replicas, p.AddingReplicas, p.RemovingReplicas))
+	}
+	l.equal("reassignments", moves, want)
+}
+
+func TestReassignmentIsListedUntilItEndsOrIsCancelled(t *testing.T) {
+	l := newLab(t)
+	l.assign("u", []int32{1, 2})
+	replicas := func() []int32 { return l.Metadata().Topic("u").Partition(0).Replicas }
+	sameFactor := moveRequest("u", 3)
+	sameFactor.Version = 1
+	l.wantErrors(sameFactor, code.InvalidReplicationFactor)
+	l.wantErrors(moveRequest("u"), code.NoReassignmentInProgress)
+
+	l.stall(3)
+	l.wantErrors(moveRequest("u", 3, 2))
+	l.wantMoves("u [3 2 1] +[3] -[1]")
+	l.wantErrors(moveRequest("u"))
+	l.wantMoves()
+	l.equal("replicas", replicas(), []int32{2, 1})
+
+	l.wantErrors(moveRequest("u", 3, 2))
+	l.Heal()
+	l.settle()
+	l.wantMoves()
+	l.equal("replicas", replicas(), []int32{3, 2})
+}
+
+func TestCancellingMayNeedAnUncleanElection(t *testing.T) {
+	l := newLab(t)
+	l.assign("u", []int32{2})
+	l.stall(3)
+	l.wantErrors(moveRequest("u", 1, 3))
+	l.settle()
+	l.crash(2)
+	l.stall(2)
+	l.must(l.Start(2))
+	l.settle()
+	l.wantErrors(moveRequest("u"), code.InvalidReplicaAssignment)
+	l.edit(ofTopic, "u", "set unclean.leader.election.enable=true")
+	l.wantErrors(moveRequest("u"))
+	state := l.Metadata().Topic("u").Partition(0)
+	l.equal("replicas, ISR and leader", [][]int32{state.Replicas, state.ISR, {state.Leader}}, [][]int32{{2}, {2}, {2}})
+}
+
+func TestDescribeTopicPartitionsPagesInOrderOfName(t *testing.T) {
+	l := newLab(t)
+	l.assign("b", []int32{1})
+	l.assign("a", []int32{1}, []int32{2}, []int32{3})
+	var pages []string
+	for req := (&kmsg.DescribeTopicPartitionsRequest{ResponsePartitionLimit: 2}); ; {
+		resp, page := ask[*kmsg.DescribeTopicPartitionsResponse](l.dial(1), req), ""
+		for _, topic := range resp.Topics {
+			for _, p := range topic.Partitions {
+				page += fmt.Sprint(*topic.Topic, p.Partition)
+			}
+		}
+		if pages = append(pages, page); resp.NextCursor == nil {
+			break
+		}
+		req.Cursor = &kmsg.DescribeTopicPartitionsRequestCursor{Topic: resp.NextCursor.Topic, Partition: resp.NextCursor.Partition}
+	}
+	l.equal("pages", pages, []string{"a0a1", "a2b0", "t0"})
+
+	named := &kmsg.DescribeTopicPartitionsRequest{Topics: []kmsg.DescribeTopicPartitionsRequestTopic{{Topic: "absent"}, {Topic: "a b"}}}
+	l.wantErrors(named, code.InvalidTopicException, code.UnknownTopicOrPartition)
+	named.Cursor = &kmsg.DescribeTopicPartitionsRequestCursor{Topic: "t"}
+	l.wantErrors(named, code.InvalidRequest, code.InvalidRequest)
+}
+
+func TestDescribeTopicPartitionsShowsWhoIsEligible(t *testing.T) {
+	l := newLab(t, "min.insync.replicas=2")
+	l.assign("a", []int32{2, 3})
+	l.crash(3)
+	l.crash(2)
+	p := ask[*kmsg.DescribeTopicPartitionsResponse](l.dial(1), &kmsg.DescribeTopicPartitionsRequest{}).Topics[0].Partitions[0]
+	l.equal("leader, ISR, ELR, last known and offline", [][]int32{{p.LeaderID}, p.ISR, p.EligibleLeaderReplicas, p.LastKnownELR, p.OfflineReplicas}, [][]int32{{-1}, {}, {2, 3}, {2}, {2, 3}})
+}
+
+func dirRequest(dir, topic string) *kmsg.AlterReplicaLogDirsRequest {
+	return &kmsg.AlterReplicaLogDirsRequest{Version: 2, Dirs: []kmsg.AlterReplicaLogDirsRequestDir{
+		{Dir: dir, Topics: []kmsg.AlterReplicaLogDirsRequestDirTopic{{Topic: topic, Partitions: []int32{0}}}},
+	}}
+}
+
+func (l *lab) wantDirs(want ...string) {
+	l.t.Helper()
+	var replicas []string
+	for _, dir := range ask[*kmsg.DescribeLogDirsResponse](l.dial(1), &kmsg.DescribeLogDirsRequest{Version: 5}).Dirs {
+		for _, t := range dir.Topics {
+			replicas = append(replicas, fmt.Sprintf("%s/%s %d", dir.Dir, t.Topic, t.Partitions[0].Size))
+		}
+	}
+	l.equal("replicas", replicas, want)
+}
+
+func TestReplicasMoveBetweenLogDirectories(t *testing.T) {
+	l := newLab(t, "log.dirs=/a,/b")
+	l.assign("u", []int32{2})
+	l.commit("x", "y")
+	size := 2 * len(l.batch(batch.Options{}, "x"))
+	l.wantDirs(fmt.Sprint("/a/t ", size))
+	l.wantErrors(dirRequest("/c", "t"), code.LogDirNotFound)
+	l.wantErrors(dirRequest("/b", "t"))
+	l.wantErrors(dirRequest("/b", "u"), code.ReplicaNotAvailable)
+	l.wantErrors(moveRequest("u", 1))
+	l.wantDirs(fmt.Sprint("/b/t ", size), "/b/u 0")
+	l.must(l.FailDisk(1))
+	l.wantErrors(&kmsg.DescribeLogDirsRequest{Version: 5}, code.KafkaStorageError, code.KafkaStorageError)
+}
