@@ -61,13 +61,17 @@ func (m *Machine) Apply(t *rapid.T, faults ...Fault) {
 	}
 }
 
-// Recover heals, resumes and starts everything, and skips time until the cluster has converged.
+// Recover heals, resumes and starts everything, and skips time until every replica is back in sync.
 func (m *Machine) Recover(t *rapid.T) {
 	t.Helper()
 	scene := m.survey(t)
 	scene.Faulty, m.faulty = true, false // your actions may have added faults too
-	for _, step := range append(scene.Recovery(), "settle", "expect converged") {
+	for _, step := range append(scene.Recovery(), "settle") {
 		m.run(t, step)
+	}
+	// The logs are not compared, since a real client may be writing to them at this very moment.
+	if p := m.Cluster.Partition(m.Topic, m.Partition); len(p.ISR) < len(p.Replicas) {
+		t.Fatalf("ksim: after recovery, %s/%d has replicas %v but ISR %v", m.Topic, m.Partition, p.Replicas, p.ISR)
 	}
 }
 
