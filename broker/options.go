@@ -98,6 +98,12 @@ func Port(first int) Option {
 	return option(func(s *settings) { s.server.Listeners = []server.Listener{{Host: "127.0.0.1", Port: first}} })
 }
 
+// KafkaVersion makes the cluster stand in for an older release: "4.0", "3.9" or "3.6". That sets the
+// request versions, and the behaviour that differs. The default is "4.4".
+func KafkaVersion(version string) Option {
+	return option(func(s *settings) { s.server.Core.KafkaVersion = version })
+}
+
 // RandomSeed sets the seed of the cluster's ids and chances. The default is 0.
 func RandomSeed(seed uint64) Option { return option(func(s *settings) { s.server.Core.Seed = seed }) }
 

@@ -17,6 +17,9 @@ type Leader struct {
 	// Proposal is the one ISR change that awaits the controller, or nil.
 	Proposal *isr.Proposal
 
+	// LaxMinISR is min.insync.replicas as before Kafka 3.7: not capped, and no bar to the high watermark.
+	LaxMinISR bool
+
 	id             int32
 	log            *Log
 	allowed        func(*isr.Progress) bool
@@ -57,7 +60,11 @@ func (l *Leader) Update(p *metadata.Partition, now clock.Time) {
 }
 
 // Reconfigure takes in a change of the log's settings.
-func (l *Leader) Reconfigure() { l.MinISR = isr.EffectiveMin(l.log.Config.MinISR, l.replicas) }
+func (l *Leader) Reconfigure() {
+	if l.MinISR = l.log.Config.MinISR; !l.LaxMinISR {
+		l.MinISR = isr.EffectiveMin(l.MinISR, l.replicas)
+	}
+}
 
 // AppendFromClient stores a prepared batch, unless it repeats or breaks its producer's sequence.
 func (l *Leader) AppendFromClient(b *batch.Batch, now clock.Time) (Written, *code.Error) {
@@ -87,7 +94,7 @@ func (l *Leader) Append(b *batch.Batch, now clock.Time) Written {
 // RaiseHighWatermark commits what is replicated, and reports whether that is more than before.
 // Under min ISR nothing is committed.
 func (l *Leader) RaiseHighWatermark(now clock.Time) bool {
-	if l.UnderMin() {
+	if l.UnderMin() && !l.LaxMinISR {
 		return false
 	}
 	replicated := l.Replicated(l.log.end, now, l.allowed)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
 )
@@ -19,6 +20,7 @@ type clusterFlags struct {
 	listen, advertise []string
 	control           string
 	configFile        string
+	kafkaVersion      string
 	initScripts       []string
 	manualClock       bool
 	security          securityFlags
@@ -35,8 +37,13 @@ func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
 	flags.StringSliceVar(&f.listen, "listen", nil, "listen on `[NAME://]HOST[:PORT]` instead of 127.0.0.1; repeat it for more listeners")
 	flags.StringSliceVar(&f.advertise, "advertise", nil, "tell clients `[NAME://]HOST[:PORT]`, for the listener of that name or position")
 	flags.StringVar(&f.control, "control", "127.0.0.1:0", "`ADDRESS` of the HTTP control endpoint")
+	addKafkaVersion(command, &f.kafkaVersion)
 	flags.BoolVar(&f.manualClock, "manual-clock", false, "freeze cluster time, so that only steps move it")
 	f.security.add(command)
+}
+
+func addKafkaVersion(command *cobra.Command, version *string) {
+	command.Flags().StringVar(version, "kafka-version", "", "the Kafka `RELEASE` to stand in for: "+strings.Join(release.Names(), ", ")+"; the newest by default")
 }
 
 func (f *clusterFlags) options(log *slog.Logger) (options standalone.Options, err error) {
@@ -61,7 +68,7 @@ func (f *clusterFlags) options(log *slog.Logger) (options standalone.Options, er
 	if err := steps.AddSettings(settings, f.settings); err != nil {
 		return options, err
 	}
-	options.Server.Core.Settings = settings
+	options.Server.Core.Settings, options.Server.Core.KafkaVersion = settings, f.kafkaVersion
 	options.StartUp, err = f.startUp()
 	return options, err
 }

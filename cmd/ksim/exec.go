@@ -104,6 +104,7 @@ func loadBeside(path string, options *standalone.Options, brokersGiven bool) (*s
 	if !brokersGiven {
 		cluster.Brokers = wanted.Brokers
 	}
+	cluster.KafkaVersion = cmp.Or(cluster.KafkaVersion, wanted.KafkaVersion)
 	if cluster.Seed = wanted.Seed; wanted.Settings != nil {
 		maps.Copy(wanted.Settings, cluster.Settings)
 		cluster.Settings = wanted.Settings

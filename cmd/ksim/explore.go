@@ -47,6 +47,7 @@ runs acknowledged no write during a fault.`,
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&f.Settings, "set", nil, "a Kafka broker or topic setting, as `KEY=VALUE`")
+	addKafkaVersion(command, &f.KafkaVersion)
 	flags.IntVar(&f.Brokers, "brokers", 3, "number of brokers")
 	flags.StringVar(&f.Acks, "acks", "all", "the producer's acks: `0|1|all`")
 	flags.StringSliceVar(&f.Faults, "faults", chaos.DefaultKinds(), "the steps to draw faults from, a `LIST` of: "+strings.Join(chaos.Kinds(), ", "))

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
 )
 
 // api is one kind of request that brokers serve.
@@ -24,25 +26,31 @@ func serve[R kmsg.Request](key kmsg.Key, minVersion, maxVersion int16, handle fu
 // CheckServed returns an error that names a request which no broker would understand. ApiVersions
 // passes at any version, as it is how clients find out.
 func (c *Cluster) CheckServed(key, version int16) error {
-	if key < 0 || key > kmsg.MaxKey || kmsg.RequestForKey(key) == nil {
+	if key < 0 || key > kmsg.MaxKey || apis[key].handle == nil && kmsg.RequestForKey(key) == nil {
 		return fmt.Errorf("there is no Kafka API with key %d", key)
 	}
-	switch a := apis[key]; {
-	case a.handle == nil:
+	switch versions, served := c.Versions(key); {
+	case apis[key].handle == nil:
 		return fmt.Errorf("ksim does not serve the API %s (key %d)", kmsg.NameForKey(key), key)
-	case (version < a.min || version > a.max) && key != kmsg.ApiVersions.Int16():
-		return fmt.Errorf("ksim serves %s at versions %d to %d, not %d", kmsg.NameForKey(key), a.min, a.max, version)
+	case !served:
+		return fmt.Errorf("Kafka %s has no API %s (key %d)", c.release.Name, kmsg.NameForKey(key), key) //nolint:staticcheck // a proper noun
+	case (version < versions.Min || version > versions.Max) && key != kmsg.ApiVersions.Int16():
+		return fmt.Errorf("as Kafka %s, ksim serves %s at versions %d to %d, not %d", c.release.Name, kmsg.NameForKey(key), versions.Min, versions.Max, version)
 	}
 	return nil
 }
 
 func (r *Request) dispatch() {
 	p, key, version := r.conn.proc, r.Body.Key(), r.Body.GetVersion()
-	if a := apis[key]; a.handle == nil || version < a.min || version > a.max {
-		if err := p.cluster.CheckServed(key, version); err != nil {
-			r.reject(err.Error())
-			return
-		}
+	if err := p.cluster.CheckServed(key, version); err != nil {
+		r.reject(err.Error())
+		return
+	}
+	if needsZooKeeper(r.Body) {
+		refusal := mirror(r.Body)
+		r.stamp(refusal, func(entry, subject) *code.Error { return &code.Error{Code: code.UnsupportedVersion} })
+		r.answer(refusal)
+		return
 	}
 	r.passThrough(p.cluster.Faults())
 }

@@ -174,6 +174,9 @@ func (f *fetching) locate(rd *read) (refusal int16) {
 	if rd.unknown || f.proc.image.TopicByID(rd.topic.ID) == nil {
 		return code.UnknownTopicOrPartition
 	}
+	if f.proc.cluster.release.OldFetchRefusesZstd && f.body.Version < 10 && f.proc.levels(rd.topic).TopicValue("compression.type") == "zstd" {
+		return code.UnsupportedCompressionType
+	}
 	find := f.proc.leading
 	if f.replica < 0 && f.body.Version >= 11 {
 		find = f.proc.replica

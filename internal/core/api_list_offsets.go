@@ -18,7 +18,7 @@ const (
 )
 
 // firstVersionKnowing is indexed by a negated special timestamp.
-var firstVersionKnowing = [...]int16{1: 1, 2: 1, 3: 7, 4: 8, 5: 9, 6: 11}
+var firstVersionKnowing = [...]int16{1: 0, 2: 0, 3: 7, 4: 8, 5: 9, 6: 11}
 
 func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
 	mentions := map[fetchedName]int{}
@@ -44,6 +44,9 @@ func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
 				var found replication.Found
 				found, result.ErrorCode = p.listOffset(req, t.Topic, asked)
 				result.Offset, result.Timestamp, result.LeaderEpoch = found.Offset, found.Timestamp, found.LeaderEpoch
+			}
+			if req.Version == 0 && result.ErrorCode == code.None {
+				result.OldStyleOffsets = p.oldStyleOffsets(t.Topic, asked, result.Offset)
 			}
 			topic.Partitions = append(topic.Partitions, result)
 		}

@@ -29,7 +29,7 @@ func (p *process) updateFeatures(r *Request, req *kmsg.UpdateFeaturesRequest) {
 					update.UpgradeType++
 				}
 			}
-			if err := checkFeatureUpdate(c.Image(), update); err != nil {
+			if err := checkFeatureUpdate(p.cluster.features(), c.Image(), update); err != nil {
 				return &kmsg.UpdateFeaturesResponse{ErrorCode: err.Code, ErrorMessage: &err.Message}
 			}
 			levels[update.Feature] = update.MaxVersionLevel
@@ -42,7 +42,7 @@ func (p *process) updateFeatures(r *Request, req *kmsg.UpdateFeaturesRequest) {
 	})
 }
 
-func checkFeatureUpdate(image *metadata.Image, update kmsg.UpdateFeaturesRequestFeatureUpdate) *code.Error {
+func checkFeatureUpdate(features []feature, image *metadata.Image, update kmsg.UpdateFeaturesRequestFeatureUpdate) *code.Error {
 	i := slices.IndexFunc(features, func(f feature) bool { return f.name == update.Feature })
 	if i < 0 {
 		return code.Errorf(code.InvalidUpdateVersion, "ksim has no feature %q", update.Feature)

@@ -39,9 +39,9 @@ var features = []feature{
 func (p *process) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) {
 	resp := kmsg.NewPtrApiVersionsResponse()
 	defer r.answer(resp)
-	if own := apis[kmsg.ApiVersions]; req.Version < own.min || req.Version > own.max {
+	if own, _ := p.cluster.Versions(req.Key()); req.Version < own.Min || req.Version > own.Max {
 		resp.ErrorCode = code.UnsupportedVersion
-		resp.ApiKeys = []kmsg.ApiVersionsResponseApiKey{{ApiKey: req.Key(), MinVersion: own.min, MaxVersion: own.max}}
+		resp.ApiKeys = []kmsg.ApiVersionsResponseApiKey{{ApiKey: req.Key(), MinVersion: own.Min, MaxVersion: own.Max}}
 		return
 	}
 	resp.Version = req.Version
@@ -49,16 +49,17 @@ func (p *process) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) {
 		return
 	}
 	resp.ApiKeys = make([]kmsg.ApiVersionsResponseApiKey, 0, len(apis))
-	for key, a := range &apis {
+	for key := range int16(len(apis)) {
+		versions, served := p.cluster.Versions(key)
 		if kmsg.Key(key) == kmsg.Produce {
-			a.min = 0 // as Kafka does, though it refuses them: librdkafka looks for v0 before it compresses
+			versions.Min = 0 // as Kafka does, though it refuses them: librdkafka looks for v0 before it compresses
 		}
-		if a.handle != nil {
-			resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: int16(key), MinVersion: a.min, MaxVersion: a.max})
+		if served {
+			resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: key, MinVersion: versions.Min, MaxVersion: versions.Max})
 		}
 	}
 	resp.FinalizedFeaturesEpoch = p.image.Offset
-	for _, f := range features {
+	for _, f := range p.cluster.features() {
 		if f.min > 0 || req.Version >= 4 {
 			resp.SupportedFeatures = append(resp.SupportedFeatures, kmsg.ApiVersionsResponseSupportedFeature{Name: f.name, MinVersion: f.min, MaxVersion: f.max})
 		}

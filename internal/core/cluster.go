@@ -16,6 +16,7 @@ import (
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -37,6 +38,8 @@ type Options struct {
 	Brokers int
 	// Settings are broker settings by Kafka's names. A name of the form ID:NAME applies to one broker.
 	Settings config.Values
+	// KafkaVersion is the release to stand in for, such as "3.9". Empty means the newest.
+	KafkaVersion string
 	// Start is the date at which cluster time begins.
 	Start time.Time
 	Seed  uint64
@@ -51,6 +54,7 @@ type Options struct {
 // Cluster is a controller, brokers and the links between them.
 type Cluster struct {
 	options   Options
+	release   *release.Release
 	id        string
 	static    config.Values
 	perBroker map[int32]config.Values
@@ -85,7 +89,11 @@ func New(options Options) (*Cluster, error) {
 	if options.Network == nil {
 		options.Network = noNetwork{}
 	}
-	c := &Cluster{options: options}
+	kafka, err := release.Find(options.KafkaVersion)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{options: options, release: kafka}
 	c.ledger.Cluster = (*audited)(c)
 	c.queue.Eager = options.Eager
 	if err := c.loadSettings(); err != nil {
@@ -99,7 +107,7 @@ func New(options Options) (*Cluster, error) {
 		Static:          c.static,
 		Listener:        (*controllerListener)(c),
 		SessionTimeout:  config.Levels{Static: c.static}.BrokerValue("broker.session.timeout.ms").Millis(),
-		ELR:             true,
+		ELR:             c.startsWith(metadata.ELRFeature),
 		FirstProducerID: options.FirstProducerID,
 	})
 	for range options.Brokers {

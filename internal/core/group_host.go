@@ -64,10 +64,13 @@ func (h *groupHost) topicDeleted(name string, id metadata.TopicID) {
 	}
 }
 
-// Append stores a batch as acks=1 would: min ISR does not stop it.
+// Append stores a batch as acks=1 would: from Kafka 4.0 on, min ISR does not stop it.
 func (h *groupHost) Append(b *batch.Batch) (refusal int16) {
 	if replication.CheckSize(b, h.part.log.Config) != nil {
 		return code.UnknownServerError
+	}
+	if h.part.proc.cluster.release.GroupWritesNeedMinISR && h.part.leader.UnderMin() {
+		return code.CoordinatorNotAvailable
 	}
 	h.part.append(b)
 	return code.None

@@ -81,6 +81,7 @@ func (part *partition) lead() {
 	elected := part.leader == nil
 	if elected {
 		part.leader = replication.NewLeader(p.id, part.log, p.tuning.MaxLag, p.mayJoin)
+		part.leader.LaxMinISR = p.cluster.release.LaxMinISR
 	}
 	part.leader.Update(part.state, p.queue.Now())
 	part.watchLag()

@@ -107,7 +107,7 @@ func (r *Request) sendRefusal(v verdict) {
 		r.reportAgain(v, resp.SessionID)
 		r.reply.dropRefusedRecords(resp)
 	case *kmsg.ApiVersionsResponse:
-		if resp.ErrorCode == code.UnsupportedVersion || resp.Version > apis[kmsg.ApiVersions].max {
+		if own, _ := r.conn.proc.cluster.Versions(resp.Key()); resp.ErrorCode == code.UnsupportedVersion || resp.Version > own.Max {
 			resp.Version = 0 // the one version that every client can read
 		}
 	}

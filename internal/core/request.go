@@ -39,9 +39,13 @@ type Request struct {
 func NewRequest(body kmsg.Request, clientID string) *Request {
 	r := &Request{Body: body, ClientID: clientID}
 	if produce, ok := body.(*kmsg.ProduceRequest); ok {
+		inspect := batch.Inspect
+		if produce.Version < firstProduceOfBatches {
+			inspect = batch.InspectMessageSet
+		}
 		for i := range produce.Topics {
 			for _, p := range produce.Topics[i].Partitions {
-				r.batches = append(r.batches, batch.Inspect(p.Records))
+				r.batches = append(r.batches, inspect(p.Records))
 			}
 		}
 	}
@@ -66,6 +70,17 @@ type Records struct {
 // Size is the number of bytes on the wire.
 func (r Records) Size() int { return batch.Size(r.Batches) + len(r.Tail) }
 
+func (r Records) encode(fetchVersion int16) []byte {
+	data := make([]byte, 0, r.Size())
+	if fetchVersion < firstFetchOfBatches {
+		return r.appendMessageSet(data, fetchVersion)
+	}
+	for _, b := range r.Batches {
+		data = append(data, b.Bytes...)
+	}
+	return append(data, r.Tail...)
+}
+
 // Complete returns Body with the records copied in.
 func (r Reply) Complete() kmsg.Response {
 	fetch, ok := r.Body.(*kmsg.FetchResponse)
@@ -75,11 +90,7 @@ func (r Reply) Complete() kmsg.Response {
 	records := r.Records
 	for _, topic := range fetch.Topics {
 		for i := range topic.Partitions {
-			data := make([]byte, 0, records[0].Size())
-			for _, b := range records[0].Batches {
-				data = append(data, b.Bytes...)
-			}
-			topic.Partitions[i].RecordBatches, records = append(data, records[0].Tail...), records[1:]
+			topic.Partitions[i].RecordBatches, records = records[0].encode(fetch.Version), records[1:]
 		}
 	}
 	return fetch

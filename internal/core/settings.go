@@ -41,6 +41,9 @@ func (c *Cluster) loadSettings() (err error) {
 		return err
 	}
 	c.static = config.Static(c.perBroker[metadata.NoBroker], c.options.Brokers)
+	if c.release.Defaults != nil {
+		c.static = merged(c.release.Defaults, c.static)
+	}
 	return nil
 }
 

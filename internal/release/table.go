@@ -4,7 +4,7 @@ package release
 var before4 = map[string]string{"log.message.timestamp.after.max.ms": "9223372036854775807"}
 
 // releases is every way in which the releases that ksim offers differ, newest first. The API ranges
-// and features are what 4.0.2, 3.9.1 and 3.6.2 advertise.
+// and features are what 4.0.2, 3.9.1 and 3.6.2 advertise, but that 4.0 lists Produce from v0 and takes it from v3.
 var releases = []*Release{
 	{Name: "4.4"},
 	{
@@ -17,7 +17,7 @@ var releases = []*Release{
 			"transaction.version":              {Max: 2, Level: 2},
 		},
 		APIs: map[int16]Range{
-			0: {0, 12}, 1: {4, 17}, 2: {1, 10}, 3: {0, 13}, 8: {2, 9}, 9: {1, 9}, 10: {0, 6}, 11: {0, 9}, 12: {0, 4},
+			0: {3, 12}, 1: {4, 17}, 2: {1, 10}, 3: {0, 13}, 8: {2, 9}, 9: {1, 9}, 10: {0, 6}, 11: {0, 9}, 12: {0, 4},
 			13: {0, 5}, 14: {0, 5}, 15: {0, 6}, 16: {0, 5}, 17: {0, 1}, 18: {0, 4}, 19: {2, 7}, 20: {1, 6}, 21: {0, 2},
 			22: {0, 5}, 23: {2, 4}, 24: {0, 5}, 25: {0, 4}, 26: {0, 5}, 27: {1, 1}, 28: {0, 5}, 29: {1, 3}, 30: {1, 3},
 			31: {1, 3}, 32: {1, 4}, 33: {0, 2}, 34: {1, 2}, 35: {1, 4}, 36: {0, 2}, 37: {0, 3}, 38: {1, 3}, 39: {1, 2},

@@ -31,6 +31,8 @@ type Options struct {
 	// Settings are Kafka's broker or topic settings, each as KEY=VALUE.
 	Settings []string
 	Brokers  int
+	// KafkaVersion is the release to stand in for.
+	KafkaVersion string
 	// Acks is 0, 1 or all.
 	Acks   string
 	Faults []string
@@ -109,6 +111,9 @@ func (s *space) configure() error {
 		return err
 	}
 	arguments := []steps.Token{steps.Option("brokers", s.Brokers)}
+	if s.KafkaVersion != "" {
+		arguments = append(arguments, steps.Option("kafka-version", s.KafkaVersion))
+	}
 	for _, name := range settings.Names() {
 		if config.Brokers.Find(name) == nil && config.Topics.Find(name) != nil {
 			s.topicSettings = append(s.topicSettings, steps.Option(name, settings[name]))

@@ -94,6 +94,8 @@ func (l *link) send(request kmsg.Request, timeout time.Duration, done func(core.
 	if done != nil {
 		l.calls = append(l.calls, call{l.client.now() + timeout, done})
 	}
+	served, _ := l.client.cluster.Versions(request.Key())
+	request.SetVersion(min(request.GetVersion(), served.Max))
 	l.conn.Submit(core.NewRequest(request, l.client.id))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/release"
 )
 
 const defaultBrokers = 3
@@ -17,7 +18,7 @@ var OfflineStart = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func init() {
 	define(Definition{
-		Verb: "cluster", Group: SetUp, Usage: "[brokers=N] [seed=S] [KEY=VALUE]...", ScriptOnly: true,
+		Verb: "cluster", Group: SetUp, Usage: "[brokers=N] [kafka-version=V] [seed=S] [KEY=VALUE]...", ScriptOnly: true,
 		Summary: "Describes the cluster of a script, with Kafka's broker settings. It can only be the first step; without it there are 3 brokers.",
 		Example: "cluster brokers=3 min.insync.replicas=2",
 		Parse: func(a *Args) Action {
@@ -28,10 +29,15 @@ func init() {
 }
 
 func (a *Args) clusterOptions() core.Options {
+	version := a.Text("kafka-version", "")
+	if _, err := release.Find(version); err != nil {
+		a.Failf("%w", err)
+	}
 	return core.Options{
-		Brokers:  int(a.Int("brokers", defaultBrokers, 1, core.MaxBrokers)),
-		Seed:     uint64(a.Int("seed", 0, 0, 1<<63-1)),
-		Settings: a.Settings(config.Brokers),
+		KafkaVersion: version,
+		Brokers:      int(a.Int("brokers", defaultBrokers, 1, core.MaxBrokers)),
+		Seed:         uint64(a.Int("seed", 0, 0, 1<<63-1)),
+		Settings:     a.Settings(config.Brokers),
 	}
 }
 
