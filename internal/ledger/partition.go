@@ -169,7 +169,11 @@ func (p *Partition) Removed(broker int32, batches []*batch.Batch, why Removal) {
 	if len(batches) > 0 {
 		last := batches[len(batches)-1]
 		had := tip{p.branches[last.LeaderEpoch()], last.Last + 1}
-		p.removals = remember(p, p.removals, removal{had, batches[0].Base, broker, why, p.ledger.Cluster.Now()})
+		first := batches[0].Base
+		if why != Truncation && why != PowerLoss {
+			first = 0 // the whole log went, whose head compaction may have thinned out
+		}
+		p.removals = remember(p, p.removals, removal{had, first, broker, why, p.ledger.Cluster.Now()})
 	}
 }
 
@@ -193,7 +197,11 @@ func (l *Ledger) TopicDeleted(id metadata.TopicID) {
 func (p *Partition) close() {
 	leader := metadata.NoBroker
 	if n := len(p.elections); n > 0 {
-		leader = p.elections[n-1].Leader
+		last := p.elections[n-1]
+		// A leader that lost records since would have been replaced, so what it lacks is not lost.
+		if !slices.ContainsFunc(p.removals, func(r removal) bool { return r.broker == last.Leader && r.at >= last.at && r.why != Truncation }) {
+			leader = last.Leader
+		}
 	}
 	replicas, _ := p.ledger.Cluster.Replicas(p.key)
 	for _, r := range replicas {
