@@ -6,11 +6,13 @@ import (
 	"github.com/ksim/ksim/internal/code"
 )
 
-// The states of a classic group, as Kafka spells them. Dead stands for one that does not exist.
+// The states of a group, as Kafka spells them. Dead stands for one that does not exist.
 const (
 	Empty               = "Empty"
 	PreparingRebalance  = "PreparingRebalance"
 	CompletingRebalance = "CompletingRebalance"
+	Assigning           = "Assigning"
+	Reconciling         = "Reconciling"
 	Stable              = "Stable"
 	Dead                = "Dead"
 )
@@ -87,7 +89,7 @@ func (c *Coordinator) Delete(id string, done func(refusal int16)) {
 	})
 }
 
-// Rebalance makes the members of an existing group join again.
+// Rebalance makes the members of an existing group join again, or gives a KIP-848 group a new epoch.
 func (c *Coordinator) Rebalance(id string) { c.groups[id].rebalance("a step asked for it") }
 
 // Evict ends the sessions of the chosen members of an existing group.

@@ -53,7 +53,7 @@ func (c *Coordinator) restoreClassic(id string, stored *kmsg.GroupMetadataValue)
 	for _, s := range stored.Members {
 		protocols := []kmsg.JoinGroupRequestProtocol{{Name: g.protocol, Metadata: s.Subscription}}
 		m := &member{
-			id: s.MemberID, instanceID: s.InstanceID, clientID: s.ClientID, host: s.ClientHost, simulated: s.ClientHost == hostText(SimulatedHost),
+			id: s.MemberID, instanceID: s.InstanceID, clientID: s.ClientID, host: s.ClientHost, contact: contactAt(s.ClientHost),
 			terms: newTerms(protocols, s.SessionTimeoutMillis, s.RebalanceTimeoutMillis), assignment: s.Assignment,
 		}
 		g.state, g.members = Stable, append(g.members, m)

@@ -18,6 +18,7 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/metadata"
 )
 
 // Host is the partition that a coordinator lives on.
@@ -28,6 +29,8 @@ type Host interface {
 	// AfterCommit calls done once all that was appended so far is committed, which may be at once,
 	// or with the error for the client if that does not happen in time.
 	AfterCommit(done func(refusal int16))
+	// Setting returns the present value of a broker setting.
+	Setting(name string) config.Value
 	// Note records what happened to a group.
 	Note(group, what string)
 }
@@ -80,12 +83,14 @@ type group interface {
 // Coordinator serves the groups of one partition. It changes its state when it appends, and holds
 // back answers until the high watermark has passed the change. A change is never undone.
 type Coordinator struct {
-	host Host // nil until it is activated
-	env  Environment
+	host  Host // nil until it is activated
+	env   Environment
+	image func() *metadata.Image
 
 	initialDelay, retention time.Duration
 	maxSize, maxMetadata    int
 	codec                   batch.Codec
+	assignors               []string
 
 	groups map[string]group
 	// latest holds the whole log, and committed what is below the high watermark.
@@ -101,14 +106,18 @@ type written struct {
 }
 
 // Replay reads a partition's log to its end. The result can be looked at, and serves once activated.
-func Replay(log []*batch.Batch, highWatermark int64) *Coordinator {
-	c := &Coordinator{groups: map[string]group{}, latest: newLedger(), committed: newLedger()}
+func Replay(log []*batch.Batch, highWatermark int64, image func() *metadata.Image) *Coordinator {
+	c := &Coordinator{image: image, groups: map[string]group{}, latest: newLedger(), committed: newLedger()}
 	for _, b := range log {
 		c.take(b, decodeBatch(b))
 		c.commitUpTo(highWatermark)
 	}
 	for id, stored := range c.latest.groups {
-		c.groups[id] = c.restoreClassic(id, stored)
+		if c.latest.consumers[id] != nil {
+			c.groups[id] = c.newConsumerGroup(id)
+		} else {
+			c.groups[id] = c.restoreClassic(id, stored)
+		}
 	}
 	return c
 }
@@ -120,6 +129,7 @@ func (c *Coordinator) Activate(host Host, env Environment) {
 	c.initialDelay = setting("group.initial.rebalance.delay.ms").Millis()
 	c.retention = clock.Millis(setting("offsets.retention.minutes").Int() * time.Minute.Milliseconds())
 	c.maxSize, c.maxMetadata = setting("group.max.size").Count(), setting("offset.metadata.max.bytes").Count()
+	c.assignors = knownAssignors(setting("group.consumer.assignors").List())
 	if id := setting("offsets.topic.compression.codec").Int(); id > 0 && id <= int64(batch.Zstd) {
 		c.codec = batch.Codec(id)
 	}

@@ -28,6 +28,11 @@ type joining struct {
 // Join handles JoinGroup.
 func (c *Coordinator) Join(from Caller, req *kmsg.JoinGroupRequest, reply func(*kmsg.JoinGroupResponse)) {
 	j, g := joining{req, from, once(reply)}, c.classic(req.Group)
+	consumers := c.consumer(req.Group)
+	if consumers != nil && !consumers.isEmpty() {
+		consumers.join(j)
+		return
+	}
 	if g == nil && req.MemberID != "" {
 		j.reply(RefuseJoin(code.UnknownMemberID, req.MemberID))
 		return
@@ -35,7 +40,11 @@ func (c *Coordinator) Join(from Caller, req *kmsg.JoinGroupRequest, reply func(*
 	if g == nil {
 		g = c.restoreClassic(req.Group, nil)
 		g.since = c.nowMillis()
-		if refusal := g.store(); refusal != code.None {
+		var records []record
+		if consumers != nil {
+			records = consumers.tombstones()
+		}
+		if refusal := c.append(append(records, g.record(nil))...); refusal != code.None {
 			j.reply(RefuseJoin(refusal, ""))
 			return
 		}

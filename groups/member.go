@@ -15,8 +15,7 @@ type member struct {
 	id             string
 	instanceID     *string // set for a static member
 	clientID, host string
-	simulated      bool
-	connections    []Connection // on which it has spoken
+	contact
 	terms
 	assignment []byte
 
@@ -26,6 +25,12 @@ type member struct {
 	// The answers to its held requests, or nil.
 	heldJoin func(*kmsg.JoinGroupResponse)
 	heldSync func(*kmsg.SyncGroupResponse)
+}
+
+// contact is how a member's client reaches the coordinator.
+type contact struct {
+	simulated   bool
+	connections []Connection // on which it has spoken
 }
 
 // terms is what a member asks for when it joins.
@@ -65,14 +70,17 @@ func (t terms) offers(protocols []kmsg.JoinGroupRequestProtocol) bool {
 // hostText spells an address as Java does, which is how tools expect it.
 func hostText(host string) string { return "/" + host }
 
-func (m *member) heardFrom(from Caller) {
+// contactAt is what a new coordinator knows of a member, by its stored host.
+func contactAt(host string) contact { return contact{simulated: host == hostText(SimulatedHost)} }
+
+func (m *contact) heardFrom(from Caller) {
 	m.simulated = from.Simulated
 	if !slices.Contains(m.connections, from.Connection) {
 		m.connections = append(slices.DeleteFunc(m.connections, func(c Connection) bool { return !c.Open() }), from.Connection)
 	}
 }
 
-func (m *member) connected() bool { return slices.ContainsFunc(m.connections, Connection.Open) }
+func (m *contact) connected() bool { return slices.ContainsFunc(m.connections, Connection.Open) }
 
 func (m *member) hasJoined() bool { return m.heldJoin != nil }
 

@@ -112,6 +112,10 @@ func (g *classic) vote() (winner string) {
 
 // Sync handles SyncGroup.
 func (c *Coordinator) Sync(from Caller, req *kmsg.SyncGroupRequest, reply func(*kmsg.SyncGroupResponse)) {
+	if g := c.consumer(req.Group); g != nil {
+		g.sync(from, req, reply)
+		return
+	}
 	g := c.classic(req.Group)
 	m, refusal := g.current(from, req.MemberID, req.InstanceID, req.Generation)
 	switch {

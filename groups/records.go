@@ -23,10 +23,12 @@ type ledger struct {
 	groups  map[string]*kmsg.GroupMetadataValue
 	offsets map[string]Offsets
 	pending map[string]pendingOffsets
+	// consumers holds the KIP-848 groups, which are nil in groups too.
+	consumers map[string]*consumerState
 }
 
 func newLedger() ledger {
-	return ledger{groups: map[string]*kmsg.GroupMetadataValue{}, offsets: map[string]Offsets{}, pending: map[string]pendingOffsets{}}
+	return ledger{groups: map[string]*kmsg.GroupMetadataValue{}, offsets: map[string]Offsets{}, pending: map[string]pendingOffsets{}, consumers: map[string]*consumerState{}}
 }
 
 func (l *ledger) has(group string) bool {
@@ -86,7 +88,7 @@ func decode(stored batch.Record) (record, bool) {
 		value, ok := decodePair[kmsg.GroupMetadataValue](stored, &key)
 		return classicRecord{key.Group, value}, ok
 	}
-	return nil, false
+	return decodeConsumerRecord(stored)
 }
 
 type message interface {

@@ -12,6 +12,10 @@ import (
 
 // Heartbeat handles Heartbeat. It writes nothing, yet waits for every earlier write to the partition.
 func (c *Coordinator) Heartbeat(from Caller, req *kmsg.HeartbeatRequest, done func(outcome int16)) {
+	if g := c.consumer(req.Group); g != nil {
+		g.heartbeat(from, req, done)
+		return
+	}
 	g := c.classic(req.Group)
 	m, outcome := g.current(from, req.MemberID, req.InstanceID, req.Generation)
 	if m == nil {
@@ -26,6 +30,10 @@ func (c *Coordinator) Heartbeat(from Caller, req *kmsg.HeartbeatRequest, done fu
 
 // Leave removes members from a group, and gives each its own error code.
 func (c *Coordinator) Leave(id string, leavers []kmsg.LeaveGroupResponseMember, done func(refusal int16)) {
+	if g := c.consumer(id); g != nil {
+		g.leave(leavers, done)
+		return
+	}
 	g := c.classic(id)
 	if g == nil {
 		for i := range leavers {

@@ -33,6 +33,8 @@ func (p *process) offsetFetch(r *Request, req *kmsg.OffsetFetchRequest) {
 		}
 		if c, refusal := p.groupCoordinator(g.Group); c == nil {
 			done(refusal)
+		} else if refusal := c.AdmitFetch(g, req.RequireStable); refusal != code.None {
+			done(refusal)
 		} else {
 			read := func(offsets groups.Offsets) {
 				unstable := func(p groups.Partition) bool { return req.RequireStable && c.Pending(g.Group, p) }

@@ -7,6 +7,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/trace"
 	"github.com/ksim/ksim/replication"
@@ -43,7 +44,7 @@ func (h *groupHost) finishLoading() {
 
 func (h *groupHost) activate() {
 	p, log := h.part.proc, h.part.log
-	h.groups = groups.Replay(log.Batches(), log.HighWatermark())
+	h.groups = groups.Replay(log.Batches(), log.HighWatermark(), func() *metadata.Image { return p.image })
 	h.groups.Activate(h, groups.Environment{
 		ClusterTime: p.queue, ClientTime: &p.cluster.clientQueue, Scope: &p.scope,
 		Start: p.cluster.options.Start, Random: p.random, Settings: p.levels(nil),
@@ -99,6 +100,9 @@ func (h *groupHost) AfterCommit(done func(refusal int16)) {
 		p.wait([]*partition{h.part}, p.setting("offsets.commit.timeout.ms").Millis(), try)
 	}
 }
+
+// Setting returns the value on this broker.
+func (h *groupHost) Setting(name string) config.Value { return h.part.proc.setting(name) }
 
 // Note adds to the trace.
 func (h *groupHost) Note(group, what string) {

@@ -15,7 +15,8 @@ import (
 // GroupView is a group as its coordinator knows it or, while none is ready, as the next one will.
 type GroupView struct {
 	Group string `json:"group"`
-	// State is spelled as Kafka does: Empty, PreparingRebalance, CompletingRebalance or Stable.
+	// State is spelled as Kafka does: Empty, PreparingRebalance, CompletingRebalance or Stable,
+	// and in a KIP-848 group Assigning or Reconciling. Its generation is its epoch.
 	State      string `json:"state"`
 	Generation int32  `json:"generation"`
 	// Coordinator is the broker that the controller has chosen, or -1.
@@ -61,9 +62,9 @@ func (c *Cluster) groupsOn(topic *metadata.Topic, index int32) *groups.Coordinat
 		}
 	}
 	if part == nil {
-		return groups.Replay(nil, 0)
+		return groups.Replay(nil, 0, c.Metadata)
 	}
-	return groups.Replay(part.log.Batches(), part.log.End())
+	return groups.Replay(part.log.Batches(), part.log.End(), c.Metadata)
 }
 
 // Groups describes every group, by name.

@@ -1,0 +1,247 @@
+package groups
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
+)
+
+// consumerGroup is a KIP-848 group. The coordinator computes a target, and each member moves towards
+// it at its own pace. All but its timers is in the log, so a new coordinator carries on mid-rebalance.
+type consumerGroup struct {
+	c        *Coordinator
+	id       string
+	presence map[string]*presence
+	// The metadata offsets at which it last looked at its topics and at its regular expressions.
+	hashedAt, matchedAt int64
+	// The client times at which it last computed a target and matched regular expressions.
+	assignedAtClient, matchedAtClient clock.Time
+}
+
+// presence is what only the present coordinator knows about a member.
+type presence struct {
+	contact
+	// deadline ends the wait for a revocation, or for a classic member's join or sync.
+	session, deadline *clock.Timer
+	owesJoin          bool
+}
+
+func (c *Coordinator) newConsumerGroup(id string) *consumerGroup {
+	return &consumerGroup{c: c, id: id, presence: map[string]*presence{}, hashedAt: -1, matchedAt: -1}
+}
+
+// consumer returns a KIP-848 group, or nil.
+func (c *Coordinator) consumer(id string) *consumerGroup {
+	g, _ := c.groups[id].(*consumerGroup)
+	return g
+}
+
+// state returns the group as of the end of the log.
+func (g *consumerGroup) state() *consumerState { return g.c.latest.consumers[g.id] }
+
+func (g *consumerGroup) isEmpty() bool { return len(g.state().order) == 0 }
+
+func (g *consumerGroup) tombstones() []record { return g.state().tombstones(g.id) }
+
+func (g *consumerGroup) admitOffsetDelete() (refusal int16) { return code.None }
+
+func (g *consumerGroup) retainedSince(o Offset) (millis int64, begun bool) {
+	return o.CommitTimestamp, true
+}
+
+func (g *consumerGroup) subscription() func(topic string) bool {
+	topics := g.state().allSubscribed()
+	return func(topic string) bool { return topics[topic] }
+}
+
+// firstEpochCommit is the first version of OffsetCommit whose generation may be a member epoch.
+const firstEpochCommit = 9
+
+func (g *consumerGroup) admitCommit(_ Caller, req *kmsg.OffsetCommitRequest) (refusal int16) {
+	if s := g.state(); s.has(req.MemberID) && s.profiles[req.MemberID].classic == nil && req.Version < firstEpochCommit {
+		return code.UnsupportedVersion
+	}
+	return g.admitEpoch(req)
+}
+
+// admitEpoch lets a member that has missed a new epoch commit on the partitions that it has kept.
+func (g *consumerGroup) admitEpoch(req *kmsg.OffsetCommitRequest) (refusal int16) {
+	if req.Generation < 0 && g.isEmpty() {
+		return code.None
+	}
+	h := g.state().holdings[req.MemberID]
+	if refusal = g.state().checkEpoch(req.MemberID, req.Generation); refusal != code.StaleMemberEpoch || req.Generation > h.epoch {
+		return refusal
+	}
+	for _, t := range req.Topics {
+		topic := cmp.Or(g.c.image().Topic(t.Topic), g.c.image().TopicByID(t.TopicID))
+		for _, p := range t.Partitions {
+			if topic.Partition(p.Partition) != nil && !h.heldSince(partitionID{topic.ID, p.Partition}, req.Generation) {
+				return code.StaleMemberEpoch
+			}
+		}
+	}
+	return code.None
+}
+
+func (h holding) heldSince(p partitionID, epoch int32) bool {
+	return h.assigned.has(p) && h.assigned[p] <= epoch || h.revoking.has(p) && h.revoking[p] <= epoch
+}
+
+func (s *consumerState) checkEpoch(member string, epoch int32) (refusal int16) {
+	switch {
+	case !s.has(member):
+		return code.UnknownMemberID
+	case epoch == s.holdings[member].epoch:
+		return code.None
+	case s.profiles[member].classic != nil:
+		return code.IllegalGeneration
+	}
+	return code.StaleMemberEpoch
+}
+
+// AdmitFetch checks the member that asks for a KIP-848 group's offsets, if the request names one.
+func (c *Coordinator) AdmitFetch(req kmsg.OffsetFetchRequestGroup, stable bool) (refusal int16) {
+	s := c.visible().consumers[req.Group]
+	if stable {
+		s = c.latest.consumers[req.Group]
+	}
+	if s == nil || req.MemberID == nil && req.MemberEpoch < 0 {
+		return code.None
+	}
+	return s.checkEpoch(text(req.MemberID), req.MemberEpoch)
+}
+
+// text returns "" for nil.
+func text(s *string) string { return *cmp.Or(s, new("")) }
+
+func (g *consumerGroup) rebalance(why string) {
+	d := g.draft()
+	d.raiseEpoch(why)
+	d.store()
+}
+
+func (g *consumerGroup) evict(why string, chosen func(id string, connected bool) bool) {
+	spared := func(id string) bool { return !chosen(id, g.presence[id].connected()) }
+	g.remove(why, slices.DeleteFunc(slices.Clone(g.state().order), spared)...)
+}
+
+// remove takes members out. If only classic ones are left, the group turns classic.
+func (g *consumerGroup) remove(why string, members ...string) (refusal int16) {
+	if len(members) == 0 {
+		return code.None
+	}
+	d, hadNewProtocol := g.draft(), !g.state().allClassic()
+	for _, id := range members {
+		d.note("loses " + id + ": " + why)
+		d.removeMember(id)
+	}
+	d.dropUnusedMatches()
+	if hadNewProtocol && d.mayDowngrade() {
+		return d.downgrade(true)
+	}
+	if d.raiseEpoch("a member was removed"); len(d.order) == 0 {
+		d.put(targetVersionKey, "", &targetVersion{epoch: d.version.epoch}) // the next to join need not wait
+	}
+	return d.store()
+}
+
+func (g *consumerGroup) activate() {
+	s := g.state()
+	for _, id := range s.order {
+		if g.presence[id] == nil {
+			g.presence[id] = &presence{contact: contactAt(s.profiles[id].host)}
+			g.renewSession(id)
+			g.watchRevocation(id)
+		}
+	}
+}
+
+func (g *consumerGroup) close() {
+	for id := range g.presence {
+		g.forget(id)
+	}
+}
+
+func (g *consumerGroup) forget(member string) {
+	g.presence[member].session.Stop()
+	g.presence[member].deadline.Stop()
+	delete(g.presence, member)
+}
+
+func (g *consumerGroup) heardFrom(member string, from Caller) {
+	g.presence[member].heardFrom(from)
+	g.renewSession(member)
+}
+
+func (g *consumerGroup) renewSession(member string) {
+	timeout := g.c.host.Setting("group.consumer.session.timeout.ms").Millis()
+	if classic := g.state().profiles[member].classic; classic != nil {
+		timeout = clock.Millis(classic.sessionMillis)
+	}
+	p := g.presence[member]
+	p.session.Stop()
+	p.session = g.c.timers(p.simulated).After(g.c.env.Scope, timeout, func() { g.remove("its session timed out", member) })
+}
+
+// setDeadline gives a member its rebalance timeout for a task.
+func (g *consumerGroup) setDeadline(member, task string) {
+	p, timeout := g.presence[member], clock.Millis(g.state().profiles[member].rebalanceMillis)
+	p.deadline.Stop()
+	p.deadline = g.c.timers(p.simulated).After(g.c.env.Scope, timeout, func() {
+		g.remove("it did not "+task+" within the rebalance timeout", member)
+	})
+}
+
+// watchRevocation follows a change of a member's holding.
+func (g *consumerGroup) watchRevocation(member string) {
+	if s := g.state(); s.holdings[member].progress == revoking && s.profiles[member].classic == nil {
+		g.setDeadline(member, "give up its partitions")
+	} else {
+		g.presence[member].deadline.Stop()
+	}
+}
+
+func (g *consumerGroup) summary() Summary {
+	s := g.state()
+	summary := Summary{ID: g.id, Type: "consumer", State: s.phase(), ProtocolType: consumerProtocol, Protocol: g.c.chooseAssignor(s), Generation: s.version.epoch}
+	for _, id := range s.order {
+		p := s.profiles[id]
+		m := MemberSummary{ID: id, InstanceID: text(p.instanceID), ClientID: p.clientID, Host: p.host}
+		for _, t := range s.holdings[id].assigned.named(g.c.image()) {
+			for _, index := range t.Partitions {
+				m.Assigned = append(m.Assigned, Partition{t.Topic, index})
+			}
+		}
+		slices.SortFunc(m.Assigned, comparePartitions)
+		summary.Members = append(summary.Members, m)
+	}
+	return summary
+}
+
+// DescribeConsumers fills in the description of a KIP-848 group, as of the high watermark.
+func (c *Coordinator) DescribeConsumers(d *kmsg.ConsumerGroupDescribeResponseGroup) (found bool) {
+	s := c.visible().consumers[d.Group]
+	if s == nil {
+		return false
+	}
+	d.State, d.Epoch, d.AssignmentEpoch, d.AssignorName = s.phase(), s.version.epoch, s.targetVersion.epoch, c.chooseAssignor(s)
+	for _, id := range s.order {
+		p, h := s.profiles[id], s.holdings[id]
+		m := kmsg.ConsumerGroupDescribeResponseGroupMember{
+			MemberID: id, InstanceID: p.instanceID, RackID: p.rack, MemberEpoch: h.epoch, ClientID: p.clientID, ClientHost: p.host,
+			SubscribedTopics: p.topics, SubscribedTopicRegex: &p.regex,
+			Assignment:       kmsg.Assignment{TopicPartitions: h.assigned.named(c.image())},
+			TargetAssignment: kmsg.Assignment{TopicPartitions: s.targets[id].named(c.image())},
+		}
+		if p.classic == nil {
+			m.MemberType = 1
+		}
+		d.Members = append(d.Members, m)
+	}
+	return true
+}

@@ -1,0 +1,149 @@
+package groups
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+)
+
+// join serves a classic member of a KIP-848 group. It is answered at once, and nobody leads.
+func (g *consumerGroup) join(j joining) {
+	d, id := g.draft(), j.MemberID
+	if id == "" {
+		id = g.c.newMemberID(j.from.ClientID)
+	}
+	switch refusal := d.seatClassic(id, j); refusal {
+	case code.None:
+	case code.MemberIDRequired:
+		j.reply(RefuseJoin(refusal, id))
+		return
+	default:
+		j.reply(RefuseJoin(refusal, ""))
+		return
+	}
+	before, appended := d.profiles[id], code.None
+	p, owned, ok := d.classicProfile(before, termsOf(j.JoinGroupRequest), j.Protocols[0].Name)
+	if !ok {
+		j.reply(RefuseJoin(code.UnknownServerError, ""))
+		return
+	}
+	p.instanceID = cmp.Or(j.InstanceID, p.instanceID)
+	epoch := d.version.epoch
+	d.update(j.from, id, p, owned)
+	resp := &kmsg.JoinGroupResponse{Generation: d.holdings[id].epoch, ProtocolType: new(consumerProtocol), Protocol: new(j.Protocols[0].Name), MemberID: id}
+	if !g.state().allClassic() && d.mayDowngrade() { // it takes the place of the last KIP-848 member
+		appended = d.downgrade(d.version.epoch != epoch || d.phase() != Stable)
+	} else if appended = d.store(); appended == code.None {
+		g.heardFrom(id, j.from)
+		g.presence[id].owesJoin = false
+		g.setDeadline(id, "sync")
+	}
+	g.c.await(appended, func(refusal int16) {
+		if refusal != code.None {
+			resp = RefuseJoin(refusal, "")
+		}
+		j.reply(resp)
+	})
+}
+
+func (d *draft) seatClassic(id string, j joining) (refusal int16) {
+	holder, taken := d.static(j.InstanceID)
+	switch {
+	case d.admit(id, j.InstanceID) != nil:
+		return code.GroupMaxSizeReached
+	case j.ProtocolType != consumerProtocol || !slices.ContainsFunc(j.Protocols, d.allSupport):
+		return code.InconsistentGroupProtocol
+	case j.MemberID == "" && j.InstanceID == nil && j.Version >= 4:
+		return code.MemberIDRequired
+	case j.MemberID == "" && taken:
+		d.succeed(holder, id)
+	case j.MemberID != "" && j.InstanceID != nil:
+		refusal, _ = d.identify(id, j.InstanceID).Wire()
+	}
+	return refusal
+}
+
+// allSupport reports whether every classic member offers a protocol.
+func (s *consumerState) allSupport(protocol kmsg.JoinGroupRequestProtocol) bool {
+	return !slices.ContainsFunc(s.order, func(id string) bool {
+		classic := s.profiles[id].classic
+		return classic != nil && terms{protocols: classic.protocols}.position(protocol.Name) < 0
+	})
+}
+
+// currentClassic checks that a request speaks for a classic member in its present epoch.
+func (s *consumerState) currentClassic(id string, instanceID *string, generation int32) (refusal int16) {
+	if err := s.identify(id, instanceID); err != nil {
+		return err.Code
+	}
+	if s.profiles[id].classic == nil {
+		return code.UnknownMemberID
+	}
+	return s.checkEpoch(id, generation)
+}
+
+func (g *consumerGroup) sync(from Caller, req *kmsg.SyncGroupRequest, reply func(*kmsg.SyncGroupResponse)) {
+	s, id := g.state(), req.MemberID
+	p, h, refusal := s.profiles[id], s.holdings[id], s.currentClassic(id, req.InstanceID, req.Generation)
+	resp := &kmsg.SyncGroupResponse{ProtocolType: req.ProtocolType, Protocol: req.Protocol}
+	switch {
+	case refusal != code.None:
+	case req.ProtocolType != nil && *req.ProtocolType != consumerProtocol, req.Protocol != nil && *req.Protocol != p.classic.protocols[0].Name:
+		refusal = code.InconsistentGroupProtocol
+	case h.epoch < s.version.epoch && h.progress != revoking:
+		refusal = g.demandJoin(id)
+	default:
+		g.heardFrom(id, from)
+		if !g.presence[id].owesJoin {
+			g.presence[id].deadline.Stop()
+		}
+		resp.MemberAssignment = g.c.classicAssignment(p, h.assigned)
+	}
+	g.c.await(refusal, func(refusal int16) {
+		if refusal != code.None {
+			resp = &kmsg.SyncGroupResponse{ErrorCode: refusal}
+		}
+		reply(resp)
+	})
+}
+
+// heartbeat calls a classic member back whenever a join would take it further.
+func (g *consumerGroup) heartbeat(from Caller, req *kmsg.HeartbeatRequest, done func(outcome int16)) {
+	s, id := g.state(), req.MemberID
+	outcome := s.currentClassic(id, req.InstanceID, req.Generation)
+	if outcome != code.None {
+		done(outcome)
+		return
+	}
+	g.heardFrom(id, from)
+	h := s.holdings[id]
+	if h.epoch < s.version.epoch || h.progress == revoking || h.progress == awaiting && !s.targets[id].overlaps(s.heldByOthers(id)) {
+		outcome = g.demandJoin(id)
+	}
+	g.c.host.AfterCommit(func(refusal int16) { done(cmp.Or(refusal, outcome)) })
+}
+
+func (g *consumerGroup) demandJoin(member string) (outcome int16) {
+	if p := g.presence[member]; !p.owesJoin {
+		p.owesJoin = true
+		g.setDeadline(member, "join")
+	}
+	return code.RebalanceInProgress
+}
+
+// leave serves LeaveGroup, with which tools remove members of either protocol.
+func (g *consumerGroup) leave(leavers []kmsg.LeaveGroupResponseMember, done func(refusal int16)) {
+	var gone []string
+	for i, l := range leavers {
+		if holder, found := g.state().static(l.InstanceID); found && l.MemberID == "" {
+			l.MemberID = holder
+		}
+		if leavers[i].ErrorCode, _ = g.state().identify(l.MemberID, l.InstanceID).Wire(); leavers[i].ErrorCode == code.None {
+			gone = append(gone, l.MemberID)
+		}
+	}
+	g.c.await(g.remove("it leaves", sortedSet(gone)...), done)
+}

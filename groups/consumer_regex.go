@@ -1,0 +1,81 @@
+package groups
+
+import (
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// matchingPause is the least time between two searches for a group's topics.
+const matchingPause = 10 * time.Second
+
+func checkRegex(regex string) *code.Error {
+	if _, err := regexp.Compile(regex); err != nil {
+		return code.Errorf(code.InvalidRegularExpression, "the subscription is not in RE2 syntax: %.500v", err)
+	}
+	return nil
+}
+
+// matchingTopics returns the topics whose whole name matches.
+func matchingTopics(regex string, image *metadata.Image) (names []string) {
+	compiled, err := regexp.Compile(regex)
+	if err != nil {
+		return nil
+	}
+	compiled.Longest()
+	for _, topic := range image.Topics() {
+		if compiled.FindString(topic.Name) == topic.Name {
+			names = append(names, topic.Name)
+		}
+	}
+	return names
+}
+
+func (s *consumerState) regexes() (regexes []string) {
+	for _, id := range s.order {
+		if regex := s.profiles[id].regex; regex != "" {
+			regexes = append(regexes, regex)
+		}
+	}
+	return sortedSet(regexes)
+}
+
+func (d *draft) dropUnusedMatches() {
+	used := d.regexes()
+	for _, regex := range sortedKeys(d.matches) {
+		if !slices.Contains(used, regex) {
+			d.put(matchesKey, regex, nil)
+		}
+	}
+}
+
+// matchTopics brings the regular expressions up to date. Kafka does so in the background, so the
+// heartbeat that causes it does not see the result.
+func (g *consumerGroup) matchTopics(from Caller) {
+	d, image := g.draft(), g.c.image()
+	regexes, lastMillis := d.regexes(), int64(0)
+	for _, m := range d.matches {
+		lastMillis = max(lastMillis, m.millis)
+	}
+	if len(regexes) == len(d.matches) && image.Offset == g.matchedAt || !g.c.hasPassed(matchingPause, lastMillis, g.matchedAtClient, from) {
+		return
+	}
+	changed := false
+	for _, regex := range regexes {
+		old, known := d.matches[regex]
+		topics := matchingTopics(regex, image)
+		if differs := !slices.Equal(topics, old.topics); differs || !known {
+			d.put(matchesKey, regex, &matches{topics, image.Offset, g.c.nowMillis()})
+			changed = changed || differs
+		}
+	}
+	if changed {
+		d.raiseEpoch("a regular expression matches other topics")
+	}
+	if d.store() == code.None {
+		g.matchedAt, g.matchedAtClient = image.Offset, g.c.env.ClientTime.Now()
+	}
+}

@@ -1,0 +1,55 @@
+package core
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/groups"
+	"github.com/ksim/ksim/internal/code"
+)
+
+func init() {
+	serve(kmsg.ConsumerGroupHeartbeat, 0, 1, (*process).consumerGroupHeartbeat)
+	serve(kmsg.ConsumerGroupDescribe, 0, 1, (*process).consumerGroupDescribe)
+}
+
+func (p *process) checkConsumerProtocol() *code.Error {
+	isConsumer := func(name string) bool { return strings.EqualFold(name, "consumer") }
+	if !slices.ContainsFunc(p.setting("group.coordinator.rebalance.protocols").List(), isConsumer) {
+		return code.Errorf(code.UnsupportedVersion, "group.coordinator.rebalance.protocols does not list the consumer protocol")
+	}
+	return nil
+}
+
+func (p *process) consumerGroupHeartbeat(r *Request, req *kmsg.ConsumerGroupHeartbeatRequest) {
+	if err := p.checkConsumerProtocol(); err != nil {
+		r.answer(groups.RefuseHeartbeat(err))
+	} else if err := groups.CheckHeartbeat(req, p.setting("group.consumer.assignors").List()); err != nil {
+		r.answer(groups.RefuseHeartbeat(err))
+	} else if c, refusal := p.groupCoordinator(req.Group); c == nil {
+		r.answer(&kmsg.ConsumerGroupHeartbeatResponse{ErrorCode: refusal})
+	} else {
+		c.ConsumerHeartbeat(r.groupCaller(), req, func(resp *kmsg.ConsumerGroupHeartbeatResponse) { r.answer(resp) })
+	}
+}
+
+func (p *process) consumerGroupDescribe(r *Request, req *kmsg.ConsumerGroupDescribeRequest) {
+	resp := kmsg.NewPtrConsumerGroupDescribeResponse()
+	for _, id := range req.Groups {
+		d := kmsg.NewConsumerGroupDescribeResponseGroup()
+		d.Group = id
+		if err := p.checkConsumerProtocol(); err != nil {
+			d.ErrorCode, d.ErrorMessage = err.Wire()
+		} else if c, refusal := p.namedGroupCoordinator(id); c == nil {
+			d.ErrorCode = refusal
+		} else if !c.DescribeConsumers(&d) {
+			d.ErrorCode, d.ErrorMessage = code.Errorf(code.GroupIDNotFound, "there is no consumer group %.255q", id).Wire()
+		} else if req.IncludeAuthorizedOperations {
+			d.AuthorizedOperations = allGroupOperations
+		}
+		resp.Groups = append(resp.Groups, d)
+	}
+	r.answer(resp)
+}
