@@ -74,22 +74,22 @@ func (g *consumerGroup) admitEpoch(req *kmsg.OffsetCommitRequest) (refusal int16
 		return code.None
 	}
 	h := g.state().holdings[req.MemberID]
-	if refusal = g.state().checkEpoch(req.MemberID, req.Generation); refusal != code.StaleMemberEpoch || req.Generation > h.epoch {
+	held := h.held()
+	if refusal = g.state().checkEpoch(req.MemberID, req.Generation); refusal == code.UnknownMemberID || req.Generation >= h.epoch {
 		return refusal
 	}
 	for _, t := range req.Topics {
 		topic := cmp.Or(g.c.image().Topic(t.Topic), g.c.image().TopicByID(t.TopicID))
 		for _, p := range t.Partitions {
-			if topic.Partition(p.Partition) != nil && !h.heldSince(partitionID{topic.ID, p.Partition}, req.Generation) {
-				return code.StaleMemberEpoch
+			if topic.Partition(p.Partition) == nil {
+				continue // it has an error of its own
+			}
+			if since, holds := held[partitionID{topic.ID, p.Partition}]; !holds || since > req.Generation {
+				return refusal
 			}
 		}
 	}
 	return code.None
-}
-
-func (h holding) heldSince(p partitionID, epoch int32) bool {
-	return h.assigned.has(p) && h.assigned[p] <= epoch || h.revoking.has(p) && h.revoking[p] <= epoch
 }
 
 func (s *consumerState) checkEpoch(member string, epoch int32) (refusal int16) {
@@ -212,7 +212,7 @@ func (g *consumerGroup) summary() Summary {
 	for _, id := range s.order {
 		p := s.profiles[id]
 		m := MemberSummary{ID: id, InstanceID: text(p.instanceID), ClientID: p.clientID, Host: p.host}
-		for _, t := range s.holdings[id].assigned.named(g.c.image()) {
+		for _, t := range s.holdings[id].held().named(g.c.image()) {
 			for _, index := range t.Partitions {
 				m.Assigned = append(m.Assigned, Partition{t.Topic, index})
 			}
@@ -235,7 +235,7 @@ func (c *Coordinator) DescribeConsumers(d *kmsg.ConsumerGroupDescribeResponseGro
 		m := kmsg.ConsumerGroupDescribeResponseGroupMember{
 			MemberID: id, InstanceID: p.instanceID, RackID: p.rack, MemberEpoch: h.epoch, ClientID: p.clientID, ClientHost: p.host,
 			SubscribedTopics: p.topics, SubscribedTopicRegex: &p.regex,
-			Assignment:       kmsg.Assignment{TopicPartitions: h.assigned.named(c.image())},
+			Assignment:       kmsg.Assignment{TopicPartitions: h.held().named(c.image())},
 			TargetAssignment: kmsg.Assignment{TopicPartitions: s.targets[id].named(c.image())},
 		}
 		if p.classic == nil {

@@ -93,7 +93,7 @@ func (g *consumerGroup) sync(from Caller, req *kmsg.SyncGroupRequest, reply func
 	case refusal != code.None:
 	case req.ProtocolType != nil && *req.ProtocolType != consumerProtocol, req.Protocol != nil && *req.Protocol != p.classic.protocols[0].Name:
 		refusal = code.InconsistentGroupProtocol
-	case h.epoch < s.version.epoch && h.progress != revoking:
+	case s.isBehind(id) && h.progress != revoking:
 		refusal = g.demandJoin(id)
 	default:
 		g.heardFrom(id, from)
@@ -120,10 +120,17 @@ func (g *consumerGroup) heartbeat(from Caller, req *kmsg.HeartbeatRequest, done 
 	}
 	g.heardFrom(id, from)
 	h := s.holdings[id]
-	if h.epoch < s.version.epoch || h.progress == revoking || h.progress == awaiting && !s.targets[id].overlaps(s.heldByOthers(id)) {
+	if s.isBehind(id) || h.progress == revoking || h.progress == awaiting && !s.targets[id].overlaps(s.heldByOthers(id)) {
 		outcome = g.demandJoin(id)
 	}
 	g.c.host.AfterCommit(func(refusal int16) { done(cmp.Or(refusal, outcome)) })
+}
+
+// isBehind reports whether a classic member has a newer epoch to join. It waits for the target, unless
+// there is no KIP-848 member whose heartbeat would compute one.
+func (s *consumerState) isBehind(member string) bool {
+	epoch := s.holdings[member].epoch
+	return epoch < s.targetVersion.epoch || epoch < s.version.epoch && s.allClassic()
 }
 
 func (g *consumerGroup) demandJoin(member string) (outcome int16) {

@@ -60,7 +60,7 @@ func (g *consumerGroup) matchTopics(from Caller) {
 	for _, m := range d.matches {
 		lastMillis = max(lastMillis, m.millis)
 	}
-	if len(regexes) == len(d.matches) && image.Offset == g.matchedAt || !g.c.hasPassed(matchingPause, lastMillis, g.matchedAtClient, from) {
+	if len(regexes) == 0 || len(regexes) == len(d.matches) && image.Offset == g.matchedAt || !g.c.hasPassed(matchingPause, lastMillis, g.matchedAtClient, from) {
 		return
 	}
 	changed := false
@@ -72,7 +72,7 @@ func (g *consumerGroup) matchTopics(from Caller) {
 			changed = changed || differs
 		}
 	}
-	if changed {
+	if changed || d.hashTopics() != d.version.topicsHash {
 		d.raiseEpoch("a regular expression matches other topics")
 	}
 	if d.store() == code.None {

@@ -64,6 +64,14 @@ const (
 	awaiting = 2 // another member still holds some of its target
 )
 
+// held returns the partitions that the member may still be working on.
+func (h holding) held() share {
+	held := share{}
+	maps.Copy(held, h.assigned)
+	maps.Copy(held, h.revoking)
+	return held
+}
+
 // target is what the assignor wants a member to have.
 type target struct{ share }
 
@@ -214,8 +222,7 @@ func (s *consumerState) heldByOthers(member string) share {
 	held := share{}
 	for id, h := range s.holdings {
 		if id != member {
-			maps.Copy(held, h.assigned)
-			maps.Copy(held, h.revoking)
+			maps.Copy(held, h.held())
 		}
 	}
 	return held

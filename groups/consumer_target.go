@@ -33,7 +33,7 @@ func (d *draft) update(from Caller, id string, p profile, owned share) {
 		d.raiseEpoch(cause)
 	case assignor != "" && assignor != d.c.chooseAssignor(d.consumerState):
 		d.raiseEpoch("its members prefer another assignor")
-	case offset == d.g.hashedAt && !resubscribes:
+	case offset == d.g.hashedAt:
 	case d.hashTopics() != d.version.topicsHash:
 		d.raiseEpoch("its topics have changed")
 	default:
