@@ -40,8 +40,8 @@ type plant struct {
 }
 
 var plants = []plant{
-	{"acknowledges before the high watermark", "internal/core/api_produce.go",
-		"w.part.log.HighWatermark() > w.written.Last", "w.part.log.End() > w.written.Last", ""},
+	{"acknowledges before the high watermark", "internal/core/replicated_write.go",
+		"part.log.HighWatermark() <= last", "part.log.End() <= last", ""},
 	{"skips truncation", "replication/fetch.go",
 		"known.Epoch < at.LastEpoch || known.End < at.Offset", "false", BrokenInvariant},
 	{"keeps the epoch for a new leader", "isr/election.go",
