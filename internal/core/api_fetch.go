@@ -158,13 +158,22 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 	if size > 0 && size < budget && len(rest) > 0 && rest[0].Last < limit {
 		rd.records.Tail = rest[0].Bytes[:budget-size]
 	}
-	if n := len(rd.records.Batches); n > 0 && result.AbortedTransactions != nil {
-		for _, t := range log.AbortedIn(at.Offset, rd.records.Batches[n-1].Last+1) {
-			result.AbortedTransactions = append(result.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: t.ProducerID, FirstOffset: t.First})
-		}
+	if size > 0 && result.AbortedTransactions != nil {
+		rd.listAborted(size)
 	}
 	// A reader beyond the limit is not kept waiting, unless it is inside the batch that starts there.
 	return at.Offset > limit && (len(rest) == 0 || rest[0].Base > limit)
+}
+
+// listAborted looks as far past what was read as Kafka's sparse offset index may, so a client also
+// hears of transactions that begin after its last batch.
+func (rd *read) listAborted(size int) {
+	const indexInterval = 4096
+	log, first := rd.part.log, rd.wanted.at.Offset
+	covered, _ := log.Read(first, log.End(), size+indexInterval, true)
+	for _, t := range log.AbortedIn(first, covered[len(covered)-1].Last+1) {
+		rd.result.AbortedTransactions = append(rd.result.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: t.ProducerID, FirstOffset: t.First})
+	}
 }
 
 func (f *fetching) locate(rd *read) (refusal int16) {

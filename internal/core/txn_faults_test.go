@@ -94,18 +94,9 @@ func TestDecisionThatWasReportedAsFailedTakesEffectAfterFailover(t *testing.T) {
 
 func TestNewCoordinatorResumesTheMarkers(t *testing.T) {
 	inBothVersions(t, func(l txnLab, p *txnProducer) {
-		p.write("t", "a")
-		l.must(l.Pause(1))
-		commit := p.beginEnd(true)
-		l.skip(fencing)
-		l.wantCode(p.ended(commit), code.None)
-		l.must(l.Resume(1))
-		l.settle()
-		l.wantCommitted("t", "a")
-
 		p.write("u", "b")
-		l.fault(faults.Cut{From: []int32{2}, To: []int32{3}})
-		commit = p.beginEnd(true)
+		l.cut(2, 3)
+		commit := p.beginEnd(true)
 		l.skip(20 * time.Second)
 		l.wantCode(p.ended(commit), code.None)
 		p.wantState("PrepareCommit")

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ksim/ksim/internal/batch"
@@ -85,6 +86,15 @@ func (h *txnHost) Write(b *batch.Batch, timeout time.Duration, done func(refusal
 
 // NewProducerID takes one from the broker's block.
 func (h *txnHost) NewProducerID() (int64, bool) { return h.proc.newProducerID() }
+
+// Version follows the feature transaction.version, as this broker knows it.
+func (h *txnHost) Version() txn.Version {
+	i := slices.IndexFunc(features, func(f feature) bool { return f.name == "transaction.version" })
+	if i >= 0 && features[i].levelIn(h.proc.image) >= int16(txn.Version2) {
+		return txn.Version2
+	}
+	return txn.Version1
+}
 
 // Retry backs off, so that a long outage costs little.
 func (h *txnHost) Retry(try func(again func())) {

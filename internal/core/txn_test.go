@@ -26,6 +26,9 @@ func TestOnlyCommittedTransactionsAreRead(t *testing.T) {
 		l.equal("batches, which the broker does not filter", len(batch.Split(l.fetchCommitted(1, "t", 0).RecordBatches)), 6)
 		aborted := []kmsg.FetchResponseTopicPartitionAbortedTransaction{{ProducerID: p.producerID, FirstOffset: 2}}
 		l.equal("aborted, on a follower", l.fetchCommitted(3, "t", 3).AbortedTransactions, aborted)
+		first := fetchRequest("t", 0)
+		first.IsolationLevel, first.MaxBytes = 1, 1
+		l.equal("aborted, ahead of a short read", ask[*kmsg.FetchResponse](l.dial(1), first).Topics[0].Partitions[0].AbortedTransactions, aborted)
 		l.equal("aborted, past the marker", len(l.fetchCommitted(1, "t", 4).AbortedTransactions), 0)
 	})
 }
@@ -196,6 +199,17 @@ func TestTimedOutTransactionIsAbortedInANewEpoch(t *testing.T) {
 		l.wantCode(p.init(), code.None)
 		l.equal("epoch", p.epoch, int16(1))
 	})
+}
+
+func TestTimedOutProducerStaysFencedInAClusterOfVersion1(t *testing.T) {
+	l := newTxnLab(t)
+	lower := &kmsg.UpdateFeaturesRequest{Version: 1, TimeoutMillis: 1000, FeatureUpdates: []kmsg.UpdateFeaturesRequestFeatureUpdate{{Feature: "transaction.version", MaxVersionLevel: 1, UpgradeType: 2}}}
+	l.wantCode(ask[*kmsg.UpdateFeaturesResponse](l.dial(1), lower).ErrorCode, code.None)
+	p := l.producer("x", 1)
+	p.write("t", "a")
+	l.must(l.ExpireTransaction("x"))
+	l.wantCode(p.init(), code.ProducerFenced)
+	l.wantLastStable(2)
 }
 
 func TestRealClientsTransactionTimesOutOnlyInTimeItLived(t *testing.T) {

@@ -17,6 +17,8 @@ type Host interface {
 	// Write stores a batch as acks=all would, and tells done the error for the client.
 	Write(b *batch.Batch, timeout time.Duration, done func(refusal int16))
 	NewProducerID() (id int64, ok bool)
+	// Version is that of the cluster's feature, by which the coordinator ends transactions itself.
+	Version() Version
 	// Mark gets a marker to each partition, however long that takes, and then calls done. It gives up,
 	// without a call, if a partition has seen a later producer or coordinator.
 	Mark(id string, m batch.Marker, v Version, partitions []Partition, done func())

@@ -18,7 +18,7 @@ func (c *Coordinator) End(from Caller, commit bool, done func(Producer, int16)) 
 	}
 	switch {
 	case e.Phase == Ongoing || from.Version == Version2 && !repeated && !commit:
-		c.decide(e, commit, from.Version, done)
+		c.decide(e, e.prepared(commit, from.Version), done)
 	case !repeated || commit != (e.Phase == CompleteCommit):
 		done(Nobody, code.InvalidTxnState)
 	default:
@@ -63,8 +63,11 @@ func (e *entry) admitEnd(from Caller) (repeated bool, refusal int16) {
 
 // fence aborts the open transaction in a new epoch, so that its producer can add nothing to it.
 func (c *Coordinator) fence(e *entry, why string, done func(refusal int16)) {
-	old := e.Producer
-	c.decide(e, false, Version2, func(_ Producer, refusal int16) {
+	old, next := e.Producer, e.prepared(false, c.host.Version())
+	if next.version == Version1 {
+		next.Producer.Epoch, next.retryEpoch = min(old.Epoch, lastEpoch)+1, -1
+	}
+	c.decide(e, next, func(_ Producer, refusal int16) {
 		if refusal == code.None {
 			c.host.Note(e.id, fmt.Sprintf("the transaction of producer %d in epoch %d is aborted: %s", old.ID, old.Epoch, why))
 		}
@@ -72,19 +75,22 @@ func (c *Coordinator) fence(e *entry, why string, done func(refusal int16)) {
 	})
 }
 
-func (c *Coordinator) decide(e *entry, commit bool, v Version, done func(Producer, int16)) {
-	next := e.State
-	next.Phase, next.version, next.nextID = PrepareAbort, v, -1
+func (s State) prepared(commit bool, v Version) State {
+	s.Phase, s.version, s.nextID = PrepareAbort, v, -1
 	if commit {
-		next.Phase = PrepareCommit
+		s.Phase = PrepareCommit
 	}
+	if v == Version2 {
+		s.retryEpoch, s.Producer.Epoch = s.Producer.Epoch, min(s.Producer.Epoch, lastEpoch)+1
+	}
+	return s
+}
+
+func (c *Coordinator) decide(e *entry, next State, done func(Producer, int16)) {
 	if e.Phase != Ongoing {
 		next.StartedMillis = c.nowMillis()
 	}
-	if v == Version2 {
-		next.retryEpoch, next.Producer.Epoch = e.Producer.Epoch, min(e.Producer.Epoch, lastEpoch)+1
-	}
-	if next.Producer.Epoch > lastEpoch {
+	if next.version == Version2 && next.Producer.Epoch > lastEpoch {
 		var ok bool
 		if next.nextID, ok = c.host.NewProducerID(); !ok {
 			done(Nobody, code.CoordinatorLoadInProgress)
