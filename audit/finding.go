@@ -17,7 +17,7 @@ const (
 	Lost Kind = "lost"
 	// Mismatched records were acknowledged as repeats of stored ones, from which they differ.
 	Mismatched Kind = "mismatched"
-	// PartialTransaction is a transaction of which one part took effect while another is gone or aborted.
+	// PartialTransaction is a transaction of which one part took effect while another is gone, aborted or left hanging.
 	PartialTransaction Kind = "partial_transactions"
 	// Duplicated records are further copies that retries left in the log.
 	Duplicated Kind = "duplicated"

@@ -141,8 +141,8 @@ type ProducerInfo struct {
 	LastSequence     int32
 	LastTimestamp    int64
 	CoordinatorEpoch int32
-	// LastOffset is that of its last record, and TransactionStart the first of its open transaction.
-	LastOffset, TransactionStart int64
+	// TransactionStart is the first offset of its open transaction.
+	TransactionStart int64
 }
 
 // Producers lists by id those that have not expired.
@@ -153,9 +153,9 @@ func (l *Log) Producers() (infos []ProducerInfo) {
 			continue
 		}
 		p := ps.byID[id]
-		info := ProducerInfo{ID: id, Epoch: p.epoch, LastSequence: -1, LastTimestamp: p.lastMillis, CoordinatorEpoch: p.coordinatorEpoch, LastOffset: -1, TransactionStart: -1}
+		info := ProducerInfo{ID: id, Epoch: p.epoch, LastSequence: -1, LastTimestamp: p.lastMillis, CoordinatorEpoch: p.coordinatorEpoch, TransactionStart: -1}
 		if n := len(p.recent); n > 0 {
-			info.LastSequence, info.LastOffset = p.recent[n-1].lastSequence, p.recent[n-1].last
+			info.LastSequence = p.recent[n-1].lastSequence
 		}
 		if i := ps.indexOfOpen(id); i >= 0 {
 			info.TransactionStart = ps.open[i].First

@@ -218,6 +218,21 @@ func TestAuditFindsATransactionThatWasPartlyApplied(t *testing.T) {
 	}
 }
 
+func TestLostMarkerLeavesATransactionHanging(t *testing.T) {
+	l := newTxnLab(t)
+	p := l.producer("x", 2)
+	p.write("t", "a")
+	p.write("u", "b")
+	l.stallOn("t", 2, 3)
+	p.wantEnd(true, code.None)
+	l.skip(20 * time.Second)
+	p.wantState("CompleteCommit")
+	l.must(l.Elect("t", 0, 2, true))
+	l.recover()
+	l.wantLastStable(0)
+	l.wantCause(l.wantFound(audit.PartialTransaction, 1)[0], "has lost its marker")
+}
+
 func TestAuditTakesARecordSentAgainAfterAnAbortForNoDuplicate(t *testing.T) {
 	l := newTxnLab(t)
 	p := l.producer("x", 2)

@@ -182,8 +182,8 @@ func (l txnLab) fetchCommitted(broker int32, topic string, offset int64) kmsg.Fe
 	return ask[*kmsg.FetchResponse](l.dial(broker), req).Topics[0].Partitions[0]
 }
 
-// wantCommitted reads a topic from its leader, and filters it as a read_committed consumer does.
-func (l txnLab) wantCommitted(topic string, want ...string) {
+// committed reads a topic from its leader, and filters it as a read_committed consumer does.
+func (l txnLab) committed(topic string) []string {
 	l.t.Helper()
 	fetched := l.fetchCommitted(l.leaderOf(topic), topic, 0)
 	aborting := map[int64]bool{}
@@ -192,7 +192,12 @@ func (l txnLab) wantCommitted(topic string, want ...string) {
 		aborting[b.ProducerID()] = !b.IsControl() && (starts || aborting[b.ProducerID()])
 		return b.IsControl() || aborting[b.ProducerID()]
 	})
-	l.equal("committed values of "+topic, valuesOf(kept), want)
+	return valuesOf(kept)
+}
+
+func (l txnLab) wantCommitted(topic string, want ...string) {
+	l.t.Helper()
+	l.equal("committed values of "+topic, l.committed(topic), want)
 }
 
 func (l txnLab) wantLastStable(want int64) {

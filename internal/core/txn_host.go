@@ -114,7 +114,10 @@ func (h *txnHost) Retry(try func(again func())) {
 // Mark sends a marker to the leader of each partition, as this broker knows it.
 func (h *txnHost) Mark(id string, m batch.Marker, v txn.Version, partitions []txn.Partition, done func()) {
 	h.proc.cluster.ledger.Decided(id, m.ProducerID, m.Commit)
-	marked := afterGroups(len(partitions), done)
+	marked := afterGroups(len(partitions), func() {
+		h.proc.cluster.ledger.Marked(m.ProducerID)
+		done()
+	})
 	for _, to := range partitions {
 		h.Retry(func(again func()) {
 			m.CoordinatorEpoch = h.part.state.LeaderEpoch

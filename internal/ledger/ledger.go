@@ -64,6 +64,7 @@ type Ledger struct {
 	bySender   map[Sender]*producer
 	commits    []*commit
 	undecided  map[int64]*Transaction // by producer id
+	ending     map[int64]*Transaction // whose markers are on their way
 	decided    []*Transaction
 	shares     int // of those decided
 

@@ -13,6 +13,7 @@ type Transaction struct {
 	id         string // the transactional id, once it is decided
 	producerID int64
 	decision   batch.Outcome
+	marked     bool // every partition has confirmed its marker
 	shares     []share
 	commits    []commit // until it is decided
 }
@@ -82,6 +83,7 @@ func (l *Ledger) Decided(id string, producerID int64, commit bool) {
 		return
 	}
 	delete(l.undecided, producerID)
+	put(&l.ending, producerID, t)
 	if t.id, t.decision = id, batch.Committed; !commit {
 		t.decision = batch.Aborted
 		for _, s := range t.shares {
@@ -100,6 +102,14 @@ func (l *Ledger) Decided(id string, producerID int64, commit bool) {
 	}
 }
 
+// Marked notes that a coordinator has had all of a producer's markers confirmed, and will send no more.
+func (l *Ledger) Marked(producerID int64) {
+	if t := l.ending[producerID]; t != nil {
+		t.marked = true
+		delete(l.ending, producerID)
+	}
+}
+
 // effect tells whether read_committed consumers get a share, and if not, why. It is Open for one whose
 // marker is still to come.
 func (t *Transaction) effect(v *view, s share) (outcome batch.Outcome, why string) {
@@ -109,13 +119,16 @@ func (t *Transaction) effect(v *view, s share) (outcome batch.Outcome, why strin
 	if v.log != nil && s.end > v.log.Start() {
 		outcome = v.log.Outcome(t.producerID, s.first)
 	}
+	if outcome == batch.Open && t.marked {
+		return batch.Aborted, "has lost its marker, and hangs"
+	}
 	if outcome == batch.Unknown { // deleted on purpose
 		outcome = t.decision
 	}
 	return outcome, "ends with an abort marker"
 }
 
-// judge finds a transaction of which one share has taken effect while another never will.
+// judge finds a transaction of which one share has taken effect while another has failed.
 func (t *Transaction) judge(found []audit.Finding, views map[*Partition]*view) []audit.Finding {
 	var applied, failed *share
 	var cause string
