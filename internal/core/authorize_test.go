@@ -107,6 +107,12 @@ func TestRefusalToDeleteByIDNamesOnlyAVisibleTopic(t *testing.T) {
 	}
 }
 
+func TestRefusedMarkerNamesItsProducer(t *testing.T) {
+	l := guardedLab(t)
+	req := &kmsg.WriteTxnMarkersRequest{Version: 1, Markers: []kmsg.WriteTxnMarkersRequestMarker{{ProducerID: 7}}}
+	l.equal("producer", ask[*kmsg.WriteTxnMarkersResponse](l.as("alice"), req).Markers[0].ProducerID, int64(7))
+}
+
 func TestPagesOfTopicsSkipThoseThatAreHidden(t *testing.T) {
 	l := guardedLab(t)
 	l.topic("a")

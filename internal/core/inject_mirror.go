@@ -84,6 +84,9 @@ func mirrorEntry(asked entry, t reflect.Type) entry {
 			assign(result.field(name), asked.field(name))
 		}
 	}
+	if asked.list == "Markers" { // the one list whose entries a producer id tells apart
+		assign(result.field("ProducerID"), asked.field("ProducerID"))
+	}
 	for name, list := range result.lists() {
 		if holdsResults(list.Type()) {
 			for _, child := range asked.answeredIn(name) {
