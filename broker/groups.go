@@ -15,11 +15,12 @@ const NoOffset int64 = -1
 type Group struct {
 	Name string
 	// State is spelled as Kafka does, such as "Empty", "PreparingRebalance" or "Stable".
-	State      string
+	State string
+	// Generation is the group epoch in a KIP-848 group.
 	Generation int32
 	// Coordinator is a broker, or NoLeader.
 	Coordinator int32
-	// Protocol is the assignment strategy that the members agreed on.
+	// Protocol is the assignment strategy that the members agreed on, or the assignor of a KIP-848 group.
 	Protocol string
 	Members  []Member      // oldest first
 	Offsets  []GroupOffset // by topic and partition

@@ -75,7 +75,7 @@ func (g *consumerGroup) admitEpoch(req *kmsg.OffsetCommitRequest) (refusal int16
 	}
 	h := g.state().holdings[req.MemberID]
 	held := h.held()
-	if refusal = g.state().checkEpoch(req.MemberID, req.Generation); refusal == code.UnknownMemberID || req.Generation >= h.epoch {
+	if refusal = g.state().checkEpoch(req.MemberID, req.Generation); refusal == code.UnknownMemberID || req.Generation >= h.epoch || g.c.env.ExactCommitEpoch {
 		return refusal
 	}
 	for _, t := range req.Topics {
@@ -179,7 +179,7 @@ func (g *consumerGroup) heardFrom(member string, from Caller) {
 }
 
 func (g *consumerGroup) renewSession(member string) {
-	timeout := g.c.host.Setting("group.consumer.session.timeout.ms").Millis()
+	timeout := g.c.host.GroupSetting(g.id, "consumer.session.timeout.ms").Millis()
 	if classic := g.state().profiles[member].classic; classic != nil {
 		timeout = clock.Millis(classic.sessionMillis)
 	}

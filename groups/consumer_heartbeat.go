@@ -186,7 +186,7 @@ func (d *draft) beat(from Caller, req *heartbeat, resp *heartbeatAnswer) (refusa
 	if d.g.heardFrom(id, from); !h.equal(before) {
 		d.g.watchRevocation(id)
 	}
-	resp.MemberEpoch, resp.HeartbeatIntervalMillis = h.epoch, int32(d.c.host.Setting("group.consumer.heartbeat.interval.ms").Int())
+	resp.MemberEpoch, resp.HeartbeatIntervalMillis = h.epoch, int32(d.c.host.GroupSetting(d.g.id, "consumer.heartbeat.interval.ms").Int())
 	// A client sends every field when it joins, and after an error.
 	full := req.RebalanceTimeoutMillis != -1 && req.Topics != nil && (req.SubscribedTopicNames != nil || req.SubscribedTopicRegex != nil)
 	if full || len(h.assigned) != len(before.assigned) || !h.assigned.within(before.assigned) {

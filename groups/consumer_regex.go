@@ -66,7 +66,7 @@ func (g *consumerGroup) matchTopics(from Caller) {
 	changed := false
 	for _, regex := range regexes {
 		old, known := d.matches[regex]
-		topics := matchingTopics(regex, image)
+		topics := slices.DeleteFunc(matchingTopics(regex, image), func(topic string) bool { return !from.MaySee(topic) })
 		if differs := !slices.Equal(topics, old.topics); differs || !known {
 			d.put(matchesKey, regex, &matches{topics, image.Offset, g.c.nowMillis()})
 			changed = changed || differs

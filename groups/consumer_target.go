@@ -39,7 +39,7 @@ func (d *draft) update(from Caller, id string, p profile, owned share) {
 	default:
 		d.g.hashedAt = offset
 	}
-	interval := d.c.host.Setting("group.consumer.assignment.interval.ms").Millis()
+	interval := d.c.host.GroupSetting(d.g.id, "consumer.assignment.interval.ms").Millis()
 	if d.version.epoch > d.targetVersion.epoch && d.c.hasPassed(interval, d.targetVersion.millis, d.g.assignedAtClient, from) {
 		d.assign()
 	}

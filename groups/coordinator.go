@@ -31,6 +31,8 @@ type Host interface {
 	AfterCommit(done func(refusal int16))
 	// Setting returns the present value of a broker setting.
 	Setting(name string) config.Value
+	// GroupSetting does so for a setting that a group can have a value of its own for.
+	GroupSetting(group, name string) config.Value
 	// Note records what happened to a group.
 	Note(group, what string)
 }
@@ -44,6 +46,8 @@ type Environment struct {
 	Start    time.Time
 	Random   *rand.Rand
 	Settings config.Levels
+	// ExactCommitEpoch refuses every commit from an older epoch of a KIP-848 member.
+	ExactCommitEpoch bool
 }
 
 // SimulatedHost is the address of simulated clients. A new coordinator knows them by it.
@@ -54,6 +58,8 @@ type Caller struct {
 	ClientID, Host string
 	Simulated      bool
 	Connection     Connection
+	// MaySee tells which topics its regular expressions may match.
+	MaySee func(topic string) bool
 }
 
 // Connection is a client's connection to the coordinator. Values must be comparable.

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/groups"
+	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/code"
 )
 
@@ -15,10 +16,15 @@ func init() {
 	serve(kmsg.ConsumerGroupDescribe, 0, 1, (*process).consumerGroupDescribe)
 }
 
+const groupFeature = "group.version"
+
 func (p *process) checkConsumerProtocol() *code.Error {
 	isConsumer := func(name string) bool { return strings.EqualFold(name, "consumer") }
 	if !slices.ContainsFunc(p.setting("group.coordinator.rebalance.protocols").List(), isConsumer) {
 		return code.Errorf(code.UnsupportedVersion, "group.coordinator.rebalance.protocols does not list the consumer protocol")
+	}
+	if !slices.ContainsFunc(p.cluster.features(), func(f feature) bool { return f.name == groupFeature && f.levelIn(p.image) > 0 }) {
+		return code.Errorf(code.UnsupportedVersion, "the consumer protocol needs the feature %s at level 1", groupFeature)
 	}
 	return nil
 }
@@ -31,7 +37,9 @@ func (p *process) consumerGroupHeartbeat(r *Request, req *kmsg.ConsumerGroupHear
 	} else if c, refusal := p.groupCoordinator(req.Group); c == nil {
 		r.answer(&kmsg.ConsumerGroupHeartbeatResponse{ErrorCode: refusal})
 	} else {
-		c.ConsumerHeartbeat(r.groupCaller(), req, func(resp *kmsg.ConsumerGroupHeartbeatResponse) { r.answer(resp) })
+		from, guard := r.groupCaller(), r.guard(p.image)
+		from.MaySee = func(topic string) bool { return guard.allows(opDescribe, acl.Topic(topic)) }
+		c.ConsumerHeartbeat(from, req, func(resp *kmsg.ConsumerGroupHeartbeatResponse) { r.answer(resp) })
 	}
 }
 

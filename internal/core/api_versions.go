@@ -32,7 +32,7 @@ func (f feature) levelIn(image *metadata.Image) int16 {
 var features = []feature{
 	{name: metadata.ELRFeature, min: 0, max: 1, level: 1},
 	{name: "kraft.version", min: 0, max: 1, level: 0, oneWay: true},
-	{name: "group.version", min: 0, max: 1, level: 1},
+	{name: groupFeature, min: 0, max: 1, level: 1},
 	{name: "metadata.version", min: 7, max: 33, level: 33, oneWay: true},
 	{name: "transaction.version", min: 0, max: 2, level: 2},
 }

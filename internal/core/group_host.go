@@ -3,6 +3,8 @@ package core
 import (
 	"unicode/utf16"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
@@ -48,6 +50,7 @@ func (h *groupHost) activate() {
 	h.groups.Activate(h, groups.Environment{
 		ClusterTime: p.queue, ClientTime: &p.cluster.clientQueue, Scope: &p.scope,
 		Start: p.cluster.options.Start, Random: p.random, Settings: p.levels(nil),
+		ExactCommitEpoch: p.cluster.release.ExactCommitEpoch,
 	})
 }
 
@@ -103,6 +106,11 @@ func (h *groupHost) AfterCommit(done func(refusal int16)) {
 
 // Setting returns the value on this broker.
 func (h *groupHost) Setting(name string) config.Value { return h.part.proc.setting(name) }
+
+// GroupSetting returns a group's own value, or else the broker's.
+func (h *groupHost) GroupSetting(group, name string) config.Value {
+	return h.part.proc.resourceLevels(kmsg.ConfigResourceTypeGroupConfig, group).Value(config.Groups.Find(name))
+}
 
 // Note adds to the trace.
 func (h *groupHost) Note(group, what string) {

@@ -26,6 +26,8 @@ type Release struct {
 	LaxMinISR bool
 	// GroupWritesNeedMinISR refuses a commit under min ISR at once, instead of storing it and timing out.
 	GroupWritesNeedMinISR bool
+	// ExactCommitEpoch refuses a KIP-848 commit with an older epoch, even for a partition that has not moved.
+	ExactCommitEpoch bool
 	// OldFetchRefusesZstd refuses a Fetch below v10 on a topic with compression.type=zstd.
 	OldFetchRefusesZstd bool
 }

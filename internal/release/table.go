@@ -8,7 +8,9 @@ var before4 = map[string]string{"log.message.timestamp.after.max.ms": "922337203
 var releases = []*Release{
 	{Name: "4.4"},
 	{
-		Name: "4.0",
+		Name:             "4.0",
+		Defaults:         map[string]string{"group.consumer.assignment.interval.ms": "0"},
+		ExactCommitEpoch: true,
 		Features: map[string]Feature{
 			"metadata.version":                 {Min: 7, Max: 25, Level: 25},
 			"eligible.leader.replicas.version": {Max: 1},
