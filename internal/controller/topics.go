@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -115,7 +116,7 @@ func (c *Controller) checkRoom(partitions int) *code.Error {
 	return nil
 }
 
-// place deals replicas round the brokers, and uses those that cannot serve only where it must.
+// place deals replicas round the racks and brokers, and uses those that cannot serve only where it must.
 // Kafka starts at a random broker. Here the first topic starts at the first, so a test can count on it.
 func (c *Controller) place(first, count, factor int) ([][]int32, *code.Error) {
 	var serving, others []int32
@@ -135,12 +136,28 @@ func (c *Controller) place(first, count, factor int) ([][]int32, *code.Error) {
 	if err := c.checkRoom(count); err != nil {
 		return nil, err
 	}
+	hasRacks := slices.ContainsFunc(c.image.Brokers, func(b *metadata.Broker) bool { return b.Rack != nil })
 	assignment := make([][]int32, count)
 	for i := range assignment {
 		start := (first + i) % len(serving)
-		assignment[i] = slices.Concat(serving[start:], serving[:start], others)[:factor:factor]
+		order := slices.Concat(serving[start:], serving[:start], others)
+		if hasRacks {
+			c.alternateRacks(order[:len(serving)])
+		}
+		assignment[i] = order[:factor:factor]
 	}
 	return assignment, nil
+}
+
+// alternateRacks reorders brokers so that no rack comes up again before all others have had their turn.
+func (c *Controller) alternateRacks(ids []int32) {
+	inRack, turn := map[string]int{}, map[int32]int{}
+	for _, id := range ids {
+		rack := *cmp.Or(c.image.Broker(id).Rack, new(""))
+		turn[id] = inRack[rack]
+		inRack[rack]++
+	}
+	slices.SortStableFunc(ids, func(a, b int32) int { return turn[a] - turn[b] })
 }
 
 func (c *Controller) newPartitions(assignment [][]int32) []*metadata.Partition {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core"
 )
 
 func growRequest(topic string, count int32, assignment ...[]int32) *kmsg.CreatePartitionsRequest {
@@ -36,6 +37,17 @@ func TestNewPartitionsGoOnRoundTheBrokersAndTakeWrites(t *testing.T) {
 	write := produceRequest("t", -1, l.batch(batch.Options{}, "a"))
 	write.Topics[0].Partitions[0].Partition = 2
 	l.wantErrors(write)
+}
+
+func TestReplicasAreSpreadOverRacks(t *testing.T) {
+	l := newLabWith(t, core.Options{Brokers: 4, Settings: settings("1:broker.rack=a", "2:broker.rack=a", "3:broker.rack=a", "4:broker.rack=b")})
+	l.create(newTopic("t", 2, 2))
+	l.wantErrors(growRequest("t", 4))
+	var replicas [][]int32
+	for _, p := range l.Metadata().Topic("t").Partitions {
+		replicas = append(replicas, p.Replicas)
+	}
+	l.equal("replicas", replicas, [][]int32{{1, 4}, {2, 4}, {3, 4}, {4, 1}})
 }
 
 func electionRequest(kind int8, partitions ...int32) *kmsg.ElectLeadersRequest {
