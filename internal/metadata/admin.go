@@ -45,8 +45,8 @@ type ReplicaID struct {
 	Index, Broker int32
 }
 
-func (a Admin) clone() Admin {
-	return Admin{maps.Clone(a.Features), maps.Clone(a.Resources), maps.Clone(a.Quotas), maps.Clone(a.Directories)}
+func (m *Image) cloneAdmin() Admin {
+	return Admin{maps.Clone(m.Features), maps.Clone(m.Resources), maps.Clone(m.Quotas), maps.Clone(m.Directories)}
 }
 
 // BrokerConfig returns the dynamic settings of one broker, or with NoBroker those of the cluster.

@@ -88,7 +88,7 @@ func (m *Image) Clone() *Image {
 	clone := *m
 	clone.Brokers = slices.Clone(m.Brokers)
 	clone.BrokerConfigs = maps.Clone(m.BrokerConfigs)
-	clone.Admin = m.Admin.clone()
+	clone.Admin = m.cloneAdmin()
 	clone.Credentials = maps.Clone(m.Credentials)
 	clone.byName, clone.byID = make(map[string]*Topic, len(m.byName)), make(map[TopicID]*Topic, len(m.byID))
 	for _, t := range m.byName {
