@@ -41,10 +41,11 @@ func (p *process) describeQuorum(r *Request, req *kmsg.DescribeQuorumRequest) {
 // quorum shows how far each running broker's metadata has come.
 func (c *Cluster) quorum() kmsg.DescribeQuorumResponseTopicPartition {
 	end := c.controller.Image().Offset
+	now := c.Date().Add(-c.skipped).UnixMilli() // Kafka's tool fails on a time that is ahead of its own clock
 	member := func(id int32, offset int64) quorumMember {
 		m := quorumMember{ReplicaID: id, LogEndOffset: offset, LastFetchTimestamp: -1, LastCaughtUpTimestamp: -1}
 		if offset == end {
-			m.LastFetchTimestamp, m.LastCaughtUpTimestamp = c.nowMillis(), c.nowMillis()
+			m.LastFetchTimestamp, m.LastCaughtUpTimestamp = now, now
 		}
 		return m
 	}

@@ -48,6 +48,7 @@ func TestUnregisteredBrokerStaysOutUntilItRestarts(t *testing.T) {
 
 func TestQuorumShowsABrokerWithStaleMetadata(t *testing.T) {
 	l := newLab(t)
+	l.skip(time.Hour)
 	l.fault(faults.FreezeMetadata{Brokers: []int32{2}})
 	l.topic("u")
 	req := &kmsg.DescribeQuorumRequest{Version: 2, Topics: []kmsg.DescribeQuorumRequestTopic{{Topic: "__cluster_metadata", Partitions: []kmsg.DescribeQuorumRequestTopicPartition{{}}}}}
@@ -57,6 +58,7 @@ func TestQuorumShowsABrokerWithStaleMetadata(t *testing.T) {
 		lags = append(lags, quorum.HighWatermark-o.LogEndOffset)
 	}
 	l.equal("lags", lags, []int64{0, 1, 0})
+	l.equal("time, without what was skipped", quorum.Observers[0].LastFetchTimestamp, epoch.UnixMilli())
 	req.Topics[0].Topic = "t"
 	l.wantErrors(req, code.UnknownTopicOrPartition)
 }
