@@ -37,15 +37,20 @@ func newExplore() *cobra.Command {
 Each run is a script of random faults and writes, after which the cluster is mended and audited.
 The first run that fails is shrunk to a short script, on which ksim run fails too.
 
+With --workload transactions, an application copies one topic to another in transactions, and a
+duplicate or a read of an aborted record is a failure too.
+
 Exit status: 0 nothing was found; 1 a failure was found; 2 bad usage, or a search in which most
-runs acknowledged no write during a fault.`,
+runs acknowledged no write, or committed no transaction, during a fault.`,
 		Example: `  ksim explore --acks 1 --out lost.ksim
   ksim explore --acks all --set min.insync.replicas=2 --faults stall,powerloss --max-crashed 1
+  ksim explore --workload transactions --set min.insync.replicas=2
   ksim explore --matrix`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return f.explore(command) },
 	}
 	flags := command.Flags()
+	flags.StringVar(&f.Workload, "workload", search.Produce, "what the clients do: `produce|transactions`")
 	flags.StringArrayVar(&f.Settings, "set", nil, "a Kafka broker or topic setting, as `KEY=VALUE`")
 	addKafkaVersion(command, &f.KafkaVersion)
 	flags.IntVar(&f.Brokers, "brokers", 3, "number of brokers")
@@ -68,7 +73,7 @@ func (f *exploreFlags) check(command *cobra.Command) error {
 			return fmt.Errorf("--%s must be at least 1", name)
 		}
 	}
-	for _, name := range []string{"acks", "faults", "max-crashed", "out"} {
+	for _, name := range []string{"workload", "acks", "faults", "max-crashed", "out"} {
 		if f.matrix && command.Flags().Changed(name) {
 			return fmt.Errorf("--%s does not go with --matrix, which makes many searches of its own", name)
 		}

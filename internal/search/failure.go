@@ -29,6 +29,9 @@ type Failure struct {
 func (k Kind) Headline() string {
 	return map[Kind]string{
 		Loss:            "an acknowledged record is lost",
+		Duplicate:       "a record is processed twice",
+		AbortedRead:     "a record of an aborted transaction is read as committed",
+		Stuck:           "processing cannot go on after the cluster is mended",
 		BrokenInvariant: "an invariant of replication is broken, which is a bug in ksim",
 		NoConvergence:   "the cluster does not converge after it is mended, which is a bug in ksim",
 		Panic:           "the cluster panics, which is a bug in ksim",
@@ -48,8 +51,8 @@ func (w *worker) explain(number int) (*Failure, error) {
 		return nil, errors.Join(fmt.Errorf("run %d failed, but this script of it does not fail alike:\n%s", number, strings.Join(lines, "\n")), replay.err)
 	}
 	f := &Failure{Kind: original.failed, Run: number, Reason: replay.reason, Steps: len(lines), OriginalSteps: len(original.needed())}
-	if f.Kind == Loss {
-		f.Reason = w.workload.betrayal(replay.cluster)
+	if lines[len(lines)-1] == nothingLost {
+		f.Reason = losses(replay.cluster)
 	}
 	f.Script = comment(fmt.Sprintf("In this script, %s.\nksim explore found it in run %d of seed %d, and shrank it from %d steps to %d.",
 		f.Kind.Headline(), f.Run, w.Seed, f.OriginalSteps, f.Steps)) + story + comment(f.Reason)

@@ -52,25 +52,49 @@ var plants = []plant{
 		"lost := p.calls", "lost := p.calls[:0]", NoConvergence},
 }
 
+var transactionPlants = []plant{
+	{"lets readers into an open transaction", "replication/transactions.go",
+		"min(l.highWatermark, l.producers.oldestOpen())", "l.highWatermark", AbortedRead},
+	{"keeps the offsets of an aborted transaction", "groups/transactions.go",
+		"r.Commit && offsets[i].value != nil", "offsets[i].value != nil", Loss},
+	{"forgets the markers that its predecessor owed", "internal/txn/coordinator.go",
+		"c.watch(e); e.ending()", "c.watch(e); false", Stuck},
+}
+
 // TestLongSearchPasses is what each planted bug must make fail. Without a bug it is their control.
 func TestLongSearchPasses(t *testing.T) {
 	// Whom the controller trusts matters only once the other brokers are out too, which stall alone never does.
 	for _, o := range []Options{{MaxCrashed: chaos.NoLimit}, {Faults: []string{"stall", "isolate", "stop", "pause", "powerloss"}, MaxCrashed: 1}} {
-		o.Settings, o.Runs = safe, 2000
-		if f := mustRun(t, o).Failure; f != nil {
-			wantReplay(t, f)
-			if !t.Failed() {
-				t.Fatalf("the search finds: %s\n%s", f.Kind, f.Script)
-			}
+		wantNoFinding(t, o)
+	}
+}
+
+// TestLongTransactionSearchPasses is the same for the bugs in transactions.
+func TestLongTransactionSearchPasses(t *testing.T) {
+	wantNoFinding(t, Options{Workload: Transactions, MaxCrashed: chaos.NoLimit})
+}
+
+func wantNoFinding(t *testing.T, o Options) {
+	o.Settings, o.Runs = safe, 2000
+	if f := mustRun(t, o).Failure; f != nil {
+		wantReplay(t, f)
+		if !t.Failed() {
+			t.Fatalf("the search finds: %s\n%s", f.Kind, f.Script)
 		}
 	}
 }
 
-func TestLongPlantedBugsAreFound(t *testing.T) {
+func TestLongPlantedBugsAreFound(t *testing.T) { wantFound(t, plants, "TestLongSearchPasses") }
+
+func TestLongPlantedTransactionBugsAreFound(t *testing.T) {
+	wantFound(t, transactionPlants, "TestLongTransactionSearchPasses")
+}
+
+func wantFound(t *testing.T, plants []plant, control string) {
 	for _, p := range plants {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
-			command := exec.CommandContext(t.Context(), "go", "test", "-overlay", p.overlay(t), "-vet=off", "-tags", "long", "-timeout", "2m", "-run", "^TestLongSearchPasses$", ".")
+			command := exec.CommandContext(t.Context(), "go", "test", "-overlay", p.overlay(t), "-vet=off", "-tags", "long", "-timeout", "2m", "-run", "^"+control+"$", ".")
 			output, err := command.CombinedOutput()
 			if t.Logf("%s", output); err == nil || !strings.Contains(string(output), "the search finds: "+string(p.kind)) {
 				t.Errorf("want the search to find a failure (%s) that replays; go test ends with %v", p.kind, err)

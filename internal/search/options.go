@@ -28,6 +28,8 @@ const GCPercent = 1000
 
 // Options say what to search. A zero field has its default, except for MaxCrashed.
 type Options struct {
+	// Workload is Produce or Transactions.
+	Workload string
 	// Settings are Kafka's broker or topic settings, each as KEY=VALUE.
 	Settings []string
 	Brokers  int
@@ -69,6 +71,7 @@ func newSpace(o Options) (s *space, err error) {
 	if o.Acks = strings.ToLower(o.Acks); o.Acks == "" || o.Acks == "-1" {
 		o.Acks = "all"
 	}
+	o.Workload = cmp.Or(strings.ToLower(o.Workload), Produce)
 	if o.Faults == nil {
 		o.Faults = chaos.DefaultKinds()
 	}
@@ -79,17 +82,28 @@ func newSpace(o Options) (s *space, err error) {
 		return nil, err
 	}
 	s = &space{Options: o}
-	if err := s.configure(); err != nil {
+	if err := s.configure(s.newWorkload().defaults()); err != nil {
 		return nil, err
 	}
-	s.workload = producing{acks: o.Acks, patience: s.patience}
+	s.workload = s.newWorkload() // now with the patience that the settings call for
 	return s, nil
+}
+
+func (s *space) newWorkload() workload {
+	if s.Workload == Transactions {
+		return transacting{s.patience}
+	}
+	return producing{s.Acks, s.patience}
 }
 
 func (o *Options) check() error {
 	switch {
 	case !slices.Contains([]string{"0", "1", "all"}, o.Acks):
 		return fmt.Errorf("acks must be 0, 1 or all, not %.100q", o.Acks)
+	case o.Workload != Produce && o.Workload != Transactions:
+		return fmt.Errorf("the workload must be %s or %s, not %.100q", Produce, Transactions, o.Workload)
+	case o.Workload == Transactions && o.Acks != "all":
+		return fmt.Errorf("transactions need acks=all, not %s", o.Acks)
 	case o.Runs < 1:
 		return fmt.Errorf("the number of runs must be at least 1, not %d", o.Runs)
 	case o.Shard < 1 || o.Shard > o.Shards:
@@ -105,10 +119,13 @@ func (o *Options) check() error {
 }
 
 // configure gives the topic the settings that only topics have, and the cluster all others.
-func (s *space) configure() error {
+func (s *space) configure(defaults config.Values) error {
 	settings := config.Values{}
 	if err := steps.AddSettings(settings, s.Settings); err != nil {
 		return err
+	}
+	for _, name := range defaults.Names() {
+		settings[name] = cmp.Or(settings[name], defaults[name])
 	}
 	arguments := []steps.Token{steps.Option("brokers", s.Brokers)}
 	if s.KafkaVersion != "" {
@@ -141,9 +158,11 @@ func (s *space) configure() error {
 	return nil
 }
 
-// topicStep creates a topic. One with several partitions leaves their placement to the controller.
-func (s *space) topicStep(name string, partitions int) string {
-	shape := steps.Option("replicas", steps.IDList(s.replicas))
+// topicStep creates the nth topic, with a leader of its own. One with several partitions leaves their
+// placement to the controller.
+func (s *space) topicStep(name string, partitions, nth int) string {
+	first := nth % len(s.replicas)
+	shape := steps.Option("replicas", steps.IDList(slices.Concat(s.replicas[first:], s.replicas[:first])))
 	if partitions > 1 {
 		shape = steps.Option("partitions", partitions)
 	}

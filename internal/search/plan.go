@@ -30,6 +30,13 @@ func (m move) text() string {
 	return m.line + " " + strings.Join(m.options, " ")
 }
 
+// offer adds one of some options, of which "" is none.
+func (m *move) offer(dice chaos.Dice, options ...string) {
+	if option := chaos.Pick(dice, options...); option != "" {
+		m.options = append(m.options, option)
+	}
+}
+
 // mix is the odds of one run. Runs that differ in kind find more than runs that are all average.
 type mix struct {
 	*space
@@ -59,6 +66,7 @@ func (s *space) draw(run int) plan {
 	m := s.newMix(rand.New(rand.NewPCG(s.Seed, uint64(run))))
 	length := 18 + m.dice.IntN(16)
 	p := plan{partitions: chaos.Pick(m.dice, 1, 1, 1, 2), moves: make([]move, 0, 2*length)}
+	p.moves = append(p.moves, s.workload.opening(m.dice)...)
 	for len(p.moves) < length {
 		p.moves = m.appendEpisode(p.moves)
 	}

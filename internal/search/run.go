@@ -18,9 +18,12 @@ import (
 // Kind is a way in which a run fails.
 type Kind string
 
-// The kinds of failure. Only a loss can be Kafka's own behaviour; the others are bugs in ksim.
+// The kinds of failure. The first four can be Kafka's own behaviour; the others are bugs in ksim.
 const (
 	Loss            Kind = "loss"
+	Duplicate       Kind = "duplicate"
+	AbortedRead     Kind = "aborted-read"
+	Stuck           Kind = "stuck"
 	BrokenInvariant Kind = "invariant"
 	NoConvergence   Kind = "convergence"
 	Panic           Kind = "panic"
@@ -36,7 +39,7 @@ const (
 // Tally counts what happened in some runs.
 type Tally struct {
 	Runs int `json:"runs"`
-	// Tested counts the runs in which a write was acknowledged during a fault.
+	// Tested counts the runs in which a write was acknowledged, or a transaction committed, during a fault.
 	Tested       int `json:"runs_with_writes_during_faults"`
 	Steps        int `json:"steps"`
 	Acknowledged int `json:"acknowledged"`
@@ -95,21 +98,27 @@ func (w *worker) execute(p plan) *run {
 	r := w.start()
 	r.do(w.clusterStep, "")
 	r.do(watchStep, "")
-	for _, topic := range w.workload.topics() {
-		r.do(w.topicStep(topic, p.partitions), "")
+	for i, topic := range w.workload.topics() {
+		r.do(w.topicStep(topic, p.partitions, i), "")
 	}
 	r.play(p.moves)
 	if r.over() {
 		return r
 	}
 	steps.Survey(r.cluster, 0, &w.scene)
-	for _, line := range w.scene.Recovery() {
+	for _, line := range append(w.scene.Recovery(), w.workload.closing()...) {
 		r.do(line, "")
 	}
 	r.do(settleStep, NoConvergence)
 	r.check(invariantsCheck, BrokenInvariant)
 	r.check(convergedCheck, NoConvergence)
-	r.check(w.workload.promise(), Loss)
+	for _, p := range w.workload.promises() {
+		if p.kind == "" {
+			r.do(p.line, "")
+		} else {
+			r.check(p.line, p.kind)
+		}
+	}
 	r.tally.Steps, r.tally.Seconds = len(r.script), int64(r.cluster.Now()/time.Second)
 	return r
 }

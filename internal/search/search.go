@@ -9,7 +9,8 @@ import (
 
 // Result is the outcome of a search. It is the same for any number of workers.
 type Result struct {
-	Seed uint64 `json:"seed"`
+	Workload string `json:"workload"`
+	Seed     uint64 `json:"seed"`
 	// Tally covers the runs up to and including the one that failed.
 	Tally
 	// Failure is nil if no run failed.
@@ -26,7 +27,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 		return Result{}, err
 	}
 	found, err := s.sweep(ctx)
-	result := Result{Seed: s.Seed, Tally: found.tally}
+	result := Result{Workload: s.Workload, Seed: s.Seed, Tally: found.tally}
 	if err == nil && found.failed != "" {
 		result.Failure, err = s.newWorker(ctx).explain(found.run)
 	}
@@ -76,8 +77,8 @@ func (s *space) sweep(ctx context.Context) (stretch, error) {
 	case ctx.Err() != nil:
 		return sw.sum, fmt.Errorf("the search was cut short after %d runs: %w", t.Runs, context.Cause(ctx))
 	case !sw.sum.ends() && 2*t.Tested <= t.Runs:
-		return sw.sum, fmt.Errorf("%w: only %d of %d runs acknowledged a write during a fault; with these settings and faults, no fault strikes or no write gets through",
-			ErrUntested, t.Tested, t.Runs)
+		return sw.sum, fmt.Errorf("%w: only %d of %d runs %s during a fault; with these settings and faults, no fault strikes or no write gets through",
+			ErrUntested, t.Tested, t.Runs, vocabularies[s.Workload].tested)
 	}
 	return sw.sum, sw.sum.err
 }

@@ -10,7 +10,7 @@ import (
 // The shrinker tries more random changes the longer a script still is. Its budget is a count, not
 // a time, so that the result is the same on any machine.
 const (
-	shortScript       = 9
+	shortScript       = 8
 	wanderingsPerStep = 500
 	mostWanderings    = 2000
 )
@@ -103,13 +103,20 @@ func simpler(m move) (moves []move) {
 	return moves
 }
 
+// fixedSteps counts those of the workload that are in every script.
+func (s *space) fixedSteps() int {
+	preparing := slices.DeleteFunc(s.workload.promises(), func(p promise) bool { return p.kind != "" })
+	return len(s.workload.topics()) + len(s.workload.closing()) + len(preparing)
+}
+
 // wander gets out of a dead end, such as two faults that do the work of one, by changes that keep
 // the failure and add no step.
 func (s *shrinker) wander() {
 	dice := rand.New(rand.NewPCG(s.Seed, 0))
 	odds := s.newMix(dice)
 	odds.kinds = s.Faults
-	for tried := 0; tried < min(mostWanderings, (len(s.best.script)-shortScript)*wanderingsPerStep) && s.ctx.Err() == nil; tried++ {
+	short := shortScript + s.fixedSteps()
+	for tried := 0; tried < min(mostWanderings, (len(s.best.script)-short)*wanderingsPerStep) && s.ctx.Err() == nil; tried++ {
 		p := s.plan
 		for changes := 1 + dice.IntN(3); changes > 0 && len(p.moves) > 0; changes-- {
 			i, j := dice.IntN(len(p.moves)), dice.IntN(len(p.moves))

@@ -7,6 +7,7 @@ import (
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/chaos"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -15,14 +16,40 @@ import (
 // steps, so drawing, running and shrinking know nothing about it.
 type workload interface {
 	topics() []string
-	// draw returns a step of client work. It must end by itself, also in the background.
+	// defaults are settings that the user's replace.
+	defaults() config.Values
+	// opening returns the steps that come before the first fault.
+	opening(dice chaos.Dice) []move
+	// draw returns a step of client work. It must end by itself or in closing, also in the background.
 	draw(dice chaos.Dice) move
-	// promise is a check that must hold once the cluster has recovered.
-	promise() string
-	// betrayal says how the promise was broken.
-	betrayal(c *core.Cluster) string
-	// achieved counts the records that an event shows to be acknowledged.
+	// closing returns the steps that follow the last repair.
+	closing() []string
+	// promises must hold once the cluster has settled. The gravest comes first.
+	promises() []promise
+	// achieved counts the records that an event shows to be acknowledged or committed.
 	achieved(e *trace.Event) int
+}
+
+// promise is a check and the kind of its failure or, without a kind, a step that later checks need.
+type promise struct {
+	line string
+	kind Kind
+}
+
+const nothingLost = "expect audit lost=0"
+
+// The names of the workloads.
+const (
+	Produce      = "produce"
+	Transactions = "transactions"
+)
+
+// vocabulary is how reports speak of a workload.
+type vocabulary struct{ clean, achieved, tested string }
+
+var vocabularies = map[string]vocabulary{
+	Produce:      {"No acknowledged record was lost", "records acknowledged", "acknowledged writes"},
+	Transactions: {"No record was lost, duplicated or read from an aborted transaction,", "records committed", "committed transactions"},
 }
 
 // producing writes records, and was promised that none of those acknowledged is lost.
@@ -33,9 +60,13 @@ type producing struct {
 
 func (producing) topics() []string { return []string{"orders"} }
 
-func (producing) promise() string { return "expect audit lost=0" }
+func (producing) defaults() config.Values   { return nil }
+func (producing) opening(chaos.Dice) []move { return nil }
+func (producing) closing() []string         { return nil }
+func (producing) promises() []promise       { return []promise{{nothingLost, Loss}} }
 
-func (producing) betrayal(c *core.Cluster) string {
+// losses says why the check nothingLost fails.
+func losses(c *core.Cluster) string {
 	var lines []string
 	for _, f := range c.Audit().Findings {
 		if f.Kind == audit.Lost || f.Kind == audit.Mismatched {

@@ -14,6 +14,9 @@ import (
 
 // Options say what to search. None is required.
 type Options struct {
+	// Workload is "produce", the default, or "transactions": an application that copies one topic to
+	// another, exactly once.
+	Workload string
 	// Settings are Kafka's broker or topic settings, each as "key=value".
 	Settings []string
 	// Acks is "0", "1" or, by default, "all".
@@ -31,8 +34,8 @@ type Options struct {
 type Result struct {
 	// Runs is how many were made. If one failed, it is the last.
 	Runs int
-	// Failure is "" if no run failed, and "loss" if one lost an acknowledged record. Anything else
-	// names a bug in ksim.
+	// Failure is "" if no run failed, and "loss" if one lost an acknowledged record. With transactions it
+	// can also be "duplicate", "aborted-read" or "stuck". Anything else names a bug in ksim.
 	Failure string
 	// Script is the run that failed, shrunk. `ksim run` fails on it.
 	Script string
@@ -41,10 +44,10 @@ type Result struct {
 }
 
 // Search runs random faults and writes on all cores until a run fails. A search that finds nothing
-// is an error unless most of its runs acknowledged writes during a fault.
+// is an error unless most of its runs acknowledged writes, or committed transactions, during a fault.
 func Search(ctx context.Context, o Options) (Result, error) {
 	found, err := search.Run(ctx, search.Options{
-		Settings: o.Settings, Acks: o.Acks, Faults: o.Faults, MaxCrashed: cmp.Or(o.MaxCrashed, chaos.NoLimit), Runs: o.Runs, Seed: o.Seed,
+		Workload: o.Workload, Settings: o.Settings, Acks: o.Acks, Faults: o.Faults, MaxCrashed: cmp.Or(o.MaxCrashed, chaos.NoLimit), Runs: o.Runs, Seed: o.Seed,
 	})
 	if err != nil {
 		return Result{}, err
