@@ -11,14 +11,18 @@ import (
 func stories(t *testing.T, scripts map[string]string) {
 	for name, text := range scripts {
 		t.Run(name, func(t *testing.T) {
-			script, err := steps.Parse(name, "topic t replicas=1,2,3\n"+text)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if host, err := script.RunOffline(t.Context(), io.Discard); err != nil {
-				t.Fatalf("%v\n%s", err, steps.RecentEvents(host.Cluster, 40))
-			}
+			story(t, "topic t replicas=1,2,3\n"+text)
 		})
+	}
+}
+
+func story(t *testing.T, text string) {
+	script, err := steps.Parse(t.Name(), text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if host, err := script.RunOffline(t.Context(), io.Discard); err != nil {
+		t.Fatalf("%v\n%s", err, steps.RecentEvents(host.Cluster, 40))
 	}
 }
 

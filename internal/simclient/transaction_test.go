@@ -1,8 +1,11 @@
 package simclient_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/ksim/ksim/internal/steps"
 )
 
 // inBothVersions runs each story with TXN standing for a transactional id in each protocol.
@@ -64,12 +67,41 @@ func TestTransactionalProducer(t *testing.T) {
 	})
 }
 
-func TestOnlyVersion1AddsPartitionsItself(t *testing.T) {
-	stories(t, map[string]string{"by its requests": `inject add-partitions-to-txn delay=1ms name=adds
-		produce t transaction=x
-		expect fault adds hits=0
-		produce t transaction=x transaction-version=1
-		expect fault adds hits=1`})
+// Only in version 1 does a client add partitions to its transaction itself.
+func TestVersion2NeedsBothSides(t *testing.T) {
+	for _, c := range []struct {
+		kafka        string
+		client, adds int
+	}{{"4.4", 2, 0}, {"4.0", 2, 0}, {"4.4", 1, 1}, {"3.9", 2, 1}, {"3.6", 2, 1}} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			story(t, fmt.Sprintf(`cluster kafka-version=%s
+				topic t
+				topic out
+				produce t
+				inject add-partitions-to-txn delay=1ms name=adds
+				process t out transaction=x transaction-version=%d
+				expect output t out records=1 problems=0
+				expect fault adds hits=%d`, c.kafka, c.client, c.adds))
+		})
+	}
+}
+
+func TestMeaninglessTransactionStepsAreRefused(t *testing.T) {
+	for line, want := range map[string]string{
+		"produce t abort":                         "abort needs a transaction",
+		"produce t transaction-timeout=1s":        "give transaction=ID",
+		"produce t transaction=x acks=1":          "needs an idempotent producer",
+		"consume t isolation=serializable":        "read_committed",
+		"process t":                               "the output topic is missing",
+		"process t t":                             "two topics",
+		"process t out abort-every=2":             "needs a transaction to abort",
+		"process t out crash-every=1":             "from 2",
+		"process t out transaction=x interval=1h": "give a longer give-up",
+	} {
+		if _, err := steps.Parse("", line); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: want an error with %q, got %v", line, want, err)
+		}
+	}
 }
 
 func TestProcessor(t *testing.T) {
