@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/broker"
+	"github.com/ksim/ksim/faults"
 )
 
 func TestBadRequestClosesItsOwnConnectionAndIsLogged(t *testing.T) {
@@ -143,4 +144,47 @@ func TestClientLivesThroughAFailoverInSynctest(t *testing.T) {
 		}
 		equal(t, "values", poll(t, client, 2), []string{"a", "b"})
 	})
+}
+
+func TestPipelinedRequestsCrossASlowLinkTogether(t *testing.T) {
+	c := orders(t)
+	slow := c.Apply(faults.Latency{From: []int32{1}, To: []int32{faults.Clients}, Delay: time.Second})
+	conn := dialRaw(t, c.Addrs()[0])
+	conn.write(produceRequest(1, "a"))
+	conn.write(produceRequest(0, "b"))
+	conn.write(metadataRequest())
+	slow.Wait(limited(t), 3)
+	c.Advance(time.Second)
+	equal(t, "values", c.Values("orders", 0, 1), []string{"a", "b"})
+
+	c.Advance(time.Second)
+	conn.sent = 1
+	conn.read(produceRequest(1, "a"))
+	conn.sent = 3
+	conn.read(metadataRequest())
+}
+
+func TestAuditCountsEveryAcksZeroWriteThatWasSent(t *testing.T) {
+	for _, fault := range []string{"blackhole 1", "pause 1", "inject produce hold", "elect orders/0 broker=2"} {
+		t.Run(fault, func(t *testing.T) {
+			c := orders(t)
+			conn := dialRaw(t, c.Addrs()[0])
+			c.Run(limited(t), fault)
+			var frames []byte
+			for i := range 10 {
+				frames = kmsg.NewRequestFormatter().AppendRequest(frames, produceRequest(0, fmt.Sprint(i)), int32(i))
+			}
+			conn.Write(frames)
+			c.Run(limited(t), "wait audit acknowledged=10 lost=10")
+		})
+	}
+}
+
+func TestRequestAtAPausedBrokerCountsAsParked(t *testing.T) {
+	c := orders(t)
+	c.Run(limited(t), "pause 1 for=5s")
+	result := send(t, newClient(t, c, kgo.SeedBrokers(c.Addrs()[1])), "a")
+	c.Run(limited(t), "wait parked broker=1")
+	c.Advance(5 * time.Second)
+	equal(t, "result", <-result, nil)
 }

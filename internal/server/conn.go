@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -18,12 +17,15 @@ const (
 	readBufferSize = 16 << 10
 	// lastWriteTimeout is how long a client has to take a reply that its broker sent before it hung up.
 	lastWriteTimeout = time.Second
+	// lastReadTimeout is how long acks=0 writes are still read after that. The client believes that
+	// they were sent, so the audit must count them.
+	lastReadTimeout = 5 * time.Millisecond
 )
 
 // longAgo is a deadline that ends a read at once.
 var longAgo = time.Unix(1, 0)
 
-// conn is one client's connection, served by one goroutine.
+// conn is one client's connection, read by one goroutine.
 type conn struct {
 	server *Server
 	socket net.Conn
@@ -44,14 +46,15 @@ type conn struct {
 	clientID      string // of the latest request
 	out           []byte
 
-	replies chan core.Reply
-	// watching says that the goroutine is blocked in a read, from which a reply must wake it. Under the lock.
-	watching bool
+	outbox outbox
+	// Only the reading goroutine sets these, under the lock. While submitting, it writes the replies itself.
+	submitting, writesUnacknowledged bool
 }
 
 // adopt starts serving a socket. The lock is held.
 func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
-	c := &conn{server: s, socket: socket, stream: socket, broker: p.broker, protocol: s.protocols[p.index], replies: make(chan core.Reply, 1)}
+	c := &conn{server: s, socket: socket, stream: socket, broker: p.broker, protocol: s.protocols[p.index]}
+	c.outbox.init(c.writeReply)
 	c.alive, c.drop = context.WithCancel(context.Background())
 	s.conns[c] = struct{}{}
 	admitted := s.admitted
@@ -93,7 +96,7 @@ func (c *conn) do(f func(*core.Cluster) error) error {
 
 func (c *conn) serve() {
 	c.reader = bufio.NewReaderSize(c.stream, readBufferSize)
-	for c.alive.Err() == nil {
+	for (c.alive.Err() == nil || c.writesUnacknowledged) && c.outbox.awaitRoom() {
 		header, body, err := c.readRequest()
 		if bad, ok := errors.AsType[*badRequest](err); ok {
 			c.complain(bad)
@@ -101,121 +104,101 @@ func (c *conn) serve() {
 		if err != nil {
 			return
 		}
-		var open bool
-		if c.protocol.SASL {
-			open = c.serveSASL(header, body)
-		} else {
-			_, open = c.respond(header, body, nil)
-		}
-		if !open {
+		if c.protocol.SASL && !c.serveSASL(header, body) || !c.protocol.SASL && c.submit(header, body, nil) == nil {
 			return
 		}
 	}
 }
 
-// respond serves a request, and reports whether the connection is still open. For a SASL request,
-// decide gives the broker's answer; it is not called if a hook answers.
-func (c *conn) respond(h header, body kmsg.Request, decide func() kmsg.Response) (kmsg.Response, bool) {
-	reply, ok := c.handle(body, decide)
-	return reply.Body, ok && (reply.Body == nil || c.writeReply(h, reply) == nil)
-}
-
-func (c *conn) complain(why error) {
-	_ = c.do(func(cluster *core.Cluster) error { // a closed server has nobody to tell
-		cluster.Notice(c.broker, "closes the connection of client %q: %v", c.clientID, why)
-		return nil
-	})
-}
-
-// handle returns the reply to a request, or false if the connection ended first.
-func (c *conn) handle(body kmsg.Request, decide func() kmsg.Response) (core.Reply, bool) {
+// submit passes a request on without waiting for its reply, so that what a client pipelines reaches
+// the broker's backlog. It returns nil if the connection has ended. For a SASL request, decide gives
+// the broker's answer; it is not called if a hook answers.
+func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) *debt {
 	produce, _ := body.(*kmsg.ProduceRequest)
-	expectsReply := produce == nil || produce.Acks != 0
-	if answer, ok := c.runHooks(body); !ok || answer != nil {
-		if !expectsReply {
-			answer = nil
-		}
-		return core.Reply{Body: answer}, ok
+	d := &debt{header: h, silent: produce != nil && produce.Acks == 0}
+	answer, ok := c.runHooks(body)
+	if !ok {
+		return nil
+	}
+	defer c.outbox.flush()
+	if answer != nil {
+		d.reply.Body, d.ready = answer, true
+		c.outbox.add(d)
+		return d
 	}
 	request := core.NewRequest(body, c.clientID)
 	if decide != nil {
 		request.SASLAnswer = decide()
 	}
-	watching := false
+	c.outbox.add(d)
 	if c.do(func(cluster *core.Cluster) error {
+		c.submitting, c.writesUnacknowledged = true, c.writesUnacknowledged || d.silent
 		c.core.Submit(request)
 		cluster.Run()
-		// A client may hang up right behind acks=0 writes, and they must still arrive.
-		watching = len(c.replies) == 0 && expectsReply && c.alive.Err() == nil
-		c.watching = watching
+		c.submitting = false
 		return nil
 	}) != nil {
-		return core.Reply{}, false
+		return nil
 	}
-	if watching && !c.watchForHangUp() {
-		return core.Reply{}, false
-	}
-	select {
-	case reply := <-c.replies:
-		return c.taken(reply, watching)
-	case <-c.alive.Done():
-	}
-	select {
-	case reply := <-c.replies:
-		return reply, true
-	default:
-		return core.Reply{}, false
-	}
+	return d
 }
 
-// taken clears the deadline by which the reply woke the goroutine.
-func (c *conn) taken(reply core.Reply, wasWatching bool) (core.Reply, bool) {
-	if wasWatching {
-		_ = c.socket.SetReadDeadline(time.Time{}) // if it is closed, the write fails
+// respond is submit for a request on whose reply the next one depends. It reports whether the
+// connection is still open.
+func (c *conn) respond(h header, body kmsg.Request, decide func() kmsg.Response) (kmsg.Response, bool) {
+	if d := c.submit(h, body, decide); d != nil && c.outbox.awaitPaid(d) {
+		return d.reply.Body, true
 	}
-	return reply, true
+	return nil, false
 }
 
-// watchForHangUp reads ahead while a request is parked, as far as the buffer goes. It returns false
-// if the client has hung up.
-func (c *conn) watchForHangUp() bool {
-	for c.reader.Buffered() < c.reader.Size() {
-		if _, err := c.reader.Peek(c.reader.Buffered() + 1); err != nil {
-			return errors.Is(err, os.ErrDeadlineExceeded)
-		}
-	}
-	return true
+func (c *conn) complain(why error) { c.complainOf(c.clientID, why) }
+
+func (c *conn) complainOf(clientID string, why error) {
+	_ = c.do(func(cluster *core.Cluster) error { // a closed server has nobody to tell
+		cluster.Notice(c.broker, "closes the connection of client %q: %v", clientID, why)
+		return nil
+	})
 }
 
 // Deliver implements core.Peer.
 func (c *conn) Deliver(reply core.Reply) {
-	if c.watching {
-		c.watching = false
-		_ = c.socket.SetReadDeadline(longAgo)
+	c.outbox.fill(reply)
+	if !c.submitting {
+		c.server.routines.Go(c.outbox.flush)
 	}
-	c.replies <- reply
 }
 
 // Disconnect implements core.Peer.
 func (c *conn) Disconnect() {
 	c.drop()
-	_ = c.socket.SetReadDeadline(longAgo)
+	c.outbox.end()
+	readUntil := longAgo
+	if c.writesUnacknowledged {
+		readUntil = time.Now().Add(lastReadTimeout)
+	}
+	_ = c.socket.SetReadDeadline(readUntil)
 	_ = c.socket.SetWriteDeadline(time.Now().Add(lastWriteTimeout))
 }
 
-// abort drops the connection with whatever it was doing. The lock is held.
+// abort drops the connection with whatever it was doing.
 func (c *conn) abort() {
 	c.drop()
+	c.outbox.end()
 	_ = c.socket.Close()
 }
 
 func (c *conn) close() {
-	c.abort()
-	_ = c.do(func(*core.Cluster) error { // an error means that it is forgotten already
-		delete(c.server.conns, c)
+	_ = c.do(func(*core.Cluster) error { // an error means that it is dropped already
 		if c.core != nil {
 			c.core.Close()
 		}
 		return nil
 	})
+	_ = c.socket.SetWriteDeadline(time.Now().Add(lastWriteTimeout))
+	c.outbox.drain()
+	c.abort()
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	delete(c.server.conns, c)
 }

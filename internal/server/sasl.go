@@ -44,7 +44,7 @@ const (
 // loggingIn reports whether the client has yet to prove who it is.
 func (c *conn) loggingIn() bool { return c.protocol.SASL && c.login.stage != loggedIn }
 
-// serveSASL is respond for a SASL listener.
+// serveSASL is submit for a SASL listener.
 func (c *conn) serveSASL(h header, body kmsg.Request) bool {
 	l := &c.login
 	switch req := body.(type) {
@@ -70,12 +70,11 @@ func (c *conn) serveSASL(h header, body kmsg.Request) bool {
 	if err := c.checkLoggedIn(body); err != nil {
 		c.complain(err)
 		if l.stage == exchanging {
-			_ = c.writeReply(h, core.Reply{Body: core.Refusal(body, code.IllegalSASLState)}) // it is closed either way
+			c.outbox.add(&debt{header: h, reply: core.Reply{Body: core.Refusal(body, code.IllegalSASLState)}, ready: true})
 		}
 		return false
 	}
-	_, ok := c.respond(h, body, nil)
-	return ok
+	return c.submit(h, body, nil) != nil
 }
 
 func (c *conn) checkLoggedIn(body kmsg.Request) error {

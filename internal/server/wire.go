@@ -31,6 +31,8 @@ func badf(format string, args ...any) error { return &badRequest{fmt.Errorf(form
 
 type header struct {
 	correlationID int32
+	clientID      string
+	size          int // of the whole frame
 	taggedReply   bool
 	// bare says that there is none: the frame is a SASL token, and so is its answer.
 	bare bool
@@ -85,7 +87,7 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 	if string(id) != c.clientID {
 		c.clientID = string(id)
 	}
-	if err != nil {
+	if h.clientID, h.size = c.clientID, len(frame); err != nil {
 		return h, nil, &badRequest{err}
 	}
 	body := kmsg.RequestForKey(key)
@@ -103,7 +105,16 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 	return h, body, nil
 }
 
-func (c *conn) writeReply(h header, reply core.Reply) error {
+// writeReply drops the connection if it fails.
+func (c *conn) writeReply(h header, reply core.Reply) bool {
+	err := c.write(h, reply)
+	if err != nil {
+		c.abort()
+	}
+	return err == nil
+}
+
+func (c *conn) write(h header, reply core.Reply) error {
 	if h.bare {
 		return c.writeBareToken(reply.Body.(*kmsg.SASLAuthenticateResponse))
 	}
@@ -113,7 +124,7 @@ func (c *conn) writeReply(h header, reply core.Reply) error {
 	}
 	if out = reply.Complete().AppendTo(out); out == nil {
 		err := badf("the reply to its %s request does not fit the protocol's limits", kmsg.NameForKey(reply.Body.Key()))
-		c.complain(err)
+		c.complainOf(h.clientID, err)
 		return err
 	}
 	binary.BigEndian.PutUint32(out, uint32(len(out)-4))

@@ -1,0 +1,119 @@
+package server
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/ksim/ksim/internal/core"
+)
+
+// How far a connection is read ahead of its replies. It stands for the socket buffers in which a
+// real client's requests would wait.
+const (
+	maxUnansweredBytes = 8 << 20
+	maxAwaitedReplies  = 256
+	requestOverhead    = 512 // bytes that each request is counted for, beyond its frame
+)
+
+// debt is a request whose reply has yet to be written.
+type debt struct {
+	header
+	// silent is acks=0: the reply only says that the broker is done with the request.
+	silent      bool
+	reply       core.Reply
+	ready, paid bool
+}
+
+// outbox writes a connection's replies in the order of its requests. Whichever goroutine calls flush
+// does the writing, so a reply that comes at once needs no second goroutine.
+type outbox struct {
+	write func(header, core.Reply) bool
+
+	mu             sync.Mutex
+	changed        sync.Cond
+	debts          []*debt
+	bytes, awaited int
+	flushing       bool
+	// ended says that no more replies will come. failed says that a write did.
+	ended, failed bool
+}
+
+func (o *outbox) init(write func(header, core.Reply) bool) { o.write, o.changed.L = write, &o.mu }
+
+func (o *outbox) add(d *debt) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.debts = append(o.debts, d)
+	o.count(d, 1)
+}
+
+func (o *outbox) count(d *debt, sign int) {
+	o.bytes += sign * (d.size + requestOverhead)
+	if !d.silent {
+		o.awaited += sign
+	}
+}
+
+// fill gives a reply to its request. An empty one can overtake others that a link has delayed.
+func (o *outbox) fill(reply core.Reply) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if i := slices.IndexFunc(o.debts, func(d *debt) bool { return !d.ready && d.silent == (reply.Body == nil) }); i >= 0 {
+		o.debts[i].reply, o.debts[i].ready = reply, true
+	}
+}
+
+// flush writes the replies that are ready, unless another goroutine is doing so.
+func (o *outbox) flush() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.flushing {
+		return
+	}
+	o.flushing = true
+	for len(o.debts) > 0 && o.debts[0].ready && !o.failed {
+		d := o.debts[0]
+		o.mu.Unlock()
+		written := d.silent || o.write(d.header, d.reply)
+		o.mu.Lock()
+		d.paid, o.failed = written, !written
+		o.debts = slices.Delete(o.debts, 0, 1)
+		o.count(d, -1)
+	}
+	o.flushing = false
+	o.changed.Broadcast()
+}
+
+func (o *outbox) end() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.ended = true
+	o.changed.Broadcast()
+}
+
+func (o *outbox) await(done func() bool) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for !done() && (o.flushing || !o.ended && !o.failed) {
+		o.changed.Wait()
+	}
+	return done()
+}
+
+// awaitRoom holds the reader back while the client does not take its replies, or is too far ahead of
+// them. It reports false if the connection is of no more use.
+func (o *outbox) awaitRoom() bool {
+	return o.await(func() bool {
+		return !o.failed && !o.flushing && o.bytes < maxUnansweredBytes && o.awaited < maxAwaitedReplies
+	})
+}
+
+// awaitPaid reports whether a request's reply was written.
+func (o *outbox) awaitPaid(d *debt) bool { return o.await(func() bool { return d.paid }) }
+
+// drain writes the last replies that are ready.
+func (o *outbox) drain() {
+	o.end()
+	o.await(func() bool { return !o.flushing })
+	o.flush()
+}
