@@ -68,6 +68,9 @@ func start(t testing.TB, options []Option) (*Cluster, error) {
 		s.logf = t.Logf
 	}
 	for _, option := range options {
+		if option.apply == nil {
+			continue
+		}
 		if err := option.apply(&s); err != nil {
 			return nil, err
 		}

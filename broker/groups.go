@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps"
 )
@@ -106,9 +107,8 @@ func (c *Cluster) EvictAll(group string) error { return c.do("evict", steps.Word
 // ExpireClients times out what disconnected clients left behind, which skipped time does not.
 func (c *Cluster) ExpireClients() error { return c.do("expire-clients") }
 
-// SlowLoad makes the group coordinators that load from now on take some cluster time. Zero ends
-// that, as healing does.
-func (c *Cluster) SlowLoad(d time.Duration) error { return c.do("slow-load", steps.Word(d)) }
+// SlowLoad makes the coordinators that load from now on take some cluster time. See [faults.SlowLoad].
+func (c *Cluster) SlowLoad(takes time.Duration) *Fault { return c.Apply(faults.SlowLoad{Takes: takes}) }
 
 // MoveCoordinator moves a group's coordinator to the next broker that is in sync.
 func (c *Cluster) MoveCoordinator(group string) error {

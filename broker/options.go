@@ -10,7 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/textfile"
 )
 
-// Option configures a cluster. None is required.
+// Option configures a cluster. None is required, and the zero Option does nothing.
 type Option struct{ apply func(*settings) error }
 
 type settings struct {

@@ -54,6 +54,10 @@ type Latency struct {
 // heartbeats and act on what they last knew. It is hit by each decision that is withheld.
 type FreezeMetadata struct{ Brokers []int32 }
 
+// SlowLoad makes the group and transaction coordinators that load while it lasts take some cluster
+// time, in which they answer COORDINATOR_LOAD_IN_PROGRESS. It is hit by each load. Its end finishes them.
+type SlowLoad struct{ Takes time.Duration }
+
 // Named gives a fault a name, by which steps can count its hits, wait for one, or heal it alone.
 type Named struct {
 	Name  string
@@ -73,5 +77,6 @@ func (Blackhole) isFault()      {}
 func (Cut) isFault()            {}
 func (Latency) isFault()        {}
 func (FreezeMetadata) isFault() {}
+func (SlowLoad) isFault()       {}
 func (Named) isFault()          {}
 func (Timed) isFault()          {}

@@ -68,6 +68,11 @@ func (f *clusterFlags) options(log *slog.Logger) (options standalone.Options, er
 	if err := steps.AddSettings(settings, f.settings); err != nil {
 		return options, err
 	}
+	for setting, flag := range map[string]string{"listeners": "--listen", "advertised.listeners": "--advertise"} {
+		if _, given := settings[setting]; given {
+			log.Warn("this setting has no effect in ksim; use "+flag, "key", setting)
+		}
+	}
 	options.Server.Core.Settings, options.Server.Core.KafkaVersion = settings, f.kafkaVersion
 	options.StartUp, err = f.startUp()
 	return options, err

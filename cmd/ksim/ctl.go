@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,6 +33,13 @@ func ctlCommand() *cobra.Command {
 		},
 		ValidArgsFunction: completeVerb,
 		RunE: func(command *cobra.Command, args []string) error {
+			args, err := takeLaterFlags(command, args)
+			if err != nil {
+				return err
+			}
+			if help, _ := command.Flags().GetBool("help"); help {
+				return command.Help()
+			}
 			step, err := stepOf(args)
 			if err != nil {
 				return err
@@ -47,7 +55,20 @@ func ctlCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&address, "control", os.Getenv("KSIM_CONTROL"), "`URL` of the control endpoint; the default is $KSIM_CONTROL")
 	command.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	command.Flags().SetInterspersed(false)
 	return command
+}
+
+// takeLaterFlags parses the long flags that follow the verb. A word such as -1 belongs to the step.
+func takeLaterFlags(command *cobra.Command, args []string) ([]string, error) {
+	i := slices.IndexFunc(args[1:], func(arg string) bool { return strings.HasPrefix(arg, "--") && arg != "--" }) + 1
+	if i == 0 {
+		return args, nil
+	}
+	if err := command.Flags().Parse(args[i:]); err != nil {
+		return nil, err
+	}
+	return takeLaterFlags(command, slices.Concat(args[:i], command.Flags().Args()))
 }
 
 // stepOf takes each argument as one word or option, or a single one as a whole line.

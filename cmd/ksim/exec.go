@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"log/slog"
 	"maps"
 	"os"
@@ -28,7 +28,8 @@ func init() { commands = append(commands, execCommand) }
 
 const (
 	// Statuses as a shell gives them.
-	exitCannotRun = 127
+	exitCannotRun = 126
+	exitNotFound  = 127
 	exitSignalled = 128
 	// gracePeriod is how long the command has to end after ksim was told to.
 	gracePeriod = 10 * time.Second
@@ -125,13 +126,16 @@ func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []strin
 	program.Env = append(os.Environ(), cluster.Environment()...)
 	program.Stdin, program.Stdout, program.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
 	program.Cancel, program.WaitDelay = func() error { return program.Process.Signal(syscall.SIGTERM) }, gracePeriod
-	if err := program.Start(); err != nil {
+	if err := program.Start(); errors.Is(err, fs.ErrPermission) {
 		return &exitError{exitCannotRun, err}
+	} else if err != nil {
+		return &exitError{exitNotFound, err}
 	}
 
 	scriptErr := make(chan error, 1)
 	go func() {
-		err := runScriptBeside(running, cluster, script, command.ErrOrStderr())
+		runner := &steps.Runner{Host: outliving{cluster.Server, running}, StartUp: cluster.Runner.StartUp}
+		err := runner.Run(command.Context(), script, command.ErrOrStderr())
 		if scriptErr <- err; err != nil {
 			ended() // the command may be waiting for what the script did not get to do
 		}
@@ -151,14 +155,23 @@ func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []strin
 	return &exitError{cmp.Or(status, exitFailed), err}
 }
 
-// runScriptBeside gives up without an error when the command ends before the script does.
-func runScriptBeside(running context.Context, cluster *standalone.Cluster, script *steps.Script, out io.Writer) error {
-	err := cluster.Runner.Run(running, script, out)
-	if line, ok := errors.AsType[*steps.LineError](err); ok && errors.Is(err, context.Canceled) {
-		fmt.Fprintf(out, "ksim: the command ended before %s:%d (%s) was done\n", line.Script, line.Line, line.Text)
-		return nil
+// outliving is the host of a script that runs beside a command. Once the command has ended, nobody is
+// left to live through a wait, so the rest of the script skips time.
+type outliving struct {
+	steps.Host
+	running context.Context
+}
+
+func (h outliving) Await(ctx context.Context, limit time.Duration, done func(*core.Cluster) bool) (reached bool, err error) {
+	began := time.Now()
+	if reached, err = h.Host.Await(h.running, limit, done); h.running.Err() == nil || reached {
+		return reached, err
 	}
-	return err
+	err = h.Do(func(c *core.Cluster) error {
+		c.SkipUntil(limit-time.Since(began), func() bool { reached = done(c); return reached || ctx.Err() != nil })
+		return ctx.Err()
+	})
+	return reached, err
 }
 
 func exitStatus(state *os.ProcessState) int {
@@ -174,9 +187,7 @@ func judge(cluster *standalone.Cluster, failOn []audit.Kind) error {
 		if len(failOn) == 0 {
 			return nil
 		}
-		if err := c.Settle(); err != nil {
-			return err
-		}
+		_ = c.Settle() // a background workload keeps it from ever settling, but its elections are over by then
 		report := c.Audit()
 		if slices.ContainsFunc(failOn, func(kind audit.Kind) bool { return report.Count(kind) > 0 }) {
 			return fmt.Errorf("the audit has findings that --fail-on names: %v", report)

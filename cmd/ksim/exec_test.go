@@ -18,7 +18,7 @@ func TestExecSetsTheEnvironmentAndPassesOnTheStatus(t *testing.T) {
 	wantExit(t, 0, inShell(t, `echo "at $KAFKA_BOOTSTRAP_SERVERS" && "$0" ctl wait topic orders`, "--topic", "orders"), "at 127.0.0.1:")
 	wantExit(t, 7, inShell(t, "exit 7"))
 	wantExit(t, 128+9, inShell(t, "kill -9 $$"))
-	wantExit(t, exitCannotRun, []string{"exec", "--", "no-such-program"}, "no-such-program")
+	wantExit(t, exitNotFound, []string{"exec", "--", "no-such-program"}, "no-such-program")
 	wantExit(t, exitUsage, inShell(t, "true", "--fail-on", "lsot"), `did you mean "lost"?`)
 }
 
@@ -31,8 +31,10 @@ func TestExecFailsOnTheFindingsNamed(t *testing.T) {
 
 func TestExecRunsAScriptBesideTheCommand(t *testing.T) {
 	script := tempFile(t, "faults.ksim", "cluster brokers=4\ntopic orders\nwait partition orders/0 log-end=1\nstop 1\nsleep 1h\n")
-	wantExit(t, 0, inShell(t, `"$0" ctl seed orders value=a && "$0" ctl wait partition orders/0 leader=2 && "$0" ctl expect broker 4 state=running`, "--script", script),
-		"the command ended before")
+	wantExit(t, 0, inShell(t, `"$0" ctl seed orders value=a && "$0" ctl wait partition orders/0 leader=2 && "$0" ctl expect broker 4 state=running`, "--script", script))
+
+	late := tempFile(t, "late.ksim", "sleep 1h\nkill 1\nexpect broker 1 state=running\n")
+	wantExit(t, exitFailed, inShell(t, "true", "--script", late), "late.ksim:3", "actual state=down")
 
 	failing := tempFile(t, "failing.ksim", "expect broker 1 state=down\n")
 	wantExit(t, exitFailed, inShell(t, "exec sleep 60", "--script", failing), "failing.ksim:1", "actual state=running")

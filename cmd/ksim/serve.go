@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +29,9 @@ func serveCommand() *cobra.Command {
 			ctx := command.Context()
 			if exitWithParent {
 				ctx = standalone.UntilParentExits(ctx)
+			}
+			if readyFile != "" {
+				_ = syscall.Unlink(readyFile) // one that a killed ksim left would pass for ours; other trouble shows when it is written
 			}
 			cluster, err := flags.start(command)
 			if err != nil {

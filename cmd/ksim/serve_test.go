@@ -56,6 +56,8 @@ func TestServeTakesAClientThroughAFailover(t *testing.T) {
 	s.ctl(0, "wait replica orders/0 broker=1 values=a,b")
 	s.ctl(0, "status", "orders/1")
 	s.ctl(0, "--json status", `"leader": 2`)
+	s.ctl(0, "status --json", `"leader": 2`)
+	s.ctl(0, "trim orders/0 -1")
 	s.ctl(1, "expect partition orders/0 leader=1", "actual leader=2")
 	s.ctl(1, "kill 4", "there is no broker 4")
 	s.ctl(2, "kil 1", `did you mean "kill"?`)

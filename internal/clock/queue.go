@@ -78,8 +78,14 @@ func (q *Queue) AdvanceTo(target Time) {
 	q.now, q.passed = max(q.now, target), math.MaxUint64
 }
 
+// mostAtOnce is far above what the largest cluster posts at one instant. It turns a loop into a failure.
+const mostAtOnce = 50_000_000
+
 func (q *Queue) drain() {
 	for i := 0; i < len(q.posted); i++ {
+		if i == mostAtOnce {
+			panic("events keep causing each other without any time passing")
+		}
 		e := q.posted[i]
 		q.posted[i] = nil
 		e.Run()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Name returns Kafka's spelling of a code, such as NOT_ENOUGH_REPLICAS.
@@ -20,10 +21,15 @@ func Names() []string {
 	return slices.DeleteFunc(slices.Clone(names[:]), func(name string) bool { return name == "" })
 }
 
-// ByName is the inverse of Name.
+// ByName is the inverse of Name, in any letter case and with or without separators.
 func ByName(name string) (int16, bool) {
-	i := slices.Index(names[:], name)
-	return int16(i - 1), i >= 0 && name != ""
+	bare := strings.NewReplacer("_", "", "-", "").Replace
+	wanted := bare(name)
+	if strings.EqualFold(wanted, "NotLeaderForPartition") { // its name before Kafka 2.6, which clients still use
+		return NotLeaderOrFollower, true
+	}
+	i := slices.IndexFunc(names[:], func(known string) bool { return known != "" && strings.EqualFold(bare(known), wanted) })
+	return int16(i - 1), i >= 0
 }
 
 // Error is a refusal that a client receives. A nil *Error means success.

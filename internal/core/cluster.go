@@ -68,6 +68,10 @@ type Cluster struct {
 	// lastChange is when a leader, an ISR, a fencing or a log end last changed.
 	lastChange clock.Time
 
+	// seeded counts the records of the latest seeds of one topic, which go on round its partitions.
+	seeded      int
+	seededTopic metadata.TopicID
+
 	controller   *controller.Controller
 	nodes        []*node // by id
 	lastBrokerID int32

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
@@ -120,6 +121,28 @@ func (c *Cluster) FailDisk(ids ...int32) error {
 			}
 		})
 	})
+}
+
+// RestoreAfter undoes, after some cluster time, what was just done to brokers: one that is still
+// paused resumes, one that is still down starts, and one whose disk has failed restarts.
+func (c *Cluster) RestoreAfter(d time.Duration, ids ...int32) {
+	for _, id := range ids {
+		n := c.node(id)
+		incarnation := n.incarnations
+		c.queue.After(nil, d, func() {
+			switch p := n.proc; {
+			case c.node(id) != n || n.incarnations != incarnation:
+			case p != nil && p.scope.Paused():
+				p.resume()
+			case p != nil && p.diskFailed:
+				p.end(false, "is killed for the repair of its disk")
+				fallthrough
+			case p == nil:
+				n.record("starts")
+				n.start()
+			}
+		})
+	}
 }
 
 // Flush writes the brokers' page caches to disk.

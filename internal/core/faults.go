@@ -92,6 +92,8 @@ func (c *Cluster) checkFault(f *Fault) error {
 		return c.CheckBrokers(s.Brokers...)
 	case faults.FreezeMetadata:
 		return c.CheckBrokers(s.Brokers...)
+	case faults.SlowLoad:
+		return checkDelay(s.Takes)
 	case faults.Inject:
 		return c.prepareInjection(f, s)
 	case faults.Cut:
@@ -129,7 +131,7 @@ func (c *Cluster) NamedFault(name string) (*Fault, error) {
 		return f, nil
 	}
 	if len(c.named) == 0 {
-		return nil, fmt.Errorf("no fault is named %q; give one a name with name=%s", name, name)
+		return nil, fmt.Errorf("no fault is named %q, nor has any a name; name=NAME on a fault's step gives it one", name)
 	}
 	return nil, fmt.Errorf("no fault is named %q; did you mean %q?", name, suggest.Nearest(name, sortedKeys(c.named)))
 }

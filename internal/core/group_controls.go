@@ -130,41 +130,26 @@ func (c *Cluster) ExpireClients() error {
 	})
 }
 
-// slowLoad is listed among the faults in force, so that the status shows it and healing ends it.
-type slowLoad struct {
-	faults.Fault
-	takes time.Duration
-}
-
 func isSlowLoad(f *Fault) bool {
-	_, ok := f.Spec.(slowLoad)
+	_, ok := f.Spec.(faults.SlowLoad)
 	return ok
 }
 
-// SlowLoad makes the coordinators that load from now on take some cluster time. Zero ends that, as
-// Heal does, and finishes the loads that are under way. text describes it in the status.
-func (c *Cluster) SlowLoad(takes time.Duration, text string) error {
-	if takes == 0 {
-		c.endFaults(isSlowLoad)
-		c.Run()
-		return nil
-	}
-	if err := checkDelay(takes); err != nil {
-		return err
-	}
-	c.faults = append(slices.DeleteFunc(c.faults, isSlowLoad), &Fault{Spec: slowLoad{takes: takes}, Text: text})
-	c.faultCount++
-	return nil
+// EndSlowLoad ends every slow-load fault.
+func (c *Cluster) EndSlowLoad() {
+	c.endFaults(isSlowLoad)
+	c.Run()
 }
 
-// beginLoad returns how long a coordinator that starts now takes to load.
+// beginLoad returns how long a coordinator that starts now takes to load. The latest fault decides.
 func (c *Cluster) beginLoad() time.Duration {
-	i := slices.IndexFunc(c.faults, isSlowLoad)
-	if i < 0 {
-		return 0
+	for _, f := range slices.Backward(c.faults) {
+		if slow, ok := f.Spec.(faults.SlowLoad); ok {
+			f.hits++
+			return slow.Takes
+		}
 	}
-	c.faults[i].hits++
-	return c.faults[i].Spec.(slowLoad).takes
+	return 0
 }
 
 // endSlowLoads finishes the loads that are under way, if nothing slows them any more.

@@ -176,12 +176,12 @@ func TestSlowLoadRefusesAllButHeartbeats(t *testing.T) {
 	for name, end := range map[string]func(groupLab){
 		"its time": func(l groupLab) { l.skip(time.Millisecond) },
 		"heal":     func(l groupLab) { l.Heal() },
-		"zero":     func(l groupLab) { l.must(l.SlowLoad(0, "")) },
+		"zero":     func(l groupLab) { l.EndSlowLoad() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newGroupLab(t)
 			a, b := l.pair()
-			l.must(l.SlowLoad(time.Minute, "slow-load 1m"))
+			l.fault(faults.SlowLoad{Takes: time.Minute})
 			l.wantOutcome(a.commit(1), code.None)
 			l.must(l.MoveCoordinator("g", metadata.NoBroker))
 			a.broker = 2

@@ -84,7 +84,7 @@ func ServedAPI(name string) (kmsg.Key, error) {
 }
 
 func errorCode(word string) (int16, error) {
-	found, ok := code.ByName(strings.ToUpper(strings.ReplaceAll(word, "-", "_")))
+	found, ok := code.ByName(word)
 	if !ok {
 		number, err := strconv.ParseInt(word, 10, 16)
 		if errors.Is(err, strconv.ErrRange) {

@@ -20,7 +20,7 @@ type membership struct {
 
 	startedAt     clock.Time
 	beat          *clock.Timer
-	resting       bool // its heartbeats are taken for granted
+	resting       bool // its heartbeats are taken for granted, or for lost
 	heartbeatLost bool
 	registering   bool
 }
@@ -66,6 +66,11 @@ func (p *process) onBeat() {
 		p.resting = true
 		p.beat.Stop()
 		c.controller.HoldSession(p.id)
+		return
+	}
+	if p.heartbeatLost && !p.toController.out.open() && c.controller.Image().Unfenced(p.id) == nil && !p.queue.Eager {
+		p.resting = true // further heartbeats would be lost too, and it is fenced already
+		p.beat.Stop()
 		return
 	}
 	p.heartbeat()

@@ -20,9 +20,12 @@ func (c *Cluster) Seed(name string, records []seed.Record) error {
 	if metadata.IsInternal(name) {
 		return fmt.Errorf("only its coordinator writes to %s", name)
 	}
+	if c.seededTopic != topic.ID {
+		c.seededTopic, c.seeded = topic.ID, 0
+	}
 	leaders, batches := make([]*partition, len(records)), make([]*batch.Batch, len(records))
 	for i, r := range records {
-		index := int32(i % len(topic.Partitions))
+		index := int32((c.seeded + i) % len(topic.Partitions))
 		if r.Partition != nil {
 			index = *r.Partition
 		} else if r.Key != nil {
@@ -32,6 +35,7 @@ func (c *Cluster) Seed(name string, records []seed.Record) error {
 			return fmt.Errorf("record %d: %w", i+1, err)
 		}
 	}
+	c.seeded += len(records)
 	for i, part := range leaders {
 		part.append(batches[i])
 	}

@@ -53,11 +53,14 @@ func (c *Cluster) Elapse(d, lived time.Duration) {
 
 // Skip moves cluster time on by d, running each event at its own time. Timers that punish a real
 // client's silence do not move.
-func (c *Cluster) Skip(d time.Duration) error {
+func (c *Cluster) Skip(d time.Duration) error { return c.SkipUnless(d, nil) }
+
+// SkipUnless is Skip that ends early once interrupted reports true.
+func (c *Cluster) SkipUnless(d time.Duration, interrupted func() bool) error {
 	if d < 0 || d > MaxAge-c.Now() {
 		return fmt.Errorf("cannot advance by %v: cluster time only moves forward, up to 100 years", d)
 	}
-	c.SkipUntil(d, nil)
+	c.SkipUntil(d, interrupted)
 	return nil
 }
 

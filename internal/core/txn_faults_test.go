@@ -136,7 +136,7 @@ func TestTroubleWithTheCoordinatorShowsAsNotEnoughReplicas(t *testing.T) {
 		"dead":        func(l txnLab) { l.must(l.Kill(2)) },
 		"unreachable": func(l txnLab) { l.cut(1, 2) },
 		"loading": func(l txnLab) {
-			l.must(l.SlowLoad(time.Hour, "slow"))
+			l.fault(faults.SlowLoad{Takes: time.Hour})
 			l.must(l.Elect(metadata.TransactionsTopic, 0, 3, false))
 		},
 		"moved": func(l txnLab) {

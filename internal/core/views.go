@@ -143,7 +143,7 @@ func (c *Cluster) Replica(name string, index, broker int32) (ReplicaView, []*bat
 }
 
 // Parked lists the requests that are waiting for their answer, by broker and age of connection. Those
-// that a fault still keeps after their connection has closed come last on each broker.
+// that a paused broker has not read, or that a fault keeps after their connection closed, come last.
 func (c *Cluster) Parked() []ParkedView {
 	views := []ParkedView{}
 	detained := c.detainedRequests()
@@ -157,14 +157,20 @@ func (c *Cluster) Parked() []ParkedView {
 				requests = append(requests, r)
 			}
 		}
+		unread := len(requests)
+		for _, e := range n.proc.inbox {
+			if m, ok := e.message.(*requestMessage); ok && !m.conn.closed {
+				requests = append(requests, (*Request)(m))
+			}
+		}
 		for _, r := range detained {
 			if r.conn.proc == n.proc && !slices.Contains(requests, r) {
 				requests = append(requests, r)
 			}
 		}
-		for _, r := range requests {
+		for i, r := range requests {
 			v := ParkedView{Broker: n.id, API: kmsg.NameForKey(r.Body.Key()), ClientID: r.ClientID, Partitions: r.waitsOn()}
-			if slices.Contains(detained, r) {
+			if i >= unread || slices.Contains(detained, r) {
 				v.Partitions = r.partitionNames()
 			}
 			views = append(views, v)

@@ -119,6 +119,11 @@ func (c *client) learn(response *kmsg.MetadataResponse) (news bool) {
 	return news
 }
 
+// isNewer tells a leader hint that is worth a retry at once. Two stale brokers can name each other in one epoch.
+func (t *topic) isNewer(partition, epoch int32) bool {
+	return int(partition) < len(t.leaders) && epoch > t.leaders[partition].epoch
+}
+
 // follow takes a new leader, unless it is older than the one that is known.
 func (t *topic) follow(partition int32, l leader) (news bool) {
 	if int(partition) >= len(t.leaders) || l.epoch < t.leaders[partition].epoch || l == t.leaders[partition] {

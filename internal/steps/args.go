@@ -2,6 +2,7 @@ package steps
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,15 +118,34 @@ func (a *Args) LastDuration() time.Duration {
 }
 
 func (a *Args) duration(text string) time.Duration {
-	written, unit := strings.ToLower(text), time.Duration(1)
-	if days, ok := strings.CutSuffix(written, "d"); ok && !strings.ContainsAny(days, "hms") {
-		written, unit = days+"h", 24
+	var total time.Duration
+	valid := text != ""
+	add := func(part string, unit time.Duration) {
+		d, err := time.ParseDuration(part)
+		valid = valid && err == nil && d >= 0 && d <= (math.MaxInt64-total)/unit
+		total += d * unit
 	}
-	d, err := time.ParseDuration(written)
-	if err != nil || d < 0 || d*unit/unit != d {
+	rest := strings.ToLower(text)
+	if days, after, ok := strings.Cut(rest, "d"); ok && !strings.ContainsAny(days, "hms") {
+		add(days+"h", 24)
+		rest = after
+	}
+	if rest != "" {
+		add(rest, 1)
+	}
+	if !valid {
 		a.Failf("%q is not a duration; write a number and a unit, such as 500ms, 10s, 5m, 2h or 7d", shorten(text))
 	}
-	return d * unit
+	return total
+}
+
+// alias lets an option be written in other ways too.
+func (a *Args) alias(key string, others ...string) {
+	for i, t := range a.options {
+		if slices.Contains(others, t.Key) {
+			a.options[i].Key = key
+		}
+	}
 }
 
 // All takes every value of an option that may be repeated.

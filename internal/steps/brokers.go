@@ -9,15 +9,33 @@ import (
 // onBrokers defines a step that does one thing to each broker named.
 func onBrokers(verb string, group Group, act func(*core.Cluster, ...int32) error, summary string) {
 	define(Definition{Verb: verb, Group: group, Usage: "B...", Summary: summary, Example: verb + " 2", Parse: func(a *Args) Action {
-		brokers := a.Brokers()
-		return direct(func(ctx *Context, c *core.Cluster) error {
-			ids, err := brokers(ctx, c)
-			if err != nil {
-				return err
+		return brokerAction(a, act)
+	}})
+}
+
+// failsBrokers is onBrokers for a step that for=DURATION undoes.
+func failsBrokers(verb string, act func(*core.Cluster, ...int32) error, summary string) {
+	define(Definition{Verb: verb, Group: Brokers, Usage: "B... [for=D]", Summary: summary, Example: verb + " 2", Parse: func(a *Args) Action {
+		duration := a.lifetime()
+		return brokerAction(a, func(c *core.Cluster, ids ...int32) error {
+			err := act(c, ids...)
+			if err == nil && duration != forever {
+				c.RestoreAfter(duration, ids...)
 			}
-			return act(c, ids...)
+			return err
 		})
 	}})
+}
+
+func brokerAction(a *Args, act func(*core.Cluster, ...int32) error) Action {
+	brokers := a.Brokers()
+	return direct(func(ctx *Context, c *core.Cluster) error {
+		ids, err := brokers(ctx, c)
+		if err != nil {
+			return err
+		}
+		return act(c, ids...)
+	})
 }
 
 // plain defines a step without arguments.
@@ -28,14 +46,14 @@ func plain(verb string, group Group, act func(*core.Cluster) error, summary stri
 }
 
 func init() {
-	onBrokers("stop", Brokers, (*core.Cluster).Stop, "Controlled shutdown: leaderships move first, and the logs are flushed. If a fault holds up the handover, the wait (5 minutes at most) is skipped.")
-	onBrokers("kill", Brokers, (*core.Cluster).Kill, "Ends the process. Its page cache survives. It stays leader until it is fenced, up to 9 s later.")
-	onBrokers("powerloss", Brokers, (*core.Cluster).PowerLoss, "Kills the broker, which loses every record that it had not flushed.")
-	onBrokers("wipe", Brokers, (*core.Cluster).Wipe, "Kills the broker and empties its disk.")
+	failsBrokers("stop", (*core.Cluster).Stop, "Controlled shutdown: leaderships move first, and the logs are flushed. If a fault holds up the handover, the wait (5 minutes at most) is skipped.")
+	failsBrokers("kill", (*core.Cluster).Kill, "Ends the process. Its page cache survives. It stays leader until it is fenced, up to 9 s later.")
+	failsBrokers("powerloss", (*core.Cluster).PowerLoss, "Kills the broker, which loses every record that it had not flushed.")
+	failsBrokers("wipe", (*core.Cluster).Wipe, "Kills the broker and empties its disk.")
 	onBrokers("start", Brokers, (*core.Cluster).Start, "Starts a broker at its old address and returns at once. After a crash it is refused until its old session has run out.")
-	onBrokers("pause", Brokers, (*core.Cluster).Pause, "Freezes the process, as a long garbage collection does. Connections stay open, and requests wait.")
+	failsBrokers("pause", (*core.Cluster).Pause, "Freezes the process, as a long garbage collection does. Connections stay open, and requests wait.")
 	onBrokers("resume", Brokers, (*core.Cluster).Resume, "Lets a paused broker run on.")
-	onBrokers("fail-disk", Brokers, (*core.Cluster).FailDisk, "Takes the broker's replicas offline until it restarts. If log.dirs names just one directory, the broker halts.")
+	failsBrokers("fail-disk", (*core.Cluster).FailDisk, "Takes the broker's replicas offline until it restarts. If log.dirs names just one directory, the broker halts.")
 	onBrokers("readdress", Brokers, (*core.Cluster).Readdress, "Moves the broker to a new port while it runs. The old one closes.")
 	onBrokers("remove-broker", Brokers, (*core.Cluster).RemoveBroker, "Stops a broker for good and unregisters it. Reassign its replicas first, or they are gone.")
 	onBrokers("flush", Brokers, (*core.Cluster).Flush, "Writes the broker's page cache to disk, so that its records survive a power loss.")

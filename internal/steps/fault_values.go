@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/ksim/ksim/faults"
@@ -31,6 +32,8 @@ func spellFault(fault faults.Fault) (verb string, arguments []Token) {
 		return "stall", []Token{list(f.Brokers)}
 	case faults.Inject:
 		return "inject", injectArguments(f)
+	case faults.SlowLoad:
+		return "slow-load", []Token{Word(cmp.Or(f.Takes, -1))} // zero would end a fault, not make one
 	case faults.Lag:
 		return "lag", []Token{list(f.Brokers), Word(f.By)}
 	case faults.Isolate:

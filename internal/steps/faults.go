@@ -3,6 +3,7 @@ package steps
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/core"
@@ -10,14 +11,21 @@ import (
 
 const faultUsage = " [for=D] [name=N]"
 
-// faultAction takes the options that every fault has, and applies the fault that build returns.
-// The step's result is its *core.Fault.
-func faultAction(a *Args, build func(*Context, *core.Cluster) (faults.Fault, error)) Action {
-	const forever = -1
-	name, duration := a.Text("name", ""), a.Span("for", forever)
+const forever = -1
+
+// lifetime takes the option for=DURATION.
+func (a *Args) lifetime() time.Duration {
+	duration := a.Span("for", forever)
 	if duration == 0 {
 		a.Failf("for must be above zero")
 	}
+	return duration
+}
+
+// faultAction takes the options that every fault has, and applies the fault that build returns.
+// The step's result is its *core.Fault.
+func faultAction(a *Args, build func(*Context, *core.Cluster) (faults.Fault, error)) Action {
+	name, duration := a.Text("name", ""), a.lifetime()
 	return direct(func(ctx *Context, c *core.Cluster) error {
 		fault, err := build(ctx, c)
 		if err != nil {

@@ -3,6 +3,7 @@ package steps
 import (
 	"slices"
 
+	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
@@ -27,11 +28,14 @@ func init() {
 	})
 	plain("expire-clients", Groups, (*core.Cluster).ExpireClients, "Times out what disconnected clients left behind, such as members with no open connection to their coordinator.")
 	define(Definition{
-		Verb: "slow-load", Group: Groups, Usage: "DURATION", Example: "slow-load 5s",
-		Summary: "Group coordinators that load from now on take this long, and answer COORDINATOR_LOAD_IN_PROGRESS. `slow-load 0` or `heal` ends it, and the loads under way.",
+		Verb: "slow-load", Group: Groups, Usage: "DURATION" + faultUsage, Example: "slow-load 5s",
+		Summary: "Coordinators that load from now on take this long, and answer COORDINATOR_LOAD_IN_PROGRESS. `slow-load 0` or `heal` ends it, and the loads under way.",
 		Parse: func(a *Args) Action {
 			takes := a.Duration()
-			return direct(func(ctx *Context, c *core.Cluster) error { return c.SlowLoad(takes, ctx.text()) })
+			if takes == 0 {
+				return direct(func(_ *Context, c *core.Cluster) error { c.EndSlowLoad(); return nil })
+			}
+			return faultAction(a, func(*Context, *core.Cluster) (faults.Fault, error) { return faults.SlowLoad{Takes: takes}, nil })
 		},
 	})
 	define(Definition{

@@ -80,6 +80,12 @@ func (r *Runner) Step(ctx context.Context, step *Step, out io.Writer) (any, erro
 	}
 	run := &Context{Context: ctx, Runner: r, Out: out, step: step}
 	err := step.action(run)
+	if err != nil && run.traced {
+		_ = r.Host.Do(func(c *core.Cluster) error { // a closed cluster has no use for it
+			c.Record(trace.Event{Kind: trace.Step, Note: "failed: " + shorten(err.Error())})
+			return nil
+		})
+	}
 	for _, text := range run.unsaid {
 		_, writeErr := io.WriteString(out, text)
 		err = errors.Join(err, writeErr)

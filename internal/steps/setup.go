@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"math"
@@ -38,6 +39,7 @@ func parseTopic(a *Args) Action {
 	if err := metadata.CheckTopicName(name); err != nil {
 		a.Failf("%s", err.Message)
 	}
+	a.alias("replication", "replication.factor", "replication-factor", "rf")
 	partitions := int32(a.Int("partitions", 0, 1, controller.MaxPartitions))
 	factor := int16(a.Int("replication", 0, 1, math.MaxInt16))
 	replicas := a.IDs("replicas")
@@ -97,6 +99,6 @@ func reset(ctx *Context) error {
 		if err := ctx.Do(func(*core.Cluster) error { ctx.last = nil; return nil }); err != nil {
 			return err
 		}
-		return ctx.RunStartUp(ctx, ctx.Out)
+		return ctx.RunStartUp(context.WithoutCancel(ctx), ctx.Out) // half a reset would help nobody
 	})
 }

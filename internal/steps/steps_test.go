@@ -74,13 +74,13 @@ func TestAnyValueSurvivesPrintingAndParsing(t *testing.T) {
 func TestMistakesNameTheWordAndWhatWouldBeRight(t *testing.T) {
 	for line, want := range map[string]string{
 		"stal 2":                                  `unknown step "stal"; did you mean "stall"?`,
-		"kill":                                    "a broker is missing (usage: kill B...)",
+		"kill":                                    "a broker is missing (usage: kill B... [for=D])",
 		"kill two":                                `"two" is not a broker; use one of: an id, all, last`,
 		"kill 4":                                  "there is no broker 4; the brokers are 1,2,3",
 		"kill leader:order/0":                     `there is no topic "order"; did you mean "orders"?`,
 		"kill leader:orders/1":                    "the topic has partitions 0 to 0",
 		"kill leader:orders":                      "write TOPIC/P, such as orders/0",
-		"kill 1 for=5s":                           `unknown option "for"; this step has none`,
+		"start 1 for=5s":                          `unknown option "for"; this step has none`,
 		"start last":                              "there was none",
 		"stall 2 fr=5s":                           `did you mean "for"?`,
 		"stall 2 for=5s for=6s":                   "for is given twice",
@@ -104,7 +104,7 @@ func TestMistakesNameTheWordAndWhatWouldBeRight(t *testing.T) {
 		"expect partition orders/0":               "no condition is given",
 		"expect partition orders/0 leeder=1":      `did you mean "leader"?`,
 		"expect partition orders/0 isr>=1":        "isr takes = !=, not >=",
-		"expect broker 1 state=runing":            `did you mean "running"?`,
+		"expect broker 1 state=runnung":           `did you mean "running"?`,
 		"expect parked prodce":                    `did you mean "produce"?`,
 		"expect partition orders/0 isr=1,2":       "expected isr=1,2, actual isr=1,2,3",
 		"wait partition orders/0 leader=2":        "after 30s, expected leader=2, actual leader=1",
@@ -140,6 +140,37 @@ func TestConditionsAndSelectors(t *testing.T) {
 		advance 1d
 		expect fault s ended=true
 		wait topic orders
+		pause 1 for=1d12h
+		kill 2 for=20s
+		fail-disk 3 for=20s
+		slow-load 5s for=1s name=load
+		advance 1d
+		expect fault load ended=true
+		expect broker 1 state=paused
+		expect partition orders/0 isr=2,3
+		advance 12h
+		expect partition orders/0 isr=1,2,3
+		topic spread partitions=2 replication.factor=2
+		seed spread value=a
+		seed spread value=b
+		expect partition spread/1 values=b
+		inject produce error=NotLeaderForPartition
+		isolate 2 name=long
+		advance 3650d
+		expect fault long hits<100
+	`); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestStaleBrokersThatNameEachOtherDoNotKeepAProducerSpinning(t *testing.T) {
+	if _, err := runLines(t, `
+		cut controller 3 oneway
+		settle
+		reassign orders/0 replicas=3,1,2
+		recreate orders
+		produce orders acks=1 timeout=3s
+		expect partition orders/0 records=0
 	`); err != nil {
 		t.Error(err)
 	}

@@ -1,6 +1,10 @@
 package steps
 
-import "github.com/ksim/ksim/internal/core"
+import (
+	"cmp"
+
+	"github.com/ksim/ksim/internal/core"
+)
 
 func init() {
 	define(Definition{
@@ -8,7 +12,9 @@ func init() {
 		Summary: "Skips cluster time, running every event that falls due at its own time. Real clients do not live through it.",
 		Parse: func(a *Args) Action {
 			d := a.Duration()
-			return direct(func(_ *Context, c *core.Cluster) error { return c.Skip(d) })
+			return direct(func(ctx *Context, c *core.Cluster) error {
+				return cmp.Or(c.SkipUnless(d, func() bool { return ctx.Err() != nil }), ctx.Err())
+			})
 		},
 	})
 	plain("settle", Time, (*core.Cluster).Settle, "Advances until no leader, ISR, fencing or log end has changed for 20 s, or longer if the configured timeouts need it. Fails after 10 minutes.")
