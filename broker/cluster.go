@@ -149,7 +149,7 @@ func (c *Cluster) step(ctx context.Context, verb string, arguments ...steps.Toke
 		result, err = c.runner.Step(ctx, step, io.Discard)
 	}
 	if err != nil {
-		err = fmt.Errorf("%.200s: %w", steps.Print(verb, arguments...), err)
+		err = fmt.Errorf("%.200s: %w", steps.Redact(steps.Print(verb, arguments...)), err)
 	}
 	return result, c.checked(err)
 }

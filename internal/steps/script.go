@@ -79,7 +79,11 @@ func parse(name, text string, dir *string) (*Script, error) {
 			err = errLateCluster
 		}
 		if err != nil {
-			return nil, &LineError{name, number, shorten(strings.ToValidUTF8(strings.TrimSpace(line), "?")), err}
+			shown := Redact(line)
+			if shown != line && strings.Contains(err.Error(), `"`) { // it may quote a part of the secret
+				err = errors.New(`the line does not parse; check the names of its settings, and write a value with spaces as "A B"`)
+			}
+			return nil, &LineError{name, number, shorten(strings.ToValidUTF8(strings.TrimSpace(shown), "?")), err}
 		}
 		if step != nil {
 			step.Line, script.Steps = number, append(script.Steps, step)
@@ -115,7 +119,7 @@ func (s *Script) CheckRemote() error {
 
 // ErrorAt gives an error the place of one of the steps.
 func (s *Script) ErrorAt(step *Step, err error) error {
-	return &LineError{s.Name, step.Line, shorten(step.String()), err}
+	return &LineError{s.Name, step.Line, shorten(Redact(step.String())), err}
 }
 
 // String prints the script, a step to a line.
