@@ -18,7 +18,7 @@ func init() {
 	defineSubject(Subject{
 		Name: "partition", Usage: "TOPIC/P", Example: "expect partition orders/0 leader=1 isr=1,2,3",
 		Summary: "A partition as the controller has decided it, with its leader's log.",
-		Fields:  append([]Field{{Name: "leader"}, {Name: "epoch"}, {Name: "replicas", Kind: List}, {Name: "isr", Kind: Set}, {Name: "elr", Kind: Set}}, logFields...),
+		Fields:  append([]Field{{Name: "leader"}, {Name: "epoch"}, {Name: "replicas", Kind: List}, {Name: "isr", Kind: Set}, {Name: "elr", Kind: Set}, {Name: "last-stable"}}, logFields...),
 		Parse:   parsePartitionProbe,
 	})
 	defineSubject(Subject{
@@ -103,6 +103,9 @@ func parsePartitionProbe(a *Args) Probe {
 		}
 		seen := observeLog(p.LogStart, p.HighWatermark, p.LogEnd, batches)
 		seen["leader"], seen["epoch"], seen["replicas"], seen["isr"], seen["elr"] = p.Leader, p.LeaderEpoch, p.Replicas, p.ISR, p.ELR
+		if err == nil {
+			seen["last-stable"], err = c.LastStable(name.Topic, name.Index)
+		}
 		return seen, err
 	}
 }

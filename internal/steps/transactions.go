@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/ksim/ksim/internal/core"
@@ -30,8 +29,6 @@ func init() {
 		Implied: &Token{"state", "Ongoing"},
 		Parse:   parseTransactionProbe,
 	})
-	partition := subjects["partition"] // files start in order of name, so it is defined
-	partition.Fields, partition.Parse = append(partition.Fields, Field{Name: "last-stable"}), withLastStable(partition.Parse)
 }
 
 func parseTxnCoordinator(a *Args, id string) Selector {
@@ -66,18 +63,5 @@ func parseTransactionProbe(a *Args) Probe {
 			t, detail = core.TransactionView{State: noTransaction, Epoch: -1, Coordinator: metadata.NoBroker}, missing.Error()
 		}
 		return Observation{"state": t.State, "epoch": t.Epoch, "partitions": t.Partitions, "coordinator": t.Coordinator, detailField: func() any { return detail }}, nil
-	}
-}
-
-func withLastStable(parse func(*Args) Probe) func(*Args) Probe {
-	return func(a *Args) Probe {
-		ahead := *a
-		name, probe := ahead.Partition(), parse(a)
-		return func(ctx *Context, c *core.Cluster) (Observation, error) {
-			seen, err := probe(ctx, c)
-			stable, unknown := c.LastStable(name.Topic, name.Index)
-			seen["last-stable"] = stable
-			return seen, cmp.Or(err, unknown)
-		}
 	}
 }
