@@ -53,8 +53,10 @@ type job struct {
 	brokers []string
 	topic   string
 	group   string
-	codec   string
-	acks    int
+	// protocol is the group protocol: "classic" or "consumer".
+	protocol string
+	codec    string
+	acks     int
 
 	// writes is closed when the client is to finish. A consumer then commits and leaves its group.
 	writes <-chan write
@@ -102,7 +104,7 @@ func eachClient(t *testing.T, test func(*testing.T, client, *serve.Cluster)) {
 }
 
 func ordersJob(cluster *serve.Cluster) job {
-	return job{brokers: cluster.Addrs(), topic: "orders", group: "readers", codec: "none", acks: -1}
+	return job{brokers: cluster.Addrs(), topic: "orders", group: "readers", protocol: "classic", codec: "none", acks: -1}
 }
 
 // running is a producer or a consumer at work.

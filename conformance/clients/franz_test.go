@@ -46,7 +46,11 @@ func franzProduce(ctx context.Context, j job) error {
 }
 
 func franzConsume(ctx context.Context, j job) error {
-	consumer, err := franzClient(j, kgo.ConsumerGroup(j.group), kgo.ConsumeTopics(j.topic), kgo.DisableAutoCommit())
+	options := []kgo.Opt{kgo.ConsumerGroup(j.group), kgo.ConsumeTopics(j.topic), kgo.DisableAutoCommit()}
+	if j.protocol == "consumer" {
+		options = append(options, kgo.ServerSideBalancer())
+	}
+	consumer, err := franzClient(j, options...)
 	if err != nil {
 		return err
 	}

@@ -50,6 +50,7 @@ func (p program) do(ctx context.Context, j job) error {
 		"CLIENT_BOOTSTRAP="+strings.Join(j.brokers, ","),
 		"CLIENT_TOPIC="+j.topic,
 		"CLIENT_GROUP="+j.group,
+		"CLIENT_PROTOCOL="+j.protocol,
 		"CLIENT_CODEC="+j.codec,
 		fmt.Sprint("CLIENT_ACKS=", j.acks),
 	)

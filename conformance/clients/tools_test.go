@@ -76,3 +76,15 @@ func TestKafkaConsumerGroups(t *testing.T) {
 	tool(t, cluster, kafkaConsumerGroups, "--reset-offsets --group readers --topic orders --to-offset 1 --execute")
 	sameRecords(t, "read after the reset", read(t, client{consume: franzConsume}, ordersJob(cluster), 2), []record{{0, 1, "b"}, {0, 2, "c"}})
 }
+
+func TestKafkaConsumerGroupsDescribesAKIP848Group(t *testing.T) {
+	t.Parallel()
+	cluster := ksim.Start(t, "--topic", "orders partitions=2")
+	j := ordersJob(cluster)
+	j.protocol = "consumer"
+	member := start(t, franzConsume, j)
+	cluster.Steps("wait group readers state=Stable assigned=2 within=1m")
+	tool(t, cluster, kafkaConsumerGroups, "--describe --group readers --state --verbose", "uniform Stable 2 2 1$")
+	tool(t, cluster, kafkaConsumerGroups, "--describe --group readers --members --verbose", " 2 2 orders:0,1 2 orders:0,1$")
+	member.stop()
+}

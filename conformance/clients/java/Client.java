@@ -69,7 +69,8 @@ public final class Client {
 
     private static void consume() {
         var config = config(Map.of(
-                "group.id", setting("GROUP"), "auto.offset.reset", "earliest", "enable.auto.commit", false));
+                "group.id", setting("GROUP"), "group.protocol", setting("PROTOCOL"),
+                "auto.offset.reset", "earliest", "enable.auto.commit", false));
         var endOfInput = new FutureTask<>(System.in::readAllBytes);
         var watcher = new Thread(endOfInput);
         watcher.setDaemon(true);

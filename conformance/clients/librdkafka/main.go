@@ -78,6 +78,7 @@ func consume() (err error) {
 	consumer, err := kafka.NewConsumer(&kafka.ConfigMap{
 		"bootstrap.servers":  setting("BOOTSTRAP"),
 		"group.id":           setting("GROUP"),
+		"group.protocol":     setting("PROTOCOL"),
 		"auto.offset.reset":  "earliest",
 		"enable.auto.commit": false,
 	})
