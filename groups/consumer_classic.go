@@ -24,8 +24,7 @@ func (g *consumerGroup) join(j joining) {
 		j.reply(RefuseJoin(refusal, ""))
 		return
 	}
-	before, appended := d.profiles[id], code.None
-	p, owned, ok := d.classicProfile(before, termsOf(j.JoinGroupRequest), j.Protocols[0].Name)
+	p, owned, ok := d.classicProfile(d.profiles[id], termsOf(j.JoinGroupRequest), j.Protocols[0].Name)
 	if !ok {
 		j.reply(RefuseJoin(code.UnknownServerError, ""))
 		return
@@ -34,6 +33,7 @@ func (g *consumerGroup) join(j joining) {
 	epoch := d.version.epoch
 	d.update(j.from, id, p, owned)
 	resp := &kmsg.JoinGroupResponse{Generation: d.holdings[id].epoch, ProtocolType: new(consumerProtocol), Protocol: new(j.Protocols[0].Name), MemberID: id}
+	var appended int16
 	if !g.state().allClassic() && d.mayDowngrade() { // it takes the place of the last KIP-848 member
 		appended = d.downgrade(d.version.epoch != epoch || d.phase() != Stable)
 	} else if appended = d.store(); appended == code.None {
