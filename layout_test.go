@@ -22,7 +22,7 @@ var rows = [][]string{
 	{"replication"},
 	{"groups"},
 	{"internal/controller", "internal/txn", "internal/core"},
-	{"internal/simclient"},
+	{"internal/simclient", "internal/chaos"},
 	{"internal/steps"},
 	{"internal/server", "internal/control", "internal/standalone"},
 	{"broker"},

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -79,6 +80,11 @@ func (r Records) encode(fetchVersion int16) []byte {
 		data = append(data, b.Bytes...)
 	}
 	return append(data, r.Tail...)
+}
+
+// HasBatches reports whether the reply carries batches as the log has them.
+func (r Reply) HasBatches() bool {
+	return r.Body.GetVersion() >= firstFetchOfBatches && slices.ContainsFunc(r.Records, func(records Records) bool { return len(records.Batches) > 0 })
 }
 
 // Complete returns Body with the records copied in.

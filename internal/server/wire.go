@@ -122,16 +122,21 @@ func (c *conn) write(h header, reply core.Reply) error {
 	if h.taggedReply {
 		out = append(out, 0)
 	}
-	if out = reply.Complete().AppendTo(out); out == nil {
+	buffers := encodeReply(out, reply)
+	if buffers == nil {
 		err := badf("the reply to its %s request does not fit the protocol's limits", kmsg.NameForKey(reply.Body.Key()))
 		c.complainOf(h.clientID, err)
 		return err
 	}
-	binary.BigEndian.PutUint32(out, uint32(len(out)-4))
-	if cap(out) <= keptBufferSize {
-		c.out = out
+	size := -4
+	for _, b := range buffers {
+		size += len(b)
 	}
-	_, err := c.stream.Write(out)
+	binary.BigEndian.PutUint32(buffers[0], uint32(size))
+	if cap(buffers[0]) <= keptBufferSize {
+		c.out = buffers[0]
+	}
+	_, err := buffers.WriteTo(c.stream)
 	return err
 }
 

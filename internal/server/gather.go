@@ -1,0 +1,71 @@
+package server
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"net"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/core"
+)
+
+// smallestShared is the least batch that is cheaper to send from the log's own bytes than to copy.
+const smallestShared = 2 << 10
+
+// placeholder stands for a partition's records while kmsg encodes the rest of a response. No client
+// can guess it, so no name in the response equals it.
+var placeholder = []byte(rand.Text())
+
+// encodeReply appends a reply to head, as buffers that share large batches with the log. It returns
+// nil if the reply does not fit the protocol's limits.
+func encodeReply(head []byte, reply core.Reply) net.Buffers {
+	fetch, ok := reply.Body.(*kmsg.FetchResponse)
+	if !ok || !reply.HasBatches() {
+		if out := reply.Complete().AppendTo(head); out != nil {
+			return net.Buffers{out}
+		}
+		return nil
+	}
+	for _, topic := range fetch.Topics {
+		for i := range topic.Partitions {
+			topic.Partitions[i].RecordBatches = placeholder
+		}
+	}
+	rest := fetch.AppendTo(nil)
+	if rest == nil {
+		return nil
+	}
+	g := gathering{copied: head}
+	for _, r := range reply.Records {
+		var before []byte
+		before, rest, _ = bytes.Cut(rest, placeholder)
+		if fetch.IsFlexible() {
+			g.copied = binary.AppendUvarint(append(g.copied, before[:len(before)-1]...), uint64(r.Size()+1))
+		} else {
+			g.copied = binary.BigEndian.AppendUint32(append(g.copied, before[:len(before)-4]...), uint32(r.Size()))
+		}
+		for _, b := range r.Batches {
+			g.add(b.Bytes)
+		}
+		g.add(r.Tail)
+	}
+	return append(g.buffers, append(g.copied, rest...))
+}
+
+type gathering struct {
+	buffers net.Buffers
+	copied  []byte // follows the buffers
+}
+
+func (g *gathering) add(data []byte) {
+	if len(data) < smallestShared {
+		g.copied = append(g.copied, data...)
+		return
+	}
+	if len(g.copied) > 0 {
+		g.buffers, g.copied = append(g.buffers, g.copied), g.copied[len(g.copied):]
+	}
+	g.buffers = append(g.buffers, data)
+}

@@ -1,0 +1,43 @@
+package server
+
+import (
+	"bytes"
+	"os"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"pgregory.net/rapid"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/testseed"
+)
+
+func TestMain(m *testing.M) {
+	testseed.Fix()
+	os.Exit(m.Run())
+}
+
+func TestGatheredFetchIsWhatKmsgWouldEncode(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		response := &kmsg.FetchResponse{Version: rapid.Int16Range(0, 18).Draw(t, "version")}
+		reply := core.Reply{Body: response}
+		sizes := rapid.SliceOfN(rapid.SampledFrom([]int{0, 100, smallestShared, 40_000}), 0, 3)
+		for i := range rapid.IntRange(0, 3).Draw(t, "topics") {
+			topic := kmsg.FetchResponseTopic{Topic: "t", Partitions: make([]kmsg.FetchResponseTopicPartition, i+1)}
+			for range topic.Partitions {
+				var records core.Records
+				for _, size := range sizes.Draw(t, "sizes") {
+					b := batch.Build(batch.Options{}, batch.Record{Value: bytes.Repeat([]byte{byte(size)}, size)})
+					records.Batches, records.Tail = append(records.Batches, b), b.Bytes[:size/2]
+				}
+				reply.Records = append(reply.Records, records)
+			}
+			response.Topics = append(response.Topics, topic)
+		}
+		got := bytes.Join(encodeReply([]byte("head"), reply), nil)
+		if want := reply.Complete().AppendTo([]byte("head")); !bytes.Equal(got, want) {
+			t.Fatalf("the %d bytes differ from kmsg's %d", len(got), len(want))
+		}
+	})
+}
