@@ -206,7 +206,9 @@ func TestUnsecuredTokensFollowKafkasRules(t *testing.T) {
 	} {
 		conn, status := offer(token)
 		equal(t, token, string(status.SASLAuthBytes), `{"status":"invalid_token"}`)
-		equal(t, token, conn.sendToken("\x01").ErrorCode, code.SASLAuthenticationFailed)
+		failure := conn.sendToken("\x01")
+		equal(t, token, failure.ErrorCode, code.SASLAuthenticationFailed)
+		equal(t, token, *failure.ErrorMessage, `{"status":"invalid_token"}`)
 	}
 }
 

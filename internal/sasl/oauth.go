@@ -18,6 +18,11 @@ var (
 	bearer        = regexp.MustCompile(`^(?i:bearer) +([-\w.~+/]+=*)$`)
 )
 
+// invalidToken is RFC 7628's status for a token that is refused.
+const invalidToken = `{"status":"invalid_token"}`
+
+var errTokenRefused = errors.New("its token is refused")
+
 // NewOAuth starts an exchange by RFC 7628. A bad token is first answered with a status, and the
 // exchange fails once the client has acknowledged that.
 func NewOAuth(validate Validator) Exchange {
@@ -35,8 +40,8 @@ func NewOAuth(validate Validator) Exchange {
 			err = errors.New("it names no user")
 		}
 		if err != nil {
-			refusal = fmt.Errorf("its token is refused: %s", strings.ReplaceAll(err.Error(), token, "[hidden]"))
-			return []byte(`{"status":"invalid_token"}`), nil, nil
+			refusal = fmt.Errorf("%w: %s", errTokenRefused, strings.ReplaceAll(err.Error(), token, "[hidden]"))
+			return []byte(invalidToken), nil, nil
 		}
 		return prove(nil, who, actingFor)
 	}

@@ -39,6 +39,15 @@ func errMalformed(mechanism string) error {
 
 func errWrongPassword(user string) error { return fmt.Errorf("the password of %.200q is wrong", user) }
 
+// ErrorMessage is what a client is told of a failed exchange: never whether the user exists. For a
+// refused token it repeats the status, as Kafka does, since clients show only this last answer.
+func ErrorMessage(mechanism string, failure error) string {
+	if errors.Is(failure, errTokenRefused) {
+		return invalidToken
+	}
+	return "the broker does not accept these credentials for " + mechanism
+}
+
 // prove ends an exchange. Kafka lets nobody act for another user.
 func prove(answer []byte, who Identity, actingFor string) ([]byte, *Identity, error) {
 	if actingFor != "" && actingFor != who.User {

@@ -159,8 +159,7 @@ func (c *conn) exchangeToken(h header, req *kmsg.SASLAuthenticateRequest) bool {
 		}
 		if failure != nil {
 			c.complain(fmt.Errorf("it failed to authenticate with %s: %w", l.mechanism, failure))
-			// The client does not learn whether the user exists.
-			return &kmsg.SASLAuthenticateResponse{ErrorCode: code.SASLAuthenticationFailed, ErrorMessage: new("the broker does not accept these credentials for " + l.mechanism)}
+			return &kmsg.SASLAuthenticateResponse{ErrorCode: code.SASLAuthenticationFailed, ErrorMessage: new(sasl.ErrorMessage(l.mechanism, failure))}
 		}
 		if proved != nil {
 			resp.SessionLifetimeMillis = c.startSession(*proved).Milliseconds()
