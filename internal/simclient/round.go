@@ -96,7 +96,13 @@ func (r *round) committed(refusal int16) {
 	r.consumer.wake()
 }
 
+// abandon does not try to abort once it is fenced. The coordinator could take that for a repeat of
+// the successor's abort, and answer with the successor's epoch.
 func (r *round) abandon(refusal int16) {
+	if refusal == code.InvalidProducerEpoch || refusal == code.ProducerFenced {
+		r.startOver(refusal)
+		return
+	}
 	r.obstacle = refusal
 	r.note(0, "must read its input again after %s", code.Name(refusal))
 	r.rest.fail(r.cluster.Now(), retryBackoff)

@@ -168,6 +168,19 @@ func TestProcessor(t *testing.T) {
 	})
 }
 
+func TestAFencedProcessorDoesNotTakeItsSuccessorsEpoch(t *testing.T) {
+	story(t, `topic t
+		topic out
+		process t out transaction=x background name=old
+		advance 1s
+		produce out transaction=x transaction-version=1 value=other abort
+		produce t value=a
+		wait result old commits=1
+		expect result old restarts=1 aborts=0
+		expect audit lost=0
+		expect output t out values=a`)
+}
+
 func TestOutputIsJudged(t *testing.T) {
 	stories(t, map[string]string{
 		"duplicates without a transaction": `produce t count=3
