@@ -97,3 +97,20 @@ func TestAuditFindsARetryThatWasOvertaken(t *testing.T) {
 		l.wantFound(audit.Duplicated, 0)
 	}
 }
+
+// After an abort an application sends everything again: both what was acknowledged and what had failed.
+func TestAuditFindsNoReorderingInATransactionThatIsDoneAgain(t *testing.T) {
+	inBothVersions(t, func(l txnLab, p *txnProducer) {
+		p.write("t", "a")
+		l.dropNextAnswer()
+		p.try("t", "b")
+		again := l.newProducer("x", p.version)
+		l.wantCode(again.init(), code.ConcurrentTransactions)
+		l.wantCode(again.init(), code.None)
+		again.write("t", "a", "b")
+		again.wantEnd(true, code.None)
+		l.wantCommitted("t", "a", "b")
+		l.wantFound(audit.Reordered, 0)
+		l.wantFound(audit.Duplicated, 0)
+	})
+}

@@ -50,7 +50,11 @@ func sequenceOf(b *batch.Batch, i int) sequence {
 
 // distinct reports whether an idempotent producer has itself numbered the two as different records.
 func (s sequence) distinct(other sequence) bool {
-	return s.producerID >= 0 && s.producerID == other.producerID && s.epoch == other.epoch && s.number != other.number
+	return s.producerID >= 0 && s.sameEpoch(other) && s.number != other.number
+}
+
+func (s sequence) sameEpoch(other sequence) bool {
+	return s.producerID == other.producerID && s.epoch == other.epoch
 }
 
 // digest leaves out the timestamp, which some clients set anew on each attempt.
@@ -90,6 +94,9 @@ func (w *Write) recognise() {
 			w.records = make([]*record, w.count)
 		}
 		w.records[i], equal[j] = equal[j], equal[0]
+		if w.batch.IsTransactional() && !numbered.sameEpoch(w.records[i].sequence) {
+			w.records[i].order = w.order + int64(i) // a new transaction has an order of its own
+		}
 		w.records[i].sequence = numbered
 		if pr.doubts[sum] = equal[1:]; len(equal) == 1 {
 			delete(pr.doubts, sum)
