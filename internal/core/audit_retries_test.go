@@ -114,3 +114,17 @@ func TestAuditFindsNoReorderingInATransactionThatIsDoneAgain(t *testing.T) {
 		l.wantFound(audit.Duplicated, 0)
 	})
 }
+
+func TestAuditRemembersThatADeletedCopyWasAborted(t *testing.T) {
+	inBothVersions(t, func(l txnLab, p *txnProducer) {
+		p.write("t", "a")
+		l.dropNextAnswer()
+		p.try("t", "b")
+		p.wantEnd(false, code.None)
+		l.must(l.Trim("t", 0, -1))
+		again := l.producer("x", p.version)
+		again.write("t", "a", "b")
+		again.wantEnd(true, code.None)
+		l.wantFound(audit.Duplicated, 0)
+	})
+}

@@ -36,7 +36,10 @@ type record struct {
 }
 
 // storedCopy is a record's place, and that of a record before it which was first sent later, if any.
-type storedCopy struct{ place, behind place }
+type storedCopy struct {
+	place, behind place
+	transaction   *Transaction // nil if it is in none
+}
 
 type sequence struct {
 	producerID int64
@@ -127,7 +130,7 @@ func (w *Write) doubt() {
 		if w.records[i] == nil {
 			w.records[i] = &record{client: pr.Client, digest: digest(r), order: w.order + int64(i), sequence: sequenceOf(w.batch, i)}
 			if w.place.Partition != nil {
-				w.records[i].copies = []storedCopy{{place: w.placeOf(i)}}
+				w.records[i].copies = []storedCopy{{place: w.placeOf(i), transaction: w.transaction}}
 			}
 		}
 		d := w.records[i]
@@ -161,7 +164,7 @@ func (w *Write) noteCopies() {
 			advance(w.order+int64(i), i)
 			continue
 		}
-		stored := storedCopy{place: w.placeOf(i)}
+		stored := storedCopy{place: w.placeOf(i), transaction: w.transaction}
 		if r.order < latest.order {
 			stored.behind = latest.place
 		}
@@ -180,7 +183,7 @@ func (r *record) judge(found []audit.Finding, views map[*Partition]*view) []audi
 	for _, c := range r.copies {
 		p := c.place.Partition
 		switch {
-		case !views[p].keeps(c.place.stretch) || views[p].isAborted(c.place.first):
+		case !views[p].keeps(c.place.stretch) || views[p].isAborted(c):
 		case first.Partition == p:
 			f := p.finding(audit.Duplicated, c.place.stretch)
 			f.Client, f.Cause = r.client, fmt.Sprintf("a write that was stored but not acknowledged was sent again; the first copy's offset is lower by %d", c.place.first-first.first)

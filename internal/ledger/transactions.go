@@ -169,11 +169,13 @@ func (p *Partition) unaborted(stretches ...stretch) (rest []stretch) {
 	return rest
 }
 
-// isAborted asks the log about a stored record, which need not have been acknowledged.
-func (v *view) isAborted(offset int64) bool {
-	if v.log == nil {
-		return false
+// isAborted asks the log about a copy, which need not have been acknowledged. Once compaction or
+// retention has removed it, only the decision is left to go by.
+func (v *view) isAborted(c storedCopy) bool {
+	if v.log != nil {
+		if stored := v.log.From(c.place.first); len(stored) > 0 && stored[0].Base <= c.place.first && stored[0].Count() > 0 {
+			return v.log.Aborted(stored[0])
+		}
 	}
-	stored := v.log.From(offset)
-	return len(stored) > 0 && stored[0].Base <= offset && v.log.Aborted(stored[0])
+	return c.transaction != nil && c.transaction.decision == batch.Aborted
 }
