@@ -4,7 +4,7 @@
   <groupId>ksim.conformance</groupId>
   <artifactId>java-client</artifactId>
   <version>0</version>
-  <description>The jars of Kafka's Java client and command-line tools.</description>
+  <description>The jars of Kafka's Java client, Streams and command-line tools.</description>
 
   <properties>
     <kafka.version>4.4.0</kafka.version>
@@ -18,6 +18,11 @@
     </dependency>
     <dependency>
       <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
       <artifactId>kafka-tools</artifactId>
       <version>${kafka.version}</version>
       <exclusions>
@@ -25,10 +30,6 @@
         <exclusion>
           <groupId>org.apache.kafka</groupId>
           <artifactId>connect-runtime</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>org.rocksdb</groupId>
-          <artifactId>rocksdbjni</artifactId>
         </exclusion>
         <!-- slf4j-simple does the logging. -->
         <exclusion>
