@@ -128,7 +128,7 @@ func TestInjectMistakesRunNothing(t *testing.T) {
 	equal(t, "start", err, nil)
 	defer c.Close()
 	for line, want := range map[string]string{
-		"inject produse hold":             `did you mean "produce"`,
+		"inject prodyce hold":             `did you mean "produce"`,
 		"inject produce eror=7":           `did you mean "error"`,
 		"inject produce error=timed_out":  "no error code",
 		"inject produce drop=reply":       "request, response",

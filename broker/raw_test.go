@@ -2,8 +2,10 @@ package broker_test
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 	"net"
+	"os"
 	"testing"
 	"time"
 
@@ -69,7 +71,7 @@ func (c *rawConn) roundTrip(request kmsg.Request) kmsg.Response {
 func (c *rawConn) wantClosed() {
 	c.t.Helper()
 	n, err := c.Read(make([]byte, 1))
-	if netErr, ok := err.(net.Error); n > 0 || ok && netErr.Timeout() {
+	if n > 0 || errors.Is(err, os.ErrDeadlineExceeded) {
 		c.t.Fatalf("the connection is open: read %d bytes, %v", n, err)
 	}
 }

@@ -89,7 +89,7 @@ type run struct {
 }
 
 func (w *worker) start() *run {
-	host, err := steps.NewOffline(w.space.cluster)
+	host, err := steps.NewOffline(w.cluster)
 	return &run{worker: w, cluster: host.Cluster, runner: steps.Runner{Host: host}, script: make([]string, 0, 48), tally: Tally{Runs: 1}, err: err}
 }
 

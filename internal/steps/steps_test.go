@@ -104,7 +104,7 @@ func TestMistakesNameTheWordAndWhatWouldBeRight(t *testing.T) {
 		"expect partition orders/0":               "no condition is given",
 		"expect partition orders/0 leeder=1":      `did you mean "leader"?`,
 		"expect partition orders/0 isr>=1":        "isr takes = !=, not >=",
-		"expect broker 1 state=runnung":           `did you mean "running"?`,
+		"expect broker 1 state=runnink":           `did you mean "running"?`,
 		"expect parked prodce":                    `did you mean "produce"?`,
 		"expect partition orders/0 isr=1,2":       "expected isr=1,2, actual isr=1,2,3",
 		"wait partition orders/0 leader=2":        "after 30s, expected leader=2, actual leader=1",
