@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -91,34 +90,6 @@ func findingKinds(words []string) (kinds []audit.Kind, err error) {
 	return kinds, nil
 }
 
-// loadBeside moves a script's cluster and opening set-up steps into the options, so that the command
-// finds its topics there, and returns the rest. Flags win over the script.
-func loadBeside(path string, options *standalone.Options, brokersGiven bool) (*steps.Script, error) {
-	if path == "" {
-		return &steps.Script{}, nil
-	}
-	script, err := steps.Load(path)
-	if err != nil {
-		return nil, err
-	}
-	wanted, cluster := script.ClusterOptions(), &options.Server.Core
-	if !brokersGiven {
-		cluster.Brokers = wanted.Brokers
-	}
-	cluster.KafkaVersion = cmp.Or(cluster.KafkaVersion, wanted.KafkaVersion)
-	if cluster.Seed = wanted.Seed; wanted.Settings != nil {
-		maps.Copy(wanted.Settings, cluster.Settings)
-		cluster.Settings = wanted.Settings
-	}
-	opening := slices.IndexFunc(script.Steps, func(s *steps.Step) bool { return s.Group != steps.SetUp || s.Verb == "reset" })
-	if opening < 0 {
-		opening = len(script.Steps)
-	}
-	options.StartUp = append(options.StartUp, &steps.Script{Name: path, Steps: script.Steps[:opening]})
-	rest := &steps.Script{Name: path, Steps: script.Steps[opening:]}
-	return rest, rest.CheckRemote()
-}
-
 func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []string, script *steps.Script, failOn []audit.Kind) error {
 	running, ended := context.WithCancel(command.Context())
 	defer ended()
@@ -134,8 +105,10 @@ func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []strin
 
 	scriptErr := make(chan error, 1)
 	go func() {
-		runner := &steps.Runner{Host: outliving{cluster.Server, running}, StartUp: cluster.Runner.StartUp}
-		err := runner.Run(command.Context(), script, command.ErrOrStderr())
+		err := runOutliving(command.Context(), running, cluster, script, command.ErrOrStderr())
+		if steps.IsUnmet(err) {
+			cluster.Inspect(func(c *core.Cluster) { err = withEvents(err, c) })
+		}
 		if scriptErr <- err; err != nil {
 			ended() // the command may be waiting for what the script did not get to do
 		}
@@ -153,25 +126,6 @@ func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []strin
 		return nil
 	}
 	return &exitError{cmp.Or(status, exitFailed), err}
-}
-
-// outliving is the host of a script that runs beside a command. Once the command has ended, nobody is
-// left to live through a wait, so the rest of the script skips time.
-type outliving struct {
-	steps.Host
-	running context.Context
-}
-
-func (h outliving) Await(ctx context.Context, limit time.Duration, done func(*core.Cluster) bool) (reached bool, err error) {
-	began := time.Now()
-	if reached, err = h.Host.Await(h.running, limit, done); h.running.Err() == nil || reached {
-		return reached, err
-	}
-	err = h.Do(func(c *core.Cluster) error {
-		c.SkipUntil(limit-time.Since(began), func() bool { reached = done(c); return reached || ctx.Err() != nil })
-		return ctx.Err()
-	})
-	return reached, err
 }
 
 func exitStatus(state *os.ProcessState) int {

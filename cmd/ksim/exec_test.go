@@ -34,8 +34,18 @@ func TestExecRunsAScriptBesideTheCommand(t *testing.T) {
 	wantExit(t, 0, inShell(t, `"$0" ctl seed orders value=a && "$0" ctl wait partition orders/0 leader=2 && "$0" ctl expect broker 4 state=running`, "--script", script))
 
 	late := tempFile(t, "late.ksim", "sleep 1h\nkill 1\nexpect broker 1 state=running\n")
-	wantExit(t, exitFailed, inShell(t, "true", "--script", late), "late.ksim:3", "actual state=down")
+	wantExit(t, exitFailed, inShell(t, "true", "--script", late), "had ended by", "late.ksim:3", "actual state=down", "broker 1 is killed")
 
 	failing := tempFile(t, "failing.ksim", "expect broker 1 state=down\n")
 	wantExit(t, exitFailed, inShell(t, "exec sleep 60", "--script", failing), "failing.ksim:1", "actual state=running")
+}
+
+func TestRunDoesNotTakeAScriptForItsReport(t *testing.T) {
+	first, second := tempFile(t, "a.ksim", "heal\n"), tempFile(t, "b.ksim", "heal\n")
+	wantExit(t, exitUsage, []string{"run", "--junit", first, second}, "would overwrite the script")
+	wantExit(t, 0, []string{"run", first})
+}
+
+func TestExploreSearchesACompactedTopic(t *testing.T) {
+	wantExit(t, exitFailed, []string{"explore", "--acks", "1", "--set", "cleanup.policy=compact", "--set", "ssl.key.password=x"}, "key=k")
 }

@@ -29,6 +29,9 @@ ksim ctl --help lists the steps.`,
 		Example: `  ksim run --example acks-1
   ksim run --junit report.xml failover.ksim tests/`,
 		RunE: func(command *cobra.Command, paths []string) error {
+			if filepath.Ext(junitFile) == scriptSuffix { // as in --junit *.ksim
+				return fmt.Errorf("--junit would overwrite the script %s; give it the name of a report, such as report.xml", junitFile)
+			}
 			sources, err := sourcesOf(examples, paths)
 			if err != nil {
 				return err

@@ -17,8 +17,8 @@ import (
 	"github.com/ksim/ksim/internal/steps"
 )
 
-// shownEvents is how many events before a failure are reported.
-const shownEvents = 40
+// ShownEvents is how many events before a failure are reported.
+const ShownEvents = 40
 
 // Verdict is how a script ended.
 type Verdict string
@@ -103,7 +103,7 @@ func runLive(ctx context.Context, script *steps.Script, out io.Writer, observe f
 
 func (r *Result) observe(c *core.Cluster) {
 	r.ClusterSeconds = c.Now().Seconds()
-	for _, e := range c.Trace().Last(shownEvents) {
+	for _, e := range c.Trace().Last(ShownEvents) {
 		r.Events = append(r.Events, e.String())
 	}
 }

@@ -93,7 +93,11 @@ func (s *space) newWorkload() workload {
 	if s.Workload == Transactions {
 		return transacting{s.patience}
 	}
-	return producing{s.Acks, s.patience}
+	compacted := slices.ContainsFunc(s.Settings, func(setting string) bool {
+		name, value, _ := strings.Cut(setting, "=")
+		return strings.HasSuffix(name, "cleanup.policy") && strings.Contains(value, "compact")
+	})
+	return producing{s.Acks, s.patience, compacted}
 }
 
 func (o *Options) check() error {
@@ -132,6 +136,9 @@ func (s *space) configure(defaults config.Values) error {
 		arguments = append(arguments, steps.Option("kafka-version", s.KafkaVersion))
 	}
 	for _, name := range settings.Names() {
+		if line := name + "=x"; steps.Redact(line) != line {
+			continue // a secret changes no run, and would end up in the script
+		}
 		if config.Brokers.Find(name) == nil && config.Topics.Find(name) != nil {
 			s.topicSettings = append(s.topicSettings, steps.Option(name, settings[name]))
 		} else {

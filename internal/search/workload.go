@@ -56,6 +56,8 @@ var vocabularies = map[string]vocabulary{
 type producing struct {
 	acks     string
 	patience time.Duration
+	// keyed is for a compacted topic, which refuses records without a key.
+	keyed bool
 }
 
 func (producing) topics() []string { return []string{"orders"} }
@@ -80,6 +82,9 @@ func (w producing) draw(dice chaos.Dice) move {
 	// A write that is given up early leaves a tail that is stored but not committed.
 	timeout := chaos.Pick(dice, time.Second, w.patience)
 	m := move{line: "produce orders acks=" + w.acks, options: []string{"timeout=" + timeout.String()}}
+	if w.keyed {
+		m.line += " key=k{n}"
+	}
 	switch dice.IntN(8) {
 	case 0:
 		m.options = append(m.options, "count=3")

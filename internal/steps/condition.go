@@ -103,6 +103,9 @@ func (c condition) holds(value any) bool {
 	switch c.field.Kind {
 	case Number, Counter:
 		n, _ := strconv.ParseInt(got, 10, 64)
+		if n < 0 && c.number >= 0 && c.operator[0] == '<' {
+			return false // -1 stands for unknown, which is below nothing
+		}
 		order = cmp.Compare(n, c.number)
 	case Text:
 		order = cmp.Compare(strings.ToLower(got), strings.ToLower(c.want))

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	settingKey = regexp.MustCompile(`([\w.-]+\.[\w.-]+)\s*=`)
+	settingKey = regexp.MustCompile(`([\w.-]+)\s*[=:]`)
 	secretName = regexp.MustCompile(`password|passphrase|secret|jaas|keystore`)
 )
 

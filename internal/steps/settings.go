@@ -12,7 +12,7 @@ func AddSettings(values config.Values, pairs []string) error {
 	for _, pair := range pairs {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			return fmt.Errorf("the setting %q has no value; write KEY=VALUE", shorten(pair))
+			return fmt.Errorf("the setting %q has no value; write KEY=VALUE", shorten(Redact(pair)))
 		}
 		values[strings.TrimSpace(name)] = value
 	}

@@ -103,6 +103,7 @@ func TestMistakesNameTheWordAndWhatWouldBeRight(t *testing.T) {
 		"expect partiton orders/0":                `did you mean "partition"?`,
 		"expect partition orders/0":               "no condition is given",
 		"expect partition orders/0 leeder=1":      `did you mean "leader"?`,
+		"expect offset g orders/0 committed<5":    "actual committed=-1",
 		"expect partition orders/0 isr>=1":        "isr takes = !=, not >=",
 		"expect broker 1 state=runnink":           `did you mean "running"?`,
 		"expect parked prodce":                    `did you mean "produce"?`,
