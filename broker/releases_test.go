@@ -111,3 +111,27 @@ func TestKafka3RefusesACommitUnderMinISRAndOneAtVersionZero(t *testing.T) {
 	equal(t, "under min ISR", commit(8), kerr.CoordinatorNotAvailable.Code)
 	equal(t, "log end", c.Partition("__consumer_offsets", 0).LogEnd, 1)
 }
+
+func TestOlderReleasesTakeSmallSegments(t *testing.T) {
+	invalid := kerr.InvalidConfig.Code
+	for _, want := range []struct {
+		version, bytes string
+		code           int16
+	}{
+		{"4.0", "14", 0}, {"3.9", "14", 0}, {"3.6", "14", 0}, {"3.6", "13", invalid},
+		{"4.4", "1048575", invalid}, {"4.4", "1048576", 0},
+	} {
+		c, name := asKafka(t, want.version), want.bytes+" bytes on "+want.version
+		conn := dialRaw(t, c.Addrs()[0])
+		created := conn.roundTrip(&kmsg.CreateTopicsRequest{Version: 4, TimeoutMillis: 1000, Topics: []kmsg.CreateTopicsRequestTopic{{
+			Topic: "small", NumPartitions: 1, ReplicationFactor: 1,
+			Configs: []kmsg.CreateTopicsRequestTopicConfig{{Name: "segment.bytes", Value: &want.bytes}},
+		}}}).(*kmsg.CreateTopicsResponse)
+		equal(t, "creating with "+name, created.Topics[0].ErrorCode, want.code)
+		altered := conn.roundTrip(&kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: "orders",
+			Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "segment.bytes", Value: &want.bytes}},
+		}}}).(*kmsg.IncrementalAlterConfigsResponse)
+		equal(t, "altering to "+name, altered.Resources[0].ErrorCode, want.code)
+	}
+}

@@ -79,6 +79,18 @@ func (c *Catalog) Find(name string) *Setting {
 	return &c.settings[i]
 }
 
+// WithMinimums returns the catalog with other lower bounds for the named settings.
+func (c *Catalog) WithMinimums(minimums Values) *Catalog {
+	if len(minimums) == 0 {
+		return c
+	}
+	changed := &Catalog{c.kind, slices.Clone(c.settings)}
+	for name, least := range minimums {
+		mustFind(changed, name).Min = least
+	}
+	return changed
+}
+
 // Check returns an error for the first unknown name or invalid value, naming the nearest valid one.
 func (c *Catalog) Check(values Values) error {
 	for _, name := range values.Names() {
@@ -89,14 +101,14 @@ func (c *Catalog) Check(values Values) error {
 		if setting == nil {
 			return fmt.Errorf("unknown %s setting %q; did you mean %q?", c.kind, name, c.nearest(name))
 		}
-		if c == Topics && len(values[name]) > longestValue {
+		if c.kind == Topics.kind && len(values[name]) > longestValue {
 			return fmt.Errorf("the value of %s is longer than %d bytes", name, longestValue)
 		}
 		if _, err := setting.Normalize(values[name]); err != nil {
 			return err
 		}
 	}
-	if c == Topics && len(values) > 0 {
+	if c.kind == Topics.kind && len(values) > 0 {
 		return checkTogether(Levels{Topic: values})
 	}
 	return nil
@@ -120,7 +132,7 @@ func (c *Catalog) nearest(name string) string {
 		if c == Brokers && s.Name == name && len(inherits) > 0 {
 			return inherits[0]
 		}
-		if c == Topics && slices.Contains(inherits, name) {
+		if c.kind == Topics.kind && slices.Contains(inherits, name) {
 			return s.Name
 		}
 	}

@@ -11,6 +11,11 @@ import (
 
 const minISRSetting = "min.insync.replicas"
 
+// CheckTopicConfig says why no topic of this cluster can have these settings.
+func (c *Controller) CheckTopicConfig(values config.Values) error {
+	return config.Topics.WithMinimums(c.TopicMinimums).Check(values)
+}
+
 // SetTopicConfig replaces the settings of an existing topic with checked values.
 func (c *Controller) SetTopicConfig(topic string, values config.Values) {
 	t := c.image.Topic(topic)

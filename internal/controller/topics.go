@@ -32,7 +32,7 @@ func (c *Controller) CreateTopic(spec TopicSpec, dryRun bool) (*metadata.Topic, 
 	if err := c.CheckNewName(spec.Name); err != nil {
 		return nil, err
 	}
-	if err := config.Topics.Check(spec.Config); err != nil {
+	if err := c.CheckTopicConfig(spec.Config); err != nil {
 		return nil, code.Errorf(code.InvalidConfig, "%v", err)
 	}
 	assignment, err := c.assign(spec)

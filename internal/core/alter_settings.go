@@ -164,7 +164,7 @@ func alterTopic(c *controller.Controller, a *alteration, dryRun bool) *code.Erro
 	topic := c.Image().Topic(a.name)
 	values, err := a.apply(config.Topics, c.Levels(topic).Topic)
 	if err == nil {
-		err = refusalFor(code.InvalidConfig, config.Topics.Check(values))
+		err = refusalFor(code.InvalidConfig, c.CheckTopicConfig(values))
 	}
 	if err == nil && topic == nil {
 		err = code.Errorf(code.UnknownTopicOrPartition, "there is no topic %q", a.name)

@@ -69,7 +69,7 @@ func (c *Cluster) SetTopicSettings(name string, values config.Values) error {
 		return err
 	}
 	values = merged(topic.Config, values)
-	if err := config.Topics.Check(values); err != nil {
+	if err := c.controller.CheckTopicConfig(values); err != nil {
 		return err
 	}
 	c.controller.SetTopicConfig(name, values)

@@ -20,6 +20,8 @@ type Release struct {
 	Features map[string]Feature
 	// Defaults holds the broker settings whose default differs.
 	Defaults map[string]string
+	// TopicMinimums holds the topic settings whose lower bound differs.
+	TopicMinimums map[string]string
 
 	// LaxMinISR lets the high watermark move under min ISR, so that a waiting write ends with
 	// NOT_ENOUGH_REPLICAS_AFTER_APPEND, and does not cap min.insync.replicas by the replica count.

@@ -3,6 +3,9 @@ package release
 // before4 holds the defaults that Kafka 4.0 changed.
 var before4 = map[string]string{"log.message.timestamp.after.max.ms": "9223372036854775807"}
 
+// smallSegments is the bound on segment.bytes before it became 1 MiB.
+var smallSegments = map[string]string{"segment.bytes": "14"}
+
 // releases is every way in which the releases that ksim offers differ, newest first. The API ranges
 // and features are what 4.0.2, 3.9.1 and 3.6.2 advertise, but that 4.0 lists Produce from v0 and takes it from v3.
 var releases = []*Release{
@@ -10,6 +13,7 @@ var releases = []*Release{
 	{
 		Name:             "4.0",
 		Defaults:         map[string]string{"group.consumer.assignment.interval.ms": "0"},
+		TopicMinimums:    smallSegments,
 		ExactCommitEpoch: true,
 		Features: map[string]Feature{
 			"metadata.version":                 {Min: 7, Max: 25, Level: 25},
@@ -32,6 +36,7 @@ var releases = []*Release{
 		Name:                  "3.9",
 		Features:              map[string]Feature{"metadata.version": {Min: 1, Max: 21, Level: 21}, "kraft.version": {Max: 1}},
 		Defaults:              before4,
+		TopicMinimums:         smallSegments,
 		OldFetchRefusesZstd:   true,
 		GroupWritesNeedMinISR: true,
 		APIs: map[int16]Range{
@@ -48,6 +53,7 @@ var releases = []*Release{
 		Name:                  "3.6",
 		Features:              map[string]Feature{"metadata.version": {Min: 1, Max: 14, Level: 14}},
 		Defaults:              before4,
+		TopicMinimums:         smallSegments,
 		OldFetchRefusesZstd:   true,
 		GroupWritesNeedMinISR: true,
 		LaxMinISR:             true,
