@@ -77,7 +77,8 @@ type Finding struct {
 	Replicas []int32 `json:"replicas,omitempty"`
 	// Cause tells the event behind the finding.
 	Cause string `json:"cause"`
-	// SavedBy lists changes of settings, any one of which would have prevented this loss.
+	// SavedBy lists remedies, any one of which would have prevented this. A remedy that takes
+	// several changes joins them with " and ".
 	SavedBy []string `json:"saved_by,omitempty"`
 
 	// Start and Duration place a window in cluster time. One that is Ongoing has lasted until now.

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -67,6 +68,27 @@ func TestAuditFindsTheDuplicateThatIdempotencePrevents(t *testing.T) {
 		mustProduce(t, client, "retried", "retried")
 		report := c.Audit()
 		equal(t, "acknowledged and duplicated", []int{report.Acknowledged, report.Duplicated}, []int{3, duplicated})
+	}
+}
+
+func TestAuditCountsWhatAPipeliningClientSendsAgain(t *testing.T) {
+	const records = 100
+	for _, fault := range []string{"error=NOT_ENOUGH_REPLICAS", "error=REQUEST_TIMED_OUT after-apply"} {
+		c := orders(t)
+		client := newClient(t, c, withAcks(kgo.AllISRAcks(), kgo.MaxProduceRequestsInflightPerBroker(5), kgo.ProducerBatchMaxBytes(512),
+			kgo.MetadataMinAge(10*time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return time.Millisecond }))...)
+		mustProduce(t, client, "first") // until an answer has come, the client sends one request at a time
+		if err := c.Run(t.Context(), "inject produce chance=0.3 "+fault); err != nil {
+			t.Fatal(err)
+		}
+		var values []string
+		for i := range records - 1 {
+			values = append(values, fmt.Sprintf("%030d", i))
+		}
+		mustProduce(t, client, values...)
+		report := c.Audit()
+		equal(t, "any write is refused", report.Refused > 0, true)
+		equal(t, "acknowledged and duplicated", []int{report.Acknowledged, report.Duplicated}, []int{records, len(c.Values("orders", 0, 1)) - records})
 	}
 }
 

@@ -39,6 +39,21 @@ func (a *audited) Replicas(key ledger.Key) (replicas []ledger.Replica, leader in
 	return replicas, metadata.NoBroker
 }
 
+func (a *audited) Setup(key ledger.Key) (now ledger.Setup, exists bool) {
+	topic := a.controller.Image().TopicByID(key.TopicID)
+	state := topic.Partition(key.Index)
+	if state == nil {
+		return now, false
+	}
+	levels := a.controller.Levels(topic)
+	return ledger.Setup{
+		Replicas: state.Replicas, Brokers: len(a.nodes), ELR: a.controller.ELR,
+		MinISR:  levels.TopicValue("min.insync.replicas").Count(),
+		Flushes: levels.TopicValue("flush.messages").Int() == 1,
+		Unclean: levels.TopicValue("unclean.leader.election.enable").Bool(),
+	}, true
+}
+
 func (key partitionKey) inLedger() ledger.Key {
 	return ledger.Key{TopicID: key.topicID, Index: key.index}
 }
@@ -68,14 +83,14 @@ func (c *Cluster) auditElection(d controller.Decision) {
 func (n *node) auditRemoval(part *partition, batches []*batch.Batch, why ledger.Removal) {
 	if account := n.cluster.ledger.Find(part.key.inLedger()); account != nil {
 		account.NoteStart(part.log)
-		account.Removed(n.id, batches, why)
+		account.Removed(n.id, part.log, batches, why)
 	}
 }
 
 // auditRole runs when a replica learns what it is to do, or that it is to go.
 func (part *partition) auditRole() {
 	p := part.proc
-	if p.cluster.ledger.AnyOutage() {
+	if p.cluster.ledger.AnyOutage() || p.cluster.anyTrouble() {
 		p.cluster.suspectOutage(part.key)
 	}
 	if part.state == nil && p.image.TopicByID(part.key.topicID) != nil {

@@ -68,3 +68,13 @@ func TestAuditFindsALostCommit(t *testing.T) {
 	l.commitAudited("lost", 2)
 	l.equal("finding after a new commit", l.wantFound(audit.LostCommit, 1)[0], found)
 }
+
+func TestAuditCountsASkippedRecordOnceForEachGroup(t *testing.T) {
+	l := newCommitLab(t)
+	for _, offset := range []int64{4, 1, 99} {
+		l.commitAudited("g", offset)
+	}
+	l.wantFound(audit.Skipped, 2)
+	l.commitAudited("other", 4)
+	l.wantFound(audit.Skipped, 4)
+}

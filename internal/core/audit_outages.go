@@ -2,7 +2,10 @@ package core
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 
+	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/metadata"
 )
 
@@ -11,13 +14,17 @@ type outageWatch struct {
 	changed []partitionKey
 	// impaired holds, by broker, why clients cannot use it.
 	impaired map[int32]string
+	// obstacles are the faults that could keep a follower from fetching, at the last look.
+	obstacles []faults.Fault
 }
 
 func (c *Cluster) suspectOutage(key partitionKey) { c.watch.changed = append(c.watch.changed, key) }
 
+func (c *Cluster) anyTrouble() bool { return len(c.faults)+len(c.watch.impaired) > 0 }
+
 // suspectTopic looks at a new topic only if its leaders could be out of order.
 func (c *Cluster) suspectTopic(topic *metadata.Topic) {
-	if len(c.faults)+len(c.watch.impaired) > 0 {
+	if c.anyTrouble() {
 		for i := range topic.Partitions {
 			c.suspectOutage(partitionKey{topic.ID, int32(i)})
 		}
@@ -31,6 +38,7 @@ func (c *Cluster) reviewOutages() {
 			c.setImpaired(n.id, why)
 		}
 	}
+	c.reviewObstacles()
 	for _, key := range c.watch.changed {
 		topic := c.controller.Image().TopicByID(key.topicID)
 		if topic == nil {
@@ -38,11 +46,30 @@ func (c *Cluster) reviewOutages() {
 		}
 		unwritable, unreadable := c.outageOf(key, topic.Partitions[key.index].Leader)
 		if c.ledger.Find(key.inLedger()) != nil || unwritable != "" && !c.isUnused(topic.Name, key) {
-			c.ledger.Partition(key.inLedger(), topic.Name).SetOutage(unwritable, unreadable)
+			account := c.ledger.Partition(key.inLedger(), topic.Name)
+			account.Review()
+			account.SetOutage(unwritable, unreadable)
 		}
 	}
 	c.watch.changed = c.watch.changed[:0]
 }
+
+func (c *Cluster) reviewObstacles() {
+	var now []faults.Fault
+	for _, f := range c.faults {
+		switch f.Spec.(type) {
+		case faults.Stall, faults.Isolate, faults.Blackhole, faults.Cut:
+			now = append(now, f.Spec)
+		}
+	}
+	if len(now)+len(c.watch.obstacles) > 0 && !reflect.DeepEqual(now, c.watch.obstacles) {
+		c.watch.obstacles = now
+		c.suspectWhere(func(state *metadata.Partition) bool { return len(state.Replicas) > 1 })
+	}
+}
+
+// cutOff is the one impairment that leaves a broker able to follow.
+const cutOff = "is cut off from clients"
 
 func (n *node) impairment() string {
 	switch p := n.proc; {
@@ -53,7 +80,7 @@ func (n *node) impairment() string {
 	case p.diskFailed:
 		return "has lost its disk"
 	case !n.fromClients.open():
-		return "is cut off from clients"
+		return cutOff
 	}
 	return ""
 }
@@ -65,9 +92,13 @@ func (c *Cluster) setImpaired(id int32, why string) {
 	if c.watch.impaired[id] = why; why == "" {
 		delete(c.watch.impaired, id)
 	}
+	c.suspectWhere(func(state *metadata.Partition) bool { return slices.Contains(state.Replicas, id) })
+}
+
+func (c *Cluster) suspectWhere(concerned func(*metadata.Partition) bool) {
 	for _, topic := range c.controller.Image().Topics() {
 		for i, state := range topic.Partitions {
-			if state.Leader == id {
+			if concerned(state) {
 				c.suspectOutage(partitionKey{topic.ID, int32(i)})
 			}
 		}
@@ -84,6 +115,29 @@ func (c *Cluster) outageOf(key partitionKey, leader int32) (unwritable, unreadab
 		unreadable = fmt.Sprintf("broker %d has not learned that it leads", leader)
 	case part.leader.UnderMin():
 		return "the ISR is smaller than min.insync.replicas, which refuses acks=all", ""
+	default:
+		return c.heldUp(part), ""
 	}
 	return unreadable, unreadable
+}
+
+// heldUp says why a leader would wait in vain for a follower that it takes to be in sync, or "".
+func (c *Cluster) heldUp(part *partition) string {
+	leader := part.proc.id
+	for _, id := range part.leader.Committed {
+		why := c.watch.impaired[id]
+		switch {
+		case id == leader:
+			continue
+		case why != "" && why != cutOff:
+		case slices.ContainsFunc(c.faults, func(f *Fault) bool { return f.cuts(id, leader) || f.cuts(leader, id) }):
+			why = "is cut off from the leader"
+		case c.stallOf(id, part.topic) != nil:
+			why = "is stalled"
+		default:
+			continue
+		}
+		return fmt.Sprintf("acks=all waits for broker %d, which is in the ISR but %s", id, why)
+	}
+	return ""
 }

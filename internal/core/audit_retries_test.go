@@ -1,6 +1,8 @@
 package core_test
 
 import (
+	"encoding/binary"
+	"hash/crc32"
 	"testing"
 
 	"github.com/ksim/ksim/audit"
@@ -98,6 +100,79 @@ func TestAuditFindsARetryThatWasOvertaken(t *testing.T) {
 	}
 }
 
+func TestAuditFindsBatchesThatAreResentBehindAFailedOne(t *testing.T) {
+	for name, story := range map[string]struct {
+		sent       []string // the first is refused
+		duplicated int
+	}{
+		"going back":               {[]string{"a", "b", "c", "a", "b", "c", "d"}, 2},
+		"retrying alone":           {[]string{"a", "b", "c", "a", "d"}, 0},
+		"equal before the retry":   {[]string{"a", "b", "b", "a", "b"}, 0},
+		"equal after moving on":    {[]string{"a", "b", "a", "c", "b"}, 0},
+		"equal after going back":   {[]string{"a", "b", "a", "b", "b"}, 1},
+		"always the same, at that": {[]string{"a", "a", "a", "a"}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t)
+			l.fault(faults.Inject{API: "produce", Error: "NOT_ENOUGH_REPLICAS", Count: 1})
+			producer := l.dial(1)
+			for _, value := range story.sent {
+				producer.send(produceRequest("t", -1, l.batchOf(value)))
+			}
+			l.wantFound(audit.Duplicated, story.duplicated)
+			records := len(story.sent) - 1 - story.duplicated
+			l.equal("acknowledged", l.Audit().Acknowledged, records)
+			l.must(l.Wipe(1, 2, 3))
+			l.wantFound(audit.Lost, records)
+		})
+	}
+}
+
+func TestAuditFindsARetryThatComesBeforeTheFirstAttemptEnds(t *testing.T) {
+	for givesUp, duplicated := range map[bool]int{true: 2, false: 0} {
+		l := newLab(t)
+		l.fault(faults.Inject{API: "produce", Hold: true, AfterApply: true, Count: 1})
+		first := l.dial(1)
+		first.send(produceRequest("t", 1, l.batchOf("a", "b")))
+		l.produce(1, 1, "a")
+		l.produce(1, 1, "b")
+		if givesUp {
+			first.conn.Close()
+		}
+		l.must(l.Release(nil))
+		l.wantFound(audit.Duplicated, duplicated)
+		l.wantFound(audit.Reordered, 0)
+		l.equal("acknowledged", l.Audit().Acknowledged, 4-duplicated)
+	}
+}
+
+func TestAuditFindsAnEarlyRetryThatWasOvertaken(t *testing.T) {
+	for order, reordered := range map[[2]string]int{{"b", "a"}: 1, {"a", "b"}: 0} {
+		l := newLab(t)
+		l.fault(faults.Inject{API: "produce", Hold: true, Count: 1})
+		first := l.dial(1)
+		first.send(produceRequest("t", 1, l.batchOf("a")))
+		first.send(produceRequest("t", 1, l.batchOf("b")))
+		l.produce(1, 1, order[0])
+		l.produce(1, 1, order[1])
+		first.conn.Close()
+		l.wantFound(audit.Reordered, reordered)
+	}
+}
+
+func TestAuditComparesARepeatWithABatchWhoseOffsetDeltasAreWrong(t *testing.T) {
+	const crcAt, afterCRC, firstOffsetDeltaAt = 17, 21, 64
+	for value, mismatched := range map[string]int{"a": 0, "other": 1} {
+		l := newLab(t)
+		odd := l.batch(batch.Options{Producer: &batch.Producer{ID: 7}}, "a")
+		odd[firstOffsetDeltaAt] = 2 * 9
+		binary.BigEndian.PutUint32(odd[crcAt:], crc32.Checksum(odd[afterCRC:], crc32.MakeTable(crc32.Castagnoli)))
+		l.wantProduced(l.dial(1).send(produceRequest("t", -1, odd)), code.None)
+		l.wantProduced(l.produceNumbered(0, value), code.None)
+		l.wantFound(audit.Mismatched, mismatched)
+	}
+}
+
 // After an abort an application sends everything again: both what was acknowledged and what had failed.
 func TestAuditFindsNoReorderingInATransactionThatIsDoneAgain(t *testing.T) {
 	inBothVersions(t, func(l txnLab, p *txnProducer) {
@@ -127,4 +202,13 @@ func TestAuditRemembersThatADeletedCopyWasAborted(t *testing.T) {
 		again.wantEnd(true, code.None)
 		l.wantFound(audit.Duplicated, 0)
 	})
+}
+
+func TestAuditGoesByAnIdempotentProducersOwnOrder(t *testing.T) {
+	l := newLab(t)
+	l.produceNumbered(0, "a")
+	l.wantProduced(l.produceNumbered(2, "c"), code.OutOfOrderSequenceNumber) // no broker has read the one before
+	l.produceNumbered(1, "b")
+	l.wantProduced(l.produceNumbered(2, "c"), code.None)
+	l.wantFound(audit.Reordered, 0)
 }

@@ -135,7 +135,7 @@ func TestAuditBlamesASingleReplica(t *testing.T) {
 	l.must(l.Wipe(1))
 	lost := l.wantFound(audit.Lost, 1)[0]
 	l.equal("topic", lost.Topic, "one")
-	l.equal("remedy", lost.SavedBy, []string{"replication.factor=2"})
+	l.equal("remedy", lost.SavedBy, []string{"replication.factor=2 and min.insync.replicas=2"})
 }
 
 func TestAuditCountsWhatAStaleLeaderAcknowledges(t *testing.T) {

@@ -27,18 +27,23 @@ func (r *Request) auditSent() {
 		return
 	}
 	conn, c := r.conn, r.conn.proc.cluster
-	r.writes = make([]ledger.Write, 0, len(r.batches))
+	r.writes = make([]ledger.Write, len(r.batches))
+	entry := 0
 	for _, t := range req.Topics {
-		from := ledger.Sender{Topic: t.Topic, Client: r.ClientID, Host: conn.Host}
-		if topic := mentioned(c.controller.Image(), t.Topic, t.TopicID); topic != nil {
-			from.Topic = topic.Name
-		}
+		topic := mentioned(c.controller.Image(), t.Topic, t.TopicID)
 		for _, p := range t.Partitions {
-			in := r.batches[len(r.writes)]
-			if from.Partition = p.Partition; in.Content != nil {
-				in.Batch = nil
+			a := ledger.Attempt{Sender: ledger.Sender{Topic: t.Topic, Partition: p.Partition, Client: r.ClientID, Host: conn.Host}, Connection: conn.id, Acks: req.Acks}
+			if topic != nil {
+				a.Topic = topic.Name
 			}
-			r.writes = append(r.writes, c.ledger.Send(from, req.Acks, in.Batch))
+			if topic.Partition(p.Partition) != nil {
+				a.Key = ledger.Key{TopicID: topic.ID, Index: p.Partition}
+			}
+			if in := &r.batches[entry]; in.Content == nil {
+				a.Batch = in.Batch
+			}
+			c.ledger.Send(&r.writes[entry], a)
+			entry++
 		}
 	}
 	if req.Acks != 0 {

@@ -61,12 +61,16 @@ func (c *Cluster) stop(p *process) {
 
 // Kill ends the brokers' processes. Their page caches survive.
 func (c *Cluster) Kill(ids ...int32) error {
-	return c.eachProcess(ids, func(p *process) { p.end(false, "is killed") })
+	return c.eachProcess(ids, func(p *process) {
+		c.ledger.Failed(p.id, ledger.Crashed)
+		p.end(false, "is killed")
+	})
 }
 
 // PowerLoss ends the brokers, which lose what they had not flushed.
 func (c *Cluster) PowerLoss(ids ...int32) error {
 	return c.eachNode(ids, func(n *node) {
+		c.ledger.Failed(n.id, ledger.LostPower)
 		if n.proc != nil {
 			n.proc.end(false, "loses power")
 		}
@@ -82,15 +86,16 @@ func (c *Cluster) Wipe(ids ...int32) error {
 		if n.proc != nil {
 			n.proc.end(false, "is killed")
 		}
-		n.wipe()
+		n.wipe(ledger.Wipe)
 	})
 }
 
-func (n *node) wipe() {
+func (n *node) wipe(why ledger.Removal) {
+	n.cluster.ledger.Failed(n.id, ledger.LostDisk)
 	lost := n.replicas.list
 	n.replicas, n.cleanEpoch = replicaSet{}, -1
 	for _, part := range lost {
-		n.lose(part, part.log.Batches(), ledger.Wipe)
+		n.lose(part, part.log.Batches(), why)
 	}
 }
 
@@ -117,6 +122,7 @@ func (c *Cluster) FailDisk(ids ...int32) error {
 	return c.eachProcess(ids, func(p *process) {
 		p.post(func() {
 			if !p.diskFailed {
+				c.ledger.Failed(p.id, ledger.Crashed)
 				p.failDisk()
 			}
 		})
@@ -198,7 +204,7 @@ func (c *Cluster) RemoveBroker(ids ...int32) error {
 		if n.proc != nil {
 			c.stop(n.proc)
 		}
-		n.wipe()
+		n.wipe(ledger.Retirement)
 		c.nodes = slices.DeleteFunc(c.nodes, func(other *node) bool { return other == n })
 		c.controller.Unregister(n.id)
 	})

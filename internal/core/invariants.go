@@ -187,7 +187,7 @@ func (k *checker) checkReplica(part *partition) {
 func (k *checker) checkAnswer(part *partition, e *trace.Event) {
 	// The answer to a retry names no epoch, and one that was slow can have outlived its batch.
 	batches := part.log.From(e.Offset)
-	if len(batches) == 0 || batches[0].LeaderEpoch() != e.Epoch && batches[0].Last >= part.log.HighWatermark() {
+	if len(batches) == 0 || batches[0].Base > e.Offset || batches[0].LeaderEpoch() != e.Epoch && batches[0].Last >= part.log.HighWatermark() {
 		return
 	}
 	h, b := k.history(part.key), batches[0]

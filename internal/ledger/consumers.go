@@ -97,10 +97,23 @@ func (c *commit) findSkipped(from int64) {
 		}
 	}
 	for _, s := range skipped {
-		f := p.finding(audit.Skipped, s.stretch)
+		c.noteSkipped(s.stretch)
+	}
+}
+
+// noteSkipped counts a record once for each group, however often the group goes back.
+func (c *commit) noteSkipped(s stretch) {
+	p := c.partition
+	if p.skippedBy[c.group] == nil {
+		put(&p.skippedBy, c.group, new(spans[struct{}]))
+	}
+	known := p.skippedBy[c.group]
+	for _, fresh := range known.missing(s) {
+		f := p.finding(audit.Skipped, fresh)
 		f.Client, f.Group, f.Cause = c.client, c.group, "a commit went past them before any client had fetched them"
 		p.ledger.settle(f)
 	}
+	known.keep(p, s, struct{}{}, "the oldest skipped records, which it may now count again")
 }
 
 // judge reads __consumer_offsets only if that has lost something from before the commit's answer.

@@ -8,8 +8,6 @@ import (
 	"github.com/ksim/ksim/internal/metadata"
 )
 
-const acksAll = -1
-
 // fate is how records came to be gone.
 type fate struct {
 	had []int32
@@ -69,39 +67,4 @@ func (f fate) cause() string {
 		return "the elected leader lacks them"
 	}
 	return strings.Join(events, "; ")
-}
-
-// remedies lists the settings under which the records would have survived these events, or would
-// not have been acknowledged.
-func (f fate) remedies(terms promise) (settings []string) {
-	copies, replicas := len(f.had), int(terms.replicas)
-	withAcks := func(setting string) string {
-		if terms.acks != acksAll {
-			return "acks=all with " + setting
-		}
-		return setting
-	}
-	switch {
-	case copies >= replicas:
-	case int(terms.inSync) <= copies:
-		settings = append(settings, withAcks(fmt.Sprintf("min.insync.replicas=%d", copies+1)))
-	case terms.acks != acksAll:
-		settings = append(settings, "acks=all")
-	}
-	if e := f.election; e != nil && e.Unclean && f.outlived {
-		if e.Requested {
-			settings = append(settings, "not asking for an unclean election")
-		} else {
-			settings = append(settings, "unclean.leader.election.enable=false")
-		}
-	}
-	if slices.ContainsFunc(f.destroyed, func(r removal) bool {
-		return r.why == PowerLoss && (f.election == nil || f.election.Leader == r.broker || f.election.Unclean)
-	}) {
-		settings = append(settings, "flush.messages=1")
-	}
-	if copies >= replicas && (len(settings) == 0 || replicas == 1) {
-		settings = append(settings, withAcks(fmt.Sprintf("replication.factor=%d", copies+1)))
-	}
-	return settings
 }

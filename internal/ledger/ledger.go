@@ -18,7 +18,7 @@ import (
 // The limits that keep a ledger bounded. A report says when one was reached.
 const (
 	maxSpans    = 1 << 15 // in each list of a partition
-	maxHistory  = 1 << 10 // elections, and removals, of a partition
+	maxHistory  = 1 << 10 // elections, removals and epochs of a partition; deleted partitions
 	maxEntries  = 100_000 // of anything else
 	maxFindings = 1000    // of each kind in a report
 )
@@ -52,6 +52,7 @@ type Cluster interface {
 	Hidden() clock.Time
 	// Replicas returns every stored copy of a partition, by broker, and the elected leader if it runs.
 	Replicas(Key) (replicas []Replica, leader int32)
+	Setup(Key) (now Setup, exists bool)
 }
 
 // Ledger is the account of one cluster. With Cluster set, the zero Ledger is empty.
@@ -60,6 +61,7 @@ type Ledger struct {
 
 	partitions []*Partition
 	byKey      map[Key]*Partition
+	deleted    []*Partition // of those, oldest first
 	producers  []*producer
 	bySender   map[Sender]*producer
 	commits    []*commit
@@ -67,6 +69,9 @@ type Ledger struct {
 	ending     map[int64]*Transaction // whose markers are on their way
 	decided    []*Transaction
 	shares     int // of those decided
+
+	failures int32                  // of brokers
+	failed   map[int32][harms]int32 // by broker, the number of its latest failure with each harm
 
 	sent         int64 // records, retries too; it orders them
 	acknowledged int
@@ -89,6 +94,9 @@ func (l *Ledger) Partition(key Key, topic string) *Partition {
 		p = &Partition{ledger: l, key: key, topic: topic}
 		l.partitions = append(l.partitions, p)
 		put(&l.byKey, key, p)
+		if p.Review(); p.guard.fewest == 0 { // only a broker with stale metadata still knows it
+			p.close()
+		}
 	}
 	return p
 }
@@ -114,24 +122,23 @@ func (l *Ledger) full(entries int, what string) bool {
 	return entries >= maxEntries
 }
 
-func (l *Ledger) settle(f audit.Finding) {
-	if !l.full(len(l.settled), "later findings about outages, commits and mismatched batches, and their counts") {
-		l.settled = append(l.settled, f)
+func (l *Ledger) settle(found ...audit.Finding) {
+	for _, f := range found {
+		if !l.full(len(l.settled), "later findings about outages, commits, mismatched batches, old epochs and deleted topics, and their counts") {
+			l.settled = append(l.settled, f)
+		}
 	}
 }
 
 // Report judges the account against the logs as they are now.
 func (l *Ledger) Report() audit.Report {
 	found := slices.Clone(l.settled)
-	views := make(map[*Partition]*view, len(l.partitions))
-	for _, p := range l.partitions {
-		views[p] = p.view()
-	}
+	views := make(views, len(l.partitions))
 	for _, r := range l.retried {
 		found = r.judge(found, views)
 	}
 	for _, p := range l.partitions {
-		found = p.openWindows(views[p].judge(found))
+		found = p.openWindows(views.of(p).judge(found))
 	}
 	for _, t := range l.decided {
 		found = t.judge(found, views)

@@ -15,6 +15,7 @@ type soleLog struct {
 	Ledger
 	batches    []*batch.Batch
 	start, end int64
+	key        Key
 }
 
 func newSoleLog() *soleLog {
@@ -26,6 +27,7 @@ func newSoleLog() *soleLog {
 func (s *soleLog) Now() clock.Time                 { return 0 }
 func (s *soleLog) Hidden() clock.Time              { return 0 }
 func (s *soleLog) Replicas(Key) ([]Replica, int32) { return []Replica{{1, s}}, 1 }
+func (s *soleLog) Setup(Key) (Setup, bool)         { return Setup{Replicas: []int32{1}}, true }
 func (s *soleLog) Start() int64                    { return s.start }
 func (s *soleLog) End() int64                      { return s.end }
 
@@ -43,8 +45,9 @@ func (s *soleLog) EpochAt(offset int64) int32 {
 }
 
 func (s *soleLog) write(epoch int32, client string) {
-	b, p := batch.Build(batch.Options{}, batch.Record{}), s.Partition(Key{}, "t")
-	w := s.Send(Sender{Topic: "t", Client: client}, 1, b)
+	b, p := batch.Build(batch.Options{}, batch.Record{}), s.Partition(s.key, "t")
+	w := new(Write)
+	s.Send(w, Attempt{Sender: Sender{Topic: "t", Client: client}, Acks: 1, Batch: b})
 	b.Stamp(s.end, epoch)
 	s.batches, s.end = append(s.batches, b), s.end+1
 	p.Appended(s, b)
@@ -107,3 +110,35 @@ func TestOneProducersWritesAreOneRange(t *testing.T) {
 func (*soleLog) Aborted(*batch.Batch) bool { return false }
 
 func (*soleLog) Outcome(int64, int64) batch.Outcome { return batch.Unknown }
+
+func TestALossOutlastsTheLimitOnEpochs(t *testing.T) {
+	s := newSoleLog()
+	s.write(0, "c")
+	s.batches, s.end = nil, 0
+	for epoch := range int32(maxHistory + 1) {
+		s.write(epoch+1, "c")
+	}
+	if kept := len(s.Find(Key{}).branches); kept > maxHistory {
+		t.Fatalf("%d epochs are kept", kept)
+	}
+	s.wantLost(t, "after many epochs", 1)
+	s.batches, s.end = s.batches[:maxHistory], maxHistory
+	s.wantLost(t, "after another truncation", 2)
+}
+
+func TestLossesOutlastTheLimitOnDeletedTopics(t *testing.T) {
+	s := newSoleLog()
+	const topics = 2 * maxHistory
+	for i := range topics {
+		s.key.TopicID[0], s.key.TopicID[1] = byte(i), byte(i>>8)
+		s.write(0, "c")
+		s.write(0, "c")
+		s.batches, s.end = s.batches[:1], 1
+		s.TopicDeleted(s.key.TopicID)
+		s.batches, s.end = nil, 0
+	}
+	if len(s.partitions) > maxHistory || len(s.byKey) > maxHistory {
+		t.Fatalf("%d accounts are kept", len(s.partitions))
+	}
+	s.wantLost(t, "after all were deleted", topics)
+}

@@ -33,9 +33,7 @@ func (p *Partition) SetOutage(unwritable, unreadable string) {
 func (p *Partition) setWindow(w *window, kind audit.Kind, cause string) {
 	switch c := p.ledger.Cluster; {
 	case cause == "":
-		for _, f := range p.describe(w, kind, false) {
-			p.ledger.settle(f)
-		}
+		p.ledger.settle(p.describe(w, kind, false)...)
 		*w = window{}
 	case w.causes == nil:
 		*w = window{[]string{cause}, c.Now(), c.Hidden()}

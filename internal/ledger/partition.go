@@ -20,15 +20,19 @@ type Partition struct {
 	// log's last record tells all that it holds, even after compaction or trimming.
 	branches  map[int32]*branch
 	newest    *branch
+	horizon   int32 // the epochs before it are forgotten
+	guard     guard
 	elections []Election
 	removals  []removal
 
 	acknowledged   spans[promise]
 	unacknowledged spans[promise]
-	aborted        spans[promise] // of the acknowledged
+	aborted        spans[promise]  // of the acknowledged
+	compacted      spans[struct{}] // see noteCompacted
 	fetched        spans[struct{}]
 	readBy         map[string]*spans[struct{}]
 	commits        map[string]*commit
+	skippedBy      map[string]*spans[struct{}]
 
 	unwritable, unreadable window
 }
@@ -83,7 +87,8 @@ func (p *Partition) tipAt(log Log, end int64) tip {
 	if log == nil || end == 0 {
 		return tip{}
 	}
-	if b := p.branches[log.EpochAt(end-1)]; b != nil {
+	epoch := log.EpochAt(end - 1)
+	if b := p.branches[epoch]; b != nil || epoch >= 0 && epoch < p.horizon {
 		return tip{b, end}
 	}
 	// A log that was trimmed up to here no longer knows its epochs.
@@ -101,6 +106,9 @@ func (p *Partition) tipOf(log Log) tip {
 func (p *Partition) Appended(log Log, b *batch.Batch) {
 	epoch := b.LeaderEpoch()
 	if (p.newest == nil || p.newest.epoch != epoch) && p.branches[epoch] == nil {
+		if len(p.branches) >= maxHistory {
+			p.forgetOldEpochs()
+		}
 		grown := &branch{epoch: epoch, start: b.Base, parent: p.tipAt(log, b.Base).branch}
 		put(&p.branches, epoch, grown)
 		if p.newest == nil || p.newest.epoch < epoch {
@@ -140,6 +148,7 @@ type Election struct {
 // Elected notes an election. log is the new leader's, or nil.
 func (p *Partition) Elected(e Election, log Log) {
 	e.at, e.tip = p.ledger.Cluster.Now(), p.tipOf(log)
+	p.guard.forced, p.guard.Unclean = p.guard.forced || e.Requested, p.guard.Unclean || e.Unclean && !e.Requested
 	p.elections = remember(p, p.elections, e)
 }
 
@@ -151,6 +160,7 @@ const (
 	Truncation   Removal = "it truncates to match the leader"
 	PowerLoss    Removal = "they were not flushed when the power failed"
 	Wipe         Removal = "the disk was wiped"
+	Retirement   Removal = "the broker was removed from the cluster"
 	Reassignment Removal = "the replica was moved away"
 	deletion     Removal = "the topic was deleted"
 )
@@ -164,17 +174,23 @@ type removal struct {
 	at     clock.Time
 }
 
-// Removed notes that a broker has lost the last batches of its log.
-func (p *Partition) Removed(broker int32, batches []*batch.Batch, why Removal) {
-	if len(batches) > 0 {
-		last := batches[len(batches)-1]
-		had := tip{p.branches[last.LeaderEpoch()], last.Last + 1}
-		first := batches[0].Base
-		if why != Truncation && why != PowerLoss {
-			first = 0 // the whole log went, whose head compaction may have thinned out
-		}
-		p.removals = remember(p, p.removals, removal{had, first, broker, why, p.ledger.Cluster.Now()})
+// Removed notes that a broker has lost the last batches of its log, or is about to lose them all.
+func (p *Partition) Removed(broker int32, log Log, batches []*batch.Batch, why Removal) {
+	if len(batches) == 0 {
+		return
 	}
+	from := log.Start()
+	if log.End() <= batches[0].Base {
+		from = log.End()
+	}
+	p.noteCompacted(from, batches)
+	p.removals = remember(p, p.removals, removal{p.tipAfter(batches), batches[0].Base, broker, why, p.ledger.Cluster.Now()})
+}
+
+// tipAfter returns the tip of a log that ends with these batches.
+func (p *Partition) tipAfter(batches []*batch.Batch) tip {
+	last := batches[len(batches)-1]
+	return tip{p.branches[last.LeaderEpoch()], last.Last + 1}
 }
 
 func remember[T any](p *Partition, history []T, event T) []T {
@@ -188,10 +204,11 @@ func remember[T any](p *Partition, history []T, event T) []T {
 // TopicDeleted excuses the records that a topic still had. Those that it had lost stay lost.
 func (l *Ledger) TopicDeleted(id metadata.TopicID) {
 	for _, p := range l.partitions {
-		if p.key.TopicID == id {
+		if p.key.TopicID == id && !p.gone {
 			p.close()
 		}
 	}
+	l.forgetDeleted()
 }
 
 func (p *Partition) close() {
@@ -208,8 +225,8 @@ func (p *Partition) close() {
 		if leader == metadata.NoBroker || leader == r.Broker {
 			p.tipOf(r.Log).deleteBelow(r.Log.End())
 		}
-		p.Removed(r.Broker, r.Log.From(0), deletion)
+		p.Removed(r.Broker, r.Log, r.Log.From(0), deletion)
 	}
 	p.SetOutage("", "")
-	p.gone = true
+	p.gone, p.ledger.deleted = true, append(p.ledger.deleted, p)
 }

@@ -1,12 +1,10 @@
 package ledger
 
 import (
-	"fmt"
 	"hash/fnv"
 	"math"
 	"slices"
 
-	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
 )
 
@@ -18,27 +16,19 @@ type retries struct {
 	doubts    map[uint64][]*record // by digest, oldest first
 	doubted   int
 	unmatched int // batches since the last doubt or retry
-	// latest is the stored record that was first sent last.
-	latest struct {
-		order, producerID int64
-		place             place
-	}
+	// behind holds the batches that succeeded behind a failed one, by checksum. Some clients go back
+	// to the failed batch, and send all from there again.
+	behind  map[uint32]resendable
+	retried int // batches that held a retry
+	// waiting holds the writes that have no answer yet.
+	waiting []*Write
+	latest  frontier
 }
 
-// record is one record that its client may send again.
-type record struct {
-	client   string
-	digest   uint64
-	order    int64
-	sequence sequence
-	copies   []storedCopy
-	listed   bool
-}
-
-// storedCopy is a record's place, and that of a record before it which was first sent later, if any.
-type storedCopy struct {
-	place, behind place
-	transaction   *Transaction // nil if it is in none
+// resendable is a batch that may come again, once its producer has retried more than it had then.
+type resendable struct {
+	records []*record // nil if the producer sent two such batches on purpose
+	retried int
 }
 
 type sequence struct {
@@ -80,36 +70,83 @@ func digest(r batch.Record) uint64 {
 	return hash.Sum64()
 }
 
-// recognise takes each record of the write that equals one in doubt for the retry of that one.
-func (w *Write) recognise() {
+// noteSent looks for the earlier attempts of a new write.
+func (w *Write) noteSent() {
 	pr := w.producer
-	if pr.doubted == 0 || w.batch == nil {
+	if w.batch == nil || pr.Sender == (Sender{}) {
 		return
+	}
+	for _, earlier := range pr.waiting {
+		if earlier.connection != w.connection && len(earlier.overtakers) < patience {
+			earlier.overtakers = append(earlier.overtakers, w)
+		}
+	}
+	if w.promise.acks != 0 && len(pr.waiting) < patience {
+		pr.waiting = append(pr.waiting, w)
+	}
+	if pr.doubted == 0 && len(pr.behind) == 0 {
+		return
+	}
+	if resent, ok := pr.behind[w.checksum]; ok && len(resent.records) == w.count && resent.retried < pr.retried {
+		w.records, pr.unmatched = resent.records, 0
+		pr.dropBehind(w.checksum)
+	} else if !w.recognise() {
+		pr.movedOn()
+	}
+}
+
+// movedOn follows a batch that holds no retry.
+func (pr *producer) movedOn() {
+	if pr.unmatched++; pr.unmatched > patience {
+		pr.doubts = nil
+		pr.countDoubts(-pr.doubted)
+	}
+	if pr.doubted == 0 {
+		for checksum := range pr.behind {
+			pr.dropBehind(checksum)
+		}
+	}
+}
+
+func (pr *producer) dropBehind(checksum uint32) {
+	pr.ledger.doubts -= len(pr.behind[checksum].records)
+	delete(pr.behind, checksum)
+}
+
+// recognise takes each record of the write that equals one in doubt for the retry of that one.
+func (w *Write) recognise() (found bool) {
+	pr := w.producer
+	if pr.doubted == 0 {
+		return false
 	}
 	for i, r := range w.batch.StoredRecords() {
 		sum, numbered := digest(r), sequenceOf(w.batch, i)
 		equal := pr.doubts[sum]
-		j := slices.IndexFunc(equal, func(d *record) bool { return !d.sequence.distinct(numbered) })
-		if j < 0 {
+		j := slices.IndexFunc(equal, func(d *record) bool { return d.order < w.order && !d.sequence.distinct(numbered) })
+		if j < 0 || w.records != nil && w.records[i] != nil {
 			continue
 		}
 		if w.records == nil {
 			w.records = make([]*record, w.count)
 		}
 		w.records[i], equal[j] = equal[j], equal[0]
-		if w.batch.IsTransactional() && !numbered.sameEpoch(w.records[i].sequence) {
+		w.records[i].inSequence = numbered.producerID >= 0 && numbered.sameEpoch(w.records[i].sequence)
+		if w.batch.IsTransactional() && !w.records[i].inSequence {
 			w.records[i].order = w.order + int64(i) // a new transaction has an order of its own
 		}
-		w.records[i].sequence = numbered
+		w.records[i].sequence, found = numbered, true
 		if pr.doubts[sum] = equal[1:]; len(equal) == 1 {
 			delete(pr.doubts, sum)
 		}
 		pr.countDoubts(-1)
+		if w.acknowledged && !w.repeat {
+			w.records[i].countOnce(pr.ledger)
+		}
 	}
-	if pr.unmatched++; pr.unmatched > patience {
-		pr.doubts = nil
-		pr.countDoubts(-pr.doubted)
+	if found {
+		pr.retried++
 	}
+	return found
 }
 
 func (pr *producer) countDoubts(change int) {
@@ -117,92 +154,74 @@ func (pr *producer) countDoubts(change int) {
 	pr.ledger.doubts += change
 }
 
-// doubt prepares for a retry of the write's records.
-func (w *Write) doubt() {
+// follow gives each record of the write an account, if there is room.
+func (w *Write) follow() bool {
 	pr := w.producer
 	if w.batch == nil || pr.Sender == (Sender{}) || pr.ledger.full(pr.ledger.doubts, "some failed writes, whose retries it would now miss") {
-		return
+		return false
 	}
 	if w.records == nil {
 		w.records = make([]*record, w.count)
 	}
 	for i, r := range w.batch.StoredRecords() {
 		if w.records[i] == nil {
-			w.records[i] = &record{client: pr.Client, digest: digest(r), order: w.order + int64(i), sequence: sequenceOf(w.batch, i)}
+			w.records[i] = &record{client: pr.Client, digest: digest(r), order: w.order + int64(i), sequence: sequenceOf(w.batch, i), acknowledged: w.acknowledged}
 			if w.place.Partition != nil {
 				w.records[i].copies = []storedCopy{{place: w.placeOf(i), transaction: w.transaction}}
 			}
 		}
-		d := w.records[i]
+	}
+	return true
+}
+
+// doubt prepares for a retry of a failed write's records, which may have come already.
+func (w *Write) doubt() {
+	pr := w.producer
+	if !w.follow() {
+		return
+	}
+	for _, d := range w.records {
 		put(&pr.doubts, d.digest, append(pr.doubts[d.digest], d))
 	}
 	pr.countDoubts(w.count)
-}
-
-func (w *Write) placeOf(i int) place {
-	offset := w.place.first + int64(i)
-	return place{w.place.Partition, w.place.within(offset, offset+1)}
-}
-
-// noteCopies follows the records of a batch that was just stored.
-func (w *Write) noteCopies() {
-	l, latest, p := w.producer.ledger, &w.producer.latest, w.place.Partition
-	if at := latest.place; at.Partition != p || latest.producerID != w.batch.ProducerID() ||
-		at.epoch != w.place.epoch && !(tip{p.branches[w.place.epoch], w.place.end}).holds(at.stretch) {
-		latest.order, latest.producerID = -1, w.batch.ProducerID()
-	}
-	advance := func(order int64, i int) {
-		if order >= latest.order {
-			latest.order, latest.place = order, w.placeOf(i)
-		}
-	}
-	if w.records == nil {
-		advance(w.order+int64(w.count-1), w.count-1)
-	}
-	for i, r := range w.records {
-		if r == nil {
-			advance(w.order+int64(i), i)
-			continue
-		}
-		stored := storedCopy{place: w.placeOf(i), transaction: w.transaction}
-		if r.order < latest.order {
-			stored.behind = latest.place
-		}
-		advance(r.order, i)
-		r.copies = append(r.copies, stored)
-		if !r.listed && (len(r.copies) > 1 || stored.behind.Partition != nil) && !l.full(len(l.retried), "later duplicated and reordered records") {
-			r.listed, l.retried = true, append(l.retried, r)
-		}
-	}
-}
-
-// judge finds the copies of the record that are too many or out of order. While one copy is kept,
-// the loss of another is no loss.
-func (r *record) judge(found []audit.Finding, views map[*Partition]*view) []audit.Finding {
-	var first place
-	for _, c := range r.copies {
-		p := c.place.Partition
-		switch {
-		case !views[p].keeps(c.place.stretch) || views[p].isAborted(c):
-		case first.Partition == p:
-			f := p.finding(audit.Duplicated, c.place.stretch)
-			f.Client, f.Cause = r.client, fmt.Sprintf("a write that was stored but not acknowledged was sent again; the first copy's offset is lower by %d", c.place.first-first.first)
-			if r.sequence.producerID < 0 {
-				f.SavedBy = []string{"enable.idempotence=true"}
+	rewound := false
+	for _, later := range w.overtakers {
+		later.recognise()
+		if later.place.Partition != nil && !later.repeat {
+			if !rewound {
+				pr.latest, rewound = later.storedBehind, true
 			}
-			found = append(found, f)
-		default:
-			if first = c.place; c.behind.Partition != nil {
-				f := p.finding(audit.Reordered, c.place.stretch)
-				f.Client, f.Cause = r.client, fmt.Sprintf("the first attempt failed, and offset %d, which was sent later, was stored before the retry", c.behind.first)
-				found = append(found, f)
-			}
+			later.noteCopies()
 		}
 	}
-	for _, c := range r.copies {
-		if p := c.place.Partition; p == first.Partition && !views[p].keeps(c.place.stretch) {
-			views[p].replaced.add(c.place.stretch, struct{}{})
+	for _, later := range w.overtakers {
+		if later.acknowledged && later.records == nil {
+			later.expectResend()
 		}
 	}
-	return found
+}
+
+// expectResend keeps a successful write in mind while records are in doubt. An idempotent producer's
+// is for the leader to recognise.
+func (w *Write) expectResend() {
+	pr := w.producer
+	if pr.doubted == 0 || w.batch.ProducerID() >= 0 || w.promise.acks == 0 || !w.follow() {
+		return
+	}
+	kept := resendable{w.records, pr.retried}
+	// A producer that is seen to repeat itself on purpose may do so again.
+	if _, again := pr.behind[w.checksum]; again || slices.ContainsFunc(w.records, func(r *record) bool { return len(pr.doubts[r.digest]) > 0 }) {
+		pr.dropBehind(w.checksum)
+		kept.records = nil
+	}
+	put(&pr.behind, w.checksum, kept)
+	pr.ledger.doubts += len(kept.records)
+}
+
+// stopWaiting follows the write's answer, or the end of its connection.
+func (w *Write) stopWaiting() {
+	w.overtakers = nil
+	if i := slices.Index(w.producer.waiting, w); i >= 0 {
+		w.producer.waiting = slices.Delete(w.producer.waiting, i, i+1)
+	}
 }

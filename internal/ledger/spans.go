@@ -52,6 +52,17 @@ func (set spans[T]) missing(s stretch) (gaps []stretch) {
 	return gaps
 }
 
+// without returns the parts of the stretches that are not in the set.
+func (set spans[T]) without(stretches []stretch) (rest []stretch) {
+	if len(set) == 0 {
+		return stretches
+	}
+	for _, s := range stretches {
+		rest = append(rest, set.missing(s)...)
+	}
+	return rest
+}
+
 // add returns how many of the records are new. The others keep what was known about them.
 func (set *spans[T]) add(s stretch, about T) (added int) {
 	if i := set.search(s); i == len(*set) && s.size() > 0 {

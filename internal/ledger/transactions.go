@@ -113,8 +113,8 @@ func (l *Ledger) Marked(producerID int64) {
 // effect tells whether read_committed consumers get a share, and if not, why. It is Open for one whose
 // marker is still to come.
 func (t *Transaction) effect(v *view, s share) (outcome batch.Outcome, why string) {
-	if gone := v.split(v.missing(s.stretch)); len(gone) > 0 {
-		return batch.Aborted, "is gone: " + v.fateOf(gone[0]).cause()
+	if gone := v.compacted.missing(v.missing(s.stretch)); len(gone) > 0 {
+		return batch.Aborted, "is gone: " + v.fateOf(v.split(gone[0])[0]).cause()
 	}
 	if v.log != nil && s.end > v.log.Start() {
 		outcome = v.log.Outcome(t.producerID, s.first)
@@ -129,11 +129,11 @@ func (t *Transaction) effect(v *view, s share) (outcome batch.Outcome, why strin
 }
 
 // judge finds a transaction of which one share has taken effect while another has failed.
-func (t *Transaction) judge(found []audit.Finding, views map[*Partition]*view) []audit.Finding {
+func (t *Transaction) judge(found []audit.Finding, views views) []audit.Finding {
 	var applied, failed *share
 	var cause string
 	for i, s := range t.shares {
-		switch outcome, why := t.effect(views[s.Partition], s); {
+		switch outcome, why := t.effect(views.of(s.Partition), s); {
 		case outcome == batch.Committed && applied == nil:
 			applied = &t.shares[i]
 		case outcome == batch.Aborted && failed == nil:
@@ -158,15 +158,10 @@ func (v *view) judgeAborted(found []audit.Finding) []audit.Finding {
 	return found
 }
 
-// unaborted returns the parts of the stretches that matter to a read_committed consumer.
-func (p *Partition) unaborted(stretches ...stretch) (rest []stretch) {
-	if len(p.aborted) == 0 {
-		return stretches
-	}
-	for _, s := range stretches {
-		rest = append(rest, p.aborted.missing(s)...)
-	}
-	return rest
+// live returns the parts of the stretches that matter to a read_committed consumer: those that were
+// neither aborted nor compacted away.
+func (p *Partition) live(stretches ...stretch) []stretch {
+	return p.compacted.without(p.aborted.without(stretches))
 }
 
 // isAborted asks the log about a copy, which need not have been acknowledged. Once compaction or

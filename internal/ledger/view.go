@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/ksim/ksim/audit"
@@ -19,10 +20,25 @@ type view struct {
 	reaches map[int32]reach
 	// replaced holds records that are gone, but of which a retry left another copy.
 	replaced spans[struct{}]
+	// until is the first epoch that is not judged.
+	until int32
+}
+
+// views holds the views that one verdict has needed so far.
+type views map[*Partition]*view
+
+func (all views) of(p *Partition) *view {
+	if all[p] == nil {
+		p.Review()
+		all[p] = p.view()
+		all[p].noteCompaction()
+	}
+	return all[p]
 }
 
 type holder struct {
 	broker int32
+	log    Log
 	tip
 }
 
@@ -31,7 +47,7 @@ type holder struct {
 type reach struct{ deleted, shared, kept int64 }
 
 func (p *Partition) view() *view {
-	v := &view{Partition: p, leader: metadata.NoBroker}
+	v := &view{Partition: p, leader: metadata.NoBroker, until: math.MaxInt32}
 	if p.gone || p.newest == nil {
 		return v
 	}
@@ -39,7 +55,7 @@ func (p *Partition) view() *view {
 	replicas, v.leader = p.ledger.Cluster.Replicas(p.key)
 	for _, r := range replicas {
 		p.NoteStart(r.Log)
-		v.holders = append(v.holders, holder{r.Broker, p.tipOf(r.Log)})
+		v.holders = append(v.holders, holder{r.Broker, r.Log, p.tipOf(r.Log)})
 		if r.Broker == v.leader || v.leader == metadata.NoBroker && (v.log == nil || r.Log.End() > v.log.End()) {
 			v.log = r.Log
 		}
@@ -48,6 +64,9 @@ func (p *Partition) view() *view {
 }
 
 func (v *view) reach(epoch int32) reach {
+	if epoch >= 0 && epoch < v.horizon || epoch >= v.until {
+		return reach{math.MaxInt64, math.MaxInt64, math.MaxInt64}
+	}
 	r, known := v.reaches[epoch]
 	if known {
 		return r
@@ -83,13 +102,13 @@ func (p *Partition) written(kind audit.Kind, s stretch, terms promise) audit.Fin
 // judge finds the records that are not where their writers and readers believe them to be.
 func (v *view) judge(found []audit.Finding) []audit.Finding {
 	gone := func(kind audit.Kind, terms promise, parts ...stretch) {
-		for _, part := range v.unaborted(parts...) {
+		for _, part := range v.live(parts...) {
 			for _, s := range v.split(part) {
 				f, fate := v.written(kind, s, terms), v.fateOf(s)
 				f.Replicas, f.Cause = fate.had, fate.cause()
 				switch kind {
 				case audit.Lost:
-					f.SavedBy = fate.remedies(terms)
+					f.SavedBy = v.remedies(terms)
 				case audit.Vanished:
 					f.Acks = ""
 				}
@@ -99,7 +118,7 @@ func (v *view) judge(found []audit.Finding) []audit.Finding {
 	}
 	for _, s := range v.acknowledged {
 		gone(audit.Lost, s.about, v.replaced.missing(v.missing(s.stretch))...)
-		for _, kept := range v.unaborted(s.stretch) {
+		for _, kept := range v.live(s.stretch) {
 			found = v.judgeKept(found, span[promise]{kept, s.about})
 		}
 	}

@@ -24,6 +24,11 @@ type producer struct {
 	failures []failure
 	// unheard counts the records sent with acks=0 that no broker has stored or refused.
 	unheard int
+	// unasked is the terms of its first write with acks=0, and the partition that it was for, if any.
+	unasked struct {
+		promise
+		*Partition
+	}
 	retries
 }
 
@@ -35,9 +40,10 @@ type failure struct {
 
 // promise is the terms on which records were written.
 type promise struct {
-	client           string
-	acks             int16
-	inSync, replicas int16
+	client         string
+	acks, replicas int16
+	// failuresBefore is how many failures of brokers were over when they were sent.
+	failuresBefore int32
 }
 
 // Write is one attempt to write a batch to a partition.
@@ -47,15 +53,22 @@ type Write struct {
 	count    int
 	order    int64
 	promise  promise
+	// checksum is the batch's as it was sent, before a leader rewrote anything.
+	checksum   uint32
+	connection int
+	// overtakers were sent on other connections while it had no answer. If it fails, they may be its retry.
+	overtakers []*Write
 
 	// place is where it is stored. With repeat, an earlier batch was stored there instead.
 	place      place
 	repeat     bool
 	mismatched spans[struct{}]
 	// records follows those of its records that are or were in doubt, by position in the batch.
-	records     []*record
-	transaction *Transaction // nil if it is in none
-	settled     bool
+	records      []*record
+	transaction  *Transaction // nil if it is in none
+	storedBehind frontier
+
+	settled, acknowledged bool
 }
 
 // place is a stretch of a partition.
@@ -64,19 +77,33 @@ type place struct {
 	stretch
 }
 
-// Send notes a write that has left its client. b is nil for a malformed batch, which counts as one record.
-func (l *Ledger) Send(from Sender, acks int16, b *batch.Batch) Write {
-	w := Write{producer: l.producer(from), batch: b, count: 1, order: l.sent, promise: promise{client: from.Client, acks: acks}}
-	if b != nil {
-		w.count = int(b.Count())
+// Attempt is a batch on its way.
+type Attempt struct {
+	Sender
+	// Key is zero if there is no such partition.
+	Key        Key
+	Connection int
+	Acks       int16
+	// Batch is nil if it is malformed. It then counts as one record.
+	Batch *batch.Batch
+}
+
+// Send opens w, the account of a write that has left its client. w must not be moved afterwards.
+func (l *Ledger) Send(w *Write, a Attempt) {
+	pr := l.producer(a.Sender)
+	*w = Write{producer: pr, batch: a.Batch, count: 1, order: l.sent, connection: a.Connection, promise: promise{client: a.Client, acks: a.Acks, failuresBefore: l.failures}}
+	if a.Batch != nil {
+		w.count, w.checksum = int(a.Batch.Count()), a.Batch.CRC()
 	}
 	l.sent += int64(w.count)
-	if acks == 0 {
+	if a.Acks == 0 {
 		l.acknowledged += w.count
-		w.producer.unheard += w.count
+		pr.unheard += w.count
+		if pr.unasked.Partition == nil && a.Key != (Key{}) {
+			pr.unasked.promise, pr.unasked.Partition = w.promise, l.Partition(a.Key, a.Topic)
+		}
 	}
-	w.recognise()
-	return w
+	w.noteSent()
 }
 
 func (l *Ledger) producer(from Sender) *producer {
@@ -113,10 +140,19 @@ func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
 	if len(stored) == 0 || stored[0].Base >= end || stored[0].CRC() == w.batch.CRC() {
 		return
 	}
-	sent := w.batch.StoredRecords()
-	for _, r := range stored[0].StoredRecords() {
-		if digest(r) != digest(sent[r.Offset-first]) {
-			w.mismatched.add(w.place.within(r.Offset, r.Offset+1), struct{}{})
+	var sent []uint64
+	for _, r := range w.batch.StoredRecords() {
+		sent = append(sent, digest(r))
+	}
+	// The offsets within an uncompressed batch are the client's word. They are needed only after compaction.
+	kept := stored[0].StoredRecords()
+	for i, r := range kept {
+		offset, same := first+int64(i), i < len(sent) && digest(r) == sent[i]
+		if len(kept) != len(sent) {
+			offset, same = r.Offset, slices.Contains(sent, digest(r))
+		}
+		if !same {
+			w.mismatched.add(w.place.within(offset, offset+1), struct{}{})
 		}
 	}
 }
@@ -127,10 +163,8 @@ func (w *Write) joinTransaction() {
 	}
 }
 
-// Replicated notes the size of the ISR and the number of replicas that stand behind the write.
-func (w *Write) Replicated(inSync, replicas int) {
-	w.promise.inSync, w.promise.replicas = int16(inSync), int16(replicas)
-}
+// Replicated notes the number of replicas that stand behind the write.
+func (w *Write) Replicated(_, replicas int) { w.promise.replicas = int16(replicas) }
 
 // Acknowledge notes that the client takes the write for stored.
 func (w *Write) Acknowledge() {
@@ -138,7 +172,14 @@ func (w *Write) Acknowledge() {
 	if w.settled || p == nil {
 		return
 	}
-	w.settled = true
+	w.settled, w.acknowledged = true, true
+	w.stopWaiting()
+	if !w.repeat {
+		for _, r := range w.records {
+			r.countOnce(l)
+		}
+	}
+	w.expectResend()
 	if w.promise.acks == 0 {
 		l.acknowledged -= w.count
 		w.producer.unheard -= w.count
@@ -165,7 +206,7 @@ func (p *Partition) acknowledge(s stretch, terms promise) {
 	if len(p.acknowledged) > maxSpans {
 		p.ledger.drop("which client wrote the oldest records")
 		p.acknowledged.blur(func(old promise) promise {
-			old.client = ""
+			old.client, old.failuresBefore = "", 0
 			return old
 		})
 		p.acknowledged.shrink(p, "the oldest acknowledged records, whose loss it would now miss")
@@ -190,6 +231,7 @@ func (w *Write) Fail(refusal int16) {
 	}
 	w.noteUnacknowledged()
 	w.doubt()
+	w.stopWaiting()
 }
 
 // Abandon notes that the client will get no answer. The write may still be stored afterwards.
@@ -205,7 +247,10 @@ func (pr *producer) judge(found []audit.Finding) []audit.Finding {
 	add := func(acks int16, records int, cause string) {
 		f := audit.Finding{Kind: audit.Refused, Topic: pr.Topic, Partition: pr.Partition, Count: records, Offset: -1, LastOffset: -1, Client: pr.Client, Acks: trace.Acks(acks), Cause: cause}
 		if acks == 0 {
-			f.Kind, f.SavedBy = audit.Lost, []string{"acks=1", "acks=all"}
+			f.Kind, f.SavedBy = audit.Lost, []string{"acks=all"}
+			if p := pr.unasked.Partition; p != nil {
+				f.SavedBy = p.remedies(pr.unasked.promise)
+			}
 		}
 		found = append(found, f)
 	}

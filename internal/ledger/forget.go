@@ -1,0 +1,78 @@
+package ledger
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/ksim/ksim/audit"
+)
+
+// forgetOldEpochs closes the account of the older half of a partition's epochs. What they have lost
+// stays lost, and the rest is taken for safe.
+func (p *Partition) forgetOldEpochs() {
+	l, horizon := p.ledger, slices.Sorted(maps.Keys(p.branches))[len(p.branches)/2]
+	l.drop("the oldest leader epochs, whose records' loss it would now miss")
+	v := l.conclude(func(at place) bool { return at.Partition == p && at.epoch < horizon }).of(p)
+	v.until, v.reaches = horizon, nil
+	for _, f := range v.judge(nil) {
+		if f.Kind == audit.Lost || f.Kind == audit.Truncated || f.Kind == audit.Vanished {
+			l.settle(f)
+		}
+	}
+	for epoch, b := range p.branches {
+		if b.parent != nil && b.parent.epoch < horizon {
+			b.parent = nil
+		}
+		if epoch < horizon {
+			delete(p.branches, epoch)
+		}
+	}
+	p.horizon = horizon
+}
+
+// forgetDeleted keeps only the findings of the partitions that were deleted first, if there are too many.
+func (l *Ledger) forgetDeleted() {
+	if len(l.deleted) <= maxHistory {
+		return
+	}
+	old := l.deleted[:len(l.deleted)-maxHistory/2]
+	for _, p := range old {
+		delete(l.byKey, p.key)
+	}
+	forgotten := func(p *Partition) bool { return l.byKey[p.key] != p }
+	views := l.conclude(func(at place) bool { return forgotten(at.Partition) })
+	for _, p := range old {
+		l.settle(views.of(p).judge(nil)...)
+	}
+	l.partitions = slices.DeleteFunc(l.partitions, forgotten)
+	l.deleted = slices.Delete(l.deleted, 0, len(old))
+}
+
+// conclude passes the last verdict on the retried records, transactions and commits that rest on old
+// places. The views that it returns know which copies were replaced.
+func (l *Ledger) conclude(old func(place) bool) views {
+	views := views{}
+	l.retried = slices.DeleteFunc(l.retried, func(r *record) bool {
+		if r.listed = !slices.ContainsFunc(r.copies, func(c storedCopy) bool { return old(c.place) }); !r.listed {
+			l.settle(r.judge(nil, views)...)
+			r.copies = nil
+		}
+		return !r.listed
+	})
+	l.decided = slices.DeleteFunc(l.decided, func(t *Transaction) bool {
+		over := slices.ContainsFunc(t.shares, func(s share) bool { return old(s.place) })
+		if over {
+			l.settle(t.judge(nil, views)...)
+			l.shares -= len(t.shares)
+		}
+		return over
+	})
+	for _, c := range l.commits {
+		if old(c.receipt.last) && !c.receipt.last.gone {
+			if f, lost := c.judge(); lost {
+				l.settle(f)
+			}
+		}
+	}
+	return views
+}
