@@ -212,3 +212,13 @@ func TestAuditGoesByAnIdempotentProducersOwnOrder(t *testing.T) {
 	l.wantProduced(l.produceNumbered(2, "c"), code.None)
 	l.wantFound(audit.Reordered, 0)
 }
+
+func TestAuditAllowsForUnreadBatchesAfterALostConnection(t *testing.T) {
+	l := newLab(t)
+	l.dropNextAnswer()
+	for _, value := range []string{"a", "c", "a", "unread", "c"} {
+		l.produce(1, -1, value)
+	}
+	l.wantFound(audit.Duplicated, 2)
+	l.equal("acknowledged", l.Audit().Acknowledged, 3)
+}

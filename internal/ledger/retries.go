@@ -11,6 +11,9 @@ import (
 // patience is how many batches without a retry a producer may send before it is taken to have given up.
 const patience = 100
 
+// unreadBatches is how many batches can have been on their way, unread, when a connection ended.
+const unreadBatches = 4
+
 // retries recognises a producer's second attempts. Only a write that failed makes it look at records.
 type retries struct {
 	doubts    map[uint64][]*record // by digest, oldest first
@@ -20,6 +23,7 @@ type retries struct {
 	// to the failed batch, and send all from there again.
 	behind  map[uint32]resendable
 	retried int // batches that held a retry
+	unread  int // how many more batches that look new may be retries of unread ones
 	// waiting holds the writes that have no answer yet.
 	waiting []*Write
 	latest  frontier
@@ -101,7 +105,9 @@ func (pr *producer) movedOn() {
 		pr.doubts = nil
 		pr.countDoubts(-pr.doubted)
 	}
-	if pr.doubted == 0 {
+	if pr.unread > 0 {
+		pr.unread--
+	} else if pr.doubted == 0 {
 		for checksum := range pr.behind {
 			pr.dropBehind(checksum)
 		}

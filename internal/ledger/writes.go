@@ -230,6 +230,9 @@ func (w *Write) Fail(refusal int16) {
 		return
 	}
 	w.noteUnacknowledged()
+	if refusal == code.None {
+		pr.unread = unreadBatches
+	}
 	w.doubt()
 	w.stopWaiting()
 }
