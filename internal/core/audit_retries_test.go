@@ -222,3 +222,18 @@ func TestAuditAllowsForUnreadBatchesAfterALostConnection(t *testing.T) {
 	l.wantFound(audit.Duplicated, 2)
 	l.equal("acknowledged", l.Audit().Acknowledged, 3)
 }
+
+func TestAuditAllowsForAnAnswerThatALostConnectionSwallowed(t *testing.T) {
+	for sameConnection, duplicated := range map[bool]int{true: 2, false: 1} {
+		l := newLab(t)
+		producer := l.dial(1)
+		producer.send(produceRequest("t", -1, l.batchOf("a")))
+		if l.dropNextAnswer(); !sameConnection {
+			producer = l.dial(1)
+		}
+		producer.send(produceRequest("t", -1, l.batchOf("b")))
+		l.produce(1, -1, "a")
+		l.produce(1, -1, "b")
+		l.wantFound(audit.Duplicated, duplicated)
+	}
+}

@@ -24,6 +24,8 @@ type retries struct {
 	behind  map[uint32]resendable
 	retried int // batches that held a retry
 	unread  int // how many more batches that look new may be retries of unread ones
+	// answered holds the latest successful writes, newest first.
+	answered [unreadBatches]*Write
 	// waiting holds the writes that have no answer yet.
 	waiting []*Write
 	latest  frontier
@@ -202,19 +204,19 @@ func (w *Write) doubt() {
 	}
 	for _, later := range w.overtakers {
 		if later.acknowledged && later.records == nil {
-			later.expectResend()
+			later.expectResend(pr.retried)
 		}
 	}
 }
 
 // expectResend keeps a successful write in mind while records are in doubt. An idempotent producer's
 // is for the leader to recognise.
-func (w *Write) expectResend() {
+func (w *Write) expectResend(afterRetry int) {
 	pr := w.producer
 	if pr.doubted == 0 || w.batch.ProducerID() >= 0 || w.promise.acks == 0 || !w.follow() {
 		return
 	}
-	kept := resendable{w.records, pr.retried}
+	kept := resendable{w.records, afterRetry}
 	// A producer that is seen to repeat itself on purpose may do so again.
 	if _, again := pr.behind[w.checksum]; again || slices.ContainsFunc(w.records, func(r *record) bool { return len(pr.doubts[r.digest]) > 0 }) {
 		pr.dropBehind(w.checksum)
@@ -222,6 +224,21 @@ func (w *Write) expectResend() {
 	}
 	put(&pr.behind, w.checksum, kept)
 	pr.ledger.doubts += len(kept.records)
+}
+
+// expectUnread follows the end of the write's connection, which can swallow the last requests and the
+// last answers. The batches of those answers come again even before the retry.
+func (w *Write) expectUnread() {
+	pr := w.producer
+	pr.unread = unreadBatches
+	for i, earlier := range pr.answered {
+		if earlier != nil && earlier.connection == w.connection {
+			if _, kept := pr.behind[earlier.checksum]; !kept {
+				earlier.expectResend(-1)
+			}
+			pr.answered[i] = nil
+		}
+	}
 }
 
 // stopWaiting follows the write's answer, or the end of its connection.

@@ -179,7 +179,9 @@ func (w *Write) Acknowledge() {
 			r.countOnce(l)
 		}
 	}
-	w.expectResend()
+	w.expectResend(w.producer.retried)
+	copy(w.producer.answered[1:], w.producer.answered[:])
+	w.producer.answered[0] = w
 	if w.promise.acks == 0 {
 		l.acknowledged -= w.count
 		w.producer.unheard -= w.count
@@ -230,10 +232,10 @@ func (w *Write) Fail(refusal int16) {
 		return
 	}
 	w.noteUnacknowledged()
-	if refusal == code.None {
-		pr.unread = unreadBatches
-	}
 	w.doubt()
+	if refusal == code.None {
+		w.expectUnread()
+	}
 	w.stopWaiting()
 }
 
