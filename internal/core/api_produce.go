@@ -169,7 +169,7 @@ func (pr *production) append(w *write) *code.Error {
 	if part.log.Config.LogAppendTime || w.written.Duplicate {
 		w.result.LogAppendTime = w.written.Timestamp
 	}
-	w.auditReplication()
+	w.audited.Replicated(len(part.state.Replicas))
 	if w.written.Duplicate {
 		w.audited.Repeats(part.account(), part.log, w.written.Base, w.written.Last+1)
 	} else {
@@ -177,10 +177,6 @@ func (pr *production) append(w *write) *code.Error {
 		pr.record(trace.Write, w)
 	}
 	return nil
-}
-
-func (w *write) auditReplication() {
-	w.audited.Replicated(len(w.part.leader.Committed), len(w.part.state.Replicas))
 }
 
 // try answers once every write is settled. Nothing is rolled back when the time runs out.
@@ -203,9 +199,6 @@ func (w *write) settle(expired bool) {
 	refusal, settled := w.part.replicated(w.written.Last, expired)
 	if !settled {
 		return
-	}
-	if refusal == code.None || refusal == code.NotEnoughReplicasAfterAppend {
-		w.auditReplication()
 	}
 	w.result.ErrorCode, w.waiting = refusal, false
 }

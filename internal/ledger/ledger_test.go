@@ -51,7 +51,7 @@ func (s *soleLog) write(epoch int32, client string) {
 	b.Stamp(s.end, epoch)
 	s.batches, s.end = append(s.batches, b), s.end+1
 	p.Appended(s, b)
-	w.Replicated(1, 1)
+	w.Replicated(1)
 	w.Stored(p)
 	w.Acknowledge()
 }

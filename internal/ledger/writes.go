@@ -164,7 +164,7 @@ func (w *Write) joinTransaction() {
 }
 
 // Replicated notes the number of replicas that stand behind the write.
-func (w *Write) Replicated(_, replicas int) { w.promise.replicas = int16(replicas) }
+func (w *Write) Replicated(replicas int) { w.promise.replicas = int16(replicas) }
 
 // Acknowledge notes that the client takes the write for stored.
 func (w *Write) Acknowledge() {
