@@ -43,13 +43,43 @@ type Report struct {
 
 // Count returns the count that belongs to a kind, or 0 if it is not one of Kinds.
 func (r Report) Count(kind Kind) int {
-	return map[Kind]int{
-		Lost: r.Lost, Mismatched: r.Mismatched, Duplicated: r.Duplicated, Reordered: r.Reordered,
-		Unavailable: r.Unavailable, SingleCopy: r.SingleCopy, Refused: r.Refused, Truncated: r.Truncated,
-		Vanished: r.Vanished, Skipped: r.Skipped, LostCommit: r.LostCommits, RewoundCommit: r.RewoundCommits,
-		Aborted: r.Aborted, PartialTransaction: r.PartialTransactions,
-		Unwritable: r.Unwritable, Unreadable: r.Unreadable, SkippedOutage: r.SkippedOutages,
-	}[kind]
+	switch kind {
+	case Lost:
+		return r.Lost
+	case Mismatched:
+		return r.Mismatched
+	case Duplicated:
+		return r.Duplicated
+	case Reordered:
+		return r.Reordered
+	case Unavailable:
+		return r.Unavailable
+	case SingleCopy:
+		return r.SingleCopy
+	case Refused:
+		return r.Refused
+	case Truncated:
+		return r.Truncated
+	case Vanished:
+		return r.Vanished
+	case Skipped:
+		return r.Skipped
+	case LostCommit:
+		return r.LostCommits
+	case RewoundCommit:
+		return r.RewoundCommits
+	case Aborted:
+		return r.Aborted
+	case PartialTransaction:
+		return r.PartialTransactions
+	case Unwritable:
+		return r.Unwritable
+	case Unreadable:
+		return r.Unreadable
+	case SkippedOutage:
+		return r.SkippedOutages
+	}
+	return 0
 }
 
 // String gives a line of counts, and a line for each finding.

@@ -56,15 +56,24 @@ func (v Values) Names() []string { return slices.Sorted(maps.Keys(v)) }
 type Catalog struct {
 	kind     string
 	settings []Setting
+	index    map[string]int // positions in settings
+}
+
+func newCatalog(kind string, settings []Setting) *Catalog {
+	c := &Catalog{kind, settings, make(map[string]int, len(settings))}
+	for i := range settings {
+		c.index[settings[i].Name] = i
+	}
+	return c
 }
 
 // The catalogs.
 var (
-	Brokers       = &Catalog{"broker", brokerSettings}
-	Topics        = &Catalog{"topic", topicSettings}
-	Groups        = &Catalog{"group", groupSettings}
-	ClientMetrics = &Catalog{"client metrics", clientMetricsSettings}
-	Loggers       = &Catalog{"logger", loggerSettings}
+	Brokers       = newCatalog("broker", brokerSettings)
+	Topics        = newCatalog("topic", topicSettings)
+	Groups        = newCatalog("group", groupSettings)
+	ClientMetrics = newCatalog("client metrics", clientMetricsSettings)
+	Loggers       = newCatalog("logger", loggerSettings)
 )
 
 // All returns the settings, sorted by name.
@@ -72,7 +81,7 @@ func (c *Catalog) All() []Setting { return c.settings }
 
 // Find returns the named setting, or nil.
 func (c *Catalog) Find(name string) *Setting {
-	i, found := slices.BinarySearchFunc(c.settings, name, func(s Setting, name string) int { return strings.Compare(s.Name, name) })
+	i, found := c.index[name]
 	if !found {
 		return nil
 	}
@@ -84,7 +93,7 @@ func (c *Catalog) WithMinimums(minimums Values) *Catalog {
 	if len(minimums) == 0 {
 		return c
 	}
-	changed := &Catalog{c.kind, slices.Clone(c.settings)}
+	changed := &Catalog{c.kind, slices.Clone(c.settings), c.index}
 	for name, least := range minimums {
 		mustFind(changed, name).Min = least
 	}

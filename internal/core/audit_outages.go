@@ -39,7 +39,10 @@ func (c *Cluster) reviewOutages() {
 		}
 	}
 	c.reviewObstacles()
-	for _, key := range c.watch.changed {
+	for i, key := range c.watch.changed {
+		if i > 0 && key == c.watch.changed[i-1] {
+			continue
+		}
 		topic := c.controller.Image().TopicByID(key.topicID)
 		if topic == nil {
 			continue

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/ksim/ksim/internal/batch"
@@ -35,6 +36,8 @@ type Partition struct {
 	skippedBy      map[string]*spans[struct{}]
 
 	unwritable, unreadable window
+	// recallers are the producers that remember their latest writes to it.
+	recallers []*producer
 }
 
 // branch is what one leader epoch wrote, from start on, behind records of its parent.
@@ -124,6 +127,7 @@ func (p *Partition) Appended(log Log, b *batch.Batch) {
 func (p *Partition) NoteStart(log Log) {
 	if log.Start() > 0 {
 		p.tipOf(log).deleteBelow(log.Start())
+		p.forgetBelow(log.Start())
 	}
 }
 
@@ -212,6 +216,7 @@ func (l *Ledger) TopicDeleted(id metadata.TopicID) {
 }
 
 func (p *Partition) close() {
+	p.forgetBelow(math.MaxInt64)
 	leader := metadata.NoBroker
 	if n := len(p.elections); n > 0 {
 		last := p.elections[n-1]

@@ -26,6 +26,8 @@ type retries struct {
 	unread  int // how many more batches that look new may be retries of unread ones
 	// answered holds the latest successful writes, newest first.
 	answered [unreadBatches]*Write
+	// recalledIn is the partition that has it among its recallers.
+	recalledIn *Partition
 	// waiting holds the writes that have no answer yet.
 	waiting []*Write
 	latest  frontier
@@ -224,6 +226,26 @@ func (w *Write) expectResend(afterRetry int) {
 	}
 	put(&pr.behind, w.checksum, kept)
 	pr.ledger.doubts += len(kept.records)
+}
+
+// recall keeps a successful write, in case its answer is swallowed and it comes again.
+func (w *Write) recall() {
+	pr, p := w.producer, w.place.Partition
+	copy(pr.answered[1:], pr.answered[:])
+	if pr.answered[0] = w; pr.recalledIn != p {
+		pr.recalledIn, p.recallers = p, append(p.recallers, pr)
+	}
+}
+
+// forgetBelow lets go of the recalled writes whose batches were deleted, so that their memory is freed.
+func (p *Partition) forgetBelow(offset int64) {
+	for _, pr := range p.recallers {
+		for i, w := range pr.answered {
+			if w != nil && w.place.Partition == p && w.place.end <= offset {
+				pr.answered[i] = nil
+			}
+		}
+	}
 }
 
 // expectUnread follows the end of the write's connection, which can swallow the last requests and the

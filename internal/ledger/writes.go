@@ -180,8 +180,7 @@ func (w *Write) Acknowledge() {
 		}
 	}
 	w.expectResend(w.producer.retried)
-	copy(w.producer.answered[1:], w.producer.answered[:])
-	w.producer.answered[0] = w
+	w.recall()
 	if w.promise.acks == 0 {
 		l.acknowledged -= w.count
 		w.producer.unheard -= w.count
