@@ -16,6 +16,8 @@ type outageWatch struct {
 	impaired map[int32]string
 	// obstacles are the faults that could keep a follower from fetching, at the last look.
 	obstacles []faults.Fault
+	// disturbed says that the faults may have changed since then.
+	disturbed bool
 }
 
 func (c *Cluster) suspectOutage(key partitionKey) { c.watch.changed = append(c.watch.changed, key) }
@@ -38,7 +40,10 @@ func (c *Cluster) reviewOutages() {
 			c.setImpaired(n.id, why)
 		}
 	}
-	c.reviewObstacles()
+	if c.watch.disturbed {
+		c.watch.disturbed = false
+		c.reviewObstacles()
+	}
 	for i, key := range c.watch.changed {
 		if i > 0 && key == c.watch.changed[i-1] {
 			continue

@@ -13,6 +13,8 @@ const forwardTimeout = time.Minute
 // controllerCall is a broker's request to the controller. If it or its answer is lost, it is sent
 // again when the route is mended, so the controller may see it twice.
 type controllerCall struct {
+	envelope // carries the request, and then the answer
+	proc     *process
 	ask      func(*controller.Controller)
 	answered func()
 	over     bool
@@ -21,7 +23,7 @@ type controllerCall struct {
 // callController runs ask at the controller, and then answered back at the broker. The answer
 // travels behind the metadata that the call caused.
 func (p *process) callController(ask func(*controller.Controller), answered func()) *controllerCall {
-	call := &controllerCall{ask: ask, answered: answered}
+	call := &controllerCall{proc: p, ask: ask, answered: answered}
 	p.sendCall(call)
 	return call
 }
@@ -40,19 +42,25 @@ func (p *process) forward(ask func(*controller.Controller), answered, timedOut f
 }
 
 func (p *process) sendCall(call *controllerCall) {
-	onLoss := func() {
-		p.calls = append(slices.DeleteFunc(p.calls, func(c *controllerCall) bool { return c.over }), call)
-	}
-	answer := letter{onLoss: onLoss, onArrival: func() {
-		if !call.over {
-			call.over = true
-			call.answered()
-		}
-	}}
-	p.toController.out.send(&envelope{message: letter{onLoss: onLoss, onArrival: func() {
+	call.envelope = envelope{message: call}
+	p.toController.out.send(&call.envelope)
+}
+
+func (call *controllerCall) arrive() {
+	switch p := call.proc; {
+	case call.to == nil:
 		call.ask(p.cluster.controller)
-		p.toController.back.send(&envelope{to: p, message: answer})
-	}}})
+		call.to = p
+		p.toController.back.send(&call.envelope)
+	case !call.over:
+		call.over = true
+		call.answered()
+	}
+}
+
+func (call *controllerCall) lost() {
+	p := call.proc
+	p.calls = append(slices.DeleteFunc(p.calls, func(c *controllerCall) bool { return c.over }), call)
 }
 
 func (p *process) resendCalls() {

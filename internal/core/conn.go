@@ -1,7 +1,7 @@
 package core
 
 import (
-	"fmt"
+	"errors"
 
 	"github.com/ksim/ksim/internal/clock"
 )
@@ -50,6 +50,8 @@ type Conn struct {
 	idle       *clock.Timer
 }
 
+var errRefused = errors.New("the broker refuses connections")
+
 // Accepts reports whether a broker takes connections.
 func (c *Cluster) Accepts(broker int32) bool { return c.serving(broker) != nil }
 
@@ -57,7 +59,7 @@ func (c *Cluster) Accepts(broker int32) bool { return c.serving(broker) != nil }
 func (c *Cluster) Connect(broker int32, client Client, peer Peer) (*Conn, error) {
 	p := c.serving(broker)
 	if p == nil {
-		return nil, fmt.Errorf("broker %d refuses connections", broker)
+		return nil, errRefused
 	}
 	c.connCount++
 	conn := &Conn{Client: client, id: c.connCount, proc: p, peer: peer}

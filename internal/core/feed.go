@@ -23,14 +23,31 @@ func (c *Cluster) subscribe(p *process) {
 func (c *Cluster) resumeFeed(p *process) {
 	if p.feed.behind && p.toController.back.open() && c.freezeOf(p.id) == nil {
 		p.feed.behind = false
-		snapshot := c.controller.Image().Clone()
-		p.feedSend(func() { p.applySnapshot(snapshot) })
+		p.sendUpdate(&update{snapshot: c.controller.Image().Clone()})
 	}
 }
 
-func (p *process) feedSend(apply func()) {
-	p.toController.back.send(&envelope{to: p, message: letter{onArrival: apply, onLoss: func() { p.feed.behind = true }}})
+// update is a delta or a snapshot on its way to a broker.
+type update struct {
+	envelope
+	delta    *metadata.Delta
+	snapshot *metadata.Image
 }
+
+func (p *process) sendUpdate(u *update) {
+	u.envelope = envelope{p, u}
+	p.toController.back.send(&u.envelope)
+}
+
+func (u *update) arrive() {
+	if u.delta != nil {
+		u.to.applyDelta(u.delta)
+	} else {
+		u.to.applySnapshot(u.snapshot)
+	}
+}
+
+func (u *update) lost() { u.to.feed.behind = true }
 
 // controllerListener carries the controller's decisions to the brokers and the trace.
 type controllerListener Cluster
@@ -57,7 +74,7 @@ func (l *controllerListener) Publish(delta *metadata.Delta) {
 			freeze.hits++
 			p.feed.behind = true
 		} else if !p.feed.behind {
-			p.feedSend(func() { p.applyDelta(delta) })
+			p.sendUpdate(&update{delta: delta})
 		}
 	}
 }

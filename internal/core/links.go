@@ -144,13 +144,14 @@ func (c *Cluster) disturb(change func()) {
 		}
 	}
 	change()
+	c.watch.disturbed = true
 	for _, l := range c.links {
 		l.applyFaults(c.faults)
 	}
 	for _, n := range c.nodes {
 		if p := n.proc; p != nil {
 			c.resumeFeed(p)
-			p.post(p.reconnect)
+			c.queue.Post(&p.reconnection)
 		}
 	}
 }

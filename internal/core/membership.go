@@ -97,16 +97,25 @@ func (p *process) heartbeat() {
 		return
 	}
 	p.wakeHeartbeat()
-	h := controller.Heartbeat{ID: p.id, Epoch: p.epoch, MetadataOffset: p.image.Offset, WantsShutdown: p.stopping, DiskFailed: p.diskFailed}
-	p.toController.out.send(&envelope{message: letter{
-		onArrival: func() {
-			if p.cluster.controller.Heartbeat(h) {
-				p.toController.back.send(&envelope{to: p, message: letter{onArrival: p.exit}})
-			}
-		},
-		onLoss: func() { p.heartbeatLost = true },
-	}})
+	h := &heartbeat{from: p, Heartbeat: controller.Heartbeat{ID: p.id, Epoch: p.epoch, MetadataOffset: p.image.Offset, WantsShutdown: p.stopping, DiskFailed: p.diskFailed}}
+	h.message = h
+	p.toController.out.send(&h.envelope)
 }
+
+// heartbeat is one on its way to the controller.
+type heartbeat struct {
+	envelope
+	controller.Heartbeat
+	from *process
+}
+
+func (h *heartbeat) arrive() {
+	if p := h.from; p.cluster.controller.Heartbeat(h.Heartbeat) {
+		p.toController.back.send(&envelope{to: p, message: letter{onArrival: p.exit}})
+	}
+}
+
+func (h *heartbeat) lost() { h.from.heartbeatLost = true }
 
 // resumeHeartbeat sends one as soon as the controller can be reached again.
 func (p *process) resumeHeartbeat() {

@@ -17,6 +17,8 @@ type process struct {
 	scope  clock.Scope
 	inbox  []*envelope // what arrived while it was paused
 	random *rand.Rand
+	// reconnection is posted after every disturbance.
+	reconnection envelope
 
 	// image is this broker's copy of the metadata. It can be stale.
 	image *metadata.Image
@@ -55,6 +57,7 @@ func (n *node) start() {
 	p.mayJoin = func(f *isr.Progress) bool {
 		return p.image.CanServe(f.ID) && p.image.Broker(f.ID).Epoch == f.BrokerEpoch
 	}
+	p.reconnection = envelope{p, letter{onArrival: p.reconnect}}
 	n.proc = p
 	p.join()
 }

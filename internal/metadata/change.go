@@ -51,6 +51,7 @@ type RemoveTopic struct {
 
 // Apply implements Change.
 func (c RemoveTopic) Apply(m *Image) {
+	m.sorted = nil
 	delete(m.byName, c.Name)
 	delete(m.byID, c.ID)
 }

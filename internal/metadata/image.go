@@ -74,6 +74,7 @@ type Image struct {
 	ACLs        []acl.Entry // replaced, never modified
 	Credentials map[Login]*sasl.Credential
 
+	sorted []*Topic // nil until it is asked for
 	byName map[string]*Topic
 	byID   map[TopicID]*Topic
 }
@@ -99,7 +100,7 @@ func (m *Image) Clone() *Image {
 
 func (m *Image) addTopic(t Topic) {
 	t.Partitions = slices.Clone(t.Partitions)
-	m.byName[t.Name], m.byID[t.ID] = &t, &t
+	m.byName[t.Name], m.byID[t.ID], m.sorted = &t, &t, nil
 }
 
 // Broker returns a registration, or nil.
@@ -132,11 +133,12 @@ func (m *Image) Topic(name string) *Topic { return m.byName[name] }
 // TopicByID returns the topic with that id, or nil.
 func (m *Image) TopicByID(id TopicID) *Topic { return m.byID[id] }
 
-// Topics returns all topics, sorted by name.
+// Topics returns all topics, sorted by name. The caller must not modify the list.
 func (m *Image) Topics() []*Topic {
-	topics := slices.AppendSeq(make([]*Topic, 0, len(m.byName)), maps.Values(m.byName))
-	slices.SortFunc(topics, func(a, b *Topic) int { return cmp.Compare(a.Name, b.Name) })
-	return topics
+	if m.sorted == nil {
+		m.sorted = slices.Clip(slices.SortedFunc(maps.Values(m.byName), func(a, b *Topic) int { return cmp.Compare(a.Name, b.Name) }))
+	}
+	return m.sorted
 }
 
 // Partition returns one partition, or nil. The topic may be nil.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"net"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -37,7 +38,16 @@ func encodeReply(head []byte, reply core.Reply) net.Buffers {
 	if rest == nil {
 		return nil
 	}
-	g := gathering{copied: head}
+	size := len(rest)
+	for _, r := range reply.Records {
+		for _, b := range r.Batches {
+			if len(b.Bytes) < smallestShared {
+				size += len(b.Bytes)
+			}
+		}
+		size += min(len(r.Tail), smallestShared)
+	}
+	g := gathering{copied: slices.Grow(head, size)}
 	for _, r := range reply.Records {
 		var before []byte
 		before, rest, _ = bytes.Cut(rest, placeholder)

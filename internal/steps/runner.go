@@ -64,7 +64,7 @@ func (ctx *Context) Do(f func(*core.Cluster) error) error {
 // note puts a step that does not need the cluster into the trace.
 func (ctx *Context) note() error { return ctx.Do(func(*core.Cluster) error { return nil }) }
 
-func (ctx *Context) text() string { return shorten(Redact(ctx.step.String())) }
+func (ctx *Context) text() string { return ctx.step.traceText() }
 
 // direct makes an action of work that needs the cluster once.
 func direct(work func(*Context, *core.Cluster) error) Action {

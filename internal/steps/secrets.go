@@ -16,9 +16,6 @@ var (
 // Redact cuts a line off at the first setting whose value is a secret. What follows goes too, as a
 // badly quoted value has no clear end.
 func Redact(line string) string {
-	if !strings.Contains(line, ".") && !soundsSecret(strings.ToLower(line)) {
-		return line // as most steps do; the search prints thousands a second
-	}
 	for _, at := range settingKey.FindAllStringSubmatchIndex(line, -1) {
 		name := strings.ToLower(line[at[2]:at[3]])
 		// An unknown name may be a slip, or have a listener's prefix.

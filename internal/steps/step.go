@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ksim/ksim/internal/suggest"
 )
@@ -72,6 +73,8 @@ type Step struct {
 	Line   int
 	tokens []Token
 	action Action
+	// traceText is worked out once, as a search runs the same step thousands of times.
+	traceText func() string
 }
 
 // New parses a step that is already split into a verb and its arguments.
@@ -89,7 +92,9 @@ func New(verb string, arguments ...Token) (*Step, error) {
 	if err := args.finish(); err != nil {
 		return nil, fmt.Errorf("%w (usage: %s)", err, strings.TrimSpace(d.Verb+" "+d.Usage))
 	}
-	return &Step{Definition: d, tokens: arguments, action: action}, nil
+	step := &Step{Definition: d, tokens: arguments, action: action}
+	step.traceText = sync.OnceValue(func() string { return shorten(Redact(step.String())) })
+	return step, nil
 }
 
 // Arguments returns what follows the verb.
