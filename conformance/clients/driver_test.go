@@ -85,11 +85,9 @@ type client struct {
 
 var allCodecs = []string{"none", "gzip", "snappy", "lz4", "zstd"}
 
-// matrix has the clients in pure Go. The build tag `clients` adds the others.
+// matrix has franz-go. The build tag `clients` adds the others.
 var matrix = []client{
 	{"franz-go", allCodecs, franzProduce, franzConsume},
-	{"sarama", allCodecs, saramaProduce, saramaConsume},
-	{"kafka-go", allCodecs, kafkaGoProduce, kafkaGoConsume},
 }
 
 // eachClient gives each client a cluster of its own, with two partitions of "orders" that broker 1 leads.

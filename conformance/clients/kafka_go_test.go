@@ -1,3 +1,5 @@
+//go:build clients
+
 package clients
 
 import (
@@ -7,6 +9,8 @@ import (
 
 	"github.com/segmentio/kafka-go"
 )
+
+func init() { matrix = append(matrix, client{"kafka-go", allCodecs, kafkaGoProduce, kafkaGoConsume}) }
 
 func kafkaGoProduce(ctx context.Context, j job) (err error) {
 	// The default transport is shared by all writers, and learns of a new leader up to 6 s late.

@@ -1,3 +1,5 @@
+//go:build clients
+
 package clients
 
 import (
@@ -6,6 +8,8 @@ import (
 
 	"github.com/IBM/sarama"
 )
+
+func init() { matrix = append(matrix, client{"sarama", allCodecs, saramaProduce, saramaConsume}) }
 
 func saramaConfig() *sarama.Config {
 	config := sarama.NewConfig()
