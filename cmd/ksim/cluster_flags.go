@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"strings"
 
@@ -46,8 +47,9 @@ func addKafkaVersion(command *cobra.Command, version *string) {
 	command.Flags().StringVar(version, "kafka-version", "", "the Kafka `RELEASE` to stand in for: "+strings.Join(release.Names(), ", ")+"; the newest by default")
 }
 
-func (f *clusterFlags) options(log *slog.Logger) (options standalone.Options, err error) {
-	options.Control, options.Log = f.control, log
+func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, err error) {
+	log := slog.New(slog.NewTextHandler(stderr, nil))
+	options.Control, options.Log, options.Out = f.control, log, stderr
 	options.Server.ManualClock, options.Server.Core.Brokers = f.manualClock, f.brokers
 	if options.Server.Listeners, err = standalone.Listeners(f.listen, f.advertise, f.port, f.brokers); err != nil {
 		return options, err
@@ -101,10 +103,9 @@ func (f *clusterFlags) startUp() (scripts []*steps.Script, err error) {
 
 // start starts the cluster that the flags describe.
 func (f *clusterFlags) start(command *cobra.Command) (*standalone.Cluster, error) {
-	options, err := f.options(slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil)))
+	options, err := f.options(command.ErrOrStderr())
 	if err != nil {
 		return nil, err
 	}
-	options.Out = command.ErrOrStderr()
 	return standalone.Start(command.Context(), options)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
 	"os/exec"
 	"slices"
@@ -51,7 +50,7 @@ If that is 0, the status is 1 when --script failed or the audit has a finding of
 			if err != nil {
 				return err
 			}
-			options, err := flags.options(slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil)))
+			options, err := flags.options(command.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -59,7 +58,6 @@ If that is 0, the status is 1 when --script failed or the audit has a finding of
 			if err != nil {
 				return err
 			}
-			options.Out = command.ErrOrStderr()
 			cluster, err := standalone.Start(command.Context(), options)
 			if err != nil {
 				return err

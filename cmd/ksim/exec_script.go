@@ -61,11 +61,8 @@ func runOutliving(ctx, running context.Context, cluster *standalone.Cluster, scr
 }
 
 func withEvents(err error, c *core.Cluster) error {
-	var events strings.Builder
-	for _, e := range c.Trace().Last(script.ShownEvents) {
-		events.WriteString("\n" + e.String())
-	}
-	return fmt.Errorf("%w\nThe latest events:%s", err, &events)
+	events := strings.TrimSuffix("\n"+steps.RecentEvents(c, script.ShownEvents), "\n")
+	return fmt.Errorf("%w\nThe latest events:%s", err, events)
 }
 
 // outliving is the host of a script that runs beside a command. Once the command has ended, nobody is

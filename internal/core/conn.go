@@ -77,9 +77,6 @@ func (c *Cluster) Connect(broker int32, client Client, peer Peer) (*Conn, error)
 	return conn, nil
 }
 
-// Broker returns the id of the broker at the other end.
-func (conn *Conn) Broker() int32 { return conn.proc.id }
-
 // timers returns the queue for timers that punish this client's silence.
 func (conn *Conn) timers() *clock.Queue {
 	if conn.Simulated {

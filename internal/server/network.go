@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strconv"
 	"syscall"
 
 	"github.com/ksim/ksim/internal/core"
@@ -132,7 +131,7 @@ func (s *Server) Dial(ctx context.Context, address string) (net.Conn, error) {
 	defer s.mu.Unlock()
 	for _, ports := range s.ports {
 		for _, p := range ports.current {
-			if p.open && net.JoinHostPort(p.advertised.Host, strconv.Itoa(int(p.advertised.Port))) == address {
+			if p.open && p.advertised.String() == address {
 				client, server := net.Pipe()
 				if s.protocols[p.index].TLS {
 					server = s.buffered(server)
