@@ -24,7 +24,7 @@ var rows = [][]string{
 	{"internal/controller", "internal/txn", "internal/core"},
 	{"internal/simclient", "internal/chaos"},
 	{"internal/steps"},
-	{"internal/server", "internal/control", "internal/standalone"},
+	{"internal/server", "internal/control", "internal/standalone", "internal/timeline", "internal/metrics"},
 	{"broker"},
 	{"scenarios", "scenarios/explore", "internal/script", "internal/search"},
 	{"cmd/ksim"},
