@@ -1,0 +1,51 @@
+package kafka
+
+import (
+	"io"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+)
+
+// java makes the JVMs of one cluster. They share a process group with a shell that kills the group when its
+// input ends, which happens however this process ends.
+type java struct {
+	options  []string
+	watchdog *exec.Cmd
+	lifeline io.Closer
+}
+
+func newJava(lib, dataDir string, jit bool) (*java, error) {
+	j := &java{options: []string{"-Xmx640m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
+		"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"}}
+	if jit {
+		j.options = []string{"-Xmx1g"}
+	}
+	// The simple logger goes first: Kafka 3 brings another, which prints nothing until it is configured.
+	classpath := filepath.Join(lib, "slf4j-simple-"+loggerVersion+".jar") + ":" + filepath.Join(lib, "*")
+	j.options = append(j.options, "-XX:-UsePerfData", "-Djava.io.tmpdir="+dataDir, "-cp", classpath,
+		"-Dorg.slf4j.simpleLogger.showDateTime=true", "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS")
+
+	j.watchdog = exec.Command("sh", "-c", `trap '' HUP; read -r line; rm -rf "$0"; kill -KILL 0`, dataDir)
+	j.watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	var err error
+	if j.lifeline, err = j.watchdog.StdinPipe(); err != nil {
+		return nil, err
+	}
+	if err := j.watchdog.Start(); err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *java) command(args ...string) *exec.Cmd {
+	cmd := exec.Command("java", slices.Concat(j.options, args)...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: j.watchdog.Process.Pid}
+	return cmd
+}
+
+func (j *java) close() {
+	j.lifeline.Close()
+	_ = j.watchdog.Wait() // it ends by its own signal
+}
