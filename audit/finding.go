@@ -67,6 +67,8 @@ type Finding struct {
 	// Offset and LastOffset are -1 if the finding is not about records that had offsets.
 	Offset     int64 `json:"offset"`
 	LastOffset int64 `json:"last_offset"`
+	// LeaderEpoch is the epoch in which the records were written. It tells them from others that had the same offsets.
+	LeaderEpoch int32 `json:"leader_epoch,omitempty"`
 
 	// Client is the client id of the producer or consumer.
 	Client string `json:"client,omitempty"`

@@ -44,6 +44,12 @@ type Event struct {
 	sequence uint64
 }
 
+// Sequence places the event among all events and changes.
+func (e Event) Sequence() uint64 { return e.sequence }
+
+// IsTraffic tells writes and their answers.
+func (e *Event) IsTraffic() bool { return e.Kind == Write || e.Kind == Answer }
+
 func (e Event) String() string {
 	return fmt.Sprintf("%9.3fs  %s", e.At.Seconds(), e.Text())
 }

@@ -1,0 +1,159 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// LogCapacity is how many changes of replicas' logs are kept. A write to three replicas makes four
+// or five, so they reach about as far back as the traffic does.
+const LogCapacity = 250_000
+
+// ReplicaID is a replica in a Log. The zero ReplicaID is none.
+type ReplicaID int32
+
+// ReplicaName says whose log a replica is.
+type ReplicaName struct {
+	Partition
+	TopicID metadata.TopicID
+	Broker  int32
+}
+
+// Marks are a replica's offsets and role. They hold no pointer, so the collector passes over their ring.
+type Marks struct {
+	Start, HighWatermark, End int64
+	// Epoch is that of the offsets by which End has grown, if it has.
+	Epoch int32
+	// Leads says that the broker acts as the leader, which the controller may have replaced.
+	Leads bool
+	// Gone says that the replica was deleted.
+	Gone bool
+}
+
+// Run is where the offsets of a leader epoch begin.
+type Run struct {
+	Epoch int32
+	From  int64
+}
+
+// Shape is a replica's log without its records.
+type Shape struct {
+	Marks
+	Runs []Run
+}
+
+// Apply brings the shape one change forward.
+func (s *Shape) Apply(m Marks) {
+	n := len(s.Runs)
+	if m.End > s.End && (n == 0 || s.Runs[n-1].Epoch != m.Epoch) {
+		s.Runs = append(s.Runs, Run{m.Epoch, s.End})
+	}
+	for ; m.End < s.End && n > 0 && s.Runs[n-1].From >= m.End; n-- {
+		s.Runs = s.Runs[:n-1]
+	}
+	s.Marks = m
+}
+
+// LogChange is a replica's marks since its stamp.
+type LogChange struct {
+	Stamp
+	Marks
+	Replica ReplicaID
+}
+
+// Replica is a replica as of its latest change that is no longer kept, if there is one.
+type Replica struct {
+	ReplicaName
+	Since Stamp
+	Shape
+}
+
+type replicaLogs struct {
+	changes ring[LogChange]
+	// replicas and latest are by id, less one.
+	replicas []Replica
+	latest   []Marks
+	free     []ReplicaID
+	horizon  Stamp
+}
+
+// AddReplica begins the history of an empty log.
+func (l *Log) AddReplica(name ReplicaName) ReplicaID {
+	logs := &l.logs
+	if n := len(logs.free); n > 0 {
+		id := logs.free[n-1]
+		logs.free, logs.replicas[id-1], logs.latest[id-1] = logs.free[:n-1], Replica{ReplicaName: name}, Marks{}
+		return id
+	}
+	logs.replicas, logs.latest = append(logs.replicas, Replica{ReplicaName: name}), append(logs.latest, Marks{})
+	return ReplicaID(len(logs.replicas))
+}
+
+// Marks returns a replica's latest.
+func (l *Log) Marks(id ReplicaID) Marks { return l.logs.latest[id-1] }
+
+// SetMarks records a replica's marks, unless they are as they were. After Gone, the id is void.
+func (l *Log) SetMarks(now clock.Time, id ReplicaID, m Marks) {
+	logs := &l.logs
+	if logs.latest[id-1] == m {
+		return
+	}
+	logs.latest[id-1] = m
+	place, full := logs.changes.push(LogCapacity)
+	if full {
+		logs.retire(place)
+	}
+	*place = LogChange{l.stamp(now), m, id}
+}
+
+func (logs *replicaLogs) retire(old *LogChange) {
+	r := &logs.replicas[old.Replica-1]
+	r.Apply(old.Marks)
+	if r.Since, logs.horizon = old.Stamp, old.Stamp; old.Gone {
+		logs.free = append(logs.free, old.Replica)
+	}
+}
+
+// Logs is the history of the replicas. It is complete from its Horizon on.
+type Logs struct {
+	// Replicas is by id, less one.
+	Replicas []Replica
+	Changes  []LogChange
+	Horizon  Stamp
+}
+
+func (logs *replicaLogs) copy() Logs {
+	replicas := slices.Clone(logs.replicas)
+	for i := range replicas {
+		replicas[i].Runs = slices.Clone(replicas[i].Runs)
+	}
+	return Logs{replicas, logs.changes.appendLast(make([]LogChange, 0, logs.changes.size), LogCapacity), logs.horizon}
+}
+
+// Replay visits the changes that lead from empty logs to the present ones, oldest first. Up to the
+// horizon they are a shortcut, by way of states that need not have existed.
+func (logs Logs) Replay(visit func(LogChange)) {
+	var shortcut []LogChange
+	for i, r := range logs.Replicas {
+		if r.Since.Sequence == 0 || r.Gone {
+			continue
+		}
+		for j, run := range r.Runs {
+			m := r.Marks
+			if m.Epoch = run.Epoch; j+1 < len(r.Runs) {
+				m.End = r.Runs[j+1].From
+			}
+			shortcut = append(shortcut, LogChange{r.Since, m, ReplicaID(i + 1)})
+		}
+		shortcut = append(shortcut, LogChange{r.Since, r.Marks, ReplicaID(i + 1)})
+	}
+	slices.SortStableFunc(shortcut, func(a, b LogChange) int { return cmp.Compare(a.Sequence, b.Sequence) })
+	for _, changes := range [][]LogChange{shortcut, logs.Changes} {
+		for _, change := range changes {
+			visit(change)
+		}
+	}
+}
