@@ -17,12 +17,13 @@ const Latest = "4.4.0"
 // Releases are the ones that ksim offers, newest first.
 var Releases = []string{Latest, "4.0.2", "3.9.1", "3.6.2"}
 
-const controllerID = 100
+const controllerID = 3000
 
 // Config describes a cluster. The zero value is the latest release with ksim's default settings.
 type Config struct {
 	Version string
-	// Settings are KEY=VALUE lines for the brokers and the controller. They override all others.
+	// Settings are KEY=VALUE lines for the brokers and the controller, or ID:KEY=VALUE for one broker.
+	// They override all others. The listeners are named CLIENT, SASL, INTERNAL and CONTROLLER.
 	Settings []string
 	// JIT gives the JVMs the optimising compiler and a larger heap. They start slower and run faster.
 	JIT bool

@@ -1,7 +1,9 @@
 package kafka
 
 import (
+	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -11,16 +13,21 @@ import (
 // java makes the JVMs of one cluster. They share a process group with a shell that kills the group when its
 // input ends, which happens however this process ends.
 type java struct {
-	options  []string
+	options []string
+	// archive holds parsed classes, which shorten a start. The first broker that is stopped writes it.
+	archive  string
 	watchdog *exec.Cmd
 	lifeline io.Closer
 }
 
 func newJava(lib, dataDir string, jit bool) (*java, error) {
-	j := &java{options: []string{"-Xmx640m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
-		"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"}}
-	if jit {
-		j.options = []string{"-Xmx1g"}
+	j := &java{options: []string{"-Xmx1g"}}
+	if !jit {
+		j.archive = filepath.Join(filepath.Dir(lib), "classes.jsa")
+		j.options = []string{
+			"-Xms256m", "-Xmx640m", "-XX:MetaspaceSize=128m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
+			"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote",
+		}
 	}
 	// The simple logger goes first: Kafka 3 brings another, which prints nothing until it is configured.
 	classpath := filepath.Join(lib, "slf4j-simple-"+loggerVersion+".jar") + ":" + filepath.Join(lib, "*")
@@ -40,9 +47,30 @@ func newJava(lib, dataDir string, jit bool) (*java, error) {
 }
 
 func (j *java) command(args ...string) *exec.Cmd {
+	if exists(j.archive) {
+		args = append([]string{"-XX:SharedArchiveFile=" + j.archive}, args...)
+	}
 	cmd := exec.Command("java", slices.Concat(j.options, args)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: j.watchdog.Process.Pid}
 	return cmd
+}
+
+// server is the command of a node. If there is no archive yet, it writes one when it is stopped.
+func (j *java) server(properties string) *exec.Cmd {
+	if j.archive == "" || exists(j.archive) {
+		return j.command("kafka.Kafka", properties)
+	}
+	return j.command("-XX:ArchiveClassesAtExit="+j.draftArchive(), "kafka.Kafka", properties)
+}
+
+func (j *java) draftArchive() string { return fmt.Sprint(j.archive, ".", j.watchdog.Process.Pid) }
+
+// keepArchive publishes what a stopped node has written, so that no JVM ever sees half an archive.
+func (j *java) keepArchive() error {
+	if !exists(j.draftArchive()) {
+		return nil
+	}
+	return os.Rename(j.draftArchive(), j.archive)
 }
 
 func (j *java) close() {

@@ -3,11 +3,8 @@ package kafka
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -24,9 +21,9 @@ type node struct {
 	internal     string // where it listens for other nodes
 	advertised   string // the proxy through which they reach it
 
-	process *os.Process      // nil while down
-	exited  chan struct{}    // closed when process has ended
-	synced  map[string]int64 // segment sizes at the last clean stop
+	process *os.Process       // nil while down
+	exited  chan struct{}     // closed when process has ended
+	flushed map[string][]byte // the segments at the last flush step
 }
 
 func (n *node) propertiesFile() string { return n.dir + ".properties" }
@@ -40,15 +37,6 @@ func (n *node) formatController(extra []string) error {
 	return nil
 }
 
-// formatBroker writes the one file that a broker needs from the storage tool, which saves starting a JVM.
-func (n *node) formatBroker() error {
-	if err := os.Mkdir(n.dir, 0o755); err != nil {
-		return err
-	}
-	meta := fmt.Appendf(nil, "version=1\ncluster.id=%s\nnode.id=%d\n", clusterID, n.id)
-	return os.WriteFile(filepath.Join(n.dir, "meta.properties"), meta, 0o644)
-}
-
 func (n *node) start() error {
 	if n.process != nil {
 		return nil
@@ -58,7 +46,7 @@ func (n *node) start() error {
 		return err
 	}
 	defer output.Close()
-	cmd := n.java.command("kafka.Kafka", n.propertiesFile())
+	cmd := n.java.server(n.propertiesFile())
 	cmd.Stdout, cmd.Stderr = output, output
 	if err := cmd.Start(); err != nil {
 		return err
@@ -106,46 +94,7 @@ func (n *node) end(s syscall.Signal) {
 
 func (n *node) kill() { n.end(syscall.SIGKILL) }
 
-func (n *node) stop() (err error) {
-	if n.process == nil {
-		return nil
-	}
+func (n *node) stop() error {
 	n.end(syscall.SIGTERM)
-	n.synced, err = n.segmentSizes()
-	return err
-}
-
-// losePower is the worst case: all records written since the last clean stop are gone.
-func (n *node) losePower() error {
-	n.kill()
-	sizes, err := n.segmentSizes()
-	for path, size := range sizes {
-		err = errors.Join(err, os.Truncate(path, min(size, n.synced[path])))
-	}
-	return err
-}
-
-func (n *node) wipe() error {
-	n.kill()
-	n.synced = nil
-	return errors.Join(os.RemoveAll(n.dir), n.formatBroker())
-}
-
-func (n *node) segmentSizes() (map[string]int64, error) {
-	paths, err := filepath.Glob(filepath.Join(n.dir, "*", "*.log"))
-	if err != nil {
-		return nil, err
-	}
-	sizes := map[string]int64{}
-	for _, path := range paths {
-		if strings.Contains(path, "__cluster_metadata") { // Kafka syncs this log at each append
-			continue
-		}
-		info, err := os.Stat(path)
-		if err != nil {
-			return nil, err
-		}
-		sizes[path] = info.Size()
-	}
-	return sizes, nil
+	return n.java.keepArchive()
 }

@@ -33,7 +33,17 @@ func (cfg Config) properties(n, controller *node) string {
 	if n == controller {
 		role = cfg.controllerProperties
 	}
-	return strings.Join(slices.Concat(shared, identity, role(n), cfg.authorizerProperties(), cfg.Settings), "\n") + "\n"
+	return strings.Join(slices.Concat(shared, identity, role(n), cfg.authorizerProperties(), cfg.settingsOf(n)), "\n") + "\n"
+}
+
+func (cfg Config) settingsOf(n *node) (lines []string) {
+	for _, setting := range cfg.Settings {
+		key, _, _ := strings.Cut(setting, "=")
+		if own, ok := strings.CutPrefix(setting, fmt.Sprint(n.id, ":")); ok || !strings.Contains(key, ":") {
+			lines = append(lines, own)
+		}
+	}
+	return lines
 }
 
 func (cfg Config) controllerProperties(n *node) []string {

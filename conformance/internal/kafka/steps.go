@@ -14,7 +14,7 @@ const startTimeout = 5 * time.Minute
 
 // Step does one line of a ksim script to the cluster:
 //
-//	kill, stop, powerloss, wipe, start, pause, resume, stall, unstall, isolate BROKER...|all
+//	kill, stop, powerloss, wipe, flush, start, pause, resume, stall, unstall, isolate BROKER...|all
 //	heal
 //	advance, sleep DURATION
 //
@@ -92,6 +92,8 @@ func (c *Cluster) fail(verb string, n *node) error {
 		return n.stop()
 	case "powerloss":
 		return n.losePower()
+	case "flush":
+		return n.flush()
 	case "wipe":
 		return n.wipe()
 	default:

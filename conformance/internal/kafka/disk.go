@@ -1,0 +1,100 @@
+package kafka
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// formatBroker writes the one file that a broker needs from the storage tool, which saves starting a JVM.
+func (n *node) formatBroker() error {
+	if err := os.Mkdir(n.dir, 0o755); err != nil {
+		return err
+	}
+	meta := fmt.Appendf(nil, "version=1\ncluster.id=%s\nnode.id=%d\n", clusterID, n.id)
+	return os.WriteFile(filepath.Join(n.dir, "meta.properties"), meta, 0o644)
+}
+
+func (n *node) wipe() error {
+	n.kill()
+	n.flushed = nil
+	return errors.Join(os.RemoveAll(n.dir), n.formatBroker())
+}
+
+// flush stands for the system writing back its page cache.
+func (n *node) flush() (err error) {
+	n.flushed, err = n.segments()
+	return err
+}
+
+// losePower is the worst case. A batch survives only if a flush step covered it, or if it is below the recovery
+// point that Kafka last saved, which is how far Kafka knows that it has synced the log.
+func (n *node) losePower() error {
+	n.kill()
+	segments, err := n.segments()
+	if err != nil {
+		return err
+	}
+	synced, err := n.recoveryPoints()
+	for path, content := range segments {
+		size := durableSize(content, n.flushed[path], synced[filepath.Base(filepath.Dir(path))])
+		err = errors.Join(err, os.Truncate(path, int64(size)))
+	}
+	return err
+}
+
+func durableSize(segment, flushed []byte, recoveryPoint int64) (size int) {
+	const prefix = 12 // a batch begins with its offset and the length of the rest
+	for size+prefix <= len(segment) {
+		offset := int64(binary.BigEndian.Uint64(segment[size:]))
+		end := size + prefix + int(binary.BigEndian.Uint32(segment[size+8:]))
+		if end > len(segment) || offset >= recoveryPoint && !bytes.HasPrefix(flushed, segment[:end]) {
+			break
+		}
+		size = end
+	}
+	return size
+}
+
+// recoveryPoints are keyed by the names of the partitions' folders.
+func (n *node) recoveryPoints() (map[string]int64, error) {
+	text, err := os.ReadFile(filepath.Join(n.dir, "recovery-point-offset-checkpoint"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	points := map[string]int64{}
+	for line := range strings.Lines(string(text)) {
+		var topic, partition string
+		var offset int64
+		if _, err := fmt.Sscan(line, &topic, &partition, &offset); err == nil { // the header's lines are shorter
+			points[topic+"-"+partition] = offset
+		}
+	}
+	return points, nil
+}
+
+// partitionFolder leaves out the folders that await deletion.
+var partitionFolder = regexp.MustCompile(`-\d+$`)
+
+// segments returns the content of each log file by its path, but for the metadata log, which Kafka always syncs.
+func (n *node) segments() (map[string][]byte, error) {
+	paths, err := filepath.Glob(filepath.Join(n.dir, "*", "*.log"))
+	if err != nil {
+		return nil, err
+	}
+	segments := map[string][]byte{}
+	for _, path := range paths {
+		if folder := filepath.Dir(path); partitionFolder.MatchString(folder) && !strings.Contains(folder, "__cluster_metadata") {
+			if segments[path], err = os.ReadFile(path); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return segments, nil
+}
