@@ -1,0 +1,203 @@
+package protocol
+
+import (
+	"fmt"
+	"hash/fnv"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/conformance/internal/observe"
+)
+
+// testCase is a talk with a cluster. It has no expectations: those are what Kafka answered.
+type testCase struct {
+	// name is AREA/WHAT. An area is a file of recordings.
+	name  string
+	setup *setup
+	talk  func(*session)
+}
+
+var cases []testCase
+
+// add registers a case for the plain cluster.
+func add(name string, talk func(*session)) { plain.add(name, talk) }
+
+// setup is a kind of cluster, which its cases share.
+type setup struct {
+	name     string
+	settings []string
+	// secure clusters ask for SASL and enforce ACLs.
+	secure bool
+	// serial cases change the whole cluster, so they run one at a time, and undo what they did.
+	serial bool
+}
+
+var (
+	plain   = &setup{name: "plain"}
+	secured = &setup{name: "secured", secure: true}
+	whole   = &setup{name: "whole", serial: true, settings: []string{
+		"1:broker.rack=a", "2:broker.rack=b", "3:broker.rack=c", "auto.create.topics.enable=false",
+		"replica.selector.class=org.apache.kafka.common.replica.RackAwareReplicaSelector",
+	}}
+	setups = []*setup{plain, secured, whole}
+)
+
+func (u *setup) add(name string, talk func(*session)) {
+	cases = append(cases, testCase{name: name, setup: u, talk: talk})
+}
+
+// target is a running cluster under test.
+type target struct {
+	*observe.Cluster
+	versions map[kmsg.Key][2]int16
+	// lead, if set, moves a new partition's leader, for a cluster that ignores assignments.
+	lead func(topic string, partition, leader int32)
+}
+
+// connect prepares a new cluster for cases, and learns which versions it offers.
+func connect(t *testing.T, u *setup, addrs []string) *target {
+	t.Helper()
+	to := &target{Cluster: observe.NewCluster(addrs), versions: map[kmsg.Key][2]int16{}}
+	s := to.session(u, "prepare")
+	defer s.Close()
+	err := observe.Run(func() {
+		for _, api := range observe.Do(s.Session, 1, &kmsg.ApiVersionsRequest{}).ApiKeys {
+			to.versions[kmsg.Key(api.ApiKey)] = [2]int16{api.MinVersion, api.MaxVersion}
+		}
+		s.Prepare()
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return to
+}
+
+// session is what a case talks through.
+type session struct {
+	*observe.Session
+	target *target
+}
+
+func (to *target) session(u *setup, name string) *session {
+	hash := fnv.New32a()
+	hash.Write([]byte(name))
+	s := &session{Session: to.Session(fmt.Sprintf("%s%s%08x.", observe.Namespace, sameHash(*round), hash.Sum32())), target: to}
+	if u.secure {
+		s.Greet = s.loginAs(admin)
+	}
+	return s
+}
+
+// sameHash returns a different string for each round, all with the same hash in Java. So a case can
+// be run again on a cluster under new names, and still meets the same coordinators.
+func sameHash(round int) string {
+	return strings.NewReplacer("0", "Aa", "1", "BB").Replace(fmt.Sprintf("%06b", round))
+}
+
+// lacking ends a case at a request that the cluster does not offer.
+type lacking struct{}
+
+func (s *session) offers(key kmsg.Key, version int16) bool {
+	versions, served := s.target.versions[key]
+	return served && versions[0] <= version && version <= versions[1]
+}
+
+func (s *session) need(request kmsg.Request) {
+	if !s.offers(kmsg.Key(request.Key()), request.GetVersion()) {
+		s.Observe(request, observe.Reply{Failure: observe.NotOffered})
+		panic(lacking{})
+	}
+}
+
+// do sends a request and writes down the answer. The case ends if the cluster does not offer the version.
+func do[R kmsg.Response](s *session, broker int32, request observe.Request[R]) R {
+	s.need(request)
+	return observe.Do(s.Session, broker, request)
+}
+
+// send is do on a connection of its own, without waiting.
+func send[R kmsg.Response](s *session, broker int32, request observe.Request[R]) *observe.Pending[R] {
+	s.need(request)
+	return observe.Send(s.Session, s.Dial(broker), request)
+}
+
+// await repeats a request until the condition holds, and writes nothing down.
+func await[R kmsg.Response](s *session, broker int32, request observe.Request[R], done func(R) bool) R {
+	s.need(request)
+	return observe.Await(s.Session, broker, request, done)
+}
+
+// quietly runs a part of a case that only sets the scene, and writes nothing down.
+func quietly[R kmsg.Response](s *session, broker int32, request observe.Request[R]) R {
+	return await(s, broker, request, func(R) bool { return true })
+}
+
+// versions lists the versions of an API that the cluster offers, oldest first.
+func (s *session) versions(key kmsg.Key) (offered []int16) {
+	for version := range key.Request().MaxVersion() + 1 {
+		if s.offers(key, version) {
+			offered = append(offered, version)
+		}
+	}
+	return offered
+}
+
+// newest is the highest version of an API that the cluster offers.
+func (s *session) newest(key kmsg.Key) int16 { return s.target.versions[key][1] }
+
+// run returns a case's answers, and why it stopped early, if it did.
+func (c testCase) run(to *target) (answers []observe.Answer, err error) {
+	s := to.session(c.setup, c.name)
+	defer s.Close()
+	defer func() {
+		answers = s.Answers
+		switch cause := recover().(type) {
+		case nil, lacking:
+		case observe.Stopped, runtime.Error: // the latter where an answer lacks what the case reads from it
+			err = cause.(error)
+		default:
+			panic(cause)
+		}
+	}()
+	c.talk(s)
+	return nil, nil
+}
+
+// runCases runs each selected case as a subtest, on a cluster that is started when its first case needs it.
+func runCases(t *testing.T, atOnce int, start func(*testing.T, *setup) *target, judge func(*testing.T, testCase, []observe.Answer, error)) {
+	for _, u := range setups {
+		cluster := sync.OnceValue(func() *target { return start(t, u) })
+		slots := make(chan struct{}, atOnce)
+		if u.serial {
+			slots = make(chan struct{}, 1)
+		}
+		var running sync.WaitGroup
+		for _, c := range cases {
+			if c.setup != u {
+				continue
+			}
+			slots <- struct{}{}
+			running.Go(func() {
+				defer func() { <-slots }()
+				t.Run(c.name, func(t *testing.T) {
+					answers, err := c.run(cluster())
+					judge(t, c, answers, err)
+				})
+			})
+		}
+		running.Wait()
+	}
+}
+
+// moment is how long a case listens to see that a request is being held.
+const moment = 200 * time.Millisecond
+
+func sortedCases() []testCase {
+	return slices.SortedFunc(slices.Values(cases), func(a, b testCase) int { return strings.Compare(a.name, b.name) })
+}

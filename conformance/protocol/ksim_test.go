@@ -1,0 +1,76 @@
+package protocol
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/ksim/ksim/broker"
+	"github.com/ksim/ksim/conformance/internal/observe"
+)
+
+// stillDiffering lists the cases in which ksim is known to differ, as RELEASE/CASE. The fidelity page shows them.
+const stillDiffering = "testdata/ksim-differs.txt"
+
+func startKsim(t *testing.T, r release, u *setup) *target {
+	options := []broker.Option{broker.KafkaVersion(r.name), broker.Set(u.settings...), broker.Logf(func(string, ...any) {})}
+	if u.secure {
+		options = append(options, broker.Set("super.users=User:"+admin, "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+			"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer"))
+		for name, password := range passwords {
+			options = append(options, broker.User(name, password))
+		}
+	}
+	to := connect(t, u, broker.Start(t, options...).Addrs())
+	to.Wait = 20 * time.Second
+	return to
+}
+
+func TestKsimAnswersAsKafkaDid(t *testing.T) {
+	known := readResults(t, stillDiffering)
+	if *update {
+		t.Cleanup(func() { known.write(t) })
+	}
+	for _, r := range releases {
+		t.Run(r.name, func(t *testing.T) {
+			t.Parallel()
+			recorded := r.answers(t)
+			start := func(t *testing.T, u *setup) *target { return startKsim(t, r, u) }
+			runCases(t, 64, start, func(t *testing.T, c testCase, answers []observe.Answer, err error) {
+				want, isRecorded := recorded[c.name]
+				if !isRecorded && r == releases[0] {
+					t.Fatal("this case has no recording; see doc.go")
+				} else if !isRecorded {
+					t.Skip("not recorded on this release")
+				}
+				diff := observe.Diff(withoutUnserved(inLabelOrder(byLabel(want))), inLabelOrder(byLabel(answers)))
+				if err != nil {
+					diff += err.Error()
+				}
+				judge(t, known, r.name+"/"+c.name, diff)
+			})
+		})
+	}
+}
+
+func judge(t *testing.T, known *results, name, diff string) {
+	if *update && diff != "" {
+		known.set(name, "differs")
+	} else if *update {
+		known.set(name, "")
+	}
+	switch isKnown := known.get(name) != ""; {
+	case diff != "" && isKnown:
+		t.Skipf("known to differ (-Kafka +ksim):\n%s", diff)
+	case diff != "":
+		t.Errorf("answers differ (-Kafka +ksim):\n%s", diff)
+	case isKnown:
+		t.Errorf("this case agrees now; run with -update to take it out of %s", stillDiffering)
+	}
+}
+
+func TestCaseNamesAreUnique(t *testing.T) {
+	if n := len(slices.CompactFunc(sortedCases(), func(a, b testCase) bool { return a.name == b.name })); n != len(cases) {
+		t.Errorf("%d cases have %d names", len(cases), n)
+	}
+}

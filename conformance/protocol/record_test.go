@@ -1,0 +1,55 @@
+//go:build kafka
+
+package protocol
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/ksim/ksim/conformance/internal/kafka"
+	"github.com/ksim/ksim/conformance/internal/observe"
+)
+
+func startKafka(t *testing.T, r release, u *setup) *target {
+	if *bootstrap != "" {
+		return connect(t, u, strings.Split(*bootstrap, ","))
+	}
+	config := kafka.Config{Version: r.version, Settings: u.settings}
+	if !u.secure {
+		return connect(t, u, config.Start(t).Addrs())
+	}
+	config.Users, config.Authorizer, config.SuperUsers = passwords, true, []string{admin}
+	return connect(t, u, config.Start(t).SASLAddrs())
+}
+
+// TestRecord writes down Kafka's answers to the selected cases, and keeps the recordings of the others.
+func TestRecord(t *testing.T) {
+	for _, r := range releases {
+		t.Run(r.name, func(t *testing.T) {
+			var mutex sync.Mutex
+			fresh := recording{}
+			start := func(t *testing.T, u *setup) *target { return startKafka(t, r, u) }
+			runCases(t, 8, start, func(t *testing.T, c testCase, answers []observe.Answer, err error) {
+				if err != nil {
+					t.Fatalf("%v, after:\n%s", err, observe.Diff(nil, answers))
+				}
+				mutex.Lock()
+				defer mutex.Unlock()
+				fresh[c.name] = answers
+			})
+			r.store(t, fresh)
+		})
+	}
+}
+
+func (r release) store(t *testing.T, fresh recording) {
+	stored, newest := r.read(t), releases[0].read(t)
+	for name, answers := range fresh {
+		if r != releases[0] {
+			answers = changesFrom(newest[name], answers)
+		}
+		stored[name] = answers
+	}
+	r.write(t, stored)
+}

@@ -1,0 +1,49 @@
+package protocol
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ksim/ksim/conformance/internal/observe"
+)
+
+// unserved is what Kafka advertises and ksim does not, on purpose. It is the only allowance that the comparison makes.
+var unserved = []struct {
+	subject string
+	keys    []int16
+	feature string
+}{
+	{subject: "Delegation tokens", keys: []int16{38, 39, 40, 41}},
+	{subject: "Client telemetry", keys: []int16{71, 72}},
+	{subject: "Changes to the quorum", keys: []int16{80, 81}},
+	{subject: "Share groups", keys: []int16{76, 77, 78, 79, 83, 84, 85, 86, 87, 90, 91, 92}, feature: "share.version"},
+	{subject: "Streams groups", keys: []int16{88, 89}, feature: "streams.version"},
+}
+
+var advertisement = regexp.MustCompile(`^ *\{(?:ApiKey:(\d+)|Name:"([a-z.]+)")[ }]`)
+
+func isUnserved(line string) bool {
+	match := advertisement.FindStringSubmatch(line)
+	if match == nil {
+		return false
+	}
+	key, _ := strconv.Atoi(match[1])
+	for _, u := range unserved {
+		if slices.Contains(u.keys, int16(key)) || u.feature != "" && u.feature == match[2] {
+			return true
+		}
+	}
+	return false
+}
+
+// withoutUnserved takes the unserved APIs and their features out of Kafka's ApiVersions answers.
+func withoutUnserved(answers []observe.Answer) []observe.Answer {
+	for i, answer := range answers {
+		if strings.HasPrefix(answer.Label, "ApiVersions ") {
+			answers[i].Text = strings.Join(slices.DeleteFunc(strings.Split(answer.Text, "\n"), isUnserved), "\n")
+		}
+	}
+	return answers
+}
