@@ -4,6 +4,7 @@ package clock
 import (
 	"container/heap"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -40,7 +41,8 @@ type Queue struct {
 	AfterEach func()
 
 	now    Time
-	posted []Event
+	posted []Event // those from next on are still to run
+	next   int
 	timers timerHeap
 	ranks  uint64
 	passed uint64 // timers up to this rank have had their turn at the present instant
@@ -50,7 +52,21 @@ type Queue struct {
 func (q *Queue) Now() Time { return q.now }
 
 // Post schedules e for the present instant.
-func (q *Queue) Post(e Event) { q.posted = append(q.posted, e) }
+func (q *Queue) Post(e Event) {
+	if len(q.posted) == cap(q.posted) {
+		q.makeRoom()
+	}
+	q.posted = append(q.posted, e)
+}
+
+// makeRoom reuses the places of the events that have run, if those are most.
+func (q *Queue) makeRoom() {
+	if q.next > len(q.posted)/2 {
+		q.posted, q.next = slices.Delete(q.posted, 0, q.next), 0
+	} else {
+		q.posted = slices.Grow(q.posted, max(len(q.posted), 24))
+	}
+}
 
 // Next returns the time of the earliest timer, or Never.
 func (q *Queue) Next() Time {
@@ -82,18 +98,19 @@ func (q *Queue) AdvanceTo(target Time) {
 const mostAtOnce = 50_000_000
 
 func (q *Queue) drain() {
-	for i := 0; i < len(q.posted); i++ {
-		if i == mostAtOnce {
+	for count := 0; q.next < len(q.posted); count++ {
+		if count == mostAtOnce {
 			panic("events keep causing each other without any time passing")
 		}
-		e := q.posted[i]
-		q.posted[i] = nil
+		e := q.posted[q.next]
+		q.posted[q.next] = nil
+		q.next++
 		e.Run()
 		if q.AfterEach != nil {
 			q.AfterEach()
 		}
 	}
-	q.posted = q.posted[:0]
+	q.posted, q.next = q.posted[:0], 0
 }
 
 type timerHeap []*Timer

@@ -5,7 +5,8 @@ import "time"
 // Ticker runs periodic work that rests while there is nothing to do. It keeps its beat while it
 // rests, so resting changes no outcome.
 type Ticker struct {
-	timer  *Timer
+	timer  Timer
+	work   func() (again bool)
 	origin Time
 	period time.Duration
 }
@@ -13,16 +14,20 @@ type Ticker struct {
 // NewTicker returns a ticker whose beats start one period from now. It rests until it is woken, and
 // again whenever work reports that further beats would do nothing.
 func (q *Queue) NewTicker(scope *Scope, period time.Duration, work func() (again bool)) *Ticker {
-	t := &Ticker{origin: q.now, period: min(max(period, time.Millisecond), Never)}
-	t.timer = q.NewTimer(scope, func() {
-		if work() || q.Eager {
-			t.Wake()
-		}
-	})
+	t := &Ticker{work: work, origin: q.now, period: min(max(period, time.Millisecond), Never)}
+	t.timer = q.TimerFor(scope, (*beat)(t))
 	if q.Eager {
 		t.Wake()
 	}
 	return t
+}
+
+type beat Ticker
+
+func (b *beat) Run() {
+	if b.work() || b.timer.queue.Eager {
+		(*Ticker)(b).Wake()
+	}
 }
 
 // SetPeriod starts the beats anew from now, if the period differs.
@@ -50,9 +55,9 @@ func (t *Ticker) WakeAt(at Time) {
 			t.timer.ResetOnBeat(t.origin, t.period)
 		}
 	default:
-		beat := at + (t.period-(at-t.origin)%t.period)%t.period
-		if !t.timer.IsSet() || beat < t.timer.at {
-			t.timer.ResetAt(beat)
+		next := at + (t.period-(at-t.origin)%t.period)%t.period
+		if !t.timer.IsSet() || next < t.timer.at {
+			t.timer.ResetAt(next)
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 type Timer struct {
 	queue *Queue
 	scope *Scope
-	run   func()
+	event Event
 	at    Time
 	rank  uint64
 	index int  // position in the heap, or -1
@@ -18,8 +18,13 @@ type Timer struct {
 
 // NewTimer returns a timer that is not set. A nil scope never pauses or ends.
 func (q *Queue) NewTimer(scope *Scope, run func()) *Timer {
+	return new(q.TimerFor(scope, Func(run)))
+}
+
+// TimerFor is NewTimer for a timer that is part of something else. It must not be moved once it is set.
+func (q *Queue) TimerFor(scope *Scope, event Event) Timer {
 	q.ranks++
-	return &Timer{queue: q, scope: scope, run: run, rank: q.ranks, index: -1}
+	return Timer{queue: q, scope: scope, event: event, rank: q.ranks, index: -1}
 }
 
 // After returns a timer that is set to fire once, d from now.
@@ -34,11 +39,11 @@ func (t *Timer) Reset(d time.Duration) { t.ResetAt(t.queue.now + min(d, Never)) 
 
 // ResetAt sets the timer to fire at an instant, or at once if that has passed.
 func (t *Timer) ResetAt(at Time) {
-	t.at, t.held = max(at, t.queue.now), false
-	if t.index >= 0 {
-		heap.Fix(&t.queue.timers, t.index)
-	} else {
+	before := t.at
+	if t.at, t.held = max(at, t.queue.now), false; t.index < 0 {
 		heap.Push(&t.queue.timers, t)
+	} else if t.at != before {
+		heap.Fix(&t.queue.timers, t.index)
 	}
 }
 
@@ -71,7 +76,7 @@ func (t *Timer) IsSet() bool { return t.index >= 0 || t.held }
 func (t *Timer) fire() {
 	switch s := t.scope; {
 	case s == nil || !s.paused && !s.ended:
-		t.run()
+		t.event.Run()
 	case !s.ended:
 		t.held = true
 		s.held = append(s.held, t)

@@ -12,8 +12,6 @@ import (
 // outageWatch finds the partitions whose availability may have changed during an instant.
 type outageWatch struct {
 	changed []partitionKey
-	// impaired holds, by broker, why clients cannot use it.
-	impaired map[int32]string
 	// obstacles are the faults that could keep a follower from fetching, at the last look.
 	obstacles []faults.Fault
 	// disturbed says that the faults may have changed since then.
@@ -22,7 +20,9 @@ type outageWatch struct {
 
 func (c *Cluster) suspectOutage(key partitionKey) { c.watch.changed = append(c.watch.changed, key) }
 
-func (c *Cluster) anyTrouble() bool { return len(c.faults)+len(c.watch.impaired) > 0 }
+func (c *Cluster) anyTrouble() bool {
+	return len(c.faults) > 0 || slices.ContainsFunc(c.nodes, func(n *node) bool { return n.impaired != "" })
+}
 
 // suspectTopic looks at a new topic only if its leaders could be out of order.
 func (c *Cluster) suspectTopic(topic *metadata.Topic) {
@@ -36,8 +36,9 @@ func (c *Cluster) suspectTopic(topic *metadata.Topic) {
 // reviewOutages runs before time moves on, so that states which last no time leave no trace.
 func (c *Cluster) reviewOutages() {
 	for _, n := range c.nodes {
-		if why := n.impairment(); why != c.watch.impaired[n.id] {
-			c.setImpaired(n.id, why)
+		if why := n.impairment(); why != n.impaired {
+			n.impaired = why
+			c.suspectWhere(func(state *metadata.Partition) bool { return slices.Contains(state.Replicas, n.id) })
 		}
 	}
 	if c.watch.disturbed {
@@ -76,13 +77,16 @@ func (c *Cluster) reviewObstacles() {
 	}
 }
 
-// cutOff is the one impairment that leaves a broker able to follow.
-const cutOff = "is cut off from clients"
+const (
+	down = "is down"
+	// cutOff is the one impairment that leaves a broker able to follow.
+	cutOff = "is cut off from clients"
+)
 
 func (n *node) impairment() string {
 	switch p := n.proc; {
 	case p == nil || !p.serving:
-		return "is down"
+		return down
 	case p.scope.Paused():
 		return "is paused"
 	case p.diskFailed:
@@ -93,14 +97,11 @@ func (n *node) impairment() string {
 	return ""
 }
 
-func (c *Cluster) setImpaired(id int32, why string) {
-	if c.watch.impaired == nil {
-		c.watch.impaired = map[int32]string{}
+func (c *Cluster) impaired(id int32) string {
+	if n := c.node(id); n != nil {
+		return n.impaired
 	}
-	if c.watch.impaired[id] = why; why == "" {
-		delete(c.watch.impaired, id)
-	}
-	c.suspectWhere(func(state *metadata.Partition) bool { return slices.Contains(state.Replicas, id) })
+	return down
 }
 
 func (c *Cluster) suspectWhere(concerned func(*metadata.Partition) bool) {
@@ -117,8 +118,8 @@ func (c *Cluster) outageOf(key partitionKey, leader int32) (unwritable, unreadab
 	switch part := c.stored(leader, key); {
 	case leader == metadata.NoBroker:
 		unreadable = "there is no leader"
-	case c.watch.impaired[leader] != "":
-		unreadable = fmt.Sprintf("its leader, broker %d, %s", leader, c.watch.impaired[leader])
+	case c.impaired(leader) != "":
+		unreadable = fmt.Sprintf("its leader, broker %d, %s", leader, c.impaired(leader))
 	case part == nil || part.leader == nil:
 		unreadable = fmt.Sprintf("broker %d has not learned that it leads", leader)
 	case part.leader.UnderMin():
@@ -133,7 +134,7 @@ func (c *Cluster) outageOf(key partitionKey, leader int32) (unwritable, unreadab
 func (c *Cluster) heldUp(part *partition) string {
 	leader := part.proc.id
 	for _, id := range part.leader.Committed {
-		why := c.watch.impaired[id]
+		why := c.impaired(id)
 		switch {
 		case id == leader:
 			continue

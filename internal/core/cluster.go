@@ -58,6 +58,7 @@ type Cluster struct {
 	id        string
 	static    config.Values
 	perBroker map[int32]config.Values
+	started   bool
 
 	// queue is cluster time. clientQueue is the time that real clients have lived through.
 	queue, clientQueue clock.Queue
@@ -121,7 +122,7 @@ func New(options Options) (*Cluster, error) {
 		}
 	}
 	c.Run()
-	c.trace = trace.Log{} // how a cluster starts is always the same
+	c.started = true
 	return c, nil
 }
 
@@ -137,8 +138,10 @@ func (c *Cluster) Trace() *trace.Log { return &c.trace }
 
 // Record adds an event to the trace, at the present time.
 func (c *Cluster) Record(e trace.Event) {
-	e.At = c.queue.Now()
-	c.trace.Add(e)
+	if c.started { // how a cluster starts is always the same
+		e.At = c.queue.Now()
+		c.trace.Add(e)
+	}
 }
 
 // Notice tells the user about something that a broker saw, and records it.

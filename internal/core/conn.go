@@ -2,6 +2,7 @@ package core
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/ksim/ksim/internal/clock"
 )
@@ -63,10 +64,7 @@ func (c *Cluster) Connect(broker int32, client Client, peer Peer) (*Conn, error)
 	}
 	c.connCount++
 	conn := &Conn{Client: client, id: c.connCount, proc: p, peer: peer}
-	if p.conns == nil {
-		p.conns = map[int]*Conn{}
-	}
-	p.conns[conn.id] = conn
+	p.conns = append(p.conns, conn)
 	if !client.Simulated {
 		conn.guarded = p.hasAuthorizer()
 		c.realClients = true
@@ -195,7 +193,10 @@ func (conn *Conn) hangUp() {
 }
 
 func (conn *Conn) forget() {
-	delete(conn.proc.conns, conn.id)
+	p := conn.proc
+	if i, open := slices.BinarySearchFunc(p.conns, conn.id, func(c *Conn, id int) int { return c.id - id }); open {
+		p.conns = slices.Delete(p.conns, i, i+1)
+	}
 	conn.idle.Stop()
 	if conn.current != nil {
 		conn.current.waiter.cancel()
@@ -204,16 +205,10 @@ func (conn *Conn) forget() {
 }
 
 // connections returns the open connections, oldest first.
-func (p *process) connections() []*Conn {
-	conns := make([]*Conn, 0, len(p.conns))
-	for _, id := range sortedKeys(p.conns) {
-		conns = append(conns, p.conns[id])
-	}
-	return conns
-}
+func (p *process) connections() []*Conn { return slices.Clone(p.conns) }
 
 func (p *process) disconnect(match func(*Conn) bool) {
-	if len(p.conns) == 0 {
+	if !slices.ContainsFunc(p.conns, match) {
 		return
 	}
 	for _, conn := range p.connections() {

@@ -26,6 +26,12 @@ func (l letter) lost() {
 	}
 }
 
+// errand is a message that crosses no link.
+type errand func()
+
+func (e errand) arrive() { e() }
+func (errand) lost()     {}
+
 // envelope addresses a message. A nil receiver is the controller or a client, which never pause.
 type envelope struct {
 	to *process
@@ -50,7 +56,7 @@ type link struct {
 	cutBy, slowedBy *Fault
 	delay           time.Duration
 	transit         []transit
-	timer           *clock.Timer
+	timer           clock.Timer
 }
 
 type transit struct {
@@ -79,7 +85,8 @@ func (l *link) send(e *envelope) {
 	}
 }
 
-func (l *link) deliverDue() {
+// Run delivers the messages that are due.
+func (l *link) Run() {
 	for len(l.transit) > 0 && l.transit[0].due <= l.queue.Now() {
 		l.queue.Post(l.transit[0].envelope)
 		l.transit[0], l.transit = transit{}, l.transit[1:]
@@ -110,7 +117,7 @@ func (l *link) applyFaults(faults []*Fault) {
 	for i := range l.transit {
 		l.transit[i].due = min(l.transit[i].due, l.queue.Now()+l.delay)
 	}
-	l.deliverDue()
+	l.Run()
 }
 
 // route is the two links between a pair of parties.
@@ -129,7 +136,7 @@ func (c *Cluster) link(from, to int32) *link {
 		return c.links[i]
 	}
 	l := &link{queue: &c.queue, from: from, to: to}
-	l.timer = c.queue.NewTimer(nil, l.deliverDue)
+	l.timer = c.queue.TimerFor(nil, l)
 	l.applyFaults(c.faults)
 	c.links = append(c.links, l)
 	return l

@@ -28,7 +28,9 @@ type node struct {
 	// cleanEpoch is the marker that a clean stop leaves on the disk, or -1.
 	cleanEpoch   int64
 	incarnations int
-	proc         *process // nil while the broker is down
+	// impaired is why clients could not use it when the audit last looked.
+	impaired string
+	proc     *process // nil while the broker is down
 }
 
 func (c *Cluster) addNode() (*node, error) {

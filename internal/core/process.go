@@ -34,14 +34,14 @@ type process struct {
 
 	streams    []*stream // on which it fetches, one per leader
 	backingOff []*partition
-	backoff    *clock.Timer
+	backoff    clock.Timer
 	mayJoin    func(*isr.Progress) bool
 
 	uneven, unsaved      []*partition // what the next ISR check and the next checkpoint must look at
 	isrCheck, checkpoint *clock.Ticker
 	upkeep
 
-	conns         map[int]*Conn
+	conns         []*Conn // oldest first
 	fetchSessions map[int32]*fetchSession
 }
 
@@ -50,14 +50,14 @@ func (n *node) start() {
 	n.incarnations++
 	p := &process{node: n, queue: &c.queue, image: metadata.NewImage()}
 	p.random = c.Random("broker " + strconv.Itoa(int(n.id)) + "." + strconv.Itoa(n.incarnations))
-	p.backoff = p.queue.NewTimer(&p.scope, p.endBackoff)
+	p.backoff = p.queue.TimerFor(&p.scope, clock.Func(p.endBackoff))
 	p.isrCheck = p.queue.NewTicker(&p.scope, n.tuning.MaxLag/2, p.checkISRs)
 	p.checkpoint = p.queue.NewTicker(&p.scope, n.tuning.CheckpointInterval, p.saveHighWatermarks)
 	p.startUpkeep()
 	p.mayJoin = func(f *isr.Progress) bool {
 		return p.image.CanServe(f.ID) && p.image.Broker(f.ID).Epoch == f.BrokerEpoch
 	}
-	p.reconnection = envelope{p, letter{onArrival: p.reconnect}}
+	p.reconnection = envelope{p, errand(p.reconnect)}
 	n.proc = p
 	p.join()
 }
@@ -96,7 +96,7 @@ func (p *process) end(clean bool, what string) {
 
 // post runs work in the process at the present instant, or when it resumes.
 func (p *process) post(work func()) {
-	p.queue.Post(&envelope{to: p, message: letter{onArrival: work}})
+	p.queue.Post(&envelope{to: p, message: errand(work)})
 }
 
 func (p *process) wake() {

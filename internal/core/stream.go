@@ -27,7 +27,7 @@ type stream struct {
 	changed  []*slot // to be listed in the next request
 	fetching bool
 	nudged   bool
-	lag      *clock.Timer
+	lag      clock.Timer
 
 	// The leader's side, in stream_leader.go.
 	active    []*slot
@@ -36,7 +36,7 @@ type stream struct {
 	resting   bool // parked, with the empty fetches that would follow taken for granted
 	poked     bool
 	hurried   bool
-	expiry    *clock.Timer
+	expiry    clock.Timer
 }
 
 // slot is one partition in a stream, for one leader epoch.
@@ -72,14 +72,25 @@ type answer struct {
 	highWatermark, end int64
 }
 
+// The messages of a stream.
+type (
+	streamRequest  struct{ *stream }
+	streamNudge    struct{ *stream }
+	streamResponse struct{ *stream }
+)
+
+func (m streamRequest) arrive()  { m.onRequest() }
+func (m streamNudge) arrive()    { m.hurry() }
+func (m streamResponse) arrive() { m.onResponse() }
+func (s *stream) lost()          { s.broken = true }
+
 func (p *process) newStream(leader *process) *stream {
 	s := &stream{follower: p, leader: leader, route: p.cluster.route(p.id, leader.id)}
-	onLoss := func() { s.broken = true }
-	s.request = envelope{leader, letter{s.onRequest, onLoss}}
-	s.nudge = envelope{leader, letter{s.hurry, onLoss}}
-	s.response = envelope{p, letter{s.onResponse, onLoss}}
-	s.lag = p.queue.NewTimer(&p.scope, s.takeAnswers)
-	s.expiry = p.queue.NewTimer(&leader.scope, s.respond)
+	s.request = envelope{leader, streamRequest{s}}
+	s.nudge = envelope{leader, streamNudge{s}}
+	s.response = envelope{p, streamResponse{s}}
+	s.lag = p.queue.TimerFor(&p.scope, clock.Func(s.takeAnswers))
+	s.expiry = p.queue.TimerFor(&leader.scope, clock.Func(s.respond))
 	p.streams = append(p.streams, s)
 	return s
 }

@@ -14,7 +14,7 @@ type waiter struct {
 	partitions []*partition
 	// try reports whether the work is done. With expired, it must be.
 	try      func(expired bool) (done bool)
-	deadline *clock.Timer
+	deadline clock.Timer
 	posted   bool
 	over     bool
 }
@@ -25,13 +25,17 @@ func (p *process) wait(partitions []*partition, timeout time.Duration, try func(
 	for _, part := range partitions {
 		part.waiters = append(part.waiters, w)
 	}
-	if timeout < clock.Never {
-		w.deadline = p.queue.After(&p.scope, timeout, func() {
-			w.cancel()
-			w.try(true)
-		})
+	if w.deadline = p.queue.TimerFor(&p.scope, (*waitExpiry)(w)); timeout < clock.Never {
+		w.deadline.Reset(timeout)
 	}
 	return w
+}
+
+type waitExpiry waiter
+
+func (e *waitExpiry) Run() {
+	(*waiter)(e).cancel()
+	e.try(true)
 }
 
 func (part *partition) notify() {
