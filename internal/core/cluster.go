@@ -49,6 +49,8 @@ type Options struct {
 	// Eager runs every periodic event instead of skipping those that change nothing. The outcome is
 	// the same; tests use it to show that.
 	Eager bool
+	// EventsOnly keeps changes of state out of the trace, for a run that no timeline will show.
+	EventsOnly bool
 }
 
 // Cluster is a controller, brokers and the links between them.
@@ -98,7 +100,7 @@ func New(options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{options: options, release: kafka}
+	c := &Cluster{options: options, release: kafka, trace: trace.Log{EventsOnly: true}}
 	c.ledger.Cluster = (*audited)(c)
 	c.queue.Eager = options.Eager
 	if err := c.loadSettings(); err != nil {
@@ -122,7 +124,8 @@ func New(options Options) (*Cluster, error) {
 		}
 	}
 	c.Run()
-	c.started = true
+	c.started, c.trace.EventsOnly = true, options.EventsOnly
+	c.traceConditions()
 	return c, nil
 }
 

@@ -151,6 +151,7 @@ func (c *Cluster) disturb(change func()) {
 		}
 	}
 	change()
+	c.traceConditions()
 	c.watch.disturbed = true
 	for _, l := range c.links {
 		l.applyFaults(c.faults)

@@ -59,6 +59,7 @@ func (n *node) start() {
 	}
 	p.reconnection = envelope{p, errand(p.reconnect)}
 	n.proc = p
+	c.traceConditions()
 	p.join()
 }
 

@@ -90,7 +90,7 @@ func (v *view) keeps(s stretch) bool { return s.end <= v.reach(s.epoch).kept }
 func (v *view) missing(s stretch) stretch { return s.within(v.reach(s.epoch).kept, s.end) }
 
 func (p *Partition) finding(kind audit.Kind, s stretch) audit.Finding {
-	return audit.Finding{Kind: kind, Topic: p.topic, Partition: p.key.Index, Count: s.size(), Offset: s.first, LastOffset: s.end - 1}
+	return audit.Finding{Kind: kind, Topic: p.topic, Partition: p.key.Index, Count: s.size(), Offset: s.first, LastOffset: s.end - 1, LeaderEpoch: s.epoch}
 }
 
 func (p *Partition) written(kind audit.Kind, s stretch, terms promise) audit.Finding {

@@ -89,7 +89,9 @@ type run struct {
 }
 
 func (w *worker) start() *run {
-	host, err := steps.NewOffline(w.cluster)
+	options := w.cluster
+	options.EventsOnly = true // a timeline is drawn from a replay of the script
+	host, err := steps.NewOffline(options)
 	return &run{worker: w, cluster: host.Cluster, runner: steps.Runner{Host: host}, script: make([]string, 0, 48), tally: Tally{Runs: 1}, err: err}
 }
 
