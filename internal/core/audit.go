@@ -1,8 +1,6 @@
 package core
 
 import (
-	"fmt"
-
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
@@ -70,7 +68,7 @@ func (c *Cluster) auditElection(d controller.Decision) {
 	key := partitionKey{d.Topic.ID, d.Index}
 	e := ledger.Election{
 		Leader: d.Next.Leader, Epoch: d.Next.LeaderEpoch, Unclean: d.Basis == isr.Unclean,
-		Text: fmt.Sprintf("was elected (%s) because %s", d.Basis, d.Why),
+		Text: "was elected (" + d.Basis.String() + ") because " + d.Why,
 	}
 	e.Requested = e.Unclean && !c.controller.Levels(d.Topic).TopicValue("unclean.leader.election.enable").Bool()
 	var log ledger.Log

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/metadata"
@@ -119,7 +120,7 @@ func (c *Cluster) outageOf(key partitionKey, leader int32) (unwritable, unreadab
 	case leader == metadata.NoBroker:
 		unreadable = "there is no leader"
 	case c.impaired(leader) != "":
-		unreadable = fmt.Sprintf("its leader, broker %d, %s", leader, c.impaired(leader))
+		unreadable = "its leader, broker " + strconv.Itoa(int(leader)) + ", " + c.impaired(leader)
 	case part == nil || part.leader == nil:
 		unreadable = fmt.Sprintf("broker %d has not learned that it leads", leader)
 	case part.leader.UnderMin():
@@ -146,7 +147,7 @@ func (c *Cluster) heldUp(part *partition) string {
 		default:
 			continue
 		}
-		return fmt.Sprintf("acks=all waits for broker %d, which is in the ISR but %s", id, why)
+		return "acks=all waits for broker " + strconv.Itoa(int(id)) + ", which is in the ISR but " + why
 	}
 	return ""
 }

@@ -50,7 +50,7 @@ type mix struct {
 }
 
 func (s *space) newMix(dice *rand.Rand) mix {
-	m := mix{space: s, dice: dice, overlap: 1 + dice.IntN(4), waits: dice.IntN(4), neglect: dice.IntN(5)}
+	m := mix{space: s, kinds: make([]string, 0, 3*len(s.Faults)), dice: dice, overlap: 1 + dice.IntN(4), waits: dice.IntN(4), neglect: dice.IntN(5)}
 	for len(m.kinds) == 0 {
 		for _, kind := range s.Faults {
 			for range chaos.Pick(dice, 0, 1, 1, 3) {

@@ -81,7 +81,7 @@ func losses(c *core.Cluster) string {
 func (w producing) draw(dice chaos.Dice) move {
 	// A write that is given up early leaves a tail that is stored but not committed.
 	timeout := chaos.Pick(dice, time.Second, w.patience)
-	m := move{line: "produce orders acks=" + w.acks, options: []string{"timeout=" + timeout.String()}}
+	m := move{line: "produce orders acks=" + w.acks, options: append(make([]string, 0, 2), "timeout="+timeout.String())}
 	if w.keyed {
 		m.line += " key=k{n}"
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
 )
 
@@ -22,6 +23,8 @@ type directory struct {
 	brokers  []int32
 	rotation int
 	topics   []*topic
+	// lookup is the request for those topics, which is sent again and again.
+	lookup *kmsg.MetadataRequest
 
 	// stale asks for one attempt to refresh. Work that is stuck sets it again on each turn.
 	stale       bool
@@ -49,7 +52,7 @@ func (c *client) topic(name string) *topic {
 		}
 	}
 	t := &topic{name: name}
-	c.topics, c.refreshing = append(c.topics, t), backoff{}
+	c.topics, c.lookup, c.refreshing = append(c.topics, t), nil, backoff{}
 	return t
 }
 
@@ -79,27 +82,34 @@ func (c *client) refresh() {
 	if l == nil {
 		return
 	}
-	request := &kmsg.MetadataRequest{Version: 12, AllowAutoTopicCreation: true, Topics: make([]kmsg.MetadataRequestTopic, len(c.topics))}
-	for i, t := range c.topics {
-		request.Topics[i].Topic = &t.name
+	if c.lookup == nil {
+		c.lookup = &kmsg.MetadataRequest{Version: 12, AllowAutoTopicCreation: true, Topics: make([]kmsg.MetadataRequestTopic, len(c.topics))}
+		for i, t := range c.topics {
+			c.lookup.Topics[i].Topic = &t.name
+		}
 	}
 	c.refreshing.until = c.now() + metadataPatience
 	c.wakeAt(c.refreshing.until)
-	ask(l, request, func(response *kmsg.MetadataResponse, failure int16) {
-		if failure == code.None && c.learn(response) {
-			c.refreshing = backoff{}
-		}
-		c.refreshing.fail(c.now(), retryBackoff)
-	})
+	l.send(c.lookup, c.requestTimeout, (*refresher)(c))
+}
+
+type refresher client
+
+func (r *refresher) receive(reply core.Reply, failure int16) {
+	c := (*client)(r)
+	if failure == code.None && c.learn(reply.Body.(*kmsg.MetadataResponse)) {
+		c.refreshing = backoff{}
+	}
+	c.refreshing.fail(c.now(), retryBackoff)
 }
 
 // learn reports whether the response had news.
 func (c *client) learn(response *kmsg.MetadataResponse) (news bool) {
 	c.refreshedAt, c.stale = c.now(), false
 	if len(response.Brokers) > 0 {
-		c.brokers = make([]int32, len(response.Brokers))
-		for i, b := range response.Brokers {
-			c.brokers[i] = b.NodeID
+		c.brokers = c.brokers[:0]
+		for i := range response.Brokers {
+			c.brokers = append(c.brokers, response.Brokers[i].NodeID)
 		}
 	}
 	for i := range response.Topics {

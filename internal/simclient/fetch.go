@@ -151,7 +151,7 @@ func (c *Consumer) fetchFrom(l *link, cursors []*cursor) {
 	request.Version, request.MinBytes, request.MaxWaitMillis, request.Topics = 12, 1, int32(wait.Milliseconds()), []kmsg.FetchRequestTopic{asked}
 	request.IsolationLevel = c.isolationLevel()
 	due := c.now() + wait
-	l.send(request, c.requestTimeout, func(reply core.Reply, failure int16) {
+	l.send(request, c.requestTimeout, onReply(func(reply core.Reply, failure int16) {
 		response, _ := reply.Body.(*kmsg.FetchResponse)
 		if failure == code.None {
 			failure = response.ErrorCode
@@ -159,7 +159,7 @@ func (c *Consumer) fetchFrom(l *link, cursors []*cursor) {
 		if c.allAnswered(cursors, failure) {
 			c.fetched(cursors, response, reply.Records, due)
 		}
-	})
+	}))
 }
 
 func (c *Consumer) fetched(cursors []*cursor, response *kmsg.FetchResponse, records []core.Records, due clock.Time) {

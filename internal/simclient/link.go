@@ -30,8 +30,23 @@ type link struct {
 // call is a request that awaits its reply.
 type call struct {
 	deadline clock.Time
-	// done gets the reply, or NETWORK_EXCEPTION or REQUEST_TIMED_OUT if none will come.
-	done func(reply core.Reply, failure int16)
+	recipient
+}
+
+// recipient gets a reply, or NETWORK_EXCEPTION or REQUEST_TIMED_OUT if none will come.
+type recipient interface {
+	receive(reply core.Reply, failure int16)
+}
+
+type onReply func(reply core.Reply, failure int16)
+
+func (f onReply) receive(reply core.Reply, failure int16) { f(reply, failure) }
+
+type onResponse[R kmsg.Response] func(response R, failure int16)
+
+func (f onResponse[R]) receive(reply core.Reply, failure int16) {
+	response, _ := reply.Body.(R)
+	f(response, failure)
 }
 
 func (c *client) linkTo(broker int32, reserved bool) *link {
@@ -89,10 +104,10 @@ func (l *link) open() bool {
 	return true
 }
 
-// send submits a request. A nil done expects no reply.
-func (l *link) send(request kmsg.Request, timeout time.Duration, done func(core.Reply, int16)) {
-	if done != nil {
-		l.calls = append(l.calls, call{l.client.now() + timeout, done})
+// send submits a request. A nil recipient expects no reply.
+func (l *link) send(request kmsg.Request, timeout time.Duration, to recipient) {
+	if to != nil {
+		l.calls = append(l.calls, call{l.client.now() + timeout, to})
 	}
 	served, _ := l.client.cluster.Versions(request.Key())
 	request.SetVersion(min(request.GetVersion(), served.Max))
@@ -105,10 +120,7 @@ func ask[R kmsg.Response](l *link, request kmsg.Request, done func(response R, f
 }
 
 func askWithin[R kmsg.Response](l *link, timeout time.Duration, request kmsg.Request, done func(R, int16)) {
-	l.send(request, timeout, func(reply core.Reply, failure int16) {
-		response, _ := reply.Body.(R)
-		done(response, failure)
-	})
+	l.send(request, timeout, onResponse[R](done))
 }
 
 // Deliver implements core.Peer.
@@ -116,9 +128,9 @@ func (l *link) Deliver(reply core.Reply) {
 	if reply.Body == nil {
 		return
 	}
-	done := l.calls[0].done
+	oldest := l.calls[0]
 	l.calls, l.reconnect = slices.Delete(l.calls, 0, 1), backoff{}
-	done(reply, code.None)
+	oldest.receive(reply, code.None)
 	l.client.wake()
 }
 
@@ -141,7 +153,7 @@ func (l *link) fail(failure int16) {
 	l.reconnect.fail(l.client.now(), reconnectBackoff)
 	l.client.stale = true
 	for _, call := range calls {
-		call.done(core.Reply{}, failure)
+		call.receive(core.Reply{}, failure)
 	}
 	l.client.wake()
 }

@@ -116,7 +116,7 @@ func (p *Producer) Crash() {
 			lane.parcels[0].finish(code.NetworkException, -1)
 		}
 	}
-	p.unplaced, p.lanes, p.topics = nil, nil, nil
+	p.unplaced, p.lanes, p.topics, p.lookup = nil, nil, nil, nil
 	p.identity.ID, p.awaitsID = -1, false
 }
 
@@ -185,7 +185,7 @@ type shipment struct {
 
 // sendRound sends each broker at most one request, and reports whether there was any.
 func (p *Producer) sendRound() bool {
-	var shipments []shipment
+	shipments := make([]shipment, 0, 4)
 	for _, lane := range p.lanes {
 		next, l := lane.ready()
 		if next == nil {
