@@ -25,6 +25,8 @@ type ledger struct {
 	pending map[string]pendingOffsets
 	// consumers holds the KIP-848 groups, which are nil in groups too.
 	consumers map[string]*consumerState
+	// watch may be nil. See Watch.
+	watch func(group string, p Partition, value Offset)
 }
 
 func newLedger() ledger {
@@ -136,6 +138,7 @@ func (r offsetRecord) apply(l *ledger) {
 			delete(l.offsets, r.group)
 		}
 		l.dropPending(r.group, r.partition)
+		l.changed(r.group, r.partition, nil)
 		return
 	}
 	l.setOffset(r.group, r.partition, r.value)
@@ -154,6 +157,7 @@ func (l *ledger) setOffset(group string, p Partition, value Offset) {
 		l.offsets[group] = Offsets{}
 	}
 	l.offsets[group][p] = value
+	l.changed(group, p, value)
 }
 
 type classicRecord struct {

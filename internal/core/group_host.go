@@ -41,6 +41,8 @@ func (h *groupHost) finishLoading() {
 	h.loading.Stop()
 	if h.loading = nil; len(h.part.log.Batches()) > 0 {
 		h.activate()
+	} else {
+		h.traceCommits()
 	}
 }
 
@@ -52,6 +54,7 @@ func (h *groupHost) activate() {
 		Start: p.cluster.options.Start, Random: p.random, Settings: p.levels(nil),
 		ExactCommitEpoch: p.cluster.release.ExactCommitEpoch,
 	})
+	h.traceCommits()
 }
 
 func (h *groupHost) resign() {
