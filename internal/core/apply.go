@@ -136,6 +136,7 @@ func (p *process) dropReplicas(gone func(*partition) bool) {
 			part.state = nil
 			part.takeRole()
 		}
+		p.traceGone(part)
 		return true
 	})
 	// The next check may be days away, and the list would keep their records in memory.

@@ -96,6 +96,7 @@ func (n *node) wipe(why ledger.Removal) {
 	n.replicas, n.cleanEpoch = replicaSet{}, -1
 	for _, part := range lost {
 		n.lose(part, part.log.Batches(), why)
+		n.traceGone(part)
 	}
 }
 

@@ -64,6 +64,7 @@ func (l *controllerListener) Publish(delta *metadata.Delta) {
 			c.Record(trace.Event{Kind: trace.Topic, Topic: change.Name, Note: "is deleted"})
 			c.ledger.TopicDeleted(change.ID)
 		}
+		c.traceChange(change)
 	}
 	for _, n := range c.nodes {
 		p := n.proc
@@ -81,6 +82,7 @@ func (l *controllerListener) Publish(delta *metadata.Delta) {
 
 func (l *controllerListener) Decided(d controller.Decision) {
 	c := (*Cluster)(l)
+	defer c.tracePartition(d.Topic, d.Index, d.Next) // after the event that explains it
 	key := partitionKey{d.Topic.ID, d.Index}
 	if c.isUnused(d.Topic.Name, key) && c.ledger.Find(key.inLedger()) == nil {
 		return

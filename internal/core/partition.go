@@ -15,9 +15,10 @@ import (
 
 // partition is one broker's replica of a partition.
 type partition struct {
-	key   partitionKey
-	topic string
-	log   *replication.Log
+	key    partitionKey
+	topic  string
+	log    *replication.Log
+	traced trace.ReplicaID // see traceLog
 
 	// The rest belongs to the running process, and is zero until that has its metadata.
 	proc    *process
@@ -49,7 +50,13 @@ type coordinator interface {
 var newCoordinator = map[string]func(*partition) coordinator{}
 
 // release keeps only what is on the disk.
-func (part *partition) release() { *part = partition{key: part.key, topic: part.topic, log: part.log} }
+func (part *partition) release() {
+	p := part.proc
+	*part = partition{key: part.key, topic: part.topic, log: part.log, traced: part.traced}
+	if p != nil {
+		p.traceLog(part)
+	}
+}
 
 func (part *partition) reconfigure(settings *config.Topic) {
 	part.log.Config, part.dueAt = settings, clock.Never // its keeper may have changed
@@ -71,6 +78,7 @@ func (part *partition) takeRole() {
 		part.resign()
 		part.follow()
 	}
+	p.traceLog(part)
 	part.rouseFollowers()
 	part.notify()
 }
@@ -174,6 +182,7 @@ const lostToLeader = ledger.Truncation
 // lose records that a replica no longer has these batches.
 func (n *node) lose(part *partition, batches []*batch.Batch, why ledger.Removal) {
 	n.auditRemoval(part, batches, why)
+	defer n.traceLoss(part, batches) // after the event that explains it
 	if len(batches) == 0 {
 		return
 	}

@@ -34,8 +34,9 @@ func (part *partition) keeper() *clock.Ticker {
 	return part.proc.retentionCheck
 }
 
-// tend follows any change that can give retention or the cleaner something to do.
+// tend follows any change to a running replica's log, which can give retention or the cleaner something to do.
 func (part *partition) tend() {
+	part.proc.traceLog(part)
 	if part.dueAt == changed || part.log.IsBlank() {
 		return
 	}
