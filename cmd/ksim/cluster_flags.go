@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,9 +24,11 @@ type clusterFlags struct {
 	initScripts       []string
 	manualClock       bool
 	security          securityFlags
+	command           *cobra.Command
 }
 
 func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
+	f.command = command
 	flags := command.Flags()
 	flags.IntVar(&f.brokers, "brokers", 3, "number of brokers")
 	flags.IntVar(&f.port, "port", defaultPort, "port of broker 1; the others follow; 0 picks free ports")
@@ -45,10 +46,11 @@ func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
 
 func addKafkaVersion(command *cobra.Command, version *string) {
 	command.Flags().StringVar(version, "kafka-version", "", "the Kafka `RELEASE` to stand in for: "+strings.Join(release.Names(), ", ")+"; the newest by default")
+	completeFlag(command, "kafka-version", release.Names()...)
 }
 
 func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, err error) {
-	log := slog.New(slog.NewTextHandler(stderr, nil))
+	log := loggerOf(f.command)
 	options.Control, options.Log, options.Out = f.control, log, stderr
 	options.Server.ManualClock, options.Server.Core.Brokers = f.manualClock, f.brokers
 	if options.Server.Listeners, err = standalone.Listeners(f.listen, f.advertise, f.port, f.brokers); err != nil {

@@ -31,7 +31,7 @@ func ctlCommand() *cobra.Command {
 			}
 			return nil
 		},
-		ValidArgsFunction: completeVerb,
+		ValidArgsFunction: completeStep,
 		RunE: func(command *cobra.Command, args []string) error {
 			args, err := takeLaterFlags(command, args)
 			if err != nil {
@@ -88,16 +88,4 @@ func stepOf(args []string) (*steps.Step, error) {
 		tokens = append(tokens, steps.Argument(arg))
 	}
 	return steps.NewIn(".", args[0], tokens...)
-}
-
-func completeVerb(_ *cobra.Command, args []string, _ string) (verbs []cobra.Completion, _ cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveDefault
-	}
-	for _, d := range steps.Definitions() {
-		if !d.ScriptOnly {
-			verbs = append(verbs, cobra.CompletionWithDesc(d.Verb, d.Usage))
-		}
-	}
-	return verbs, cobra.ShellCompDirectiveNoFileComp
 }

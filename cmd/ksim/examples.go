@@ -21,24 +21,41 @@ func init() { commands = append(commands, examplesCommand) }
 const scriptSuffix = ".ksim"
 
 func examplesCommand() *cobra.Command {
-	return &cobra.Command{
+	var asJSON bool
+	command := &cobra.Command{
 		Use:   "examples [NAME]",
 		Short: "List the shipped scripts, or print one",
 		Example: `  ksim examples
-  ksim examples acks-1 > mine.ksim`,
+  ksim examples acks-1 > mine.ksim
+  ksim examples --json`,
 		Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			return exampleNames(), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return listExamples(command.OutOrStdout())
+				return listExamples(command.OutOrStdout(), asJSON)
 			}
-			text, err := exampleText(args[0])
-			fmt.Fprint(command.OutOrStdout(), text)
+			e, err := exampleNamed(args[0])
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(command.OutOrStdout(), e)
+			}
+			_, err = io.WriteString(command.OutOrStdout(), e.Script)
 			return err
 		},
 	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print each script with its name and lesson as JSON")
+	return command
+}
+
+// example is a shipped script, whose first line says what it teaches.
+type example struct {
+	Name   string `json:"name"`
+	Lesson string `json:"lesson"`
+	Script string `json:"script"`
 }
 
 func exampleNames() []string {
@@ -50,28 +67,36 @@ func exampleNames() []string {
 	return names
 }
 
-func exampleText(name string) (string, error) {
-	text, err := fs.ReadFile(scenarios.Examples(), strings.TrimSuffix(strings.ToLower(name), scriptSuffix)+scriptSuffix)
+func exampleNamed(name string) (example, error) {
+	base := strings.TrimSuffix(strings.ToLower(name), scriptSuffix)
+	text, err := fs.ReadFile(scenarios.Examples(), base+scriptSuffix)
 	if err != nil {
-		return "", fmt.Errorf("there is no example %q; did you mean %q? ksim examples lists them", name, suggest.Nearest(name, exampleNames()))
+		return example{}, fmt.Errorf("there is no example %q; did you mean %q? ksim examples lists them", name, suggest.Nearest(name, exampleNames()))
 	}
-	return string(text), nil
+	lesson, _, _ := strings.Cut(string(text), "\n")
+	return example{base, strings.TrimSpace(strings.TrimPrefix(lesson, "#")), string(text)}, nil
 }
 
 func exampleSource(name string) (script.Source, error) {
-	text, err := exampleText(name)
-	return script.Source{Name: name, Load: func() (*steps.Script, error) { return steps.Parse(name, text) }}, err
+	e, err := exampleNamed(name)
+	return script.Source{Name: name, Load: func() (*steps.Script, error) { return steps.Parse(name, e.Script) }}, err
 }
 
-func listExamples(out io.Writer) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+func listExamples(out io.Writer, asJSON bool) error {
+	var all []example
 	for _, name := range exampleNames() {
-		text, err := exampleText(name)
+		e, err := exampleNamed(name)
 		if err != nil {
 			return err
 		}
-		lesson, _, _ := strings.Cut(text, "\n")
-		fmt.Fprintf(table, "%s\t%s\n", name, strings.TrimSpace(strings.TrimPrefix(lesson, "#")))
+		all = append(all, e)
+	}
+	if asJSON {
+		return printJSON(out, all)
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, e := range all {
+		fmt.Fprintf(table, "%s\t%s\n", e.Name, e.Lesson)
 	}
 	return table.Flush()
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -20,6 +21,8 @@ func serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a cluster for clients in any language",
+		Long: `Run a cluster for clients in any language, until SIGINT, SIGTERM or SIGHUP.
+Once all brokers listen, it prints KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL.`,
 		Example: `  ksim serve --topic orders --control 127.0.0.1:9091
   ksim serve --port 0 --ready-file ksim.json --set min.insync.replicas=2
   ksim serve --tls --user alice:secret --acl "allow alice all topic=orders"
@@ -45,9 +48,12 @@ func serveCommand() *cobra.Command {
 				defer os.Remove(readyFile)
 			}
 			fmt.Fprintln(command.OutOrStdout(), strings.Join(cluster.Environment(), "\n"))
+			log := loggerOf(command)
+			log.Info("the cluster is ready", "bootstrap", cluster.Bootstrap(), "control", cluster.ControlURL())
 			if err := cluster.Wait(ctx); err != nil {
 				return failed(err)
 			}
+			log.Info("the cluster is closing", "cause", context.Cause(ctx))
 			return nil
 		},
 	}
