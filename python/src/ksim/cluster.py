@@ -1,0 +1,152 @@
+"""Runs `ksim serve`, and drives it through its control endpoint."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
+from importlib.metadata import files
+from os import PathLike
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ksim.views import Audit, Status, decode
+
+_EXIT_SECONDS = 10
+
+
+class KsimError(Exception):
+    """The cluster did not start or answer, or a step is wrong or cannot be done."""
+
+
+class Unmet(AssertionError):
+    """An `expect`, `wait` or `settle` did not hold."""
+
+
+def _binary() -> str:
+    for file in files("ksim") or []:
+        if file.name in ("ksim", "ksim.exe"):
+            return str(file.locate())
+    raise KsimError("this installation of ksim lacks its binary; install the wheel again")
+
+
+def _each(values: str | Iterable[str]) -> Iterable[str]:
+    return [values] if isinstance(values, str) else values
+
+
+class Cluster:
+    """A cluster in a process of its own, on free ports. Close it, or use it in a `with` statement.
+
+    Args:
+        topics: Each is `NAME`, `NAME:PARTITIONS`, or `NAME KEY=VALUE...` as in the step `topic`.
+        brokers: How many; their ids count from 1.
+        settings: Kafka's broker settings.
+        flags: Further arguments of `ksim serve`, such as `["--tls"]`.
+    """
+
+    bootstrap: str
+    """The value for a client's `bootstrap.servers`."""
+    control: str
+    """The URL of the control endpoint."""
+    tls: Mapping[str, str]
+    """With TLS, the paths of the PEM files `ca`, `cert`, `key` and `keystore`."""
+
+    def __init__(
+        self,
+        *,
+        topics: str | Iterable[str] = (),
+        brokers: int = 3,
+        settings: Mapping[str, str | int | float | bool] | None = None,
+        flags: str | Iterable[str] = (),
+    ) -> None:
+        command = [_binary(), "serve", "--port=0", "--exit-with-parent", f"--brokers={brokers}"]
+        command += [f"--topic={topic}" for topic in _each(topics)]
+        for name, value in (settings or {}).items():
+            command.append(f"--set={name}={json.dumps(value) if isinstance(value, bool) else value}")
+        with ExitStack() as undo:
+            folder = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="ksim-")))
+            self._log = folder / "log"
+            with self._log.open("wb") as log:
+                # In a session of its own, it outlasts a Ctrl-C for as long as the tests take to clean up.
+                self._process = subprocess.Popen(
+                    [*command, *_each(flags), f"--ready-file={folder / 'ready.json'}"],
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    start_new_session=True,
+                )
+            undo.callback(self._end_process)
+            self._await_ready(folder / "ready.json")
+            self._undo = undo.pop_all()
+
+    def _await_ready(self, ready_file: Path) -> None:
+        assert self._process.stdout
+        self._process.stdout.readline()  # it prints its addresses once the file is there
+        if not ready_file.exists():
+            raise KsimError(f"the cluster did not start: {self.log().strip()}")
+        ready = json.loads(ready_file.read_bytes())
+        self.bootstrap, self.control = ready["bootstrap"], ready["control"]
+        self.tls = {name: path for name, path in ready.get("tls", {}).items() if isinstance(path, str)}
+
+    def _end_process(self) -> None:
+        self._process.terminate()
+        try:
+            self._process.communicate(timeout=_EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.communicate()
+
+    def __enter__(self) -> "Cluster":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<ksim.Cluster {self.bootstrap}>"
+
+    def close(self) -> None:
+        """Ends the cluster, and waits until its process is gone. It can be called more than once."""
+        self._undo.close()
+
+    def run(self, *steps: str) -> str:
+        """Does steps, such as `"kill leader:orders/0"`, and returns what they print. Each may hold several lines."""
+        __tracebackhide__ = True
+        return self._request("POST", "/steps", "\n".join(steps)).decode(errors="replace")
+
+    def status(self) -> Status:
+        """Describes the brokers, partitions and groups."""
+        return decode(Status, json.loads(self._request("GET", "/status")))
+
+    def audit(self) -> Audit:
+        """Tells what has become of the clients' records. After a fault, run `settle` first for a last word."""
+        return decode(Audit, json.loads(self._request("GET", "/audit")))
+
+    def timeline(self, path: str | PathLike[str]) -> Path:
+        """Writes what has happened so far as a self-contained HTML page, and returns its absolute path."""
+        page = Path(path).absolute()
+        page.write_bytes(self._request("GET", "/timeline.html"))
+        return page
+
+    def log(self) -> str:
+        """Returns the cluster's notices, such as why a client failed to authenticate."""
+        return self._log.read_text(encoding="utf-8", errors="replace") if self._log.exists() else ""
+
+    def _request(self, method: str, path: str, body: str = "") -> bytes:
+        __tracebackhide__ = True
+        if self._process.poll() is not None:  # its port may be another cluster's by now
+            raise KsimError(f"the cluster has ended with status {self._process.returncode}\n{self.log()}".strip())
+        try:
+            # Unlike urllib, this ignores HTTP_PROXY.
+            with closing(HTTPConnection(urlsplit(self.control).netloc)) as connection:
+                connection.request(method, path, body.encode())
+                response = connection.getresponse()
+                content = response.read()
+        except (OSError, HTTPException) as error:
+            raise KsimError(f"the cluster did not answer: {error}\n{self.log()}".strip()) from error
+        if response.status == HTTPStatus.OK:
+            return content
+        failure = Unmet if response.status == HTTPStatus.EXPECTATION_FAILED else KsimError
+        raise failure(content.decode(errors="replace").strip())

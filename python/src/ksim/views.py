@@ -1,0 +1,138 @@
+"""The control endpoint's JSON as plain values."""
+
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, TypeVar, get_args, get_origin
+
+View = TypeVar("View")
+
+
+def decode(kind: type[View], value: Any) -> View:  # noqa: ANN401
+    """Fills a view from JSON, leaving out the keys that it has no field for."""
+    item: Any = kind
+    if get_origin(kind) is list:
+        return item(decode(get_args(kind)[0], element) for element in value or [])  # type: ignore[no-any-return]
+    if is_dataclass(kind):
+        known: dict[str, Any] = {f.name: f.type for f in fields(kind)}
+        return kind(**{name: decode(known[name], value[name]) for name in known if name in value})
+    return item(value)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that happened to a partition. Fields that do not apply to its kind are empty."""
+
+    kind: str
+    topic: str
+    partition: int
+    count: int
+    offset: int
+    last_offset: int
+    cause: str
+    client: str = ""
+    group: str = ""
+    acks: str = ""
+    replicas: list[int] = field(default_factory=list)
+    saved_by: list[str] = field(default_factory=list)
+    start_ns: int = 0
+    duration_ns: int = 0
+    ongoing: bool = False
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What has become of the clients' records and commits. Each count adds up the findings of its kind."""
+
+    acknowledged: int
+    lost: int
+    duplicated: int
+    reordered: int
+    mismatched: int
+    unavailable: int
+    single_copy: int
+    aborted: int
+    refused: int
+    truncated: int
+    vanished: int
+    skipped: int
+    partial_transactions: int
+    lost_commits: int
+    rewound_commits: int
+    unwritable: int
+    unreadable: int
+    skipped_outages: int
+    findings: list[Finding]
+    dropped: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Broker:
+    """A broker, whose state is running, starting, paused or down."""
+
+    id: int
+    state: str
+    fenced: bool
+    address: str
+
+
+@dataclass(frozen=True)
+class Replica:
+    """One broker's log of a partition. `flushed` is the end of what would survive a power loss."""
+
+    broker: int
+    log_start: int
+    high_watermark: int
+    log_end: int
+    flushed: int
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A partition as the controller has decided it. Without a leader, `leader` and the offsets are -1."""
+
+    topic: str
+    partition: int
+    leader: int
+    leader_epoch: int
+    replicas: list[int]
+    isr: list[int]
+    elr: list[int]
+    log_start: int
+    high_watermark: int
+    log_end: int
+    logs: list[Replica]
+
+
+@dataclass(frozen=True)
+class GroupOffset:
+    """A group's progress on a partition. What is not known is -1."""
+
+    topic: str
+    partition: int
+    committed: int
+    lag: int
+
+
+@dataclass(frozen=True)
+class Group:
+    """A consumer group, with its state as Kafka spells it."""
+
+    group: str
+    state: str
+    generation: int
+    coordinator: int
+    offsets: list[GroupOffset]
+
+
+@dataclass(frozen=True)
+class Status:
+    """The cluster at one instant."""
+
+    elapsed_ms: int
+    skipped_ms: int
+    brokers: list[Broker]
+    partitions: list[Partition]
+    groups: list[Group]
+
+    def partition(self, topic: str, index: int = 0) -> Partition:
+        """Returns one partition, or raises KeyError."""
+        return {f"{p.topic}/{p.partition}": p for p in self.partitions}[f"{topic}/{index}"]

@@ -1,0 +1,94 @@
+"""These tests run against the installed wheel."""
+
+import json
+import socket
+import subprocess
+import sysconfig
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+from ksim import Audit, Cluster, KsimError, Unmet
+
+COMMAND = Path(sysconfig.get_path("scripts"), "ksim")
+LOSE_A_RECORD = ("stall 2 3", "produce orders acks=1 value=a", "kill 1", "heal", "settle")
+
+pytestmark = pytest.mark.ksim(topics="orders replicas=1,2,3", settings={"num.partitions": 2})
+
+
+def test_the_audit_tells_of_a_loss(ksim: Cluster) -> None:
+    ksim.run(*LOSE_A_RECORD)
+    audit = ksim.audit()
+    assert (audit.acknowledged, audit.lost) == (1, 1)
+    assert (audit.findings[0].kind, audit.findings[0].saved_by) == ("lost", ["acks=all"])
+
+
+def test_the_audit_has_every_count_of_the_binary(ksim: Cluster) -> None:
+    printed = subprocess.check_output([COMMAND, "ctl", "--control", ksim.control, "--json", "audit"])
+    assert set(json.loads(printed)) <= {field.name for field in fields(Audit)}
+
+
+def test_the_status_shows_each_replica_and_group(ksim: Cluster) -> None:
+    ksim.run("produce orders/0 count=3", "commit group=billing orders/0 offset=1")
+    ksim.run("stall 3", "produce orders/0 acks=1", "kill 2")
+    status = ksim.status()
+    assert [log.log_end for log in status.partition("orders").logs] == [4, 4, 3]
+    assert [broker.state for broker in status.brokers] == ["running", "down", "running"]
+    assert [(group.group, group.offsets[0].committed) for group in status.groups] == [("billing", 1)]
+    with pytest.raises(KeyError, match="orders/7"):
+        status.partition("orders", 7)
+
+
+def test_the_timeline_is_a_page_that_holds_the_story(ksim: Cluster, tmp_path: Path) -> None:
+    ksim.run(*LOSE_A_RECORD)
+    page = ksim.timeline(tmp_path / "lost.html").read_text(encoding="utf-8")
+    assert page.lower().startswith("<!doctype html>")
+    assert "stall 2 3" in page
+
+
+def test_an_unmet_check_is_an_assertion_and_a_wrong_step_is_not(ksim: Cluster) -> None:
+    with pytest.raises(Unmet, match=r"(?s)line 2.*actual leader=1"):
+        ksim.run("heal", "expect partition orders/0 leader=2")
+    with pytest.raises(KsimError, match='did you mean "kill"'):
+        ksim.run("kil 1")
+
+
+def test_steps_carry_any_text_past_a_proxy_setting(ksim: Cluster, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("http_proxy", ksim.control + "/not-a-proxy")
+    with pytest.raises(Unmet, match="thé☕"):
+        ksim.run("seed orders value=thé☕ partition=0", "expect partition orders/0 values=tea")
+
+
+@pytest.mark.ksim(brokers=4, settings={"unclean.leader.election.enable": True})
+def test_the_closest_marker_adds_to_the_others(ksim: Cluster) -> None:
+    assert len(ksim.bootstrap.split(",")) == 4
+    assert len(ksim.status().partitions) == 2
+    ksim.run("stall 2 3", "produce orders/0", "kill 1", "heal", "settle", "expect audit lost=1")
+
+
+@pytest.mark.ksim(flags=["--tls"])
+def test_tls_files_are_named(ksim: Cluster) -> None:
+    assert "BEGIN CERTIFICATE" in Path(ksim.tls["ca"]).read_text()
+
+
+def test_a_cluster_that_cannot_start_says_why() -> None:
+    with pytest.raises(KsimError, match=r'did you mean "min\.insync\.replicas"'):
+        Cluster(settings={"min.insync.replica": 2})
+
+
+def test_close_frees_the_ports() -> None:
+    with Cluster() as cluster:
+        address = urlsplit(cluster.control)
+    cluster.close()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection((address.hostname, address.port or 0))
+    with pytest.raises(KsimError, match="has ended"):
+        cluster.audit()
+
+
+def test_the_command_has_the_version_of_the_wheel_and_needs_no_path() -> None:
+    printed = subprocess.check_output([COMMAND, "version", "--json"], env={})
+    assert json.loads(printed)["version"] == version("ksim")
