@@ -36,6 +36,9 @@ type Cluster struct {
 	// test is nil without a test, and once it is over.
 	test testing.TB
 	logf func(format string, args ...any)
+	// logging counts the notices on their way to the test, which must not be logged to once it is over.
+	logging sync.WaitGroup
+	broke   sync.Once
 }
 
 // Start starts a cluster that ends with the test. If the test fails, it logs what happened in the cluster.
@@ -48,9 +51,13 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	}
 	t.Cleanup(func() {
 		c.Close()
+		if err := c.server.Broken(); err != nil {
+			c.reportBroken(err) // in case the test would end before it is told
+		}
 		c.mu.Lock()
 		c.test, c.logf = nil, func(string, ...any) {}
 		c.mu.Unlock()
+		c.logging.Wait()
 		if t.Failed() {
 			t.Log(c.report())
 		}
@@ -77,12 +84,12 @@ func start(t testing.TB, options []Option) (*Cluster, error) {
 	}
 	c := &Cluster{test: t, logf: s.logf}
 	s.server.Notice = c.notice
-	s.server.Broken = func(err error) { _ = c.loudly(err) }
+	s.server.Broken = c.reportBroken
 	var err error
 	if c.server, err = server.New(s.server); err != nil {
 		return nil, err
 	}
-	c.runner = &steps.Runner{Host: c.server, StartUp: s.startUp}
+	c.runner = &steps.Runner{Host: c.server, StartUp: s.startUp, Ended: c.server.Ended}
 	if err := c.runner.RunStartUp(context.Background(), io.Discard); err != nil {
 		c.Close()
 		return nil, err
@@ -108,14 +115,16 @@ func (c *Cluster) Handler() http.Handler { return control.Handler(c.runner) }
 
 func (c *Cluster) notice(text string) {
 	c.mu.Lock()
-	logf, test := c.logf, c.test
-	if test != nil {
-		defer c.mu.Unlock() // a test must not be logged to once it is over
-	} else {
-		c.mu.Unlock()
+	logf := c.logf
+	if c.test != nil {
+		c.logging.Add(1)
+		defer c.logging.Done()
 	}
+	c.mu.Unlock()
 	logf("ksim: %s", text)
 }
+
+func (c *Cluster) reportBroken(err error) { c.broke.Do(func() { _ = c.loudly(err) }) }
 
 // checked fails the test, if there is one, with an error that is not nil.
 func (c *Cluster) checked(err error) error {

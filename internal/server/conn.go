@@ -6,9 +6,9 @@ import (
 	"errors"
 	"io"
 	"net"
+	"runtime/debug"
+	"sync/atomic"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/core"
 )
@@ -17,8 +17,8 @@ const (
 	readBufferSize = 16 << 10
 	// lastWriteTimeout is how long a client has to take a reply that its broker sent before it hung up.
 	lastWriteTimeout = time.Second
-	// lastReadTimeout is how long acks=0 writes are still read after that. The client believes that
-	// they were sent, so the audit must count them.
+	// lastReadTimeout is how long a producer's writes are still read after that. The client believes
+	// that they were sent, so the audit must know of them.
 	lastReadTimeout = 5 * time.Millisecond
 )
 
@@ -31,13 +31,18 @@ type conn struct {
 	socket net.Conn
 	// stream is the socket, or TLS on top of it.
 	stream   io.ReadWriter
+	inlet    inlet
 	reader   *bufio.Reader
 	broker   int32
+	host     string // the client's
 	protocol Protocol
 	login    login
 	// alive ends when the broker or the server drops the connection.
 	alive context.Context
 	drop  context.CancelFunc
+	// wanted ends with alive, or when the client is seen to have hung up.
+	wanted  context.Context
+	abandon context.CancelFunc
 
 	cluster       *core.Cluster
 	core          *core.Conn
@@ -47,22 +52,31 @@ type conn struct {
 	out           []byte
 
 	outbox outbox
-	// Only the reading goroutine sets these, under the lock. While submitting, it writes the replies itself.
-	submitting, writesUnacknowledged bool
+	// Only the reading goroutine sets submitting, under the lock. Meanwhile it writes the replies itself.
+	submitting bool
+	produces   atomic.Bool
+	// dismissed says that the broker has hung up. What is still read reaches only the audit.
+	dismissed atomic.Bool
 }
 
 // adopt starts serving a socket. The lock is held.
 func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
-	c := &conn{server: s, socket: socket, stream: socket, broker: p.broker, protocol: s.protocols[p.index]}
+	c := &conn{server: s, socket: socket, stream: socket, broker: p.broker, host: clientHost, protocol: s.protocols[p.index]}
 	c.outbox.init(c.writeReply)
 	c.alive, c.drop = context.WithCancel(context.Background())
+	c.wanted, c.abandon = context.WithCancel(c.alive)
 	s.conns[c] = struct{}{}
-	admitted := s.admitted
+	admitted, oneTooMany := s.admitted, len(s.conns) > maxConnections
 	s.routines.Go(func() {
 		defer c.close()
+		defer c.guard()
+		if oneTooMany {
+			c.announce("refuses a connection from %s: the cluster has %d, which is ksim's limit; does a test leave clients open?", c.host, maxConnections)
+			return
+		}
 		select {
 		case <-admitted:
-			if c.connect(core.Client{Host: clientHost, Listener: p.index}) && (!c.protocol.TLS || c.startTLS()) {
+			if c.connect(p.index) && (!c.protocol.TLS || c.startTLS()) {
 				c.serve()
 			}
 		case <-c.alive.Done():
@@ -70,18 +84,44 @@ func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
 	})
 }
 
-func (c *conn) connect(client core.Client) bool {
-	return c.do(func(cluster *core.Cluster) (err error) {
-		c.cluster = cluster
-		if c.core, err = cluster.Connect(c.broker, client, c); err != nil {
-			return err
+var errQueued = errors.New("the broker has no room for another connection")
+
+// connect reports whether the broker took the connection. It waits for as long as the broker is full.
+func (c *conn) connect(listener int) bool {
+	try := func(cluster *core.Cluster) error { return c.tryConnect(cluster, listener) }
+	err := c.do(try)
+	if errors.Is(err, errQueued) {
+		c.announce("is at max.connections, and leaves a connection from %s waiting", c.host)
+	}
+	for errors.Is(err, errQueued) {
+		if _, err = c.server.Await(c.alive, longestSleep, func(cluster *core.Cluster) bool { return !c.mustQueue(cluster) }); err == nil {
+			err = c.do(try)
 		}
-		c.maxFrame = cluster.BrokerSetting(c.broker, frameLimit).Count()
-		if c.protocol.SASL {
-			c.maxLoginFrame = cluster.BrokerSetting(c.broker, loginFrameLimit).Count()
-		}
-		return nil
-	}) == nil
+	}
+	return err == nil
+}
+
+func (c *conn) tryConnect(cluster *core.Cluster, listener int) (err error) {
+	if !cluster.Accepts(c.broker) {
+		return net.ErrClosed
+	}
+	if c.mustQueue(cluster) {
+		return errQueued
+	}
+	if err := c.checkHostQuota(cluster); err != nil {
+		cluster.Notice(c.broker, "refuses a connection from %s: %v", c.host, err)
+		return err
+	}
+	c.cluster = cluster
+	if c.core, err = cluster.Connect(c.broker, core.Client{Host: c.host, Listener: listener}, c); err != nil {
+		return err
+	}
+	c.occupy(1)
+	c.maxFrame = cluster.BrokerSetting(c.broker, frameLimit).Count()
+	if c.protocol.SASL {
+		c.maxLoginFrame = cluster.BrokerSetting(c.broker, loginFrameLimit).Count()
+	}
+	return nil
 }
 
 // do is Server.Do, unless the connection was dropped, perhaps with its whole cluster.
@@ -94,69 +134,23 @@ func (c *conn) do(f func(*core.Cluster) error) error {
 	})
 }
 
-func (c *conn) serve() {
-	c.reader = bufio.NewReaderSize(c.stream, readBufferSize)
-	for (c.alive.Err() == nil || c.writesUnacknowledged) && c.outbox.awaitRoom() {
-		header, body, err := c.readRequest()
-		if bad, ok := errors.AsType[*badRequest](err); ok {
-			c.complain(bad)
-		}
-		if err != nil {
-			return
-		}
-		if c.protocol.SASL && !c.serveSASL(header, body) || !c.protocol.SASL && c.submit(header, body, nil) == nil {
-			return
-		}
+// guard confines a panic outside the lock to its connection, since it cannot have damaged the cluster.
+func (c *conn) guard() {
+	if p := recover(); p != nil {
+		c.announce("closes a connection from %s after a panic: %v\n%s", c.host, p, debug.Stack())
+		c.abort()
 	}
-}
-
-// submit passes a request on without waiting for its reply, so that what a client pipelines reaches
-// the broker's backlog. It returns nil if the connection has ended. For a SASL request, decide gives
-// the broker's answer; it is not called if a hook answers.
-func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) *debt {
-	produce, _ := body.(*kmsg.ProduceRequest)
-	d := &debt{header: h, silent: produce != nil && produce.Acks == 0}
-	answer, ok := c.runHooks(body)
-	if !ok {
-		return nil
-	}
-	defer c.outbox.flush()
-	if answer != nil {
-		d.reply.Body, d.ready = answer, true
-		c.outbox.add(d)
-		return d
-	}
-	request := core.NewRequest(body, c.clientID)
-	if decide != nil {
-		request.SASLAnswer = decide()
-	}
-	c.outbox.add(d)
-	if c.do(func(cluster *core.Cluster) error {
-		c.submitting, c.writesUnacknowledged = true, c.writesUnacknowledged || d.silent
-		c.core.Submit(request)
-		cluster.Run()
-		c.submitting = false
-		return nil
-	}) != nil {
-		return nil
-	}
-	return d
-}
-
-// respond is submit for a request on whose reply the next one depends. It reports whether the
-// connection is still open.
-func (c *conn) respond(h header, body kmsg.Request, decide func() kmsg.Response) (kmsg.Response, bool) {
-	if d := c.submit(h, body, decide); d != nil && c.outbox.awaitPaid(d) {
-		return d.reply.Body, true
-	}
-	return nil, false
 }
 
 func (c *conn) complain(why error) { c.complainOf(c.clientID, why) }
 
 func (c *conn) complainOf(clientID string, why error) {
+	c.announce("closes the connection of client %.200q: %v", clientID, why)
+}
+
+func (c *conn) announce(format string, args ...any) {
 	_ = c.do(func(cluster *core.Cluster) error { // a closed server has nobody to tell
-		cluster.Notice(c.broker, "closes the connection of client %q: %v", clientID, why)
+		cluster.Notice(c.broker, format, args...)
 		return nil
 	})
 }
@@ -171,13 +165,10 @@ func (c *conn) Deliver(reply core.Reply) {
 
 // Disconnect implements core.Peer.
 func (c *conn) Disconnect() {
+	c.dismissed.Store(true)
 	c.drop()
 	c.outbox.end()
-	readUntil := longAgo
-	if c.writesUnacknowledged {
-		readUntil = time.Now().Add(lastReadTimeout)
-	}
-	_ = c.socket.SetReadDeadline(readUntil)
+	_ = c.socket.SetReadDeadline(longAgo)
 	_ = c.socket.SetWriteDeadline(time.Now().Add(lastWriteTimeout))
 }
 
@@ -192,6 +183,7 @@ func (c *conn) close() {
 	_ = c.do(func(*core.Cluster) error { // an error means that it is dropped already
 		if c.core != nil {
 			c.core.Close()
+			c.occupy(-1)
 		}
 		return nil
 	})

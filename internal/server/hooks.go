@@ -31,18 +31,25 @@ func (s *Server) editHooks(edit func([]*Hook) []*Hook) {
 	s.hooks.Store(new(edit(hooks)))
 }
 
-// callUser runs the user's code, and returns false if the connection ended first. The code gets a
-// goroutine of its own, so that Close need not wait for it, and it may call Close.
-func (c *conn) callUser(f func()) bool {
+// callUser runs the user's code, and returns false if the broker or the server ended the connection
+// first. The code gets a goroutine of its own, so that Close need not wait for it, and it may call
+// Close. Its context also ends when the client hangs up.
+func (c *conn) callUser(f func(context.Context)) bool {
+	over, stop := context.WithCancel(c.alive)
 	returned := make(chan struct{})
 	go func() {
+		defer stop()
 		defer close(returned) // also when f calls t.FailNow
-		f()
+		f(c.wanted)
 	}()
+	if !c.inlet.watch(over.Done()) {
+		c.abandon()
+		<-over.Done()
+	}
 	select {
 	case <-returned:
 		return true
-	case <-c.alive.Done():
+	default:
 		return false
 	}
 }
@@ -50,20 +57,20 @@ func (c *conn) callUser(f func()) bool {
 // runHooks returns the first hook's answer, or false if the connection ended first.
 func (c *conn) runHooks(request kmsg.Request) (kmsg.Response, bool) {
 	hooks := c.server.hooks.Load()
-	if hooks == nil || len(*hooks) == 0 {
+	if hooks == nil || len(*hooks) == 0 || c.dismissed.Load() {
 		return nil, true
 	}
 	var answer kmsg.Response
 	clientID := c.clientID
-	returned := c.callUser(func() {
+	returned := c.callUser(func(ctx context.Context) {
 		for _, hook := range *hooks {
-			if answer = (*hook)(c.alive, c.broker, clientID, request); answer != nil {
+			if answer = (*hook)(ctx, c.broker, clientID, request); answer != nil {
 				return
 			}
 		}
 	})
 	if !returned || answer == nil {
-		return nil, c.alive.Err() == nil
+		return nil, returned
 	}
 	if answer.Key() != request.Key() {
 		c.complain(fmt.Errorf("a hook answered its %s with a %s response", kmsg.NameForKey(request.Key()), kmsg.NameForKey(answer.Key())))

@@ -34,6 +34,8 @@ type outbox struct {
 	debts          []*debt
 	bytes, awaited int
 	flushing       bool
+	// freed, if the reader waits for room, is closed at the next change.
+	freed chan struct{}
 	// ended says that no more replies will come. failed says that a write did.
 	ended, failed bool
 }
@@ -81,14 +83,22 @@ func (o *outbox) flush() {
 		o.count(d, -1)
 	}
 	o.flushing = false
+	o.wake()
+}
+
+func (o *outbox) wake() {
 	o.changed.Broadcast()
+	if o.freed != nil {
+		close(o.freed)
+		o.freed = nil
+	}
 }
 
 func (o *outbox) end() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.ended = true
-	o.changed.Broadcast()
+	o.wake()
 }
 
 func (o *outbox) await(done func() bool) bool {
@@ -100,12 +110,20 @@ func (o *outbox) await(done func() bool) bool {
 	return done()
 }
 
-// awaitRoom holds the reader back while the client does not take its replies, or is too far ahead of
-// them. It reports false if the connection is of no more use.
-func (o *outbox) awaitRoom() bool {
-	return o.await(func() bool {
-		return !o.failed && !o.flushing && o.bytes < maxUnansweredBytes && o.awaited < maxAwaitedReplies
-	})
+// awaitWrites waits while the client does not take its replies, and reports whether there is room
+// for another request. If there may be later, it returns a channel that is closed when to ask again.
+func (o *outbox) awaitWrites() (freed <-chan struct{}, hasRoom bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.flushing {
+		o.changed.Wait()
+	}
+	hasRoom = !o.failed && o.bytes < maxUnansweredBytes && o.awaited < maxAwaitedReplies
+	if hasRoom || o.failed || o.ended {
+		return nil, hasRoom
+	}
+	o.freed = make(chan struct{})
+	return o.freed, false
 }
 
 // awaitPaid reports whether a request's reply was written.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -141,7 +142,7 @@ func (c *conn) validateToken(token string, extensions map[string]string) (sasl.I
 		return sasl.ValidateUnsecured(token, time.Now())
 	}
 	who, err := sasl.Identity{}, errors.New("the validator did not return")
-	if !c.callUser(func() { who, err = validate(c.alive, token, extensions) }) {
+	if !c.callUser(func(ctx context.Context) { who, err = validate(ctx, token, extensions) }) {
 		return sasl.Identity{}, net.ErrClosed
 	}
 	return who, err

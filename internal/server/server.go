@@ -54,10 +54,12 @@ type Server struct {
 	ports       map[int32]*ports
 	memoryPorts int // how many were given out
 	conns       map[*conn]struct{}
+	occupied    map[origin]int // how many connections brokers have taken
 	// admitted is closed once clients may reach the cluster.
 	admitted chan struct{}
 	waits    []*wait
 	notices  []string
+	broken   error
 }
 
 // New starts a cluster and binds its ports. Clients that connect wait until Admit is called.
@@ -65,7 +67,7 @@ func New(options Options) (*Server, error) {
 	if len(options.Listeners) == 0 {
 		options.Listeners = []Listener{{Host: "127.0.0.1"}}
 	}
-	s := &Server{options: options, ports: map[int32]*ports{}, conns: map[*conn]struct{}{}, admitted: make(chan struct{})}
+	s := &Server{options: options, ports: map[int32]*ports{}, conns: map[*conn]struct{}{}, occupied: map[origin]int{}, admitted: make(chan struct{})}
 	if err := s.secure(); err != nil {
 		return nil, err
 	}
@@ -108,7 +110,7 @@ func (s *Server) Do(f func(*core.Cluster) error) (err error) {
 		if p := recover(); p != nil {
 			broken = fmt.Errorf("ksim has a bug and has stopped: %v\n%s\nrecent events:\n%s", p, debug.Stack(), steps.RecentEvents(s.cluster, 50))
 			s.shutDown(broken)
-			err = broken
+			s.broken, err = broken, broken
 		}
 		notices := s.notices
 		s.notices = nil
@@ -121,20 +123,50 @@ func (s *Server) Do(f func(*core.Cluster) error) (err error) {
 	s.clock.catchUp(s.cluster)
 	err = f(s.cluster)
 	s.cluster.Run()
+	s.stopAtBreach()
 	s.finishWaits()
 	s.clock.arm(s.cluster, s.tick)
 	return err
 }
 
+// stopAtBreach treats what check-invariants finds like any other bug. Each breach comes with a notice.
+func (s *Server) stopAtBreach() {
+	if len(s.notices) > 0 && s.cluster.ChecksInvariants() {
+		if breaches := s.cluster.BrokenInvariants(); len(breaches) > 0 {
+			panic(breaches[0].Text())
+		}
+	}
+}
+
+// tell runs the user's code as callUser does, so that it may call Close too.
 func (s *Server) tell(notices []string, broken error) {
-	if s.options.Notice != nil {
+	if broken != nil && s.options.Broken != nil {
+		go s.options.Broken(broken)
+	}
+	if len(notices) == 0 || s.options.Notice == nil {
+		return
+	}
+	told := make(chan struct{})
+	go func() {
+		defer close(told)
 		for _, text := range notices {
 			s.options.Notice(text)
 		}
+	}()
+	select {
+	case <-told:
+	case <-s.done.Done():
 	}
-	if broken != nil && s.options.Broken != nil {
-		s.options.Broken(broken)
-	}
+}
+
+// Ended returns why the server has ended, or nil. It does not wait for the lock.
+func (s *Server) Ended() error { return context.Cause(s.done) }
+
+// Broken returns the error with which the core failed one of its own checks, or nil.
+func (s *Server) Broken() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.broken
 }
 
 // Inspect calls f, which must change nothing, with the cluster to itself. It works after Close too.
@@ -179,6 +211,7 @@ func (s *Server) Reset(prepare func() error) error {
 // Close ends the cluster, and returns once its ports are free and its goroutines gone. It can be
 // called more than once.
 func (s *Server) Close() {
+	s.end(ErrClosed) // a step that is skipping time sees it, and gives up the lock
 	s.mu.Lock()
 	s.shutDown(ErrClosed)
 	s.mu.Unlock()
@@ -199,4 +232,5 @@ func (s *Server) dropConns() {
 		c.abort()
 	}
 	clear(s.conns)
+	clear(s.occupied)
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -52,7 +51,7 @@ func (c *conn) readFrame() ([]byte, error) {
 	if size < 0 || size > limit {
 		return nil, badf("it announces a request of %d bytes, and %s is %d; does it speak TLS or HTTP to this port?", size, setting, limit)
 	}
-	if _, err := c.reader.Peek(4 + min(size, c.reader.Size()/4)); err != nil {
+	if _, err := c.reader.Peek(4 + min(size, c.reader.Size()-4)); err != nil {
 		return nil, err
 	}
 	_, _ = c.reader.Discard(4) // they were peeked
@@ -62,7 +61,9 @@ func (c *conn) readFrame() ([]byte, error) {
 			return frame, err
 		}
 		filled = len(frame)
-		frame = slices.Concat(frame, make([]byte, min(size-filled, 3*filled)))
+		grown := make([]byte, min(size, 4*filled))
+		copy(grown, frame)
+		frame = grown
 	}
 }
 
@@ -99,6 +100,9 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 		kmsg.SkipTags(&r)
 		h.taggedReply = key != kmsg.ApiVersions.Int16()
 	}
+	if err := screen(body, r.Src); err != nil {
+		return h, nil, badf("its %s v%d request %v", kmsg.NameForKey(key), version, err)
+	}
 	if !r.Ok() || body.ReadFrom(r.Src) != nil {
 		return h, nil, badf("its %s v%d request is malformed", kmsg.NameForKey(key), version)
 	}
@@ -107,6 +111,7 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 
 // writeReply drops the connection if it fails.
 func (c *conn) writeReply(h header, reply core.Reply) bool {
+	defer c.guard()
 	err := c.write(h, reply)
 	if err != nil {
 		c.abort()

@@ -21,7 +21,10 @@ import (
 	"github.com/ksim/ksim/internal/steps"
 )
 
-const loopback = "127.0.0.1"
+const (
+	loopback     = "127.0.0.1"
+	closeTimeout = 300 * time.Millisecond
+)
 
 // Options configure a Cluster.
 type Options struct {
@@ -57,7 +60,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if c.Server, err = server.New(options.Server); err != nil {
 		return nil, err
 	}
-	c.Runner = &steps.Runner{Host: c.Server, StartUp: options.StartUp}
+	c.Runner = &steps.Runner{Host: c.Server, StartUp: options.StartUp, Ended: c.Ended}
 	if err = c.writeTLSFiles(options.TLSDir, options.TLSClients); err == nil {
 		err = c.Runner.RunStartUp(ctx, options.Out)
 	}
@@ -145,11 +148,20 @@ func (c *Cluster) Wait(ctx context.Context) error {
 	}
 }
 
-// Close ends the cluster and its control endpoint.
+// Close ends the cluster and its control endpoint. The process is about to exit, so it does not wait
+// long for a step or a request that is still at work.
 func (c *Cluster) Close() {
 	_ = c.http.Close() // nothing is left to do about a listener that fails to close
-	c.Server.Close()
 	c.tls.remove()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		c.Server.Close()
+	}()
+	select {
+	case <-closed:
+	case <-time.After(closeTimeout):
+	}
 }
 
 // TopicScript reads the value of --topic: NAME, NAME:PARTITIONS[:REPLICATION], or a topic step without its verb.

@@ -28,6 +28,9 @@ type Runner struct {
 	// Programs is nil where `exec` is not allowed.
 	Programs Programs
 
+	// Ended, if set, returns an error once the host has ended. That interrupts a step.
+	Ended func() error
+
 	// These are used only inside Host.Do.
 	last      []int32
 	workloads *workloads
@@ -45,6 +48,14 @@ type Context struct {
 	step   *Step
 	traced bool
 	unsaid []string
+}
+
+// Err tells a step to stop, because its caller has given up or its host has ended.
+func (ctx *Context) Err() error {
+	if err := ctx.Context.Err(); err != nil || ctx.Ended == nil {
+		return err
+	}
+	return ctx.Ended()
 }
 
 // printLater prints once the step is over, so that a slow reader never holds up the cluster.

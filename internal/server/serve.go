@@ -1,0 +1,115 @@
+package server
+
+import (
+	"bufio"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/core"
+)
+
+// serve passes the client's requests on, until the connection ends.
+func (c *conn) serve() {
+	c.inlet = inlet{source: &lastReads{conn: c}, routines: &c.server.routines}
+	c.reader = bufio.NewReaderSize(&c.inlet, readBufferSize)
+	for c.alive.Err() == nil || c.produces.Load() {
+		hasRoom := c.awaitRoom()
+		if !hasRoom && !c.produces.Load() {
+			return
+		}
+		header, body, err := c.readRequest()
+		if bad, ok := errors.AsType[*badRequest](err); ok {
+			c.complain(bad)
+		}
+		if err != nil || !hasRoom && !isSilent(body) {
+			return
+		}
+		if c.protocol.SASL && !c.serveSASL(header, body) || !c.protocol.SASL && c.submit(header, body, nil) == nil {
+			return
+		}
+	}
+}
+
+// awaitRoom holds the reader back while the client does not take its replies, or is too far ahead of
+// them. It reports false if the connection ends first.
+func (c *conn) awaitRoom() bool {
+	for {
+		freed, ok := c.outbox.awaitWrites()
+		if freed == nil {
+			return ok
+		}
+		if !c.inlet.watch(freed) {
+			return false
+		}
+	}
+}
+
+// lastReads is the connection's stream. When the broker hangs up on a producer, it goes on for
+// lastReadTimeout, counted from when the reader gets to run.
+type lastReads struct {
+	*conn
+	begun bool
+}
+
+func (r *lastReads) Read(p []byte) (int, error) {
+	n, err := r.stream.Read(p)
+	if n > 0 || r.begun || !errors.Is(err, os.ErrDeadlineExceeded) || !r.produces.Load() {
+		return n, err
+	}
+	r.begun = true
+	_ = r.socket.SetReadDeadline(time.Now().Add(lastReadTimeout))
+	return r.stream.Read(p)
+}
+
+// isSilent reports whether a request is a write with acks=0.
+func isSilent(body kmsg.Request) bool {
+	produce, ok := body.(*kmsg.ProduceRequest)
+	return ok && produce.Acks == 0
+}
+
+// submit passes a request on without waiting for its reply, so that what a client pipelines reaches
+// the broker's backlog. It returns nil if the connection has ended. For a SASL request, decide gives
+// the broker's answer; it is not called if a hook answers.
+func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) *debt {
+	if body.Key() == kmsg.Produce.Int16() {
+		c.produces.Store(true)
+	}
+	d := &debt{header: h, silent: isSilent(body)}
+	answer, ok := c.runHooks(body)
+	if !ok {
+		return nil
+	}
+	defer c.outbox.flush()
+	if answer != nil {
+		d.reply.Body, d.ready = answer, true
+		c.outbox.add(d)
+		return d
+	}
+	request := core.NewRequest(body, c.clientID)
+	if decide != nil {
+		request.SASLAnswer = decide()
+	}
+	c.outbox.add(d)
+	if c.do(func(cluster *core.Cluster) error {
+		c.submitting = true
+		c.core.Submit(request)
+		cluster.Run()
+		c.submitting = false
+		return nil
+	}) != nil {
+		return nil
+	}
+	return d
+}
+
+// respond is submit for a request on whose reply the next one depends. It reports whether the
+// connection is still open.
+func (c *conn) respond(h header, body kmsg.Request, decide func() kmsg.Response) (kmsg.Response, bool) {
+	if d := c.submit(h, body, decide); d != nil && c.outbox.awaitPaid(d) {
+		return d.reply.Body, true
+	}
+	return nil, false
+}
