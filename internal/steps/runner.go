@@ -40,6 +40,8 @@ type Runner struct {
 type Context struct {
 	context.Context
 	*Runner
+	// Host is the runner's, unless StepOn gave another.
+	Host Host
 	// Out takes what the step prints.
 	Out io.Writer
 	// Result is the step's outcome as a value, for the Go API and JSON.
@@ -86,10 +88,15 @@ func direct(work func(*Context, *core.Cluster) error) Action {
 
 // Step runs one step, and returns its result.
 func (r *Runner) Step(ctx context.Context, step *Step, out io.Writer) (any, error) {
+	return r.StepOn(ctx, r.Host, step, out)
+}
+
+// StepOn is Step by way of another host of the same cluster, such as one that waits differently.
+func (r *Runner) StepOn(ctx context.Context, host Host, step *Step, out io.Writer) (any, error) {
 	if err := ctx.Err(); err != nil && step.Group != Checks {
 		return nil, err
 	}
-	run := &Context{Context: ctx, Runner: r, Out: out, step: step}
+	run := &Context{Context: ctx, Runner: r, Host: host, Out: out, step: step}
 	err := step.action(run)
 	if err != nil && run.traced {
 		_ = r.Host.Do(func(c *core.Cluster) error { // a closed cluster has no use for it
