@@ -104,6 +104,12 @@ func KafkaVersion(version string) Option {
 	return option(func(s *settings) { s.server.Core.KafkaVersion = version })
 }
 
+// MaxStoredBytes limits the records that the cluster keeps in memory, with each partition counted
+// once. A write past it fails with POLICY_VIOLATION. The default is 8 GiB.
+func MaxStoredBytes(n int64) Option {
+	return option(func(s *settings) { s.server.Core.MaxStoredBytes = n })
+}
+
 // RandomSeed sets the seed of the cluster's ids and chances. The default is 0.
 func RandomSeed(seed uint64) Option { return option(func(s *settings) { s.server.Core.Seed = seed }) }
 

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -240,7 +241,8 @@ func (c *Coordinator) timers(simulated bool) *clock.Queue {
 // newMemberID returns the prefix and a random UUID.
 func (c *Coordinator) newMemberID(prefix string) string {
 	a, b := c.env.Random.Uint64(), c.env.Random.Uint64()
-	return fmt.Sprintf("%s-%08x-%04x-4%03x-%04x-%012x", prefix, a>>32, a>>16&0xffff, a&0xfff, b>>50|0x8000, b&(1<<48-1))
+	suffix := fmt.Sprintf("-%08x-%04x-4%03x-%04x-%012x", a>>32, a>>16&0xffff, a&0xfff, b>>50|0x8000, b&(1<<48-1))
+	return prefix[:min(len(prefix), math.MaxInt16-len(suffix))] + suffix // other members' replies must be able to carry it
 }
 
 // once passes on only the first answer to a request that several events can end.

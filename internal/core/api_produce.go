@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -161,6 +160,9 @@ func (pr *production) append(w *write) *code.Error {
 			return err
 		}
 	}
+	if err := c.makeRoom(pr.proc.id, len(w.in.Batch.Bytes)); err != nil && !part.leader.Repeats(w.in.Batch) {
+		return err
+	}
 	if w.written, err = part.appendFromClient(w.in.Batch); err != nil {
 		return err
 	}
@@ -206,6 +208,7 @@ func (w *write) settle(expired bool) {
 func (pr *production) finish() {
 	r, resp := pr.request, kmsg.NewPtrProduceResponse()
 	var hints leaderHints
+	topics := map[fetchedName]int{}
 	failed := false
 	for i := range pr.writes {
 		w := &pr.writes[i]
@@ -216,7 +219,7 @@ func (pr *production) finish() {
 		case w.result.ErrorCode == code.KafkaStorageError && pr.body.Version <= 3:
 			w.result.ErrorCode = code.NotLeaderOrFollower
 		}
-		w.addTo(resp)
+		w.addTo(resp, topics)
 	}
 	for _, b := range hints {
 		address := r.address(b)
@@ -235,10 +238,13 @@ func (pr *production) finish() {
 	}
 }
 
-func (w *write) addTo(resp *kmsg.ProduceResponse) {
-	i := slices.IndexFunc(resp.Topics, func(t kmsg.ProduceResponseTopic) bool { return t.Topic == w.name.topic && t.TopicID == w.name.topicID })
-	if i < 0 {
+// addTo keeps the place of each topic in topics.
+func (w *write) addTo(resp *kmsg.ProduceResponse, topics map[fetchedName]int) {
+	name := fetchedName{topic: w.name.topic, topicID: w.name.topicID}
+	i, listed := topics[name]
+	if !listed {
 		i, resp.Topics = len(resp.Topics), append(resp.Topics, kmsg.ProduceResponseTopic{Topic: w.name.topic, TopicID: w.name.topicID})
+		topics[name] = i
 	}
 	w.topicAt, w.partitionAt = i, len(resp.Topics[i].Partitions)
 	resp.Topics[i].Partitions = append(resp.Topics[i].Partitions, w.result)

@@ -46,6 +46,8 @@ type Options struct {
 	// Network may be nil for a cluster that only simulated clients use.
 	Network         Network
 	FirstProducerID int64
+	// MaxStoredBytes limits the records in all logs. Zero means DefaultMaxStoredBytes.
+	MaxStoredBytes int64
 	// Eager runs every periodic event instead of skipping those that change nothing. The outcome is
 	// the same; tests use it to show that.
 	Eager bool
@@ -86,12 +88,16 @@ type Cluster struct {
 	trace        trace.Log
 	ledger       ledger.Ledger
 	watch        outageWatch
+	storage      storage
 }
 
 // New starts a cluster. All its brokers are serving when it returns.
 func New(options Options) (*Cluster, error) {
 	if options.Brokers < 1 || options.Brokers > MaxBrokers {
 		return nil, fmt.Errorf("a cluster has 1 to %d brokers, not %d", MaxBrokers, options.Brokers)
+	}
+	if options.MaxStoredBytes < 0 {
+		return nil, fmt.Errorf("the limit on stored bytes cannot be %d", options.MaxStoredBytes)
 	}
 	if options.Network == nil {
 		options.Network = noNetwork{}

@@ -35,6 +35,11 @@ func (c *Cluster) Seed(name string, records []seed.Record) error {
 			return fmt.Errorf("record %d: %w", i+1, err)
 		}
 	}
+	if len(leaders) > 0 {
+		if err := c.makeRoom(leaders[0].proc.id, batch.Size(batches)); err != nil {
+			return err
+		}
+	}
 	c.seeded += len(records)
 	for i, part := range leaders {
 		part.append(batches[i])

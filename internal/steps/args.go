@@ -33,6 +33,15 @@ func newArgs(tokens []Token) *Args {
 	return a
 }
 
+// refuseLongNames keeps out of the cluster what no reply could carry. Records are not strings on the wire.
+func (a *Args) refuseLongNames() {
+	for _, t := range a.tokens {
+		if len(t.Value) > math.MaxInt16 && !slices.Contains([]string{"key", "value", "values", "record"}, strings.ToLower(t.Key)) {
+			a.Failf("%q is longer than %d bytes, the most that a Kafka string holds", shorten(t.Value), math.MaxInt16)
+		}
+	}
+}
+
 // Failf rejects the step.
 func (a *Args) Failf(format string, args ...any) {
 	if a.err == nil {

@@ -88,6 +88,7 @@ func New(verb string, arguments ...Token) (*Step, error) {
 		return nil, fmt.Errorf("unknown step %q; did you mean %q?", shorten(verb), suggest.Nearest(verb, verbs))
 	}
 	args := newArgs(arguments)
+	args.refuseLongNames()
 	action := d.Parse(args)
 	if err := args.finish(); err != nil {
 		return nil, fmt.Errorf("%w (usage: %s)", err, strings.TrimSpace(d.Verb+" "+d.Usage))

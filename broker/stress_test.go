@@ -1,0 +1,151 @@
+package broker_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/pprof"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/broker"
+	"github.com/ksim/ksim/internal/testseed"
+)
+
+// eventually is for what the runtime gives no signal of, such as the end of a goroutine.
+func eventually(t *testing.T, problem func() string) {
+	t.Helper()
+	for ctx := limited(t); problem() != ""; time.Sleep(time.Millisecond) {
+		if ctx.Err() != nil {
+			t.Fatal(problem())
+		}
+	}
+}
+
+// descriptors counts the open files and sockets, or returns 0 where the system does not list them.
+func descriptors() int {
+	entries, _ := os.ReadDir("/dev/fd")
+	return len(entries)
+}
+
+func TestThousandClustersShareNothingAndLeaveNothing(t *testing.T) {
+	clusters := make([]*broker.Cluster, 1000)
+	if testseed.RaceDetector() {
+		clusters = clusters[:100]
+	}
+	scratch := t.TempDir()
+	t.Setenv("TMPDIR", scratch)
+	t.Chdir(scratch)
+	broker.Start(t).Close() // the runtime opens its poller on first use
+	before := descriptors()
+
+	pprof.Do(t.Context(), pprof.Labels("owner", "thousand"), func(context.Context) {
+		inParallel(len(clusters), func(i int) {
+			var err error
+			if clusters[i], err = broker.New(broker.Brokers(1), broker.Topic("orders")); err != nil {
+				t.Error(err)
+				return
+			}
+			conn := dialRaw(t, clusters[i].Addrs()[0])
+			defer conn.Close()
+			conn.produce(-1, fmt.Sprint(i))
+		})
+		inParallel(len(clusters), func(i int) {
+			if c := clusters[i]; c != nil {
+				defer c.Close()
+				equal(t, "values", c.Values("orders", 0, 1), []string{fmt.Sprint(i)})
+				equal(t, "acknowledged", c.Audit().Acknowledged, 1)
+			}
+		})
+	})
+
+	if after := descriptors(); after > before {
+		t.Errorf("%d files and sockets are open, and %d were", after, before)
+	}
+	if files, err := os.ReadDir(scratch); len(files) > 0 || err != nil {
+		t.Errorf("left on the disk: %v, %v", files, err)
+	}
+	eventually(t, func() string {
+		var stacks bytes.Buffer
+		pprof.Lookup("goroutine").WriteTo(&stacks, 1)
+		if strings.Contains(stacks.String(), `"owner":"thousand"`) {
+			return "goroutines are left:\n" + stacks.String()
+		}
+		return ""
+	})
+}
+
+func inParallel(n int, f func(i int)) {
+	var all sync.WaitGroup
+	for i := range n {
+		all.Go(func() { f(i) })
+	}
+	all.Wait()
+}
+
+// Each call races with all the others, from goroutines and from hooks. Errors are fine; a data race,
+// a deadlock or a broken cluster is not.
+func TestAnyCallIsSafeFromAnyGoroutineAndFromAHook(t *testing.T) {
+	c, err := broker.New(broker.Topic("orders"), broker.Logf(func(string, ...any) {}))
+	equal(t, "error", err, nil)
+	defer c.Close()
+	ended, end := context.WithCancel(t.Context())
+	end()
+	calls := []func(){
+		func() { c.Kill(2); c.Start(2) },
+		func() { c.Stall(3).Remove(); c.Heal() },
+		func() { c.Advance(time.Minute); c.Settle() },
+		func() { c.Run(t.Context(), "seed orders value=a\nadd-broker\nreaddress 3") },
+		func() { c.WaitISR(ended, "orders", 0, 1); c.Lag(3, time.Second).Wait(ended, 1) },
+		func() {
+			c.Addrs()
+			c.Status()
+			c.Audit()
+			c.Groups()
+			c.Parked()
+			c.Trace(5)
+			c.Values("orders", 0, 1)
+		},
+		func() { c.Hook(func(context.Context, broker.Request) kmsg.Response { return nil })() },
+		func() { c.Reset() },
+	}
+	address := c.Addrs()[0]
+	for _, call := range calls {
+		entered, returned := make(chan struct{}), make(chan struct{})
+		remove := c.Hook(func(context.Context, broker.Request) kmsg.Response {
+			defer close(returned)
+			close(entered)
+			call()
+			return nil
+		})
+		dialRaw(t, address).write(metadataRequest())
+		<-entered
+		inParallel(len(calls), func(i int) { calls[i](); runtime.Gosched() })
+		<-returned
+		remove()
+	}
+	equal(t, "error of a reset", c.Reset(), nil)
+	equal(t, "error of a write", dialRaw(t, address).produce(-1, "a"), 0)
+	inParallel(len(calls), func(i int) { c.Close(); calls[i]() })
+}
+
+func TestCloseInterruptsAnAdvanceThatWouldTakeHours(t *testing.T) {
+	c := unattended(t)
+	equal(t, "error", c.Run(limited(t), "produce orders background rate=1000"), nil)
+	result := make(chan error)
+	go func() { result <- c.Advance(1000 * time.Hour) }()
+	eventually(t, func() string {
+		if stacks := make([]byte, 1<<20); bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("SkipUntil")) {
+			return ""
+		}
+		return "the advance has not begun"
+	})
+	c.Close()
+	wantError(t, <-result, "the cluster is closed")
+}

@@ -1,0 +1,115 @@
+package batch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy/xerial"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+)
+
+const (
+	// MaxDecompressedBytes limits the records of one batch.
+	MaxDecompressedBytes = 256 << 20
+	// keptOnTrust is how much is inflated into memory before the whole is known to be within the limit.
+	keptOnTrust = 8 << 20
+	// maxZstdWindow is the most that the zstd library, and so Kafka, accepts by default.
+	maxZstdWindow = 128 << 20
+	// maxSnappyRatio is more than the format can reach: a copy of 64 bytes takes 3.
+	maxSnappyRatio = 22
+)
+
+var (
+	errTooLarge     = fmt.Errorf("the batch inflates past ksim's limit of %d MiB", MaxDecompressedBytes>>20)
+	errSnappyLength = errors.New("it declares more bytes than it can hold")
+)
+
+// Readers are pooled because each holds tables and buffers far larger than a usual batch. The zstd
+// reader is not: it owns a channel, which must not pass from one synctest bubble to another.
+var (
+	gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+	lz4Readers  = sync.Pool{New: func() any { return lz4.NewReader(nil) }}
+)
+
+func (c Codec) decompress(data []byte) ([]byte, error) {
+	switch c {
+	case Uncompressed:
+		return data, nil
+	case Gzip:
+		r := gzipReaders.Get().(*gzip.Reader)
+		defer gzipReaders.Put(r)
+		return inflate(data, r, r.Reset)
+	case Snappy:
+		return unsnappy(data)
+	case LZ4:
+		r := lz4Readers.Get().(*lz4.Reader)
+		defer lz4Readers.Put(r)
+		return inflate(data, r, func(source io.Reader) error { r.Reset(source); return nil })
+	}
+	r, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	out, err := inflate(data, r, r.Reset)
+	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
+		err = fmt.Errorf("%w, or asks for a zstd window above %d MiB", errTooLarge, maxZstdWindow>>20)
+	}
+	return out, err
+}
+
+// inflate reads a large stream twice: first only to measure it, so that a bomb claims little memory.
+func inflate(data []byte, r io.Reader, reset func(io.Reader) error) ([]byte, error) {
+	if err := reset(bytes.NewReader(data)); err != nil {
+		return nil, err
+	}
+	out := bytes.NewBuffer(make([]byte, 0, min(4*len(data), keptOnTrust)+bytes.MinRead))
+	if _, err := out.ReadFrom(io.LimitReader(r, keptOnTrust)); err != nil || out.Len() < keptOnTrust {
+		return out.Bytes(), err
+	}
+	rest, err := io.Copy(io.Discard, io.LimitReader(r, MaxDecompressedBytes-keptOnTrust+1))
+	if err != nil {
+		return nil, err
+	}
+	if keptOnTrust+rest > MaxDecompressedBytes {
+		return nil, errTooLarge
+	}
+	whole := make([]byte, keptOnTrust+rest)
+	if err = reset(bytes.NewReader(data)); err == nil {
+		_, err = io.ReadFull(r, whole)
+	}
+	return whole, err
+}
+
+func unsnappy(data []byte) ([]byte, error) {
+	switch size := declaredBySnappy(data); {
+	case size > MaxDecompressedBytes:
+		return nil, errTooLarge
+	case size > maxSnappyRatio*int64(len(data)):
+		return nil, errSnappyLength
+	default:
+		return xerial.DecodeCapped(make([]byte, 0, size), data)
+	}
+}
+
+// declaredBySnappy adds up the lengths of one bare block, or of those in Java's framing. Whatever is
+// malformed is left for the decoder to report.
+func declaredBySnappy(data []byte) (size int64) {
+	const magic, headerSize = "\x82SNAPPY\x00", 16
+	if !bytes.HasPrefix(data, []byte(magic)) {
+		n, _ := s2.DecodedLen(data)
+		return int64(n)
+	}
+	for rest := data[min(len(data), headerSize):]; len(rest) >= 4; {
+		end := 4 + min(int64(bigEndian.Uint32(rest)), int64(len(rest)-4))
+		n, _ := s2.DecodedLen(rest[4:end])
+		size, rest = size+int64(n), rest[end:]
+	}
+	return size
+}
