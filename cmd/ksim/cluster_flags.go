@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
@@ -23,6 +24,7 @@ type clusterFlags struct {
 	kafkaVersion      string
 	initScripts       []string
 	manualClock       bool
+	maxStoredBytes    int64
 	security          securityFlags
 	command           *cobra.Command
 }
@@ -41,6 +43,7 @@ func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
 	flags.StringVar(&f.control, "control", "127.0.0.1:0", "`ADDRESS` of the HTTP control endpoint")
 	addKafkaVersion(command, &f.kafkaVersion)
 	flags.BoolVar(&f.manualClock, "manual-clock", false, "freeze cluster time, so that only steps move it")
+	flags.Int64Var(&f.maxStoredBytes, "max-stored-bytes", core.DefaultMaxStoredBytes, "refuse writes once the logs hold this many `BYTES`, with each partition counted once")
 	f.security.add(command)
 }
 
@@ -53,6 +56,7 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 	log := loggerOf(f.command)
 	options.Control, options.Log, options.Out = f.control, log, stderr
 	options.Server.ManualClock, options.Server.Core.Brokers = f.manualClock, f.brokers
+	options.Server.Core.MaxStoredBytes = f.maxStoredBytes
 	if options.Server.Listeners, err = standalone.Listeners(f.listen, f.advertise, f.port, f.brokers); err != nil {
 		return options, err
 	}
