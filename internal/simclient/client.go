@@ -12,7 +12,6 @@ import (
 
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/core"
 )
 
 // DefaultRequestTimeout is Kafka's request.timeout.ms.
@@ -27,7 +26,7 @@ const (
 // client is what producers and consumers share: connections, metadata and one timer. Replies only
 // note what they learn. All decisions are made in work, which looks at the whole state each time.
 type client struct {
-	cluster        *core.Cluster
+	cluster        Cluster
 	id             string
 	requestTimeout time.Duration
 	// work sends what can be sent, and calls wakeAt for what has to wait.
@@ -41,7 +40,7 @@ type client struct {
 	posted, closed bool
 }
 
-func (c *client) start(cluster *core.Cluster, id string, requestTimeout time.Duration, work func()) {
+func (c *client) start(cluster Cluster, id string, requestTimeout time.Duration, work func()) {
 	c.cluster, c.id, c.requestTimeout, c.work = cluster, id, requestTimeout, work
 	c.brokers = cluster.BrokerIDs()
 	c.timer = cluster.Queue().NewTimer(nil, c.turn)

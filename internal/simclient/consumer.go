@@ -8,7 +8,6 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/core"
 )
 
 // Reset is auto.offset.reset: where to start without a usable offset.
@@ -82,7 +81,7 @@ type Consumer struct {
 }
 
 // NewConsumer starts a consumer.
-func NewConsumer(cluster *core.Cluster, settings ConsumerSettings, app Application) *Consumer {
+func NewConsumer(cluster Cluster, settings ConsumerSettings, app Application) *Consumer {
 	c := &Consumer{settings: settings, app: app}
 	c.start(cluster, settings.ClientID, cmp.Or(settings.RequestTimeout, DefaultRequestTimeout), c.work)
 	if settings.Topic != "" {

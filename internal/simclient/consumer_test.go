@@ -19,6 +19,14 @@ func TestConsumerWithoutGroup(t *testing.T) {
 			expect rows fetched=12 skipped=5 handled=4 values=2,3
 			consume t poll=4 max=1
 			expect rows fetched=4 handled=1`,
+		"skips although it handles nothing": `produce t count=5
+			consume t group=g auto-commit=on skip=3 max=0
+			expect rows skipped=3 handled=0
+			expect offset g t/0 committed=3`,
+		"forgets a key at its tombstone": `produce t key=k{n} count=2
+			produce t key=k1 tombstone
+			consume t
+			expect rows handled=3 state=k2:2`,
 		"starts where the policy says": `produce t count=2
 			consume t reset=latest background name=r
 			advance 1s

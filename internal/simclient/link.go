@@ -22,7 +22,7 @@ type link struct {
 	// reserved keeps it for a coordinator's requests, which must not queue behind a waiting fetch.
 	reserved bool
 
-	conn      *core.Conn // nil while there is none
+	conn      core.Line // nil while there is none
 	calls     []call
 	reconnect backoff
 }
@@ -94,7 +94,7 @@ func (l *link) open() bool {
 	if l.conn != nil || !c.reached(l.reconnect.until) {
 		return l.conn != nil
 	}
-	conn, err := c.cluster.Connect(l.broker, core.Client{Host: "simulated", Simulated: true}, l)
+	conn, err := c.cluster.Dial(l.broker, l)
 	if err != nil {
 		l.reconnect.fail(c.now(), reconnectBackoff)
 		c.wakeAt(l.reconnect.until)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -44,7 +43,7 @@ type Progress struct {
 // is fenced, it restarts with new clients, and so learns from the group's stable offsets where it is.
 type Processor struct {
 	Progress
-	cluster  *core.Cluster
+	cluster  Cluster
 	settings ProcessorSettings
 	intents  *Intents
 
@@ -58,7 +57,7 @@ type Processor struct {
 }
 
 // NewProcessor starts a processor.
-func NewProcessor(cluster *core.Cluster, settings ProcessorSettings, intents *Intents) *Processor {
+func NewProcessor(cluster Cluster, settings ProcessorSettings, intents *Intents) *Processor {
 	p := &Processor{cluster: cluster, settings: settings, intents: intents}
 	p.revival, p.limit = cluster.Queue().NewTimer(nil, p.begin), cluster.Queue().NewTimer(nil, p.giveUp)
 	p.progressed()

@@ -10,7 +10,6 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
 )
 
@@ -75,7 +74,7 @@ type accepted struct {
 }
 
 // NewProducer returns a producer that has not connected yet.
-func NewProducer(cluster *core.Cluster, settings ProducerSettings) *Producer {
+func NewProducer(cluster Cluster, settings ProducerSettings) *Producer {
 	p := &Producer{settings: settings, identity: batch.Producer{ID: -1, Epoch: -1}}
 	if settings.Transaction.ID != "" {
 		p.transactor = newTransactor(p)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/simclient"
 )
 
@@ -78,7 +77,7 @@ type reading struct {
 	appetite
 	Outcome
 	settings simclient.ConsumerSettings
-	cluster  *core.Cluster
+	cluster  simclient.Cluster
 	consumer *simclient.Consumer
 
 	// inHand is the polled records that are not wholly handled, and rowsDone how far the first is.
@@ -92,11 +91,11 @@ type reading struct {
 // Turn implements simclient.Application.
 func (r *reading) Turn() (busy bool) {
 	now := r.cluster.Now()
-	for r.Handled < r.max && r.nextRow <= now && r.holdsRecord() {
+	for !r.sated() && r.nextRow <= now && r.holdsRecord() {
 		r.handleRows()
 		r.progressAt = now
 	}
-	full, resting := r.Handled == r.max, r.nextRow > now
+	full, resting := r.sated(), r.nextRow > now
 	switch {
 	case r.consumer.Fatal() != code.None:
 		r.giveUp(r.consumer.Fatal())
@@ -113,6 +112,8 @@ func (r *reading) Turn() (busy bool) {
 	}
 	return !full && len(r.inHand) > 0
 }
+
+func (r *reading) sated() bool { return r.Skipped == r.skip && r.Handled == r.max }
 
 func (r *reading) holdsRecord() bool {
 	if len(r.inHand) == 0 {

@@ -29,9 +29,9 @@ const (
 func init() {
 	define(Definition{
 		Verb: "produce", Group: Workloads,
-		Usage: "TOPIC[/P] [key=K] [value=V] [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [timeout=D] [request-timeout=D] [transaction=ID [abort] [transaction-timeout=D] [transaction-version=1|2]] [client=ID] [background] [for=D] [name=N]",
+		Usage: "TOPIC[/P] [key=K] [value=V | tombstone] [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [timeout=D] [request-timeout=D] [transaction=ID [abort] [transaction-timeout=D] [transaction-version=1|2]] [client=ID] [background] [for=D] [name=N]",
 		Summary: "Writes records with a simulated producer that has the Java client's defaults, and advances until each is acknowledged or given up; `expect result` says which. " +
-			"{n} in a key or value counts from 1. In the background it goes on, at 10 records a second by default, until `end`. With a transactional id, the step is one transaction.",
+			"{n} in a key or value counts from 1, and a tombstone has a null value. In the background it goes on, at 10 records a second by default, until `end`. With a transactional id, the step is one transaction.",
 		Example: "produce orders acks=1 value=a",
 		Parse:   parseProduce,
 	})
@@ -42,6 +42,7 @@ type recipe struct {
 	PartitionName
 	key, value       string
 	hasKey, hasValue bool
+	tombstone        bool
 	count            int
 	pace             time.Duration
 }
@@ -53,9 +54,12 @@ func parseProduce(a *Args) Action {
 	if abort && settings.Transaction.ID == "" {
 		a.Failf("abort needs a transaction; give transaction=ID")
 	}
-	r := recipe{PartitionName: a.topicOrPartition(), pace: a.pace()}
+	r := recipe{PartitionName: a.topicOrPartition(), pace: a.pace(), tombstone: a.Flag("tombstone")}
 	r.key, r.hasKey = a.Lookup("key")
 	r.value, r.hasValue = a.Lookup("value")
+	if r.tombstone && r.hasValue {
+		a.Failf("a tombstone has no value; give one or the other")
+	}
 	most := min(maxProduced, maxProducedBytes/(len(r.key)+len(r.value)+1))
 	switch r.count = int(a.Int("count", 0, 1, int64(most))); {
 	case r.count > 0:
@@ -146,7 +150,7 @@ func (p *production) emit() {
 		}
 		if p.hasValue {
 			m.Value = p.fill(p.value)
-		} else {
+		} else if !p.tombstone {
 			p.all.numbered++
 			m.Value = strconv.AppendInt(nil, int64(p.all.numbered), 10)
 		}

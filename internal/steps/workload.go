@@ -25,9 +25,22 @@ type workload interface {
 	end(crash bool)
 }
 
+// Destination is the cluster that workloads talk to, and whose time they wait in.
+type Destination interface {
+	simclient.Cluster
+	SkipUntil(limit time.Duration, done func() bool) bool
+}
+
+// Redirecting is a Host that sends workloads somewhere else than to its own cluster, such as to real Kafka.
+type Redirecting interface {
+	Host
+	Destination() Destination
+}
+
 // workloads is the simulated clients of one cluster.
 type workloads struct {
-	cluster *core.Cluster
+	home    *core.Cluster
+	cluster Destination
 	// producers outlive their steps, as an application's do.
 	producers map[simclient.ProducerSettings]*simclient.Producer
 	// numbered counts the records that got a number for their value.
@@ -44,8 +57,11 @@ type workloads struct {
 
 // workloadsOn must be called inside Host.Do. A cluster that was reset starts without any.
 func (r *Runner) workloadsOn(c *core.Cluster) *workloads {
-	if r.workloads == nil || r.workloads.cluster != c {
-		r.workloads = &workloads{cluster: c, producers: map[simclient.ProducerSettings]*simclient.Producer{}, named: map[string]workload{}, readingOf: map[string]*reading{}}
+	if r.workloads == nil || r.workloads.home != c {
+		r.workloads = &workloads{home: c, cluster: c, producers: map[simclient.ProducerSettings]*simclient.Producer{}, named: map[string]workload{}, readingOf: map[string]*reading{}}
+		if host, ok := r.Host.(Redirecting); ok {
+			r.workloads.cluster = host.Destination()
+		}
 	}
 	return r.workloads
 }
@@ -95,20 +111,20 @@ func (m manner) action(start func(*workloads) (workload, error)) Action {
 			all.named[m.name] = w
 		}
 		if m.lasts > 0 {
-			c.Queue().After(nil, m.lasts, func() { w.end(false) })
+			all.cluster.Queue().After(nil, m.lasts, func() { w.end(false) })
 		}
 		if m.background {
 			all.background = append(slices.DeleteFunc(all.background, isDone), w)
 			return nil
 		}
-		return finish(ctx, c, w)
+		return finish(ctx, all.cluster, w)
 	})
 }
 
 func isDone(w workload) bool { return w.outcome().Done }
 
 // finish skips time until a workload is done, and reports its outcome.
-func finish(ctx *Context, c *core.Cluster, w workload) error {
+func finish(ctx *Context, c Destination, w workload) error {
 	if !c.SkipUntil(core.MaxAge, func() bool { return isDone(w) || ctx.Err() != nil }) || !isDone(w) {
 		w.end(true)
 		return errors.Join(errors.New("the workload was cut short"), ctx.Err())
@@ -172,7 +188,7 @@ func parseEnd(a *Args) Action {
 			w.end(crash)
 		}
 		for _, w := range ending {
-			if err := finish(ctx, c, w); err != nil {
+			if err := finish(ctx, all.cluster, w); err != nil {
 				return err
 			}
 			all.last = w
