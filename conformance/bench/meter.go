@@ -77,6 +77,13 @@ func processCPU(pid int) time.Duration {
 	return time.Duration(now.Nano())
 }
 
+// userCPU is this process's time outside the kernel. Linux samples it, so it suits only long periods.
+func userCPU() time.Duration {
+	var usage unix.Rusage
+	check(unix.Getrusage(unix.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano())
+}
+
 // resident is this process's resident memory, garbage included.
 func resident() float64 { return kilobytesIn("/proc/self/status", "VmRSS:") }
 

@@ -65,7 +65,8 @@ func idle(t *trial) values {
 	c := t.start()
 	defer c.close()
 	addTopics(c, 1, t.shrunk(idlePartitions))
-	debug.FreeOSMemory() // or the runtime would do it while it is watched
+	check(c.sim.Settle()) // the followers' last fetches belong to the writes
+	debug.FreeOSMemory()  // or the runtime would do it while it is watched
 	rest := t.timed(1, func() { time.Sleep(idlePeriod / time.Duration(t.Shrink)) })
 
 	const day = 24 * time.Hour

@@ -124,11 +124,11 @@ func fetching(s shape) func(*trial) values {
 }
 
 func roundTrip(t *trial) values {
-	return t.withProducer(oneRecord, func(_ *cluster, p *producer) values { return t.timeWrites(p) })
+	return t.withProducer(oneRecord, func(_ *cluster, p *producer) values { return t.timeWrites(p, roundTrips) })
 }
 
-func (t *trial) timeWrites(p *producer) values {
-	return t.timedEach(t.shrunk(roundTrips), func() { p.write(1, 1) })
+func (t *trial) timeWrites(p *producer, n int) values {
+	return t.timedEach(t.shrunk(n), func() { p.write(1, 1) })
 }
 
 func storing(s shape, bytes int) func(*trial) values {

@@ -4,22 +4,25 @@ package main
 
 import (
 	"fmt"
-	"runtime"
+	"slices"
 )
 
 // flat is how much a cost per unit may grow, at ten times the size, and still count as flat.
 const flat = 1.25
 
 const (
-	growthRounds = 3
-	megabyte     = 1_000_000
+	growthRounds   = 3
+	writeSeries    = 9
+	writesInSeries = 500
+	megabyte       = 1_000_000
 )
 
 var (
+	userTime      = figure{"user CPU", seconds}
 	memoryPerUnit = figure{"memory", byteSize}
 	writeTime     = figure{"a write's p50", seconds}
 	writeCPU      = figure{"a write's CPU", seconds}
-	emptyWriteCPU = figure{"the same before growing", seconds}
+	emptyWriteCPU = figure{"the same in an empty cluster", seconds}
 )
 
 var growthRows = []*row{
@@ -34,7 +37,7 @@ var growthRows = []*row{
 	growth("groups", "group with a member that joins, syncs and commits", 100, addGroups),
 	growth("connections", "connection with a fetch that waits on another topic, both ends", 100, addConnections),
 	storedRow(),
-	growth("clusters", "cluster in one process, with a topic and a write", 100, addClusters),
+	clustersRow(),
 }
 
 // grower adds n units, and returns what releases those that outlive the cluster.
@@ -50,27 +53,34 @@ func growth(name, unit string, size int, grow grower) *row {
 	for _, n := range []int{size, 10 * size} {
 		r.variants = append(r.variants, variant{name: fmt.Sprint(n), target: ksim, size: n, maxRounds: growthRounds})
 	}
-	small, large := r.variants[0].name, r.variants[1].name
-	for _, f := range []figure{wallTime, memoryPerUnit} {
-		r.goals = append(r.goals, goal{
-			what: fmt.Sprintf("%s: %s per unit, %s ÷ %s", name, f.name, large, small),
-			of:   cell{large, f.name}, over: cell{small, f.name}, atMost: flat,
-		})
-	}
-	r.goals = append(r.goals, goal{
+	large := r.variants[1].name
+	r.goals = []goal{r.staysFlat(wallTime, "time per unit"), r.staysFlat(memoryPerUnit, "memory per unit"), {
 		what: fmt.Sprintf("%s: %s, %s ÷ none", name, writeCPU.name, large),
 		of:   cell{large, writeCPU.name}, over: cell{large, emptyWriteCPU.name}, atMost: flat,
-	})
+	}}
 	return r
 }
 
+func (r *row) staysFlat(f figure, what string) goal {
+	small, large := r.variants[0].name, r.variants[1].name
+	return goal{what: fmt.Sprintf("%s: %s, %s ÷ %s", r.name, what, large, small), of: cell{large, f.name}, over: cell{small, f.name}, atMost: flat}
+}
+
+// storedRow shows user time too, since most of its cost is the kernel's, for fresh pages.
 func storedRow() *row {
 	r := growth("stored", "MB stored, in 64 KB batches", 1000, addMegabytes)
 	r.variants[1].maxRounds = 1
+	r.figures = slices.Insert(r.figures, 2, userTime)
 	return r
 }
 
-// measureGrowth times a write to the cluster's own partition before and after the rest has grown.
+func clustersRow() *row {
+	r := growth("clusters", "cluster in one process, with a topic and a write", 100, addClusters)
+	// An empty cluster in the same process has as many neighbours, so it is no control.
+	r.goals[len(r.goals)-1] = r.staysFlat(writeCPU, writeCPU.name)
+	return r
+}
+
 func (t *trial) measureGrowth(grow grower) values {
 	warm := startKsimPrepared()
 	grow(warm, t.shrunk(10))()
@@ -78,25 +88,32 @@ func (t *trial) measureGrowth(grow grower) values {
 
 	c := startKsimPrepared() // or the first group would pay for the offsets topic
 	defer c.close()
-	p := newProducer(c, oneRecord)
-	defer p.Close()
-	empty := t.steadyWrites(p)
-
 	n, before := t.shrunk(t.Size), live()
 	var release func()
+	user := userCPU()
 	v := t.timed(n, func() { release = grow(c, n) })
+	v[userTime.name] = (userCPU() - user).Seconds() / float64(n)
 	defer release()
 	v[memoryPerUnit.name] = (live() - before) / float64(n)
 	t.writeProfile("heap")
 
-	grown := t.steadyWrites(p)
+	grown, empty := t.compareWrites(c)
 	v[writeTime.name], v[writeCPU.name], v[emptyWriteCPU.name] = grown[p50.name], grown[cpuTime.name], empty[cpuTime.name]
 	expect("records that the audit found lost", c.sim.Audit().Lost, 0)
 	return v
 }
 
-// steadyWrites is the median of a few series of writes, since the row has few rounds.
-func (t *trial) steadyWrites(p *producer) values {
-	runtime.GC()
-	return medians([]values{t.timeWrites(p), t.timeWrites(p), t.timeWrites(p)})
+// compareWrites alternates series of writes to a grown cluster's own partition and to an empty cluster.
+func (t *trial) compareWrites(c *cluster) (grown, empty values) {
+	control := t.start()
+	defer control.close()
+	toGrown, toEmpty := newProducer(c, oneRecord), newProducer(control, oneRecord)
+	defer toGrown.Close()
+	defer toEmpty.Close()
+	var onGrown, onEmpty []values
+	for range writeSeries {
+		onGrown = append(onGrown, t.timeWrites(toGrown, writesInSeries))
+		onEmpty = append(onEmpty, t.timeWrites(toEmpty, writesInSeries))
+	}
+	return medians(onGrown), medians(onEmpty)
 }
