@@ -5,12 +5,15 @@ package main
 import (
 	"fmt"
 	"slices"
+
+	"github.com/ksim/ksim/broker"
 )
 
 // flat is how much a cost per unit may grow, at ten times the size, and still count as flat.
 const flat = 1.25
 
 const (
+	storageLimit   = 16 << 30
 	growthRounds   = 3
 	writeSeries    = 9
 	writesInSeries = 500
@@ -86,7 +89,7 @@ func (t *trial) measureGrowth(grow grower) values {
 	grow(warm, t.shrunk(10))()
 	warm.close()
 
-	c := startKsimPrepared() // or the first group would pay for the offsets topic
+	c := startKsimWith(offsetsTopic, broker.MaxStoredBytes(storageLimit)) // the first group is not to pay for that topic
 	defer c.close()
 	n, before := t.shrunk(t.Size), live()
 	var release func()

@@ -47,8 +47,10 @@ func startKsimInMemory() *cluster {
 	return c
 }
 
-// startKsimPrepared spares the first group the back-off that Kafka, too, makes it wait for the offsets topic.
-func startKsimPrepared() *cluster { return startKsimWith(broker.Topic("__consumer_offsets")) }
+// offsetsTopic spares the first group the back-off that Kafka, too, makes it wait for that topic.
+var offsetsTopic = broker.Topic("__consumer_offsets")
+
+func startKsimPrepared() *cluster { return startKsimWith(offsetsTopic) }
 
 func startKsimWith(options ...broker.Option) *cluster {
 	sim := must(broker.New(append(options, broker.Topic(topicName))...))
