@@ -29,6 +29,8 @@ func TestLongNamesCannotSpoilOtherClientsReplies(t *testing.T) {
 	c := unattended(t)
 	longest := strings.Repeat("x", 32767)
 	wantError(t, c.Run(limited(t), "commit group="+longest+"x orders/0 offset=0"), "longer than 32767 bytes")
+	_, err := broker.New(broker.Set("broker.rack=" + longest + "x"))
+	wantError(t, err, "broker.rack", "longer than 32767 bytes")
 	equal(t, "error", c.Run(limited(t), "topic __consumer_offsets replicas=1\nseed orders value="+longest+"x"), nil)
 
 	joined := dialRaw(t, c.Addrs()[0]).roundTrip(&kmsg.JoinGroupRequest{

@@ -86,7 +86,7 @@ func (r *Record) set(name string, raw json.RawMessage) (err error) {
 		r.Headers, err = parseHeaders(raw)
 	case "partition":
 		if len(content) > 0 {
-			n, err := strconv.ParseUint(string(content), 10, 31)
+			n, err := parseWhole(string(content), 31)
 			if err != nil {
 				return fmt.Errorf("%s is not a partition number", raw)
 			}
@@ -125,13 +125,19 @@ func parseHeaders(raw json.RawMessage) (headers []kmsg.Header, err error) {
 	return headers, nil
 }
 
+// parseWhole also takes 3.0, as data frames write a column that has gaps.
+func parseWhole(text string, bits int) (uint64, error) {
+	return strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, bits)
+}
+
 func parseTimestamp(text string) (*int64, error) {
-	if millis, err := strconv.ParseUint(text, 10, 63); err == nil {
+	if millis, err := parseWhole(text, 63); err == nil {
 		return new(int64(millis)), nil
 	}
-	date, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		return nil, fmt.Errorf("%q is neither milliseconds since 1970 nor a date such as 2030-01-31T12:00:00Z", text)
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07"} {
+		if date, err := time.Parse("2006-01-02T15:04:05"+zone, strings.Replace(text, " ", "T", 1)); err == nil && date.UnixMilli() >= 0 {
+			return new(date.UnixMilli()), nil
+		}
 	}
-	return new(date.UnixMilli()), nil
+	return nil, fmt.Errorf("%.200q is neither milliseconds since 1970 nor a later date with a time zone, such as 2030-01-31T12:00:00Z", text)
 }

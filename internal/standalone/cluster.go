@@ -138,11 +138,11 @@ func (c *Cluster) WriteReadyFile(path string) error {
 	return nil
 }
 
-// Wait returns nil when ctx ends, or the error with which the cluster broke.
+// Wait returns when ctx ends or the cluster breaks, with the error of the cluster, if it has ended.
 func (c *Cluster) Wait(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
-		return nil
+		return c.Ended()
 	case err := <-c.broken:
 		return err
 	}

@@ -1,25 +1,36 @@
 package standalone
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/magiconair/properties"
 
 	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/suggest"
 	"github.com/ksim/ksim/internal/textfile"
 )
 
 // LoadProperties reads a server.properties, and lists the keys in it that have no effect. A real
 // file also has keys of plug-ins and older releases, so an unknown key is an error only if it looks
-// like a slip of the hand.
+// like a slip of the hand, or like no setting at all.
 func LoadProperties(path string) (values config.Values, idle []string, err error) {
 	text, err := textfile.ReadFile(path)
 	if err != nil {
 		return nil, nil, err
 	}
+	return parseProperties(path, text)
+}
+
+// keyPattern keeps a file of another kind from loading as settings without effect.
+var keyPattern = regexp.MustCompile(`^(port|acks|retries|[\w-]+(\.[\w-]+)+)$`)
+
+func parseProperties(path, text string) (values config.Values, idle []string, err error) {
 	file, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(text))
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
@@ -32,16 +43,23 @@ func LoadProperties(path string) (values config.Values, idle []string, err error
 	for _, key := range file.Keys() {
 		value, _ := file.Get(key)
 		setting := config.Brokers.Find(key)
-		if setting == nil && !suggest.IsSlip(key, known) && config.Topics.Find(key) == nil && strings.Contains(key, ".") || setting != nil && !config.HasEffect(key) {
+		if setting == nil && (config.Topics.Find(key) != nil || keyPattern.MatchString(key) && !suggest.IsSlip(key, known)) || setting != nil && !config.HasEffect(key) {
 			idle = append(idle, key)
 			continue
 		}
-		if err := config.Brokers.Check(config.Values{key: value}); err != nil {
+		if err := cmp.Or(config.Brokers.Check(config.Values{key: value}), checkText(key, value)); err != nil {
 			return nil, nil, fmt.Errorf("%s:%d: %w", path, lineOf(text, key), err)
 		}
 		values[key] = strings.TrimSpace(value)
 	}
 	return values, idle, nil
+}
+
+func checkText(key, value string) error {
+	if strings.ContainsRune(value, utf8.RuneError) {
+		return fmt.Errorf("the value of %s is not UTF-8 text; save the file as UTF-8", key)
+	}
+	return steps.CheckLength(value)
 }
 
 // lineOf returns the number of the last line that sets a key, as that is the one that counts.

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -33,11 +34,19 @@ func newArgs(tokens []Token) *Args {
 	return a
 }
 
-// refuseLongNames keeps out of the cluster what no reply could carry. Records are not strings on the wire.
+// CheckLength keeps out of the cluster a name or a setting that no reply could carry.
+func CheckLength(text string) error {
+	if len(text) > math.MaxInt16 {
+		return fmt.Errorf("it is longer than %d bytes, the most that a Kafka string holds", math.MaxInt16)
+	}
+	return nil
+}
+
+// refuseLongNames spares records, which are not strings on the wire.
 func (a *Args) refuseLongNames() {
 	for _, t := range a.tokens {
-		if len(t.Value) > math.MaxInt16 && !slices.Contains([]string{"key", "value", "values", "record"}, strings.ToLower(t.Key)) {
-			a.Failf("%q is longer than %d bytes, the most that a Kafka string holds", shorten(t.Value), math.MaxInt16)
+		if err := CheckLength(t.Value); err != nil && !slices.Contains([]string{"key", "keys", "value", "values", "record"}, strings.ToLower(t.Key)) {
+			a.Failf("%s: %w", cmp.Or(shorten(t.Key), "a word"), err)
 		}
 	}
 }

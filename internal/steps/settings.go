@@ -14,6 +14,9 @@ func AddSettings(values config.Values, pairs []string) error {
 		if !ok {
 			return fmt.Errorf("the setting %q has no value; write KEY=VALUE", shorten(Redact(pair)))
 		}
+		if err := CheckLength(value); err != nil {
+			return fmt.Errorf("the value of %s: %w", shorten(name), err)
+		}
 		values[strings.TrimSpace(name)] = value
 	}
 	return nil

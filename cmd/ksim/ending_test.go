@@ -1,0 +1,49 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// plantedBug, in the command's environment, makes the step flush panic or hang with the cluster locked.
+const plantedBug = "KSIM_TEST_PLANTED_BUG"
+
+func init() {
+	bug := os.Getenv(plantedBug)
+	for _, d := range steps.Definitions() {
+		if bug != "" && d.Verb == "flush" {
+			d.Parse = func(a *steps.Args) steps.Action {
+				return func(ctx *steps.Context) error { return ctx.Do(func(*core.Cluster) error { return misbehave(bug) }) }
+			}
+		}
+	}
+}
+
+func misbehave(how string) error {
+	if how == "panic" {
+		panic("a planted bug")
+	}
+	if _, err := http.Get(how); err != nil {
+		return fmt.Errorf("telling the test: %w", err)
+	}
+	select {}
+}
+
+func TestBugInTheCoreEndsTheCommandWithItsTrace(t *testing.T) {
+	t.Setenv(plantedBug, "panic")
+	s := startServe(t, "--topic", "orders")
+	if response, err := http.Post(s.Control+"/steps", "text/plain", strings.NewReader("flush")); err == nil {
+		response.Body.Close()
+	}
+	s.command.Wait()
+	if log := s.log.String(); s.command.ProcessState.ExitCode() != exitFailed || !strings.Contains(log, "a planted bug") || !strings.Contains(log, "topic orders") {
+		t.Errorf("serve ends with %v, and logs:\n%s", s.command.ProcessState, log)
+	}
+	wantExit(t, exitFailed, []string{"exec", "--", ownPath(t), "ctl", "flush"}, "ksim has a bug and has stopped: a planted bug")
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"maps"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/standalone"
+)
+
+const productionProperties = "testdata/production.properties"
+
+func TestProductionPropertiesLoadWithOneNotice(t *testing.T) {
+	output := wantExit(t, 0, []string{"exec", "--config", productionProperties, "--topic", "orders", "--", ownPath(t), "ctl", "expect", "topic", "orders", "partitions=6"},
+		"have no effect", " zookeeper.connect ", " port ", " max.message.bytes", " confluent.balancer.enable ")
+	if strings.Count(output, "level=WARN") != 1 || strings.Contains(output, "made-up") || strings.Contains(output, "min.insync.replicas") {
+		t.Errorf("it prints:\n%s", output)
+	}
+}
+
+func TestBadPropertiesNameLineAndCause(t *testing.T) {
+	for content, want := range map[string]string{
+		"# Z\xfcrich\nbroker.rack=z\xfcrich": ":2: the value of broker.rack is not UTF-8",
+		"num.partitions=1\nnum.partitions=x": `:2: invalid value "x"`,
+		"\nservices:\n  kafka:":              `:2: unknown broker setting "services"`,
+		"num.partitions=3 # three per topic": `:1: invalid value "3 # three per topic"`,
+	} {
+		if _, _, err := standalone.LoadProperties(tempFile(t, "p", content)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v", content, err)
+		}
+	}
+}
+
+// FuzzProperties shows that what loads starts a cluster or is refused, and loads the same when saved on Windows.
+func FuzzProperties(f *testing.F) {
+	production, err := os.ReadFile(productionProperties)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(string(production))
+	f.Add("replica.lag.time.max.ms=0\nbroker.heartbeat.interval.ms : 1\nlog.retention.ms -1\n! old\nbroker.rack=\\u00fc\\\n  b")
+	f.Fuzz(func(t *testing.T, text string) {
+		values, _, err := standalone.LoadProperties(tempFile(t, "p", text))
+		if err != nil || strings.ContainsAny(text, "\r\ufeff\ufffd") {
+			return
+		}
+		again, _, err := standalone.LoadProperties(tempFile(t, "p", "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")))
+		if err != nil || !maps.Equal(values, again) {
+			t.Fatalf("%q became %q, %v", values, again, err)
+		}
+		if c, err := core.New(core.Options{Brokers: 3, Settings: values}); err == nil && len(c.BrokerIDs()) != 3 {
+			t.Fatalf("the brokers are %v", c.BrokerIDs())
+		}
+	})
+}
