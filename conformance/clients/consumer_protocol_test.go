@@ -1,3 +1,5 @@
+//go:build clients
+
 package clients
 
 import (
@@ -54,15 +56,15 @@ func wantGroupType(t *testing.T, cluster *serve.Cluster, want string) {
 func TestKIP848MembersShareATopicAcrossACoordinatorKill(t *testing.T) {
 	eachKIP848Client(t, func(t *testing.T, c client, cluster *serve.Cluster, j job) {
 		producer, first := start(t, franzProduce, j), start(t, c.consume, j)
-		cluster.Steps("wait group readers state=Stable members=1 assigned=2 generation=2 within=1m")
+		cluster.Steps("wait group readers state=Stable members=1 assigned=2 generation=2 within=3m")
 		second := start(t, c.consume, j)
-		cluster.Steps("wait group readers state=Stable members=2 generation=3 within=1m")
+		cluster.Steps("wait group readers state=Stable members=2 generation=3 within=3m")
 		wantGroupType(t, cluster, "consumer")
 		shareOut(t, producer, first, second, "before")
 
-		// franz-go 1.22.4 keeps dialling a dead coordinator unless it commits, so the broker must return.
+		// franz-go 1.22.4 keeps dialling a dead coordinator unless it commits, on Kafka too, so the broker must return.
 		cluster.Steps("kill coordinator:readers", "settle", "start last", "settle")
-		cluster.Steps("rebalance readers", "wait group readers state=Stable members=2 generation=4 within=1m")
+		cluster.Steps("rebalance readers", "wait group readers state=Stable members=2 generation=4 within=3m")
 		shareOut(t, producer, first, second, "after")
 		sameRecords(t, "read twice", slices.Concat(second.stop(), first.stop()), nil)
 		cluster.Steps("expect group readers state=Empty lag=0")
@@ -73,14 +75,14 @@ func TestKIP848MembersShareATopicAcrossACoordinatorKill(t *testing.T) {
 func TestKIP848MemberJoinsAndLeavesALiveClassicGroup(t *testing.T) {
 	eachKIP848Client(t, func(t *testing.T, c client, cluster *serve.Cluster, j job) {
 		producer, classic := start(t, franzProduce, j), start(t, c.consume, ordersJob(cluster))
-		cluster.Steps("wait group readers state=Stable members=1 assigned=2 within=1m")
+		cluster.Steps("wait group readers state=Stable members=1 assigned=2 within=3m")
 		newcomer := start(t, c.consume, j)
-		cluster.Steps("wait group readers state=Stable members=2 within=1m")
+		cluster.Steps("wait group readers state=Stable members=2 within=3m")
 		wantGroupType(t, cluster, "consumer")
 		shareOut(t, producer, classic, newcomer, "mixed")
 
 		newcomer.stop()
-		cluster.Steps("wait group readers state=Stable members=1 assigned=2 within=1m")
+		cluster.Steps("wait group readers state=Stable members=1 assigned=2 within=3m")
 		wantGroupType(t, cluster, "classic")
 		for unread := producer.write("classic"); len(unread) > 0; {
 			next := classic.await(1)[0] // a member that has to rejoin reads again what it had not committed

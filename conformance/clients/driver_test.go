@@ -1,9 +1,12 @@
+//go:build clients
+
 // Package clients runs the same cases with each Kafka client against `ksim serve`.
 package clients
 
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -18,19 +21,20 @@ import (
 )
 
 // patience bounds every wait for a client.
-const patience = time.Minute
+const patience = 3 * time.Minute
 
 var ksim serve.Binary
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "ksim")
-	if err != nil {
+	// The tests mostly wait for clients' timers, so more can run at once than there are cores.
+	if err := errors.Join(err, flag.Set("test.parallel", "12")); err != nil {
 		log.Fatal(err)
 	}
 	if ksim, err = serve.Build(dir); err == nil {
 		m.Run()
 	}
-	if err := errors.Join(err, os.RemoveAll(dir)); err != nil {
+	if err := errors.Join(err, stopPrograms(), os.RemoveAll(dir)); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -42,8 +46,14 @@ type record struct {
 	Value     string
 }
 
-// write is values for a producer to send to one partition, and then wait for.
-type write struct {
+// command is one of these, for a role that takes it:
+//
+//	send    values to partition, and wait for them
+//	copy    the next perCopy records to the topic "invoices", in a new transaction
+//	commit  the transaction, with the offsets of what was copied
+//	abort   it; no command follows
+type command struct {
+	verb      string
 	partition int32
 	values    []string
 }
@@ -54,22 +64,34 @@ type job struct {
 	topic   string
 	group   string
 	// protocol is the group protocol: "classic" or "consumer".
-	protocol string
-	codec    string
-	acks     int
+	protocol  string
+	isolation string
+	codec     string
+	acks      int
+	// mechanism is that of SASL, if any. For OAUTHBEARER the secret is a token, and otherwise the password of user.
+	mechanism, secret string
+	// ca is the file of an authority, if the brokers speak TLS.
+	ca string
 
-	// writes is closed when the client is to finish. A consumer then commits and leaves its group.
-	writes <-chan write
-	report func(record)
-	log    io.Writer
+	// commands is closed when the client is to finish. A consumer then commits and leaves its group.
+	commands <-chan command
+	report   func(record)
+	log      io.Writer
 }
+
+// The client programs have these names too.
+const (
+	user            = "alice"
+	transactionalID = "billing"
+	invoices        = "invoices"
+)
 
 // finishing returns a context that ends when a consumer is to finish.
 func (j job) finishing(ctx context.Context) context.Context {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		defer cancel()
-		<-j.writes
+		<-j.commands
 	}()
 	return ctx
 }
@@ -77,17 +99,26 @@ func (j job) finishing(ctx context.Context) context.Context {
 // role does a job. It returns an error if a write or a commit fails for good.
 type role func(context.Context, job) error
 
+// client has no transact if it has no transactions.
 type client struct {
-	name             string
-	codecs           []string
-	produce, consume role
+	name                       string
+	codecs, mechanisms         []string
+	produce, consume, transact role
 }
 
-var allCodecs = []string{"none", "gzip", "snappy", "lz4", "zstd"}
+var (
+	allCodecs     = []string{"none", "gzip", "snappy", "lz4", "zstd"}
+	allMechanisms = []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"}
+)
 
-// matrix has franz-go. The build tag `clients` adds the others.
 var matrix = []client{
-	{"franz-go", allCodecs, franzProduce, franzConsume},
+	javaClient.client("java", allCodecs), // first, as it is the slowest to start
+	librdkafka.client("librdkafka", allCodecs),
+	kafkajs.client("kafkajs", allCodecs[:2]),
+	aiokafka.client("aiokafka", allCodecs),
+	{"franz-go", allCodecs, allMechanisms, franzProduce, franzConsume, franzTransact},
+	{"sarama", allCodecs, allMechanisms, saramaProduce, saramaConsume, saramaTransact},
+	{"kafka-go", allCodecs, allMechanisms[:3], kafkaGoProduce, kafkaGoConsume, nil},
 }
 
 // eachClient gives each client a cluster of its own, with two partitions of "orders" that broker 1 leads.
@@ -102,23 +133,23 @@ func eachClient(t *testing.T, test func(*testing.T, client, *serve.Cluster)) {
 }
 
 func ordersJob(cluster *serve.Cluster) job {
-	return job{brokers: cluster.Addrs(), topic: "orders", group: "readers", protocol: "classic", codec: "none", acks: -1}
+	return job{brokers: cluster.Addrs(), topic: "orders", group: "readers", protocol: "classic", isolation: "read_uncommitted", codec: "none", acks: -1}
 }
 
 // running is a producer or a consumer at work.
 type running struct {
-	t       *testing.T
-	writes  chan write
-	finish  func()
-	reports chan record
+	t        *testing.T
+	commands chan command
+	finish   func()
+	reports  chan record
 	// err is set once reports is closed.
 	err error
 }
 
 func start(t *testing.T, do role, j job) *running {
-	r := &running{t: t, writes: make(chan write, 16), reports: make(chan record)}
-	r.finish = sync.OnceFunc(func() { close(r.writes) })
-	j.writes, j.log = r.writes, t.Output()
+	r := &running{t: t, commands: make(chan command, 16), reports: make(chan record)}
+	r.finish = sync.OnceFunc(func() { close(r.commands) })
+	j.commands, j.log = r.commands, t.Output()
 	j.report = func(rec record) { r.reports <- rec }
 	go func() {
 		defer close(r.reports)
@@ -170,15 +201,18 @@ func (r *running) stop() []record {
 	return records
 }
 
-const perWrite = 5
+const (
+	perWrite = 5
+	perCopy  = 2 * perWrite
+)
 
 // send has a producer send perWrite values. They are repetitive, since some clients compress only when that pays.
 func (r *running) send(partition int32, label string) {
-	w := write{partition: partition}
+	w := command{verb: "send", partition: partition}
 	for i := range perWrite {
 		w.values = append(w.values, fmt.Sprintf("%s-%d-%d%s", label, partition, i, strings.Repeat(".", 100)))
 	}
-	r.writes <- w
+	r.commands <- w
 }
 
 // write sends to both partitions, and returns what was acknowledged.

@@ -14,6 +14,14 @@ import (
 	"time"
 )
 
+// java's first two flags shorten its start.
+func java(arguments ...string) []string {
+	return append([]string{
+		"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+		"-cp", "java/target/classes:java/target/lib/*",
+	}, arguments...)
+}
+
 // jvm is a running Java program that answers each line of input with some text and a NUL.
 type jvm struct {
 	process *exec.Cmd
@@ -25,7 +33,8 @@ type jvm struct {
 func startJVM(t *testing.T, arguments ...string) *jvm {
 	t.Helper()
 	ctx, kill := context.WithCancel(t.Context())
-	process := java.with(arguments...).command(ctx)
+	line := java(arguments...)
+	process := exec.CommandContext(ctx, line[0], line[1:]...)
 	process.Stderr = t.Output()
 	stdin, inErr := process.StdinPipe()
 	stdout, outErr := process.StdoutPipe()

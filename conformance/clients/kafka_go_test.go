@@ -8,13 +8,33 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/sasl"
+	"github.com/segmentio/kafka-go/sasl/plain"
+	"github.com/segmentio/kafka-go/sasl/scram"
 )
 
-func init() { matrix = append(matrix, client{"kafka-go", allCodecs, kafkaGoProduce, kafkaGoConsume}) }
+func kafkaGoDialer(j job) (*kafka.Dialer, error) {
+	var login sasl.Mechanism
+	var err error
+	switch j.mechanism {
+	case "PLAIN":
+		login = plain.Mechanism{Username: user, Password: j.secret}
+	case "SCRAM-SHA-256":
+		login, err = scram.Mechanism(scram.SHA256, user, j.secret)
+	case "SCRAM-SHA-512":
+		login, err = scram.Mechanism(scram.SHA512, user, j.secret)
+	}
+	secure, tlsErr := j.tlsConfig()
+	return &kafka.Dialer{Timeout: 10 * time.Second, SASLMechanism: login, TLS: secure}, errors.Join(err, tlsErr)
+}
 
 func kafkaGoProduce(ctx context.Context, j job) (err error) {
+	dialer, err := kafkaGoDialer(j)
+	if err != nil {
+		return err
+	}
 	// The default transport is shared by all writers, and learns of a new leader up to 6 s late.
-	transport := &kafka.Transport{MetadataTTL: 100 * time.Millisecond}
+	transport := &kafka.Transport{MetadataTTL: 100 * time.Millisecond, SASL: dialer.SASLMechanism, TLS: dialer.TLS}
 	defer transport.CloseIdleConnections()
 	writer := &kafka.Writer{
 		Addr:         kafka.TCP(j.brokers...),
@@ -35,7 +55,7 @@ func kafkaGoProduce(ctx context.Context, j job) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
-	for w := range j.writes {
+	for w := range j.commands {
 		var messages []kafka.Message
 		for _, value := range w.values {
 			messages = append(messages, kafka.Message{Partition: int(w.partition), Value: []byte(value)})
@@ -48,7 +68,12 @@ func kafkaGoProduce(ctx context.Context, j job) (err error) {
 }
 
 func kafkaGoConsume(ctx context.Context, j job) (err error) {
+	dialer, err := kafkaGoDialer(j)
+	if err != nil {
+		return err
+	}
 	reader := kafka.NewReader(kafka.ReaderConfig{
+		Dialer:           dialer,
 		Brokers:          j.brokers,
 		Topic:            j.topic,
 		GroupID:          j.group,

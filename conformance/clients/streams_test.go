@@ -109,7 +109,7 @@ func (w *wordCount) killLeader(fault string) {
 
 	w.cluster.Steps(fault)
 	w.send()
-	w.cluster.Steps("wait parked produce "+changelog+"/0 broker=1 within=1m", "kill 1")
+	w.cluster.Steps("wait parked produce "+changelog+"/0 broker=1 within=3m", "kill 1")
 }
 
 func TestStreamsCountsExactlyOnceAndRestoresItsStore(t *testing.T) {

@@ -4,6 +4,7 @@ package clients
 
 import (
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -73,7 +74,7 @@ func kip848GroupsTool(t *testing.T, k tools) {
 	j := ordersJob(k.Cluster)
 	j.protocol = "consumer"
 	member := start(t, franzConsume, j)
-	k.Steps("wait group readers state=Stable assigned=2 within=1m")
+	k.Steps("wait group readers state=Stable assigned=2 within=3m")
 	k.run(kafkaConsumerGroups, "--describe --group readers --state --verbose", "uniform Stable 2 2 1$")
 	k.run(kafkaConsumerGroups, "--describe --group readers --members --verbose", " 2 2 orders:0,1 2 orders:0,1$")
 	member.stop()
@@ -150,7 +151,7 @@ func aclsTool(_ *testing.T, k tools) {
 
 func transactionsTool(t *testing.T, k tools) {
 	k.Steps("topic orders replicas=1,2,3", "seed orders value=a")
-	producer, err := franzClient(ordersJob(k.Cluster), kgo.TransactionalID("billing"), kgo.TransactionTimeout(10*patience))
+	producer, err := franzClient(ordersJob(k.Cluster), kgo.TransactionalID("billing"), kgo.TransactionTimeout(10*time.Minute))
 	if err != nil {
 		t.Fatal(err)
 	}

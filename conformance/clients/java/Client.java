@@ -1,6 +1,10 @@
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -8,79 +12,153 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
-/** Kafka's Java client in the client matrix. conformance/README.md has the protocol. */
+/** One job of Kafka's Java client in the client matrix. conformance/README.md has the protocol. */
 public final class Client {
-    private Client() {}
+    private static final Duration POLL = Duration.ofMillis(100);
 
-    public static void main(String[] args) throws IOException, InterruptedException, ExecutionException {
-        switch (args[0]) {
-            case "produce" -> produce();
-            case "consume" -> consume();
-            default -> throw new IllegalArgumentException("unknown role " + args[0]);
+    private final BufferedReader input;
+    private final PrintStream output;
+    private final Map<String, String> settings = new HashMap<>();
+
+    private Client(Socket connection) throws IOException {
+        input = new BufferedReader(new InputStreamReader(connection.getInputStream(), StandardCharsets.UTF_8));
+        output = new PrintStream(connection.getOutputStream(), true, StandardCharsets.UTF_8);
+        for (String setting : input.readLine().split("\t")) {
+            String[] pair = setting.split("=", 2);
+            settings.put(pair[0], pair[1]);
         }
     }
 
-    private static String setting(String name) {
-        return System.getenv("CLIENT_" + name);
+    public static void main(String[] args) throws IOException {
+        var server = new ServerSocket(0, 100, InetAddress.getByName("127.0.0.1"));
+        System.out.println(server.getLocalPort());
+        inBackground(() -> {
+            while (true) {
+                Socket connection = server.accept();
+                inBackground(() -> new Client(connection).run());
+            }
+        });
+        System.in.readAllBytes();
+        System.exit(0);
     }
 
-    private static Map<String, Object> config(Map<String, Object> ofRole) {
+    private static Future<Object> inBackground(Callable<Object> work) {
+        var task = new FutureTask<>(work);
+        new Thread(task).start();
+        return task;
+    }
+
+    private Object run() {
+        try (output) {
+            try {
+                switch (settings.get("role")) {
+                    case "produce" -> produce();
+                    case "consume" -> consume();
+                    default -> transact();
+                }
+                output.println("done");
+            } catch (IOException | InterruptedException | ExecutionException | RuntimeException failure) {
+                output.println("failed: " + failure + ", caused by " + failure.getCause());
+            }
+        }
+        return null;
+    }
+
+    private Map<String, Object> config(Map<String, Object> ofRole) {
         Map<String, Object> config = new HashMap<>(ofRole);
-        config.put("bootstrap.servers", setting("BOOTSTRAP"));
+        config.put("bootstrap.servers", settings.get("bootstrap"));
+        if (!settings.get("mechanism").isEmpty()) {
+            config.putAll(Login.config(settings.get("mechanism"), settings.get("secret"), settings.get("ca")));
+        }
         return config;
     }
 
-    private static void report(int partition, long offset, String value) {
-        System.out.println(partition + " " + offset + " " + value);
+    private KafkaProducer<String, String> producer(Map<String, Object> ofRole) {
+        return new KafkaProducer<>(config(ofRole), new StringSerializer(), new StringSerializer());
     }
 
-    private static void produce() throws IOException, InterruptedException, ExecutionException {
-        var config = config(Map.of("acks", setting("ACKS"), "compression.type", setting("CODEC")));
-        var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-        try (var producer = new KafkaProducer<>(config, new StringSerializer(), new StringSerializer())) {
+    private KafkaConsumer<String, String> member() {
+        var config = config(Map.of(
+                "group.id", settings.get("group"), "group.protocol", settings.get("protocol"),
+                "isolation.level", settings.get("isolation"),
+                "auto.offset.reset", "earliest", "enable.auto.commit", false));
+        var consumer = new KafkaConsumer<>(config, new StringDeserializer(), new StringDeserializer());
+        consumer.subscribe(List.of(settings.get("topic")));
+        return consumer;
+    }
+
+    private void report(int partition, long offset, String value) {
+        output.println(partition + " " + offset + " " + value);
+    }
+
+    private void produce() throws IOException, InterruptedException, ExecutionException {
+        try (var producer = producer(Map.of("acks", settings.get("acks"), "compression.type", settings.get("codec")))) {
             for (String line = input.readLine(); line != null; line = input.readLine()) {
-                List<String> words = Arrays.asList(line.split(" "));
-                send(producer, Integer.parseInt(words.get(0)), words.subList(1, words.size()));
+                String[] words = line.split(" ");
+                send(producer, Arrays.stream(words).skip(1)
+                        .map(value -> new ProducerRecord<String, String>(
+                                settings.get("topic"), Integer.valueOf(words[0]), null, value))
+                        .toList());
             }
         }
     }
 
-    private static void send(KafkaProducer<String, String> producer, int partition, List<String> values)
+    private void send(KafkaProducer<String, String> producer, List<ProducerRecord<String, String>> records)
             throws InterruptedException, ExecutionException {
-        List<Future<RecordMetadata>> results = new ArrayList<>();
-        for (String value : values) {
-            results.add(producer.send(new ProducerRecord<>(setting("TOPIC"), partition, null, value)));
-        }
-        for (int i = 0; i < values.size(); i++) {
+        List<Future<RecordMetadata>> results = records.stream().map(producer::send).toList();
+        for (int i = 0; i < records.size(); i++) {
             RecordMetadata stored = results.get(i).get();
-            report(stored.partition(), stored.offset(), values.get(i));
+            report(stored.partition(), stored.offset(), records.get(i).value());
         }
     }
 
-    private static void consume() {
-        var config = config(Map.of(
-                "group.id", setting("GROUP"), "group.protocol", setting("PROTOCOL"),
-                "auto.offset.reset", "earliest", "enable.auto.commit", false));
-        var endOfInput = new FutureTask<>(System.in::readAllBytes);
-        var watcher = new Thread(endOfInput);
-        watcher.setDaemon(true);
-        watcher.start();
-        try (var consumer = new KafkaConsumer<>(config, new StringDeserializer(), new StringDeserializer())) {
-            consumer.subscribe(List.of(setting("TOPIC")));
+    private void consume() {
+        Future<Object> endOfInput = inBackground(input::readLine);
+        try (var consumer = member()) {
             while (!endOfInput.isDone()) {
-                consumer.poll(Duration.ofMillis(100)).forEach(r -> report(r.partition(), r.offset(), r.value()));
+                consumer.poll(POLL).forEach(r -> report(r.partition(), r.offset(), r.value()));
             }
             consumer.commitSync();
         }
+    }
+
+    private void transact() throws IOException, InterruptedException, ExecutionException {
+        try (var producer = producer(Map.of("transactional.id", "billing")); var consumer = member()) {
+            producer.initTransactions();
+            for (String line = input.readLine(); line != null; line = input.readLine()) {
+                switch (line) {
+                    case "commit" -> producer.commitTransaction();
+                    case "abort" -> producer.abortTransaction();
+                    default -> copy(consumer, producer, Integer.parseInt(line.split(" ")[1]));
+                }
+            }
+        }
+    }
+
+    private void copy(KafkaConsumer<String, String> consumer, KafkaProducer<String, String> producer, int count)
+            throws InterruptedException, ExecutionException {
+        List<ProducerRecord<String, String>> copies = new ArrayList<>();
+        Map<TopicPartition, OffsetAndMetadata> positions = new HashMap<>();
+        while (copies.size() < count) {
+            var records = consumer.poll(POLL);
+            records.forEach(r -> copies.add(new ProducerRecord<>("invoices", r.partition(), null, r.value())));
+            positions.putAll(records.nextOffsets());
+        }
+        producer.beginTransaction();
+        producer.sendOffsetsToTransaction(positions, consumer.groupMetadata());
+        send(producer, copies);
     }
 }

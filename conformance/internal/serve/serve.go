@@ -11,7 +11,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 )
 
 // Binary is the path of a ksim executable.
@@ -34,8 +36,31 @@ func Build(dir string) (Binary, error) {
 type Cluster struct {
 	Bootstrap string `json:"bootstrap"`
 	Control   string `json:"control"`
+	TLS       struct {
+		CA string `json:"ca"` // the path of the authority's certificate
+	} `json:"tls"`
 
-	t testing.TB
+	t       testing.TB
+	notices notices
+}
+
+// notices is what ksim has written to standard error.
+type notices struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (n *notices) Write(text []byte) (int, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.text = append(n.text, text...)
+	return len(text), nil
+}
+
+func (n *notices) contain(words string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return strings.Contains(string(n.text), words)
 }
 
 // Start starts a cluster on free ports that ends with the test. If the test fails, it logs the cluster's state.
@@ -44,7 +69,7 @@ func (b Binary) Start(t testing.TB, flags ...string) *Cluster {
 	c := &Cluster{t: t}
 	readyFile := filepath.Join(t.TempDir(), "ready.json")
 	process := exec.Command(string(b), append([]string{"serve", "--port=0", "--exit-with-parent", "--ready-file", readyFile}, flags...)...)
-	process.Stderr = t.Output()
+	process.Stderr = io.MultiWriter(t.Output(), &c.notices)
 	stdout, err := process.StdoutPipe()
 	c.check(err)
 	c.check(process.Start())
@@ -71,6 +96,16 @@ func (c *Cluster) Steps(lines ...string) {
 	c.t.Helper()
 	_, err := c.post(strings.Join(lines, "\n"))
 	c.check(err)
+}
+
+// AwaitNotice ends the test unless ksim logs these words within 30 s.
+func (c *Cluster) AwaitNotice(words string) {
+	c.t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !c.notices.contain(words); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			c.t.Fatalf("ksim serve has not logged %q", words)
+		}
+	}
 }
 
 func (c *Cluster) post(script string) (string, error) {
