@@ -10,6 +10,7 @@ from http.client import HTTPConnection, HTTPException
 from importlib.metadata import files
 from os import PathLike
 from pathlib import Path
+from typing import Self
 from urllib.parse import urlsplit
 
 from ksim.views import Audit, Status, decode
@@ -98,7 +99,7 @@ class Cluster:
             self._process.kill()
             self._process.communicate()
 
-    def __enter__(self) -> "Cluster":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
