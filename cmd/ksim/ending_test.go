@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -46,4 +47,18 @@ func TestBugInTheCoreEndsTheCommandWithItsTrace(t *testing.T) {
 		t.Errorf("serve ends with %v, and logs:\n%s", s.command.ProcessState, log)
 	}
 	wantExit(t, exitFailed, []string{"exec", "--", ownPath(t), "ctl", "flush"}, "ksim has a bug and has stopped: a planted bug")
+}
+
+func TestSIGTERMEndsServeWhileAStepHoldsTheCluster(t *testing.T) {
+	hanging := make(chan struct{})
+	told := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { close(hanging) }))
+	defer told.Close()
+	t.Setenv(plantedBug, told.URL)
+	s := startServe(t)
+	go http.Post(s.Control+"/steps", "text/plain", strings.NewReader("flush")) //nolint:bodyclose // no answer comes
+	<-hanging
+	s.terminate()
+	if _, err := os.Stat(s.readyFile); err == nil {
+		t.Error("the ready file is still there")
+	}
 }

@@ -41,15 +41,17 @@ Once all brokers listen, it prints KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL.`,
 				return err
 			}
 			defer cluster.Close()
+			// Once the addresses are known, a long step may hold the cluster, and a signal must not wait for it.
+			environment, bootstrap := cluster.Environment(), cluster.Bootstrap()
 			if readyFile != "" {
 				if err := cluster.WriteReadyFile(readyFile); err != nil {
 					return err
 				}
 				defer os.Remove(readyFile)
 			}
-			fmt.Fprintln(command.OutOrStdout(), strings.Join(cluster.Environment(), "\n"))
+			fmt.Fprintln(command.OutOrStdout(), strings.Join(environment, "\n"))
 			log := loggerOf(command)
-			log.Info("the cluster is ready", "bootstrap", cluster.Bootstrap(), "control", cluster.ControlURL())
+			log.Info("the cluster is ready", "bootstrap", bootstrap, "control", cluster.ControlURL())
 			if err := cluster.Wait(ctx); err != nil {
 				return failed(err)
 			}

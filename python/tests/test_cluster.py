@@ -16,7 +16,7 @@ from ksim import Audit, Cluster, KsimError, Unmet
 COMMAND = Path(sysconfig.get_path("scripts"), "ksim")
 LOSE_A_RECORD = ("stall 2 3", "produce orders acks=1 value=a", "kill 1", "heal", "settle")
 
-pytestmark = pytest.mark.ksim(topics="orders replicas=1,2,3", settings={"num.partitions": 2})
+pytestmark = pytest.mark.ksim(topics="orders replicas=1,2,3", settings={"default.replication.factor": 2})
 
 
 def test_the_audit_tells_of_a_loss(ksim: Cluster) -> None:
@@ -65,7 +65,8 @@ def test_steps_carry_any_text_past_a_proxy_setting(ksim: Cluster, monkeypatch: p
 @pytest.mark.ksim(brokers=4, settings={"unclean.leader.election.enable": True})
 def test_the_closest_marker_adds_to_the_others(ksim: Cluster) -> None:
     assert len(ksim.bootstrap.split(",")) == 4
-    assert len(ksim.status().partitions) == 2
+    ksim.run("topic other")
+    assert len(ksim.status().partition("other").replicas) == 2
     ksim.run("stall 2 3", "produce orders/0", "kill 1", "heal", "settle", "expect audit lost=1")
 
 
