@@ -49,7 +49,8 @@ type conn struct {
 	maxFrame      int
 	maxLoginFrame int
 	clientID      string // of the latest request
-	out           []byte
+	// unsent holds small replies that wait for those behind them, to share a write.
+	unsent []byte
 
 	outbox outbox
 	// Only the reading goroutine sets submitting, under the lock. Meanwhile it writes the replies itself.
@@ -62,7 +63,7 @@ type conn struct {
 // adopt starts serving a socket. The lock is held.
 func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
 	c := &conn{server: s, socket: socket, stream: socket, broker: p.broker, host: clientHost, protocol: s.protocols[p.index]}
-	c.outbox.init(c.writeReply)
+	c.outbox.init(c)
 	c.alive, c.drop = context.WithCancel(context.Background())
 	c.wanted, c.abandon = context.WithCancel(c.alive)
 	s.conns[c] = struct{}{}

@@ -19,15 +19,12 @@ const smallestShared = 2 << 10
 // can guess it, so no name in the response equals it.
 var placeholder = []byte(rand.Text())
 
-// encodeReply appends a reply to head, as buffers that share large batches with the log. It returns
-// nil if the reply does not fit the protocol's limits.
-func encodeReply(head []byte, reply core.Reply) net.Buffers {
+// encodeReply appends a reply to head. If it has large batches, it goes on in buffers that share those
+// with the log. first is nil if the reply does not fit the protocol's limits.
+func encodeReply(head []byte, reply core.Reply) (first []byte, others net.Buffers) {
 	fetch, ok := reply.Body.(*kmsg.FetchResponse)
 	if !ok || !reply.HasBatches() {
-		if out := reply.Complete().AppendTo(head); out != nil {
-			return net.Buffers{out}
-		}
-		return nil
+		return reply.Complete().AppendTo(head), nil
 	}
 	for _, topic := range fetch.Topics {
 		for i := range topic.Partitions {
@@ -36,7 +33,7 @@ func encodeReply(head []byte, reply core.Reply) net.Buffers {
 	}
 	rest := fetch.AppendTo(nil)
 	if rest == nil {
-		return nil
+		return nil, nil
 	}
 	size := len(rest)
 	for _, r := range reply.Records {
@@ -61,7 +58,8 @@ func encodeReply(head []byte, reply core.Reply) net.Buffers {
 		}
 		g.add(r.Tail)
 	}
-	return append(g.buffers, append(g.copied, rest...))
+	all := append(g.buffers, append(g.copied, rest...)) //nolint:gocritic // g ends here
+	return all[0], all[1:]
 }
 
 type gathering struct {

@@ -35,7 +35,8 @@ func TestGatheredFetchIsWhatKmsgWouldEncode(t *testing.T) {
 			}
 			response.Topics = append(response.Topics, topic)
 		}
-		got := bytes.Join(encodeReply([]byte("head"), reply), nil)
+		first, others := encodeReply([]byte("head"), reply)
+		got := append(first, bytes.Join(others, nil)...)
 		if want := reply.Complete().AppendTo([]byte("head")); !bytes.Equal(got, want) {
 			t.Fatalf("the %d bytes differ from kmsg's %d", len(got), len(want))
 		}

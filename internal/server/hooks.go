@@ -35,6 +35,7 @@ func (s *Server) editHooks(edit func([]*Hook) []*Hook) {
 // first. The code gets a goroutine of its own, so that Close need not wait for it, and it may call
 // Close. Its context also ends when the client hangs up.
 func (c *conn) callUser(f func(context.Context)) bool {
+	c.outbox.flush()
 	over, stop := context.WithCancel(c.alive)
 	returned := make(chan struct{})
 	go func() {

@@ -24,10 +24,16 @@ type debt struct {
 	ready, paid bool
 }
 
+// replyWriter reports whether it could write. It may keep a reply back until push.
+type replyWriter interface {
+	writeReply(header, core.Reply) bool
+	push() bool
+}
+
 // outbox writes a connection's replies in the order of its requests. Whichever goroutine calls flush
 // does the writing, so a reply that comes at once needs no second goroutine.
 type outbox struct {
-	write func(header, core.Reply) bool
+	writer replyWriter
 
 	mu             sync.Mutex
 	changed        sync.Cond
@@ -40,7 +46,7 @@ type outbox struct {
 	ended, failed bool
 }
 
-func (o *outbox) init(write func(header, core.Reply) bool) { o.write, o.changed.L = write, &o.mu }
+func (o *outbox) init(writer replyWriter) { o.writer, o.changed.L = writer, &o.mu }
 
 func (o *outbox) add(d *debt) {
 	o.mu.Lock()
@@ -69,14 +75,14 @@ func (o *outbox) fill(reply core.Reply) {
 func (o *outbox) flush() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.flushing {
+	if o.flushing || !o.isReady(0) {
 		return
 	}
 	o.flushing = true
-	for len(o.debts) > 0 && o.debts[0].ready && !o.failed {
-		d := o.debts[0]
+	for o.isReady(0) {
+		d, last := o.debts[0], !o.isReady(1)
 		o.mu.Unlock()
-		written := d.silent || o.write(d.header, d.reply)
+		written := (d.silent || o.writer.writeReply(d.header, d.reply)) && (!last || o.writer.push())
 		o.mu.Lock()
 		d.paid, o.failed = written, !written
 		o.debts = slices.Delete(o.debts, 0, 1)
@@ -85,6 +91,8 @@ func (o *outbox) flush() {
 	o.flushing = false
 	o.wake()
 }
+
+func (o *outbox) isReady(i int) bool { return i < len(o.debts) && o.debts[i].ready && !o.failed }
 
 func (o *outbox) wake() {
 	o.changed.Broadcast()
@@ -127,7 +135,10 @@ func (o *outbox) awaitWrites() (freed <-chan struct{}, hasRoom bool) {
 }
 
 // awaitPaid reports whether a request's reply was written.
-func (o *outbox) awaitPaid(d *debt) bool { return o.await(func() bool { return d.paid }) }
+func (o *outbox) awaitPaid(d *debt) bool {
+	o.flush()
+	return o.await(func() bool { return d.paid && !o.flushing })
+}
 
 // drain writes the last replies that are ready.
 func (o *outbox) drain() {

@@ -41,7 +41,7 @@ func (c *conn) awaitRoom() bool {
 		if freed == nil {
 			return ok
 		}
-		if !c.inlet.watch(freed) {
+		if c.outbox.flush(); !c.inlet.watch(freed) {
 			return false
 		}
 	}
@@ -82,7 +82,7 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 	if !ok {
 		return nil
 	}
-	defer c.outbox.flush()
+	defer c.flushIfIdle()
 	if answer != nil {
 		d.reply.Body, d.ready = answer, true
 		c.outbox.add(d)
@@ -103,6 +103,14 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 		return nil
 	}
 	return d
+}
+
+// flushIfIdle lets the replies to pipelined requests gather, since a write costs more than a request.
+// Whatever makes the reader wait must flush first.
+func (c *conn) flushIfIdle() {
+	if !c.holdsRequest() {
+		c.outbox.flush()
+	}
 }
 
 // respond is submit for a request on whose reply the next one depends. It reports whether the

@@ -7,17 +7,12 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/core"
 )
 
 const (
 	// trustedFrameSize is how much is allocated on a client's word, once it has begun to send. It fits
 	// the largest batch that a default topic takes.
 	trustedFrameSize = 1<<20 + 64<<10
-	// keptBufferSize bounds the reply buffer that an idle connection holds on to.
-	keptBufferSize = 64 << 10
 
 	frameLimit      = "socket.request.max.bytes"
 	loginFrameLimit = "sasl.server.max.receive.size"
@@ -109,46 +104,11 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 	return h, body, nil
 }
 
-// writeReply drops the connection if it fails.
-func (c *conn) writeReply(h header, reply core.Reply) bool {
-	defer c.guard()
-	err := c.write(h, reply)
-	if err != nil {
-		c.abort()
+// holdsRequest reports whether the next request has arrived whole, so that reading it will not wait.
+func (c *conn) holdsRequest() bool {
+	if c.reader.Buffered() < 4 {
+		return false
 	}
-	return err == nil
-}
-
-func (c *conn) write(h header, reply core.Reply) error {
-	if h.bare {
-		return c.writeBareToken(reply.Body.(*kmsg.SASLAuthenticateResponse))
-	}
-	out := kbin.AppendInt32(append(c.out[:0], 0, 0, 0, 0), h.correlationID)
-	if h.taggedReply {
-		out = append(out, 0)
-	}
-	buffers := encodeReply(out, reply)
-	if buffers == nil {
-		err := badf("the reply to its %s request does not fit the protocol's limits", kmsg.NameForKey(reply.Body.Key()))
-		c.complainOf(h.clientID, err)
-		return err
-	}
-	size := -4
-	for _, b := range buffers {
-		size += len(b)
-	}
-	binary.BigEndian.PutUint32(buffers[0], uint32(size))
-	if cap(buffers[0]) <= keptBufferSize {
-		c.out = buffers[0]
-	}
-	_, err := buffers.WriteTo(c.stream)
-	return err
-}
-
-// writeBareToken has no way to tell of an error. The client sees its connection close.
-func (c *conn) writeBareToken(resp *kmsg.SASLAuthenticateResponse) (err error) {
-	if resp.ErrorCode == code.None {
-		_, err = c.stream.Write(kbin.AppendBytes(nil, resp.SASLAuthBytes))
-	}
-	return err
+	prefix, _ := c.reader.Peek(4)
+	return int64(binary.BigEndian.Uint32(prefix)) <= int64(c.reader.Buffered()-4)
 }
