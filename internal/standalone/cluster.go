@@ -110,18 +110,23 @@ func (c *Cluster) Environment() []string {
 	return append([]string{"KAFKA_BOOTSTRAP_SERVERS=" + c.Bootstrap(), "KSIM_CONTROL=" + c.ControlURL()}, c.tls.environment()...)
 }
 
+// Ready is the content of the ready file.
+type Ready struct {
+	Bootstrap string `json:"bootstrap"`
+	Control   string `json:"control"`
+	// Listeners holds the addresses on each listener, if there are several.
+	Listeners map[string]string `json:"listeners,omitempty"`
+	TLS       *tlsFiles         `json:"tls,omitempty"`
+}
+
 // WriteReadyFile makes the file appear whole or not at all.
 func (c *Cluster) WriteReadyFile(path string) error {
-	ready := map[string]any{"bootstrap": c.Bootstrap(), "control": c.ControlURL()}
+	ready := Ready{Bootstrap: c.Bootstrap(), Control: c.ControlURL(), TLS: c.tls}
 	if len(c.listeners) > 1 {
-		byName := map[string]string{}
+		ready.Listeners = map[string]string{}
 		for i, l := range c.listeners {
-			byName[l.Name] = strings.Join(c.Addresses(i), ",")
+			ready.Listeners[l.Name] = strings.Join(c.Addresses(i), ",")
 		}
-		ready["listeners"] = byName
-	}
-	if c.tls != nil {
-		ready["tls"] = c.tls
 	}
 	content, err := json.Marshal(ready)
 	if err != nil {
