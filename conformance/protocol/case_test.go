@@ -89,7 +89,7 @@ func (to *target) session(u *setup, name string) *session {
 	hash.Write([]byte(name))
 	s := &session{Session: to.Session(fmt.Sprintf("%s%s%08x.", observe.Namespace, sameHash(*round), hash.Sum32())), target: to}
 	if u.secure {
-		s.Greet = s.loginAs(admin)
+		s.Reconnect(s.loginAs(admin))
 	}
 	return s
 }

@@ -13,7 +13,7 @@ import (
 type Cluster struct {
 	// Addrs holds the addresses of brokers 1, 2 and so on.
 	Addrs []string
-	// Wait is how long Await goes on.
+	// Wait is how long a session waits for an answer or a condition. It begins as Patience.
 	Wait time.Duration
 }
 

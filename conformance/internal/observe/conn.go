@@ -44,8 +44,11 @@ type Conn struct {
 // Dial opens a connection.
 func Dial(address string) (*Conn, error) {
 	socket, err := net.DialTimeout("tcp", address, time.Minute)
-	return &Conn{ClientID: "observer", socket: socket}, err
+	return Over(socket), err
 }
+
+// Over speaks on a connection that is already open.
+func Over(socket net.Conn) *Conn { return &Conn{ClientID: "observer", socket: socket} }
 
 // Close ends the connection.
 func (c *Conn) Close() { _ = c.socket.Close() }

@@ -72,8 +72,9 @@ func (n *normaliser) replace(path string, value any) (text string, replaced bool
 		return mark("cluster", value), value != ""
 	case "Dir":
 		return mark("dir", value), value != ""
-	case "MemberID":
-		return mark("member", value), kafkaUUID.MatchString(value.(string)) && !strings.Contains(value.(string), n.prefix)
+	case "MemberID", "LeaderID":
+		id, _ := value.(string)
+		return mark("member", id), kafkaUUID.MatchString(id) && !strings.Contains(id, n.prefix)
 	case "Port":
 		broker := slices.Index(n.ports, fmt.Sprint(value))
 		return fmt.Sprint("of-", broker+1), broker >= 0

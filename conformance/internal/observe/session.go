@@ -39,10 +39,9 @@ func (s Stopped) Error() string { return string(s) }
 type Session struct {
 	// Answers holds what was observed, in order.
 	Answers []Answer
-	// Greet, if set, is called with each new connection, for example to authenticate.
-	Greet func(*Conn)
 
 	cluster  *Cluster
+	greet    func(*Conn)
 	names    *normaliser
 	usual    map[int32]*Conn
 	opened   []*Conn
@@ -66,6 +65,12 @@ func (s *Session) Close() {
 	}
 }
 
+// Reconnect gives up the usual connections. From now on greet, unless it is nil, is called with each new one.
+func (s *Session) Reconnect(greet func(*Conn)) {
+	s.greet = greet
+	clear(s.usual)
+}
+
 // Dial opens a further connection to a broker.
 func (s *Session) Dial(broker int32) *Conn {
 	if broker < 1 || int(broker) > len(s.cluster.Addrs) {
@@ -76,8 +81,8 @@ func (s *Session) Dial(broker int32) *Conn {
 		panic(Stopped(err.Error()))
 	}
 	s.opened = append(s.opened, conn)
-	if s.Greet != nil {
-		s.Greet(conn)
+	if s.greet != nil {
+		s.greet(conn)
 	}
 	return conn
 }
@@ -93,7 +98,7 @@ func (s *Session) Conn(broker int32) *Conn {
 // Call sends a request on the usual connection, and does not write the reply down.
 func (s *Session) Call(broker int32, request kmsg.Request) Reply {
 	conn := s.Conn(broker)
-	reply := conn.Read(request, conn.Write(request), Patience)
+	reply := conn.Read(request, conn.Write(request), s.cluster.Wait)
 	if reply.Failure != "" {
 		delete(s.usual, broker)
 	}
@@ -159,7 +164,7 @@ func Send[R kmsg.Response](s *Session, conn *Conn, request Request[R]) *Pending[
 }
 
 // Wait reads the reply and writes it down.
-func (p *Pending[R]) Wait() R { return p.Within(Patience) }
+func (p *Pending[R]) Wait() R { return p.Within(p.session.cluster.Wait) }
 
 // Within is Wait for a reply that may not come yet. After "no answer" it can be called again.
 func (p *Pending[R]) Within(patience time.Duration) R {
