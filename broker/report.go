@@ -18,7 +18,12 @@ func (c *Cluster) Audit() (report audit.Report) {
 // report is what a failed test logs.
 func (c *Cluster) report() (text string) {
 	c.server.Inspect(func(cluster *core.Cluster) {
-		text = "ksim: recent events:\n" + steps.RecentEvents(cluster, reportedEvents) + "ksim: audit: " + cluster.Audit().String()
+		report := cluster.Audit()
+		text = "ksim: recent events:\n" + steps.RecentEvents(cluster, reportedEvents)
+		if replicas := steps.TellingReplicas(cluster, report); replicas != "" {
+			text += "ksim: replicas:\n" + replicas
+		}
+		text += "ksim: audit: " + report.String()
 	})
 	return text
 }

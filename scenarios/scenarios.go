@@ -4,14 +4,18 @@ package scenarios
 import (
 	"embed"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/ksim/ksim/internal/script"
+	"github.com/ksim/ksim/internal/timeline"
 )
 
 // Run runs each script that matches a pattern, such as "testdata/*.ksim", as a subtest on a fresh
-// cluster. It fails the test if none matches.
+// cluster. It fails the test if none matches. If the environment variable KSIM_HTML names a folder,
+// each script's timeline is written there, as NAME.html.
 func Run(t *testing.T, glob string) {
 	t.Helper()
 	paths, err := filepath.Glob(glob)
@@ -24,10 +28,24 @@ func Run(t *testing.T, glob string) {
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Helper()
-			if result := script.Run(t.Context(), script.File(path), t.Output()); result.Verdict != script.Passed {
-				t.Error(result.Explanation())
-			}
+			runFile(t, path, os.Getenv("KSIM_HTML"))
 		})
+	}
+}
+
+func runFile(t *testing.T, path, pageFolder string) {
+	t.Helper()
+	source := script.File(path)
+	source.Timeline = pageFolder != ""
+	result := script.Run(t.Context(), source, t.Output())
+	if result.Verdict != script.Passed {
+		t.Error(result.Explanation())
+	}
+	if result.Timeline != nil {
+		name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".html"
+		if err := timeline.WriteFile(filepath.Join(pageFolder, name), result.Timeline); err != nil {
+			t.Errorf("KSIM_HTML: %v", err)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,6 +21,7 @@ import (
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/suggest"
+	"github.com/ksim/ksim/internal/timeline"
 )
 
 func init() { commands = append(commands, execCommand) }
@@ -37,17 +39,18 @@ func execCommand() *cobra.Command {
 	var flags clusterFlags
 	var scriptFile string
 	var failOn []string
+	var html htmlFlag
 	command := &cobra.Command{
 		Use:   "exec [flags] -- COMMAND [ARG]...",
 		Short: "Run a command against a fresh cluster",
 		Long: `Run a command with KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL set, and pass on its exit status.
 If that is 0, the status is 1 when --script failed or the audit has a finding of --fail-on.`,
 		Example: `  ksim exec --topic orders -- pytest
-  ksim exec --script failover.ksim --fail-on lost,duplicated -- ./producer`,
+  ksim exec --script failover.ksim --fail-on lost,duplicated --html run.html -- ./producer`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			kinds, err := findingKinds(failOn)
-			if err != nil {
+			if err = cmp.Or(err, html.check()); err != nil {
 				return err
 			}
 			options, err := flags.options(command.ErrOrStderr())
@@ -63,14 +66,34 @@ If that is 0, the status is 1 when --script failed or the audit has a finding of
 				return err
 			}
 			defer cluster.Close()
-			return runBeside(command, cluster, args, script, kinds)
+			verdict := runBeside(command, cluster, args, script, kinds)
+			return withTimeline(command, html, cluster, filepath.Base(args[0]), verdict)
 		},
 	}
 	flags.add(command, 0)
 	command.Flags().StringVar(&scriptFile, "script", "", "run the steps in `FILE` while the command runs; its opening set-up steps run before")
 	command.Flags().StringSliceVar(&failOn, "fail-on", nil, "settle the cluster afterwards, and fail on these `KINDS` of audit findings, such as lost,duplicated")
+	html.add(command, "the cluster")
 	command.Flags().SetInterspersed(false)
 	return command
+}
+
+// withTimeline writes the page, if one is wanted, and passes on the verdict. The title is not the
+// whole command line, which may hold a password.
+func withTimeline(command *cobra.Command, html htmlFlag, cluster *standalone.Cluster, title string, verdict error) error {
+	if html == "" {
+		return verdict
+	}
+	var snapshot *timeline.Snapshot
+	cluster.Inspect(func(c *core.Cluster) { snapshot = timeline.Take(c, title) })
+	exit, failed := errors.AsType[*exitError](verdict)
+	if !failed {
+		return html.write(command, snapshot)
+	}
+	if snapshot.Failure = fmt.Sprintf("exit status %d", exit.status); exit.err != nil {
+		snapshot.Failure, _, _ = strings.Cut(exit.err.Error(), "\n")
+	}
+	return &exitError{exit.status, errors.Join(exit.err, html.write(command, snapshot))}
 }
 
 func findingKinds(words []string) (kinds []audit.Kind, err error) {

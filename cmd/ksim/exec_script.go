@@ -62,7 +62,7 @@ func runOutliving(ctx, running context.Context, cluster *standalone.Cluster, scr
 
 func withEvents(err error, c *core.Cluster) error {
 	events := strings.TrimSuffix("\n"+steps.RecentEvents(c, script.ShownEvents), "\n")
-	return fmt.Errorf("%w\nThe latest events:%s", err, events)
+	return fmt.Errorf("%w\nThe latest events:%s%s", err, events, script.ReplicasSection(steps.TellingReplicas(c, c.Audit())))
 }
 
 // outliving is the host of a script that runs beside a command. Once the command has ended, nobody is

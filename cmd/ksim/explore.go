@@ -1,22 +1,23 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/ksim/ksim/internal/chaos"
+	"github.com/ksim/ksim/internal/script"
 	"github.com/ksim/ksim/internal/search"
+	"github.com/ksim/ksim/internal/steps"
 )
 
 func init() { commands = append(commands, newExplore) }
@@ -24,6 +25,7 @@ func init() { commands = append(commands, newExplore) }
 type exploreFlags struct {
 	search.Options
 	maxCrashed, shard, out string
+	html                   htmlFlag
 	matrix, json           bool
 }
 
@@ -42,7 +44,7 @@ duplicate or a read of an aborted record is a failure too.
 
 Exit status: 0 nothing was found; 1 a failure was found; 2 bad usage, or a search in which most
 runs acknowledged no write, or committed no transaction, during a fault.`,
-		Example: `  ksim explore --acks 1 --out lost.ksim
+		Example: `  ksim explore --acks 1 --out lost.ksim --html lost.html
   ksim explore --acks all --set min.insync.replicas=2 --faults stall,powerloss --max-crashed 1
   ksim explore --workload transactions --set min.insync.replicas=2
   ksim explore --matrix`,
@@ -64,6 +66,7 @@ runs acknowledged no write, or committed no transaction, during a fault.`,
 	flags.IntVar(&f.Workers, "workers", 0, "use `N` cores (default all)")
 	flags.BoolVar(&f.matrix, "matrix", false, "search acks, min.insync.replicas and unclean election against each kind of fault")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
+	f.html.add(command, "a failure")
 	return command
 }
 
@@ -73,7 +76,7 @@ func (f *exploreFlags) check(command *cobra.Command) error {
 			return fmt.Errorf("--%s must be at least 1", name)
 		}
 	}
-	for _, name := range []string{"workload", "acks", "faults", "max-crashed", "out"} {
+	for _, name := range []string{"workload", "acks", "faults", "max-crashed", "out", "html"} {
 		if f.matrix && command.Flags().Changed(name) {
 			return fmt.Errorf("--%s does not go with --matrix, which makes many searches of its own", name)
 		}
@@ -87,10 +90,7 @@ func (f *exploreFlags) check(command *cobra.Command) error {
 	if _, err := fmt.Sscanf(f.shard+"\n", "%d/%d\n", &f.Shard, &f.Shards); err != nil || f.Shards < 1 {
 		return fmt.Errorf("--shard takes I/N, such as 2/4, not %q", f.shard)
 	}
-	if _, err := os.Stat(filepath.Dir(f.out)); err != nil { // better now than after a long search
-		return fmt.Errorf("--out: %w", err)
-	}
-	return nil
+	return cmp.Or(checkOutput("out", f.out), f.html.check())
 }
 
 func (f *exploreFlags) explore(command *cobra.Command) error {
@@ -116,7 +116,18 @@ func (f *exploreFlags) explore(command *cobra.Command) error {
 		}
 		command.PrintErrf("To replay it: ksim run %s\n", f.out)
 	}
-	return failed(nil)
+	return cmp.Or(f.drawFailure(command, result.Failure), failed(nil))
+}
+
+// drawFailure replays the script, since the search keeps no history.
+func (f *exploreFlags) drawFailure(command *cobra.Command, failure *search.Failure) error {
+	if f.html == "" || failure.Kind == search.Panic {
+		return nil
+	}
+	name := cmp.Or(f.out, fmt.Sprintf("run %d of seed %d", failure.Run, f.Seed))
+	source := script.Source{Name: name, Load: func() (*steps.Script, error) { return steps.Parse(name, failure.Script) }}
+	_, timelines := runAll(command.Context(), []script.Source{source}, true, io.Discard)
+	return f.html.write(command, timelines...)
 }
 
 func (f *exploreFlags) exploreMatrix(command *cobra.Command) error {
@@ -147,7 +158,7 @@ func (f *exploreFlags) print(out io.Writer, result fmt.Stringer) error {
 
 // showProgress keeps a count on the last line of a terminal, and returns how to erase it.
 func (f *exploreFlags) showProgress(out io.Writer, unit string) (erase func()) {
-	if file, ok := out.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !isTerminal(out) {
 		return func() {}
 	}
 	var shown time.Time

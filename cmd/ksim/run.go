@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ksim/ksim/internal/script"
+	"github.com/ksim/ksim/internal/timeline"
 )
 
 func init() { commands = append(commands, runCommand) }
@@ -19,6 +22,7 @@ func init() { commands = append(commands, runCommand) }
 func runCommand() *cobra.Command {
 	var examples []string
 	var junitFile string
+	var html htmlFlag
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "run [flags] SCRIPT...",
@@ -26,35 +30,42 @@ func runCommand() *cobra.Command {
 		Long: `Run scripts, each on a fresh cluster. A folder stands for the .ksim files in it.
 The exit status is 0 if all pass, 1 if an expectation failed, and 2 if a script is wrong.
 ksim ctl --help lists the steps.`,
-		Example: `  ksim run --example acks-1
+		Example: `  ksim run --example acks-1 --html lost.html
   ksim run --junit report.xml failover.ksim tests/`,
 		RunE: func(command *cobra.Command, paths []string) error {
-			if filepath.Ext(junitFile) == scriptSuffix { // as in --junit *.ksim
-				return fmt.Errorf("--junit would overwrite the script %s; give it the name of a report, such as report.xml", junitFile)
-			}
 			sources, err := sourcesOf(examples, paths)
-			if err != nil {
+			if err = cmp.Or(checkReport("junit", junitFile), html.check(), err); err != nil {
 				return err
 			}
-			out := command.OutOrStdout()
+			out := coloured(command.OutOrStdout())
 			if asJSON {
 				out = io.Discard
 			}
-			var results []script.Result
-			for _, source := range sources {
-				results = append(results, script.Run(command.Context(), source, out))
-				fmt.Fprintln(out, results[len(results)-1])
-				if command.Context().Err() != nil {
-					break
-				}
-			}
-			return report(command.OutOrStdout(), results, junitFile, asJSON)
+			results, timelines := runAll(command.Context(), sources, html != "", out)
+			verdict := report(command.OutOrStdout(), results, junitFile, asJSON)
+			return cmp.Or(html.write(command, timelines...), verdict)
 		},
 	}
 	command.Flags().StringSliceVar(&examples, "example", nil, "run the shipped script of that `NAME`; ksim examples lists them")
 	command.Flags().StringVar(&junitFile, "junit", "", "also write the results to `FILE` as JUnit XML")
 	command.Flags().BoolVar(&asJSON, "json", false, "print the results as JSON")
+	html.add(command, "each script")
 	return command
+}
+
+func runAll(ctx context.Context, sources []script.Source, withTimelines bool, out io.Writer) (results []script.Result, timelines []*timeline.Snapshot) {
+	for _, source := range sources {
+		source.Timeline = withTimelines
+		result := script.Run(ctx, source, out)
+		fmt.Fprintln(out, result)
+		if results = append(results, result); result.Timeline != nil {
+			timelines = append(timelines, result.Timeline)
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return results, timelines
 }
 
 func sourcesOf(examples, paths []string) (sources []script.Source, err error) {
@@ -108,9 +119,6 @@ func report(out io.Writer, results []script.Result, junitFile string, asJSON boo
 }
 
 func writeJUnit(path string, results []script.Result) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return fmt.Errorf("--junit: %w", err)
-	}
 	file, err := os.Create(path)
 	if err != nil {
 		return fmt.Errorf("--junit: %w", err)

@@ -24,17 +24,34 @@ var views = map[string]func(*core.Cluster) any{
 func Handler(runner *steps.Runner, ownHosts ...string) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /steps", func(w http.ResponseWriter, r *http.Request) { runSteps(runner, w, r) })
+	e := endpoint{runner.Host}
 	for path, view := range views {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) {
 			var value any
-			if err := runner.Host.Do(func(c *core.Cluster) error { value = view(c); return nil }); err != nil {
-				http.Error(w, err.Error(), http.StatusServiceUnavailable)
-				return
+			if e.look(w, func(c *core.Cluster) { value = view(c) }) {
+				writeJSON(w, value)
 			}
-			writeJSON(w, value)
 		})
 	}
+	mux.HandleFunc("GET /{$}", e.livePage)
+	mux.HandleFunc("GET /timeline.html", e.savedPage)
+	mux.HandleFunc("GET /timeline.json", e.pageData)
+	mux.HandleFunc("GET /records", e.records)
+	mux.HandleFunc("GET /metrics", e.metrics)
 	return refuseForeign(mux, ownHosts)
+}
+
+// endpoint serves the routes that only read.
+type endpoint struct{ host steps.Host }
+
+// look calls f with the cluster to itself. If that has ended, it answers so and reports false.
+func (e endpoint) look(w http.ResponseWriter, f func(*core.Cluster)) bool {
+	w.Header().Set("Cache-Control", "no-store")
+	err := e.host.Do(func(c *core.Cluster) error { f(c); return nil })
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+	}
+	return err == nil
 }
 
 func writeJSON(w http.ResponseWriter, value any) {

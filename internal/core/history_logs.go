@@ -36,6 +36,9 @@ func (n *node) traceLog(part *partition) {
 		}
 	}
 	history.SetMarks(now, part.traced, m)
+	if h := part.groupHost(); h != nil && h.groups != nil {
+		h.groups.CatchUp() // or a commit would be traced only when someone next asks for it
+	}
 }
 
 // traceLoss records that a replica no longer has some batches.

@@ -15,6 +15,7 @@ import (
 	"github.com/ksim/ksim/internal/server"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/timeline"
 )
 
 // ShownEvents is how many events before a failure are reported.
@@ -42,38 +43,45 @@ type Result struct {
 	Reason string `json:"reason,omitempty"`
 	// Events are the latest before it stopped.
 	Events []string `json:"events,omitempty"`
+	// Replicas is a table of the partitions that best explain why.
+	Replicas string `json:"replicas,omitempty"`
 	// Output is the start of what its steps and programs printed.
 	Output         string  `json:"output"`
 	Seconds        float64 `json:"seconds"`
 	ClusterSeconds float64 `json:"cluster_seconds"`
+	// Timeline is nil unless it was asked for and a cluster ran.
+	Timeline *timeline.Snapshot `json:"-"`
 }
 
 // Source is a script that is yet to be read.
 type Source struct {
 	Name string
 	Load func() (*steps.Script, error)
+	// Timeline asks for the result's.
+	Timeline bool
 }
 
 // File is the script in a file.
 func File(path string) Source {
-	return Source{path, func() (*steps.Script, error) { return steps.Load(path) }}
+	return Source{Name: path, Load: func() (*steps.Script, error) { return steps.Load(path) }}
 }
 
 // Run reads a script and runs it on a fresh cluster. What it prints also goes to out.
 func Run(ctx context.Context, source Source, out io.Writer) Result {
 	began, printed := time.Now(), &transcript{out: out}
 	result := Result{Script: source.Name, Verdict: Passed}
+	observe := func(c *core.Cluster, failed bool) { result.observe(c, failed, source.Timeline) }
 	script, err := source.Load()
 	switch {
 	case err != nil:
 	case len(script.Steps) == 0: // it would pass whatever the cluster does
 		err = fmt.Errorf("%s has no steps", source.Name)
 	case slices.ContainsFunc(script.Steps, func(s *steps.Step) bool { return s.Verb == "exec" }):
-		err = runLive(ctx, script, printed, result.observe)
+		err = runLive(ctx, script, printed, observe)
 	default:
 		var host *steps.Offline
 		if host, err = script.RunOffline(ctx, printed); host != nil {
-			result.observe(host.Cluster)
+			observe(host.Cluster, err != nil)
 		}
 	}
 	result.judge(err)
@@ -81,7 +89,7 @@ func Run(ctx context.Context, source Source, out io.Writer) Result {
 	return result
 }
 
-func runLive(ctx context.Context, script *steps.Script, out io.Writer, observe func(*core.Cluster)) error {
+func runLive(ctx context.Context, script *steps.Script, out io.Writer, observe func(c *core.Cluster, failed bool)) error {
 	cluster, err := standalone.Start(ctx, standalone.Options{
 		Server: server.Options{Core: script.ClusterOptions()}, Control: "127.0.0.1:0", Log: slog.New(slog.NewTextHandler(out, nil)), Out: out,
 	})
@@ -93,7 +101,7 @@ func runLive(ctx context.Context, script *steps.Script, out io.Writer, observe f
 	defer programs.stop(nil)
 	cluster.Runner.Programs = programs
 	err = cluster.Runner.Run(programs.ctx, script, out)
-	cluster.Inspect(observe)
+	cluster.Inspect(func(c *core.Cluster) { observe(c, true) }) // a program may fail yet
 	programs.End("", false)
 	if failure := programs.failure(); failure != nil {
 		return failure
@@ -101,8 +109,15 @@ func runLive(ctx context.Context, script *steps.Script, out io.Writer, observe f
 	return err
 }
 
-func (r *Result) observe(c *core.Cluster) {
+func (r *Result) observe(c *core.Cluster, failed, withTimeline bool) {
 	r.ClusterSeconds = c.Now().Seconds()
+	if withTimeline {
+		r.Timeline = timeline.Take(c, r.Script)
+	}
+	if !failed {
+		return
+	}
+	r.Replicas = steps.TellingReplicas(c, c.Audit())
 	for _, e := range c.Trace().Last(ShownEvents) {
 		r.Events = append(r.Events, e.String())
 	}
@@ -110,7 +125,7 @@ func (r *Result) observe(c *core.Cluster) {
 
 func (r *Result) judge(err error) {
 	if err == nil {
-		r.Events = nil
+		r.Events, r.Replicas = nil, ""
 		return
 	}
 	r.Verdict, r.Reason = Invalid, err.Error()
@@ -120,6 +135,9 @@ func (r *Result) judge(err error) {
 	// A cluster that does not settle is an expectation that failed.
 	if steps.IsUnmet(err) || r.Step == "settle" {
 		r.Verdict = Failed
+	}
+	if r.Timeline != nil {
+		r.Timeline.Failure = r.Headline()
 	}
 }
 
@@ -131,12 +149,20 @@ func (r Result) Headline() string {
 	return fmt.Sprintf("%s:%d: %s: %s", r.Script, r.Line, r.Step, r.Reason)
 }
 
-// Explanation is the headline with the events that led there.
+// Explanation is the headline with the events that led there, and the replicas as they were left.
 func (r Result) Explanation() string {
 	if len(r.Events) == 0 {
 		return r.Headline()
 	}
-	return r.Headline() + "\nThe latest events:\n" + strings.Join(r.Events, "\n")
+	return r.Headline() + "\nThe latest events:\n" + strings.Join(r.Events, "\n") + ReplicasSection(r.Replicas)
+}
+
+// ReplicasSection is a table of replicas as the end of an explanation.
+func ReplicasSection(table string) string {
+	if table == "" {
+		return ""
+	}
+	return "\nThe replicas:\n" + strings.TrimSuffix(table, "\n")
 }
 
 func (r Result) String() string {

@@ -32,11 +32,26 @@ func init() {
 		Parse: func(a *Args) Action {
 			last := int(a.Int("last", 100, 1, math.MaxInt32))
 			return direct(func(ctx *Context, c *core.Cluster) error {
+				ctx.Result = eventStatuses(c.Trace().Last(last))
 				ctx.printLater(RecentEvents(c, last))
 				return nil
 			})
 		},
 	})
+}
+
+// EventStatus is an event of the trace.
+type EventStatus struct {
+	ElapsedMillis int64  `json:"elapsed_ms"`
+	Text          string `json:"text"`
+}
+
+func eventStatuses(events []trace.Event) []EventStatus {
+	statuses := make([]EventStatus, len(events))
+	for i, e := range events {
+		statuses[i] = EventStatus{e.At.Milliseconds(), e.Text()}
+	}
+	return statuses
 }
 
 // RecentEvents prints the latest events, one to a line.

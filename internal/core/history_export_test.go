@@ -1,0 +1,13 @@
+package core
+
+import "github.com/ksim/ksim/internal/metadata"
+
+// Coordinates reports whether the broker that the controller has chosen for a group knows so, and has loaded.
+func (c *Cluster) Coordinates(group string) bool {
+	topic := c.Metadata().Topic(metadata.OffsetsTopic)
+	index := coordinatorIndex(topic, group)
+	state := topic.Partitions[index]
+	part := c.stored(state.Leader, partitionKey{topic.ID, index})
+	h := part.groupHost()
+	return h != nil && h.loading == nil && part.state.LeaderEpoch == state.LeaderEpoch
+}

@@ -1,0 +1,132 @@
+// Package metrics describes a cluster to Prometheus, under the names that the JMX exporter and
+// kafka_exporter give to a real one.
+package metrics
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// ContentType is that of Text.
+const ContentType = "text/plain; version=0.0.4; charset=utf-8"
+
+// Text returns every metric in Prometheus' text format.
+func Text(c *core.Cluster) string {
+	var out strings.Builder
+	writeBrokers(&out, c)
+	writePartitions(&out, c)
+	writeGroups(&out, c)
+	return out.String()
+}
+
+// sample is something that gauges describe, and its labels.
+type sample[T any] struct {
+	labels string
+	of     T
+}
+
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// labelled takes names and values in turn.
+func labelled[T any](of T, pairs ...any) sample[T] {
+	var labels []string
+	for i := 0; i < len(pairs); i += 2 {
+		value := fmt.Sprint(pairs[i+1])
+		if !utf8.ValidString(value) { // it would fail the whole scrape
+			value = strconv.Quote(value)
+		}
+		labels = append(labels, fmt.Sprintf(`%s="%s"`, pairs[i], labelEscaper.Replace(value)))
+	}
+	return sample[T]{"{" + strings.Join(labels, ",") + "}", of}
+}
+
+func gauge[T any, N int | int32 | int64](out *strings.Builder, name, help string, samples []sample[T], value func(T) N) {
+	fmt.Fprintf(out, "# HELP %s %s\n# TYPE %[1]s gauge\n", name, help)
+	for _, s := range samples {
+		fmt.Fprintf(out, "%s%s %d\n", name, s.labels, value(s.of))
+	}
+}
+
+func single(out *strings.Builder, name, help string, value int) {
+	gauge(out, name, help, []sample[int]{{of: value}}, func(n int) int { return n })
+}
+
+func writeBrokers(out *strings.Builder, c *core.Cluster) {
+	type view = core.LeadershipView
+	var brokers []sample[view]
+	for _, v := range c.Leaderships() {
+		brokers = append(brokers, labelled(v, "broker", v.Broker))
+	}
+	const manager = "kafka_server_replicamanager_"
+	gauge(out, manager+"leadercount", "Partitions that the broker leads.", brokers, func(v view) int { return v.Leads })
+	gauge(out, manager+"underreplicatedpartitions", "Partitions that it leads with a replica outside the ISR.", brokers, func(v view) int { return v.UnderReplicated })
+	gauge(out, manager+"underminisrpartitioncount", "Partitions that it leads with an ISR below the minimum.", brokers, func(v view) int { return v.UnderMinISR })
+	gauge(out, manager+"atminisrpartitioncount", "Partitions that it leads with an ISR at the minimum.", brokers, func(v view) int { return v.AtMinISR })
+
+	fenced, registered := 0, c.Metadata().Brokers
+	for _, b := range registered {
+		if b.Fenced {
+			fenced++
+		}
+	}
+	single(out, "kafka_brokers", "Brokers that clients are told of.", len(registered)-fenced)
+	single(out, "kafka_controller_kafkacontroller_activebrokercount", "Brokers that are registered and not fenced.", len(registered)-fenced)
+	single(out, "kafka_controller_kafkacontroller_fencedbrokercount", "Brokers that are fenced.", fenced)
+}
+
+func writePartitions(out *strings.Builder, c *core.Cluster) {
+	type view = core.PartitionView
+	var all, led []sample[view]
+	for _, topic := range c.Metadata().Topics() {
+		for index := range topic.Partitions {
+			p, _ := c.Partition(topic.Name, int32(index)) // it exists
+			s := labelled(p, "partition", index, "topic", topic.Name)
+			if all = append(all, s); p.Leader != metadata.NoBroker {
+				led = append(led, s)
+			}
+		}
+	}
+	single(out, "kafka_controller_kafkacontroller_offlinepartitionscount", "Partitions without a leader.", len(all)-len(led))
+	const partition = "kafka_topic_partition_"
+	gauge(out, partition+"replicas", "Replicas of the partition.", all, func(p view) int { return len(p.Replicas) })
+	gauge(out, partition+"in_sync_replica", "Replicas in its ISR.", all, func(p view) int { return len(p.ISR) })
+	gauge(out, partition+"under_replicated_partition", "1 if a replica is outside its ISR.", all, func(p view) int { return min(1, len(p.Replicas)-len(p.ISR)) })
+	gauge(out, partition+"leader", "The id of its leader.", led, func(p view) int32 { return p.Leader })
+	gauge(out, partition+"oldest_offset", "The start of its leader's log.", led, func(p view) int64 { return p.LogStart })
+	gauge(out, partition+"current_offset", "Its leader's high watermark.", led, func(p view) int64 { return p.HighWatermark })
+}
+
+func writeGroups(out *strings.Builder, c *core.Cluster) {
+	var members, commits, lags, sums []sample[int64]
+	for _, g := range c.Groups() {
+		members = append(members, labelled(int64(len(g.Members)), "consumergroup", g.Group))
+		for _, o := range g.Offsets {
+			if o.Committed < 0 {
+				continue
+			}
+			commit := labelled(o.Committed, "consumergroup", g.Group, "partition", o.Partition, "topic", o.Topic)
+			commits = append(commits, commit)
+			p, err := c.Partition(o.Topic, o.Partition)
+			if err != nil || p.Leader == metadata.NoBroker {
+				continue
+			}
+			lag := p.HighWatermark - o.Committed
+			lags = append(lags, sample[int64]{commit.labels, lag})
+			if sum := labelled(lag, "consumergroup", g.Group, "topic", o.Topic); len(sums) == 0 || sums[len(sums)-1].labels != sum.labels {
+				sums = append(sums, sum)
+			} else {
+				sums[len(sums)-1].of += lag
+			}
+		}
+	}
+	itself := func(n int64) int64 { return n }
+	gauge(out, "kafka_consumergroup_members", "Members of the group.", members, itself)
+	gauge(out, "kafka_consumergroup_current_offset", "The offset that it has committed.", commits, itself)
+	gauge(out, "kafka_consumergroup_lag", "The high watermark less that offset.", lags, itself)
+	gauge(out, "kafka_consumergroup_lag_sum", "Its lag on all partitions of the topic.", sums, itself)
+}

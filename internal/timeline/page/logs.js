@@ -1,0 +1,106 @@
+// Each replica's log at one moment, side by side.
+
+import { byId, fill, html, svg } from './dom.js';
+import { recordKey } from './moments.js';
+import { assignmentAt, epochAt, isKept, latestOf, logAt, roleAt } from './state.js';
+/** @import {Log, Past} from './types.js' */
+
+/**
+ * @typedef {{first: number, last: number, epoch: number, since: number}} Subject A finding's records, and the moment of their loss.
+ * @typedef {{columns: number[], low: number, high: number, partial: boolean}} Stretch The offsets in view, of all from low to high.
+ */
+
+const slotWidth = 62;
+const mostGroups = 8;
+
+/** @param {number} epoch */
+const epochStyle = (epoch) => `epoch-${epoch % 5}`;
+
+/** @param {Past} past @param {Log} log @param {number} offset @param {number} epoch @param {boolean} named */
+function recordCell(past, log, offset, epoch, named) {
+  const record = past.records.get(recordKey(log.topicId, epoch, offset));
+  const pending = offset >= log.watermark;
+  const content = !record ? '' : record.marker ? `${record.marker} marker` : `key ${JSON.stringify(record.key)}, value ${JSON.stringify(record.value)}`;
+  const title = [`offset ${offset}, epoch ${epoch}`, content, pending && 'not known to be committed'].filter(Boolean).join('\n');
+  const text = !record ? '·' : record.marker ? `⟨${record.marker}⟩` : record.value === null ? '⟨null⟩' : record.value || '""';
+  return html('span', { class: `cell ${epochStyle(epoch)}${pending ? ' pending' : ''}${named ? ' subject' : ''}`, title }, html('bdi', {}, text), html('small', {}, `e${epoch}`));
+}
+
+/** The whole log as a bar, with a tick where the cells are. @param {Log | undefined} log @param {Stretch} stretch */
+function extentBar(log, { low, high, columns }) {
+  const share = (/** @type {number} */ n) => `${(100 * n) / (high - low)}%`;
+  const bar = svg('svg', { class: 'extent', 'aria-hidden': true });
+  for (let run = log?.runs, end = log?.end ?? 0; log && run && end > log.start; end = run.from, run = run.before) {
+    const from = Math.max(run.from, log.start);
+    bar.append(svg('rect', { class: epochStyle(run.epoch), x: share(from - low), y: 3, width: share(end - from), height: 8 }));
+  }
+  bar.append(svg('rect', { class: 'viewed', x: share(Math.min(columns[0] - low, (high - low) * 0.98)), width: 2, height: 14 }));
+  return bar;
+}
+
+/** @param {string} name @param {string} detail */
+const rowHead = (name, detail) => html('th', { scope: 'row', class: 'who', title: `${name}: ${detail}` }, html('b', {}, html('bdi', {}, name)), html('small', {}, detail));
+
+/** @param {number[]} figures */
+const figureCells = (...figures) => figures.map((n) => html('td', { class: 'figure' }, String(n)));
+
+/** @param {Past} past @param {number} index @param {number} broker @param {Stretch} stretch @param {Subject | undefined} subject */
+function replicaRow(past, index, broker, stretch, subject) {
+  const log = logAt(past, index, broker);
+  const assignment = assignmentAt(past, index);
+  const slots = stretch.columns.map((offset) => {
+    const epoch = log && offset >= log.start ? epochAt(log, offset) : undefined;
+    const named = subject !== undefined && subject.first <= offset && offset <= subject.last;
+    const missing = named && index >= subject.since && assignment?.leader === broker && offset >= (log?.end ?? 0);
+    const content = log && epoch !== undefined ? recordCell(past, log, offset, epoch, named && epoch === subject.epoch) : missing && html('span', { class: 'cell missing' }, 'missing');
+    return html('td', { class: offset === (log?.watermark ?? 0) ? 'slot at-watermark' : 'slot' }, content);
+  });
+  const role = log && log.topicId !== assignment?.topicId ? 'holds a deleted topic' : (roleAt(past, index, broker)?.label ?? 'removed');
+  return html('tr', { 'data-broker': broker }, rowHead(`Broker ${broker}`, role), ...slots,
+    ...figureCells(log?.start ?? 0, log?.watermark ?? 0, log?.end ?? 0), stretch.partial && html('td', { class: 'whole' }, extentBar(log, stretch)));
+}
+
+/** @param {Past} past @param {number} index @param {Stretch} stretch */
+function commitRows(past, index, { columns }) {
+  const leader = assignmentAt(past, index)?.leader ?? -1;
+  const watermark = logAt(past, index, leader)?.watermark ?? 0;
+  const commits = [...past.commits.values()].flatMap((all) => latestOf(past, index, all) ?? []).filter((c) => c.offset !== null);
+  const rows = commits.slice(0, mostGroups).map(({ group, offset }) =>
+    html('tr', { 'data-group': group }, rowHead(group, `committed ${offset}${leader < 0 ? '' : `, lag ${Math.max(watermark - (offset ?? 0), 0)}`}`),
+      ...columns.map((column) => html('td', { class: 'commit-mark' }, column === offset && '▲ reads next'))));
+  const more = commits.length - rows.length;
+  return [...rows, more > 0 && html('tr', {}, html('td', { class: 'quiet' }, `and ${more} more groups`))];
+}
+
+/** @param {(Log | undefined)[]} logs @param {number | undefined} centre @param {number} turned Pages away from there. @returns {Stretch} */
+function stretchOf(logs, centre, turned) {
+  const low = Math.min(...logs.map((log) => log?.start ?? 0));
+  const high = Math.max(...logs.map((log) => log?.end ?? 0)) + 1; // the slot in which a watermark at the end is drawn
+  const fitting = (/** @type {number} */ taken) => Math.max(2, Math.floor((byId('logs').clientWidth - taken) / slotWidth));
+  const partial = high - low > fitting(384);
+  const count = fitting(partial ? 494 : 384);
+  const within = (/** @type {number} */ offset) => Math.max(low, Math.min(offset, high - count));
+  const first = within(within((centre ?? high) - Math.floor(count / 2)) + turned * count);
+  return { low, high, partial, columns: Array.from({ length: count }, (_, i) => first + i) };
+}
+
+/** @param {Past} past @param {number} index @param {Subject | undefined} subject @param {number} turned */
+export function drawLogs(past, index, subject, turned) {
+  const holders = [...past.logs.keys()].filter((broker) => logAt(past, index, broker)?.end);
+  const brokers = [...new Set([...(assignmentAt(past, index)?.replicas ?? []), ...holders])].toSorted((a, b) => a - b);
+  const [lower, higher] = /** @type {HTMLButtonElement[]} */ ([byId('lower'), byId('higher')]);
+  if (!isKept(past, index) || brokers.length === 0) {
+    lower.hidden = higher.hidden = true;
+    fill('logs', [html('p', { class: 'quiet' }, isKept(past, index) ? 'The partition does not exist at this moment.' : 'The logs of this moment are no longer kept.')]);
+    return;
+  }
+  const stretch = stretchOf(brokers.map((broker) => logAt(past, index, broker)), subject?.first, turned);
+  const { columns } = stretch;
+  lower.hidden = higher.hidden = !stretch.partial;
+  lower.disabled = columns[0] <= stretch.low;
+  higher.disabled = columns[0] + columns.length >= stretch.high;
+  const head = html('tr', {}, html('th', { class: 'who' }, 'offset'), ...columns.map((offset) => html('th', { scope: 'col' }, String(offset))),
+    ...['start', 'watermark', 'end'].map((name) => html('th', { scope: 'col', class: 'figure' }, name)), stretch.partial && html('th', { class: 'whole' }, 'whole log'));
+  const body = html('tbody', {}, ...brokers.map((broker) => replicaRow(past, index, broker, stretch, subject)), ...commitRows(past, index, stretch));
+  fill('logs', [html('table', {}, html('thead', {}, head), body)]);
+}

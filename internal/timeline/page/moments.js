@@ -1,0 +1,102 @@
+// Turns a run into the past of one partition: all that concerns it, in order.
+
+import { nobody } from './types.js';
+import { offsets } from './words.js';
+/** @import {Commit, EpochRun, FaultChange, FaultSpan, Log, LogChange, Moment, Partition, Past, Run} from './types.js' */
+
+/** @param {LogChange[]} changes @returns {Log[]} */
+function replay(changes) {
+  /** @type {EpochRun | null} */
+  let runs = null;
+  let before = 0;
+  return changes.map(([seq, at, start, watermark, end, epoch, role, topicId]) => {
+    if (end > before && runs?.epoch !== epoch) runs = { epoch, from: before, before: runs };
+    while (runs && runs.from >= end) runs = runs.before;
+    before = end;
+    return { seq, at, start, watermark, end, leads: role === 1, gone: role === 2, topicId, runs };
+  });
+}
+
+/** @param {number} broker @param {Log[]} states @param {Moment[]} moments Takes them. */
+function addLogMoments(broker, states, moments) {
+  let before = { end: 0, watermark: 0 };
+  for (const log of states) {
+    const { seq, at, end, watermark } = log;
+    const offset = Math.max(before.end, log.start);
+    if (end > offset) {
+      const [kind, verb] = log.leads ? ['append', 'appends'] : ['copy', 'copies'];
+      moments.push({ seq, at, kind, broker, epoch: log.runs?.epoch, offset, end, text: `broker ${broker} ${verb} ${offsets(offset, end)}` });
+    } else if (log.leads && watermark > before.watermark) {
+      moments.push({ seq, at, kind: 'watermark', broker, offset: before.watermark, end: watermark, text: `broker ${broker} raises the high watermark to ${watermark}` });
+    }
+    before = log;
+  }
+}
+
+/** @param {Commit} commit @returns {Moment} */
+function commitMoment({ seq, at, group, offset }) {
+  const text = `group ${JSON.stringify(group)} has ${offset === null ? 'no commit any more' : `committed offset ${offset}`}`;
+  return { seq, at, kind: 'commit', broker: nobody, group, end: offset ?? -1, text };
+}
+
+/** A client's write is traced just after its append. The two become one moment. @param {Moment[]} moments */
+function joinWrites(moments) {
+  /** @type {Moment[]} */
+  const joined = [];
+  let append = -1;
+  for (const m of moments) {
+    const last = joined[append];
+    if (m.kind === 'write' && last?.broker === m.broker && last.end === m.end && last.at === m.at) {
+      joined[append] = { ...m, seq: last.seq };
+      append = -1;
+    } else if (m.kind === 'append') {
+      append = joined.push({ ...m, kind: 'write' }) - 1;
+    } else {
+      joined.push(m);
+    }
+  }
+  return joined;
+}
+
+/** @param {FaultChange[]} changes */
+function faultSpans(changes) {
+  /** @type {FaultSpan[]} */
+  const spans = [];
+  /** @type {Map<number, FaultSpan>} */
+  const latest = new Map();
+  for (const change of changes) {
+    const before = latest.get(change.id);
+    if (before) before.until = change;
+    if (change.ended) continue;
+    const span = { text: change.text, brokers: change.brokers ?? [], from: change, until: null };
+    spans.push(span);
+    latest.set(change.id, span);
+  }
+  return spans;
+}
+
+/** @param {{topic?: string, index?: number, kind?: string}} event @param {Partition} partition */
+export const concerns = (event, partition) =>
+  event.topic === undefined || (event.topic === partition.topic && (event.kind === 'topic' || (event.index ?? 0) === partition.index));
+
+/** @param {number | undefined} topicId @param {number} epoch @param {number} offset */
+export const recordKey = (topicId, epoch, offset) => `${topicId} ${epoch} ${offset}`;
+
+/** @param {Run} run @param {Partition} partition @returns {Past} */
+export function pastOf(run, partition) {
+  const logs = new Map(Object.entries(partition.logs).map(([broker, changes]) => [Number(broker), replay(changes)]));
+  const commits = partition.commits ?? [];
+  /** @type {Moment[]} */
+  const changes = commits.map(commitMoment);
+  for (const [broker, states] of logs) addLogMoments(broker, states, changes);
+  const known = changes.filter((m) => m.seq > run.horizon);
+  const moments = joinWrites([...run.events.filter((e) => concerns(e, partition)), ...known].toSorted((a, b) => a.seq - b.seq));
+  moments.push({ seq: Number.MAX_SAFE_INTEGER, at: run.now, kind: 'end', broker: nobody, text: 'the latest state' });
+  return {
+    run, partition, moments, logs,
+    conditions: Map.groupBy(run.brokers, (c) => c.broker),
+    commits: Map.groupBy(commits, (c) => c.group),
+    records: new Map((partition.records ?? []).map((r) => [recordKey(r.topicId, r.epoch, r.offset), r])),
+    faults: faultSpans(run.faults),
+  };
+}

@@ -1,0 +1,81 @@
+// What the page reads. Times are microseconds of cluster time; seq orders what shares an instant.
+
+/**
+ * @typedef {{seq: number, at: number}} Stamp
+ * @typedef {Stamp & {kind: string, broker: number, text: string, topic?: string, index?: number, epoch?: number, offset?: number, end?: number}} TraceEvent
+ * @typedef {Stamp & {broker: number, state: string, fenced: boolean, diskFailed: boolean}} Condition
+ * @typedef {Stamp & {id: number, ended: boolean, text: string, brokers?: number[]}} FaultChange No brokers means any.
+ * @typedef {Stamp & {topicId: number, leader: number, epoch: number, replicas?: number[], isr?: number[], elr?: number[]}} Assignment No replicas means deleted.
+ * @typedef {Stamp & {group: string, offset: number | null}} Commit
+ * @typedef {[seq: number, at: number, start: number, watermark: number, end: number, epoch: number, role: 0 | 1 | 2, topicId: number]} LogChange
+ *   The epoch is that of the offsets by which the end grew. The role is follows, leads or gone.
+ * @typedef {{topicId?: number, offset: number, epoch: number, timestamp?: number, key: string | null, value: string | null, headers?: string[], marker?: string}} StoredRecord
+ * @typedef {{topic: string, index: number, internal: boolean, states: Assignment[], logs: Record<string, LogChange[]>, commits?: Commit[], records?: StoredRecord[]}} Partition
+ *
+ * @typedef {object} Finding As in GET /audit.
+ * @property {string} kind
+ * @property {string} topic
+ * @property {number} partition
+ * @property {number} count
+ * @property {number} offset
+ * @property {number} last_offset
+ * @property {number} [leader_epoch]
+ * @property {string} [client]
+ * @property {string} [group]
+ * @property {string} [acks]
+ * @property {string} cause
+ * @property {string[]} [saved_by]
+ * @property {number} [start_ns]
+ * @property {number} [duration_ns]
+ *
+ * @typedef {object} Run
+ * @property {string} title
+ * @property {string} failure
+ * @property {string} version
+ * @property {number} now
+ * @property {{acknowledged: number, findings: Finding[]} & Record<string, unknown>} audit
+ * @property {string[]} dropped
+ * @property {number} horizon Before this seq, the state is not known.
+ * @property {TraceEvent[]} events
+ * @property {Condition[]} brokers
+ * @property {FaultChange[]} faults
+ * @property {Partition[]} partitions
+ */
+
+// What the page makes of it.
+
+/**
+ * @typedef {{epoch: number, from: number, before: EpochRun | null}} EpochRun
+ * @typedef {Stamp & {start: number, watermark: number, end: number, leads: boolean, gone: boolean, topicId: number, runs: EpochRun | null}} Log
+ * @typedef {TraceEvent & {group?: string}} Moment An event, or a change to a log or a commit.
+ * @typedef {{text: string, brokers: number[], from: Stamp, until: Stamp | null}} FaultSpan
+ * @typedef {{style: string, label: string}} Look
+ * @typedef {Look & {from: number, to: number}} Band From one moment up to another.
+ *
+ * @typedef {object} Past One partition's.
+ * @property {Run} run
+ * @property {Partition} partition
+ * @property {Moment[]} moments
+ * @property {Map<number, Log[]>} logs By broker.
+ * @property {Map<number, Condition[]>} conditions By broker.
+ * @property {Map<string, Commit[]>} commits By group.
+ * @property {Map<string, StoredRecord>} records
+ * @property {FaultSpan[]} faults
+ *
+ * @typedef {{index: number, title: string, loss?: boolean}} Chapter A moment in a story.
+ * @typedef {{title: string, chapters: Chapter[], focus: number, epoch?: number}} Story With an epoch, it is a record's.
+ *
+ * @typedef {object} Status As in GET /status.
+ * @property {{topic: string, partition: number, leader: number, replicas: number[], isr: number[], log_start: number, high_watermark: number, log_end: number}[]} partitions
+ * @property {GroupStatus[]} groups
+ *
+ * @typedef {object} GroupStatus
+ * @property {string} group
+ * @property {string} state
+ * @property {number} coordinator
+ * @property {{id: string, client_id: string, assigned: Record<string, number[]>}[]} members
+ * @property {{topic: string, partition: number, committed: number, lag: number}[]} offsets
+ */
+
+/** The broker of a moment that has none, and the leader of a partition without one. */
+export const nobody = -1;

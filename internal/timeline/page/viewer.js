@@ -1,0 +1,199 @@
+// What is chosen in the timeline: the run, a finding, a partition, a moment and the part in view.
+
+import { byId, field, fill, html } from './dom.js';
+import { showLegend } from './glyphs.js';
+import { drawLanes, gutter, plotWidth } from './lanes.js';
+import { layOut } from './layout.js';
+import { drawLogs } from './logs.js';
+import { concerns, pastOf } from './moments.js';
+import { showEvents, showFindings, showHeadline, showMatches, showRun, showStory } from './panels.js';
+import { bisect, momentOf } from './state.js';
+import { storyOf } from './story.js';
+import { instant, place } from './words.js';
+/** @import {Finding, Partition, Run, Story, TraceEvent} from './types.js' */
+
+/** Pixels per moment: the least at which they start out, and the most. */
+const [roomy, widest] = [22, 90];
+const traffic = ['write', 'copy', 'watermark', 'ack', 'commit'];
+
+/** @type {Partition} */
+const noPartition = { topic: '', index: 0, internal: false, states: [], logs: {} };
+
+/** @param {Partition} p */
+const growthOf = (p) => Object.values(p.logs).reduce((sum, changes) => sum + changes.filter((c) => c[4] > 0).length, 0);
+
+/** Users' partitions, and the internal ones that were written to. @param {Run} run */
+function listedPartitions(run) {
+  const listed = [...run.partitions.filter((p) => !p.internal), ...run.partitions.filter((p) => p.internal && growthOf(p) > 0)];
+  return listed.length > 0 ? listed : [noPartition];
+}
+
+/** @param {Partition[]} partitions */
+function busiest(partitions) {
+  const scores = partitions.map((p) => (p.internal ? 0 : p.states.length + growthOf(p)));
+  return partitions[scores.reduce((best, score, i) => (score > scores[best] ? i : best), 0)];
+}
+
+export class Viewer {
+  /** @type {Finding | undefined} */
+  finding;
+  /** @type {Story | undefined} */
+  story;
+  cursor = 0;
+  /** Pages of offsets by which the logs were turned. */
+  turned = 0;
+  viewport = { left: 0, scale: roomy };
+  /** Whether the scale is the user's choice. */
+  zoomed = false;
+
+  /** @param {Run} run */
+  constructor(run) {
+    this.run = run;
+    this.partitions = listedPartitions(run);
+    this.past = pastOf(run, noPartition);
+    this.layout = layOut(this.past);
+    this.load(run);
+  }
+
+  /** Shows a run from its gravest finding. @param {Run} run */
+  load(run) {
+    this.take(run);
+    if (run.audit.findings.length > 0) this.chooseFinding(run.audit.findings[0]);
+    else this.choosePartition(busiest(this.partitions), Infinity);
+  }
+
+  /** Shows a later state of the same cluster, from the same point of view. @param {Run} run */
+  refresh(run) {
+    const { finding, past, cursor } = this;
+    const same = finding && run.audit.findings.find((f) => f.kind === finding.kind && place(f) === place(finding) && f.leader_epoch === finding.leader_epoch);
+    this.take(run);
+    const partition = this.partitions.find((p) => concerns(past.partition, p)) ?? busiest(this.partitions);
+    this.focus(partition, same);
+    this.go(momentOf(this.past, past.moments[cursor].kind === 'end' ? { seq: Infinity, at: Infinity } : past.moments[cursor]));
+  }
+
+  /** @param {Run} run */
+  take(run) {
+    this.run = run;
+    this.partitions = listedPartitions(run);
+    showRun(run);
+    fill('partitions', this.partitions.map((p, i) => html('option', { value: i }, p.topic ? `${p.topic}/${p.index}` : 'the cluster')));
+  }
+
+  /** @param {Partition} partition @param {Finding | undefined} finding */
+  focus(partition, finding) {
+    if (this.past.partition !== partition || this.past.run !== this.run) {
+      this.past = pastOf(this.run, partition);
+      this.layout = layOut(this.past);
+    }
+    this.finding = finding;
+    this.story = finding && storyOf(this.past, finding);
+    field('partitions').value = String(this.partitions.indexOf(partition));
+    field('scrubber').max = String(this.past.moments.length - 1);
+    showLegend(new Set(this.past.moments.map((m) => (m.kind === 'client' ? 'group' : m.kind))));
+    showHeadline(this.run, finding);
+    showFindings(this.run.audit.findings, finding, (f) => this.chooseFinding(f));
+  }
+
+  /** @param {Finding} finding */
+  chooseFinding(finding) {
+    const { topic, partition: index } = finding;
+    this.focus(this.run.partitions.find((p) => concerns({ topic, index }, p)) ?? { ...noPartition, topic, index }, finding);
+    this.zoomed = false;
+    this.turned = 0;
+    this.go(this.story?.focus ?? Infinity);
+  }
+
+  /** Keeps the point in time, unless given a moment. @param {Partition} partition @param {number} [index] */
+  choosePartition(partition, index) {
+    const now = this.past.moments[this.cursor];
+    this.focus(partition, undefined);
+    this.turned = 0;
+    this.go(index ?? momentOf(this.past, now));
+  }
+
+  /** @param {TraceEvent} event */
+  chooseEvent(event) {
+    const partition = !concerns(event, this.past.partition) && this.run.partitions.find((p) => concerns(event, p));
+    if (partition) this.focus(partition, undefined);
+    const near = momentOf(this.past, event);
+    this.go(this.past.moments[near - 1]?.text === event.text ? near - 1 : near); // a write is placed before what it commits
+  }
+
+  /** @param {number} by */
+  stepFinding(by) {
+    const { findings } = this.run.audit;
+    const next = findings[this.finding ? findings.indexOf(this.finding) + by : 0];
+    if (next) this.chooseFinding(next);
+  }
+
+  /** @param {number} by */
+  stepPartition(by) {
+    const next = this.partitions[this.partitions.indexOf(this.past.partition) + by];
+    if (next) this.choosePartition(next);
+  }
+
+  /** @param {number} by @param {boolean} [pastTraffic] */
+  step(by, pastTraffic) {
+    let index = this.cursor + by;
+    if (pastTraffic) while (traffic.includes(this.past.moments[index]?.kind)) index += by;
+    this.go(index);
+  }
+
+  /** Moves the cursor, and the view with it if need be. @param {number} index */
+  go(index) {
+    const { viewport, layout } = this;
+    this.cursor = Math.max(0, Math.min(index, this.past.moments.length - 1));
+    if (!this.zoomed) viewport.scale = Math.max(roomy, plotWidth() / layout.length);
+    const [at, span] = [layout.places[this.cursor], plotWidth() / viewport.scale];
+    if (at < viewport.left || at > viewport.left + span) viewport.left = at - span * 0.6;
+    this.pan(0);
+    this.showMoment();
+  }
+
+  /** @param {number} pixel From the left of the lanes. */
+  goToPixel(pixel) {
+    const { places } = this.layout;
+    const at = this.viewport.left + (pixel - gutter) / this.viewport.scale;
+    this.go(bisect(places.length - 1, (i) => (places[i] + places[i + 1]) / 2 > at));
+  }
+
+  /** Keeps the cursor where it is. @param {number} factor */
+  zoom(factor) {
+    const { viewport, layout } = this;
+    const scale = Math.max(Math.min(viewport.scale * factor, widest), plotWidth() / layout.length);
+    const at = layout.places[this.cursor];
+    this.viewport = { scale, left: at - ((at - viewport.left) * viewport.scale) / scale };
+    this.zoomed = true;
+    this.pan(0);
+  }
+
+  /** @param {number} pixels */
+  pan(pixels) {
+    const { viewport, layout } = this;
+    viewport.left = Math.max(0, Math.min(viewport.left + pixels / viewport.scale, layout.length - plotWidth() / viewport.scale));
+    drawLanes(this.past, layout, viewport, this.cursor, this.story?.chapters ?? []);
+  }
+
+  /** @param {number} pages */
+  turn(pages) {
+    this.turned += pages;
+    this.showMoment();
+  }
+
+  showMoment() {
+    const { past, cursor, story, finding } = this;
+    const m = past.moments[cursor];
+    const go = (/** @type {number} */ index) => this.go(index);
+    field('scrubber').value = String(cursor);
+    field('scrubber').ariaValueText = byId('moment').title = `${instant(m.at)} ${m.text}`;
+    fill('moment', [html('time', {}, instant(m.at)), m.text]);
+    const since = story?.chapters.find((c) => c.loss)?.index ?? Infinity;
+    const subject = finding && story?.epoch !== undefined ? { first: finding.offset, last: finding.last_offset, epoch: story.epoch, since } : undefined;
+    drawLogs(past, cursor, subject, this.turned);
+    showStory(past, story, cursor, go);
+    const query = field('search').value;
+    if (query) showMatches(this.run, query, (event) => this.chooseEvent(event));
+    else showEvents(past, cursor, go);
+  }
+}

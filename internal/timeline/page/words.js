@@ -1,0 +1,68 @@
+/** @import {Finding} from './types.js' */
+
+/** @param {number} micros */
+export const instant = (micros) => `${(micros / 1e6).toFixed(3)}s`;
+
+/** @param {number} micros */
+export function duration(micros) {
+  /** @type {[number, string][]} */
+  const units = [[86400e6, 'd'], [3600e6, 'h'], [60e6, 'min'], [1e6, 's']];
+  const [size, unit] = units.find(([least]) => micros >= least) ?? [1e3, 'ms'];
+  return `${Number((micros / size).toFixed(1))} ${unit}`;
+}
+
+/** @param {number} first @param {number} end */
+export const offsets = (first, end) => (end === first + 1 ? `offset ${first}` : `offsets ${first}-${end - 1}`);
+
+/** @param {number} n @param {string} noun */
+export const counted = (n, noun) => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
+
+/** @param {string} text @param {number} most */
+export const clipped = (text, most) => (text.length <= most ? text : `${text.slice(0, Math.max(0, most - 1))}…`);
+
+/** @param {string} text */
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** What each kind of finding counts, and what became of that. @type {Record<string, [string, string]>} */
+const verdicts = {
+  lost: ['acknowledged record', 'lost'],
+  mismatched: ['record', 'acknowledged but never stored'],
+  partial_transactions: ['transaction', 'applied in part'],
+  duplicated: ['record', 'duplicated'],
+  reordered: ['record', 'stored out of order'],
+  vanished: ['record', 'read, then lost'],
+  lost_commits: ['commit', 'lost'],
+  rewound_commits: ['commit', 'below the one before'],
+  skipped: ['record', 'committed but never read'],
+  unavailable: ['acknowledged record', 'unavailable'],
+  single_copy: ['acknowledged record', 'on one replica only'],
+  aborted: ['record', 'aborted'],
+  refused: ['record', 'refused'],
+  truncated: ['unacknowledged record', 'truncated'],
+  unwritable: ['', 'No write with acks=all'],
+  unreadable: ['', 'No leader to read from'],
+  skipped_outages: ['', 'An outage that clients did not live through'],
+};
+
+const harmless = ['unavailable', 'single_copy', 'aborted', 'refused', 'truncated', 'unwritable', 'unreadable', 'skipped_outages'];
+
+/** @param {string} kind */
+export const gravity = (kind) => (harmless.includes(kind) ? 'warning' : 'grave');
+
+/** @param {string} kind */
+export const kindName = (kind) => kind.replaceAll('_', ' ');
+
+/** @param {Finding} f */
+export const isWindow = (f) => verdicts[f.kind]?.[0] === '';
+
+/** @param {Finding} f */
+export function verdict(f) {
+  const [noun, fate] = verdicts[f.kind] ?? ['case', `of ${kindName(f.kind)}`];
+  return isWindow(f) ? `${fate} for ${duration((f.duration_ns ?? 0) / 1e3)}` : `${counted(f.count, noun)} ${fate}`;
+}
+
+/** @param {Finding} f */
+export function place(f) {
+  const where = isWindow(f) ? ` from ${instant((f.start_ns ?? 0) / 1e3)}` : f.offset >= 0 ? ` ${offsets(f.offset, f.last_offset + 1)}` : '';
+  return `${f.topic}/${f.partition}${where}`;
+}
