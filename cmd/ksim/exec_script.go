@@ -46,10 +46,10 @@ func loadBeside(path string, options *standalone.Options, brokersGiven bool) (*s
 
 // runOutliving runs a script to its end, and says so if the command ends before the script's faults do.
 func runOutliving(ctx, running context.Context, cluster *standalone.Cluster, script *steps.Script, out io.Writer) error {
-	runner := &steps.Runner{Host: outliving{cluster.Server, running}, StartUp: cluster.Runner.StartUp}
+	host := outliving{cluster.Server, running}
 	told := false
 	for _, step := range script.Steps {
-		if _, err := runner.Step(ctx, step, out); err != nil {
+		if _, err := cluster.Runner.StepOn(ctx, host, step, out); err != nil {
 			return script.ErrorAt(step, err)
 		}
 		if running.Err() != nil && step.Group != steps.Checks && step.Group != steps.Time && !told {

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 )
 
-// checkOutput refuses a path that cannot be written, so that no work is done in vain. It creates the
-// path's folder, and leaves the file as it is. An empty path is no output.
+// checkOutput refuses a path that cannot be written, so that no work is done in vain. It leaves the
+// file as it is. An empty path is no output.
 func checkOutput(flag, path string) error {
 	if path == "" {
 		return nil
@@ -17,10 +17,7 @@ func checkOutput(flag, path string) error {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
-			err = touch(path, os.O_CREATE|os.O_EXCL)
-		}
-		if err == nil {
+		if err = touch(path, os.O_CREATE|os.O_EXCL); err == nil {
 			err = os.Remove(path)
 		}
 	case err == nil && (info.IsDir() || info.Mode().IsRegular()): // opening a pipe would end its reader

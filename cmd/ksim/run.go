@@ -34,7 +34,7 @@ ksim ctl --help lists the steps.`,
   ksim run --junit report.xml failover.ksim tests/`,
 		RunE: func(command *cobra.Command, paths []string) error {
 			sources, err := sourcesOf(examples, paths)
-			if err = cmp.Or(checkReport("junit", junitFile), html.check(), err); err != nil {
+			if err = cmp.Or(prepareJUnit(junitFile), html.check(), err); err != nil {
 				return err
 			}
 			out := coloured(command.OutOrStdout())
@@ -116,6 +116,14 @@ func report(out io.Writer, results []script.Result, junitFile string, asJSON boo
 		return &exitError{exitFailed, nil}
 	}
 	return nil
+}
+
+// prepareJUnit creates the report's folder, which CI systems name and seldom create.
+func prepareJUnit(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return fmt.Errorf("--junit cannot be written: %w", err)
+	}
+	return checkReport("junit", path)
 }
 
 func writeJUnit(path string, results []script.Result) error {

@@ -103,6 +103,9 @@ func runLive(ctx context.Context, script *steps.Script, out io.Writer, observe f
 	err = cluster.Runner.Run(programs.ctx, script, out)
 	cluster.Inspect(func(c *core.Cluster) { observe(c, true) }) // a program may fail yet
 	programs.End("", false)
+	if broken := cluster.Broken(); broken != nil {
+		return broken
+	}
 	if failure := programs.failure(); failure != nil {
 		return failure
 	}
