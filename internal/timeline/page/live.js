@@ -35,11 +35,11 @@ export class Live {
     this.update();
   }
 
-  /** Rests ten times as long as an update took, so that watching a busy cluster hardly slows it. */
+  /** Rests longer after a slow update, so that watching a busy cluster takes little from it. */
   async follow() {
     const began = performance.now();
     if (!document.hidden) await this.update();
-    setTimeout(() => this.follow(), Math.max(500, 10 * (performance.now() - began)));
+    setTimeout(() => this.follow(), Math.min(Math.max(500, 5 * (performance.now() - began)), 5000));
   }
 
   update() {

@@ -30,8 +30,9 @@ function recordCell(past, log, offset, epoch, named) {
 function extentBar(log, { low, high, columns }) {
   const share = (/** @type {number} */ n) => `${(100 * n) / (high - low)}%`;
   const bar = svg('svg', { class: 'extent', 'aria-hidden': true });
-  for (let run = log?.runs, end = log?.end ?? 0; log && run && end > log.start; end = run.from, run = run.before) {
-    const from = Math.max(run.from, log.start);
+  const start = log?.start ?? 0;
+  for (let run = log?.runs, end = log?.end ?? 0; run && end > start; end = run.from, run = run.before) {
+    const from = Math.max(run.from, start);
     bar.append(svg('rect', { class: epochStyle(run.epoch), x: share(from - low), y: 3, width: share(end - from), height: 8 }));
   }
   bar.append(svg('rect', { class: 'viewed', x: share(Math.min(columns[0] - low, (high - low) * 0.98)), width: 2, height: 14 }));
