@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [long, clients]
+  build-tags: [long, clients, bench, adoption, kafka]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, gocritic, intrange, misspell, nolintlint, unconvert, usestdlibvars]

@@ -35,7 +35,10 @@ func TestScopeHoldsTimersWhilePausedAndDropsThemWhenEnded(t *testing.T) {
 	q.AdvanceTo(5)
 	scope.Resume()
 	q.AdvanceTo(6)
-	scope.End()
+	q.End(&scope)
+	if next := q.Next(); next != clock.Never {
+		t.Errorf("a timer of the ended scope is still in the queue, for %v", next)
+	}
 	if q.AdvanceTo(10); !slices.Equal(fired, []clock.Time{5}) {
 		t.Errorf("fired at %v", fired)
 	}

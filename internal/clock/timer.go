@@ -2,6 +2,7 @@ package clock
 
 import (
 	"container/heap"
+	"slices"
 	"time"
 )
 
@@ -106,8 +107,16 @@ func (s *Scope) Resume() {
 	s.held = nil
 }
 
-// End cancels the scope's timers for good.
-func (s *Scope) End() { s.ended, s.held = true, nil }
+// End cancels a scope's timers for good. They leave the queue, where they would keep a dead process in
+// memory, with its logs, until the last of them was due.
+func (q *Queue) End(s *Scope) {
+	s.ended, s.held = true, nil
+	for _, t := range slices.Clone(q.timers) {
+		if t.scope == s {
+			t.Stop()
+		}
+	}
+}
 
 // Ended reports whether End was called.
 func (s *Scope) Ended() bool { return s.ended }

@@ -74,7 +74,7 @@ func (p *process) end(clean bool, what string) {
 			}
 		}
 		p.disconnectAll()
-		p.scope.End()
+		p.queue.End(&p.scope)
 		for _, part := range p.replicas.list {
 			if clean && !p.diskFailed {
 				part.log.Close()
