@@ -1,0 +1,58 @@
+//go:build clients
+
+// Command soak runs real clients against a cluster that fails all the time. It exits with status 1 unless the
+// cluster's memory stays flat, and the audit agrees with what the clients themselves wrote down.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/ksim/ksim/broker"
+)
+
+type options struct {
+	duration time.Duration
+	rate     int
+	seed     uint64
+	// role is what the cluster's process finds in roleVariable.
+	role    string
+	profile string
+	log     io.Writer
+}
+
+func main() {
+	log.SetFlags(0)
+	if os.Getenv(roleVariable) != "" {
+		serveCluster(func(*broker.Cluster) {})
+		return
+	}
+	o := options{role: "cluster", log: os.Stdout}
+	flag.DurationVar(&o.duration, "duration", 30*time.Minute, "how long the faults go on, after the warm-up")
+	flag.IntVar(&o.rate, "rate", 600, "records of 1 KB a second, from all producers together")
+	flag.Uint64Var(&o.seed, "seed", 1, "seed of the order, targets and lengths of the faults")
+	flag.StringVar(&o.profile, "heap-profile", "", "write the cluster's heap profiles to `PREFIX`.first and PREFIX.last")
+	flag.Parse()
+	if o.duration < time.Second || o.rate < 1 || flag.NArg() > 0 {
+		log.Fatal("soak takes a -duration of at least 1s, a -rate of at least 1, and no arguments")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	checks, err := soak(ctx, o)
+	stop()
+	for _, c := range checks {
+		fmt.Println(c)
+		if !c.ok {
+			err = errors.New("the soak failed")
+		}
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
