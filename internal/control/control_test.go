@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ksim/ksim/internal/control"
 	"github.com/ksim/ksim/internal/core"
@@ -21,7 +22,7 @@ type endpoint struct {
 }
 
 func newEndpoint(t *testing.T) endpoint {
-	host, err := steps.NewOffline(core.Options{Brokers: 3})
+	host, err := steps.NewOffline(core.Options{Brokers: 3, Start: time.Now()})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -126,10 +126,14 @@ function commitStory(past, f) {
   return { title: 'The commits of the group', focus, chapters: [...shown, ...failures] };
 }
 
-/** @param {Past} past @returns {Story} */
+/** Of records that got no offset, or no answer. @param {Past} past @returns {Story} */
 function refusalStory(past) {
   const errors = quoted(past, 0, past.moments.length, (m) => m.kind === 'error' || m.kind === 'notice').slice(0, mostCircumstances);
-  const focus = errors[0]?.index ?? past.moments.length - 1;
+  if (errors.length === 0) {
+    const chapters = quoted(past, 0, past.moments.length, (m) => ['step', 'write', 'election'].includes(m.kind)).slice(-2 * mostCircumstances);
+    return { title: 'No error reached the client. The latest events', focus: past.moments.length - 1, chapters };
+  }
+  const focus = errors[0].index;
   const shrunk = (assignmentAt(past, focus)?.isr?.length ?? 0) < (assignmentAt(past, focus)?.replicas?.length ?? 0);
   const causes = quoted(past, 0, shrunk ? focus : 0, (m) => m.kind === 'isr' || m.kind === 'election').slice(-2);
   return { title: 'The first errors on this partition', focus, chapters: [...errors, ...faultsBehind(past, focus), ...causes] };

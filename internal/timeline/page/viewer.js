@@ -77,7 +77,9 @@ export class Viewer {
     this.run = run;
     this.partitions = listedPartitions(run);
     showRun(run);
-    fill('partitions', this.partitions.map((p, i) => html('option', { value: i }, p.topic ? `${p.topic}/${p.index}` : 'the cluster')));
+    const names = this.partitions.map((p) => (p.topic ? `${p.topic}/${p.index}` : 'the cluster'));
+    // New options would close the list on someone who is choosing.
+    if (names.join('') !== byId('partitions').textContent) fill('partitions', names.map((name, value) => html('option', { value }, name)));
   }
 
   /** @param {Partition} partition @param {Finding | undefined} finding */

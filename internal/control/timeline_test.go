@@ -1,0 +1,66 @@
+package control_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func (e endpoint) get(path string, wantStatus int, wantBody string) string {
+	e.t.Helper()
+	return e.serve(httptest.NewRequest(http.MethodGet, "http://localhost"+path, nil), wantStatus, wantBody)
+}
+
+func TestPagesHoldUsersTextAsData(t *testing.T) {
+	e := newEndpoint(t)
+	e.post(`produce orders value="</script><b>"`, http.StatusOK, "")
+	e.get("/", http.StatusOK, "connect-src 'self'")
+	if page := e.get("/timeline.html", http.StatusOK, `"value":"\u003c/script\u003e\u003cb\u003e"`); strings.Count(page, "</script") != 2 {
+		t.Error("a record has ended a script element")
+	}
+	for _, path := range []string{"/", "/timeline.html", "/timeline.json", "/records", "/metrics"} {
+		e.serve(httptest.NewRequest(http.MethodGet, "http://site.example"+path, nil), http.StatusForbidden, "foreign")
+	}
+}
+
+func TestLivePageGetsDataOnlyAfterAChange(t *testing.T) {
+	e := newEndpoint(t)
+	var run struct{ Version string }
+	if err := json.Unmarshal([]byte(e.get("/timeline.json", http.StatusOK, `"state":"running"`)), &run); err != nil {
+		t.Fatal(err)
+	}
+	e.get("/timeline.json?have="+run.Version, http.StatusNoContent, "")
+	e.post("kill 1", http.StatusOK, "")
+	e.get("/timeline.json?have="+run.Version, http.StatusOK, `"state":"down"`)
+}
+
+func TestRecordsOfAReplica(t *testing.T) {
+	e := newEndpoint(t)
+	e.post("topic orders replicas=1,2\nstall 2\n"+`produce orders acks=1 value="\xff\x00"`, http.StatusOK, "")
+	e.get("/records?topic=orders", http.StatusOK, `"value": "0xff00"`)
+	e.get("/records?topic=orders&broker=2", http.StatusOK, `"records": []`)
+	e.get("/records?topic=orders&offset=1", http.StatusOK, `"records": []`)
+	e.get("/records?topic=orders&offset=-1", http.StatusBadRequest, "offset takes a number")
+	e.get("/records?topic=order", http.StatusNotFound, `did you mean "orders"?`)
+}
+
+func TestMetricsFollowAnOutage(t *testing.T) {
+	e := newEndpoint(t)
+	e.post("topic orders replicas=1,2 min.insync.replicas=2", http.StatusOK, "")
+	e.get("/metrics", http.StatusOK, `underreplicatedpartitions{broker="1"} 0`)
+	e.post("stop 2", http.StatusOK, "")
+	e.get("/metrics", http.StatusOK, `underreplicatedpartitions{broker="1"} 1`)
+	e.get("/metrics", http.StatusOK, `underminisrpartitioncount{broker="1"} 1`)
+	e.post("stop 1", http.StatusOK, "")
+	e.get("/metrics", http.StatusOK, "offlinepartitionscount 1")
+}
+
+func TestReplicasStepShowsWhereLogsPart(t *testing.T) {
+	e := newEndpoint(t)
+	e.post("topic orders replicas=1,2\nproduce orders\nstall 2\nproduce orders acks=1 count=2\nkill 1\nheal\nsettle\nproduce orders", http.StatusOK, "")
+	e.post("replicas", http.StatusOK, "[e0 0-2] <- the leader lacks offsets 1-2\n")
+	e.post("replicas orders/0", http.StatusOK, "[e0 0] [e1 1]\n")
+	e.post("replicas orders/1", http.StatusUnprocessableEntity, "there is no partition orders/1")
+}
