@@ -47,7 +47,11 @@ func ctlCommand() *cobra.Command {
 			if address == "" {
 				return errors.New("no cluster is named; set KSIM_CONTROL to the URL that ksim serve prints, or give --control")
 			}
-			if err := control.Send(command.Context(), address, step, asJSON, command.OutOrStdout()); err != nil {
+			out := command.OutOrStdout()
+			if !asJSON {
+				out = coloured(out)
+			}
+			if err := control.Send(command.Context(), address, step, asJSON, out); err != nil {
 				return failed(err)
 			}
 			return nil

@@ -50,6 +50,9 @@ Once all brokers listen, it prints KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL.`,
 				defer os.Remove(readyFile)
 			}
 			fmt.Fprintln(command.OutOrStdout(), strings.Join(environment, "\n"))
+			if isTerminal(command.ErrOrStderr()) && !logsJSON(command) {
+				command.PrintErrf("Watch the cluster at %s/\n", cluster.ControlURL())
+			}
 			log := loggerOf(command)
 			log.Info("the cluster is ready", "bootstrap", bootstrap, "control", cluster.ControlURL())
 			if err := cluster.Wait(ctx); err != nil {
