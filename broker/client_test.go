@@ -18,9 +18,12 @@ func orders(t *testing.T, topicOptions ...string) *broker.Cluster {
 	return broker.Start(t, broker.ManualClock(), broker.Topic("orders", append(topicOptions, "replicas=1,2,3")...))
 }
 
+// patience is long enough that only a hang reaches it, however busy the machine is.
+const patience = 3 * time.Minute
+
 // limited is the context of a test's calls, so that a mistake fails the test instead of hanging it.
 func limited(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	return ctx
 }

@@ -28,7 +28,7 @@ func dialRaw(t *testing.T, address string) *rawConn {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { conn.Close() })
-	conn.SetDeadline(time.Now().Add(30 * time.Second))
+	conn.SetDeadline(time.Now().Add(patience))
 	return &rawConn{Conn: conn, t: t}
 }
 

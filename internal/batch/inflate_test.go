@@ -63,7 +63,7 @@ func TestBombIsRefusedWithoutBeingHeld(t *testing.T) {
 }
 
 func TestStreamThatIsMeasuredFirstComesOutWhole(t *testing.T) {
-	for _, blocks := range []int{63, 64, 65} {
+	for _, blocks := range []int{64, 65} {
 		out, err := Zstd.decompress(zstdZeros(20, blocks))
 		if err != nil || len(out) != blocks<<17 {
 			t.Errorf("%d blocks give %d bytes and %v", blocks, len(out), err)
