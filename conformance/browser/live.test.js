@@ -20,6 +20,7 @@ test('the live page follows the cluster, browses it and takes steps', async (t) 
     await page.locator('#step-output', { hasText: answer }).waitFor();
   }
   await page.locator('#logs').getByText('down, still named leader').waitFor();
+  await cluster.steps('settle');
 
   await page.getByRole('button', { name: 'Topics' }).click();
   await page.getByRole('button', { name: 'orders/0' }).click();

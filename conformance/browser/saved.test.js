@@ -62,7 +62,7 @@ test('the search draws the failure that it found', async (t) => {
 test('hostile text stays text, and secrets stay out', async (t) => {
   const text = JSON.stringify(hostile);
   const url = pageOf(2, 'run', scriptFile(`cluster ssl.key.password=hunter2\ntopic constructor\nproduce constructor key=${text} value=${text} client=${text}
-    commit group=${text} constructor/0 offset=1\nreplicas ${text}`));
+    commit group=${text} constructor/0 offset=1\nreplicas "<img src=x onerror=alert(1)>"`));
   const page = await open(t, browser, url);
   assert.deepEqual(await texts(page, '#logs .cell bdi'), [hostile, hostile, hostile]);
   assert.deepEqual(await texts(page, '#logs tr[data-group] .who'), [`${hostile}committed 1, lag 0`]);

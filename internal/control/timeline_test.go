@@ -57,6 +57,16 @@ func TestMetricsFollowAnOutage(t *testing.T) {
 	e.get("/metrics", http.StatusOK, "offlinepartitionscount 1")
 }
 
+func TestLagIsAbsentWhileTheLeaderIsDead(t *testing.T) {
+	e := newEndpoint(t)
+	e.post("topic orders replicas=1,2,3\nproduce orders count=3\ncommit group=g orders/0 offset=1", http.StatusOK, "")
+	e.get("/metrics", http.StatusOK, `kafka_consumergroup_lag_sum{consumergroup="g",topic="orders"} 2`)
+	e.post("kill 1", http.StatusOK, "")
+	if text := e.get("/metrics", http.StatusOK, ""); strings.Contains(text, "kafka_consumergroup_lag{") {
+		t.Error("there is a lag behind a dead leader")
+	}
+}
+
 func TestReplicasStepShowsWhereLogsPart(t *testing.T) {
 	e := newEndpoint(t)
 	e.post("topic orders replicas=1,2\nproduce orders\nstall 2\nproduce orders acks=1 count=2\nkill 1\nheal\nsettle\nproduce orders", http.StatusOK, "")

@@ -18,9 +18,13 @@ const ContentType = "text/plain; version=0.0.4; charset=utf-8"
 // Text returns every metric in Prometheus' text format.
 func Text(c *core.Cluster) string {
 	var out strings.Builder
-	writeBrokers(&out, c)
-	writePartitions(&out, c)
-	writeGroups(&out, c)
+	brokers, answers := c.Leaderships(), map[int32]bool{}
+	for _, b := range brokers {
+		answers[b.Broker] = true
+	}
+	writeBrokers(&out, c, brokers)
+	writePartitions(&out, c, answers)
+	writeGroups(&out, c, answers)
 	return out.String()
 }
 
@@ -56,10 +60,10 @@ func single(out *strings.Builder, name, help string, value int) {
 	gauge(out, name, help, []sample[int]{{of: value}}, func(n int) int { return n })
 }
 
-func writeBrokers(out *strings.Builder, c *core.Cluster) {
+func writeBrokers(out *strings.Builder, c *core.Cluster, views []core.LeadershipView) {
 	type view = core.LeadershipView
 	var brokers []sample[view]
-	for _, v := range c.Leaderships() {
+	for _, v := range views {
 		brokers = append(brokers, labelled(v, "broker", v.Broker))
 	}
 	const manager = "kafka_server_replicamanager_"
@@ -79,15 +83,19 @@ func writeBrokers(out *strings.Builder, c *core.Cluster) {
 	single(out, "kafka_controller_kafkacontroller_fencedbrokercount", "Brokers that are fenced.", fenced)
 }
 
-func writePartitions(out *strings.Builder, c *core.Cluster) {
+// writePartitions gives offsets only from a leader that answers. A dead one's are those of its last checkpoint.
+func writePartitions(out *strings.Builder, c *core.Cluster, answers map[int32]bool) {
 	type view = core.PartitionView
-	var all, led []sample[view]
+	var all, led, served []sample[view]
 	for _, topic := range c.Metadata().Topics() {
 		for index := range topic.Partitions {
 			p, _ := c.Partition(topic.Name, int32(index)) // it exists
 			s := labelled(p, "partition", index, "topic", topic.Name)
 			if all = append(all, s); p.Leader != metadata.NoBroker {
 				led = append(led, s)
+			}
+			if answers[p.Leader] {
+				served = append(served, s)
 			}
 		}
 	}
@@ -97,11 +105,11 @@ func writePartitions(out *strings.Builder, c *core.Cluster) {
 	gauge(out, partition+"in_sync_replica", "Replicas in its ISR.", all, func(p view) int { return len(p.ISR) })
 	gauge(out, partition+"under_replicated_partition", "1 if a replica is outside its ISR.", all, func(p view) int { return min(1, len(p.Replicas)-len(p.ISR)) })
 	gauge(out, partition+"leader", "The id of its leader.", led, func(p view) int32 { return p.Leader })
-	gauge(out, partition+"oldest_offset", "The start of its leader's log.", led, func(p view) int64 { return p.LogStart })
-	gauge(out, partition+"current_offset", "Its leader's high watermark.", led, func(p view) int64 { return p.HighWatermark })
+	gauge(out, partition+"oldest_offset", "The start of its leader's log.", served, func(p view) int64 { return p.LogStart })
+	gauge(out, partition+"current_offset", "Its leader's high watermark.", served, func(p view) int64 { return p.HighWatermark })
 }
 
-func writeGroups(out *strings.Builder, c *core.Cluster) {
+func writeGroups(out *strings.Builder, c *core.Cluster, answers map[int32]bool) {
 	var members, commits, lags, sums []sample[int64]
 	for _, g := range c.Groups() {
 		members = append(members, labelled(int64(len(g.Members)), "consumergroup", g.Group))
@@ -112,7 +120,7 @@ func writeGroups(out *strings.Builder, c *core.Cluster) {
 			commit := labelled(o.Committed, "consumergroup", g.Group, "partition", o.Partition, "topic", o.Topic)
 			commits = append(commits, commit)
 			p, err := c.Partition(o.Topic, o.Partition)
-			if err != nil || p.Leader == metadata.NoBroker {
+			if err != nil || !answers[p.Leader] {
 				continue
 			}
 			lag := p.HighWatermark - o.Committed
