@@ -40,6 +40,9 @@ func (t *Timer) Reset(d time.Duration) { t.ResetAt(t.queue.now + min(d, Never)) 
 
 // ResetAt sets the timer to fire at an instant, or at once if that has passed.
 func (t *Timer) ResetAt(at Time) {
+	if t.scope != nil && t.scope.ended {
+		return
+	}
 	before := t.at
 	if t.at, t.held = max(at, t.queue.now), false; t.index < 0 {
 		heap.Push(&t.queue.timers, t)

@@ -75,6 +75,7 @@ func (p *process) end(clean bool, what string) {
 		}
 		p.disconnectAll()
 		p.queue.End(&p.scope)
+		c.clientQueue.End(&p.scope)
 		for _, part := range p.replicas.list {
 			if clean && !p.diskFailed {
 				part.log.Close()
