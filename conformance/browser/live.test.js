@@ -39,8 +39,9 @@ test('past moments show the logs as the status did then', async (t) => {
   const cluster = await serve(t);
   await cluster.steps('topic orders replicas=1,2,3 unclean.leader.election.enable=true\nproduce orders background acks=1 rate=5');
   const seen = [];
-  for (let seed = 1; seed <= 8; seed++) {
-    await cluster.steps(`chaos for=40s faults=stall,kill,powerloss,isolate seed=${seed}\nstall ${1 + (seed % 3)} for=3s\nadvance 2s\nadvance ${seed}ns`);
+  const faults = ['stall 2', 'isolate 1', 'kill 1', 'heal', 'powerloss 2 3', 'start all', 'wipe 3', 'start 3'];
+  for (const [i, fault] of faults.entries()) {
+    await cluster.steps(`${fault}\nadvance 12s\nadvance ${i + 1}ns`);
     /** @type {{partitions: {logs: {log_start: number, high_watermark: number, log_end: number}[]}[]}} */
     const status = await (await fetch(`${cluster.url}/status`)).json();
     seen.push(status.partitions[0].logs.map((log) => [log.log_start, log.high_watermark, log.log_end]));

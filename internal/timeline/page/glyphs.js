@@ -31,9 +31,10 @@ export const glyph = (kind, x, y) => svg('path', { class: `glyph ${kind}`, d: gl
 /** @param {string} kind */
 export const icon = (kind) => svg('svg', { width: 16, height: 16, 'aria-hidden': true }, glyph(kind, 8, 8));
 
-/** Explains the bands, and the kinds of moments that occur. @param {Set<string>} kinds */
-export function showLegend(kinds) {
-  const bands = Object.entries({ leader: 'leader', follower: 'in sync', behind: 'out of sync', down: 'down', fault: 'fault' }).map(([style, name]) =>
+/** Explains the kinds of moments and the styles of bands that occur. @param {Set<string>} kinds @param {Set<string>} styles */
+export function showLegend(kinds, styles) {
+  const names = { leader: 'leader', follower: 'in sync', behind: 'out of sync', stale: 'replaced, acts as leader', down: 'down', fault: 'fault' };
+  const bands = Object.entries(names).map(([style, name]) => styles.has(style) &&
     html('li', {}, svg('svg', { width: 20, height: 12, 'aria-hidden': true }, svg('rect', { class: `band ${style}`, x: 0.5, y: 0.5, width: 19, height: 11, rx: 3 })), name));
   const marks = Object.entries(glyphs).map(([kind, { name }]) => name && kinds.has(kind) && html('li', {}, icon(kind), name));
   fill('legend', [...bands, ...marks]);

@@ -120,7 +120,8 @@ function drawMarks({ past: { moments }, x, first, last, tops }) {
 
 /** @param {Canvas} c @param {Chapter[]} chapters */
 function drawChapters({ past: { moments }, x, first, last, tops, bottom }, chapters) {
-  return chapters.flatMap(({ index, loss }, i) => {
+  const lossOnTop = [...chapters.entries()].toSorted(([, a], [, b]) => Number(a.loss ?? false) - Number(b.loss ?? false));
+  return lossOnTop.flatMap(([i, { index, loss }]) => {
     if (index < first || index >= last) return [];
     const m = moments[index];
     const [cx, cy] = m.kind === 'step' ? [x(index), (tops.get(nobody) ?? 0) + markLine] : [x(index) + 10, (tops.get(laneOf(m)) ?? tops.get(nobody) ?? 0) + markLine - 9];

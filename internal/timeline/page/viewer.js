@@ -92,7 +92,8 @@ export class Viewer {
     this.story = finding && storyOf(this.past, finding);
     field('partitions').value = String(this.partitions.indexOf(partition));
     field('scrubber').max = String(this.past.moments.length - 1);
-    showLegend(new Set(this.past.moments.map((m) => (m.kind === 'client' ? 'group' : m.kind))));
+    const bands = this.layout.lanes.flatMap((lane) => [...lane.roles, ...lane.faults]);
+    showLegend(new Set(this.past.moments.map((m) => (m.kind === 'client' ? 'group' : m.kind))), new Set(bands.map((band) => band.style)));
     showHeadline(this.run, finding);
     showFindings(this.run.audit.findings, finding, (f) => this.chooseFinding(f));
   }
