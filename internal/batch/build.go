@@ -44,18 +44,24 @@ func Build(options Options, records ...Record) *Batch {
 	if options.Control {
 		header.Attributes |= controlBit
 	}
-	var encoded []byte
-	for i, r := range records {
-		header.MaxTimestamp = max(header.MaxTimestamp, r.Timestamp)
-		encoded = appendRecord(encoded, r, int32(i), header.FirstTimestamp)
+	size := headerSize
+	for i := range records {
+		header.MaxTimestamp = max(header.MaxTimestamp, records[i].Timestamp)
+		size += smallestRecord + len(records[i].Key) + len(records[i].Value)
 	}
-	wire := header.AppendTo(make([]byte, 0, headerSize+len(encoded)))
-	b := &Batch{Bytes: options.Codec.appendCompressed(wire, encoded), Last: int64(header.LastOffsetDelta)}
+	wire := header.AppendTo(make([]byte, 0, size))
+	for i := range records {
+		wire = appendRecord(wire, &records[i], int32(i), header.FirstTimestamp)
+	}
+	if options.Codec != Uncompressed {
+		wire = options.Codec.appendCompressed(wire[:headerSize:headerSize], wire[headerSize:])
+	}
+	b := &Batch{Bytes: wire, Last: int64(header.LastOffsetDelta)}
 	b.seal()
 	return b
 }
 
-func appendRecord(dst []byte, r Record, offsetDelta int32, firstTimestamp int64) []byte {
+func appendRecord(dst []byte, r *Record, offsetDelta int32, firstTimestamp int64) []byte {
 	record := kmsg.Record{TimestampDelta64: r.Timestamp - firstTimestamp, OffsetDelta: offsetDelta, Key: r.Key, Value: r.Value, Headers: r.Headers}
 	var scratch [128]byte
 	body := record.AppendTo(scratch[:0])[1:] // without its length, which is not known yet

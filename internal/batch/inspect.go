@@ -97,17 +97,18 @@ func (b *Batch) checkHeader() *code.Error {
 
 func (in *Inspection) checkRecords() *code.Error {
 	next, inOrder := in.Batch.Base, true
-	err := in.Batch.scan(false, func(r Record, size int) {
-		in.LargestRecord = max(in.LargestRecord, size)
-		inOrder = inOrder && r.Offset == next
+	s := in.Batch.scanner()
+	for s.next() {
+		in.LargestRecord = max(in.LargestRecord, s.size)
+		inOrder = inOrder && s.Offset == next
 		next++
-		in.HasNullKey = in.HasNullKey || r.Key == nil
-		in.MaxTimestamp = max(in.MaxTimestamp, r.Timestamp)
-		if r.Timestamp != -1 {
-			in.MinTimestamp = min(in.MinTimestamp, r.Timestamp)
+		in.HasNullKey = in.HasNullKey || s.Key == nil
+		in.MaxTimestamp = max(in.MaxTimestamp, s.Timestamp)
+		if s.Timestamp != -1 {
+			in.MinTimestamp = min(in.MinTimestamp, s.Timestamp)
 		}
-	})
-	switch {
+	}
+	switch err := s.err; {
 	case errors.Is(err, errTooLarge):
 		return code.Errorf(code.MessageTooLarge, "%v", err)
 	case errors.Is(err, errMalformedRecord):
@@ -122,11 +123,10 @@ func (in *Inspection) checkRecords() *code.Error {
 
 // EachAsSent visits the records with the timestamps that their producer gave them.
 func (in *Inspection) EachAsSent(visit func(index int32, r Record)) {
-	var index int32
-	_ = in.Batch.scan(false, func(r Record, _ int) { // Inspect has reported any error
-		visit(index, r)
-		index++
-	})
+	s := in.Batch.scanner() // Inspect has reported any error
+	for index := int32(0); s.next(); index++ {
+		visit(index, s.Record)
+	}
 }
 
 // Split returns the whole batches in what a Fetch returned. They point into data.

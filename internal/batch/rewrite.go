@@ -29,7 +29,7 @@ func (b *Batch) Retain(records []Record, horizon int64) *Batch {
 	var encoded []byte
 	for _, r := range records {
 		latest = max(latest, r.Timestamp)
-		encoded = appendRecord(encoded, r, int32(r.Offset-b.Base), first)
+		encoded = appendRecord(encoded, &r, int32(r.Offset-b.Base), first)
 	}
 	header := append(make([]byte, 0, headerSize), b.Bytes[:headerSize]...)
 	bigEndian.PutUint16(header[attributesAt:], uint16(attributes))
