@@ -18,8 +18,8 @@ func plainLogin(version int16, user, password string) *kmsg.SASLAuthenticateRequ
 // loginAs returns a greeting that authenticates a connection.
 func (s *session) loginAs(user string) func(*observe.Conn) {
 	return func(conn *observe.Conn) {
-		handshake, login := &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "PLAIN"}, plainLogin(1, user, passwords[user])
-		conn.Read(handshake, conn.Write(handshake), observe.Patience)
+		hello, login := handshake("PLAIN"), plainLogin(1, user, passwords[user])
+		conn.Read(hello, conn.Write(hello), observe.Patience)
 		reply := conn.Read(login, conn.Write(login), observe.Patience)
 		if reply.Failure != "" || reply.Response.(*kmsg.SASLAuthenticateResponse).ErrorCode != 0 {
 			panic(observe.Stopped(user + " cannot log in"))
