@@ -20,6 +20,8 @@ type testCase struct {
 	// name is AREA/WHAT. An area is a file of recordings.
 	name  string
 	setup *setup
+	// alone is for a case that changes the whole cluster. It must undo that.
+	alone bool
 	talk  func(*session)
 }
 
@@ -30,23 +32,24 @@ func add(name string, talk func(*session)) { plain.add(name, talk) }
 
 // setup is a kind of cluster, which its cases share.
 type setup struct {
-	name     string
 	settings []string
 	// secure clusters ask for SASL and enforce ACLs.
 	secure bool
-	// serial cases change the whole cluster, so they run one at a time, and undo what they did.
-	serial bool
 }
 
 var (
-	plain   = &setup{name: "plain"}
-	secured = &setup{name: "secured", secure: true}
-	whole   = &setup{name: "whole", serial: true, settings: []string{
+	plain = &setup{}
+	// A real cluster is slow to start, so this one has all that is not the default.
+	secured = &setup{secure: true, settings: []string{
 		"1:broker.rack=a", "2:broker.rack=b", "3:broker.rack=c", "auto.create.topics.enable=false",
 		"replica.selector.class=org.apache.kafka.common.replica.RackAwareReplicaSelector",
 	}}
-	setups = []*setup{plain, secured, whole}
+	setups = []*setup{plain, secured}
 )
+
+func (u *setup) addAlone(name string, talk func(*session)) {
+	cases = append(cases, testCase{name: name, setup: u, alone: true, talk: talk})
+}
 
 func (u *setup) add(name string, talk func(*session)) {
 	cases = append(cases, testCase{name: name, setup: u, talk: talk})
@@ -56,8 +59,21 @@ func (u *setup) add(name string, talk func(*session)) {
 type target struct {
 	*observe.Cluster
 	versions map[kmsg.Key][2]int16
-	// lead, if set, moves a new partition's leader, for a cluster that ignores assignments.
-	lead func(topic string, partition, leader int32)
+	// leaders is set for a cluster that does not choose leaders by the replica assignment.
+	leaders interface {
+		LeaderFor(topic string, partition int32) int32
+		MoveTopicPartition(topic string, partition, broker int32) error
+	}
+}
+
+// leadsAsAssigned reports whether the first replica of each partition leads it.
+func (to *target) leadsAsAssigned(topic string, replicas [][]int32) bool {
+	for p := range replicas {
+		if to.leaders != nil && to.leaders.LeaderFor(topic, int32(p)) != replicas[p][0] {
+			return false
+		}
+	}
+	return true
 }
 
 // connect prepares a new cluster for cases, and learns which versions it offers.
@@ -173,25 +189,29 @@ func (c testCase) run(to *target) (answers []observe.Answer, err error) {
 func runCases(t *testing.T, atOnce int, start func(*testing.T, *setup) *target, judge func(*testing.T, testCase, []observe.Answer, error)) {
 	for _, u := range setups {
 		cluster := sync.OnceValue(func() *target { return start(t, u) })
-		slots := make(chan struct{}, atOnce)
-		if u.serial {
-			slots = make(chan struct{}, 1)
-		}
-		var running sync.WaitGroup
-		for _, c := range cases {
-			if c.setup != u {
-				continue
-			}
-			slots <- struct{}{}
-			running.Go(func() {
-				defer func() { <-slots }()
-				t.Run(c.name, func(t *testing.T) {
-					answers, err := c.run(cluster())
-					judge(t, c, answers, err)
-				})
+		run := func(c testCase) {
+			t.Run(c.name, func(t *testing.T) {
+				answers, err := c.run(cluster())
+				judge(t, c, answers, err)
 			})
 		}
+		slots := make(chan struct{}, atOnce)
+		var running sync.WaitGroup
+		for _, c := range cases {
+			if c.setup == u && !c.alone {
+				slots <- struct{}{}
+				running.Go(func() {
+					defer func() { <-slots }()
+					run(c)
+				})
+			}
+		}
 		running.Wait()
+		for _, c := range cases {
+			if c.setup == u && c.alone {
+				run(c)
+			}
+		}
 	}
 }
 

@@ -71,7 +71,7 @@ func init() {
 	add("cluster/features-validate-only", func(s *session) {
 		do(s, 1, with(updateFeature(1, "transaction.version", 1, downgrade), func(r *kmsg.UpdateFeaturesRequest) { r.ValidateOnly = true }))
 	})
-	whole.add("cluster/feature-off-and-on", func(s *session) {
+	secured.addAlone("cluster/feature-off-and-on", func(s *session) {
 		a, t := member{group: s.group("g"), id: "a"}, s.topic()
 		do(s, 1, updateFeature(2, "group.version", 0, downgrade))
 		s.Sync()

@@ -143,7 +143,7 @@ func init() {
 }
 
 func init() {
-	whole.add("configs/broker-settings-reach-topics", func(s *session) {
+	secured.addAlone("configs/broker-settings-reach-topics", func(s *session) {
 		t := s.topic().settings()
 		do(s, 1, allBrokers.set("message.max.bytes", "2000000"))
 		do(s, 1, firstBroker.set("message.max.bytes", "3000000"))
@@ -154,14 +154,14 @@ func init() {
 		do(s, 1, allBrokers.unset("message.max.bytes"))
 		s.showSettings(t, "max.message.bytes")
 	})
-	whole.add("configs/broker-settings-refused", func(s *session) {
+	secured.addAlone("configs/broker-settings-refused", func(s *session) {
 		do(s, 1, firstBroker.set("auto.create.topics.enable", "true"))
 		do(s, 1, firstBroker.set("message.max.bytes", "many"))
 		do(s, 2, firstBroker.set("message.max.bytes", "2000000"))
 		do(s, 1, resource{firstBroker.kind, "one"}.set("message.max.bytes", "2000000"))
 		do(s, 1, resource{kmsg.ConfigResourceTypeBrokerLogger, "1"}.set("no.such.logger", "INFO"))
 	})
-	whole.add("configs/min-isr-of-one-broker", func(s *session) {
+	secured.addAlone("configs/min-isr-of-one-broker", func(s *session) {
 		do(s, 1, firstBroker.set("min.insync.replicas", "1"))
 		do(s, 1, firstBroker.unset("min.insync.replicas"))
 		do(s, 1, allBrokers.unset("min.insync.replicas"))

@@ -43,8 +43,10 @@ func (s *session) placedTopic(suffix string, replicas [][]int32, settings ...str
 	if created.ErrorCode != 0 {
 		panic(observe.Stopped("cannot create " + suffix + ": " + strings.Join(settings, " ")))
 	}
-	for p := 0; s.target.lead != nil && p < len(replicas); p++ {
-		s.target.lead(created.Topic, int32(p), replicas[p][0])
+	if !s.target.leadsAsAssigned(created.Topic, replicas) {
+		// Moving the leaders would change their epochs.
+		quietly(s, 1, deleteTopics(5, created.Topic))
+		return s.placedTopic(suffix, replicas, settings...)
 	}
 	s.Sync()
 	return topic{name: created.Topic, id: created.TopicID}
@@ -197,6 +199,10 @@ func (t topic) elect(kind int8, partitions ...int32) *kmsg.ElectLeadersRequest {
 // moveLeader makes broker 2 lead partition 0 of a replicated topic, in leader epoch 1, and waits until
 // its high watermark has reached the end of its log.
 func (s *session) moveLeader(t topic) {
+	if s.target.leaders != nil {
+		_ = s.target.leaders.MoveTopicPartition(t.name, 0, 2)
+		return
+	}
 	quietly(s, 1, t.reassign(0, []int32{2, 1, 3}))
 	quietly(s, 1, t.elect(preferred, 0))
 	s.Sync()

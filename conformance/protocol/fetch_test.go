@@ -120,7 +120,7 @@ func init() {
 		do(s, 1, at(9, t.fetch(0)))
 		do(s, 1, at(10, t.fetch(0)))
 	})
-	whole.add("fetch/nearest-replica", func(s *session) {
+	secured.add("fetch/nearest-replica", func(s *session) {
 		t := s.replicatedTopic()
 		s.fill(t, records("a"))
 		for _, rack := range []string{"a", "c", "elsewhere"} {

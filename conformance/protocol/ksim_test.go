@@ -55,7 +55,7 @@ func TestKsimAnswersAsKafkaDid(t *testing.T) {
 
 func judge(t *testing.T, known *results, name, diff string) {
 	if *update && diff != "" {
-		known.set(name, "differs")
+		known.set(name, differs)
 	} else if *update {
 		known.set(name, "")
 	}

@@ -52,7 +52,7 @@ func init() {
 		await(s, 1, metadataOf(s.Name("t")), func(r *kmsg.MetadataResponse) bool { return r.Topics[0].ErrorCode == 0 })
 		do(s, 1, topic{name: s.Name("t")}.grow(1))
 	})
-	whole.add("metadata/racks-and-no-auto-creation", func(s *session) {
+	secured.add("metadata/racks-and-no-auto-creation", func(s *session) {
 		do(s, 1, creating(metadataOf(s.Name("t"))))
 		s.showTopic(s.Name("t"))
 	})

@@ -12,8 +12,8 @@ import (
 )
 
 func startKafka(t *testing.T, r release, u *setup) *target {
-	if *bootstrap != "" {
-		return connect(t, u, strings.Split(*bootstrap, ","))
+	if running := map[*setup]string{plain: *bootstrap, secured: *securedBootstrap}[u]; running != "" {
+		return connect(t, u, strings.Split(running, ","))
 	}
 	config := kafka.Config{Version: r.version, Settings: u.settings}
 	if !u.secure {
@@ -30,7 +30,7 @@ func TestRecord(t *testing.T) {
 			var mutex sync.Mutex
 			fresh := recording{}
 			start := func(t *testing.T, u *setup) *target { return startKafka(t, r, u) }
-			runCases(t, 8, start, func(t *testing.T, c testCase, answers []observe.Answer, err error) {
+			runCases(t, 16, start, func(t *testing.T, c testCase, answers []observe.Answer, err error) {
 				if err != nil {
 					t.Fatalf("%v, after:\n%s", err, observe.Diff(nil, answers))
 				}

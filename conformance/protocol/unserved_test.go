@@ -11,15 +11,15 @@ import (
 
 // unserved is what Kafka advertises and ksim does not, on purpose. It is the only allowance that the comparison makes.
 var unserved = []struct {
-	subject string
-	keys    []int16
+	Subject string
+	Keys    []int16
 	feature string
 }{
-	{subject: "Delegation tokens", keys: []int16{38, 39, 40, 41}},
-	{subject: "Client telemetry", keys: []int16{71, 72}},
-	{subject: "Changes to the quorum", keys: []int16{80, 81}},
-	{subject: "Share groups", keys: []int16{76, 77, 78, 79, 83, 84, 85, 86, 87, 90, 91, 92}, feature: "share.version"},
-	{subject: "Streams groups", keys: []int16{88, 89}, feature: "streams.version"},
+	{Subject: "Delegation tokens", Keys: []int16{38, 39, 40, 41}},
+	{Subject: "Client telemetry", Keys: []int16{71, 72}},
+	{Subject: "Changes to the quorum", Keys: []int16{80, 81}},
+	{Subject: "Share groups", Keys: []int16{76, 77, 78, 79, 83, 84, 85, 86, 87, 90, 91, 92}, feature: "share.version"},
+	{Subject: "Streams groups", Keys: []int16{88, 89}, feature: "streams.version"},
 }
 
 var advertisement = regexp.MustCompile(`^ *\{(?:ApiKey:(\d+)|Name:"([a-z.]+)")[ }]`)
@@ -31,7 +31,7 @@ func isUnserved(line string) bool {
 	}
 	key, _ := strconv.Atoi(match[1])
 	for _, u := range unserved {
-		if slices.Contains(u.keys, int16(key)) || u.feature != "" && u.feature == match[2] {
+		if slices.Contains(u.Keys, int16(key)) || u.feature != "" && u.feature == match[2] {
 			return true
 		}
 	}
