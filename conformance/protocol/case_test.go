@@ -188,11 +188,15 @@ func (c testCase) run(to *target) (answers []observe.Answer, err error) {
 // runCases runs each selected case as a subtest, on a cluster that is started when its first case needs it.
 func runCases(t *testing.T, atOnce int, start func(*testing.T, *setup) *target, judge func(*testing.T, testCase, []observe.Answer, error)) {
 	for _, u := range setups {
-		cluster := sync.OnceValue(func() *target { return start(t, u) })
+		var once sync.Once
+		var cluster *target
 		run := func(c testCase) {
-			t.Run(c.name, func(t *testing.T) {
-				answers, err := c.run(cluster())
-				judge(t, c, answers, err)
+			t.Run(c.name, func(caseTest *testing.T) {
+				if once.Do(func() { cluster = start(t, u) }); cluster == nil {
+					caseTest.Skip("the cluster did not start")
+				}
+				answers, err := c.run(cluster)
+				judge(caseTest, c, answers, err)
 			})
 		}
 		slots := make(chan struct{}, atOnce)

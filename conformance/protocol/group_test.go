@@ -132,7 +132,12 @@ func init() {
 	addGroup("group/slow-member-is-dropped", func(s *session, g group) {
 		hurried := func(r *kmsg.JoinGroupRequest) { r.RebalanceTimeoutMillis = 1500 }
 		slow := s.stableMember(g)
-		slow.generation = do(s, g.coordinator, with(slow.join(), hurried)).Generation
+		// The sync must come within the timeout too, so it is sent right behind the join.
+		rejoin := observe.Send(s.Session, s.Conn(g.coordinator), with(slow.join(), hurried))
+		slow.generation++
+		resync := observe.Send(s.Session, s.Conn(g.coordinator), slow.sync(slow))
+		rejoin.Wait()
+		resync.Wait()
 		do(s, g.coordinator, with(at(3, member{group: g}.join()), hurried))
 		do(s, g.coordinator, slow.heartbeat())
 	})

@@ -3,6 +3,7 @@
 package protocol
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -11,11 +12,17 @@ import (
 	"github.com/ksim/ksim/conformance/internal/observe"
 )
 
+// patient keeps a busy machine from failing brokers that the cases take to be healthy.
+var patient = []string{
+	"broker.session.timeout.ms=300000", "replica.lag.time.max.ms=300000", "offsets.commit.timeout.ms=60000",
+	"controller.quorum.fetch.timeout.ms=60000", "controller.quorum.request.timeout.ms=60000", "initial.broker.registration.timeout.ms=600000",
+}
+
 func startKafka(t *testing.T, r release, u *setup) *target {
 	if running := map[*setup]string{plain: *bootstrap, secured: *securedBootstrap}[u]; running != "" {
 		return connect(t, u, strings.Split(running, ","))
 	}
-	config := kafka.Config{Version: r.version, Settings: u.settings}
+	config := kafka.Config{Version: r.version, Settings: slices.Concat(patient, u.settings)}
 	if !u.secure {
 		return connect(t, u, config.Start(t).Addrs())
 	}
@@ -29,8 +36,9 @@ func TestRecord(t *testing.T) {
 		t.Run(r.name, func(t *testing.T) {
 			var mutex sync.Mutex
 			fresh := recording{}
+			defer r.store(t, fresh)
 			start := func(t *testing.T, u *setup) *target { return startKafka(t, r, u) }
-			runCases(t, 16, start, func(t *testing.T, c testCase, answers []observe.Answer, err error) {
+			runCases(t, 48, start, func(t *testing.T, c testCase, answers []observe.Answer, err error) {
 				if err != nil {
 					t.Fatalf("%v, after:\n%s", err, observe.Diff(nil, answers))
 				}
@@ -38,7 +46,6 @@ func TestRecord(t *testing.T) {
 				defer mutex.Unlock()
 				fresh[c.name] = answers
 			})
-			r.store(t, fresh)
 		})
 	}
 }

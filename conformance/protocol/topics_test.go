@@ -130,7 +130,7 @@ func init() {
 	})
 	add("delete-topics/ends-a-waiting-fetch", func(s *session) {
 		t := s.topic()
-		parked := send(s, 1, waiting(3000, 1, t.fetch(0)))
+		parked := send(s, 1, waiting(50_000, 1, t.fetch(0)))
 		parked.Within(moment)
 		quietly(s, 1, deleteTopics(6, t.name))
 		parked.Wait()
