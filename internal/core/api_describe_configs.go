@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -15,30 +16,40 @@ func init() { serve(kmsg.DescribeConfigs, 1, 4, (*process).describeConfigs) }
 
 type describedSetting = kmsg.DescribeConfigsResponseResourceConfig
 
+// maxDescribedSettings limits one answer, which is built under the cluster's lock.
+const maxDescribedSettings = 1_000_000
+
 func (p *process) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) {
-	resp := kmsg.NewPtrDescribeConfigsResponse()
+	resp, total := kmsg.NewPtrDescribeConfigsResponse(), 0
 	for _, resource := range req.Resources {
-		result := kmsg.DescribeConfigsResponseResource{ResourceType: resource.ResourceType, ResourceName: resource.ResourceName}
 		settings, err := p.describeResource(resource.ResourceType, resource.ResourceName)
+		if total += len(settings); total > maxDescribedSettings {
+			r.reject(fmt.Sprintf("its DescribeConfigs names resources that have more than %d settings in all", maxDescribedSettings))
+			return
+		}
+		result := kmsg.DescribeConfigsResponseResource{ResourceType: resource.ResourceType, ResourceName: resource.ResourceName}
 		result.ErrorCode, result.ErrorMessage = err.Wire()
 		result.ErrorMessage = cmp.Or(result.ErrorMessage, new(""))
-		for _, d := range settings {
-			if !req.IncludeSynonyms {
-				d.ConfigSynonyms = nil
-			}
-			if len(resource.ConfigNames) > 0 && !slices.Contains(resource.ConfigNames, d.Name) {
-				continue
-			}
-			if req.IncludeDocumentation && d.Documentation == nil {
-				if line := config.Documentation(d.Name); line != "" {
-					d.Documentation = &line
-				}
-			}
-			result.Configs = append(result.Configs, d)
-		}
+		result.Configs = askedSettings(req, resource.ConfigNames, settings)
 		resp.Resources = append(resp.Resources, result)
 	}
 	r.answer(resp)
+}
+
+func askedSettings(req *kmsg.DescribeConfigsRequest, names []string, settings []describedSetting) []describedSetting {
+	settings = slices.DeleteFunc(settings, func(d describedSetting) bool { return len(names) > 0 && !slices.Contains(names, d.Name) })
+	for i := range settings {
+		d := &settings[i]
+		if !req.IncludeSynonyms {
+			d.ConfigSynonyms = nil
+		}
+		if req.IncludeDocumentation && d.Documentation == nil {
+			if line := config.Documentation(d.Name); line != "" {
+				d.Documentation = &line
+			}
+		}
+	}
+	return settings
 }
 
 func (p *process) describeResource(kind kmsg.ConfigResourceType, name string) ([]describedSetting, *code.Error) {

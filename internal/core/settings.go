@@ -40,6 +40,11 @@ func (c *Cluster) loadSettings() (err error) {
 	if c.perBroker, err = splitSettings(c.options.Settings); err != nil {
 		return err
 	}
+	for _, id := range sortedKeys(c.perBroker) {
+		if int(id) > c.options.Brokers {
+			return fmt.Errorf("the setting %d:%s is for broker %[1]d, but the last broker is %[3]d", id, c.perBroker[id].Names()[0], c.options.Brokers)
+		}
+	}
 	c.static = config.Static(c.perBroker[metadata.NoBroker], c.options.Brokers)
 	if c.release.Defaults != nil {
 		c.static = merged(c.release.Defaults, c.static)

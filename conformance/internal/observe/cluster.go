@@ -3,6 +3,8 @@ package observe
 import (
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -15,6 +17,10 @@ type Cluster struct {
 	Addrs []string
 	// Wait is how long a session waits for an answer or a condition. It begins as Patience.
 	Wait time.Duration
+
+	// Sessions that Sync at the same time share one barrier.
+	syncing          sync.Mutex
+	begun, completed atomic.Int64
 }
 
 // NewCluster describes the cluster whose brokers 1, 2 and so on have these addresses.
@@ -78,10 +84,21 @@ func (s *Session) Prepare() {
 }
 
 // Sync waits until every broker has acted on all that the controller has decided so far.
-//
-// It sets a quota for a client that does not exist, and waits for each broker to report it. A broker
-// may report a change while still acting on those that came with it, so that is done twice.
 func (s *Session) Sync() {
+	c := s.cluster
+	earlier := c.begun.Load()
+	c.syncing.Lock()
+	defer c.syncing.Unlock()
+	if c.completed.Load() <= earlier {
+		number := c.begun.Add(1)
+		s.barrier()
+		c.completed.Store(number)
+	}
+}
+
+// barrier sets a quota for a client that does not exist, and waits for each broker to report it. A
+// broker may report a change while still acting on those that came with it, so that is done twice.
+func (s *Session) barrier() {
 	client := "sync-" + s.names.prefix
 	for range 2 {
 		s.barriers++
