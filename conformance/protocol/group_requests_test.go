@@ -106,6 +106,12 @@ func (s *session) candidate(g group) member {
 	return m
 }
 
+// showGroup describes a new group. Kafka answers a first join before the group is stored, and describes only what is.
+func (s *session) showGroup(g group) {
+	await(s, g.coordinator, g.describe(), func(r *kmsg.DescribeGroupsResponse) bool { return r.Groups[0].State != "Dead" })
+	do(s, g.coordinator, g.describe())
+}
+
 // joined returns the member after a join that needs no other member.
 func (s *session) joined(m member) member {
 	answer := do(s, m.coordinator, m.join())

@@ -143,7 +143,7 @@ func init() {
 	})
 	addGroup("group/candidate-leaves", func(s *session, g group) {
 		m := s.candidate(g)
-		do(s, g.coordinator, g.describe())
+		s.showGroup(g)
 		do(s, g.coordinator, m.leave())
 		do(s, g.coordinator, m.join())
 	})
@@ -176,7 +176,7 @@ func init() {
 	})
 	addGroup("group-admin/describe-each-state", func(s *session, g group) {
 		m := s.joined(s.candidate(g))
-		do(s, g.coordinator, g.describe())
+		s.showGroup(g)
 		do(s, g.coordinator, m.leave())
 		do(s, g.coordinator, g.describe())
 	})

@@ -12,8 +12,11 @@ import (
 // stillDiffering lists the cases in which ksim is known to differ, as RELEASE/CASE. The fidelity page shows them.
 const stillDiffering = "testdata/ksim-differs.txt"
 
+// likeTheRealCluster holds the settings of internal/kafka that show in answers.
+var likeTheRealCluster = []string{"log.index.size.max.bytes=1048576", "1:log.dirs=/data/1", "2:log.dirs=/data/2", "3:log.dirs=/data/3"}
+
 func startKsim(t *testing.T, r release, u *setup) *target {
-	options := []broker.Option{broker.KafkaVersion(r.name), broker.Set(u.settings...), broker.Logf(func(string, ...any) {})}
+	options := []broker.Option{broker.KafkaVersion(r.name), broker.Set(likeTheRealCluster...), broker.Set(u.settings...), broker.Logf(func(string, ...any) {})}
 	if u.secure {
 		options = append(options, broker.Set("super.users=User:"+admin, "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
 			"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer"))

@@ -42,7 +42,7 @@ func (p *process) describeACLs(r *Request, req *kmsg.DescribeACLsRequest) {
 	if !r.admitsACLRequest(filter.IsBlank()) {
 		return
 	}
-	resp, positions := kmsg.NewPtrDescribeACLsResponse(), map[acl.Pattern]int{}
+	resp, positions := &kmsg.DescribeACLsResponse{ErrorMessage: new("")}, map[acl.Pattern]int{}
 	for _, e := range p.image.ACLs {
 		if !filter.Matches(e) {
 			continue
@@ -71,12 +71,13 @@ func (p *process) createACLs(r *Request, req *kmsg.CreateACLsRequest) {
 	for i, e := range entries {
 		switch err := e.Check(); {
 		case e.IsFilter():
-			r.refuseWhole(code.Errorf(code.UnknownServerError, "%v", err))
+			p.cluster.Notice(p.id, "refuses the ACLs of client %q: %v", r.ClientID, err)
+			r.refuseWhole(&code.Error{Code: code.UnknownServerError})
 			return
 		case err != nil:
 			resp.Results[i].ErrorCode, resp.Results[i].ErrorMessage = code.InvalidRequest, new(err.Error())
 		default:
-			valid = append(valid, e)
+			valid, resp.Results[i].ErrorMessage = append(valid, e), new("")
 		}
 	}
 	p.forward(func(c *controller.Controller) { c.AddACLs(valid) }, func() { r.answer(resp) }, func() { r.refuseWhole(errNoController) })

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -28,12 +29,13 @@ func (p *process) describeCredentials(r *Request, req *kmsg.DescribeUserSCRAMCre
 			mentions[login.User] = 1
 		}
 	}
-	resp := kmsg.NewPtrDescribeUserSCRAMCredentialsResponse()
+	resp := &kmsg.DescribeUserSCRAMCredentialsResponse{ErrorMessage: new("")}
 	for _, user := range sortedKeys(mentions) {
 		result := kmsg.DescribeUserSCRAMCredentialsResponseResult{User: user}
 		var err *code.Error
 		result.CredentialInfos, err = p.credentialsOf(user, mentions[user])
 		result.ErrorCode, result.ErrorMessage = err.Wire()
+		result.ErrorMessage = cmp.Or(result.ErrorMessage, new(""))
 		resp.Results = append(resp.Results, result)
 	}
 	r.answer(resp)

@@ -135,6 +135,13 @@ func (g *guard) refusesAny(v verdict) (found bool) {
 
 func (g *guard) withhold(v verdict, rule *permission) (left bool) {
 	r := g.request
+	if rule.amend != nil {
+		request := r.Body
+		r.detours = append(r.detours, func() {
+			r.eachRefused(r.reply.Body, v, func(e entry, _ *code.Error) { rule.amend(e, request) })
+			r.sendReply()
+		})
+	}
 	if rule.terseFrom != nil && r.Body.GetVersion() >= *rule.terseFrom {
 		r.detours = append(r.detours, func() {
 			r.eachRefused(r.reply.Body, v, func(e entry, _ *code.Error) { e.dropResults() })

@@ -25,6 +25,8 @@ type permission struct {
 	forwarded bool
 	// terseFrom is the version from which an error on a whole request or group comes without the results below it.
 	terseFrom *int16
+	// amend changes each denied entry of a response, where Kafka departs from its usual form.
+	amend func(entry, kmsg.Request)
 }
 
 func needs(all ...need) permission { return permission{needs: append([]need{}, all...)} }
@@ -39,6 +41,11 @@ func (p permission) terse(fromVersion int16) permission {
 	return p
 }
 
+func (p permission) amended(amend func(entry, kmsg.Request)) permission {
+	p.amend = amend
+	return p
+}
+
 func censored[R kmsg.Response](p permission, censor func(*guard, R)) permission {
 	p.censor = func(g *guard, resp kmsg.Response) { censor(g, resp.(R)) }
 	return p
@@ -50,25 +57,25 @@ var permissions = [kmsg.MaxKey + 1]permission{
 	kmsg.SASLAuthenticate: needs(),
 	kmsg.Metadata:         needs(), // its handler asks the guard, as it may create topics on the way
 
-	kmsg.Produce:              needs(mayProduceInTransaction, onTopics(opWrite)),
+	kmsg.Produce:              needs(mayProduceInTransaction, onTopics(opWrite)).amended(dropMessage),
 	kmsg.Fetch:                needs(mayFetch),
 	kmsg.ListOffsets:          needs(onTopics(opDescribe)),
 	kmsg.OffsetForLeaderEpoch: needs(unless(opClusterAction, onTopics(opDescribe))),
 	kmsg.DeleteRecords:        needs(onTopics(opDelete)),
 	kmsg.DescribeProducers:    needs(onTopics(opRead)),
 
-	kmsg.FindCoordinator:        needs(mayFindCoordinator),
+	kmsg.FindCoordinator:        needs(mayFindCoordinator).amended(emptyMessageInList),
 	kmsg.JoinGroup:              needs(onGroups(opRead)),
 	kmsg.SyncGroup:              needs(onGroups(opRead)),
 	kmsg.Heartbeat:              needs(onGroups(opRead)),
 	kmsg.LeaveGroup:             needs(onGroups(opRead)).terse(0),
-	kmsg.ConsumerGroupHeartbeat: needs(onGroups(opRead), maySubscribe),
+	kmsg.ConsumerGroupHeartbeat: needs(onGroups(opRead), maySubscribe).amended(dropMessage),
 	kmsg.OffsetCommit:           needs(onGroups(opRead), onTopics(opRead)),
 	kmsg.OffsetFetch:            censored(needs(onGroups(opDescribe), onTopics(opDescribe)), censorOffsets).terse(2),
 	kmsg.OffsetDelete:           needs(onGroups(opDelete), onTopics(opRead)).terse(0),
 	kmsg.DeleteGroups:           needs(onGroups(opDelete)),
 	kmsg.DescribeGroups:         censored(needs(onGroups(opDescribe)), censorGroups),
-	kmsg.ConsumerGroupDescribe:  censored(needs(onGroups(opDescribe)), censorConsumerGroups),
+	kmsg.ConsumerGroupDescribe:  censored(needs(onGroups(opDescribe)), censorConsumerGroups).amended(dropMessage),
 	kmsg.ListGroups:             censored(needs(), censorGroupList),
 
 	kmsg.InitProducerID:       needs(mayInitProducer),
@@ -77,16 +84,16 @@ var permissions = [kmsg.MaxKey + 1]permission{
 	kmsg.TxnOffsetCommit:      needs(onTransactions(opWrite), onGroups(opRead), onTopics(opRead)),
 	kmsg.EndTxn:               needs(onTransactions(opWrite)),
 	kmsg.WriteTxnMarkers:      needs(unless(opAlter, onCluster(opClusterAction))),
-	kmsg.DescribeTransactions: censored(needs(onTransactions(opDescribe)), censorTransactions),
+	kmsg.DescribeTransactions: censored(needs(onTransactions(opDescribe)), censorTransactions).amended(zeroProducer),
 	kmsg.ListTransactions:     censored(needs(), censorTransactionList),
 
 	kmsg.CreateTopics:            censored(needs(unless(opCreate, onTopics(opCreate))), censorNewTopics).atController(),
 	kmsg.DeleteTopics:            needs(unless(opDelete, mayDeleteTopic)).atController(),
-	kmsg.CreatePartitions:        needs(onTopics(opAlter)).atController(),
+	kmsg.CreatePartitions:        needs(onTopics(opAlter)).atController().amended(dropMessage),
 	kmsg.DescribeTopicPartitions: censored(needs(onTopics(opDescribe)), censorTopicPartitions),
 	kmsg.DescribeConfigs:         needs(onSettings(opDescribeConfigs)),
-	kmsg.AlterConfigs:            needs(onSettings(opAlterConfigs)).atController(),
-	kmsg.IncrementalAlterConfigs: needs(onSettings(opAlterConfigs)).atController(),
+	kmsg.AlterConfigs:            needs(onSettings(opAlterConfigs)).atController().amended(dropMessageAboutCluster),
+	kmsg.IncrementalAlterConfigs: needs(onSettings(opAlterConfigs)).atController().amended(dropMessageAboutCluster),
 	kmsg.ListConfigResources:     needs(onCluster(opDescribeConfigs)),
 
 	kmsg.DescribeCluster:              censored(needs(), censorCluster),
@@ -95,14 +102,14 @@ var permissions = [kmsg.MaxKey + 1]permission{
 	kmsg.AlterReplicaLogDirs:          needs(onCluster(opAlter)),
 	kmsg.ElectLeaders:                 needs(onCluster(opAlter)).atController(),
 	kmsg.AlterPartitionAssignments:    needs(onCluster(opAlter)).atController(),
-	kmsg.ListPartitionReassignments:   needs(onCluster(opDescribe)).atController(),
+	kmsg.ListPartitionReassignments:   needs(onCluster(opDescribe)).atController().amended(echoPartitions),
 	kmsg.UnregisterBroker:             needs(onCluster(opAlter)).atController(),
 	kmsg.UpdateFeatures:               needs(onCluster(opAlter)).atController().terse(0),
-	kmsg.DescribeClientQuotas:         needs(onCluster(opDescribeConfigs)),
+	kmsg.DescribeClientQuotas:         needs(onCluster(opDescribeConfigs)).amended(onlyCode),
 	kmsg.AlterClientQuotas:            needs(onCluster(opAlterConfigs)).atController(),
 	kmsg.DescribeACLs:                 needs(onCluster(opDescribe)),
 	kmsg.CreateACLs:                   needs(onCluster(opAlter)).atController(),
 	kmsg.DeleteACLs:                   needs(onCluster(opAlter)).atController(),
-	kmsg.DescribeUserSCRAMCredentials: needs(onCluster(opDescribe)),
+	kmsg.DescribeUserSCRAMCredentials: needs(onCluster(opDescribe)).amended(onlyCode),
 	kmsg.AlterUserSCRAMCredentials:    needs(onCluster(opAlter)).atController(),
 }

@@ -153,7 +153,7 @@ func (c *conn) exchangeToken(h header, req *kmsg.SASLAuthenticateRequest) bool {
 	var proved *sasl.Identity
 	var failure error
 	reply, ok := c.respond(h, req, func() kmsg.Response {
-		resp := &kmsg.SASLAuthenticateResponse{}
+		resp := &kmsg.SASLAuthenticateResponse{ErrorMessage: new("")}
 		resp.SASLAuthBytes, proved, failure = l.exchange(req.SASLAuthBytes)
 		if proved != nil && l.user != "" && proved.User != l.user {
 			failure = fmt.Errorf("it logged in as %.200q, and cannot authenticate again as %.200q", l.user, proved.User)
