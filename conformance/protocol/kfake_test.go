@@ -15,7 +15,7 @@ import (
 )
 
 func startKfake(t *testing.T, u *setup) *target {
-	options := []kfake.Opt{kfake.NumBrokers(1), kfake.DefaultNumPartitions(1), kfake.AllowAutoTopicCreation()}
+	options := []kfake.Opt{kfake.NumBrokers(2), kfake.DefaultNumPartitions(1), kfake.AllowAutoTopicCreation()}
 	if u.secure {
 		options = append(options[:2], kfake.EnableSASL(), kfake.EnableACLs(),
 			kfake.Superuser("PLAIN", admin, passwords[admin]), kfake.User("PLAIN", alice, passwords[alice]))
@@ -23,8 +23,9 @@ func startKfake(t *testing.T, u *setup) *target {
 	cluster, err := kfake.NewCluster(options...)
 	must(t, err)
 	t.Cleanup(cluster.Close)
-	var addrs []string
-	for id := int32(1); id <= 3; id++ { // kfake counts from 0
+	// kfake counts from 0. Its last broker at the start is its controller, and the cases send most changes to broker 1.
+	addrs := cluster.ListenAddrs()[1:]
+	for id := int32(2); id <= 3; id++ {
 		_, port, err := cluster.AddNode(id, 0)
 		must(t, err)
 		addrs = append(addrs, fmt.Sprint("127.0.0.1:", port))
