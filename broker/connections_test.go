@@ -125,7 +125,8 @@ func TestCloseEndsParkedAndHeldRequests(t *testing.T) {
 	parked.wantClosed()
 	held.wantClosed()
 	c.Close()
-	wantRefused(t, c.Addrs()[0])
+	_, err := c.Dial(t.Context(), "tcp", c.Addrs()[0]) // in memory, as the port itself may be another process's by now
+	wantError(t, err, "no broker listens")
 	equal(t, "values after Close", c.Values("orders", 0, 1), []string{"a"})
 }
 

@@ -26,6 +26,7 @@ func readAll(t *testing.T, c *broker.Cluster, n int) []string {
 	return poll(t, newClient(t, c, kgo.ConsumeTopics("orders")), n)
 }
 
+// wantRefused is for a port that the cluster still holds, so that no other process can have taken it.
 func wantRefused(t *testing.T, address string) {
 	t.Helper()
 	if conn, err := net.Dial("tcp", address); err == nil {

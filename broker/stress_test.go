@@ -135,17 +135,20 @@ func TestAnyCallIsSafeFromAnyGoroutineAndFromAHook(t *testing.T) {
 	inParallel(len(calls), func(i int) { c.Close(); calls[i]() })
 }
 
-func TestCloseInterruptsAnAdvanceThatWouldTakeHours(t *testing.T) {
-	c := unattended(t)
-	equal(t, "error", c.Run(limited(t), "produce orders background rate=1000"), nil)
-	result := make(chan error)
-	go func() { result <- c.Advance(1000 * time.Hour) }()
-	eventually(t, func() string {
-		if stacks := make([]byte, 1<<20); bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("SkipUntil")) {
-			return ""
-		}
-		return "the advance has not begun"
-	})
-	c.Close()
-	wantError(t, <-result, "the cluster is closed")
+func TestCloseInterruptsAStepThatWouldTakeHours(t *testing.T) {
+	for _, step := range []string{"advance 1000h", "settle"} {
+		c, err := broker.New(broker.ManualClock(), broker.Set("replica.lag.time.max.ms=2000000000"), broker.Topic("orders"))
+		equal(t, "error", err, nil)
+		equal(t, "error", c.Run(limited(t), "produce orders background rate=1000"), nil)
+		result := make(chan error)
+		go func() { result <- c.Run(t.Context(), step) }()
+		eventually(t, func() string {
+			if stacks := make([]byte, 1<<20); bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("SkipUntil")) {
+				return ""
+			}
+			return step + " has not begun"
+		})
+		c.Close()
+		wantError(t, <-result, "the cluster is closed")
+	}
 }

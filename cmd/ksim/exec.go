@@ -124,6 +124,10 @@ func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []strin
 		return &exitError{exitNotFound, err}
 	}
 
+	go func() {
+		_ = cluster.Wait(running) // Broken tells below
+		ended()                   // the command might wait for a broken cluster for ever
+	}()
 	scriptErr := make(chan error, 1)
 	go func() {
 		err := runOutliving(command.Context(), running, cluster, script, command.ErrOrStderr())
@@ -135,14 +139,14 @@ func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []strin
 		}
 	}()
 	_ = program.Wait() // its status tells
-	stoppedByScript := running.Err() != nil && command.Context().Err() == nil
+	stoppedByKsim := running.Err() != nil && command.Context().Err() == nil
 	ended()
 	err := <-scriptErr
 	status := exitStatus(program.ProcessState)
-	if stoppedByScript {
+	if stoppedByKsim {
 		status = 0
 	}
-	err = errors.Join(err, judge(cluster, failOn))
+	err = cmp.Or(cluster.Broken(), errors.Join(err, judge(cluster, failOn)))
 	if status == 0 && err == nil {
 		return nil
 	}

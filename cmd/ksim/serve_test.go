@@ -16,6 +16,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// patience is long enough that only a hang reaches it, however busy the machine is.
+const patience = 3 * time.Minute
+
 func connect(t *testing.T, bootstrap string, options ...kgo.Opt) (*kgo.Client, context.Context) {
 	t.Helper()
 	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(strings.Split(bootstrap, ",")...), kgo.DefaultProduceTopic("orders"),
@@ -24,7 +27,7 @@ func connect(t *testing.T, bootstrap string, options ...kgo.Opt) (*kgo.Client, c
 		t.Fatal(err)
 	}
 	t.Cleanup(client.Close)
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	return client, ctx
 }
@@ -66,7 +69,20 @@ func TestServeTakesAClientThroughAFailover(t *testing.T) {
 	if _, err := os.Stat(s.readyFile); err == nil {
 		t.Error("the ready file is still there")
 	}
-	s.ctl(1, "status", "cannot reach the cluster")
+}
+
+func TestCtlSaysWhenNobodyListens(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	conn, err := net.Dial("tcp", listener.Addr().String()) // its own port refuses connections, and no other process can take it
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	wantExit(t, exitFailed, []string{"ctl", "--control", conn.LocalAddr().String(), "status"}, "cannot reach the cluster")
 }
 
 func TestServeRefusesBadFlags(t *testing.T) {
@@ -141,7 +157,7 @@ func TestServeExitsWithItsParent(t *testing.T) {
 		t.Fatalf("it printed %q, %v", line, err)
 	}
 	stdin.Close()
-	stdout.(*os.File).SetReadDeadline(time.Now().Add(30 * time.Second))
+	stdout.(*os.File).SetReadDeadline(time.Now().Add(patience))
 	if _, err := io.ReadAll(output); err != nil {
 		t.Fatalf("its output is still open: %v", err)
 	}

@@ -91,7 +91,10 @@ func (c *Cluster) UntilNext() (cluster, client time.Duration) {
 
 // Settle skips time until no leader, ISR, fencing or log end has changed for longer than any
 // timeout that could still change one.
-func (c *Cluster) Settle() error {
+func (c *Cluster) Settle() error { return c.SettleUnless(func() bool { return false }) }
+
+// SettleUnless is Settle that ends early once interrupted reports true.
+func (c *Cluster) SettleUnless(interrupted func() bool) error {
 	c.Run()
 	quiet := settleQuiet
 	for _, n := range c.nodes {
@@ -102,13 +105,13 @@ func (c *Cluster) Settle() error {
 	start, limit := c.Now(), max(settleLimit, 2*quiet)
 	for {
 		left := max(start, c.lastChange) + quiet - c.Now()
-		if left <= 0 {
+		if left <= 0 || interrupted() {
 			return nil
 		}
 		if c.Now()-start >= limit {
 			return fmt.Errorf("the cluster was still changing after %v; the last event was: %s", limit, c.trace.Last(1)[0].Text())
 		}
-		if err := c.Skip(left); err != nil {
+		if err := c.SkipUnless(left, interrupted); err != nil {
 			return err
 		}
 	}

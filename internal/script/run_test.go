@@ -3,6 +3,7 @@ package script_test
 import (
 	"context"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -41,16 +42,18 @@ func program(task string, args []string) error {
 		text, err := os.ReadFile(args[0])
 		fmt.Print(string(text))
 		return err
-	case "serve": // it holds a port for as long as it lives
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+	case "idle":
+		time.Sleep(time.Hour)
+	case "serve": // it holds a connection for as long as it lives
+		conn, err := net.Dial("tcp", args[0])
 		if err != nil {
 			return err
 		}
-		fmt.Println(listener.Addr())
-		if err := produce(args[0]); err != nil {
+		defer conn.Close()
+		if err := produce("a"); err != nil {
 			return err
 		}
-		_, err = listener.Accept()
+		_, err = io.ReadAll(conn)
 		return err
 	case "produce":
 		return produce(args[0])
@@ -207,7 +210,7 @@ func TestRealAndSimulatedClientsShareTheCluster(t *testing.T) {
 		stop leader:t/0
 		produce t value=b
 		exec PROGRAM produce c &
-		wait program
+		wait program within=3m
 		consume t
 		expect rows values=a,b,c`), script.Passed, 0)
 }
@@ -217,31 +220,38 @@ func TestRealAndSimulatedConsumersShareAGroup(t *testing.T) {
 		consume t group=g client=a background
 		advance 1s
 		exec background PROGRAM consume
-		wait parked join-group
+		wait parked join-group within=3m
 		advance 3s
-		wait rows partitions=0
+		wait rows partitions=0 within=3m
 		produce t count=2
-		wait program
-		wait rows values=1`), script.Passed, 0, "got 2")
+		wait program within=3m
+		wait rows values=1 within=3m`), script.Passed, 0, "got 2")
 }
 
 func TestAProgramThatFailsFailsTheScript(t *testing.T) {
 	want(t, run(t, "exec PROGRAM fly\nstatus"), script.Failed, 1, "cannot fly", "expected exit status 0, actual exit status 3")
-	want(t, run(t, "topic t\nexec background PROGRAM fly\nsleep 1m"), script.Failed, 2, "actual exit status 3")
-	want(t, run(t, "topic t\nexec timeout=10ms PROGRAM serve a"), script.Failed, 2, "still running after 10ms")
+	want(t, run(t, "topic t\nexec background PROGRAM fly\nsleep 1h"), script.Failed, 2, "actual exit status 3")
+	want(t, run(t, "topic t\nexec timeout=10ms PROGRAM idle"), script.Failed, 2, "still running after 10ms")
 }
 
 func TestABackgroundProgramEndsWithItsScriptOrOnRequest(t *testing.T) {
-	const start = "topic t\nexec background name=app PROGRAM serve a\nwait partition t/0 records=1\nexpect program app running=true\n"
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	start := fmt.Sprintf("topic t\nexec background name=app PROGRAM serve %v\nwait partition t/0 records=1 within=3m\nexpect program app running=true\n", listener.Addr())
 	for _, rest := range []string{"", "end app\nexpect program app running=false", "end crash\nexpect program running=false"} {
-		r := run(t, start+rest)
-		want(t, r, script.Passed, 0, "127.0.0.1:")
-		address, _, _ := strings.Cut(r.Output, "\n")
-		listener, err := net.Listen("tcp", address)
+		want(t, run(t, start+rest), script.Passed, 0)
+		conn, err := listener.Accept()
 		if err != nil {
-			t.Fatalf("the program still holds its port: %v", err)
+			t.Fatal(err)
 		}
-		listener.Close()
+		conn.SetDeadline(time.Now().Add(time.Minute))
+		if _, err := io.ReadAll(conn); errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Error("the program still holds its connection")
+		}
+		conn.Close()
 	}
 }
 

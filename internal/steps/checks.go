@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -110,7 +111,7 @@ func (ch *check) wait(ctx *Context, within time.Duration) error {
 	switch {
 	case reached:
 		return probeErr
-	case err != nil && ctx.Err() == nil:
+	case err != nil && ctx.Context.Err() == nil: // the host has ended
 		return err
 	case err != nil:
 		if unmet := ch.judge(ctx, ""); unmet != nil {
@@ -156,4 +157,15 @@ func (o Observation) get(field string) any {
 		o[field] = lazy()
 	}
 	return o[field]
+}
+
+// Unmet is the error of a check that does not hold, as opposed to a step that is wrong.
+type Unmet struct{ Reason string }
+
+func (e *Unmet) Error() string { return e.Reason }
+
+// IsUnmet reports whether a check failed.
+func IsUnmet(err error) bool {
+	_, ok := errors.AsType[*Unmet](err)
+	return ok
 }

@@ -1,10 +1,7 @@
 package steps
 
 import (
-	"context"
 	"errors"
-	"io"
-	"time"
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
@@ -12,9 +9,6 @@ import (
 )
 
 const defaultBrokers = 3
-
-// OfflineStart is the date at which a script without real clients begins, so that it replays exactly.
-var OfflineStart = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func init() {
 	define(Definition{
@@ -49,15 +43,4 @@ func (s *Script) ClusterOptions() core.Options {
 		return newArgs(s.Steps[0].tokens).clusterOptions()
 	}
 	return core.Options{Brokers: defaultBrokers}
-}
-
-// RunOffline runs the script on a fresh cluster without sockets. The host is nil if the cluster did not start.
-func (s *Script) RunOffline(ctx context.Context, out io.Writer) (*Offline, error) {
-	options := s.ClusterOptions()
-	options.Start = OfflineStart
-	host, err := NewOffline(options)
-	if err != nil {
-		return nil, s.ErrorAt(s.Steps[0], err)
-	}
-	return host, (&Runner{Host: host}).Run(ctx, s, out)
 }

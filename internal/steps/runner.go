@@ -60,6 +60,8 @@ func (ctx *Context) Err() error {
 	return ctx.Ended()
 }
 
+func (ctx *Context) interrupted() bool { return ctx.Err() != nil }
+
 // printLater prints once the step is over, so that a slow reader never holds up the cluster.
 func (ctx *Context) printLater(text string) { ctx.unsaid = append(ctx.unsaid, text) }
 
@@ -129,49 +131,4 @@ func (r *Runner) RunStartUp(ctx context.Context, out io.Writer) error {
 		}
 	}
 	return nil
-}
-
-// Offline is the host of a cluster without sockets or a wall clock. Waiting skips cluster time.
-type Offline struct {
-	Options core.Options
-	Cluster *core.Cluster
-}
-
-// NewOffline starts such a cluster.
-func NewOffline(options core.Options) (*Offline, error) {
-	c, err := core.New(options)
-	return &Offline{options, c}, err
-}
-
-// Do implements Host.
-func (o *Offline) Do(f func(*core.Cluster) error) error {
-	defer o.Cluster.Run()
-	return f(o.Cluster)
-}
-
-// Await implements Host.
-func (o *Offline) Await(ctx context.Context, limit time.Duration, done func(*core.Cluster) bool) (bool, error) {
-	reached := o.Cluster.SkipUntil(limit, func() bool { return ctx.Err() != nil || done(o.Cluster) })
-	return reached && ctx.Err() == nil, ctx.Err()
-}
-
-// Reset implements Host.
-func (o *Offline) Reset(prepare func() error) error {
-	c, err := core.New(o.Options)
-	if err == nil {
-		o.Cluster = c
-		err = prepare()
-	}
-	return err
-}
-
-// Unmet is the error of a check that does not hold, as opposed to a step that is wrong.
-type Unmet struct{ Reason string }
-
-func (e *Unmet) Error() string { return e.Reason }
-
-// IsUnmet reports whether a check failed.
-func IsUnmet(err error) bool {
-	_, ok := errors.AsType[*Unmet](err)
-	return ok
 }

@@ -13,18 +13,22 @@ func init() {
 		Parse: func(a *Args) Action {
 			d := a.Duration()
 			return direct(func(ctx *Context, c *core.Cluster) error {
-				return cmp.Or(c.SkipUnless(d, func() bool { return ctx.Err() != nil }), ctx.Err())
+				return cmp.Or(c.SkipUnless(d, ctx.interrupted), ctx.Err())
 			})
 		},
 	})
-	plain("settle", Time, (*core.Cluster).Settle, "Advances until no leader, ISR, fencing or log end has changed for 20 s, or longer if the configured timeouts need it. Fails after 10 minutes.")
+	define(Definition{
+		Verb: "settle", Group: Time, Example: "settle",
+		Summary: "Advances until no leader, ISR, fencing or log end has changed for 20 s, or longer if the configured timeouts need it. Fails after 10 minutes.",
+		Parse:   func(*Args) Action { return direct(settle) },
+	})
 	define(Definition{
 		Verb: "sleep", Group: Time, Usage: "DURATION", Example: "sleep 10ms",
 		Summary: "Waits in real time, so that real clients live through it. Where there can be none, it is `advance`.",
 		Parse: func(a *Args) Action {
 			d := a.Duration()
 			return func(ctx *Context) error {
-				if err := ctx.Do(func(*core.Cluster) error { return nil }); err != nil {
+				if err := ctx.note(); err != nil {
 					return err
 				}
 				_, err := ctx.Host.Await(ctx, d, func(*core.Cluster) bool { return false })
@@ -32,4 +36,11 @@ func init() {
 			}
 		},
 	})
+}
+
+func settle(ctx *Context, c *core.Cluster) error {
+	if err := c.SettleUnless(ctx.interrupted); err != nil {
+		return &Unmet{err.Error()}
+	}
+	return ctx.Err()
 }
