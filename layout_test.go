@@ -1,10 +1,13 @@
 package ksim_test
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,81 +16,112 @@ import (
 
 const module = "github.com/ksim/ksim/"
 
-// rows is the layout of docs/architecture.md, lowest first. A package imports only from its own row
-// and those before it. A package of internal/ that is not listed is a leaf.
-var rows = [][]string{
-	{"internal/*"},
-	{"isr"},
-	{"faults", "audit", "internal/ledger"},
-	{"replication"},
-	{"groups"},
-	{"internal/controller", "internal/txn", "internal/core"},
-	{"internal/simclient", "internal/chaos"},
-	{"internal/steps"},
-	{"internal/server", "internal/control", "internal/standalone", "internal/timeline", "internal/metrics"},
-	{"broker"},
-	{"scenarios", "scenarios/explore", "internal/script", "internal/search"},
-	{"cmd/ksim"},
+// place is where a package stands in the table of docs/architecture.md.
+type place struct {
+	row  int
+	core bool
 }
 
-func rowOf(pkg string) int {
-	if i := slices.IndexFunc(rows, func(row []string) bool { return slices.Contains(row, pkg) }); i >= 0 || !strings.HasPrefix(pkg, "internal/") {
-		return i
-	}
-	return 0
-}
-
-// eachImport visits the imports of the module's source files, apart from tests.
-func eachImport(t *testing.T, visit func(file, pkg, imported string)) {
+func readLayout(t *testing.T) map[string]place {
 	t.Helper()
-	files := 0
+	text, err := os.ReadFile("docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	layout := map[string]place{}
+	for row, cells := range regexp.MustCompile("(?m)^\\| `(.+?)` \\|( yes | )\\|").FindAllStringSubmatch(string(text), -1) {
+		for pkg := range strings.SplitSeq(cells[1], "`, `") {
+			layout[pkg] = place{row, cells[2] == " yes "}
+		}
+	}
+	return layout
+}
+
+// source is a Go file of this module, apart from tests.
+type source struct {
+	path, pkg string
+	imports   []string
+	syntax    *ast.File
+}
+
+func readSources(t *testing.T) (sources []source) {
+	t.Helper()
 	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && (path == "conformance" || entry.Name() == "testdata" || path != "." && entry.Name()[0] == '.') {
+		if err == nil && entry.IsDir() && path != "." && isForeign(entry.Name()) {
 			return filepath.SkipDir
 		}
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
-		if err != nil {
+		s := source{path: path, pkg: filepath.ToSlash(filepath.Dir(path))}
+		if s.syntax, err = parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution); err != nil {
 			return err
 		}
-		files++
-		for _, spec := range file.Imports {
+		for _, spec := range s.syntax.Imports {
 			imported, _ := strconv.Unquote(spec.Path.Value)
-			visit(path, filepath.ToSlash(filepath.Dir(path)), imported)
+			s.imports = append(s.imports, imported)
 		}
+		sources = append(sources, s)
 		return nil
 	})
-	if err != nil || files == 0 {
-		t.Fatalf("read %d files: %v", files, err)
+	if err != nil || len(sources) == 0 {
+		t.Fatalf("read %d files: %v", len(sources), err)
+	}
+	return sources
+}
+
+func isForeign(folder string) bool {
+	return folder[0] == '.' || slices.Contains([]string{"conformance", "testdata", "node_modules"}, folder)
+}
+
+func TestLayout(t *testing.T) {
+	layout, sources := readLayout(t), readSources(t)
+	if !layout["internal/core"].core {
+		t.Fatal("the table does not mark the core")
+	}
+	for pkg := range layout {
+		if !slices.ContainsFunc(sources, func(s source) bool { return s.pkg == pkg }) {
+			t.Errorf("the table lists %s, which does not exist", pkg)
+		}
+	}
+	for _, s := range sources {
+		own, listed := layout[s.pkg]
+		if !listed {
+			t.Fatalf("%s has no row in docs/architecture.md", s.pkg)
+		}
+		s.checkImports(t, layout)
+		if own.core {
+			s.checkDeterminism(t)
+		}
 	}
 }
 
-func TestPackagesImportOnlyFromBelow(t *testing.T) {
-	eachImport(t, func(file, pkg, imported string) {
-		if rowOf(pkg) < 0 {
-			t.Fatalf("%s has no row in the layout", pkg)
+func (s source) checkImports(t *testing.T, layout map[string]place) {
+	for _, imported := range s.imports {
+		if pkg, ok := strings.CutPrefix(imported, module); ok && layout[pkg].row > layout[s.pkg].row {
+			t.Errorf("%s imports %s, which has a later row", s.path, pkg)
 		}
-		if own, ok := strings.CutPrefix(imported, module); ok && rowOf(own) > rowOf(pkg) {
-			t.Errorf("%s imports %s, which is above it", file, own)
+		if strings.HasSuffix(imported, "/kgo") || strings.HasSuffix(imported, "/rapid") && s.pkg != "scenarios/explore" {
+			t.Errorf("%s imports %s, which every user would then link", s.path, imported)
 		}
-	})
+	}
 }
 
-func TestCoreHasNoSocketsOrLocks(t *testing.T) {
-	eachImport(t, func(file, pkg, imported string) {
-		inCore := pkg == "internal/clock" || rowOf(pkg) > 0 && rowOf(pkg) <= rowOf("internal/simclient")
-		if inCore && slices.Contains([]string{"net", "net/http", "os", "sync", "sync/atomic", "context", "crypto/rand"}, imported) {
-			t.Errorf("%s is part of the deterministic core, and imports %s", file, imported)
+func (s source) checkDeterminism(t *testing.T) {
+	for _, imported := range s.imports {
+		if slices.Contains([]string{"net", "net/http", "os", "sync", "sync/atomic", "context", "crypto/rand"}, imported) {
+			t.Errorf("%s is part of the core, and imports %s", s.path, imported)
 		}
-	})
-}
-
-func TestOnlyTestsImportAKafkaClient(t *testing.T) {
-	eachImport(t, func(file, pkg, imported string) {
-		if strings.HasSuffix(imported, "/kgo") || strings.HasSuffix(imported, "/rapid") && pkg != "scenarios/explore" {
-			t.Errorf("%s imports %s, which every user would then link", file, imported)
+	}
+	wallClock := []string{"Now", "Since", "Until", "Sleep", "After", "AfterFunc", "Tick", "NewTimer", "NewTicker"}
+	for node := range ast.Preorder(s.syntax) {
+		switch n := node.(type) {
+		case *ast.GoStmt:
+			t.Errorf("%s is part of the core, and starts a goroutine", s.path)
+		case *ast.SelectorExpr:
+			if pkg, ok := n.X.(*ast.Ident); ok && pkg.Name == "time" && slices.Contains(wallClock, n.Sel.Name) {
+				t.Errorf("%s is part of the core, and uses time.%s", s.path, n.Sel.Name)
+			}
 		}
-	})
+	}
 }

@@ -35,6 +35,8 @@ func newClient(t *testing.T, c *broker.Cluster, options ...kgo.Opt) *kgo.Client 
 		kgo.SeedBrokers(c.Addrs()...),
 		kgo.DefaultProduceTopic("orders"),
 		kgo.ProduceRequestTimeout(30 * time.Second),
+		kgo.RequestTimeoutOverhead(patience), // or a busy machine would cause retries
+		kgo.DialTimeout(patience),
 		kgo.RetryBackoffFn(func(int) time.Duration { return time.Millisecond }),
 		kgo.MetadataMinAge(10 * time.Millisecond),
 	}, options...)...)

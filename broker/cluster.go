@@ -113,43 +113,6 @@ func (c *Cluster) Dial(ctx context.Context, _, address string) (net.Conn, error)
 // Handler returns the control endpoint of `ksim serve`, for a test that lets another program drive the cluster.
 func (c *Cluster) Handler() http.Handler { return control.Handler(c.runner) }
 
-func (c *Cluster) notice(text string) {
-	c.mu.Lock()
-	logf := c.logf
-	if c.test != nil {
-		c.logging.Add(1)
-		defer c.logging.Done()
-	}
-	c.mu.Unlock()
-	logf("ksim: %s", text)
-}
-
-func (c *Cluster) reportBroken(err error) { c.broke.Do(func() { _ = c.loudly(err) }) }
-
-// checked fails the test, if there is one, with an error that is not nil.
-func (c *Cluster) checked(err error) error {
-	if err == nil {
-		return nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.test != nil {
-		c.test.Errorf("ksim: %s%v", callSite(), err)
-	}
-	return err
-}
-
-// loudly is checked for an error that no caller may be there to receive.
-func (c *Cluster) loudly(err error) error {
-	c.mu.Lock()
-	hasTest := c.test != nil
-	c.mu.Unlock()
-	if err != nil && !hasTest {
-		c.notice(err.Error())
-	}
-	return c.checked(err)
-}
-
 // step runs one step, and returns its result.
 func (c *Cluster) step(ctx context.Context, verb string, arguments ...steps.Token) (any, error) {
 	step, err := steps.New(verb, arguments...)

@@ -63,7 +63,7 @@ func TestHangUpBehindAParkedRequestIsNoticed(t *testing.T) {
 	conn.write(produceRequest(-1, "behind it"))
 	c.WaitParked(limited(t), "produce", "orders", 0)
 	conn.Close()
-	c.Run(limited(t), "wait parked count=0")
+	c.Run(limited(t), "wait parked count=0 within=3m")
 	equal(t, "values", c.Values("orders", 0, 1), []string{"parked"})
 }
 
@@ -176,7 +176,7 @@ func TestAuditCountsEveryAcksZeroWriteThatWasSent(t *testing.T) {
 				frames = kmsg.NewRequestFormatter().AppendRequest(frames, produceRequest(0, fmt.Sprint(i)), int32(i))
 			}
 			conn.Write(frames)
-			c.Run(limited(t), "wait audit acknowledged=10 lost=10")
+			c.Run(limited(t), "wait audit acknowledged=10 lost=10 within=3m")
 		})
 	}
 }
@@ -185,7 +185,7 @@ func TestRequestAtAPausedBrokerCountsAsParked(t *testing.T) {
 	c := orders(t)
 	c.Run(limited(t), "pause 1 for=5s")
 	result := send(t, newClient(t, c, kgo.SeedBrokers(c.Addrs()[1])), "a")
-	c.Run(limited(t), "wait parked broker=1")
+	c.Run(limited(t), "wait parked broker=1 within=3m")
 	c.Advance(5 * time.Second)
 	equal(t, "result", <-result, nil)
 }

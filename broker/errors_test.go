@@ -63,6 +63,24 @@ func TestWaitThatGivesUpShowsWhatItLastSaw(t *testing.T) {
 	wantError(t, c.Stall(2).Wait(ctx, 1), `1 hits of "stall 2"`, "it has 0")
 }
 
+func TestWaitsTellAStateThatIsReachedFromOneThatIsNot(t *testing.T) {
+	c := unattended(t)
+	ended, end := context.WithCancel(t.Context())
+	end()
+	c.Stall(2)
+	c.Seed("orders", "a", "b")
+	equal(t, "error", c.WaitLogEnd(ended, "orders", 0, 1), nil)
+	wantError(t, c.WaitLogEnd(ended, "orders", 0, 3), "expected log-end>=3, actual log-end=2")
+	wantError(t, c.WaitHighWatermark(ended, "orders", 0, 1), "actual high-watermark=0")
+	equal(t, "error", c.WaitLeader(ended, "orders", 0, 1), nil)
+	wantError(t, c.WaitLeader(ended, "orders", 0, broker.NoLeader), "actual leader=1")
+	c.Kill(1, 2, 3)
+	c.Settle()
+	equal(t, "error", c.WaitLeader(ended, "orders", 0, broker.NoLeader), nil)
+	c.Close()
+	equal(t, "error", c.WaitLeader(t.Context(), "orders", 0, 1).Error(), "wait partition orders/0 leader=1: the cluster is closed")
+}
+
 // failures records what a test is told.
 type failures struct {
 	testing.TB

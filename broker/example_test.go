@@ -64,7 +64,7 @@ func ExampleCluster_Kill() {
 
 // The audit finds a record that was acknowledged and then lost, and says what would have saved it.
 func ExampleCluster_Audit() {
-	c := orExit(broker.New(broker.Topic("orders", "replicas=1,2,3")))
+	c := orExit(broker.New(broker.ManualClock(), broker.Topic("orders", "replicas=1,2,3")))
 	defer c.Close()
 	client := clientOf(c, kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite())
 	defer client.Close()

@@ -66,12 +66,7 @@ func (f *Fault) Wait(ctx context.Context, hits int) error {
 // Remove ends the fault, if it has not ended.
 func (f *Fault) Remove() {
 	_ = f.cluster.server.Do(func(c *core.Cluster) error { // a closed cluster has no faults to end
-		for _, active := range c.Faults() {
-			if active == f.fault {
-				c.Record(trace.Event{Kind: trace.Step, Note: "end of: " + active.Text})
-				c.RemoveFault(active)
-			}
-		}
+		steps.EndFault(c, f.fault)
 		return nil
 	})
 }
@@ -112,3 +107,20 @@ func (c *Cluster) Unstall(brokers ...int32) error { return c.onBrokers("unstall"
 
 // Heal ends every fault. It starts and resumes no broker.
 func (c *Cluster) Heal() error { return c.do("heal") }
+
+// Inject fails, delays, drops, holds or throttles clients' requests. See [faults.Inject].
+func (c *Cluster) Inject(fault faults.Inject) *Fault { return c.Apply(fault) }
+
+// Release lets every held request go on. A fault holds later ones until its count is used up.
+func (c *Cluster) Release() error { return c.do("release") }
+
+// Release lets the requests that this fault holds go on.
+func (f *Fault) Release() error {
+	if f.fault == nil {
+		return f.err
+	}
+	return f.cluster.checked(f.cluster.server.Do(func(c *core.Cluster) error {
+		c.Record(trace.Event{Kind: trace.Step, Note: "release of: " + f.fault.Text})
+		return c.Release(f.fault)
+	}))
+}

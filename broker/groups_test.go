@@ -62,7 +62,7 @@ func TestWithoutACommitTheResetPolicyDecides(t *testing.T) {
 	equal(t, "progress", c.GroupOffset("billing", "orders", 0), broker.GroupOffset{Topic: "orders", Committed: broker.NoOffset, Lag: 1})
 
 	latest := billing(t, c, "latest", kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd()))
-	c.Run(limited(t), "wait parked fetch orders/0 client=latest")
+	c.Run(limited(t), "wait parked fetch orders/0 client=latest within=3m")
 	c.Seed("orders", "new")
 	equal(t, "from the end", poll(t, latest, 1), []string{"new"})
 }

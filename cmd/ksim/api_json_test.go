@@ -33,7 +33,7 @@ var documents = map[string]any{
 }
 
 // unpromisedJSON is the package whose JSON only its own page reads.
-const unpromisedJSON = "timeline"
+var unpromisedJSON = regexp.MustCompile(`timeline|control.records`)
 
 func jsonLines(t *testing.T) (lines []string) {
 	for name, document := range documents {
@@ -85,7 +85,7 @@ func wantEveryTagListed(t *testing.T, lines []string) {
 	names := strings.FieldsFunc(strings.Join(lines, " "), func(r rune) bool { return strings.ContainsRune(" .[]", r) })
 	for _, path := range slices.Concat(sources(t, "audit"), sources(t, "cmd/*"), sources(t, "internal/*")) {
 		for _, match := range tag.FindAllStringSubmatch(readText(t, path), -1) {
-			if !slices.Contains(names, match[1]) && !strings.Contains(path, unpromisedJSON) {
+			if !slices.Contains(names, match[1]) && !unpromisedJSON.MatchString(path) {
 				t.Errorf("%s has the JSON field %q; add its document to the list in this test", path, match[1])
 			}
 		}

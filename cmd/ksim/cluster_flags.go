@@ -88,7 +88,7 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 
 func (f *clusterFlags) startUp() (scripts []*steps.Script, err error) {
 	for _, topic := range f.topics {
-		script, err := standalone.TopicScript(topic)
+		script, err := topicScript(topic)
 		if err != nil {
 			return nil, fmt.Errorf("--topic %s: %w", topic, err)
 		}
@@ -105,6 +105,23 @@ func (f *clusterFlags) startUp() (scripts []*steps.Script, err error) {
 		scripts = append(scripts, script)
 	}
 	return scripts, nil
+}
+
+// topicScript reads the value of --topic: NAME, NAME:PARTITIONS[:REPLICATION], or a topic step without its verb.
+func topicScript(flag string) (*steps.Script, error) {
+	words := strings.Fields(flag)
+	var tokens []steps.Token
+	for i, word := range words {
+		if i > 0 {
+			tokens = append(tokens, steps.Argument(word))
+			continue
+		}
+		for j, part := range strings.SplitN(word, ":", 3) {
+			tokens = append(tokens, steps.Token{Key: []string{"", "partitions", "replication"}[j], Value: part})
+		}
+	}
+	step, err := steps.New("topic", tokens...)
+	return &steps.Script{Steps: []*steps.Step{step}}, err
 }
 
 // start starts the cluster that the flags describe.

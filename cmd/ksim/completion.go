@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/chaos"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/steps"
@@ -29,10 +28,7 @@ func addHelpAndCompletion(root *cobra.Command) {
 			command.Example = example
 		}
 	}
-	var findings, settings []string
-	for _, kind := range audit.Kinds() {
-		findings = append(findings, string(kind))
-	}
+	var settings []string
 	for _, setting := range config.Brokers.All() {
 		if config.HasEffect(setting.Name) {
 			settings = append(settings, setting.Name+"=")
@@ -40,7 +36,7 @@ func addHelpAndCompletion(root *cobra.Command) {
 	}
 	for _, command := range root.Commands() {
 		completeFlag(command, "example", exampleNames()...)
-		completeFlag(command, "fail-on", findings...)
+		completeFlag(command, "fail-on", findingNames()...)
 		completeFlag(command, "faults", chaos.Kinds()...)
 		completeFlag(command, "set", settings...)
 		completeFlag(command, "acks", "0", "1", "all")

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -20,7 +19,6 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
-	"github.com/ksim/ksim/internal/suggest"
 	"github.com/ksim/ksim/internal/timeline"
 )
 
@@ -81,7 +79,7 @@ If that is 0, the status is 1 when --script failed or the audit has a finding of
 // withTimeline writes the page, if one is wanted, and passes on the verdict. The title is not the
 // whole command line, which may hold a password.
 func withTimeline(command *cobra.Command, html htmlFlag, cluster *standalone.Cluster, title string, verdict error) error {
-	if html == "" {
+	if html == "" || cluster.Broken() != nil {
 		return verdict
 	}
 	var snapshot *timeline.Snapshot
@@ -94,21 +92,6 @@ func withTimeline(command *cobra.Command, html htmlFlag, cluster *standalone.Clu
 		snapshot.Failure, _, _ = strings.Cut(exit.err.Error(), "\n")
 	}
 	return &exitError{exit.status, errors.Join(exit.err, html.write(command, snapshot))}
-}
-
-func findingKinds(words []string) (kinds []audit.Kind, err error) {
-	var names []string
-	for _, kind := range audit.Kinds() {
-		names = append(names, string(kind))
-	}
-	for _, word := range words {
-		name := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_")
-		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("--fail-on: unknown finding %q; did you mean %q? The kinds are %s", word, suggest.Nearest(name, names), strings.Join(names, ", "))
-		}
-		kinds = append(kinds, audit.Kind(name))
-	}
-	return kinds, nil
 }
 
 func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []string, script *steps.Script, failOn []audit.Kind) error {
@@ -158,19 +141,4 @@ func exitStatus(state *os.ProcessState) int {
 		return exitSignalled + int(status.Signal())
 	}
 	return state.ExitCode()
-}
-
-// judge settles first, since a record on a dead leader is not lost until another is elected.
-func judge(cluster *standalone.Cluster, failOn []audit.Kind) error {
-	return cluster.Do(func(c *core.Cluster) error {
-		if len(failOn) == 0 {
-			return nil
-		}
-		_ = c.Settle() // a background workload keeps it from ever settling, but its elections are over by then
-		report := c.Audit()
-		if slices.ContainsFunc(failOn, func(kind audit.Kind) bool { return report.Count(kind) > 0 }) {
-			return fmt.Errorf("the audit has findings that --fail-on names: %v", report)
-		}
-		return nil
-	})
 }

@@ -14,6 +14,13 @@ func inShell(t *testing.T, line string, flags ...string) []string {
 	return append(append([]string{"exec"}, flags...), "--", "sh", "-c", line, ownPath(t))
 }
 
+// loseOne returns the arguments of a ksim exec whose command loses a record. On a running clock, the
+// followers could leave the ISR while a slow machine starts each ksim ctl.
+func loseOne(t *testing.T, flags ...string) []string {
+	const line = `"$0" ctl stall 2 3 && "$0" ctl produce orders acks=1 value=a && "$0" ctl kill 1`
+	return inShell(t, line, append(flags, "--topic", "orders", "--manual-clock")...)
+}
+
 func TestExecSetsTheEnvironmentAndPassesOnTheStatus(t *testing.T) {
 	wantExit(t, 0, inShell(t, `echo "at $KAFKA_BOOTSTRAP_SERVERS" && "$0" ctl wait topic orders`, "--topic", "orders"), "at 127.0.0.1:")
 	wantExit(t, 7, inShell(t, "exit 7"))
@@ -23,14 +30,13 @@ func TestExecSetsTheEnvironmentAndPassesOnTheStatus(t *testing.T) {
 }
 
 func TestExecFailsOnTheFindingsNamed(t *testing.T) {
-	const loseOne = `"$0" ctl stall 2 3 && "$0" ctl produce orders acks=1 value=a && "$0" ctl kill 1`
-	wantExit(t, exitFailed, inShell(t, loseOne, "--topic", "orders", "--fail-on", "lost,duplicated"), "lost: orders/0 offset 0")
-	wantExit(t, 0, inShell(t, loseOne, "--topic", "orders", "--fail-on", "duplicated"))
-	wantExit(t, 0, inShell(t, loseOne, "--topic", "orders"))
+	wantExit(t, exitFailed, loseOne(t, "--fail-on", "lost,duplicated"), "lost: orders/0 offset 0")
+	wantExit(t, 0, loseOne(t, "--fail-on", "duplicated"))
+	wantExit(t, 0, loseOne(t))
 }
 
 func TestExecRunsAScriptBesideTheCommand(t *testing.T) {
-	script := tempFile(t, "faults.ksim", "cluster brokers=4\ntopic orders\nwait partition orders/0 log-end=1\nstop 1\nsleep 1h\n")
+	script := tempFile(t, "faults.ksim", "cluster brokers=4\ntopic orders\nwait partition orders/0 log-end=1 within=3m\nstop 1\nsleep 1h\n")
 	wantExit(t, 0, inShell(t, `"$0" ctl seed orders value=a && "$0" ctl wait partition orders/0 leader=2 && "$0" ctl expect broker 4 state=running`, "--script", script))
 
 	late := tempFile(t, "late.ksim", "sleep 1h\nkill 1\nexpect broker 1 state=running\n")

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +19,7 @@ import (
 	"github.com/ksim/ksim/internal/steps"
 )
 
-func init() { commands = append(commands, newExplore) }
+func init() { commands = append(commands, exploreCommand) }
 
 type exploreFlags struct {
 	search.Options
@@ -29,7 +28,7 @@ type exploreFlags struct {
 	matrix, json           bool
 }
 
-func newExplore() *cobra.Command {
+func exploreCommand() *cobra.Command {
 	var f exploreFlags
 	command := &cobra.Command{
 		Use:   "explore",
@@ -148,9 +147,7 @@ func (f *exploreFlags) exploreMatrix(command *cobra.Command) error {
 
 func (f *exploreFlags) print(out io.Writer, result fmt.Stringer) error {
 	if f.json {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(result)
+		return printJSON(out, result)
 	}
 	_, err := io.WriteString(out, result.String())
 	return err

@@ -9,10 +9,9 @@ import (
 )
 
 func TestCommandsWriteATimeline(t *testing.T) {
-	const loseOne = `"$0" ctl stall 2 3 && "$0" ctl produce orders acks=1 && "$0" ctl kill 1`
 	for status, commands := range [][][]string{
 		{{"run", "--example", "acks-1"}},
-		{{"explore", "--acks", "1"}, inShell(t, loseOne, "--topic", "orders", "--fail-on", "lost")},
+		{{"explore", "--acks", "1"}, loseOne(t, "--fail-on", "lost")},
 	} {
 		for _, args := range commands {
 			path := filepath.Join(t.TempDir(), "page.html")

@@ -2,13 +2,12 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"log/slog"
-	"slices"
-	"strings"
-
-	"github.com/spf13/cobra"
+	"io/fs"
+	"os"
+	"path/filepath"
 )
 
 func printJSON(out io.Writer, value any) error {
@@ -17,51 +16,39 @@ func printJSON(out io.Writer, value any) error {
 	return encoder.Encode(value)
 }
 
-// choice is a flag that takes one of some words, in any letter case.
-type choice struct {
-	word  string
-	words []string
-}
-
-func (c *choice) String() string { return c.word }
-func (c *choice) Type() string   { return strings.Join(c.words, "|") }
-
-func (c *choice) Set(word string) error {
-	if word = strings.ToLower(word); !slices.Contains(c.words, word) {
-		return fmt.Errorf("it takes one of %s", strings.Join(c.words, ", "))
+// checkOutput refuses a path that cannot be written, so that no work is done in vain. It leaves the
+// file as it is. An empty path is no output.
+func checkOutput(flag, path string) error {
+	if path == "" {
+		return nil
 	}
-	c.word = word
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if err = touch(path, os.O_CREATE|os.O_EXCL); err == nil {
+			err = os.Remove(path)
+		}
+	case err == nil && (info.IsDir() || info.Mode().IsRegular()): // opening a pipe would end its reader
+		err = touch(path, 0)
+	}
+	if err != nil {
+		return fmt.Errorf("--%s cannot be written: %w", flag, err)
+	}
 	return nil
 }
 
-func addLogFlags(root *cobra.Command) {
-	add := func(name, usage string, c *choice) {
-		root.PersistentFlags().Var(c, name, usage)
-		completeFlag(root, name, c.words...)
+func touch(path string, flags int) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|flags, 0o666)
+	if err != nil {
+		return err
 	}
-	add("log-format", "the form of the log on standard error", &choice{"text", []string{"text", "json"}})
-	add("log-level", "the least grave entries to log", &choice{"warn", []string{"debug", "info", "warn", "error"}})
+	return file.Close()
 }
 
-func logsJSON(command *cobra.Command) bool {
-	return command.Flag("log-format").Value.String() == "json"
-}
-
-func loggerOf(command *cobra.Command) *slog.Logger {
-	var level slog.Level
-	_ = level.UnmarshalText([]byte(command.Flag("log-level").Value.String())) // the flag takes only slog's names
-	options := &slog.HandlerOptions{Level: level}
-	if logsJSON(command) {
-		return slog.New(slog.NewJSONHandler(command.ErrOrStderr(), options))
+// checkReport is checkOutput for a file that is not a script.
+func checkReport(flag, path string) error {
+	if filepath.Ext(path) == scriptSuffix { // as in --junit *.ksim
+		return fmt.Errorf("--%s would overwrite the script %s; give it the name of the file to write", flag, path)
 	}
-	return slog.New(slog.NewTextHandler(command.ErrOrStderr(), options))
-}
-
-// printError writes for a person, unless a program reads the log.
-func printError(command *cobra.Command, err error) {
-	if logsJSON(command) {
-		loggerOf(command).Error(err.Error())
-		return
-	}
-	command.PrintErrln("ksim:", err)
+	return checkOutput(flag, path)
 }

@@ -3,36 +3,22 @@
 package control
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
+	"io"
 	"net/http"
-	"strings"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/metrics"
 	"github.com/ksim/ksim/internal/steps"
-	"github.com/ksim/ksim/internal/textfile"
 )
-
-// views are the routes that GET a value as JSON, by path.
-var views = map[string]func(*core.Cluster) any{
-	"/status": func(c *core.Cluster) any { return steps.StatusOf(c) },
-}
 
 // Handler serves the control endpoint. ownHosts are the names, besides loopback ones, by which it is reached.
 func Handler(runner *steps.Runner, ownHosts ...string) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /steps", func(w http.ResponseWriter, r *http.Request) { runSteps(runner, w, r) })
 	e := endpoint{runner.Host}
-	for path, view := range views {
-		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) {
-			var value any
-			if e.look(w, func(c *core.Cluster) { value = view(c) }) {
-				writeJSON(w, value)
-			}
-		})
-	}
+	mux.HandleFunc("GET /status", e.view(func(c *core.Cluster) any { return steps.StatusOf(c) }))
+	mux.HandleFunc("GET /audit", e.view(func(c *core.Cluster) any { return c.Audit() }))
 	mux.HandleFunc("GET /{$}", e.livePage)
 	mux.HandleFunc("GET /timeline.html", e.savedPage)
 	mux.HandleFunc("GET /timeline.json", e.pageData)
@@ -54,57 +40,27 @@ func (e endpoint) look(w http.ResponseWriter, f func(*core.Cluster)) bool {
 	return err == nil
 }
 
+// view serves a value as JSON.
+func (e endpoint) view(read func(*core.Cluster) any) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		var value any
+		if e.look(w, func(c *core.Cluster) { value = read(c) }) {
+			writeJSON(w, value)
+		}
+	}
+}
+
+func (e endpoint) metrics(w http.ResponseWriter, _ *http.Request) {
+	var text string
+	if e.look(w, func(c *core.Cluster) { text = metrics.Text(c) }) {
+		w.Header().Set("Content-Type", metrics.ContentType)
+		_, _ = io.WriteString(w, text) // it fails only if the client has gone
+	}
+}
+
 func writeJSON(w http.ResponseWriter, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(value) // it fails only if the client has gone
-}
-
-func runSteps(runner *steps.Runner, w http.ResponseWriter, r *http.Request) {
-	script, err := readScript(r)
-	if err != nil {
-		status := http.StatusBadRequest
-		if errors.Is(err, textfile.ErrTooLarge) {
-			status = http.StatusRequestEntityTooLarge
-		}
-		http.Error(w, err.Error(), status)
-		return
-	}
-	var printed bytes.Buffer
-	results := make([]any, len(script.Steps))
-	for i, step := range script.Steps {
-		if results[i], err = runner.Step(r.Context(), step, &printed); err != nil {
-			status := http.StatusUnprocessableEntity
-			if steps.IsUnmet(err) {
-				status = http.StatusExpectationFailed
-			}
-			http.Error(w, printed.String()+script.ErrorAt(step, err).Error(), status)
-			return
-		}
-	}
-	if r.URL.Query().Get("format") == "json" {
-		writeJSON(w, results)
-		return
-	}
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = printed.WriteTo(w) // it fails only if the client has gone
-}
-
-func readScript(r *http.Request) (*steps.Script, error) {
-	text, err := "", textfile.ErrTooLarge
-	if r.ContentLength <= textfile.MaxBytes {
-		text, err = textfile.Read(r.Body)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading the body: %w", err)
-	}
-	if strings.HasPrefix(strings.TrimSpace(text), "{") {
-		return nil, errors.New("the body holds steps as plain lines, such as \"kill 1\", not JSON")
-	}
-	script, err := steps.Parse("", text)
-	if err != nil {
-		return nil, err
-	}
-	return script, script.CheckRemote()
 }

@@ -65,6 +65,10 @@ func TestErrorsGiveTheLineAndTheReason(t *testing.T) {
 	e.serve(huge, http.StatusRequestEntityTooLarge, "limit of 64 MiB")
 }
 
+func TestClusterThatDoesNotSettleIsAFailedExpectation(t *testing.T) {
+	newEndpoint(t).post("produce orders rate=1 background\nsettle", http.StatusExpectationFailed, "still changing")
+}
+
 func TestBodyWithABadOrLocalStepIsRefusedWhole(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "records.txt")
 	if err := os.WriteFile(path, []byte("a\n"), 0o644); err != nil {

@@ -1,13 +1,8 @@
 package control
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"net/http"
-	"strconv"
 
-	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/timeline"
 )
@@ -48,46 +43,4 @@ func (e endpoint) pageData(w http.ResponseWriter, r *http.Request) {
 	} else if looked {
 		w.WriteHeader(http.StatusNoContent)
 	}
-}
-
-func (e endpoint) records(w http.ResponseWriter, r *http.Request) {
-	var problems []error
-	number := func(name string, bits int) int64 {
-		text := cmp.Or(r.URL.Query().Get(name), "0")
-		n, err := strconv.ParseUint(text, 10, bits)
-		if err != nil {
-			problems = append(problems, fmt.Errorf("%s takes a number from 0 on, not %.50q", name, text))
-		}
-		return int64(n)
-	}
-	topic, index, broker, offset := r.URL.Query().Get("topic"), int32(number("partition", 31)), int32(number("broker", 31)), number("offset", 63)
-	if err := errors.Join(problems...); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	var view core.ReplicaView
-	var batches []*batch.Batch
-	var err error
-	if !e.look(w, func(c *core.Cluster) { view, batches, err = replicaOrLeader(c, topic, index, broker) }) {
-		return
-	}
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusNotFound)
-		return
-	}
-	writeJSON(w, struct {
-		core.ReplicaView
-		Records []timeline.Record `json:"records"`
-	}{view, timeline.Browse(batches, max(offset, view.LogStart))})
-}
-
-func replicaOrLeader(c *core.Cluster, topic string, index, broker int32) (core.ReplicaView, []*batch.Batch, error) {
-	p, err := c.Partition(topic, index)
-	if broker = cmp.Or(broker, p.Leader); err == nil && broker < 0 {
-		err = fmt.Errorf("%s/%d has no leader; name a replica with broker=ID", topic, index)
-	}
-	if err != nil {
-		return core.ReplicaView{}, nil, err
-	}
-	return c.Replica(topic, index, broker)
 }

@@ -36,6 +36,12 @@ func TestLivePageGetsDataOnlyAfterAChange(t *testing.T) {
 	e.get("/timeline.json?have="+run.Version, http.StatusOK, `"state":"down"`)
 }
 
+func TestRequestFaultShowsOnTheBrokerThatItAimsAt(t *testing.T) {
+	e := newEndpoint(t)
+	e.post("inject produce hold broker=2", http.StatusOK, "")
+	e.get("/timeline.json", http.StatusOK, `"text":"inject produce hold broker=2","brokers":[2]`)
+}
+
 func TestRecordsOfAReplica(t *testing.T) {
 	e := newEndpoint(t)
 	e.post("topic orders replicas=1,2\nstall 2\n"+`produce orders acks=1 value="\xff\x00"`, http.StatusOK, "")

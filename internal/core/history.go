@@ -44,6 +44,8 @@ func aimOf(f faults.Fault) []int32 {
 		return f.Brokers
 	case faults.FreezeMetadata:
 		return f.Brokers
+	case faults.Inject:
+		return f.Brokers
 	case faults.Cut:
 		return between(f.From, f.To)
 	case faults.Latency:

@@ -122,3 +122,8 @@ func (c *Cluster) findPartition(name string, index int32) (*metadata.Topic, erro
 }
 
 func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
+
+// BrokerSetting returns the value of a setting on a running broker.
+func (c *Cluster) BrokerSetting(broker int32, name string) config.Value {
+	return c.node(broker).proc.setting(name)
+}

@@ -66,7 +66,8 @@ func runLive(ctx context.Context, script *steps.Script, out io.Writer, observe f
 	cluster.Runner.Programs = programs
 	go func() { programs.stop(cluster.Wait(programs.ctx)) }() // a program might wait for a broken cluster for ever
 	err = cluster.Runner.Run(programs.ctx, script, out)
-	cluster.Inspect(func(c *core.Cluster) { observe(c, true) }) // a program may fail yet
+	// A program may fail yet. A broken cluster is not looked at, and its error has the events.
+	_ = cluster.Do(func(c *core.Cluster) error { observe(c, true); return nil })
 	programs.End("", false)
 	if broken := cluster.Broken(); broken != nil {
 		return &steps.Unmet{Reason: broken.Error()}

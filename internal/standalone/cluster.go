@@ -5,13 +5,11 @@ package standalone
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -110,39 +108,6 @@ func (c *Cluster) Environment() []string {
 	return append([]string{"KAFKA_BOOTSTRAP_SERVERS=" + c.Bootstrap(), "KSIM_CONTROL=" + c.ControlURL()}, c.tls.environment()...)
 }
 
-// Ready is the content of the ready file.
-type Ready struct {
-	Bootstrap string `json:"bootstrap"`
-	Control   string `json:"control"`
-	// Listeners holds the addresses on each listener, if there are several.
-	Listeners map[string]string `json:"listeners,omitempty"`
-	TLS       *tlsFiles         `json:"tls,omitempty"`
-}
-
-// WriteReadyFile makes the file appear whole or not at all.
-func (c *Cluster) WriteReadyFile(path string) error {
-	ready := Ready{Bootstrap: c.Bootstrap(), Control: c.ControlURL(), TLS: c.tls}
-	if len(c.listeners) > 1 {
-		ready.Listeners = map[string]string{}
-		for i, l := range c.listeners {
-			ready.Listeners[l.Name] = strings.Join(c.Addresses(i), ",")
-		}
-	}
-	content, err := json.Marshal(ready)
-	if err != nil {
-		return err
-	}
-	draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
-	defer os.Remove(draft)
-	if err = os.WriteFile(draft, append(content, '\n'), 0o644); err == nil {
-		err = os.Rename(draft, path)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write the ready file %s: %w", path, err)
-	}
-	return nil
-}
-
 // Wait returns when ctx ends or the cluster breaks, with the error of the cluster, if it has ended.
 func (c *Cluster) Wait(ctx context.Context) error {
 	select {
@@ -167,21 +132,4 @@ func (c *Cluster) Close() {
 	case <-closed:
 	case <-time.After(closeTimeout):
 	}
-}
-
-// TopicScript reads the value of --topic: NAME, NAME:PARTITIONS[:REPLICATION], or a topic step without its verb.
-func TopicScript(flag string) (*steps.Script, error) {
-	words := strings.Fields(flag)
-	var tokens []steps.Token
-	for i, word := range words {
-		if i > 0 {
-			tokens = append(tokens, steps.Argument(word))
-			continue
-		}
-		for j, part := range strings.SplitN(word, ":", 3) {
-			tokens = append(tokens, steps.Token{Key: []string{"", "partitions", "replication"}[j], Value: part})
-		}
-	}
-	step, err := steps.New("topic", tokens...)
-	return &steps.Script{Steps: []*steps.Step{step}}, err
 }

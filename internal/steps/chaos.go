@@ -13,8 +13,6 @@ import (
 
 	"github.com/ksim/ksim/internal/chaos"
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/trace"
 )
 
 const (
@@ -134,10 +132,7 @@ func (s *storm) mendUntil(now time.Duration) (err error) {
 func (s *storm) mend(o outage) error {
 	var lines []string
 	err := s.ctx.Do(func(c *core.Cluster) error {
-		if slices.Contains(c.Faults(), o.fault) {
-			c.Record(trace.Event{Kind: trace.Step, Note: "end of: " + o.fault.Text})
-			c.RemoveFault(o.fault)
-		}
+		EndFault(c, o.fault)
 		var scene chaos.Scene
 		Survey(c, 0, &scene)
 		lines = scene.Revival(o.repair, o.brokers)
@@ -157,21 +152,4 @@ func (s *storm) run(line string) (any, error) {
 	}
 	s.ctx.printLater(line + "\n")
 	return s.ctx.Step(context.WithoutCancel(s.ctx), step, io.Discard)
-}
-
-// Survey describes the cluster to package chaos, as seen from one of the users' partitions, which
-// choice picks. It reuses the scene's memory.
-func Survey(c *core.Cluster, choice int, scene *chaos.Scene) {
-	*scene = chaos.Scene{Brokers: scene.Brokers[:0], Faulty: len(c.Faults()) > 0}
-	c.EachBroker(func(id int32, state string, diskFailed bool) {
-		scene.Brokers = append(scene.Brokers, chaos.Broker{ID: id, State: state, DiskFailed: diskFailed})
-	})
-	topics := slices.DeleteFunc(slices.Clone(c.Metadata().Topics()), func(t *metadata.Topic) bool { return metadata.IsInternal(t.Name) })
-	if len(topics) == 0 {
-		return
-	}
-	topic := topics[choice%len(topics)]
-	scene.Topic, scene.Partition = topic.Name, choice/len(topics)%len(topic.Partitions)
-	p := topic.Partitions[scene.Partition]
-	scene.Leader, scene.Replicas, scene.ISR, scene.Reassigning = p.Leader, p.Replicas, p.ISR, len(p.Adding)+len(p.Removing) > 0
 }

@@ -3,8 +3,11 @@ package steps
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/ksim/ksim/faults"
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/trace"
 )
 
 // FromFault returns the step that applies a fault.
@@ -14,6 +17,14 @@ func FromFault(fault faults.Fault) (*Step, error) {
 		return nil, fmt.Errorf("%T is not a fault; pass one of the types of package faults by value", fault)
 	}
 	return New(verb, arguments...)
+}
+
+// EndFault ends a fault if it is still in force, and says so in the trace.
+func EndFault(c *core.Cluster, fault *core.Fault) {
+	if slices.Contains(c.Faults(), fault) {
+		c.Record(trace.Event{Kind: trace.Step, Note: "end of: " + fault.Text})
+		c.RemoveFault(fault)
+	}
 }
 
 func spellFault(fault faults.Fault) (verb string, arguments []Token) {

@@ -2,7 +2,6 @@ package steps
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -26,45 +25,6 @@ func init() {
 			})
 		},
 	})
-	define(Definition{
-		Verb: "trace", Group: Checks, Usage: "[last=N]", Example: "trace last=20",
-		Summary: "Prints the latest events, 100 by default.",
-		Parse: func(a *Args) Action {
-			last := int(a.Int("last", 100, 1, math.MaxInt32))
-			return direct(func(ctx *Context, c *core.Cluster) error {
-				ctx.Result = eventStatuses(c.Trace().Last(last))
-				ctx.printLater(RecentEvents(c, last))
-				return nil
-			})
-		},
-	})
-}
-
-// EventStatus is an event of the trace.
-type EventStatus struct {
-	ElapsedMillis int64  `json:"elapsed_ms"`
-	Text          string `json:"text"`
-}
-
-func eventStatuses(events []trace.Event) []EventStatus {
-	statuses := make([]EventStatus, len(events))
-	for i, e := range events {
-		statuses[i] = EventStatus{e.At.Milliseconds(), e.Text()}
-	}
-	return statuses
-}
-
-// RecentEvents prints the latest events, one to a line.
-func RecentEvents(c *core.Cluster, most int) string {
-	var text strings.Builder
-	events := c.Trace().Last(most)
-	if dropped := c.Trace().Dropped(); dropped > 0 && most > trace.Capacity {
-		fmt.Fprintf(&text, "(%d earlier events are no longer kept)\n", dropped)
-	}
-	for _, e := range events {
-		text.WriteString(e.String() + "\n")
-	}
-	return text.String()
 }
 
 // Status is the whole cluster at one instant, as GET /status returns it.

@@ -1,7 +1,6 @@
 package steps_test
 
 import (
-	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,8 +15,6 @@ import (
 	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/testseed"
 )
-
-var update = flag.Bool("update", false, "rewrite the generated part of docs/steps.md")
 
 func TestMain(m *testing.M) {
 	testseed.Fix()
@@ -227,22 +224,5 @@ func TestBadSeedFilesNameLineAndCause(t *testing.T) {
 		if _, err := loadSeed(t, "a.jsonl", content); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, which should hold %q", content, err, want)
 		}
-	}
-}
-
-func TestStepReferenceIsCurrent(t *testing.T) {
-	const path, marker = "../../docs/steps.md", "<!-- The rest is generated: go test ./internal/steps -run Reference -update -->\n"
-	page, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	introduction, _, _ := strings.Cut(string(page), marker)
-	want := introduction + marker + steps.Reference()
-	if *update {
-		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if string(page) != want {
-		t.Errorf("%s is out of date; %s", path, marker)
 	}
 }

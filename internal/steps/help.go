@@ -34,26 +34,3 @@ func wrap(text string) string {
 	}
 	return wrapped + line + "\n"
 }
-
-// Reference lists the steps and subjects as Markdown tables.
-func Reference() string {
-	cell := strings.NewReplacer("|", `\|`).Replace
-	var text strings.Builder
-	var group Group
-	for _, d := range Definitions() {
-		if d.Group != group {
-			group = d.Group
-			fmt.Fprintf(&text, "\n## %s\n\n| Step | What it does | Example |\n|---|---|---|\n", group)
-		}
-		fmt.Fprintf(&text, "| `%s` | %s | `%s` |\n", cell(strings.TrimSpace(d.Verb+" "+d.Usage)), cell(d.Summary), cell(d.Example))
-	}
-	text.WriteString("\n## Subjects of `expect` and `wait`\n\n| Subject | What it is | Fields | Example |\n|---|---|---|---|\n")
-	for _, s := range Subjects() {
-		summary := s.Summary
-		if s.Implied != nil {
-			summary += " Without a condition: `" + s.Implied.String() + "`."
-		}
-		fmt.Fprintf(&text, "| `%s` | %s | %s | `%s` |\n", cell(strings.TrimSpace(s.Name+" "+s.Usage)), cell(summary), s.FieldNames(), cell(s.Example))
-	}
-	return text.String()
-}
