@@ -14,6 +14,7 @@ require (
 	github.com/yuin/goldmark v1.8.8
 	golang.org/x/sys v0.50.0
 	mvdan.cc/sh/v3 v3.15.0
+	pgregory.net/rapid v1.3.0
 )
 
 require (

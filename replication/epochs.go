@@ -48,9 +48,6 @@ func (h *epochHistory) advanceStart(start int64) {
 	}
 }
 
-// LatestEpoch returns the newest epoch in the log's history, or -1.
-func (l *Log) LatestEpoch() int32 { return l.epochs.latest() }
-
 // EpochAt returns the epoch in which offset was or will be written, or -1. Of the deleted records
 // it knows only the last, which tells the audit whose records an emptied log had.
 func (l *Log) EpochAt(offset int64) int32 {

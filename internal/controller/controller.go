@@ -40,6 +40,8 @@ type Options struct {
 	SessionTimeout  time.Duration
 	ELR             bool
 	FirstProducerID int64
+	// IgnoresUncleanSetting takes all effect from unclean.leader.election.enable.
+	IgnoresUncleanSetting bool
 	// TopicMinimums holds the topic settings whose lower bound differs from the catalog's.
 	TopicMinimums config.Values
 }

@@ -19,15 +19,19 @@ type target struct {
 func (t target) current() *metadata.Partition { return t.topic.Partitions[t.index] }
 
 func (c *Controller) target(topic *metadata.Topic, index int32) target {
-	levels := c.Levels(topic)
 	return target{topic, index, isr.Rules{
 		CanServe: c.image.CanServe,
-		MinISR:   isr.EffectiveMin(levels.TopicValue("min.insync.replicas").Count(), len(topic.Partitions[0].Replicas)),
+		MinISR:   isr.EffectiveMin(c.Levels(topic).TopicValue("min.insync.replicas").Count(), len(topic.Partitions[0].Replicas)),
 		ELR:      c.ELR,
-		Unclean:  levels.TopicValue("unclean.leader.election.enable").Bool(),
+		Unclean:  c.ElectsUncleanly(topic),
 		Prefer:   metadata.NoBroker,
 		Distrust: metadata.NoBroker,
 	}}
+}
+
+// ElectsUncleanly reports whether a topic gets an unclean election without a request for one.
+func (c *Controller) ElectsUncleanly(topic *metadata.Topic) bool {
+	return !c.IgnoresUncleanSetting && c.Levels(topic).TopicValue("unclean.leader.election.enable").Bool()
 }
 
 func (c *Controller) find(topic string, index int32) (target, *code.Error) {

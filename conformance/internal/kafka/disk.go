@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/ksim/ksim/internal/batch"
 )
 
 // formatBroker writes the one file that a broker needs from the storage tool, which saves starting a JVM.
@@ -33,8 +34,8 @@ func (n *node) flush() (err error) {
 	return err
 }
 
-// losePower is the worst case. A batch survives only if a flush step covered it, or if it is below the recovery
-// point that Kafka last saved, which is how far Kafka knows that it has synced the log.
+// losePower is the worst case. A batch survives only if a flush step covered it, or if all of it is below the
+// recovery point that Kafka last saved. That is how far Kafka has synced the log, or deleted its records.
 func (n *node) losePower() error {
 	n.kill()
 	segments, err := n.segments()
@@ -50,11 +51,9 @@ func (n *node) losePower() error {
 }
 
 func durableSize(segment, flushed []byte, recoveryPoint int64) (size int) {
-	const prefix = 12 // a batch begins with its offset and the length of the rest
-	for size+prefix <= len(segment) {
-		offset := int64(binary.BigEndian.Uint64(segment[size:]))
-		end := size + prefix + int(binary.BigEndian.Uint32(segment[size+8:]))
-		if end > len(segment) || offset >= recoveryPoint && !bytes.HasPrefix(flushed, segment[:end]) {
+	for _, b := range batch.Split(segment) {
+		end := size + len(b.Bytes)
+		if b.Last >= recoveryPoint && !bytes.HasPrefix(flushed, segment[:end]) {
 			break
 		}
 		size = end
