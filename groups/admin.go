@@ -59,9 +59,9 @@ func (c *Coordinator) Describe(d *kmsg.DescribeGroupsResponseGroup) (found bool)
 	}
 	d.State, d.ProtocolType = g.state, g.protocolType
 	for _, m := range g.members {
-		described := kmsg.DescribeGroupsResponseGroupMember{MemberID: m.id, InstanceID: m.instanceID, ClientID: m.clientID, ClientHost: m.host}
+		described := kmsg.DescribeGroupsResponseGroupMember{MemberID: m.id, InstanceID: m.instanceID, ClientID: m.clientID, ClientHost: m.host, MemberAssignment: m.assignment}
 		if g.state == Stable {
-			d.Protocol, described.ProtocolMetadata, described.MemberAssignment = g.protocol, m.metadata(g.protocol), m.assignment
+			d.Protocol, described.ProtocolMetadata = g.protocol, m.metadata(g.protocol)
 		}
 		d.Members = append(d.Members, described)
 	}

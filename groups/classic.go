@@ -31,7 +31,9 @@ type classic struct {
 	deadline *clock.Timer
 	// gathering holds during the delay of a first rebalance, which each newcomer extends.
 	gathering, newcomer bool
-	closed              bool
+	closed, deadlocked  bool
+	// subscribed tells the topics of the last generation's members. It is nil before the first.
+	subscribed func(topic string) bool
 }
 
 // classic returns a classic group, or nil.
@@ -61,6 +63,7 @@ func (c *Coordinator) restoreClassic(id string, stored *kmsg.GroupMetadataValue)
 			g.leader = m
 		}
 	}
+	g.subscribed = g.readSubscriptions()
 	return g
 }
 
@@ -185,6 +188,13 @@ func (g *classic) admitOffsetDelete() (refusal int16) {
 }
 
 func (g *classic) subscription() func(topic string) bool {
+	if g.subscribed == nil {
+		return func(string) bool { return len(g.members) > 0 }
+	}
+	return g.subscribed
+}
+
+func (g *classic) readSubscriptions() func(topic string) bool {
 	topics := map[string]bool{}
 	for _, m := range g.members {
 		var subscription kmsg.ConsumerMemberMetadata

@@ -2,6 +2,8 @@ package groups
 
 import (
 	"cmp"
+	"encoding/base64"
+	"encoding/binary"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -32,6 +34,12 @@ type presence struct {
 
 func (c *Coordinator) newConsumerGroup(id string) *consumerGroup {
 	return &consumerGroup{c: c, id: id, presence: map[string]*presence{}, hashedAt: -1, matchedAt: -1}
+}
+
+// newConsumerID returns a member id in the form that a KIP-848 client gives itself.
+func (c *Coordinator) newConsumerID() string {
+	random := c.env.Random
+	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, random.Uint64()), random.Uint64()))
 }
 
 // consumer returns a KIP-848 group, or nil.
@@ -110,10 +118,13 @@ func (c *Coordinator) AdmitFetch(req kmsg.OffsetFetchRequestGroup, stable bool) 
 	if stable {
 		s = c.latest.consumers[req.Group]
 	}
-	if s == nil || req.MemberID == nil && req.MemberEpoch < 0 {
+	switch {
+	case s == nil || req.MemberID == nil && req.MemberEpoch < 0:
 		return code.None
+	case req.MemberID == nil:
+		return code.UnknownServerError
 	}
-	return s.checkEpoch(text(req.MemberID), req.MemberEpoch)
+	return s.checkEpoch(*req.MemberID, req.MemberEpoch)
 }
 
 // text returns "" for nil.
@@ -135,13 +146,13 @@ func (g *consumerGroup) remove(why string, members ...string) (refusal int16) {
 	if len(members) == 0 {
 		return code.None
 	}
-	d, hadNewProtocol := g.draft(), !g.state().allClassic()
+	d := g.draft()
 	for _, id := range members {
 		d.note("loses " + id + ": " + why)
 		d.removeMember(id)
 	}
 	d.dropUnusedMatches()
-	if hadNewProtocol && d.mayDowngrade() {
+	if d.mayDowngrade() {
 		return d.downgrade(true)
 	}
 	if d.raiseEpoch("a member was removed"); len(d.order) == 0 {

@@ -13,8 +13,9 @@ import (
 func (g *consumerGroup) join(j joining) {
 	d, id := g.draft(), j.MemberID
 	if id == "" {
-		id = g.c.newMemberID(j.from.ClientID)
+		id = g.c.newConsumerID()
 	}
+	_, replaces := d.static(j.InstanceID)
 	switch refusal := d.seatClassic(id, j); refusal {
 	case code.None:
 	case code.MemberIDRequired:
@@ -26,7 +27,7 @@ func (g *consumerGroup) join(j joining) {
 	}
 	p, owned, ok := d.classicProfile(d.profiles[id], termsOf(j.JoinGroupRequest), j.Protocols[0].Name)
 	if !ok {
-		j.reply(RefuseJoin(code.UnknownServerError, ""))
+		j.reply(RefuseJoin(code.InconsistentGroupProtocol, ""))
 		return
 	}
 	p.instanceID = cmp.Or(j.InstanceID, p.instanceID)
@@ -34,7 +35,7 @@ func (g *consumerGroup) join(j joining) {
 	d.update(j.from, id, p, owned)
 	resp := &kmsg.JoinGroupResponse{Generation: d.holdings[id].epoch, ProtocolType: new(consumerProtocol), Protocol: new(j.Protocols[0].Name), MemberID: id}
 	var appended int16
-	if !g.state().allClassic() && d.mayDowngrade() { // it takes the place of the last KIP-848 member
+	if replaces && d.mayDowngrade() {
 		appended = d.downgrade(d.version.epoch != epoch || d.phase() != Stable)
 	} else if appended = d.store(); appended == code.None {
 		g.heardFrom(id, j.from)
@@ -54,7 +55,7 @@ func (d *draft) seatClassic(id string, j joining) (refusal int16) {
 	switch {
 	case d.admit(id, j.InstanceID) != nil:
 		return code.GroupMaxSizeReached
-	case j.ProtocolType != consumerProtocol || !slices.ContainsFunc(j.Protocols, d.allSupport):
+	case j.ProtocolType != consumerProtocol || !d.accepts(j.Protocols):
 		return code.InconsistentGroupProtocol
 	case j.MemberID == "" && j.InstanceID == nil && j.Version >= 4:
 		return code.MemberIDRequired
@@ -66,12 +67,15 @@ func (d *draft) seatClassic(id string, j joining) (refusal int16) {
 	return refusal
 }
 
-// allSupport reports whether every classic member offers a protocol.
-func (s *consumerState) allSupport(protocol kmsg.JoinGroupRequestProtocol) bool {
-	return !slices.ContainsFunc(s.order, func(id string) bool {
-		classic := s.profiles[id].classic
-		return classic != nil && terms{protocols: classic.protocols}.position(protocol.Name) < 0
-	})
+// accepts reports whether all classic members offer one of the protocols.
+func (s *consumerState) accepts(protocols []kmsg.JoinGroupRequestProtocol) bool {
+	var peers classic
+	for _, id := range s.order {
+		if profile := s.profiles[id].classic; profile != nil {
+			peers.members = append(peers.members, &member{terms: terms{protocols: profile.protocols}})
+		}
+	}
+	return slices.ContainsFunc(protocols, peers.allSupport)
 }
 
 // currentClassic checks that a request speaks for a classic member in its present epoch.

@@ -27,7 +27,7 @@ func CheckHeartbeat(req *kmsg.ConsumerGroupHeartbeatRequest, configuredAssignors
 	blank := func(s *string) bool { return s != nil && strings.TrimSpace(*s) == "" }
 	joins, fault := req.MemberEpoch == joinEpoch, ""
 	switch offered := knownAssignors(configuredAssignors); {
-	case blank(&req.MemberID) && (req.Version >= 1 || !joins):
+	case blank(&req.MemberID) && (req.Version >= 1 || req.MemberEpoch > joinEpoch || req.MemberEpoch == leaveEpoch):
 		fault = "the member id is empty"
 	case blank(&req.Group) || blank(req.InstanceID) || blank(req.RackID):
 		fault = "the group, instance id or rack is empty"
@@ -68,7 +68,7 @@ func (c *Coordinator) ConsumerHeartbeat(from Caller, req *kmsg.ConsumerGroupHear
 		}
 	default:
 		if req.MemberID == "" {
-			*resp.MemberID = c.newMemberID(from.ClientID)
+			*resp.MemberID = c.newConsumerID()
 		}
 		if err = d.seat(*resp.MemberID, req); err == nil {
 			appended = d.beat(from, req, resp)

@@ -84,14 +84,13 @@ func (d *draft) wants(member string) map[metadata.TopicID]bool {
 
 // chooseAssignor returns the one that most members ask for, or else the first that is configured.
 func (c *Coordinator) chooseAssignor(s *consumerState) string {
-	votes, winner := map[string]int{}, ""
+	votes := map[string]int{}
 	for _, id := range s.order {
 		if name := text(s.profiles[id].assignor); assignors[name] != nil {
-			if votes[name]++; votes[name] > votes[winner] {
-				winner = name
-			}
+			votes[name]++
 		}
 	}
+	winner := mostVoted(votes)
 	if winner == "" && len(c.assignors) > 0 {
 		return c.assignors[0]
 	}

@@ -126,6 +126,11 @@ func Replay(log []*batch.Batch, highWatermark int64, image func() *metadata.Imag
 			c.groups[id] = c.restoreClassic(id, stored)
 		}
 	}
+	for id := range c.latest.offsets {
+		if c.groups[id] == nil { // its offsets have outlived it
+			c.groups[id] = c.restoreClassic(id, nil)
+		}
+	}
 	return c
 }
 

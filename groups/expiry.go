@@ -26,6 +26,9 @@ func (c *Coordinator) expiresAt(g group, o Offset) (millis int64) {
 // watchExpiry makes sure that the check runs when it next has something to do in a group.
 func (c *Coordinator) watchExpiry(id string) {
 	g, offsets := c.groups[id], c.latest.offsets[id]
+	if g == nil {
+		return
+	}
 	if len(offsets) == 0 {
 		if g.isEmpty() && len(c.latest.pending[id]) == 0 {
 			c.expiry.Wake()

@@ -34,6 +34,9 @@ func (c *Coordinator) Join(from Caller, req *kmsg.JoinGroupRequest, reply func(*
 		return
 	}
 	if g == nil && req.MemberID != "" {
+		if consumers != nil { // Kafka has made way for a classic group before it looks at the member
+			c.dropGroup(req.Group, "a classic member tried to join it while it was empty")
+		}
 		j.reply(RefuseJoin(code.UnknownMemberID, req.MemberID))
 		return
 	}
@@ -51,7 +54,9 @@ func (c *Coordinator) Join(from Caller, req *kmsg.JoinGroupRequest, reply func(*
 		c.groups[g.id] = g
 		c.watchExpiry(g.id)
 	}
-	g.join(j)
+	if g.join(j); g.failsByDeadlock() {
+		j.reply(RefuseJoin(code.UnknownServerError, ""))
+	}
 	c.host.AfterCommit(func(refusal int16) {
 		if refusal != code.None {
 			j.reply(RefuseJoin(refusal, ""))
@@ -103,8 +108,13 @@ func (g *classic) accepts(j joining) bool {
 	return j.ProtocolType == g.protocolType && slices.ContainsFunc(j.Protocols, g.allSupport)
 }
 
+// allSupport counts mentions as Kafka does, so a member that lists a protocol twice spoils it for all.
 func (g *classic) allSupport(p kmsg.JoinGroupRequestProtocol) bool {
-	return !slices.ContainsFunc(g.members, func(m *member) bool { return m.position(p.Name) < 0 })
+	mentions := 0
+	for _, m := range g.members {
+		mentions += m.mentions(p.Name)
+	}
+	return mentions == len(g.members)
 }
 
 func (g *classic) joinWithoutID(j joining) {

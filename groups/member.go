@@ -54,6 +54,15 @@ func (t terms) position(protocol string) int {
 	return slices.IndexFunc(t.protocols, func(p kmsg.JoinGroupRequestProtocol) bool { return p.Name == protocol })
 }
 
+func (t terms) mentions(protocol string) (count int) {
+	for _, p := range t.protocols {
+		if p.Name == protocol {
+			count++
+		}
+	}
+	return count
+}
+
 func (t terms) metadata(protocol string) []byte {
 	if i := t.position(protocol); i >= 0 {
 		return t.protocols[i].Metadata

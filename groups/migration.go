@@ -35,8 +35,15 @@ func (d *draft) upgrade(old *classic) *code.Error {
 	case len(old.members) > d.c.host.Setting("group.consumer.max.size").Count():
 		return refuse("it has more members than group.consumer.max.size")
 	}
+	for _, m := range old.members { // those who wait are told to join again, even if the upgrade fails
+		m.answerJoin(RefuseJoin(code.RebalanceInProgress, m.id))
+		m.answerSync(&kmsg.SyncGroupResponse{ErrorCode: code.RebalanceInProgress})
+	}
 	epoch := max(old.generation, 1)
 	for _, m := range old.members {
+		if m.position(old.protocol) < 0 {
+			return &code.Error{Code: code.UnknownServerError}
+		}
 		var assignment kmsg.ConsumerMemberAssignment
 		p, _, ok := d.classicProfile(profile{instanceID: m.instanceID, clientID: m.clientID, host: m.host}, m.terms, old.protocol)
 		if !ok || len(m.assignment) > 0 && assignment.ReadFrom(asVersionZero(m.assignment)) != nil {
@@ -56,7 +63,7 @@ func (d *draft) upgrade(old *classic) *code.Error {
 	return nil
 }
 
-// takeOver ends the classic group that was upgraded. Those who wait for it are told to join again.
+// takeOver ends the classic group that was upgraded.
 func (g *consumerGroup) takeOver(old *classic) {
 	g.activate()
 	for _, m := range old.members {
@@ -64,18 +71,14 @@ func (g *consumerGroup) takeOver(old *classic) {
 			p.contact = m.contact
 			g.renewSession(m.id)
 		}
-		m.dismiss(code.RebalanceInProgress, m.id)
 	}
 	old.close()
 }
 
-// classicProfile reads a classic member's subscription under a protocol, or else under its first.
+// classicProfile reads a classic member's subscription under a protocol.
 func (d *draft) classicProfile(p profile, t terms, protocol string) (_ profile, owned share, ok bool) {
 	var subscription kmsg.ConsumerMemberMetadata
-	if len(t.protocols) == 0 {
-		return p, nil, false
-	}
-	encoded := t.protocols[max(t.position(protocol), 0)].Metadata
+	encoded := t.metadata(protocol)
 	if subscription.ReadFrom(encoded) != nil {
 		if subscription = (kmsg.ConsumerMemberMetadata{}); subscription.ReadFrom(asVersionZero(encoded)) != nil {
 			return p, nil, false
@@ -117,6 +120,7 @@ func (d *draft) downgrade(rebalance bool) (refusal int16) {
 		g.members = append(g.members, m)
 	}
 	g.leader, g.protocol = g.members[0], g.vote()
+	g.subscribed = g.readSubscriptions()
 	d.records = append(d.g.tombstones(), g.record(func(m *member) []byte { return m.assignment }))
 	d.note("turns to the classic protocol")
 	if refusal = d.append(); refusal != code.None {

@@ -52,6 +52,13 @@ func (c *Coordinator) storeCommits(req *kmsg.OffsetCommitRequest, producer *batc
 		}
 	}
 	appended := c.appendAs(producer, records)
+	if last == nil && c.groups[req.Group] == nil { // even a commit that stores nothing creates its group
+		g := c.restoreClassic(req.Group, nil)
+		if appended = g.store(); appended == code.None {
+			c.groups[g.id] = g
+			c.watchExpiry(g.id)
+		}
+	}
 	if appended == code.None && last != nil {
 		if c.groups[req.Group] == nil {
 			c.groups[req.Group] = c.restoreClassic(req.Group, nil)
@@ -101,6 +108,11 @@ func (c *Coordinator) Committed(group string) Offsets { return c.visible().offse
 // FetchOffsets shows a group's offsets to read, and then calls done. A stable fetch sees all that was
 // appended, and is done only when that is committed.
 func (c *Coordinator) FetchOffsets(group string, stable bool, read func(Offsets), done func(refusal int16)) {
+	if c.groups[group] == nil && c.latest.offsets[group] != nil {
+		read(nil) // they are hidden until the group exists again
+		done(code.None)
+		return
+	}
 	if !stable {
 		read(c.Committed(group))
 		done(code.None)

@@ -62,11 +62,13 @@ func (g *classic) setDeadline(then func()) {
 
 // endJoins starts the next generation, with those that have joined and all static members.
 func (g *classic) endJoins() {
+	first := g.gathering
 	g.deadline.Stop()
 	g.gathering = false
 	g.removeAll("it did not join within the rebalance timeout", func(m *member) bool { return !m.hasJoined() && m.instanceID == nil })
 	if len(g.members) == 0 {
 		g.generation, g.protocol = g.generation+1, ""
+		g.subscribed = g.readSubscriptions()
 		g.enter(Empty)
 		g.c.host.Note(g.id, fmt.Sprintf("is empty in generation %d", g.generation))
 		g.store()
@@ -80,7 +82,12 @@ func (g *classic) endJoins() {
 		}
 		g.leader = g.members[i]
 	}
-	g.generation, g.protocol = g.generation+1, g.vote()
+	if g.generation++; !g.agrees() {
+		g.gathering, g.deadlocked = first, !first
+		return
+	}
+	g.protocol = g.vote()
+	g.subscribed = g.readSubscriptions()
 	g.enter(CompletingRebalance)
 	for _, m := range g.members {
 		m.isNew, m.owesSync = false, true
@@ -96,18 +103,26 @@ func (g *classic) awaitStaticMembers() {
 	}
 }
 
+// agrees reports whether the members have a protocol in common. They may not if one lists a name twice.
+func (g *classic) agrees() bool {
+	return !slices.ContainsFunc(g.members, func(m *member) bool { return !slices.ContainsFunc(m.protocols, g.allSupport) })
+}
+
+// failsByDeadlock reports whether the present request has ended the joins in vain.
+func (g *classic) failsByDeadlock() (fails bool) {
+	fails, g.deadlocked = g.deadlocked, false
+	return fails
+}
+
 // vote returns the protocol that most members like best, of those that all support.
-func (g *classic) vote() (winner string) {
-	votes, most := map[string]int{}, 0
+func (g *classic) vote() string {
+	votes := map[string]int{}
 	for _, m := range g.members {
 		if i := slices.IndexFunc(m.protocols, g.allSupport); i >= 0 {
-			choice := m.protocols[i].Name
-			if votes[choice]++; votes[choice] > most {
-				winner, most = choice, votes[choice]
-			}
+			votes[m.protocols[i].Name]++
 		}
 	}
-	return winner
+	return mostVoted(votes)
 }
 
 // Sync handles SyncGroup.

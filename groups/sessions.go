@@ -50,6 +50,10 @@ func (c *Coordinator) Leave(id string, leavers []kmsg.LeaveGroupResponseMember, 
 	if anyLeft && g.state != Empty {
 		g.rebalance("a member left")
 	}
+	if g.failsByDeadlock() {
+		done(code.UnknownServerError)
+		return
+	}
 	c.host.AfterCommit(done)
 }
 

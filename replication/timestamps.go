@@ -14,17 +14,18 @@ func (l *Log) FirstAtOrAfter(millis int64) (Found, bool) {
 		if b.MaxTimestamp() < millis {
 			continue
 		}
-		if found, ok := l.firstIn(b, millis); ok {
+		if found, ok := firstIn(b, millis, l.start); ok {
 			return found, true
 		}
 	}
 	return Found{}, false
 }
 
-// Latest finds the first of the records with the highest timestamp.
+// Latest finds the first of the records with the highest timestamp. Like Kafka, it also looks below the
+// log start, as long as those records' segment is there.
 func (l *Log) Latest() (Found, bool) {
 	var latest *batch.Batch
-	for _, b := range l.Batches() {
+	for _, b := range l.batches {
 		if latest == nil || b.MaxTimestamp() > latest.MaxTimestamp() {
 			latest = b
 		}
@@ -32,12 +33,12 @@ func (l *Log) Latest() (Found, bool) {
 	if latest == nil {
 		return Found{}, false
 	}
-	return l.firstIn(latest, latest.MaxTimestamp())
+	return firstIn(latest, latest.MaxTimestamp(), 0)
 }
 
-func (l *Log) firstIn(b *batch.Batch, millis int64) (Found, bool) {
+func firstIn(b *batch.Batch, millis, from int64) (Found, bool) {
 	for _, r := range b.StoredRecords() {
-		if r.Timestamp >= millis && r.Offset >= l.start {
+		if r.Timestamp >= millis && r.Offset >= from {
 			return Found{Offset: r.Offset, Timestamp: r.Timestamp, LeaderEpoch: b.LeaderEpoch()}, true
 		}
 	}

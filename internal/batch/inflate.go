@@ -2,6 +2,7 @@ package batch
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -33,7 +34,7 @@ var (
 // Readers are pooled because each holds tables and buffers far larger than a usual batch. The zstd
 // reader is not: it owns a channel, which must not pass from one synctest bubble to another.
 var (
-	gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+	gzipReaders = sync.Pool{New: func() any { return new(gzipReader) }}
 	lz4Readers  = sync.Pool{New: func() any { return lz4.NewReader(nil) }}
 )
 
@@ -42,15 +43,18 @@ func (c Codec) decompress(data []byte) ([]byte, error) {
 	case Uncompressed:
 		return data, nil
 	case Gzip:
-		r := gzipReaders.Get().(*gzip.Reader)
+		r := gzipReaders.Get().(*gzipReader)
 		defer gzipReaders.Put(r)
 		return inflate(data, r, r.Reset)
 	case Snappy:
 		return unsnappy(data)
 	case LZ4:
+		if len(data) == 0 {
+			return nil, io.ErrUnexpectedEOF
+		}
 		r := lz4Readers.Get().(*lz4.Reader)
 		defer lz4Readers.Put(r)
-		return inflate(data, r, func(source io.Reader) error { r.Reset(source); return nil })
+		return inflate(firstLZ4Frame(data), r, func(source io.Reader) error { r.Reset(source); return nil })
 	}
 	r, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
 	if err != nil {
@@ -62,6 +66,50 @@ func (c Codec) decompress(data []byte) ([]byte, error) {
 		err = fmt.Errorf("%w, or asks for a zstd window above %d MiB", errTooLarge, maxZstdWindow>>20)
 	}
 	return out, err
+}
+
+// gzipReader ignores what follows a stream unless that begins another, as Java does.
+type gzipReader struct {
+	stream gzip.Reader
+	source io.Reader
+	ended  bool
+}
+
+func (r *gzipReader) Reset(source io.Reader) error {
+	r.source, r.ended = source, false
+	err := r.stream.Reset(source)
+	r.stream.Multistream(false)
+	return err
+}
+
+func (r *gzipReader) Read(p []byte) (int, error) {
+	if r.ended {
+		return 0, io.EOF
+	}
+	n, err := r.stream.Read(p)
+	if errors.Is(err, io.EOF) {
+		r.ended, err = r.Reset(r.source) != nil, nil
+	}
+	return n, err
+}
+
+// firstLZ4Frame leaves out what follows a frame, which Kafka never reads. Whatever is malformed is left
+// for the decoder to report.
+func firstLZ4Frame(data []byte) []byte {
+	const flagsAt, plainHeader, sizeMask = 4, 7, 1<<31 - 1
+	if len(data) < plainHeader {
+		return data
+	}
+	flagged := func(bit byte, size int64) int64 { return size * int64(data[flagsAt]&bit/bit) }
+	contentSize, blockChecksum, contentChecksum := flagged(0x08, 8), flagged(0x10, 4), flagged(0x04, 4)
+	for at := plainHeader + contentSize; at+4 <= int64(len(data)); {
+		size := int64(binary.LittleEndian.Uint32(data[at:]) & sizeMask)
+		if size == 0 {
+			return data[:min(at+4+contentChecksum, int64(len(data)))]
+		}
+		at += 4 + size + blockChecksum
+	}
+	return data
 }
 
 // inflate reads a large stream twice: first only to measure it, so that a bomb claims little memory.

@@ -17,6 +17,8 @@ type Inspection struct {
 	// Framing says why the bytes are not exactly one batch. Batch is nil if it is set.
 	Framing *code.Error
 	Batch   *Batch
+	// Unreadable says that Framing is about the first entry, and Transactional that this is so marked.
+	Unreadable, Transactional bool
 	// Content is a wrong CRC, a header that no client may send, or undecodable records.
 	Content *code.Error
 
@@ -28,11 +30,15 @@ type Inspection struct {
 
 // Inspect examines the records of one partition in a Produce request. The batch keeps data.
 func Inspect(data []byte) Inspection {
-	size, err := frame(data)
+	size, err := entrySize(data)
 	if err != nil {
-		return Inspection{Framing: err}
+		return Inspection{Framing: err, Unreadable: true}
 	}
-	in := Inspection{Batch: &Batch{Bytes: data[:size:size]}, MinTimestamp: math.MaxInt64, MaxTimestamp: -1}
+	transactional := size >= headerSize && data[magicAt] == 2 && data[attributesAt+1]&transactionalBit != 0
+	if err := checkFrame(data, size); err != nil {
+		return Inspection{Framing: err, Transactional: transactional}
+	}
+	in := Inspection{Batch: &Batch{Bytes: data[:size:size]}, Transactional: transactional, MinTimestamp: math.MaxInt64, MaxTimestamp: -1}
 	in.Batch.Base = in.Batch.int64At(0)
 	if in.Content = in.Batch.checkHeader(); in.Content == nil {
 		in.Content = in.checkRecords()
@@ -40,26 +46,28 @@ func Inspect(data []byte) Inspection {
 	return in
 }
 
-func frame(data []byte) (int, *code.Error) {
-	size, err := entrySize(data)
+// ErrNull is the Framing of records that are null.
+var ErrNull = code.Errorf(code.InvalidRecord, "the records are null")
+
+func checkFrame(data []byte, size int) *code.Error {
 	switch {
-	case err != nil:
-		return 0, err
+	case data == nil:
+		return ErrNull
 	case size == 0:
-		return 0, code.Errorf(code.InvalidRecord, "the request holds no whole record batch for this partition")
+		return code.Errorf(code.InvalidRecord, "the request holds no whole record batch for this partition")
 	case data[magicAt] != 2:
-		return 0, code.Errorf(code.InvalidRecord, "message format %d is not accepted, only format 2", data[magicAt])
+		return code.Errorf(code.InvalidRecord, "message format %d is not accepted, only format 2", data[magicAt])
 	}
 	next, err := entrySize(data[size:])
 	switch {
 	case err != nil:
-		return 0, err
+		return err
 	case next > 0:
-		return 0, code.Errorf(code.InvalidRecord, "the request holds more than one record batch for this partition")
+		return code.Errorf(code.InvalidRecord, "the request holds more than one record batch for this partition")
 	case size < headerSize:
-		return 0, code.Errorf(code.UnknownServerError, "a batch of %d bytes is shorter than its header", size)
+		return code.Errorf(code.UnknownServerError, "a batch of %d bytes is shorter than its header", size)
 	}
-	return size, nil
+	return nil
 }
 
 // entrySize returns the size of the entry at the start of data, or 0 if it is cut off.

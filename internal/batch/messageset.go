@@ -25,7 +25,7 @@ func InspectMessageSet(data []byte) Inspection {
 		return Inspection{Framing: err}
 	}
 	if len(set.records) == 0 {
-		return Inspect(nil)
+		return Inspect(data[:0])
 	}
 	return Inspect(Build(Options{Codec: set.codec}, set.records...).Bytes)
 }

@@ -1,10 +1,12 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/controller"
@@ -23,8 +25,6 @@ type alteration struct {
 
 func (a *alteration) add(name string, op config.Op, value *string) {
 	switch {
-	case op < config.Set || op > config.Subtract:
-		a.refusal = &code.Error{Code: code.UnknownServerError}
 	case op == config.Delete:
 		a.edits = append(a.edits, config.Edit{Name: name, Op: op})
 	case value == nil:
@@ -47,9 +47,19 @@ func (a *alteration) apply(catalog *config.Catalog, current config.Values) (conf
 	if a.replace {
 		current = nil
 	}
+	if slices.ContainsFunc(a.edits, isUnknownOp) { // Kafka fails when it gets there, unless it has refused an edit before
+		edits := slices.SortedStableFunc(slices.Values(a.edits), func(a, b config.Edit) int { return groups.HashOrder(a.Name, b.Name) })
+		_, err := catalog.Edit(current, edits[:slices.IndexFunc(edits, isUnknownOp)])
+		return nil, cmp.Or(refusalFor(code.InvalidConfig, err), errUnknownOp)
+	}
 	values, err := catalog.Edit(current, a.edits)
 	return values, refusalFor(code.InvalidConfig, err)
 }
+
+func isUnknownOp(e config.Edit) bool { return e.Op < config.Set || e.Op > config.Subtract }
+
+// errUnknownOp fails all that a request has for the controller.
+var errUnknownOp = &code.Error{Code: code.UnknownServerError}
 
 func refusalFor(refusal int16, err error) *code.Error {
 	if err == nil {
@@ -64,10 +74,12 @@ func alterSettings[R kmsg.Response](r *Request, alterations []alteration, dryRun
 	p.screen(alterations)
 	decide := func(c *controller.Controller) R {
 		resp := empty().(R)
+		fails := slices.ContainsFunc(alterations, func(a alteration) bool {
+			return a.refusal == nil && slices.ContainsFunc(a.edits, isUnknownOp) && p.alterAtController(c, &a, true) == errUnknownOp
+		})
 		for i := range alterations {
-			a := &alterations[i]
-			if a.refusal != nil {
-				result(resp, a, a.refusal)
+			if a := &alterations[i]; a.refusal != nil || fails {
+				result(resp, a, cmp.Or(a.refusal, errUnknownOp))
 			} else {
 				result(resp, a, p.alterAtController(c, a, dryRun))
 			}

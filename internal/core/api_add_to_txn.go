@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
@@ -32,6 +34,11 @@ func (p *process) addPartitionsToTxn(r *Request, req *kmsg.AddPartitionsToTxnReq
 		r.answer(resp)
 	})
 	for i, t := range asked {
+		if t.VerifyOnly || slices.ContainsFunc(t.Topics, p.lacksPartition) { // otherwise the answer echoes the request
+			t.Topics = eachOnce(t.Topics, func(t *kmsg.AddPartitionsToTxnRequestTransactionTopic) (fetchedName, *[]int32) {
+				return fetchedName{topic: t.Topic}, &t.Partitions
+			})
+		}
 		var partitions []txn.Partition
 		for _, topic := range t.Topics {
 			for _, index := range topic.Partitions {
@@ -44,6 +51,10 @@ func (p *process) addPartitionsToTxn(r *Request, req *kmsg.AddPartitionsToTxnReq
 			finishOne()
 		})
 	}
+}
+
+func (p *process) lacksPartition(t kmsg.AddPartitionsToTxnRequestTransactionTopic) bool {
+	return slices.ContainsFunc(t.Partitions, func(index int32) bool { return p.image.Topic(t.Topic).Partition(index) == nil })
 }
 
 // addPartitions fills in a refusal for each partition, and calls done. All are added or none.

@@ -21,12 +21,18 @@ const groupFeature = "group.version"
 func (p *process) checkConsumerProtocol() *code.Error {
 	isConsumer := func(name string) bool { return strings.EqualFold(name, "consumer") }
 	if !slices.ContainsFunc(p.setting("group.coordinator.rebalance.protocols").List(), isConsumer) {
-		return code.Errorf(code.UnsupportedVersion, "group.coordinator.rebalance.protocols does not list the consumer protocol")
+		return p.refuseConsumerProtocol("group.coordinator.rebalance.protocols does not list it")
 	}
 	if !slices.ContainsFunc(p.cluster.features(), func(f feature) bool { return f.name == groupFeature && f.levelIn(p.image) > 0 }) {
-		return code.Errorf(code.UnsupportedVersion, "the consumer protocol needs the feature %s at level 1", groupFeature)
+		return p.refuseConsumerProtocol("it needs the feature " + groupFeature + " at level 1")
 	}
 	return nil
+}
+
+// refuseConsumerProtocol tells the user why, since Kafka's answer has no message.
+func (p *process) refuseConsumerProtocol(why string) *code.Error {
+	p.cluster.Notice(p.id, "refuses the consumer protocol: %s", why)
+	return &code.Error{Code: code.UnsupportedVersion}
 }
 
 func (p *process) consumerGroupHeartbeat(r *Request, req *kmsg.ConsumerGroupHeartbeatRequest) {

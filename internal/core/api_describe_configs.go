@@ -22,6 +22,10 @@ const maxDescribedSettings = 1_000_000
 func (p *process) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) {
 	resp, total := kmsg.NewPtrDescribeConfigsResponse(), 0
 	for _, resource := range req.Resources {
+		if !slices.Contains(resourceKinds, resource.ResourceType) {
+			r.refuseWhole(p.checkResource(resource.ResourceType, resource.ResourceName))
+			return
+		}
 		settings, err := p.describeResource(resource.ResourceType, resource.ResourceName)
 		if total += len(settings); total > maxDescribedSettings {
 			r.reject(fmt.Sprintf("its DescribeConfigs names resources that have more than %d settings in all", maxDescribedSettings))

@@ -23,6 +23,10 @@ func (p *process) describeTopicPartitions(r *Request, req *kmsg.DescribeTopicPar
 			return
 		}
 	}
+	if req.Cursor == nil && slices.Contains(names, "") { // Kafka takes it for the topic of the cursor that is not there
+		r.refuseWhole(&code.Error{Code: code.UnknownServerError})
+		return
+	}
 	if len(names) == 0 {
 		names = p.resourceNames(kmsg.ConfigResourceTypeTopic)
 	}

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/batch"
@@ -31,7 +33,10 @@ func (p *process) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 	for _, asked := range req.Markers {
 		m := batch.Marker{ProducerID: asked.ProducerID, Epoch: asked.ProducerEpoch, Commit: asked.Committed, CoordinatorEpoch: asked.CoordinatorEpoch}
 		answer := kmsg.WriteTxnMarkersResponseMarker{ProducerID: asked.ProducerID}
-		for _, t := range asked.Topics {
+		topics := eachOnce(asked.Topics, func(t *kmsg.WriteTxnMarkersRequestMarkerTopic) (fetchedName, *[]int32) {
+			return fetchedName{topic: t.Topic}, &t.Partitions
+		})
+		for _, t := range topics {
 			results := make([]kmsg.WriteTxnMarkersResponseMarkerTopicPartition, len(t.Partitions))
 			answer.Topics = append(answer.Topics, kmsg.WriteTxnMarkersResponseMarkerTopic{Topic: t.Topic, Partitions: results})
 			for i, index := range t.Partitions {
@@ -43,12 +48,35 @@ func (p *process) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 				})
 			}
 		}
-		resp.Markers = append(resp.Markers, answer)
+		if len(topics) > 0 {
+			resp.Markers = append(resp.Markers, answer)
+		}
 	}
-	finishOne := afterGroups(len(writes), func() { r.answer(resp) })
+	finishOne := afterGroups(len(writes), func() {
+		if slices.ContainsFunc(req.Markers, p.repeatsReplica) {
+			r.ignore("a marker names a partition twice")
+		} else {
+			r.answer(resp)
+		}
+	})
 	for _, write := range writes {
 		write(finishOne)
 	}
+}
+
+// repeatsReplica reports a marker that lists a partition of this broker's more than once.
+func (p *process) repeatsReplica(m kmsg.WriteTxnMarkersRequestMarker) bool {
+	seen := map[*partition]bool{}
+	for _, t := range m.Topics {
+		for _, index := range t.Partitions {
+			part, _ := p.replica(p.image.Topic(t.Topic), index, anyEpoch)
+			if seen[part] && part != nil {
+				return true
+			}
+			seen[part] = true
+		}
+	}
+	return false
 }
 
 func (p *process) writeMarker(m batch.Marker, v txn.Version, to txn.Partition, done func(refusal int16)) {
@@ -63,6 +91,8 @@ func (p *process) writeMarker(m batch.Marker, v txn.Version, to txn.Partition, d
 	} else if h := part.groupHost(); h != nil {
 		h.writeMarker(m, done)
 	} else {
-		part.appendReplicated(m.Build(p.cluster.nowMillis()), p.setting("request.timeout.ms").Millis(), done)
+		b := m.Build(p.cluster.nowMillis())
+		b.SetMaxTimestamp(b.MaxTimestamp(), part.log.Config.LogAppendTime)
+		part.appendReplicated(b, p.setting("request.timeout.ms").Millis(), done)
 	}
 }

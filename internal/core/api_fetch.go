@@ -1,8 +1,12 @@
 package core
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
@@ -28,18 +32,19 @@ type fetching struct {
 	replica  int32
 	maxBytes int
 	reads    []read
+	parked   bool
 }
 
 // read is one partition's share of a Fetch.
 type read struct {
 	wanted *fetchedPartition
 	topic  *metadata.Topic
-	// unknown says that the partition was not in the broker's metadata when the request came. Such an
-	// error does not end the wait for the others.
-	unknown bool
-	part    *partition
-	result  kmsg.FetchResponseTopicPartition
-	records Records
+	// screened is the error, if any, that the request's arrival gave it: it is unknown, or denied. Such
+	// an error does not end the wait for the others.
+	screened int16
+	part     *partition
+	result   kmsg.FetchResponseTopicPartition
+	records  Records
 }
 
 func (p *process) fetch(r *Request, req *kmsg.FetchRequest) {
@@ -47,23 +52,16 @@ func (p *process) fetch(r *Request, req *kmsg.FetchRequest) {
 	if req.Version >= 15 {
 		f.replica = req.ReplicaState.ID
 	}
-	if req.IsolationLevel < 0 || req.IsolationLevel > readCommitted {
-		r.answer(failFetch(req))
-		return
-	}
 	var refusal int16
 	if f.session, f.full, refusal = p.openFetchSession(req); refusal != code.None {
 		r.answer(&kmsg.FetchResponse{ErrorCode: refusal})
 		return
 	}
 	f.maxBytes = min(int(req.MaxBytes), p.setting("fetch.max.bytes").Count())
-	f.reads = make([]read, len(f.session.partitions))
-	for i, wanted := range f.session.partitions {
-		topic := p.image.Topic(wanted.topic)
-		if req.Version >= 13 {
-			topic = p.image.TopicByID(wanted.topicID)
-		}
-		f.reads[i] = read{wanted: wanted, topic: topic, unknown: topic.Partition(wanted.index) == nil}
+	f.listReads()
+	if (req.IsolationLevel < 0 || req.IsolationLevel > readCommitted) && slices.ContainsFunc(f.reads, func(rd read) bool { return rd.screened == code.None }) {
+		f.fail()
+		return
 	}
 	if f.try(req.MaxWaitMillis <= 0) {
 		return
@@ -74,10 +72,43 @@ func (p *process) fetch(r *Request, req *kmsg.FetchRequest) {
 			partitions = append(partitions, part)
 		}
 	}
+	f.parked = true
 	r.park(partitions, clock.Millis(req.MaxWaitMillis), f.try)
 }
 
-// failFetch is the answer to a request that makes no sense as a whole.
+func (f *fetching) listReads() {
+	image := f.proc.image
+	guard := f.request.guard(image)
+	f.reads = make([]read, len(f.session.partitions))
+	for i, wanted := range f.session.partitions {
+		if topic := image.TopicByID(wanted.topicID); topic != nil {
+			wanted.knownAs = topic.Name
+		}
+		rd := read{wanted: wanted, topic: image.Topic(cmp.Or(wanted.topic, wanted.knownAs))}
+		switch {
+		case f.session.usesIDs && wanted.knownAs == "":
+			rd.screened = code.UnknownTopicID
+		case rd.topic.Partition(wanted.index) == nil:
+			rd.screened = code.UnknownTopicOrPartition
+		case f.replica < 0 && !guard.allows(opRead, acl.Topic(rd.topic.Name)):
+			rd.screened = code.TopicAuthorizationFailed
+		}
+		f.reads[i] = rd
+	}
+}
+
+// fail ends a request that makes no sense as a whole. It opens no session.
+func (f *fetching) fail() {
+	if f.full {
+		delete(f.proc.fetchSessions, f.session.id)
+	}
+	if f.parked {
+		f.request.ignore("it has waited, and lists a topic without an id")
+	} else {
+		f.request.answer(failFetch(f.body))
+	}
+}
+
 func failFetch(req *kmsg.FetchRequest) *kmsg.FetchResponse {
 	resp := &kmsg.FetchResponse{ErrorCode: code.UnknownServerError, SessionID: req.SessionID}
 	if req.Version >= 13 {
@@ -103,12 +134,17 @@ func emptyFetchResult(index int32) kmsg.FetchResponseTopicPartition {
 
 // try reads all partitions anew, and answers if there is reason to.
 func (f *fetching) try(expired bool) bool {
-	total, known, urgent := 0, false, false
+	total, budget, known, urgent := 0, f.maxBytes, false, false
 	for i := range f.reads {
 		rd := &f.reads[i]
-		urgent = f.read(rd, max(0, f.maxBytes-total), total == 0) && !rd.unknown || urgent
+		if rd.screened != code.None {
+			rd.result = emptyFetchResult(rd.wanted.index)
+			rd.result.ErrorCode, rd.result.AbortedTransactions = rd.screened, []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+			continue
+		}
+		urgent = f.read(rd, budget, total == 0) || urgent
 		total += rd.records.Size()
-		known = known || !rd.unknown
+		budget, known = max(0, f.maxBytes-total), true
 	}
 	if !expired && !urgent && known && total < min(int(f.body.MinBytes), f.maxBytes) {
 		return false
@@ -122,16 +158,10 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 	result := &rd.result
 	*result, rd.records = emptyFetchResult(rd.wanted.index), Records{}
 	if result.ErrorCode = f.locate(rd); result.ErrorCode != code.None {
-		if rd.unknown {
-			result.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
-		}
 		return true
 	}
 	log, at := rd.part.log, rd.wanted.at
 	diverging, refusal := log.Locate(at)
-	if refusal == code.None && min(f.body.MaxBytes, rd.wanted.maxBytes) < 0 {
-		refusal = code.UnknownServerError
-	}
 	if result.PreferredReadReplica = f.preferredReplica(rd); result.PreferredReadReplica == metadata.NoBroker && refusal != code.None {
 		result.ErrorCode = refusal
 		return true
@@ -151,14 +181,22 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 	} else if f.body.IsolationLevel == readCommitted {
 		limit, result.AbortedTransactions = result.LastStableOffset, []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
 	}
-	budget = min(budget, int(rd.wanted.maxBytes))
+	if budget = min(budget, int(rd.wanted.maxBytes)); budget < 0 && at.Offset < limit {
+		*result = emptyFetchResult(rd.wanted.index)
+		result.ErrorCode = code.UnknownServerError
+		return true
+	}
 	var size int
 	rd.records.Batches, size = log.Read(at.Offset, limit, budget, atLeastOne)
 	rest := log.From(at.Offset)[len(rd.records.Batches):]
 	if size > 0 && size < budget && len(rest) > 0 && rest[0].Last < limit {
 		rd.records.Tail = rest[0].Bytes[:budget-size]
 	}
-	if size > 0 && result.AbortedTransactions != nil {
+	switch {
+	case result.AbortedTransactions == nil || at.Offset >= limit:
+	case size == 0 && budget > 0: // the first batch does not fit
+		result.AbortedTransactions = nil
+	default:
 		rd.listAborted(size)
 	}
 	// A reader beyond the limit is not kept waiting, unless it is inside the batch that starts there.
@@ -171,16 +209,16 @@ func (rd *read) listAborted(size int) {
 	const indexInterval = 4096
 	log, first := rd.part.log, rd.wanted.at.Offset
 	covered, _ := log.Read(first, log.End(), size+indexInterval, true)
+	if len(covered) == 0 {
+		return
+	}
 	for _, t := range log.AbortedIn(first, covered[len(covered)-1].Last+1) {
 		rd.result.AbortedTransactions = append(rd.result.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: t.ProducerID, FirstOffset: t.First})
 	}
 }
 
 func (f *fetching) locate(rd *read) (refusal int16) {
-	if rd.topic == nil && f.body.Version >= 13 {
-		return code.UnknownTopicID
-	}
-	if rd.unknown || f.proc.image.TopicByID(rd.topic.ID) == nil {
+	if f.proc.image.TopicByID(rd.topic.ID) == nil {
 		return code.UnknownTopicOrPartition
 	}
 	if f.proc.cluster.release.OldFetchRefusesZstd && f.body.Version < 10 && f.proc.levels(rd.topic).TopicValue("compression.type") == "zstd" {
@@ -192,6 +230,8 @@ func (f *fetching) locate(rd *read) (refusal int16) {
 	}
 	rd.part, refusal = find(rd.topic, rd.wanted.index, rd.wanted.leaderEpoch)
 	switch {
+	case rd.part != nil && f.session.usesIDs && rd.topic.ID != rd.wanted.topicID:
+		return code.InconsistentTopicID // the session knew a namesake
 	case refusal == code.KafkaStorageError && f.body.Version <= 5:
 		return code.NotLeaderOrFollower
 	case refusal != code.None || f.replica < 0 || rd.part.leader.Follower(f.replica) != nil:
@@ -224,15 +264,30 @@ func (f *fetching) preferredReplica(rd *read) int32 {
 	return best
 }
 
+// rank orders a response: what was read, then unknown ids, then whatever else was screened.
+func (rd *read) rank() int {
+	switch rd.screened {
+	case code.None:
+		return 0
+	case code.UnknownTopicID:
+		return 1
+	}
+	return 2
+}
+
 func (f *fetching) finish() {
 	resp := &kmsg.FetchResponse{SessionID: f.session.id}
 	reply := Reply{Body: resp}
 	var hints leaderHints
-	for _, unknown := range [...]bool{false, true} {
+	for rank := range 3 {
 		for i := range f.reads {
 			rd := &f.reads[i]
-			if rd.unknown != unknown || !rd.wanted.noteSent(&rd.result, rd.records) && !f.full {
+			if rd.rank() != rank || !rd.wanted.noteSent(&rd.result, rd.records) && !f.full {
 				continue
+			}
+			if n := len(resp.Topics); n > 0 && f.body.Version >= 13 && resp.Topics[n-1].TopicID == (metadata.TopicID{}) {
+				f.fail() // Kafka cannot list anything after such a topic
+				return
 			}
 			if refusal := rd.result.ErrorCode; f.body.Version >= 16 && (refusal == code.NotLeaderOrFollower || refusal == code.FencedLeaderEpoch) {
 				rd.result.CurrentLeader.LeaderID, rd.result.CurrentLeader.LeaderEpoch = hints.add(f.proc, f.proc.image.TopicByID(rd.topic.ID), rd.wanted.index)

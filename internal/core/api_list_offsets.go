@@ -21,6 +21,10 @@ const (
 var firstVersionKnowing = [...]int16{1: 0, 2: 0, 3: 7, 4: 8, 5: 9, 6: 11}
 
 func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
+	if req.IsolationLevel < 0 || req.IsolationLevel > readCommitted {
+		r.refuseWhole(&code.Error{Code: code.UnknownServerError})
+		return
+	}
 	mentions := map[fetchedName]int{}
 	for _, t := range req.Topics {
 		for _, asked := range t.Partitions {
@@ -34,8 +38,6 @@ func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
 			result := kmsg.NewListOffsetsResponseTopicPartition()
 			result.Partition = asked.Partition
 			switch name := (fetchedName{topic: t.Topic, index: asked.Partition}); {
-			case req.IsolationLevel < 0 || req.IsolationLevel > readCommitted:
-				result.ErrorCode = code.UnknownServerError
 			case mentions[name] == 0:
 				continue
 			case mentions[name] > 1:

@@ -19,7 +19,7 @@ func (p *process) offsetCommit(r *Request, req *kmsg.OffsetCommitRequest) {
 	resp, commits := p.sortCommits(req)
 	done := func(refusal int16) {
 		refuseCommits(commits, refusal)
-		r.answer(resp)
+		r.answer(p.tidyCommitted(resp, len(commits)))
 	}
 	if c, refusal := p.groupCoordinator(req.Group); c == nil || len(commits) == 0 {
 		done(refusal)
@@ -34,6 +34,13 @@ func refuseCommits(commits []groups.Commit, refusal int16) {
 			*commit.Outcome = refusal
 		}
 	}
+}
+
+func (p *process) tidyCommitted(resp *kmsg.OffsetCommitResponse, passed int) *kmsg.OffsetCommitResponse {
+	resp.Topics = tidyOffsets(p.image, resp.Topics, passed, func(t *kmsg.OffsetCommitResponseTopic) (fetchedName, *[]kmsg.OffsetCommitResponseTopicPartition) {
+		return fetchedName{topic: t.Topic, topicID: t.TopicID}, &t.Partitions
+	})
+	return resp
 }
 
 // sortCommits refuses the partitions that this broker does not know, and returns the others.
@@ -69,13 +76,15 @@ func (p *process) sortCommits(req *kmsg.OffsetCommitRequest) (resp *kmsg.OffsetC
 }
 
 func (p *process) offsetDelete(r *Request, req *kmsg.OffsetDeleteRequest) {
-	topics := make([]kmsg.OffsetDeleteResponseTopic, len(req.Topics))
+	topics, passed := make([]kmsg.OffsetDeleteResponseTopic, len(req.Topics)), 0
 	for i, t := range req.Topics {
 		topics[i].Topic = t.Topic
 		for _, asked := range t.Partitions {
 			outcome := kmsg.OffsetDeleteResponseTopicPartition{Partition: asked.Partition}
 			if p.image.Topic(t.Topic).Partition(asked.Partition) == nil {
 				outcome.ErrorCode = code.UnknownTopicOrPartition
+			} else {
+				passed++
 			}
 			topics[i].Partitions = append(topics[i].Partitions, outcome)
 		}
@@ -83,7 +92,9 @@ func (p *process) offsetDelete(r *Request, req *kmsg.OffsetDeleteRequest) {
 	done := func(refusal int16) {
 		resp := &kmsg.OffsetDeleteResponse{ErrorCode: refusal}
 		if refusal == code.None {
-			resp.Topics = topics
+			resp.Topics = tidyOffsets(p.image, topics, passed, func(t *kmsg.OffsetDeleteResponseTopic) (fetchedName, *[]kmsg.OffsetDeleteResponseTopicPartition) {
+				return fetchedName{topic: t.Topic}, &t.Partitions
+			})
 		}
 		r.answer(resp)
 	}

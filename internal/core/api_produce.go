@@ -2,6 +2,8 @@ package core
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -28,18 +30,21 @@ type production struct {
 
 // write is one partition's share of a Produce.
 type write struct {
-	name    fetchedName
-	topic   *metadata.Topic // nil if the broker does not know it
-	in      *batch.Inspection
-	audited *ledger.Write
-	early   *code.Error // why it was refused before the log was looked at
+	name      fetchedName
+	topic     *metadata.Topic // nil if the broker does not know it
+	in        *batch.Inspection
+	audited   *ledger.Write
+	early     *code.Error // why it was refused before the log was looked at
+	overruled *code.Error // why another entry of the partition was
 	// verified says that it may be stored only in an open transaction, or with its permit.
 	verified bool
 	permit   *replication.Permit
-	result   kmsg.ProduceResponseTopicPartition
-	part     *partition // set once the batch is in the log
-	written  replication.Written
-	waiting  bool
+	// explained says that its refusal comes with a reason: that of the coordinator, or of the whole request.
+	explained bool
+	result    kmsg.ProduceResponseTopicPartition
+	part      *partition // set once the batch is in the log
+	written   replication.Written
+	waiting   bool
 	// topicAt and partitionAt are its place in the response.
 	topicAt, partitionAt int
 }
@@ -48,14 +53,29 @@ func (p *process) produce(r *Request, req *kmsg.ProduceRequest) {
 	pr := &production{proc: p, request: r, body: req}
 	pr.listWrites()
 	refusal := pr.checkTransaction()
-	for i := range pr.writes {
-		w := &pr.writes[i]
-		w.early = cmp.Or(refusal, pr.screen(w))
+	if pr.meetsNull(refusal != nil) {
+		r.ignore("its records are null")
+		return
+	}
+	if refusal != nil {
+		for i := range pr.writes {
+			w := &pr.writes[i]
+			w.early, w.overruled, w.explained = refusal, nil, true
+		}
 	}
 	pr.verify(pr.appendAll)
 }
 
-// listWrites keeps only the last entry of a partition that is listed more than once.
+// meetsNull reports null records that Kafka would touch: to store them, or to refuse the whole request.
+func (pr *production) meetsNull(refused bool) bool {
+	if refused {
+		return slices.ContainsFunc(pr.request.batches, func(in batch.Inspection) bool { return in.Framing == batch.ErrNull })
+	}
+	return slices.ContainsFunc(pr.writes, func(w write) bool { return w.early == nil && w.in.Framing == batch.ErrNull })
+}
+
+// listWrites keeps one entry of a partition that is listed more than once: the last that passes the
+// screen. If another does not, that refusal is reported whatever becomes of this one.
 func (pr *production) listWrites() {
 	r, entry := pr.request, 0
 	pr.writes = make([]write, 0, len(r.batches))
@@ -67,23 +87,37 @@ func (pr *production) listWrites() {
 		}
 		for _, listed := range t.Partitions {
 			w := write{name: fetchedName{topic: t.Topic, topicID: t.TopicID, index: listed.Partition}, topic: topic, in: &r.batches[entry], audited: &r.writes[entry]}
-			w.result.Default()
-			w.result.Partition, w.result.BaseOffset = listed.Partition, -1
-			if i, again := positions[w.name]; again {
-				pr.writes[i] = w
-			} else {
+			w.result = refusedWrite(listed.Partition, code.None)
+			w.early = pr.screen(&w)
+			switch i, again := positions[w.name]; {
+			case !again:
 				positions[w.name], pr.writes = len(pr.writes), append(pr.writes, w)
+			case w.early != nil && pr.writes[i].early == nil:
+				pr.writes[i].overruled = w.early
+			case w.early == nil:
+				w.overruled = cmp.Or(pr.writes[i].early, pr.writes[i].overruled)
+				fallthrough
+			default:
+				pr.writes[i] = w
 			}
 			entry++
 		}
 	}
 }
 
+func refusedWrite(index int32, refusal int16) kmsg.ProduceResponseTopicPartition {
+	result := kmsg.NewProduceResponseTopicPartition()
+	result.Partition, result.ErrorCode, result.BaseOffset = index, refusal, -1
+	return result
+}
+
 func (pr *production) appendAll() {
 	var waitingOn []*partition
 	for i := range pr.writes {
 		w := &pr.writes[i]
-		w.result.ErrorCode, w.result.ErrorMessage = pr.append(w).Wire()
+		if err := pr.append(w); err != nil {
+			pr.refuse(w, err)
+		}
 		switch {
 		case w.waiting:
 			waitingOn = append(waitingOn, w.part)
@@ -98,6 +132,17 @@ func (pr *production) appendAll() {
 	}
 }
 
+// refuse gives a reason only where Kafka does. The trace tells what is wrong with a batch's content.
+func (pr *production) refuse(w *write, err *code.Error) {
+	w.result.ErrorCode = err.Code
+	switch {
+	case w.explained || len(w.result.ErrorRecords) > 0:
+		_, w.result.ErrorMessage = err.Wire()
+	case err.Message != "" && (err.Code == code.InvalidRecord || err.Code == code.CorruptMessage || err.Code == code.UnknownServerError):
+		pr.proc.cluster.Record(trace.Event{Kind: trace.Notice, Broker: pr.proc.id, Note: fmt.Sprintf("refuses a batch of client %.200q: %v", pr.request.ClientID, err)})
+	}
+}
+
 // screen makes the checks that come before a transaction is verified, in Kafka's order.
 func (pr *production) screen(w *write) *code.Error {
 	switch {
@@ -105,6 +150,7 @@ func (pr *production) screen(w *write) *code.Error {
 		return &code.Error{Code: code.UnknownTopicID}
 	case w.topic.Partition(w.result.Partition) == nil:
 		return &code.Error{Code: code.UnknownTopicOrPartition}
+	case w.in.Framing == batch.ErrNull:
 	case w.in.Framing != nil:
 		return w.in.Framing
 	case w.in.Batch.Codec() == batch.Zstd && pr.body.Version < 7:
@@ -212,6 +258,9 @@ func (pr *production) finish() {
 	failed := false
 	for i := range pr.writes {
 		w := &pr.writes[i]
+		if w.overruled != nil {
+			w.result = refusedWrite(w.result.Partition, w.overruled.Code)
+		}
 		failed = failed || w.result.ErrorCode != code.None
 		switch {
 		case w.result.ErrorCode == code.NotLeaderOrFollower && pr.body.Version >= 10:

@@ -57,8 +57,8 @@ func (p *process) listTransactions(r *Request, req *kmsg.ListTransactionsRequest
 		resp.ErrorCode = code.InvalidRegularExpression
 		return
 	}
-	for _, name := range req.StateFilters {
-		if !slices.Contains(kmsg.TransactionStateStrings(), name) && !slices.Contains(resp.UnknownStateFilters, name) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(req.StateFilters))) {
+		if !slices.Contains(kmsg.TransactionStateStrings(), name) {
 			resp.UnknownStateFilters = append(resp.UnknownStateFilters, name)
 		}
 	}
@@ -107,6 +107,10 @@ func (p *process) producersOf(topic string, index int32) kmsg.DescribeProducersR
 	result := kmsg.DescribeProducersResponseTopicPartition{Partition: index}
 	if err := metadata.CheckTopicName(topic); err != nil {
 		result.ErrorCode, result.ErrorMessage = err.Wire()
+		return result
+	}
+	if p.image.Topic(topic) == nil {
+		result.ErrorCode, result.ErrorMessage = code.Errorf(code.UnknownTopicOrPartition, "there is no topic %s", topic).Wire()
 		return result
 	}
 	var part *partition

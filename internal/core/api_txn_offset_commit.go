@@ -16,7 +16,7 @@ func (p *process) txnOffsetCommit(r *Request, req *kmsg.TxnOffsetCommitRequest) 
 	resp, commits := p.sortCommits(plain)
 	done := func(refusal int16) {
 		refuseCommits(commits, spellForTxnCommit(refusal, req.Version))
-		r.answer(asTxnCommitResponse(resp))
+		r.answer(asTxnCommitResponse(p.tidyCommitted(resp, len(commits))))
 	}
 	if c, refusal := p.namedGroupCoordinator(req.Group); c == nil || len(commits) == 0 {
 		done(refusal)

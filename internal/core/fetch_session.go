@@ -36,6 +36,7 @@ type fetchedName struct {
 
 type fetchedPartition struct {
 	fetchedName
+	knownAs     string // the name that its topic's id has stood for
 	at          replication.Position
 	leaderEpoch int32
 	maxBytes    int32
@@ -72,6 +73,8 @@ func (p *process) openFetchSession(req *kmsg.FetchRequest) (s *fetchSession, ful
 	if len(s.partitions) == 0 {
 		delete(p.fetchSessions, id)
 		s.id = 0
+		s.update(req) // what the request lists is read even so
+		return s, true, code.None
 	}
 	return s, false, code.None
 }

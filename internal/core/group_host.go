@@ -1,8 +1,6 @@
 package core
 
 import (
-	"unicode/utf16"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/groups"
@@ -124,10 +122,7 @@ func (h *groupHost) Note(group, what string) {
 // coordinatorIndex returns the partition of an internal topic that a group or transactional id
 // belongs to. Tools work it out too, so it must be by Java's hash of the string.
 func coordinatorIndex(topic *metadata.Topic, key string) int32 {
-	var hash int32
-	for _, unit := range utf16.Encode([]rune(key)) {
-		hash = 31*hash + int32(unit)
-	}
+	hash := groups.JavaHash(key)
 	return max(hash, -hash, 0) % int32(len(topic.Partitions))
 }
 

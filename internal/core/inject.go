@@ -127,6 +127,7 @@ func (d *detention) end() {
 func (in *injection) throttle(d *detention) {
 	r, conn := d.request, d.request.conn
 	if body := r.reply.Body; body != nil {
+		r.emptyFetch()
 		body.(kmsg.SetThrottleResponse).SetThrottle(int32(min(in.Throttle.Milliseconds(), math.MaxInt32)))
 		if _, holdsBack := body.(kmsg.ThrottleResponse).Throttle(); !holdsBack {
 			in.start(d, r.sendReply)

@@ -67,9 +67,9 @@ func TestFirstFailingProduceCheckDecides(t *testing.T) {
 		{"acks=2", func() { p.request.Acks = 2 }, code.InvalidRequiredAcks},
 		{"zstd at v6", func() { p.request.Version = 6 }, code.UnsupportedCompressionType},
 		{"two batches", func() { p.edit(func(b []byte) []byte { return append(b, b...) }) }, code.InvalidRecord},
-		{"magic 3", func() { p.edit(func(b []byte) []byte { b[16] = 3; return b }) }, code.CorruptMessage},
 		{"an illegal topic name", func() { p.request.Topics[0].Topic = "a b" }, code.UnknownTopicOrPartition},
 		{"an unknown topic id", func() { p.request.Version, p.request.Topics[0].TopicID = 13, metadata.TopicID{1} }, code.UnknownTopicID},
+		{"magic 3", func() { p.edit(func(b []byte) []byte { b[16] = 3; return b }) }, code.CorruptMessage},
 	} {
 		step.add()
 		got := p.send()

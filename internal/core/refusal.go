@@ -37,6 +37,12 @@ func refused(body kmsg.Request, err *code.Error) kmsg.Response {
 // refuseWhole answers with an error wherever the response has room for one.
 func (r *Request) refuseWhole(err *code.Error) { r.answer(refused(r.Body, err)) }
 
+// ignore leaves a request unanswered, and its connection blocked, where Kafka fails while it builds the answer.
+func (r *Request) ignore(why string) {
+	p := r.conn.proc
+	p.cluster.Notice(p.id, "never answers a %s of client %.200q, and neither would Kafka: %s", kmsg.NameForKey(r.Body.Key()), r.ClientID, why)
+}
+
 // reportRefusal has the errors put into the reply, once there is one.
 func (r *Request) reportRefusal(v verdict) {
 	if fetch, ok := r.Body.(*kmsg.FetchRequest); ok {
@@ -69,7 +75,7 @@ func (r *Request) refuseBatches(req *kmsg.ProduceRequest, v verdict) {
 		name := r.topicName(topic.Topic, topic.TopicID)
 		for i, p := range topic.Partitions {
 			if err := v(barePartition, subject{topic: name, inTopic: true, partition: p.Partition}); err != nil {
-				batches[i].Framing = err
+				batches[i].Framing, batches[i].Unreadable = err, false
 			}
 		}
 		batches = batches[len(topic.Partitions):]
@@ -116,7 +122,12 @@ func (r *Request) sendRefusal(v verdict) {
 
 // stamp puts the errors into a response, and reports whether it had room for any.
 func (r *Request) stamp(resp kmsg.Response, v verdict) (found bool) {
-	r.eachRefused(resp, v, func(e entry, err *code.Error) { found = e.fail(err) || found })
+	r.eachRefused(resp, v, func(e entry, err *code.Error) {
+		if resp.Key() == kmsg.Produce.Int16() {
+			err = &code.Error{Code: err.Code} // Kafka gives no reason here
+		}
+		found = e.fail(err) || found
+	})
 	return found
 }
 
@@ -158,4 +169,19 @@ func (r Reply) dropRefusedRecords(resp *kmsg.FetchResponse) {
 		}
 		records = records[len(topic.Partitions):]
 	}
+}
+
+// emptyFetch turns the reply to a Fetch into the one that a throttled client gets. It lists no partition,
+// and opens no session.
+func (r *Request) emptyFetch() {
+	resp, isFetch := r.reply.Body.(*kmsg.FetchResponse)
+	if !isFetch {
+		return
+	}
+	resp.Topics, resp.Brokers, r.reply.Records = nil, nil, nil
+	if r.Body.(*kmsg.FetchRequest).SessionEpoch == 0 {
+		delete(r.conn.proc.fetchSessions, resp.SessionID)
+		resp.SessionID = 0
+	}
+	r.reportAgain(func(entry, subject) *code.Error { return &code.Error{} }, resp.SessionID)
 }

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
@@ -44,14 +46,22 @@ func (p *process) askTxnCoordinator(from txn.Caller, partitions []txn.Partition,
 	}, answered)
 }
 
-// checkTransaction refuses a whole Produce whose transactional batches do not belong to one producer.
+// checkTransaction refuses a whole Produce that is transactional without an id, or for several
+// producers, or in which the search for a transactional batch runs into one that cannot be read.
 func (pr *production) checkTransaction() *code.Error {
+	batches := pr.request.batches
+	switch i := slices.IndexFunc(batches, func(in batch.Inspection) bool { return in.Unreadable || in.Transactional }); {
+	case i < 0:
+		return nil
+	case batches[i].Unreadable:
+		return batches[i].Framing
+	case pr.body.TransactionID == nil:
+		return &code.Error{Code: code.TransactionalIDAuthorizationFailed}
+	}
 	var first *batch.Batch
 	for i := range pr.writes {
 		switch b := pr.writes[i].in.Batch; {
-		case b == nil || !b.IsTransactional():
-		case pr.body.TransactionID == nil:
-			return &code.Error{Code: code.TransactionalIDAuthorizationFailed}
+		case b == nil || pr.writes[i].early != nil || !b.IsTransactional():
 		case first == nil:
 			first = b
 		case b.ProducerID() != first.ProducerID() || b.ProducerEpoch() != first.ProducerEpoch():
@@ -108,6 +118,7 @@ func (pr *production) askCoordinator(from txn.Caller, opening []*write, giveUp c
 		}
 		for i, w := range opening {
 			w.early = unverified(refusals[i], from.Version)
+			w.explained = w.early != nil
 		}
 		proceed()
 	})

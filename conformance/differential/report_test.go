@@ -1,0 +1,138 @@
+//go:build differential
+
+package differential
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// tally is what a search has done, without its repeats and its shrinking.
+type tally struct {
+	sequences, requests, probes, byChance int
+	// answers counts Kafka's by API, and by the error codes and states in them.
+	answers map[string]map[string]int
+	finds   []outcome
+	// met and unrepeated count disagreements by kind.
+	met, unrepeated map[string]int
+}
+
+func newTally() tally {
+	return tally{answers: map[string]map[string]int{}, met: map[string]int{}, unrepeated: map[string]int{}}
+}
+
+func (t *tally) count(o outcome) {
+	t.sequences++
+	t.requests += len(o.kafka)
+	if o.chance {
+		t.byChance++
+	}
+	for _, played := range o.kafka {
+		for _, a := range played.answers {
+			if a.step == probe {
+				t.probes++
+				continue
+			}
+			api := kmsg.NameForKey(a.response.Key())
+			if t.answers[api] == nil {
+				t.answers[api] = map[string]int{}
+			}
+			for _, what := range a.gist() {
+				t.answers[api][what]++
+			}
+		}
+	}
+}
+
+var (
+	errorCodes = regexp.MustCompile(`ErrorCode:(\w+)|(connection closed|no answer)$`)
+	landmarks  = regexp.MustCompile(`\bState:"\w+"|AbortedTransactions:\[\s*\{|DivergingEpoch|SkipAssignment`)
+)
+
+// gist lists an answer's error codes, or else NONE, and the signs of a deep state.
+func (a answer) gist() (gist []string) {
+	for _, match := range errorCodes.FindAllStringSubmatch(a.text, -1) {
+		gist = append(gist, match[1]+match[2])
+	}
+	if len(gist) == 0 {
+		gist = []string{"NONE"}
+	}
+	for _, landmark := range landmarks.FindAllString(a.text, -1) {
+		gist = append(gist, strings.NewReplacer(`"`, "", ":[", "", "{", "", " ", "", "\n", "").Replace(landmark))
+	}
+	slices.Sort(gist)
+	return slices.Compact(gist)
+}
+
+// reached is the gist of a turn.
+func reached(t turn) []string {
+	gist := []string{kmsg.NameForKey(t.request.Key())}
+	if len(t.answers) > 0 && t.answers[0].step != probe {
+		gist = append(gist, t.answers[0].gist()...)
+	}
+	return gist
+}
+
+func (t *tally) report() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%d sequences, %d requests and %d probes; %d sequences ended at a random choice of Kafka's\n", t.sequences, t.requests, t.probes, t.byChance)
+	for _, api := range slices.Sorted(maps.Keys(t.answers)) {
+		fmt.Fprintf(&text, "%s: %s\n", api, strings.Join(counted(t.answers[api]), ", "))
+	}
+	fmt.Fprintf(&text, "Kinds of disagreement that did not repeat: %d\n%s\n", len(t.unrepeated), strings.Join(counted(t.unrepeated), "\n"))
+	fmt.Fprintf(&text, "Kinds of disagreement that did: %d\n%s", len(t.met), strings.Join(counted(t.met), "\n"))
+	return text.String()
+}
+
+func counted(counts map[string]int) (entries []string) {
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		entries = append(entries, fmt.Sprint(name, " ×", counts[name]))
+	}
+	return entries
+}
+
+func (o outcome) lastTurn() outcome {
+	last := len(o.ksim) - 1
+	return outcome{prefix: o.prefix, ksim: o.ksim[last:], kafka: o.kafka[last:]}
+}
+
+// describe writes a request down as it went over the wire, without the fields that have their default.
+func describe(prefix string, request kmsg.Request) string {
+	sent := kmsg.RequestForKey(request.Key())
+	sent.SetVersion(request.GetVersion())
+	must(sent.ReadFrom(request.AppendTo(nil)))
+	return kmsg.NameForKey(request.Key()) + strings.ReplaceAll(spell(reflect.ValueOf(sent)), prefix, "$")
+}
+
+func spell(value reflect.Value) string {
+	var parts []string
+	switch value = reflect.Indirect(value); {
+	case !value.IsValid():
+		return "null"
+	case value.Kind() == reflect.String:
+		return fmt.Sprintf("%.80q", value)
+	case value.Kind() == reflect.Array, value.Type() == reflect.TypeFor[[]byte]():
+		return fmt.Sprintf("<%.120x>", value)
+	case value.Kind() == reflect.Slice:
+		for i := range value.Len() {
+			parts = append(parts, spell(value.Index(i)))
+		}
+		return "[" + strings.Join(parts, " ") + "]"
+	case value.Kind() != reflect.Struct:
+		return fmt.Sprint(value)
+	}
+	defaults := reflect.New(value.Type())
+	defaults.Interface().(interface{ Default() }).Default()
+	for i := range value.NumField() {
+		if !reflect.DeepEqual(value.Field(i).Interface(), defaults.Elem().Field(i).Interface()) {
+			parts = append(parts, value.Type().Field(i).Name+":"+spell(value.Field(i)))
+		}
+	}
+	return "{" + strings.Join(parts, " ") + "}"
+}

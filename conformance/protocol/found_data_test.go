@@ -1,0 +1,162 @@
+package protocol
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/batch"
+)
+
+// The cases named found/ are where the differential search has seen ksim and Kafka part.
+
+// alsoTo adds an entry to a Produce of one topic.
+func alsoTo(request *kmsg.ProduceRequest, partition int32, encoded []byte) *kmsg.ProduceRequest {
+	request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.ProduceRequestTopicPartition{Partition: partition, Records: encoded})
+	return request
+}
+
+func init() {
+	add("found/null-records", func(s *session) {
+		t := s.topic()
+		do(s, 1, t.produce(7, nil))
+		do(s, 1, alsoTo(t.produce(0, nil), 0, records("a")))
+		send(s, 1, t.produce(0, nil)).Within(moment)
+	})
+	add("found/spoilt-compression", func(s *session) {
+		t := s.topic()
+		for codec := batch.Gzip; codec <= batch.Zstd; codec++ {
+			for _, spoil := range []func([]byte) []byte{
+				func([]byte) []byte { return nil },
+				func(b []byte) []byte { return b[:len(b)-1] },
+				func(b []byte) []byte { return slices.Concat(b, []byte("junk after the records")) },
+			} {
+				do(s, 1, t.produce(0, altered(batchOf(batch.Options{Codec: codec}, "a"), func(b *kmsg.RecordBatch) { b.Records = spoil(b.Records) })))
+			}
+		}
+		do(s, 1, t.fetch(0))
+	})
+	add("found/refused-entry-overrules-its-twin", func(s *session) {
+		t := s.topic()
+		do(s, 1, alsoTo(t.produce(0, []byte{}), 0, records("a")))
+		do(s, 1, alsoTo(t.produce(0, records("b")), 0, []byte{}))
+		do(s, 1, t.fetch(0))
+	})
+	add("found/unreadable-batch-fails-the-request", func(s *session) {
+		t := s.wideTopic()
+		do(s, 1, alsoTo(t.produce(1, records("a")), 0, altered(records("b"), func(b *kmsg.RecordBatch) { b.Magic = 3 })))
+	})
+	add("found/several-producers", func(s *session) {
+		t, p := s.wideTopic(), s.transactional("x")
+		other := p.inEpoch(1).write(t, 0, "b").Topics[0].Partitions[0].Records
+		do(s, 1, alsoTo(p.write(t, 0, "a"), 1, other))
+		do(s, 1, alsoTo(p.write(t, 0, "a"), 7, other))
+	})
+	add("found/unused-attributes", func(s *session) {
+		t := s.topic("message.timestamp.type=LogAppendTime")
+		s.fill(t, altered(records("a"), func(b *kmsg.RecordBatch) { b.Attributes |= 0x100 }))
+		do(s, 1, t.fetch(0))
+	})
+	add("found/highest-timestamp-below-the-start", func(s *session) {
+		t := s.topic()
+		s.fill(t, encode(batch.Options{}, stamped(9, "a")), encode(batch.Options{}, stamped(1, "b")))
+		do(s, 1, t.deleteRecords(0, 1))
+		do(s, 1, t.listOffset(highestTimestamp))
+	})
+	add("found/offsets-at-no-isolation-level", func(s *session) {
+		do(s, 1, with(s.missingTopic().listOffset(latest), func(r *kmsg.ListOffsetsRequest) { r.IsolationLevel, r.Topics[0].Partitions = 2, nil }))
+	})
+	add("found/producers-of-no-topic", func(s *session) { do(s, 1, s.missingTopic().describeProducers(0)) })
+}
+
+func init() {
+	inSession := func(id, epoch int32, request *kmsg.FetchRequest) *kmsg.FetchRequest {
+		request.SessionID, request.SessionEpoch = id, epoch
+		return request
+	}
+	add("found/negative-fetch-size", func(s *session) {
+		t := s.wideTopic()
+		s.fill(t, records("a"))
+		for _, order := range [][2]int32{{0, 1}, {1, 0}} {
+			do(s, 1, with(t.fetchAll(fetchFrom(order[0], 0), fetchFrom(order[1], 0)), func(r *kmsg.FetchRequest) { r.MaxBytes = -1 }))
+		}
+	})
+	add("found/failed-fetch-takes-its-epoch", func(s *session) {
+		t := s.topic()
+		id := do(s, 1, inSession(0, 0, t.fetch(0))).SessionID
+		do(s, 1, with(inSession(id, 1, t.fetch(0)), func(r *kmsg.FetchRequest) { r.IsolationLevel = 2 }))
+		do(s, 1, inSession(id, 1, t.fetch(0)))
+	})
+	add("found/session-forgets-what-it-lists", func(s *session) {
+		t := s.topic()
+		id := do(s, 1, inSession(0, 0, t.fetch(0))).SessionID
+		do(s, 1, with(inSession(id, 1, t.fetch(0)), func(r *kmsg.FetchRequest) {
+			r.ForgottenTopics = []kmsg.FetchRequestForgottenTopic{{Topic: t.name, Partitions: []int32{0}}}
+		}))
+	})
+	add("found/session-outlives-its-topic", func(s *session) {
+		t := s.wideTopic()
+		id := do(s, 1, at(13, inSession(0, 0, t.fetch(0)))).SessionID
+		quietly(s, 1, &kmsg.DeleteTopicsRequest{Version: 5, TopicNames: []string{t.name}, TimeoutMillis: 60_000})
+		s.Sync()
+		do(s, 1, at(13, inSession(id, 1, t.fetchAll(fetchFrom(1, 0)))))
+		s.wideTopic()
+		do(s, 1, at(13, inSession(id, 2, t.fetchAll())))
+	})
+	add("found/fetch-without-topic-id", func(s *session) {
+		do(s, 1, at(13, topic{}.fetch(0)))
+		do(s, 1, at(13, topic{}.fetchAll(fetchFrom(0, 0), fetchFrom(1, 0))))
+	})
+}
+
+func init() {
+	add("found/partition-added-twice", func(s *session) {
+		t, p := s.topic(), s.transactional("x")
+		do(s, p.coordinator, p.addPartitions(t, 0, 0))
+		do(s, p.coordinator, p.addPartitions(t, 0, 0, 7))
+	})
+	add("found/aborted-list-without-records", func(s *session) {
+		t, p := s.wideTopic("message.timestamp.type=LogAppendTime"), s.transactional("x")
+		quietly(s, 1, t.produce(1, records("a")))
+		s.open(p, t, 0, "b")
+		s.finish(p, p.end(abort))
+		do(s, 1, t.fetch(1))
+		for _, room := range []int32{0, 10} {
+			request := t.fetchAll(fetchFrom(1, 0), fetchFrom(0, 0))
+			request.IsolationLevel, request.Topics[0].Partitions[1].PartitionMaxBytes = 1, room
+			do(s, 1, request)
+		}
+	})
+	add("found/page-of-a-nameless-topic", func(s *session) {
+		do(s, 1, &kmsg.DescribeTopicPartitionsRequest{ResponsePartitionLimit: 9, Topics: []kmsg.DescribeTopicPartitionsRequestTopic{{}, {Topic: s.Name("t")}}})
+	})
+	add("found/marker-for-no-or-the-same-partition", func(s *session) {
+		t, p := s.topic(), s.idempotent()
+		mark := func(partitions ...int32) *kmsg.WriteTxnMarkersRequest {
+			topics := []kmsg.WriteTxnMarkersRequestMarkerTopic{{Topic: t.name, Partitions: partitions}}
+			return &kmsg.WriteTxnMarkersRequest{Version: 1, Markers: []kmsg.WriteTxnMarkersRequestMarker{{ProducerID: p.id, Topics: topics}}}
+		}
+		do(s, 1, mark())
+		do(s, 1, mark(7, 7))
+		send(s, 1, mark(0, 0)).Within(moment)
+	})
+	add("found/settings-of-no-such-type", func(s *session) {
+		do(s, 1, &kmsg.DescribeConfigsRequest{Version: 2, Resources: []kmsg.DescribeConfigsRequestResource{
+			{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: s.Name("t")}, {ResourceName: s.Name("t")},
+		}})
+	})
+	add("found/settings-replaced-twice", func(s *session) {
+		twice := slices.Repeat([]kmsg.AlterConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: s.Name("t")}}, 2)
+		send(s, 1, &kmsg.AlterConfigsRequest{Version: 1, Resources: twice}).Within(moment)
+	})
+	add("found/no-such-operation-on-a-setting", func(s *session) {
+		for _, names := range [][2]string{{"compression.type", "message.timestamp.type"}, {"message.timestamp.type", "compression.type"}} {
+			do(s, 1, &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{
+				{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: s.Name("other")},
+				{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: s.Name("t"), Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{
+					{Name: names[0], Op: 4, Value: new("a")}, {Name: names[1], Op: kmsg.IncrementalAlterConfigOpAppend, Value: new("a")},
+				}},
+			}})
+		}
+	})
+}

@@ -1,0 +1,34 @@
+package groups
+
+import (
+	"cmp"
+	"slices"
+	"unicode/utf16"
+)
+
+// JavaHash is the hash code of a string in Java, which decides where a group lives and how ties are broken.
+func JavaHash(s string) (hash int32) {
+	for _, unit := range utf16.Encode([]rune(s)) {
+		hash = 31*hash + int32(unit)
+	}
+	return hash
+}
+
+// HashOrder compares strings by their place in a small hash table of Java's.
+func HashOrder(a, b string) int {
+	bucket := func(name string) uint32 {
+		hash := uint32(JavaHash(name))
+		return (hash ^ hash>>16) % 16
+	}
+	return cmp.Compare(bucket(a), bucket(b))
+}
+
+// mostVoted gives a tie to the name that comes first in HashOrder. Without votes it is "".
+func mostVoted(votes map[string]int) string {
+	if len(votes) == 0 {
+		return ""
+	}
+	return slices.MinFunc(sortedKeys(votes), func(a, b string) int {
+		return cmp.Or(cmp.Compare(votes[b], votes[a]), HashOrder(a, b))
+	})
+}
