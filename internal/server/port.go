@@ -46,8 +46,15 @@ func (p *port) accept() error {
 	}
 	p.close()
 	p.open, p.listener, p.number = true, listener, listener.Addr().(*net.TCPAddr).Port
-	p.server.routines.Go(func() { p.acceptAll(listener) })
+	p.attend()
 	return nil
+}
+
+// attend takes the port's connections. Until the cluster is prepared, they wait in the system's backlog.
+func (p *port) attend() {
+	if listener := p.listener; listener != nil && p.server.prepared {
+		p.server.routines.Go(func() { p.acceptAll(listener) })
+	}
 }
 
 func (p *port) acceptAll(listener net.Listener) {

@@ -57,6 +57,7 @@ type Server struct {
 	occupied    map[origin]int // how many connections brokers have taken
 	// admitted is closed once clients may reach the cluster.
 	admitted chan struct{}
+	prepared bool // for the first time
 	waits    []*wait
 	notices  []string
 	broken   error
@@ -100,6 +101,12 @@ func (s *Server) Admit() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	close(s.admitted)
+	s.prepared = true
+	for _, ports := range s.ports {
+		for _, p := range ports.current {
+			p.attend()
+		}
+	}
 }
 
 // Do calls f with the cluster to itself, brought up to the present time.
@@ -115,7 +122,9 @@ func (s *Server) Do(f func(*core.Cluster) error) (err error) {
 		notices := s.notices
 		s.notices = nil
 		s.mu.Unlock()
-		s.tell(notices, broken)
+		if broken != nil || len(notices) > 0 {
+			s.tell(notices, broken)
+		}
 	}()
 	if s.done.Err() != nil {
 		return context.Cause(s.done)
