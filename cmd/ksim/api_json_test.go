@@ -32,7 +32,7 @@ var documents = map[string]any{
 	"ksim version: ":          versionInfo{},
 }
 
-// unpromisedJSON is the package whose JSON only its own page reads.
+// unpromisedJSON matches the files whose JSON only the timeline page reads.
 var unpromisedJSON = regexp.MustCompile(`timeline|control.records`)
 
 func jsonLines(t *testing.T) (lines []string) {
