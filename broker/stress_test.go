@@ -135,11 +135,11 @@ func TestAnyCallIsSafeFromAnyGoroutineAndFromAHook(t *testing.T) {
 	inParallel(len(calls), func(i int) { c.Close(); calls[i]() })
 }
 
-func TestCloseInterruptsAStepThatWouldTakeHours(t *testing.T) {
-	for _, step := range []string{"advance 1000h", "settle"} {
-		c, err := broker.New(broker.ManualClock(), broker.Set("replica.lag.time.max.ms=2000000000"), broker.Topic("orders"))
+func TestCloseInterruptsAStepThatWouldTakeLong(t *testing.T) {
+	for _, step := range []string{"advance 1000h", "settle", "cut 3 controller\nstop 3"} {
+		c, err := broker.New(broker.ManualClock(), broker.Set("replica.lag.time.max.ms=2000000000"), broker.Topic("orders", "replicas=1,2"))
 		equal(t, "error", err, nil)
-		equal(t, "error", c.Run(limited(t), "produce orders background rate=1000"), nil)
+		equal(t, "error", c.Run(limited(t), "produce orders background rate=100000"), nil)
 		result := make(chan error)
 		go func() { result <- c.Run(t.Context(), step) }()
 		eventually(t, func() string {

@@ -67,6 +67,7 @@ type Cluster struct {
 	// queue is cluster time. clientQueue is the time that real clients have lived through.
 	queue, clientQueue clock.Queue
 	skipped            time.Duration
+	ended              func() error
 	// hidden is the part of skipped that came after the first real client.
 	hidden      time.Duration
 	realClients bool

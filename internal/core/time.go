@@ -29,6 +29,12 @@ func (c *Cluster) Queue() *clock.Queue { return &c.queue }
 
 func (c *Cluster) nowMillis() int64 { return c.Date().UnixMilli() }
 
+// StopTimeWhen has time stand still once ended returns an error, so that a cluster which is being
+// closed does not first work through a long skip or a backlog. A nil ended never does.
+func (c *Cluster) StopTimeWhen(ended func() error) { c.ended = ended }
+
+func (c *Cluster) timeHasStopped() bool { return c.ended != nil && c.ended() != nil }
+
 // Run handles all that is due at the present instant. It must follow Connect, Submit and Close,
 // unless they were called from within the cluster.
 func (c *Cluster) Run() { c.runTo(c.queue.Now()) }
@@ -38,7 +44,7 @@ func (c *Cluster) runTo(end clock.Time) {
 	for {
 		c.queue.AdvanceTo(max(c.Now(), min(c.queue.Next(), end)))
 		c.reviewOutages()
-		if c.Now() >= end {
+		if c.Now() >= end || c.timeHasStopped() {
 			return
 		}
 	}
@@ -70,7 +76,7 @@ func (c *Cluster) SkipUntil(limit time.Duration, done func() bool) bool {
 	c.Run()
 	deadline := c.Now() + min(limit, MaxAge-c.Now())
 	for done == nil || !done() {
-		if c.Now() >= deadline {
+		if c.Now() >= deadline || c.timeHasStopped() {
 			return false
 		}
 		next := min(c.queue.Next(), deadline)
@@ -105,7 +111,7 @@ func (c *Cluster) SettleUnless(interrupted func() bool) error {
 	start, limit := c.Now(), max(settleLimit, 2*quiet)
 	for {
 		left := max(start, c.lastChange) + quiet - c.Now()
-		if left <= 0 || interrupted() {
+		if left <= 0 || interrupted() || c.timeHasStopped() {
 			return nil
 		}
 		if c.Now()-start >= limit {

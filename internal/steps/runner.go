@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -54,8 +55,15 @@ type Context struct {
 
 // Err tells a step to stop, because its caller has given up or its host has ended.
 func (ctx *Context) Err() error {
-	if err := ctx.Context.Err(); err != nil || ctx.Ended == nil {
+	if err := ctx.Context.Err(); err != nil {
 		return err
+	}
+	return ctx.hostErr()
+}
+
+func (ctx *Context) hostErr() error {
+	if ctx.Ended == nil {
+		return nil
 	}
 	return ctx.Ended()
 }
@@ -72,7 +80,9 @@ func (ctx *Context) Do(f func(*core.Cluster) error) error {
 			ctx.traced = true
 			c.Record(trace.Event{Kind: trace.Step, Note: ctx.text()})
 		}
-		return f(c)
+		c.StopTimeWhen(ctx.Ended)
+		err := f(c)
+		return cmp.Or(ctx.hostErr(), err)
 	})
 }
 
