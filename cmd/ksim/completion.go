@@ -28,27 +28,35 @@ func addHelpAndCompletion(root *cobra.Command) {
 			command.Example = example
 		}
 	}
-	var settings []string
-	for _, setting := range config.Brokers.All() {
-		if config.HasEffect(setting.Name) {
-			settings = append(settings, setting.Name+"=")
-		}
-	}
 	for _, command := range root.Commands() {
-		completeFlag(command, "example", exampleNames()...)
+		completeFlagFrom(command, "example", exampleNames)
 		completeFlag(command, "fail-on", findingNames()...)
 		completeFlag(command, "faults", chaos.Kinds()...)
-		completeFlag(command, "set", settings...)
+		completeFlagFrom(command, "set", effectiveSettings)
 		completeFlag(command, "acks", "0", "1", "all")
 	}
 }
 
+func effectiveSettings() (words []string) {
+	for _, setting := range config.Brokers.All() {
+		if config.HasEffect(setting.Name) {
+			words = append(words, setting.Name+"=")
+		}
+	}
+	return words
+}
+
 // completeFlag offers words for a flag, also after a comma. It passes over a command without that flag.
 func completeFlag(command *cobra.Command, name string, words ...string) {
+	completeFlagFrom(command, name, func() []string { return words })
+}
+
+// completeFlagFrom is completeFlag for words that would be costly to list at each start of ksim.
+func completeFlagFrom(command *cobra.Command, name string, words func() []string) {
 	_ = command.RegisterFlagCompletionFunc(name, func(_ *cobra.Command, _ []string, begun string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		listed := begun[:strings.LastIndex(begun, ",")+1]
 		var lists []string
-		for _, word := range words {
+		for _, word := range words() {
 			lists = append(lists, listed+word)
 		}
 		return offer(lists, begun)
