@@ -140,7 +140,7 @@ func TestCloseInterruptsAStepThatWouldTakeLong(t *testing.T) {
 		c, err := broker.New(broker.ManualClock(), broker.Set("replica.lag.time.max.ms=2000000000"), broker.Topic("orders", "replicas=1,2"))
 		equal(t, "error", err, nil)
 		equal(t, "error", c.Run(limited(t), "produce orders background rate=100000"), nil)
-		result := make(chan error)
+		result, began := make(chan error), c.Now()
 		go func() { result <- c.Run(t.Context(), step) }()
 		eventually(t, func() string {
 			if stacks := make([]byte, 1<<20); bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("SkipUntil")) {
@@ -150,5 +150,8 @@ func TestCloseInterruptsAStepThatWouldTakeLong(t *testing.T) {
 		})
 		c.Close()
 		wantError(t, <-result, "the cluster is closed")
+		if skipped := c.Now().Sub(began); skipped >= 5*time.Minute { // the wait of stop, which is the shortest
+			t.Errorf("%s went on for %v of cluster time", step, skipped)
+		}
 	}
 }
