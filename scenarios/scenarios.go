@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,7 +16,8 @@ import (
 
 // Run runs each script that matches a pattern, such as "testdata/*.ksim", as a subtest on a fresh
 // cluster. It fails the test if none matches. If the environment variable KSIM_HTML names a folder,
-// each script's timeline is written there, as NAME.html.
+// each script's timeline is written there, as NAME.html or, if the pattern has matched that name
+// in another folder already, as NAME.2.html and so on.
 func Run(t *testing.T, glob string) {
 	t.Helper()
 	paths, err := filepath.Glob(glob)
@@ -25,15 +27,20 @@ func Run(t *testing.T, glob string) {
 	if len(paths) == 0 {
 		t.Fatalf("no script matches %s", glob)
 	}
+	seen := map[string]int{}
 	for _, path := range paths {
+		page := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+		if seen[page]++; seen[page] > 1 {
+			page += "." + strconv.Itoa(seen[page])
+		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Helper()
-			runFile(t, path, os.Getenv("KSIM_HTML"))
+			runFile(t, path, os.Getenv("KSIM_HTML"), page+".html")
 		})
 	}
 }
 
-func runFile(t *testing.T, path, pageFolder string) {
+func runFile(t *testing.T, path, pageFolder, page string) {
 	t.Helper()
 	source := script.File(path)
 	source.Timeline = pageFolder != ""
@@ -42,8 +49,7 @@ func runFile(t *testing.T, path, pageFolder string) {
 		t.Error(result.Explanation())
 	}
 	if result.Timeline != nil {
-		name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) + ".html"
-		if err := timeline.WriteFile(filepath.Join(pageFolder, name), result.Timeline); err != nil {
+		if err := timeline.WriteFile(filepath.Join(pageFolder, page), result.Timeline); err != nil {
 			t.Errorf("KSIM_HTML: %v", err)
 		}
 	}
