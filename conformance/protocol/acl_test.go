@@ -76,7 +76,8 @@ func init() {
 			do(s, 1, describeACLs(t.name, pattern))
 		}
 	})
-	secured.add("acls/wrong-rules", func(s *session) {
+	// Kafka 3.6 stores a rule with a wrong principal, and then fails on it.
+	secured.addAlone("acls/wrong-rules", func(s *session) {
 		for _, change := range []func(*rule){
 			func(r *rule) { r.ResourceName = "" },
 			func(r *rule) { r.Principal = "alice" },
@@ -90,6 +91,7 @@ func init() {
 			change(&wrong)
 			do(s, 1, createACLs(wrong))
 		}
+		quietly(s, 1, deleteACLs(s.missingTopic().name))
 	})
 }
 

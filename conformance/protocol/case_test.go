@@ -20,7 +20,7 @@ type testCase struct {
 	// name is AREA/WHAT. An area is a file of recordings.
 	name  string
 	setup *setup
-	// alone is for a case that changes the whole cluster. It must undo that.
+	// alone is for a case that would disturb others. It must undo any change to the whole cluster.
 	alone bool
 	talk  func(*session)
 }
@@ -59,6 +59,8 @@ func (u *setup) add(name string, talk func(*session)) {
 type target struct {
 	*observe.Cluster
 	versions map[kmsg.Key][2]int16
+	// stop, if set, ends the cluster once its cases have run.
+	stop func()
 	// leaders is set for a cluster that does not choose leaders by the replica assignment.
 	leaders interface {
 		LeaderFor(topic string, partition int32) int32
@@ -215,6 +217,9 @@ func runCases(t *testing.T, atOnce int, start func(*testing.T, *setup) *target, 
 			if c.setup == u && c.alone {
 				run(c)
 			}
+		}
+		if cluster != nil && cluster.stop != nil {
+			cluster.stop()
 		}
 	}
 }

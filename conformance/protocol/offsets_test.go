@@ -87,7 +87,8 @@ func init() {
 		do(s, g.coordinator, m.commit(t, 1))
 		do(s, g.coordinator, s.joined(m).commit(t, 2))
 	})
-	addOffsets("go-with-their-topic", func(s *session, g group, t topic) {
+	plain.addAlone("offsets/go-with-their-topic", func(s *session) {
+		g, t := s.group("g"), s.wideTopic()
 		do(s, g.coordinator, g.commit(t, 5))
 		quietly(s, 1, deleteTopics(5, t.name))
 		await(s, g.coordinator, g.offsets(t, 0), func(r *kmsg.OffsetFetchResponse) bool { return r.Groups[0].Topics[0].Partitions[0].Offset != 5 })

@@ -23,11 +23,17 @@ func startKafka(t *testing.T, r release, u *setup) *target {
 		return connect(t, u, strings.Split(running, ","))
 	}
 	config := kafka.Config{Version: r.version, Settings: slices.Concat(patient, u.settings)}
-	if !u.secure {
-		return connect(t, u, config.Start(t).Addrs())
+	addrs := (*kafka.Cluster).Addrs
+	if u.secure {
+		config.Users, config.Authorizer, config.SuperUsers, addrs = passwords, true, []string{admin}, (*kafka.Cluster).SASLAddrs
 	}
-	config.Users, config.Authorizer, config.SuperUsers = passwords, true, []string{admin}
-	return connect(t, u, config.Start(t).SASLAddrs())
+	cluster, err := config.New(t.Context())
+	must(t, err)
+	stop := sync.OnceFunc(cluster.Close)
+	t.Cleanup(stop)
+	to := connect(t, u, addrs(cluster))
+	to.stop = stop
+	return to
 }
 
 // TestRecord writes down Kafka's answers to the selected cases, and keeps the recordings of the others.

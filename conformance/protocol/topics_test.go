@@ -98,8 +98,9 @@ func init() {
 	})
 }
 
+// These run alone, since Kafka 3 drops all empty groups whenever a topic is deleted.
 func init() {
-	add("delete-topics/every-version", func(s *session) {
+	plain.addAlone("delete-topics/every-version", func(s *session) {
 		for _, v := range s.versions(kmsg.DeleteTopics) {
 			name := s.Name(fmt.Sprint("t", v))
 			quietly(s, 1, createTopics(4, countedTopic(name, 1, 1)))
@@ -107,20 +108,20 @@ func init() {
 			do(s, 1, deleteTopics(v, name))
 		}
 	})
-	add("delete-topics/by-id", func(s *session) {
+	plain.addAlone("delete-topics/by-id", func(s *session) {
 		t := s.topic()
 		for _, named := range []kmsg.DeleteTopicsRequestTopic{{}, {Topic: &t.name, TopicID: t.id}, {TopicID: t.id}, {TopicID: t.id}} {
 			do(s, 1, with(deleteTopics(6), func(r *kmsg.DeleteTopicsRequest) { r.Topics = append(r.Topics, named) }))
 		}
 	})
-	add("delete-topics/named-twice", func(s *session) {
+	plain.addAlone("delete-topics/named-twice", func(s *session) {
 		t := s.topic()
 		do(s, 1, deleteTopics(5, t.name, t.name))
 		do(s, 1, with(deleteTopics(6, t.name), func(r *kmsg.DeleteTopicsRequest) {
 			r.Topics = append(r.Topics, kmsg.DeleteTopicsRequestTopic{TopicID: t.id})
 		}))
 	})
-	add("delete-topics/and-create-again", func(s *session) {
+	plain.addAlone("delete-topics/and-create-again", func(s *session) {
 		old := s.filledTopic()
 		do(s, 1, metadataOf(old.name))
 		do(s, 1, deleteTopics(6, old.name))
@@ -128,7 +129,7 @@ func init() {
 		do(s, 1, old.listOffset(latest))
 		do(s, 1, at(13, old.fetch(0)))
 	})
-	add("delete-topics/ends-a-waiting-fetch", func(s *session) {
+	plain.addAlone("delete-topics/ends-a-waiting-fetch", func(s *session) {
 		t := s.topic()
 		parked := send(s, 1, waiting(50_000, 1, t.fetch(0)))
 		parked.Within(moment)
