@@ -127,6 +127,14 @@ func (c *Coordinator) AdmitFetch(req kmsg.OffsetFetchRequestGroup, stable bool) 
 	return s.checkEpoch(*req.MemberID, req.MemberEpoch)
 }
 
+// shown returns the partitions that ConsumerGroupDescribe lists as a member's.
+func (c *Coordinator) shown(h holding) share {
+	if c.env.EarlyConsumerGroups {
+		return h.assigned
+	}
+	return h.held()
+}
+
 // text returns "" for nil.
 func text(s *string) string { return *cmp.Or(s, new("")) }
 
@@ -155,7 +163,7 @@ func (g *consumerGroup) remove(why string, members ...string) (refusal int16) {
 	if d.mayDowngrade() {
 		return d.downgrade(true)
 	}
-	if d.raiseEpoch("a member was removed"); len(d.order) == 0 {
+	if d.raiseEpoch("a member was removed"); len(d.order) == 0 && !g.c.env.EarlyConsumerGroups {
 		d.put(targetVersionKey, "", &targetVersion{epoch: d.version.epoch}) // the next to join need not wait
 	}
 	return d.store()
@@ -246,7 +254,7 @@ func (c *Coordinator) DescribeConsumers(d *kmsg.ConsumerGroupDescribeResponseGro
 		m := kmsg.ConsumerGroupDescribeResponseGroupMember{
 			MemberID: id, InstanceID: p.instanceID, RackID: p.rack, MemberEpoch: h.epoch, ClientID: p.clientID, ClientHost: p.host,
 			SubscribedTopics: p.topics, SubscribedTopicRegex: &p.regex,
-			Assignment:       kmsg.Assignment{TopicPartitions: h.held().named(c.image())},
+			Assignment:       kmsg.Assignment{TopicPartitions: c.shown(h).named(c.image())},
 			TargetAssignment: kmsg.Assignment{TopicPartitions: s.targets[id].named(c.image())},
 		}
 		if p.classic == nil {

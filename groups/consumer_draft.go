@@ -21,7 +21,11 @@ type draft struct {
 
 func (g *consumerGroup) draft() *draft {
 	if g.state() == nil {
-		return &draft{consumerState: newConsumerState(), c: g.c, g: g, copied: true}
+		s := newConsumerState()
+		if g.c.env.EarlyConsumerGroups {
+			s.version.epoch, s.targetVersion.epoch = 0, 0
+		}
+		return &draft{consumerState: s, c: g.c, g: g, copied: true}
 	}
 	return &draft{consumerState: g.state(), c: g.c, g: g}
 }

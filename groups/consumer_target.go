@@ -29,7 +29,7 @@ func (d *draft) update(from Caller, id string, p profile, owned share) {
 		cause = id + " joins"
 	}
 	switch offset := d.c.image().Offset; {
-	case !slices.Equal(p.topics, old.topics), p.regex != old.regex && (matched || p.regex == ""):
+	case d.version.epoch == 0, !slices.Equal(p.topics, old.topics), p.regex != old.regex && (matched || p.regex == ""):
 		d.raiseEpoch(cause)
 	case assignor != "" && assignor != d.c.chooseAssignor(d.consumerState):
 		d.raiseEpoch("its members prefer another assignor")

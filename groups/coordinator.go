@@ -49,6 +49,8 @@ type Environment struct {
 	Settings config.Levels
 	// ExactCommitEpoch refuses every commit from an older epoch of a KIP-848 member.
 	ExactCommitEpoch bool
+	// EarlyConsumerGroups gives KIP-848 groups the epochs and descriptions of Kafka 4.0.
+	EarlyConsumerGroups bool
 }
 
 // SimulatedHost is the address of simulated clients. A new coordinator knows them by it.

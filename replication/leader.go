@@ -19,6 +19,8 @@ type Leader struct {
 
 	// LaxMinISR is min.insync.replicas as before Kafka 3.7: not capped, and no bar to the high watermark.
 	LaxMinISR bool
+	// AnyFirstSequence lets an unknown producer begin a version 2 transaction at any sequence, as in Kafka 4.0.
+	AnyFirstSequence bool
 
 	id             int32
 	log            *Log

@@ -94,7 +94,7 @@ func init() {
 			r.ForgottenTopics = []kmsg.FetchRequestForgottenTopic{{Topic: t.name, Partitions: []int32{0}}}
 		}))
 	})
-	add("found/session-outlives-its-topic", func(s *session) {
+	plain.addAlone("found/session-outlives-its-topic", func(s *session) {
 		t := s.wideTopic()
 		id := do(s, 1, at(13, inSession(0, 0, t.fetch(0)))).SessionID
 		quietly(s, 1, &kmsg.DeleteTopicsRequest{Version: 5, TopicNames: []string{t.name}, TimeoutMillis: 60_000})

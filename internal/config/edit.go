@@ -42,7 +42,7 @@ func (c *Catalog) Edit(values Values, edits []Edit) (Values, error) {
 			edited[e.Name] = e.Value
 		case e.Op == Delete:
 			delete(edited, e.Name)
-		case s == nil || s.Type != List || c != Topics && c != Brokers:
+		case s == nil || s.Type != List || c.kind != Topics.kind && c != Brokers:
 			return nil, fmt.Errorf("only lists of topics' and brokers' settings can be appended to or subtracted from, and the %s setting %s is not one", c.kind, e.Name)
 		default:
 			list, ok := edited[e.Name]

@@ -129,3 +129,11 @@ func (v Value) Bool() bool { return strings.EqualFold(string(v), "true") }
 
 // List reads a list.
 func (v Value) List() []string { return SplitList(string(v)) }
+
+// LogDirs returns a broker's log directories.
+func (l Levels) LogDirs() []string {
+	if dirs := l.BrokerValue("log.dirs").List(); len(dirs) > 0 {
+		return dirs
+	}
+	return l.BrokerValue("log.dir").List()
+}

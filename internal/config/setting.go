@@ -88,13 +88,22 @@ func (c *Catalog) Find(name string) *Setting {
 	return &c.settings[i]
 }
 
-// WithMinimums returns the catalog with other lower bounds for the named settings.
-func (c *Catalog) WithMinimums(minimums Values) *Catalog {
-	if len(minimums) == 0 {
+// Changes says how the catalog of an older release differs.
+type Changes struct {
+	Minimums Values // other lower bounds
+	Lacks    []string
+	Has      []Setting
+}
+
+// With returns the catalog after the changes.
+func (c *Catalog) With(changes Changes) *Catalog {
+	if len(changes.Minimums)+len(changes.Lacks)+len(changes.Has) == 0 {
 		return c
 	}
-	changed := &Catalog{c.kind, slices.Clone(c.settings), c.index}
-	for name, least := range minimums {
+	settings := slices.DeleteFunc(slices.Concat(c.settings, changes.Has), func(s Setting) bool { return slices.Contains(changes.Lacks, s.Name) })
+	slices.SortFunc(settings, func(a, b Setting) int { return strings.Compare(a.Name, b.Name) })
+	changed := newCatalog(c.kind, settings)
+	for name, least := range changes.Minimums {
 		mustFind(changed, name).Min = least
 	}
 	return changed

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -11,9 +12,12 @@ import (
 
 const minISRSetting = "min.insync.replicas"
 
+// TopicCatalog returns the settings that topics have in this cluster's release.
+func (c *Controller) TopicCatalog() *config.Catalog { return cmp.Or(c.TopicSettings, config.Topics) }
+
 // CheckTopicConfig says why no topic of this cluster can have these settings.
 func (c *Controller) CheckTopicConfig(values config.Values) error {
-	return config.Topics.WithMinimums(c.TopicMinimums).Check(values)
+	return c.TopicCatalog().Check(values)
 }
 
 // SetTopicConfig replaces the settings of an existing topic with checked values.

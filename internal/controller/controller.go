@@ -42,8 +42,8 @@ type Options struct {
 	FirstProducerID int64
 	// IgnoresUncleanSetting takes all effect from unclean.leader.election.enable.
 	IgnoresUncleanSetting bool
-	// TopicMinimums holds the topic settings whose lower bound differs from the catalog's.
-	TopicMinimums config.Values
+	// TopicSettings is the catalog of an older release, or nil.
+	TopicSettings *config.Catalog
 }
 
 // Controller is the one controller of a cluster.

@@ -174,7 +174,7 @@ func (p *process) alterAtController(c *controller.Controller, a *alteration, dry
 
 func alterTopic(c *controller.Controller, a *alteration, dryRun bool) *code.Error {
 	topic := c.Image().Topic(a.name)
-	values, err := a.apply(config.Topics, c.Levels(topic).Topic)
+	values, err := a.apply(c.TopicCatalog(), c.Levels(topic).Topic)
 	if err == nil {
 		err = refusalFor(code.InvalidConfig, c.CheckTopicConfig(values))
 	}

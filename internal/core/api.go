@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/ksim/ksim/internal/code"
 )
 
 // api is one kind of request that brokers serve.
@@ -47,15 +45,14 @@ func (r *Request) dispatch() {
 		return
 	}
 	if needsZooKeeper(r.Body) {
-		refusal := mirror(r.Body)
-		r.stamp(refusal, func(entry, subject) *code.Error { return &code.Error{Code: code.UnsupportedVersion} })
-		r.answer(refusal)
+		r.refuseForZooKeeper()
 		return
 	}
 	r.passThrough(p.cluster.Faults())
 }
 
 func (r *Request) handle() {
+	r.answerAsRelease()
 	if !r.conn.guarded || r.authorize() {
 		apis[r.Body.Key()].handle(r.conn.proc, r)
 	}

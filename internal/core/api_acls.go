@@ -9,6 +9,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 )
 
 func init() {
@@ -69,7 +70,11 @@ func (p *process) createACLs(r *Request, req *kmsg.CreateACLsRequest) {
 	resp := &kmsg.CreateACLsResponse{Results: make([]kmsg.CreateACLsResponseResult, len(entries))}
 	var valid []acl.Entry
 	for i, e := range entries {
-		switch err := e.Check(); {
+		checked := e
+		if p.cluster.release.Has(release.AnyPrincipal) {
+			checked.Principal = acl.Anonymous
+		}
+		switch err := checked.Check(); {
 		case e.IsFilter():
 			p.cluster.Notice(p.id, "refuses the ACLs of client %q: %v", r.ClientID, err)
 			r.refuseWhole(&code.Error{Code: code.UnknownServerError})

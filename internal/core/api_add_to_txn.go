@@ -7,6 +7,7 @@ import (
 
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/txn"
 )
 
@@ -80,7 +81,9 @@ func (p *process) addPartitions(from txn.Caller, partitions []txn.Partition, ver
 		refuseRest(refusal)
 	case verifyOnly:
 		for i, wanted := range partitions {
-			refusals[i] = c.Verify(from, wanted)
+			if refusals[i] = c.Verify(from, wanted); refusals[i] == code.TransactionAbortable && p.cluster.release.Has(release.EarlyVerification) {
+				refusals[i] = code.InvalidTxnState
+			}
 		}
 		done()
 	default:

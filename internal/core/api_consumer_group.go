@@ -9,6 +9,7 @@ import (
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/release"
 )
 
 func init() {
@@ -36,11 +37,12 @@ func (p *process) refuseConsumerProtocol(why string) *code.Error {
 }
 
 func (p *process) consumerGroupHeartbeat(r *Request, req *kmsg.ConsumerGroupHeartbeatRequest) {
+	invalid := groups.CheckHeartbeat(req, p.setting("group.consumer.assignors").List())
 	if err := p.checkConsumerProtocol(); err != nil {
 		r.answer(groups.RefuseHeartbeat(err))
-	} else if err := groups.CheckHeartbeat(req, p.setting("group.consumer.assignors").List()); err != nil {
-		r.answer(groups.RefuseHeartbeat(err))
-	} else if c, refusal := p.groupCoordinator(req.Group); c == nil {
+	} else if c, refusal := p.groupCoordinator(req.Group); invalid != nil && (c != nil || !p.cluster.release.Has(release.EarlyConsumerGroups)) {
+		r.answer(groups.RefuseHeartbeat(invalid))
+	} else if c == nil {
 		r.answer(&kmsg.ConsumerGroupHeartbeatResponse{ErrorCode: refusal})
 	} else {
 		from, guard := r.groupCaller(), r.guard(p.image)

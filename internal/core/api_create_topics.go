@@ -6,6 +6,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/release"
 )
 
 func init() { serve(kmsg.CreateTopics, 2, 7, (*process).createTopics) }
@@ -15,7 +16,7 @@ var errNoController = code.Errorf(code.RequestTimedOut, "the broker cannot reach
 func (p *process) createTopics(r *Request, req *kmsg.CreateTopicsRequest) {
 	var resp *kmsg.CreateTopicsResponse
 	p.forward(
-		func(c *controller.Controller) { resp = createTopics(c, req) },
+		func(*controller.Controller) { resp = p.cluster.createTopics(req) },
 		func() { r.answer(resp) },
 		func() { r.answer(refuseCreateTopics(req, errNoController)) },
 	)
@@ -36,24 +37,24 @@ func createTopicResult(name string, err *code.Error) kmsg.CreateTopicsResponseTo
 	return result
 }
 
-func createTopics(c *controller.Controller, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
+func (c *Cluster) createTopics(req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
 	mentions, partitions := map[string]int{}, 0
 	for _, t := range req.Topics {
 		mentions[t.Topic]++
 		if count := max(len(t.ReplicaAssignment), int(t.NumPartitions)); count > 0 {
 			partitions += count
 		} else if t.NumPartitions == -1 {
-			partitions += c.Levels(nil).BrokerValue("num.partitions").Count()
+			partitions += c.controller.Levels(nil).BrokerValue("num.partitions").Count()
 		}
 	}
-	if partitions > controller.MaxPartitionsPerRequest {
+	if partitions > controller.MaxPartitionsPerRequest && !c.release.Has(release.LaxTopicCreation) {
 		return refuseCreateTopics(req, code.Errorf(code.PolicyViolation, "one request may create %d partitions, not %d", controller.MaxPartitionsPerRequest, partitions))
 	}
 	resp := kmsg.NewPtrCreateTopicsResponse()
 	for _, t := range req.Topics {
 		switch n := mentions[t.Topic]; {
 		case n == 1:
-			resp.Topics = append(resp.Topics, createTopic(c, t, req.ValidateOnly))
+			resp.Topics = append(resp.Topics, c.createRequestedTopic(t, req.ValidateOnly))
 		case n > 1:
 			resp.Topics = append(resp.Topics, createTopicResult(t.Topic, code.Errorf(code.InvalidRequest, "the request names the topic more than once")))
 			mentions[t.Topic] = 0
@@ -62,21 +63,24 @@ func createTopics(c *controller.Controller, req *kmsg.CreateTopicsRequest) *kmsg
 	return resp
 }
 
-func createTopic(c *controller.Controller, t kmsg.CreateTopicsRequestTopic, dryRun bool) kmsg.CreateTopicsResponseTopic {
-	if err := c.CheckNewName(t.Topic); err != nil {
+func (c *Cluster) createRequestedTopic(t kmsg.CreateTopicsRequestTopic, dryRun bool) kmsg.CreateTopicsResponseTopic {
+	if t.Topic == metadataTopic && c.release.Has(release.LaxTopicCreation) {
+		return createTopicResult(t.Topic, code.Errorf(code.TopicAuthorizationFailed, "no client may create %s", metadataTopic))
+	}
+	if err := c.controller.CheckNewName(t.Topic); err != nil {
 		return createTopicResult(t.Topic, err)
 	}
 	spec, err := topicSpec(t)
 	if err != nil {
 		return createTopicResult(t.Topic, err)
 	}
-	topic, err := c.CreateTopic(spec, dryRun)
+	topic, err := c.controller.CreateTopic(spec, dryRun)
 	result := createTopicResult(t.Topic, err)
 	if err != nil {
 		return result
 	}
 	result.TopicID, result.NumPartitions, result.ReplicationFactor = topic.ID, int32(len(topic.Partitions)), int16(len(topic.Partitions[0].Replicas))
-	for _, d := range describeSettings(config.Topics, c.Levels(topic), config.FromTopic) {
+	for _, d := range c.describeTopicSettings(c.controller.Levels(topic)) {
 		if given, ok := spec.Config[d.Name]; ok {
 			d.Value = &given // only DescribeConfigs normalises
 		}

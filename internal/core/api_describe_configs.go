@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 )
 
 func init() { serve(kmsg.DescribeConfigs, 1, 4, (*process).describeConfigs) }
@@ -66,7 +67,7 @@ func (p *process) describeResource(kind kmsg.ConfigResourceType, name string) ([
 		if topic == nil {
 			return nil, &code.Error{Code: code.UnknownTopicOrPartition}
 		}
-		return describeSettings(config.Topics, p.levels(topic), config.FromTopic), nil
+		return p.cluster.describeTopicSettings(p.levels(topic)), nil
 	case kind == kmsg.ConfigResourceTypeBroker && name == "":
 		return describeClusterSettings(p.image.ClusterConfig), nil
 	}
@@ -75,7 +76,11 @@ func (p *process) describeResource(kind kmsg.ConfigResourceType, name string) ([
 	}
 	switch kind {
 	case kmsg.ConfigResourceTypeGroupConfig:
-		return describeSettings(config.Groups, p.resourceLevels(kind, name), config.FromGroup), nil
+		settings := describeSettings(config.Groups, p.resourceLevels(kind, name), config.FromGroup)
+		if p.cluster.release.Has(release.GroupSettingsStandAlone) {
+			settings = standingAlone(settings)
+		}
+		return settings, nil
 	case kmsg.ConfigResourceTypeClientMetrics:
 		return describeSettings(config.ClientMetrics, p.resourceLevels(kind, name), config.FromClientMetrics), nil
 	case kmsg.ConfigResourceTypeBrokerLogger:
@@ -83,13 +88,17 @@ func (p *process) describeResource(kind kmsg.ConfigResourceType, name string) ([
 	}
 	levels := p.levels(nil)
 	levels.Static = merged(levels.Static, config.Values{"node.id": name, "broker.id": name, "process.roles": "broker"})
-	return describeBrokerSettings(levels), nil
+	return withReleaseDefaults(p.cluster.release, describeBrokerSettings(levels)), nil
+}
+
+func (c *Cluster) describeTopicSettings(levels config.Levels) []describedSetting {
+	return withReleaseDefaults(c.release, describeSettings(c.controller.TopicCatalog(), levels, config.FromTopic))
 }
 
 // checkResource refuses a resource that this broker cannot answer for.
 func (p *process) checkResource(kind kmsg.ConfigResourceType, name string) *code.Error {
 	switch {
-	case !slices.Contains(resourceKinds, kind):
+	case !slices.Contains(resourceKinds, kind), kind == kmsg.ConfigResourceTypeGroupConfig && p.cluster.release.Has(release.OldGroupCoordinator):
 		return code.Errorf(code.InvalidRequest, "there are no resources of type %d", kind)
 	case kind == kmsg.ConfigResourceTypeBroker && name == "":
 		return nil
@@ -120,6 +129,8 @@ func describeSettings(catalog *config.Catalog, levels config.Levels, own config.
 		})
 		if catalog == config.Groups && s.Inherits == "" {
 			entries = append(entries, config.Entry{Name: s.Name, Value: s.Default, Source: config.FromDefault})
+		} else if config.Topics.Find(s.Name) == nil && own == config.FromTopic { // only an older release has it, and its broker setting
+			entries = append(entries, config.Entry{Name: s.Inherits, Value: s.Default, Source: config.FromDefault})
 		}
 		if d := describeSetting(s, levels.Value(s), entries); isShown(s, d) {
 			described = append(described, d)

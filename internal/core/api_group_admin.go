@@ -8,6 +8,7 @@ import (
 
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/release"
 )
 
 func init() {
@@ -41,6 +42,9 @@ func (p *process) describeGroups(r *Request, req *kmsg.DescribeGroupsRequest) {
 
 func (p *process) listGroups(r *Request, req *kmsg.ListGroupsRequest) {
 	passes := func(filter []string, value string) bool {
+		if p.cluster.release.Has(release.ExactStateFilter) {
+			return len(filter) == 0 || slices.Contains(filter, value)
+		}
 		return len(filter) == 0 || slices.ContainsFunc(filter, func(s string) bool { return strings.EqualFold(strings.TrimSpace(s), value) })
 	}
 	resp := kmsg.NewPtrListGroupsResponse()

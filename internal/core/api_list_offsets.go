@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/replication"
 )
 
@@ -40,6 +41,8 @@ func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
 			switch name := (fetchedName{topic: t.Topic, index: asked.Partition}); {
 			case mentions[name] == 0:
 				continue
+			case mentions[name] > 1 && p.cluster.release.Has(release.RepeatsRepeatedPartitions):
+				result.ErrorCode = code.InvalidRequest
 			case mentions[name] > 1:
 				result.ErrorCode, mentions[name] = code.InvalidRequest, 0
 			default:
@@ -61,7 +64,8 @@ func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
 
 func (p *process) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) (replication.Found, int16) {
 	nothing := replication.Found{Offset: -1, Timestamp: -1, LeaderEpoch: -1}
-	if t := asked.Timestamp; t < 0 && (t <= -int64(len(firstVersionKnowing)) || req.Version < firstVersionKnowing[-t]) {
+	lax := p.cluster.release.Has(release.AnySpecialTimestamp)
+	if t := asked.Timestamp; t < 0 && !lax && (t <= -int64(len(firstVersionKnowing)) || req.Version < firstVersionKnowing[-t]) {
 		return nothing, code.UnsupportedVersion
 	}
 	find := p.leading
@@ -96,7 +100,7 @@ func (p *process) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked k
 		return replication.Found{Offset: limit, Timestamp: -1, LeaderEpoch: part.state.LeaderEpoch}, code.None
 	case t == maxTimestampOffset:
 		found, ok = log.Latest()
-	case t >= 0:
+	case t >= 0, lax && t < earliestLocalOffset:
 		found, ok = log.FirstAtOrAfter(t)
 	}
 	if !ok || found.Offset >= limit {

@@ -8,6 +8,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 )
 
 func init() { serve(kmsg.UpdateFeatures, 0, 2, (*process).updateFeatures) }
@@ -18,10 +19,14 @@ const (
 	unsafeDowngrade = 3
 )
 
-// updateFeatures makes all of the changes or none.
+// updateFeatures makes all of the changes or none, from Kafka 4.0 on.
 func (p *process) updateFeatures(r *Request, req *kmsg.UpdateFeaturesRequest) {
 	relay(r, func(c *controller.Controller) kmsg.Response {
 		resp := kmsg.NewPtrUpdateFeaturesResponse()
+		alone := p.cluster.release.Has(release.FeaturesFailAlone)
+		if alone {
+			resp.ErrorMessage = new("")
+		}
 		levels := map[string]int16{}
 		for _, update := range req.FeatureUpdates {
 			if req.Version == 0 {
@@ -29,11 +34,16 @@ func (p *process) updateFeatures(r *Request, req *kmsg.UpdateFeaturesRequest) {
 					update.UpgradeType++
 				}
 			}
-			if err := checkFeatureUpdate(p.cluster.features(), c.Image(), update); err != nil {
+			result := kmsg.UpdateFeaturesResponseResult{Feature: update.Feature, ErrorMessage: new(code.Name(code.None))}
+			switch err := checkFeatureUpdate(p.cluster.features(), c.Image(), update); {
+			case err == nil:
+				levels[update.Feature] = update.MaxVersionLevel
+			case alone:
+				result.ErrorCode, result.ErrorMessage = err.Wire()
+			default:
 				return &kmsg.UpdateFeaturesResponse{ErrorCode: err.Code, ErrorMessage: &err.Message}
 			}
-			levels[update.Feature] = update.MaxVersionLevel
-			resp.Results = append(resp.Results, kmsg.UpdateFeaturesResponseResult{Feature: update.Feature, ErrorMessage: new(code.Name(code.None))})
+			resp.Results = append(resp.Results, result)
 		}
 		if !req.ValidateOnly {
 			c.SetFeatures(levels)

@@ -123,7 +123,7 @@ func New(options Options) (*Cluster, error) {
 		SessionTimeout:  config.Levels{Static: c.static}.BrokerValue("broker.session.timeout.ms").Millis(),
 		ELR:             c.startsWith(metadata.ELRFeature),
 		FirstProducerID: options.FirstProducerID,
-		TopicMinimums:   kafka.TopicMinimums,
+		TopicSettings:   config.Topics.With(kafka.Topics),
 	})
 	for range options.Brokers {
 		if _, err := c.addNode(); err != nil {

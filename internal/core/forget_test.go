@@ -20,7 +20,7 @@ func TestWipedRecordsAreFreedAtOnce(t *testing.T) {
 	writer := l.dial(1)
 	writer.pending = append(writer.pending, &call{request: produceRequest("t", -1, nil)})
 	writer.conn.Submit(core.NewRequest(produceRequest("t", -1, records), "test")) // send would store a copy
-	for range 5 { // the audit recalls a producer's last few batches
+	for range 5 {                                                                 // the audit recalls a producer's last few batches
 		l.produce(1, -1, "later")
 	}
 	if runtime.GC(); first.Value() == nil {

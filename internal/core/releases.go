@@ -1,6 +1,8 @@
 package core
 
 import (
+	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -63,6 +65,12 @@ func (r Records) appendMessageSet(data []byte, fetchVersion int16) []byte {
 	format := int8(min(fetchVersion/2, 1))
 	for _, b := range r.Batches {
 		data = b.AppendMessageSet(data, format)
+	}
+	// Kafka fixes the size before it converts, and fills the rest with the start of a message that is too long.
+	if rest := r.Size() - len(data); rest > 0 {
+		const noOffset, leastBatchSize = math.MaxUint64, 61
+		filler := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, noOffset), uint32(max(rest+1, leastBatchSize)))
+		data = append(data, append(filler, make([]byte, rest)...)[:rest]...)
 	}
 	return data
 }

@@ -96,7 +96,10 @@ func (r Reply) Complete() kmsg.Response {
 	records := r.Records
 	for _, topic := range fetch.Topics {
 		for i := range topic.Partitions {
-			topic.Partitions[i].RecordBatches, records = records[0].encode(fetch.Version), records[1:]
+			if p := &topic.Partitions[i]; p.RecordBatches != nil {
+				p.RecordBatches = records[0].encode(fetch.Version)
+			}
+			records = records[1:]
 		}
 	}
 	return fetch

@@ -6,6 +6,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/txn"
 	"github.com/ksim/ksim/replication"
 )
@@ -86,6 +87,7 @@ func (pr *production) verify(proceed func()) {
 			if w.permit, w.early = pr.requestPermit(w, from); w.permit != nil {
 				opening = append(opening, w)
 			}
+			w.explained = w.early != nil && pr.proc.cluster.release.Has(release.EarlyVerification)
 		}
 	}
 	if len(opening) == 0 {

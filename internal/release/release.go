@@ -4,6 +4,8 @@ package release
 import (
 	"fmt"
 	"strings"
+
+	"github.com/ksim/ksim/internal/config"
 )
 
 // Range is the versions of an API, both ends included.
@@ -20,8 +22,9 @@ type Release struct {
 	Features map[string]Feature
 	// Defaults holds the broker settings whose default differs.
 	Defaults map[string]string
-	// TopicMinimums holds the topic settings whose lower bound differs.
-	TopicMinimums map[string]string
+	// Topics says how the topic settings differ.
+	Topics config.Changes
+	Quirks Quirks
 
 	// LaxMinISR lets the high watermark move under min ISR, so that a waiting write ends with
 	// NOT_ENOUGH_REPLICAS_AFTER_APPEND, and does not cap min.insync.replicas by the replica count.

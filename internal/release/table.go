@@ -1,10 +1,29 @@
 package release
 
+import (
+	"slices"
+
+	"github.com/ksim/ksim/internal/config"
+)
+
 // before4 holds the defaults that Kafka 4.0 changed.
-var before4 = map[string]string{"log.message.timestamp.after.max.ms": "9223372036854775807"}
+var before4 = map[string]string{"log.message.timestamp.after.max.ms": "9223372036854775807", "node.id": "-1"}
 
 // smallSegments is the bound on segment.bytes before it became 1 MiB.
 var smallSegments = map[string]string{"segment.bytes": "14"}
+
+// The topic settings that came after 4.0 and after 3.6, and those that 4.0 dropped. The last have no effect in ksim.
+var (
+	after40 = []string{"errors.deadletterqueue.group.enable", "max.decompressed.message.bytes", "remote.copy.lag.bytes", "remote.copy.lag.ms"}
+	after36 = slices.Concat(after40, []string{
+		"compression.gzip.level", "compression.lz4.level", "compression.zstd.level", "remote.log.copy.disable", "remote.log.delete.on.disable",
+	})
+	droppedIn4 = []config.Setting{
+		{Name: "message.downconversion.enable", Type: config.Boolean, Default: "true", Inherits: "log.message.downconversion.enable"},
+		{Name: "message.format.version", Type: config.String, Default: "3.0-IV1", Inherits: "log.message.format.version"},
+		{Name: "message.timestamp.difference.max.ms", Type: config.Long, Default: "9223372036854775807", Min: "0", Inherits: "log.message.timestamp.difference.max.ms"},
+	}
+)
 
 // releases is every way in which the releases that ksim offers differ, newest first. The API ranges
 // and features are what 4.0.2, 3.9.1 and 3.6.2 advertise, but that 4.0 lists Produce from v0 and takes it from v3.
@@ -13,7 +32,8 @@ var releases = []*Release{
 	{
 		Name:             "4.0",
 		Defaults:         map[string]string{"group.consumer.assignment.interval.ms": "0"},
-		TopicMinimums:    smallSegments,
+		Topics:           config.Changes{Minimums: smallSegments, Lacks: after40},
+		Quirks:           upTo40,
 		ExactCommitEpoch: true,
 		Features: map[string]Feature{
 			"metadata.version":                 {Min: 7, Max: 25, Level: 25},
@@ -36,7 +56,8 @@ var releases = []*Release{
 		Name:                  "3.9",
 		Features:              map[string]Feature{"metadata.version": {Min: 1, Max: 21, Level: 21}, "kraft.version": {Max: 1}},
 		Defaults:              before4,
-		TopicMinimums:         smallSegments,
+		Topics:                config.Changes{Minimums: smallSegments, Lacks: after40, Has: droppedIn4},
+		Quirks:                upTo39,
 		OldFetchRefusesZstd:   true,
 		GroupWritesNeedMinISR: true,
 		APIs: map[int16]Range{
@@ -53,7 +74,8 @@ var releases = []*Release{
 		Name:                  "3.6",
 		Features:              map[string]Feature{"metadata.version": {Min: 1, Max: 14, Level: 14}},
 		Defaults:              before4,
-		TopicMinimums:         smallSegments,
+		Topics:                config.Changes{Minimums: smallSegments, Lacks: after36, Has: droppedIn4},
+		Quirks:                upTo36,
 		OldFetchRefusesZstd:   true,
 		GroupWritesNeedMinISR: true,
 		LaxMinISR:             true,
