@@ -115,7 +115,7 @@ func (s *Server) Do(f func(*core.Cluster) error) (err error) {
 	defer func() {
 		var broken error
 		if p := recover(); p != nil {
-			broken = fmt.Errorf("ksim has a bug and has stopped: %v\n%s\nrecent events:\n%s", p, debug.Stack(), steps.RecentEvents(s.cluster, 50))
+			broken = fmt.Errorf("%w\nrecent events:\n%s", &steps.Crash{Value: p, Stack: debug.Stack()}, steps.RecentEvents(s.cluster, 50))
 			s.shutDown(broken)
 			s.broken, err = broken, broken
 		}
@@ -180,11 +180,15 @@ func (s *Server) Broken() error {
 
 // Inspect calls f, which must change nothing, with the cluster to itself. It works after Close too.
 func (s *Server) Inspect(f func(*core.Cluster)) {
-	if s.Do(func(c *core.Cluster) error { f(c); return nil }) != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		f(s.cluster)
+	if s.Do(func(c *core.Cluster) error { f(c); return nil }) == nil {
+		return
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.broken != nil {
+		defer func() { _ = recover() }() // the bug was reported with its trace, which a second panic would bury
+	}
+	f(s.cluster)
 }
 
 func (s *Server) tick() {

@@ -50,6 +50,17 @@ func TestFrozenHostChangesNoISRAndEvictsNoMember(t *testing.T) {
 	})
 }
 
+func TestAViewThatPanicsIsToldAndEndsOnlyTheServer(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		told := make(chan error, 1)
+		r.options.Broken = func(err error) { told <- err }
+		r.Inspect(func(*core.Cluster) { panic("a bad view") })
+		if err := <-told; !strings.Contains(err.Error(), "a bad view") {
+			t.Errorf("told %v", err)
+		}
+	})
+}
+
 func TestBrokenInvariantStopsTheServerAndIsTold(t *testing.T) {
 	for want, breach := range map[string]func(*core.Cluster){
 		"high watermark past the log end": func(*core.Cluster) { panic("high watermark past the log end") },
