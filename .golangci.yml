@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [long, clients, bench, adoption, kafka]
+  build-tags: [long, clients, bench, adoption, kafka, kfake, differential]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, gocritic, intrange, misspell, nolintlint, unconvert, usestdlibvars]

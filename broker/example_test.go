@@ -37,7 +37,7 @@ func Example() {
 
 	client, err := kgo.NewClient(kgo.SeedBrokers(c.Addrs()...))
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer client.Close()
 	client.ProduceSync(context.Background(), &kgo.Record{Topic: "orders", Value: []byte("tea")})

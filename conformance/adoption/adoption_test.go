@@ -1,3 +1,5 @@
+//go:build adoption
+
 // Package adoption checks what adding ksim does to a user's module.
 package adoption
 

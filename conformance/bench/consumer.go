@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"math"
@@ -35,7 +34,7 @@ type consumer struct {
 func newConsumer(c *cluster, source *producer) *consumer {
 	const mark = math.MaxInt64 - 1
 	frame := encode(fetchRequest(c.topic, mark, 0))
-	return &consumer{source, frame, frame[bytes.Index(frame, binary.BigEndian.AppendUint64(nil, mark)):]}
+	return &consumer{source, frame, within(frame, binary.BigEndian.AppendUint64(nil, mark))}
 }
 
 // readAll reads the log from its start, and checks each batch's offset, size and CRC field. Only if

@@ -71,6 +71,12 @@ func initProducer(c *conn) *kmsg.InitProducerIDResponse {
 	return call[*kmsg.InitProducerIDResponse](c, request)
 }
 
+// within returns the place of part in frame, so that it can be changed there.
+func within(frame, part []byte) []byte {
+	at := bytes.Index(frame, part)
+	return frame[at : at+len(part)]
+}
+
 func newProducer(c *cluster, s shape) *producer {
 	p := &producer{conn: c.dialLeader(), shape: s}
 	id := initProducer(p.conn)
@@ -78,7 +84,7 @@ func newProducer(c *cluster, s shape) *producer {
 
 	encoded := s.build(batch.Options{Producer: &batch.Producer{ID: id.ProducerID, Epoch: id.ProducerEpoch}})
 	p.frame = encode(produceRequest(kmsg.ProduceRequestTopic{Topic: c.topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: encoded}}}))
-	p.batch = p.frame[bytes.Index(p.frame, encoded):][:len(encoded)]
+	p.batch = within(p.frame, encoded)
 	p.firstCRC = binary.BigEndian.Uint32(encoded[crcAt:])
 	for bit := range p.crcFlips {
 		binary.BigEndian.PutUint32(encoded[sequenceAt:], 1<<bit)

@@ -123,7 +123,7 @@ func (s *shell) run(text string, inClone bool) error {
 			return fmt.Errorf("%w\n%s", err, s.output())
 		}
 		if strconv.Itoa(int(status)) != want {
-			return fmt.Errorf("%s ends with status %d, not %s:\n%s", text[statement.Pos().Offset():statement.End().Offset()], status, want, s.output())
+			return fmt.Errorf("%s ends with status %d, not %s:\n%s", text[statement.Pos().Offset():statement.End().Offset()], int(status), want, s.output())
 		}
 	}
 	return nil

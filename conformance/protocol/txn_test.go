@@ -171,8 +171,8 @@ func init() {
 		}
 		do(s, 1, t.fetchCommitted(0))
 	})
-	addTxn("txn/marker-refused", func(s *session, t topic, p producer) {
-		p = s.transactional("x")
+	addTxn("txn/marker-refused", func(s *session, t topic, _ producer) {
+		p := s.transactional("x")
 		s.open(p, t, 0, "a")
 		do(s, 1, p.inEpoch(0).abortMarker(1, t))
 		do(s, 2, p.abortMarker(1, t))

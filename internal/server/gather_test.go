@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -36,7 +37,7 @@ func TestGatheredFetchIsWhatKmsgWouldEncode(t *testing.T) {
 			response.Topics = append(response.Topics, topic)
 		}
 		first, others := encodeReply([]byte("head"), reply)
-		got := append(first, bytes.Join(others, nil)...)
+		got := slices.Concat(first, bytes.Join(others, nil))
 		if want := reply.Complete().AppendTo([]byte("head")); !bytes.Equal(got, want) {
 			t.Fatalf("the %d bytes differ from kmsg's %d", len(got), len(want))
 		}
