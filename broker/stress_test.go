@@ -35,10 +35,7 @@ func descriptors() int {
 }
 
 func TestThousandClustersShareNothingAndLeaveNothing(t *testing.T) {
-	clusters := make([]*broker.Cluster, 1000)
-	if testseed.RaceDetector() {
-		clusters = clusters[:100]
-	}
+	clusters := make([]*broker.Cluster, testseed.Repeats(1000))
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
 	t.Chdir(scratch)

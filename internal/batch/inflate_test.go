@@ -63,6 +63,7 @@ func TestBombIsRefusedWithoutBeingHeld(t *testing.T) {
 }
 
 func TestStreamThatIsMeasuredFirstComesOutWhole(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	for _, blocks := range []int{64, 65} {
 		out, err := Zstd.decompress(zstdZeros(20, blocks))
 		if err != nil || len(out) != blocks<<17 {

@@ -21,17 +21,30 @@ type describedSetting = kmsg.DescribeConfigsResponseResourceConfig
 const maxDescribedSettings = 1_000_000
 
 func (p *process) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) {
-	resp, total := kmsg.NewPtrDescribeConfigsResponse(), 0
+	type key struct {
+		kind kmsg.ConfigResourceType
+		name string
+	}
+	// Sizes come first, so that a request that repeats a resource is refused before the work is done.
+	sizes, total := map[key]int{}, 0
 	for _, resource := range req.Resources {
-		if !slices.Contains(resourceKinds, resource.ResourceType) {
-			r.refuseWhole(p.checkResource(resource.ResourceType, resource.ResourceName))
+		k := key{resource.ResourceType, resource.ResourceName}
+		if !slices.Contains(resourceKinds, k.kind) {
+			r.refuseWhole(p.checkResource(k.kind, k.name))
 			return
 		}
-		settings, err := p.describeResource(resource.ResourceType, resource.ResourceName)
-		if total += len(settings); total > maxDescribedSettings {
+		if _, known := sizes[k]; !known {
+			settings, _ := p.describeResource(k.kind, k.name)
+			sizes[k] = len(settings)
+		}
+		if total += sizes[k]; total > maxDescribedSettings {
 			r.reject(fmt.Sprintf("its DescribeConfigs names resources that have more than %d settings in all", maxDescribedSettings))
 			return
 		}
+	}
+	resp := kmsg.NewPtrDescribeConfigsResponse()
+	for _, resource := range req.Resources {
+		settings, err := p.describeResource(resource.ResourceType, resource.ResourceName)
 		result := kmsg.DescribeConfigsResponseResource{ResourceType: resource.ResourceType, ResourceName: resource.ResourceName}
 		result.ErrorCode, result.ErrorMessage = err.Wire()
 		result.ErrorMessage = cmp.Or(result.ErrorMessage, new(""))

@@ -3,10 +3,12 @@ package core_test
 import (
 	"testing"
 
+	"github.com/ksim/ksim/internal/testseed"
 	"github.com/ksim/ksim/internal/trace"
 )
 
 func TestHistoryPastItsLimitStillEndsInThePresent(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	l, log, name := &lab{t: t}, &trace.Log{}, trace.ReplicaName{Broker: 1}
 	quiet, gone, busy := log.AddReplica(name), log.AddReplica(name), log.AddReplica(name)
 	for _, m := range []trace.Marks{{End: 2}, {End: 5, Epoch: 1}, {End: 2, Epoch: 1}, {Start: 1, HighWatermark: 3, End: 4, Epoch: 2}} {

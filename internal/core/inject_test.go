@@ -15,6 +15,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/testseed"
 )
 
 // populate gives every list of a request one element, and every name and topic id a value.
@@ -63,6 +64,7 @@ func codesIn(response any) (names []string) {
 }
 
 func TestInjectedErrorReachesEveryAPIAtEveryVersion(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	l := newLab(t)
 	id, tried := l.Metadata().Topic("t").ID, 0
 	for key := range int16(kmsg.MaxKey + 1) {

@@ -13,6 +13,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/release"
+	"github.com/ksim/ksim/internal/testseed"
 )
 
 // nonsense fills requests with values that are well formed, and as often plausible as absurd.
@@ -108,7 +109,7 @@ func (n nonsense) request() kmsg.Request {
 
 // FuzzNonsenseRequests shows that no request breaks the cluster, and that every answer can be read.
 func FuzzNonsenseRequests(f *testing.F) {
-	for seed := range uint64(24) {
+	for seed := range uint64(testseed.Repeats(24)) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, seed uint64) {

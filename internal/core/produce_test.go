@@ -11,6 +11,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/testseed"
 )
 
 // flawedProduce is a Produce that gathers flaws. Its batch is made only when it is sent.
@@ -36,6 +37,7 @@ func (p *flawedProduce) send() kmsg.ProduceResponseTopicPartition {
 
 // The flaws pile up from the last check to the first, so each must win over all before it.
 func TestFirstFailingProduceCheckDecides(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	l := newLab(t)
 	l.must(l.CreateTopic(l.DefaultTopic(metadata.TransactionsTopic)))
 	producer := &batch.Producer{ID: 7, Epoch: 1}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/testseed"
 )
 
 // soleLog is a cluster of one replica, whose log a test can cut at will. It knows only the epochs of
@@ -83,6 +84,7 @@ func TestDeletionNeitherMakesNorHidesALoss(t *testing.T) {
 }
 
 func TestCountsOutlastTheLimitOnRanges(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	s := newSoleLog()
 	const writes = 2 * maxSpans
 	for i := range writes {

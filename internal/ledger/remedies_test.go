@@ -129,6 +129,7 @@ func drawSteps(t *rapid.T, label string, most int, choices ...string) (steps []s
 }
 
 func TestEveryRemedyPreventsItsLoss(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	weaken := []string{"stall 2 3", "stall B", "isolate B", "stop B", "kill B", "lag B 3s", "freeze-metadata B", "cut B O oneway", "pause B", "advance 20s", "inject produce drop=request count=1"}
 	destroy := []string{
 		"kill 1", "wipe 1", "powerloss 1", "powerloss 1; powerloss 2; powerloss 3", "wipe B", "powerloss B", "kill B", "fail-disk B; advance 1s; kill B", "remove-broker B", "stop B", "heal",

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ksim/ksim/internal/chaos"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/testseed"
 )
 
 var (
@@ -75,12 +76,14 @@ func wantClean(t *testing.T, o Options) Result {
 }
 
 func TestLossesAreFoundAndShrunk(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	for name, o := range losing {
 		t.Run(name, func(t *testing.T) { wantShortLoss(t, o) })
 	}
 }
 
 func TestSafeSettingsAreClean(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	r := wantClean(t, Options{Settings: safe, MaxCrashed: chaos.NoLimit, Runs: 200})
 	if r.Elections == 0 || r.Truncations == 0 || r.ISRChanges == 0 {
 		t.Errorf("the runs were too tame:\n%v", r)
@@ -90,6 +93,7 @@ func TestSafeSettingsAreClean(t *testing.T) {
 }
 
 func TestEveryKindOfFaultIsDrawn(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	for _, kind := range chaos.Kinds() {
 		s, err := newSpace(Options{Faults: []string{kind}, Brokers: 4, MaxCrashed: chaos.NoLimit})
 		if err != nil {
@@ -120,6 +124,7 @@ func TestWorkersChangeNothing(t *testing.T) {
 }
 
 func TestARunDoesNotDependOnEarlierOnes(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	s, err := newSpace(Options{Faults: chaos.Kinds(), MaxCrashed: chaos.NoLimit})
 	if err != nil {
 		t.Fatal(err)
@@ -134,7 +139,7 @@ func TestARunDoesNotDependOnEarlierOnes(t *testing.T) {
 }
 
 func TestShardsAddUpToTheSearch(t *testing.T) {
-	o := Options{Settings: safe, MaxCrashed: chaos.NoLimit, Runs: 50}
+	o := Options{Settings: safe, MaxCrashed: chaos.NoLimit, Runs: testseed.Repeats(60)}
 	whole, sum := mustRun(t, o).Tally, Tally{}
 	for o.Shard, o.Shards = 1, 3; o.Shard <= 3; o.Shard++ {
 		sum.add(mustRun(t, o).Tally)
@@ -181,6 +186,7 @@ func BenchmarkRun(b *testing.B) {
 }
 
 func TestMatrixCellsAreSearched(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	cells := emptyCells()
 	for flags, want := range map[string]string{
 		"--acks all --set min.insync.replicas=1 --set unclean.leader.election.enable=false --faults stall,wipe --max-crashed 1":   string(Loss),

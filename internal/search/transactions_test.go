@@ -6,9 +6,11 @@ import (
 	"testing"
 
 	"github.com/ksim/ksim/internal/chaos"
+	"github.com/ksim/ksim/internal/testseed"
 )
 
 func TestTransactionsAreExactlyOnceWithSafeSettings(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	r := wantClean(t, Options{Workload: Transactions, Settings: safe, MaxCrashed: chaos.NoLimit, Seed: 1, Runs: 60})
 	if r.Acknowledged < r.Runs || r.Truncations == 0 || !strings.Contains(r.String(), "committed transactions during a fault") {
 		t.Errorf("the runs were too tame:\n%v", r)
@@ -16,6 +18,7 @@ func TestTransactionsAreExactlyOnceWithSafeSettings(t *testing.T) {
 }
 
 func TestOffsetsOnOneDiskGiveDuplicates(t *testing.T) {
+	testseed.SkipUnderRace(t)
 	settings := []string{"min.insync.replicas=2", "offsets.topic.replication.factor=1"}
 	f := mustRun(t, Options{Workload: Transactions, Settings: settings, Faults: []string{"wipe"}, MaxCrashed: 1, Seed: 1, Runs: 100}).Failure
 	if f == nil || f.Kind != Duplicate {

@@ -31,9 +31,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestScriptPastItsLimitsIsRefused(t *testing.T) {
-	if testseed.RaceDetector() {
-		t.Skip("it is large, and has only one goroutine")
-	}
+	testseed.SkipUnderRace(t)
 	if _, err := textfile.Read(endless{}); !errors.Is(err, textfile.ErrTooLarge) {
 		t.Errorf("an endless file gives %v", err)
 	}
@@ -43,9 +41,7 @@ func TestScriptPastItsLimitsIsRefused(t *testing.T) {
 }
 
 func TestTraceSaysWhatItHasDropped(t *testing.T) {
-	if testseed.RaceDetector() {
-		t.Skip("it is large, and has only one goroutine")
-	}
+	testseed.SkipUnderRace(t)
 	c, err := core.New(core.Options{Brokers: 1})
 	if err != nil {
 		t.Fatal(err)
