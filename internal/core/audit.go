@@ -48,7 +48,7 @@ func (a *audited) Setup(key ledger.Key) (now ledger.Setup, exists bool) {
 		Replicas: state.Replicas, Brokers: len(a.nodes), ELR: a.controller.ELR,
 		MinISR:  levels.TopicValue("min.insync.replicas").Count(),
 		Flushes: levels.TopicValue("flush.messages").Int() == 1,
-		Unclean: levels.TopicValue("unclean.leader.election.enable").Bool(),
+		Unclean: levels.TopicValue("unclean.leader.election.enable").Bool() && !a.release.IgnoresUncleanSetting,
 	}, true
 }
 
@@ -70,7 +70,7 @@ func (c *Cluster) auditElection(d controller.Decision) {
 		Leader: d.Next.Leader, Epoch: d.Next.LeaderEpoch, Unclean: d.Basis == isr.Unclean,
 		Text: "was elected (" + d.Basis.String() + ") because " + d.Why,
 	}
-	e.Requested = e.Unclean && !c.controller.Levels(d.Topic).TopicValue("unclean.leader.election.enable").Bool()
+	e.Requested = e.Unclean && !c.controller.ElectsUncleanly(d.Topic)
 	var log ledger.Log
 	if part := c.stored(d.Next.Leader, key); part != nil {
 		log = part.log

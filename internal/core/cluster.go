@@ -124,6 +124,8 @@ func New(options Options) (*Cluster, error) {
 		ELR:             c.startsWith(metadata.ELRFeature),
 		FirstProducerID: options.FirstProducerID,
 		TopicSettings:   config.Topics.With(kafka.Topics),
+
+		IgnoresUncleanSetting: kafka.IgnoresUncleanSetting,
 	})
 	for range options.Brokers {
 		if _, err := c.addNode(); err != nil {
