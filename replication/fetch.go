@@ -34,8 +34,19 @@ func (l *Log) Locate(at Position) (diverging EpochEnd, refusal int16) {
 	return NoEpoch, code.None
 }
 
+// Overlaps reports whether fetched batches begin among this log's records, so that it cannot copy them. That takes
+// a divergence which the leader cannot see, as it has deleted the records and their epochs.
+func (l *Log) Overlaps(batches []*batch.Batch) bool { return l.start < l.end && l.endsInside(batches) }
+
+func (l *Log) endsInside(batches []*batch.Batch) bool {
+	return len(batches) > 0 && batches[0].Base < l.end
+}
+
 // Copy appends fetched batches without validating them, and adopts the leader's marks.
 func (l *Log) Copy(batches []*batch.Batch, leaderHighWatermark, leaderStart int64, now clock.Time) {
+	if l.endsInside(batches) {
+		l.restartAt(l.Head()) // or a crash could bring back hidden records at the same offsets
+	}
 	for _, b := range batches {
 		l.append(b, now)
 	}

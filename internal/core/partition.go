@@ -39,6 +39,7 @@ type partition struct {
 
 	following  *slot
 	backingOff bool
+	failedIn   *metadata.Partition // see failed
 }
 
 // coordinator lives on a partition of an internal topic while its broker leads that partition.

@@ -223,6 +223,34 @@ func TestAFollowerBehindTheLogStartBeginsAgainThere(t *testing.T) {
 	}
 }
 
+func TestAFollowerThatEndsInsideItsLeadersBatchGivesUp(t *testing.T) {
+	for name, retry := range map[string]func(*lab){
+		"new epoch": func(l *lab) { l.moveLeader(3) },
+		"restart":   func(l *lab) { l.must(l.Stop(1)); l.must(l.Start(1)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t)
+			l.stall(2, 3)
+			l.produce(1, 1, "old")
+			l.failOver(1)
+			l.produce(2, -1, "a", "b")
+			l.must(l.Trim("t", 0, 1))
+			l.must(l.Start(1))
+			l.settle()
+			l.wantValues(1, "old")
+
+			l.must(l.Trim("t", 0, 2))
+			l.stall(1)
+			l.Heal()
+			l.settle()
+			l.wantLeader(2, 2, 3)
+			retry(l)
+			l.settle()
+			l.equal("ISR", l.state().ISR, []int32{1, 2, 3})
+		})
+	}
+}
+
 func TestDeletionExcusesNoEarlierLoss(t *testing.T) {
 	for name, remove := range map[string]func(*lab){
 		"retention": func(l *lab) { l.skip(8 * day) },

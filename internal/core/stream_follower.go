@@ -11,7 +11,7 @@ import (
 func (part *partition) follow() {
 	p, c := part.proc, part.proc.cluster
 	var leader *process
-	if part.state != nil && p.serving && !p.diskFailed && c.stallOf(p.id, part.topic) == nil {
+	if part.state != nil && p.serving && !p.diskFailed && !part.failed() && c.stallOf(p.id, part.topic) == nil {
 		leader = c.serving(part.state.Leader)
 	}
 	if sl := part.following; sl != nil && sl.stream.leader == leader && sl.epoch == part.state.LeaderEpoch {
@@ -32,6 +32,11 @@ func (part *partition) follow() {
 	part.following = &slot{stream: s, epoch: part.state.LeaderEpoch, replica: part, sentHighWatermark: -1}
 	s.list(part.following)
 	s.fetchSoon()
+}
+
+// failed reports whether the replica has given up fetching, which lasts until the next leader epoch or restart.
+func (part *partition) failed() bool {
+	return part.failedIn != nil && part.failedIn.LeaderEpoch == part.state.LeaderEpoch
 }
 
 func (part *partition) unfollow() {
@@ -129,6 +134,11 @@ func (s *stream) take(a *answer) {
 		part.backOff()
 	case a.diverging != replication.NoEpoch:
 		p.lose(part, part.log.Reconcile(a.diverging), lostToLeader)
+	case part.log.Overlaps(a.batches):
+		p.cluster.Notice(p.id, "stops fetching %s/%d, as Kafka does, because its log ends at %d, inside a batch of its leader",
+			part.topic, part.key.index, part.log.End())
+		part.failedIn = part.state
+		part.unfollow()
 	default:
 		part.log.Copy(a.batches, a.highWatermark, a.head.End, p.queue.Now())
 	}
