@@ -95,6 +95,29 @@ func TestWithoutELRTheLastISRMemberLeadsEvenWithoutItsRecords(t *testing.T) {
 	}
 }
 
+func TestKafka36IgnoresTheUncleanElectionSetting(t *testing.T) {
+	for version, want := range map[string]int32{"3.9": 2, "3.6": -1} {
+		c := asKafka(t, version, "unclean.leader.election.enable=true")
+		equal(t, "script", c.Run(limited(t), "stop 2 3\nstop 1\nstart 2\nsettle"), nil)
+		equal(t, version+" leader", c.Partition("orders", 0).Leader, want)
+	}
+}
+
+func TestKafka44DropsTheMarkerOfALeaderlessPartition(t *testing.T) {
+	for version, readable := range map[string]int{"4.4": 0, "4.0": 1, "3.9": 1, "3.6": 1} {
+		equal(t, version, asKafka(t, version, "replicas=1").Run(limited(t), fmt.Sprintf(`
+			produce orders transaction=billing count=2 rate=1/m background name=writer
+			advance 1s
+			stop 1
+			end writer
+			expect result commits=1
+			start 1
+			settle
+			consume orders isolation=read_committed
+			expect result fetched=%d`, readable)), nil)
+	}
+}
+
 func TestKafka3RefusesACommitUnderMinISRAndOneAtVersionZero(t *testing.T) {
 	c := broker.Start(t, broker.KafkaVersion("3.9"), broker.ManualClock(), broker.Set("min.insync.replicas=2"),
 		broker.Topic("orders"), broker.Topic("__consumer_offsets", "partitions=1", "replicas=1,2,3"))

@@ -45,7 +45,7 @@ Exit status: 0 nothing was found; 1 a failure was found; 2 bad usage, or a searc
 runs acknowledged no write, or committed no transaction, during a fault.`,
 		Example: `  ksim explore --acks 1 --out lost.ksim --html lost.html
   ksim explore --acks all --set min.insync.replicas=2 --faults stall,powerloss --max-crashed 1
-  ksim explore --workload transactions --set min.insync.replicas=2
+  ksim explore --workload transactions --set min.insync.replicas=2 --kafka-version 4.0
   ksim explore --matrix`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return f.explore(command) },

@@ -139,6 +139,10 @@ func (p *process) sendMarker(m batch.Marker, v txn.Version, to txn.Partition, do
 	switch state := p.image.Topic(to.Topic).Partition(to.Index); {
 	case state == nil:
 		done(code.None)
+	case state.Leader == metadata.NoBroker && !p.cluster.release.MarkersAwaitLeader:
+		p.cluster.Notice(p.id, "drops a transaction's marker, as Kafka %s does, because %s/%d has no leader; the transaction stays open there",
+			p.cluster.release.Name, to.Topic, to.Index)
+		done(code.None)
 	case p.image.Unfenced(state.Leader) == nil:
 		done(code.LeaderNotAvailable)
 	default:

@@ -33,6 +33,8 @@ type Release struct {
 	IgnoresUncleanSetting bool
 	// GroupWritesNeedMinISR refuses a commit under min ISR at once, instead of storing it and timing out.
 	GroupWritesNeedMinISR bool
+	// MarkersAwaitLeader keeps a transaction's marker until its partition has a leader, instead of dropping it.
+	MarkersAwaitLeader bool
 	// ExactCommitEpoch refuses a KIP-848 commit with an older epoch, even for a partition that has not moved.
 	ExactCommitEpoch bool
 	// OldFetchRefusesZstd refuses a Fetch below v10 on a topic with compression.type=zstd.

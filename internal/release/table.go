@@ -30,11 +30,12 @@ var (
 var releases = []*Release{
 	{Name: "4.4"},
 	{
-		Name:             "4.0",
-		Defaults:         map[string]string{"group.consumer.assignment.interval.ms": "0"},
-		Topics:           config.Changes{Minimums: smallSegments, Lacks: after40},
-		Quirks:           upTo40,
-		ExactCommitEpoch: true,
+		Name:               "4.0",
+		Defaults:           map[string]string{"group.consumer.assignment.interval.ms": "0"},
+		Topics:             config.Changes{Minimums: smallSegments, Lacks: after40},
+		Quirks:             upTo40,
+		ExactCommitEpoch:   true,
+		MarkersAwaitLeader: true,
 		Features: map[string]Feature{
 			"metadata.version":                 {Min: 7, Max: 25, Level: 25},
 			"eligible.leader.replicas.version": {Max: 1},
@@ -60,6 +61,7 @@ var releases = []*Release{
 		Quirks:                upTo39,
 		OldFetchRefusesZstd:   true,
 		GroupWritesNeedMinISR: true,
+		MarkersAwaitLeader:    true,
 		APIs: map[int16]Range{
 			0: {0, 11}, 1: {0, 17}, 2: {0, 9}, 3: {0, 12}, 8: {0, 9}, 9: {0, 9}, 10: {0, 6}, 11: {0, 9}, 12: {0, 4},
 			13: {0, 5}, 14: {0, 5}, 15: {0, 5}, 16: {0, 5}, 17: {0, 1}, 18: {0, 4}, 19: {0, 7}, 20: {0, 6}, 21: {0, 2},
@@ -78,6 +80,7 @@ var releases = []*Release{
 		Quirks:                upTo36,
 		OldFetchRefusesZstd:   true,
 		GroupWritesNeedMinISR: true,
+		MarkersAwaitLeader:    true,
 		LaxMinISR:             true,
 		IgnoresUncleanSetting: true,
 		APIs: map[int16]Range{

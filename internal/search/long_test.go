@@ -71,7 +71,7 @@ func TestLongSearchPasses(t *testing.T) {
 
 // TestLongTransactionSearchPasses is the same for the bugs in transactions.
 func TestLongTransactionSearchPasses(t *testing.T) {
-	wantNoFinding(t, Options{Workload: Transactions, MaxCrashed: chaos.NoLimit})
+	wantNoFinding(t, Options{Workload: Transactions, KafkaVersion: keepsMarkers, MaxCrashed: chaos.NoLimit})
 }
 
 func wantNoFinding(t *testing.T, o Options) {
