@@ -2,7 +2,6 @@ package failures
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -45,17 +44,26 @@ func (l *lab) create(topics ...topic) {
 	for _, t := range administer[*kmsg.CreateTopicsResponse](l, request).Topics {
 		l.check(kerr.ErrorForCode(t.ErrorCode))
 	}
-	if !l.until(settleLimit, l.allLed) {
-		l.check(errors.New("a new partition has no leader"))
+	if !l.until(settleLimit, l.allAtWork) {
+		l.check(errors.New("a new partition lacks its leader or a replica"))
 	}
 	l.settle(time.Now())
 }
 
-func (l *lab) allLed() bool {
-	return !slices.ContainsFunc(l.partitions, func(p partition) bool {
-		_, refusal := l.listOffset(p, l.replicas[p][0], -1)
-		return refusal != 0
-	})
+// allAtWork asks the replicas themselves, as a broker lists a partition in Metadata before it has made its log.
+func (l *lab) allAtWork() bool {
+	for _, p := range l.partitions {
+		for i, id := range l.replicas[p] {
+			asker := int32(debuggerID)
+			if i == 0 {
+				asker = consumerID // whom only a leader answers
+			}
+			if _, refusal := l.listOffsetAs(asker, p, id, -1); refusal != 0 {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // configure changes a setting of all brokers.

@@ -32,14 +32,15 @@ committed offsets and whether each ~expect~ held. None of this comes from ksim's
 |---|---|
 | ~kill~, ~stop~, ~pause~ | SIGKILL, SIGTERM, SIGSTOP |
 | ~powerloss~ | SIGKILL, then each log is cut back to Kafka's own recovery point, or to the last ~flush~ |
-| ~wipe~ | SIGKILL, and an empty log directory |
+| ~wipe~ | SIGKILL, then all in the log directory is deleted but ~meta.properties~, which holds its id. So it stands for lost data. A new disk has a new id, and by Kafka's source a replica on it cannot be elected until the broker has reported it, which races with the unfencing. ksim does not model that |
 | ~stall~, ~isolate~ | Proxies between the nodes hold back a broker's fetches, or all its traffic |
 | ~inject~, ~latency~ | A proxy in front of the clients. ksim uses its own steps |
 
 Chance and timing are taken out in these ways, on both targets alike:
 
 - Timestamps, ids and the records of internal topics are left out. ISRs and ELRs are sorted.
-- The driver places all replicas, and each internal topic has one partition.
+- The driver places all replicas, and each internal topic has one partition. Where a marker waits, the failing broker holds
+  no replica of ~__transaction_state~, as Kafka 3.6 can send the marker twice when that ISR changes.
 - Where brokers restart together, leaders and epochs are left out. Where a producer runs for a time, the replicas are
   compared with each other and with what was acknowledged, and the records are not listed.
 - Automatic leader rebalancing and topic creation are off. High watermarks are saved every 250 ms, log starts once a day, and

@@ -78,13 +78,13 @@ func playScript(text string) func(*lab) {
 	}
 }
 
-// createInternalTopics takes the choice of coordinators from chance.
+// createInternalTopics takes the choice of coordinators from chance, unless the script does.
 func (p *play) createInternalTopics(script string) {
 	replicas := [][]int32{{3, 1, 2}}
 	if strings.Contains(script, "group=") {
 		p.create(topic{"__consumer_offsets", replicas, []string{"cleanup.policy=compact"}})
 	}
-	if strings.Contains(script, "transaction=") {
+	if strings.Contains(script, "transaction=") && !strings.Contains(script, "topic __transaction_state") {
 		p.create(topic{"__transaction_state", replicas, []string{"cleanup.policy=compact", "min.insync.replicas=2"}})
 	}
 }

@@ -13,19 +13,28 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 )
 
+const metaFile = "meta.properties"
+
 // formatBroker writes the one file that a broker needs from the storage tool, which saves starting a JVM.
 func (n *node) formatBroker() error {
 	if err := os.Mkdir(n.dir, 0o755); err != nil {
 		return err
 	}
 	meta := fmt.Appendf(nil, "version=1\ncluster.id=%s\nnode.id=%d\n", clusterID, n.id)
-	return os.WriteFile(filepath.Join(n.dir, "meta.properties"), meta, 0o644)
+	return os.WriteFile(filepath.Join(n.dir, metaFile), meta, 0o644)
 }
 
+// wipe keeps the directory's id. With a new one, it is a race whether Kafka ever elects the broker again.
 func (n *node) wipe() error {
 	n.kill()
 	n.flushed = nil
-	return errors.Join(os.RemoveAll(n.dir), n.formatBroker())
+	entries, err := os.ReadDir(n.dir)
+	for _, entry := range entries {
+		if entry.Name() != metaFile {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(n.dir, entry.Name())))
+		}
+	}
+	return err
 }
 
 // flush stands for the system writing back its page cache.
