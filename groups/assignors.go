@@ -42,16 +42,20 @@ func subscribers(members []*candidate, topic *metadata.Topic) []*candidate {
 	return slices.DeleteFunc(slices.Clone(members), func(m *candidate) bool { return !m.wants[topic.ID] })
 }
 
-// assignRange cuts each topic into runs, so that topics of one size are divided alike. Static members
-// come first, in an order that a restart does not change.
-func assignRange(members []*candidate, topics []*metadata.Topic) {
+// staticFirst is an order of members that the restart of a static one does not change.
+func staticFirst(a, b *candidate) int {
 	rank := func(m *candidate) string {
 		if m.instanceID != nil {
 			return "0" + *m.instanceID
 		}
 		return "1" + m.id
 	}
-	members = slices.SortedFunc(slices.Values(members), func(a, b *candidate) int { return cmp.Compare(rank(a), rank(b)) })
+	return cmp.Compare(rank(a), rank(b))
+}
+
+// assignRange cuts each topic into runs, so that topics of one size are divided alike.
+func assignRange(members []*candidate, topics []*metadata.Topic) {
+	members = slices.SortedFunc(slices.Values(members), staticFirst)
 	for _, topic := range topics {
 		takers, next := subscribers(members, topic), 0
 		for i, m := range takers {

@@ -89,7 +89,7 @@ func (g *consumerGroup) admitEpoch(req *kmsg.OffsetCommitRequest) (refusal int16
 	for _, t := range req.Topics {
 		topic := cmp.Or(g.c.image().Topic(t.Topic), g.c.image().TopicByID(t.TopicID))
 		for _, p := range t.Partitions {
-			if topic.Partition(p.Partition) == nil {
+			if topic.Partition(p.Partition) == nil || g.c.isTooLarge(text(p.Metadata)) {
 				continue // it has an error of its own
 			}
 			if since, holds := held[partitionID{topic.ID, p.Partition}]; !holds || since > req.Generation {

@@ -15,7 +15,8 @@ func (g *consumerGroup) join(j joining) {
 	if id == "" {
 		id = g.c.newConsumerID()
 	}
-	_, replaces := d.static(j.InstanceID)
+	holder, replaces := d.static(j.InstanceID)
+	replacesModern, mayMatch := replaces && d.profiles[holder].classic == nil, d.mayMatch(j.from)
 	switch refusal := d.seatClassic(id, j); refusal {
 	case code.None:
 	case code.MemberIDRequired:
@@ -31,12 +32,16 @@ func (g *consumerGroup) join(j joining) {
 		return
 	}
 	p.instanceID = cmp.Or(j.InstanceID, p.instanceID)
-	epoch := d.version.epoch
-	d.update(j.from, id, p, owned)
+	resubscribes := d.hear(j.from, id, p)
+	downgrades := replacesModern && d.mayDowngrade()
+	if !downgrades || d.version.epoch == d.targetVersion.epoch { // otherwise the classic group rebalances
+		d.pursue(j.from, id, owned, resubscribes)
+	}
 	resp := &kmsg.JoinGroupResponse{Generation: d.holdings[id].epoch, ProtocolType: new(consumerProtocol), Protocol: new(j.Protocols[0].Name), MemberID: id}
 	var appended int16
-	if replaces && d.mayDowngrade() {
-		appended = d.downgrade(d.version.epoch != epoch || d.phase() != Stable)
+	if downgrades {
+		d.order = append(slices.DeleteFunc(d.order, func(other string) bool { return other == id }), id) // another leads
+		appended = d.downgrade(d.version.epoch > d.targetVersion.epoch)
 	} else if appended = d.store(); appended == code.None {
 		g.heardFrom(id, j.from)
 		g.presence[id].owesJoin = false
@@ -48,11 +53,16 @@ func (g *consumerGroup) join(j joining) {
 		}
 		j.reply(resp)
 	})
+	if mayMatch && !downgrades {
+		g.matchTopics(j.from)
+	}
 }
 
 func (d *draft) seatClassic(id string, j joining) (refusal int16) {
 	holder, taken := d.static(j.InstanceID)
 	switch {
+	case !d.c.mayMigrate("upgrade") && !d.c.mayMigrate("downgrade") && !d.c.env.EarlyConsumerGroups:
+		return code.InconsistentGroupProtocol
 	case d.admit(id, j.InstanceID) != nil:
 		return code.GroupMaxSizeReached
 	case j.ProtocolType != consumerProtocol || !d.accepts(j.Protocols):
@@ -97,7 +107,7 @@ func (g *consumerGroup) sync(from Caller, req *kmsg.SyncGroupRequest, reply func
 	case refusal != code.None:
 	case req.ProtocolType != nil && *req.ProtocolType != consumerProtocol, req.Protocol != nil && *req.Protocol != p.classic.protocols[0].Name:
 		refusal = code.InconsistentGroupProtocol
-	case s.isBehind(id) && h.progress != revoking:
+	case g.isBehind(id) && h.progress != revoking:
 		refusal = g.demandJoin(id)
 	default:
 		g.heardFrom(id, from)
@@ -124,17 +134,20 @@ func (g *consumerGroup) heartbeat(from Caller, req *kmsg.HeartbeatRequest, done 
 	}
 	g.heardFrom(id, from)
 	h := s.holdings[id]
-	if s.isBehind(id) || h.progress == revoking || h.progress == awaiting && !s.targets[id].overlaps(s.heldByOthers(id)) {
+	if g.isBehind(id) || h.progress == revoking || h.progress == awaiting && !s.targets[id].overlaps(s.heldByOthers(id)) {
 		outcome = g.demandJoin(id)
 	}
 	g.c.host.AfterCommit(func(refusal int16) { done(cmp.Or(refusal, outcome)) })
 }
 
-// isBehind reports whether a classic member has a newer epoch to join. It waits for the target, unless
-// there is no KIP-848 member whose heartbeat would compute one.
-func (s *consumerState) isBehind(member string) bool {
-	epoch := s.holdings[member].epoch
-	return epoch < s.targetVersion.epoch || epoch < s.version.epoch && s.allClassic()
+// isBehind reports whether a classic member has a newer epoch to join. It waits for the target, which
+// only another member's request computes.
+func (g *consumerGroup) isBehind(member string) bool {
+	s := g.state()
+	if g.c.env.EarlyConsumerGroups {
+		return s.holdings[member].epoch < s.version.epoch
+	}
+	return s.holdings[member].epoch < s.targetVersion.epoch
 }
 
 func (g *consumerGroup) demandJoin(member string) (outcome int16) {

@@ -12,11 +12,15 @@ import (
 // it is stored, so a request can be refused half-way.
 type draft struct {
 	*consumerState
-	c       *Coordinator
-	g       *consumerGroup
-	copied  bool
-	records []record
-	notes   []string
+	c      *Coordinator
+	g      *consumerGroup
+	copied bool
+	// surveyed says that it has looked at all subscriptions and their topics.
+	surveyed bool
+	// displaced is what a member held whose id a static member's successor takes. It is not free yet.
+	displaced share
+	records  []record
+	notes    []string
 }
 
 func (g *consumerGroup) draft() *draft {
@@ -53,6 +57,13 @@ func (d *draft) append() (refusal int16) {
 
 // store appends the change as one batch, and starts and stops the timers of those who came and went.
 func (d *draft) store() (refusal int16) {
+	if d.surveyed && d.g.state() != nil { // Kafka looks again at a group that it has only just created
+		defer func() {
+			if refusal == code.None {
+				d.g.hashedAt = d.c.image().Offset
+			}
+		}()
+	}
 	if len(d.records) == 0 {
 		return code.None
 	}
@@ -101,6 +112,7 @@ func (d *draft) succeed(old, id string) {
 	p, t, h := d.profiles[old], d.targets[old], d.holdings[old]
 	h.epoch, h.previousEpoch = 0, 0
 	d.removeMember(old)
+	d.displaced = d.holdings[id].held()
 	d.addMember(id, p, t, h)
 	d.note(id + " takes the place of " + old)
 }

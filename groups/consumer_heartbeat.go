@@ -60,6 +60,7 @@ func RefuseHeartbeat(err *code.Error) *kmsg.ConsumerGroupHeartbeatResponse {
 func (c *Coordinator) ConsumerHeartbeat(from Caller, req *kmsg.ConsumerGroupHeartbeatRequest, reply func(*kmsg.ConsumerGroupHeartbeatResponse)) {
 	resp, appended := &heartbeatAnswer{MemberID: new(req.MemberID), MemberEpoch: req.MemberEpoch}, code.None
 	d, err := c.draftFor(req)
+	mayMatch := err == nil && req.MemberEpoch >= joinEpoch && d.mayMatch(from)
 	switch {
 	case err != nil:
 	case req.MemberEpoch < joinEpoch:
@@ -84,7 +85,7 @@ func (c *Coordinator) ConsumerHeartbeat(from Caller, req *kmsg.ConsumerGroupHear
 		}
 		reply(resp)
 	})
-	if g := c.consumer(req.Group); g != nil && req.MemberEpoch >= joinEpoch {
+	if g := c.consumer(req.Group); g != nil && mayMatch {
 		g.matchTopics(from)
 	}
 }
@@ -178,7 +179,8 @@ func (p profile) with(req *heartbeat) profile {
 func (d *draft) beat(from Caller, req *heartbeat, resp *heartbeatAnswer) (refusal int16) {
 	id := *resp.MemberID
 	before := d.holdings[id]
-	d.update(from, id, d.profiles[id].with(req), ownedIn(req))
+	resubscribes := d.hear(from, id, d.profiles[id].with(req))
+	d.pursue(from, id, ownedIn(req), resubscribes)
 	if refusal = d.store(); refusal != code.None {
 		return refusal
 	}

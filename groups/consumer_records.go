@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -136,7 +137,7 @@ func (s *consumerState) tombstones(group string) (records []record) {
 	add(targetKey, s.order...)
 	add(targetVersionKey, "")
 	add(profileKey, s.order...)
-	add(matchesKey, sortedKeys(s.matches)...)
+	add(matchesKey, slices.Sorted(maps.Keys(s.matches))...)
 	add(groupVersionKey, "")
 	return records
 }

@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"time"
@@ -45,22 +46,29 @@ func (s *consumerState) regexes() (regexes []string) {
 
 func (d *draft) dropUnusedMatches() {
 	used := d.regexes()
-	for _, regex := range sortedKeys(d.matches) {
+	for _, regex := range slices.Sorted(maps.Keys(d.matches)) {
 		if !slices.Contains(used, regex) {
 			d.put(matchesKey, regex, nil)
 		}
 	}
 }
 
-// matchTopics brings the regular expressions up to date. Kafka does so in the background, so the
-// heartbeat that causes it does not see the result.
-func (g *consumerGroup) matchTopics(from Caller) {
-	d, image := g.draft(), g.c.image()
-	regexes, lastMillis := d.regexes(), int64(0)
+// mayMatch reports whether the pause since the last search is over. It counts even if the present
+// request drops the last regular expression that was matched.
+func (d *draft) mayMatch(from Caller) bool {
+	lastMillis := int64(0)
 	for _, m := range d.matches {
 		lastMillis = max(lastMillis, m.millis)
 	}
-	if len(regexes) == 0 || len(regexes) == len(d.matches) && image.Offset == g.matchedAt || !g.c.hasPassed(matchingPause, lastMillis, g.matchedAtClient, from) {
+	return d.c.hasPassed(matchingPause, lastMillis, d.g.matchedAtClient, from)
+}
+
+// matchTopics brings the regular expressions up to date. Kafka does so in the background, so the
+// request that causes it does not see the result.
+func (g *consumerGroup) matchTopics(from Caller) {
+	d, image := g.draft(), g.c.image()
+	regexes := d.regexes()
+	if len(regexes) == 0 || len(regexes) == len(d.matches) && image.Offset == g.matchedAt {
 		return
 	}
 	changed := false
@@ -74,6 +82,7 @@ func (g *consumerGroup) matchTopics(from Caller) {
 	}
 	if changed || d.hashTopics() != d.version.topicsHash {
 		d.raiseEpoch("a regular expression matches other topics")
+		d.surveyed = true
 	}
 	if d.store() == code.None {
 		g.matchedAt, g.matchedAtClient = image.Offset, g.c.env.ClientTime.Now()

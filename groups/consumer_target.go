@@ -13,13 +13,21 @@ import (
 	"github.com/ksim/ksim/internal/metadata"
 )
 
-// update takes in what a member says about itself and owns, where nil says nothing. It moves the
-// group towards a new target, and the member towards its part of that.
-func (d *draft) update(from Caller, id string, p profile, owned share) {
-	old, known, assignor := d.profiles[id], d.has(id), ""
+// pursue moves the group towards a new target, and a member towards its part of that. An owned of nil
+// says nothing.
+func (d *draft) pursue(from Caller, id string, owned share, resubscribes bool) {
+	interval := d.c.host.GroupSetting(d.g.id, "consumer.assignment.interval.ms").Millis()
+	if d.version.epoch > d.targetVersion.epoch && d.c.hasPassed(interval, d.targetVersion.millis, d.g.assignedAtClient, from) {
+		d.assign(id)
+	}
+	d.reconcile(id, owned, resubscribes)
+}
+
+// hear stores a member's profile, and raises the epoch if the group needs another target.
+func (d *draft) hear(from Caller, id string, p profile) (resubscribes bool) {
+	old, known, assignor := d.profiles[id], d.has(id), d.c.chooseAssignor(d.consumerState)
 	p.clientID, p.host = from.ClientID, hostText(from.Host)
 	if !known || !reflect.DeepEqual(p, old) {
-		assignor = d.c.chooseAssignor(d.consumerState)
 		d.put(profileKey, id, &p)
 		d.dropUnusedMatches()
 	}
@@ -28,22 +36,18 @@ func (d *draft) update(from Caller, id string, p profile, owned share) {
 	if !known {
 		cause = id + " joins"
 	}
-	switch offset := d.c.image().Offset; {
+	switch {
 	case d.version.epoch == 0, !slices.Equal(p.topics, old.topics), p.regex != old.regex && (matched || p.regex == ""):
 		d.raiseEpoch(cause)
-	case assignor != "" && assignor != d.c.chooseAssignor(d.consumerState):
+	case p.classic == nil && !d.c.env.EarlyConsumerGroups && assignor != d.assignorFor(id):
 		d.raiseEpoch("its members prefer another assignor")
-	case offset == d.g.hashedAt:
+	case d.g.hashedAt == d.c.image().Offset:
+		return resubscribes
 	case d.hashTopics() != d.version.topicsHash:
 		d.raiseEpoch("its topics have changed")
-	default:
-		d.g.hashedAt = offset
 	}
-	interval := d.c.host.GroupSetting(d.g.id, "consumer.assignment.interval.ms").Millis()
-	if d.version.epoch > d.targetVersion.epoch && d.c.hasPassed(interval, d.targetVersion.millis, d.g.assignedAtClient, from) {
-		d.assign()
-	}
-	d.reconcile(id, owned, resubscribes)
+	d.surveyed = true
+	return resubscribes
 }
 
 // hasPassed reports whether a pause between two pieces of work is over. Where the clock stands
@@ -54,7 +58,7 @@ func (c *Coordinator) hasPassed(pause time.Duration, sinceMillis int64, sinceCli
 
 // topics returns the subscribed topics that exist, by name.
 func (d *draft) topics() (topics []*metadata.Topic) {
-	for _, name := range sortedKeys(d.allSubscribed()) {
+	for _, name := range slices.Sorted(maps.Keys(d.allSubscribed())) {
 		if topic := d.c.image().Topic(name); topic != nil {
 			topics = append(topics, topic)
 		}
@@ -82,28 +86,54 @@ func (d *draft) wants(member string) map[metadata.TopicID]bool {
 	return wanted
 }
 
-// chooseAssignor returns the one that most members ask for, or else the first that is configured.
-func (c *Coordinator) chooseAssignor(s *consumerState) string {
+func (s *consumerState) assignorVotes() map[string]int {
 	votes := map[string]int{}
 	for _, id := range s.order {
 		if name := text(s.profiles[id].assignor); assignors[name] != nil {
 			votes[name]++
 		}
 	}
-	winner := mostVoted(votes)
+	return votes
+}
+
+// chooseAssignor returns the one that most members ask for, or else the first that is configured.
+func (c *Coordinator) chooseAssignor(s *consumerState) string {
+	winner := mostVoted(s.assignorVotes())
 	if winner == "" && len(c.assignors) > 0 {
 		return c.assignors[0]
 	}
 	return cmp.Or(winner, "uniform")
 }
 
+// assignorFor is the assignor while a member's request is served. Kafka counts that member's vote
+// anew, which lets it win a tie of one against one.
+func (d *draft) assignorFor(id string) string {
+	own, chosen, votes := text(d.profiles[id].assignor), d.c.chooseAssignor(d.consumerState), d.assignorVotes()
+	if votes[own] == 1 && votes[chosen] == 1 {
+		return own
+	}
+	return chosen
+}
+
 // assign computes the target for the present epoch, and stores the parts that have changed.
-func (d *draft) assign() {
+func (d *draft) assign(sender string) {
 	members := make([]*candidate, len(d.order))
 	for i, id := range d.order {
 		members[i] = &candidate{id: id, instanceID: d.profiles[id].instanceID, wants: d.wants(id), previous: d.targets[id].share}
 	}
-	assignors[d.c.chooseAssignor(d.consumerState)](members, d.topics())
+	assignor, topics := d.assignorFor(sender), d.topics()
+	// Without a new epoch Kafka goes by what it last knew. If all members were alike then, the first stands for all.
+	if before := d.g.state(); d.g.hashedAt >= 0 && before.version == d.version && before.isHomogeneous() {
+		first := slices.MinFunc(members, staticFirst)
+		if assignor == "uniform" {
+			first = slices.MinFunc(members, func(a, b *candidate) int { return HashOrder(a.id, b.id) })
+		}
+		for _, m := range members {
+			m.wants = first.wants
+		}
+		topics = slices.DeleteFunc(topics, func(t *metadata.Topic) bool { return !first.wants[t.ID] })
+	}
+	assignors[assignor](members, topics)
 	for _, m := range members {
 		next := share{}
 		for _, p := range m.given {
@@ -117,47 +147,10 @@ func (d *draft) assign() {
 	d.g.assignedAtClient = d.c.env.ClientTime.Now()
 }
 
-// reconcile takes a member one step towards its target. It first gives up what it must, and only
-// then enters the target's epoch, and gets those of its partitions that nobody else holds.
-func (d *draft) reconcile(id string, owned share, resubscribes bool) {
-	h := d.holdings[id]
-	stillOwns := func(s share) bool { return len(s) > 0 && (owned == nil || owned.overlaps(s)) }
-	stuck := h.progress == revoking && stillOwns(h.revoking)
-	if !resubscribes && (stuck || h.progress == settled && h.epoch == d.targetVersion.epoch) {
-		return
-	}
-	wanted := d.wants(id)
-	subscribed := func(p partitionID) bool { return wanted[p.topic] }
-	goal, _ := d.targets[id].split(subscribed)
-	next := holding{epoch: h.epoch, previousEpoch: h.epoch, progress: revoking}
-	if stuck {
-		next.assigned, next.revoking = h.assigned.split(subscribed)
-		maps.Copy(next.revoking, h.revoking)
-	} else {
-		next.assigned, next.revoking = h.assigned.split(goal.has)
-	}
-	if !stillOwns(next.revoking) {
-		next.advance(d.targetVersion.epoch, goal, d.heldByOthers(id))
-	}
-	if !next.equal(h) {
-		d.put(holdingKey, id, &next)
-	}
-}
-
-func (h *holding) advance(epoch int32, goal, taken share) {
-	h.epoch, h.progress, h.revoking = epoch, settled, nil
-	for p := range goal {
-		switch {
-		case h.assigned.has(p):
-		case taken.has(p):
-			h.progress = awaiting
-		default:
-			h.assigned[p] = epoch
-		}
-	}
-}
-
-func (h holding) equal(other holding) bool {
-	return h.epoch == other.epoch && h.previousEpoch == other.previousEpoch && h.progress == other.progress &&
-		maps.Equal(h.assigned, other.assigned) && maps.Equal(h.revoking, other.revoking)
+// isHomogeneous reports whether all members name the same topics, or have the same regular expression alone.
+func (s *consumerState) isHomogeneous() bool {
+	return !slices.ContainsFunc(s.order, func(id string) bool {
+		p, first := s.profiles[id], s.profiles[s.order[0]]
+		return p.regex != first.regex || !slices.Equal(p.topics, first.topics) || p.regex != "" && len(p.topics) > 0
+	})
 }

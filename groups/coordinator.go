@@ -5,7 +5,6 @@
 package groups
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -163,7 +162,7 @@ func (c *Coordinator) Resign() {
 }
 
 // GroupIDs lists the groups, sorted.
-func (c *Coordinator) GroupIDs() []string { return sortedKeys(c.groups) }
+func (c *Coordinator) GroupIDs() []string { return slices.Sorted(maps.Keys(c.groups)) }
 
 // append stores records as one batch, so that all of them take effect or none.
 func (c *Coordinator) append(records ...record) (refusal int16) { return c.appendAs(nil, records) }
@@ -262,5 +261,3 @@ func once[R any](reply func(R)) func(R) {
 		}
 	}
 }
-
-func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }

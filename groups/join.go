@@ -178,6 +178,10 @@ func (g *classic) succeed(j joining, m *member, id string) {
 	g.rename(m, id)
 	m.hold(j)
 	g.renewSession(m)
+	if g.state == Stable && !g.agrees() {
+		j.reply(RefuseJoin(code.UnknownServerError, ""))
+		return
+	}
 	if g.state != Stable || g.vote() != g.protocol {
 		g.rebalance(id + " joins")
 		return

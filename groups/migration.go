@@ -41,20 +41,24 @@ func (d *draft) upgrade(old *classic) *code.Error {
 	}
 	epoch := max(old.generation, 1)
 	for _, m := range old.members {
-		if m.position(old.protocol) < 0 {
-			return &code.Error{Code: code.UnknownServerError}
-		}
 		var assignment kmsg.ConsumerMemberAssignment
 		p, _, ok := d.classicProfile(profile{instanceID: m.instanceID, clientID: m.clientID, host: m.host}, m.terms, old.protocol)
-		if !ok || len(m.assignment) > 0 && assignment.ReadFrom(asVersionZero(m.assignment)) != nil {
-			return refuse("a member's subscription or assignment is malformed")
-		}
-		if len(assignment.UserData) > 0 {
+		switch {
+		case len(m.assignment) > 0 && assignment.ReadFrom(asVersionZero(m.assignment)) != nil:
+			return refuse("a member's assignment is malformed")
+		case len(assignment.UserData) > 0:
 			return refuse("its assignor keeps data of its own, which would be lost")
+		case m.position(old.protocol) < 0:
+			return &code.Error{Code: code.UnknownServerError}
+		case !ok:
+			return refuse("a member's subscription is malformed")
 		}
 		assigned := share{}
 		for _, t := range assignment.Topics {
 			assigned.addNamed(d.c.image(), t.Topic, t.Partitions)
+		}
+		if assigned.overlaps(d.heldByOthers(m.id)) {
+			return &code.Error{Code: code.UnknownServerError}
 		}
 		d.addMember(m.id, p, target{assigned}, holding{epoch: epoch, previousEpoch: epoch, assigned: assigned.heldSince(epoch)})
 	}
@@ -107,7 +111,7 @@ func (d *draft) mayDowngrade() bool {
 // downgrade stores the draft as a stable classic group, whose generation is the group's epoch.
 func (d *draft) downgrade(rebalance bool) (refusal int16) {
 	c := d.c
-	g := &classic{c: c, id: d.g.id, state: Stable, since: c.nowMillis(), generation: d.version.epoch, protocolType: consumerProtocol}
+	g := &classic{c: c, id: d.g.id, state: Stable, since: c.nowMillis(), generation: d.g.state().version.epoch, protocolType: consumerProtocol}
 	for _, id := range d.order {
 		p := d.profiles[id]
 		m := &member{
@@ -118,6 +122,9 @@ func (d *draft) downgrade(rebalance bool) (refusal int16) {
 			m.contact = known.contact
 		}
 		g.members = append(g.members, m)
+	}
+	if !g.agrees() {
+		return code.UnknownServerError
 	}
 	g.leader, g.protocol = g.members[0], g.vote()
 	g.subscribed = g.readSubscriptions()

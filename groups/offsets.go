@@ -40,8 +40,8 @@ func (c *Coordinator) storeCommits(req *kmsg.OffsetCommitRequest, producer *batc
 	records := make([]record, 0, len(commits))
 	var last Offset
 	for _, commit := range commits {
-		if len(commit.Metadata) > c.maxMetadata && len(utf16.Encode([]rune(commit.Metadata))) > c.maxMetadata {
-			*commit.Outcome = code.OffsetMetadataTooLarge // despite its name, the limit counts Java's characters
+		if c.isTooLarge(commit.Metadata) {
+			*commit.Outcome = code.OffsetMetadataTooLarge
 			continue
 		}
 		last = c.newOffset(req, commit)
@@ -66,6 +66,11 @@ func (c *Coordinator) storeCommits(req *kmsg.OffsetCommitRequest, producer *batc
 		c.wakeExpiry(c.expiresAt(c.groups[req.Group], last)) // they all have the same times
 	}
 	c.await(appended, done)
+}
+
+// isTooLarge counts Java's characters, despite the name of the limit.
+func (c *Coordinator) isTooLarge(note string) bool {
+	return len(note) > c.maxMetadata && len(utf16.Encode([]rune(note))) > c.maxMetadata
 }
 
 func admitCommit(g group, from Caller, req *kmsg.OffsetCommitRequest) (refusal int16) {

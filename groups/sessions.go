@@ -67,6 +67,7 @@ func (g *classic) leave(id string, instanceID *string) (refusal int16) {
 	}
 	m, refusal := g.identify(id, instanceID)
 	if m != nil {
+		m.heldSync = nil // Kafka never answers it
 		g.remove(m, "it leaves")
 	}
 	return refusal

@@ -2,6 +2,7 @@ package groups
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"unicode/utf16"
 )
@@ -28,7 +29,7 @@ func mostVoted(votes map[string]int) string {
 	if len(votes) == 0 {
 		return ""
 	}
-	return slices.MinFunc(sortedKeys(votes), func(a, b string) int {
+	return slices.MinFunc(slices.Sorted(maps.Keys(votes)), func(a, b string) int {
 		return cmp.Or(cmp.Compare(votes[b], votes[a]), HashOrder(a, b))
 	})
 }

@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -88,7 +89,7 @@ func (c *Coordinator) CommitInTransaction(from Caller, req *kmsg.OffsetCommitReq
 func (c *Coordinator) admitInTransaction(from Caller, req *kmsg.OffsetCommitRequest) (refusal int16) {
 	g := c.classic(req.Group)
 	switch {
-	case req.Generation < 0 && req.MemberID == "" && req.InstanceID == nil:
+	case req.MemberID == "" && req.InstanceID == nil && (req.Generation == -1 || req.Generation < 0 && g != nil):
 		return code.None
 	case g == nil || req.Generation < 0 && g.isEmpty():
 		return admitCommit(c.groups[req.Group], from, req)
@@ -101,7 +102,7 @@ func (c *Coordinator) admitInTransaction(from Caller, req *kmsg.OffsetCommitRequ
 
 // EndTransaction stores a marker, which gives effect to its producer's offsets or drops them.
 func (c *Coordinator) EndTransaction(m batch.Marker, done func(refusal int16)) {
-	b, waiting := m.Build(c.nowMillis()), sortedKeys(c.latest.pending)
+	b, waiting := m.Build(c.nowMillis()), slices.Sorted(maps.Keys(c.latest.pending))
 	appended := c.host.Append(b)
 	if appended == code.None {
 		c.take(b, []record{markerRecord(m)})
