@@ -58,8 +58,10 @@ func encodeReply(head []byte, reply core.Reply) (first []byte, others net.Buffer
 		}
 		g.add(r.Tail)
 	}
-	all := append(g.buffers, append(g.copied, rest...)) //nolint:gocritic // g ends here
-	return all[0], all[1:]
+	if last := append(g.copied, rest...); len(last) > 0 { //nolint:gocritic // an empty write to a pipe would wait for a reader
+		g.buffers = append(g.buffers, last)
+	}
+	return g.buffers[0], g.buffers[1:]
 }
 
 type gathering struct {

@@ -38,6 +38,9 @@ func TestGatheredFetchIsWhatKmsgWouldEncode(t *testing.T) {
 		}
 		first, others := encodeReply([]byte("head"), reply)
 		got := slices.Concat(first, bytes.Join(others, nil))
+		if slices.ContainsFunc(others, func(b []byte) bool { return len(b) == 0 }) {
+			t.Fatal("an empty buffer would block a pipe")
+		}
 		if want := reply.Complete().AppendTo([]byte("head")); !bytes.Equal(got, want) {
 			t.Fatalf("the %d bytes differ from kmsg's %d", len(got), len(want))
 		}
