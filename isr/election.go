@@ -95,7 +95,8 @@ func eligible(old, next *metadata.Partition, rules Rules) []int32 {
 		return nil
 	}
 	var elr []int32
-	for _, id := range next.Replicas {
+	// Kafka also lists a replica that a reassignment has removed, though it can never be elected.
+	for _, id := range slices.Concat(next.Replicas, Without(Without(old.ISR, next.ELR...), next.Replicas...), Without(next.ELR, next.Replicas...)) {
 		if (slices.Contains(next.ELR, id) || slices.Contains(old.ISR, id)) && !slices.Contains(next.ISR, id) && id != rules.Distrust {
 			elr = append(elr, id)
 		}

@@ -76,8 +76,8 @@ func (ps *producers) duplicateOf(b *batch.Batch) (Written, bool) {
 	return Written{}, false
 }
 
-// checkOrder refuses a batch that does not continue its producer's sequence. An unknown producer
-// may start anywhere.
+// checkOrder refuses a batch that does not continue its producer's sequence. An unknown producer,
+// or one without an epoch, may start anywhere.
 func (ps *producers) checkOrder(b *batch.Batch) *code.Error {
 	p := ps.byID[b.ProducerID()]
 	if p == nil {
@@ -90,7 +90,7 @@ func (ps *producers) checkOrder(b *batch.Batch) *code.Error {
 	if n := len(p.recent); n > 0 && b.ProducerEpoch() == p.epoch {
 		want = (p.recent[n-1].lastSequence + 1) & math.MaxInt32
 	}
-	if b.FirstSequence() != want {
+	if b.FirstSequence() != want && p.epoch != -1 {
 		return code.Errorf(code.OutOfOrderSequenceNumber, "producer %d sent sequence %d where %d comes next", b.ProducerID(), b.FirstSequence(), want)
 	}
 	if !b.IsTransactional() && ps.isOpen(b.ProducerID()) {

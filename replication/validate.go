@@ -33,18 +33,18 @@ func Prepare(in *batch.Inspection, topic *config.Topic, clusterMillis int64) (*c
 		return err, faults
 	}
 
-	if topic.LogAppendTime {
-		b.SetMaxTimestamp(clusterMillis, true)
-		b.Skew = 0
-	} else {
-		b.SetMaxTimestamp(in.MaxTimestamp, false)
-	}
 	if topic.Compression != "producer" {
 		if codec, _ := batch.CodecByName(topic.Compression); codec != b.Codec() {
 			if err := b.Recompress(codec); err != nil {
 				return code.Errorf(code.UnknownServerError, "%v", err), nil
 			}
 		}
+	}
+	if topic.LogAppendTime {
+		b.SetMaxTimestamp(clusterMillis, true)
+		b.Skew = 0
+	} else {
+		b.SetMaxTimestamp(in.MaxTimestamp, false)
 	}
 	return CheckSize(b, topic), nil
 }
@@ -71,7 +71,7 @@ func checkRecords(in *batch.Inspection, topic *config.Topic, producerMillis int6
 		earliest = producerMillis - topic.TimestampBefore
 		latest = producerMillis + min(topic.TimestampAfter, math.MaxInt64-producerMillis)
 	}
-	claimsAppendTime := topic.LogAppendTime && in.Batch.HasLogAppendTime()
+	claimsAppendTime := in.Batch.HasLogAppendTime() && (topic.LogAppendTime || in.MaxTimestamp == -1)
 	if (!topic.Compact || !in.HasNullKey) && !claimsAppendTime && in.MinTimestamp >= earliest && in.MaxTimestamp <= latest {
 		return nil, nil
 	}

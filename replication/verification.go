@@ -30,7 +30,7 @@ func (l *Leader) RequestPermit(p batch.Producer, ownEpoch bool) (*Permit, *code.
 		}
 		l.permits[p.ID] = permit
 	case p.Epoch > permit.epoch:
-		*permit = Permit{p.Epoch, p.Sequence, ownEpoch}
+		permit.epoch, permit.lowestSequence = p.Epoch, p.Sequence
 	case p.Epoch == permit.epoch:
 		permit.lowestSequence = min(permit.lowestSequence, p.Sequence)
 	}
@@ -95,6 +95,8 @@ func (l *Leader) usePermit(b *batch.Batch) {
 // later epoch than the records that it ends, so one that is late cannot end the next transaction.
 func (l *Leader) CheckMarker(m batch.Marker, ownEpoch bool) (refusal int16) {
 	switch p := l.log.producers.byID[m.ProducerID]; {
+	case m.Epoch < -1:
+		return code.InvalidProducerEpoch
 	case p == nil:
 	case m.Epoch < p.epoch || ownEpoch && m.Epoch < math.MaxInt16 && l.isOpen(m.ProducerID, m.Epoch):
 		return code.InvalidProducerEpoch

@@ -3,8 +3,10 @@ package batch
 
 import (
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -113,15 +115,20 @@ func (b *Batch) SetMaxTimestamp(millis int64, logAppendTime bool) {
 	b.seal()
 }
 
-// Recompress changes the codec of a valid batch, before it is stamped.
+// Recompress builds a valid batch anew in another codec, before it is stamped.
 func (b *Batch) Recompress(codec Codec) error {
-	records, err := b.Codec().decompress(b.Bytes[headerSize:])
+	records, err := b.Records()
 	if err != nil {
 		return err
 	}
-	b.Bytes = codec.appendCompressed(b.Bytes[:headerSize:headerSize], records)
-	b.Bytes[attributesAt+1] = b.Bytes[attributesAt+1]&^codecMask | byte(codec)
-	b.seal()
+	producer := Producer{b.ProducerID(), b.ProducerEpoch(), b.FirstSequence()}
+	if producer.ID != -1 && producer.Epoch == -1 {
+		return errors.New("the batch has a producer id and no epoch")
+	}
+	if slices.ContainsFunc(records, func(r Record) bool { return r.Timestamp < -1 }) {
+		return errors.New("a record's timestamp is below -1")
+	}
+	b.Bytes = Build(Options{Producer: &producer, Codec: codec, Transactional: b.IsTransactional()}, records...).Bytes
 	return nil
 }
 

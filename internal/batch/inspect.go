@@ -19,6 +19,8 @@ type Inspection struct {
 	Batch   *Batch
 	// Unreadable says that Framing is about the first entry, and Transactional that this is so marked.
 	Unreadable, Transactional bool
+	// Codec is that of the first entry, if it is a whole batch.
+	Codec Codec
 	// Content is a wrong CRC, a header that no client may send, or undecodable records.
 	Content *code.Error
 
@@ -34,11 +36,14 @@ func Inspect(data []byte) Inspection {
 	if err != nil {
 		return Inspection{Framing: err, Unreadable: true}
 	}
-	transactional := size >= headerSize && data[magicAt] == 2 && data[attributesAt+1]&transactionalBit != 0
-	if err := checkFrame(data, size); err != nil {
-		return Inspection{Framing: err, Transactional: transactional}
+	in := Inspection{MinTimestamp: math.MaxInt64, MaxTimestamp: -1}
+	if size >= headerSize && data[magicAt] == 2 {
+		in.Transactional, in.Codec = data[attributesAt+1]&transactionalBit != 0, Codec(data[attributesAt+1]&codecMask)
 	}
-	in := Inspection{Batch: &Batch{Bytes: data[:size:size]}, Transactional: transactional, MinTimestamp: math.MaxInt64, MaxTimestamp: -1}
+	if in.Framing = checkFrame(data, size); in.Framing != nil {
+		return in
+	}
+	in.Batch = &Batch{Bytes: data[:size:size]}
 	in.Batch.Base = in.Batch.int64At(0)
 	if in.Content = in.Batch.checkHeader(); in.Content == nil {
 		in.Content = in.checkRecords()
@@ -116,6 +121,9 @@ func (in *Inspection) checkRecords() *code.Error {
 			in.MinTimestamp = min(in.MinTimestamp, s.Timestamp)
 		}
 	}
+	if in.Batch.HasLogAppendTime() { // the header then speaks for every record
+		in.MinTimestamp, in.MaxTimestamp = in.Batch.MaxTimestamp(), in.Batch.MaxTimestamp()
+	}
 	switch err := s.err; {
 	case errors.Is(err, errTooLarge):
 		return code.Errorf(code.MessageTooLarge, "%v", err)
@@ -129,10 +137,13 @@ func (in *Inspection) checkRecords() *code.Error {
 	return nil
 }
 
-// EachAsSent visits the records with the timestamps that their producer gave them.
+// EachAsSent visits the records with the timestamps that their producer gave them, or their batch.
 func (in *Inspection) EachAsSent(visit func(index int32, r Record)) {
 	s := in.Batch.scanner() // Inspect has reported any error
 	for index := int32(0); s.next(); index++ {
+		if in.Batch.HasLogAppendTime() {
+			s.Timestamp = in.Batch.MaxTimestamp()
+		}
 		visit(index, s.Record)
 	}
 }

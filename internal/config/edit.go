@@ -55,12 +55,16 @@ func (c *Catalog) Edit(values Values, edits []Edit) (Values, error) {
 	return edited, nil
 }
 
+// onList compares items as they are spelt, spaces included.
 func (e Edit) onList(list string) string {
-	items, given := SplitList(list), SplitList(e.Value)
-	if e.Op == Subtract {
-		items = slices.DeleteFunc(items, func(item string) bool { return slices.Contains(given, item) })
-	} else {
-		items = SplitList(strings.Join(append(items, given...), ","))
+	items := strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+	for given := range strings.SplitSeq(strings.TrimRight(e.Value, ","), ",") {
+		switch i := slices.Index(items, given); {
+		case e.Op == Append && i < 0:
+			items = append(items, given)
+		case e.Op == Subtract && i >= 0:
+			items = slices.Delete(items, i, i+1)
+		}
 	}
 	return strings.Join(items, ",")
 }

@@ -91,3 +91,11 @@ func (c *Controller) Elect(topic string, index, id int32, unclean bool) *code.Er
 	c.commit()
 	return nil
 }
+
+// Reelect gives the leader of an existing partition a new epoch.
+func (c *Controller) Reelect(topic string, index int32) {
+	next := *c.image.Topic(topic).Partition(index)
+	next.Epoch++
+	next.LeaderEpoch++
+	c.Store(metadata.SetPartition{Topic: topic, Index: index, Partition: &next})
+}

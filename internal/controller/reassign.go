@@ -18,8 +18,8 @@ func (c *Controller) Reassign(topic string, index int32, replicas []int32, keepF
 	}
 	want := *t.current()
 	original := isr.Without(want.Replicas, want.Adding...)
-	if keepFactor && len(replicas) != len(original) {
-		return code.Errorf(code.InvalidReplicationFactor, "the request forbids a change of replication factor, and %s/%d would go from %d to %d", topic, index, len(original), len(replicas))
+	if factor := len(want.Replicas) - len(want.Removing); keepFactor && len(replicas) != factor {
+		return code.Errorf(code.InvalidReplicationFactor, "the request forbids a change of replication factor, and %s/%d would go from %d to %d", topic, index, factor, len(replicas))
 	}
 	want.Adding = isr.Without(replicas, original...)
 	want.Removing = isr.Without(want.Replicas, replicas...)

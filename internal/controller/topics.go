@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -171,12 +172,12 @@ func (c *Controller) newPartitions(assignment [][]int32) []*metadata.Partition {
 
 // AddPartitions grows a topic to a number of partitions. With a nil assignment it places them itself.
 func (c *Controller) AddPartitions(topic *metadata.Topic, total int32, assignment [][]int32, dryRun bool) (err *code.Error) {
-	present, model := len(topic.Partitions), topic.Partitions[0].Replicas
+	present, model := len(topic.Partitions), topic.Partitions[modelPartition(len(topic.Partitions))].Replicas
 	switch added := int(total) - present; {
 	case added < 1:
 		err = code.Errorf(code.InvalidPartitions, "the new partition count, %d, must be above the present %d", total, present)
 	case assignment == nil:
-		first := slices.IndexFunc(c.image.Brokers, func(b *metadata.Broker) bool { return b.ID == model[0] })
+		first := slices.IndexFunc(c.image.Brokers, func(b *metadata.Broker) bool { return b.ID == topic.Partitions[0].Replicas[0] })
 		assignment, err = c.place(first+present, added, len(model))
 	case len(assignment) != added:
 		err = code.Errorf(code.InvalidReplicaAssignment, "%d new partitions need as many lists of replicas, not %d", added, len(assignment))
@@ -192,6 +193,18 @@ func (c *Controller) AddPartitions(topic *metadata.Topic, total int32, assignmen
 	}
 	c.commit()
 	return nil
+}
+
+// modelPartition is the one whose replica count new partitions must have. Kafka takes the first that
+// its hash table gives, which is the newest in the first slot.
+func modelPartition(count int) int {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	slotBits := max(1, bits.Len(uint((3*count+3)/4-1)))
+	index := count - 1
+	for uint64(index)*goldenRatio>>(64-slotBits) != 0 {
+		index--
+	}
+	return index
 }
 
 // DeleteTopic deletes an existing topic.

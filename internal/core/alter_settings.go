@@ -115,6 +115,9 @@ func (p *process) screen(alterations []alteration) {
 }
 
 func (p *process) screenOne(a *alteration) *code.Error {
+	if a.kind == kmsg.ConfigResourceTypeTopic {
+		return nil // the controller looks at its name, after the edits
+	}
 	if err := p.checkResource(a.kind, a.name); err != nil {
 		return err
 	}
@@ -161,7 +164,7 @@ func screenLoggers(a *alteration) *code.Error {
 func (p *process) alterAtController(c *controller.Controller, a *alteration, dryRun bool) *code.Error {
 	switch a.kind {
 	case kmsg.ConfigResourceTypeTopic:
-		return alterTopic(c, a, dryRun)
+		return p.alterTopic(c, a, dryRun)
 	case kmsg.ConfigResourceTypeBroker:
 		return alterBroker(c, p.brokerNamed(a), a, dryRun)
 	case kmsg.ConfigResourceTypeBrokerLogger:
@@ -172,11 +175,11 @@ func (p *process) alterAtController(c *controller.Controller, a *alteration, dry
 	return alterResource(c, metadata.Resource{Kind: int8(a.kind), Name: a.name}, config.ClientMetrics, a, dryRun)
 }
 
-func alterTopic(c *controller.Controller, a *alteration, dryRun bool) *code.Error {
+func (p *process) alterTopic(c *controller.Controller, a *alteration, dryRun bool) *code.Error {
 	topic := c.Image().Topic(a.name)
 	values, err := a.apply(c.TopicCatalog(), c.Levels(topic).Topic)
 	if err == nil {
-		err = refusalFor(code.InvalidConfig, c.CheckTopicConfig(values))
+		err = cmp.Or(p.checkResource(a.kind, a.name), refusalFor(code.InvalidConfig, c.CheckTopicConfig(values)))
 	}
 	if err == nil && topic == nil {
 		err = code.Errorf(code.UnknownTopicOrPartition, "there is no topic %q", a.name)

@@ -17,6 +17,8 @@ type doomedTopic struct {
 	id    metadata.TopicID
 }
 
+func (d doomedTopic) isMalformed() bool { return d.named == (d.id != metadata.TopicID{}) }
+
 func (p *process) deleteTopics(r *Request, req *kmsg.DeleteTopicsRequest) {
 	var doomed []doomedTopic
 	mentions := map[doomedTopic]int{}
@@ -25,7 +27,7 @@ func (p *process) deleteTopics(r *Request, req *kmsg.DeleteTopicsRequest) {
 		if name != nil {
 			d.named, d.name = true, *name
 		}
-		if mentions[d]++; mentions[d] == 1 {
+		if mentions[d]++; mentions[d] == 1 || d.isMalformed() {
 			doomed = append(doomed, d)
 		}
 	}
@@ -59,14 +61,14 @@ func (p *process) deleteTopics(r *Request, req *kmsg.DeleteTopicsRequest) {
 	})
 }
 
-// mergeAliases leaves one entry, with name and id, for a topic that the request gives by both.
+// mergeAliases leaves one entry, with name and id, for a topic that the request gives once by each.
 func mergeAliases(image *metadata.Image, doomed []doomedTopic, mentions map[doomedTopic]int) []doomedTopic {
 	var kept []doomedTopic
 	for _, d := range doomed {
-		if topic := image.TopicByID(d.id); topic != nil && !d.named && mentions[doomedTopic{named: true, name: topic.Name}] > 0 {
+		if topic := image.TopicByID(d.id); topic != nil && !d.named && mentions[d] == 1 && mentions[doomedTopic{named: true, name: topic.Name}] == 1 {
 			continue
 		}
-		if topic := image.Topic(d.name); topic != nil && mentions[doomedTopic{id: topic.ID}] > 0 {
+		if topic := image.Topic(d.name); topic != nil && mentions[d] == 1 && mentions[doomedTopic{id: topic.ID}] > 0 {
 			d.id = topic.ID
 		}
 		kept = append(kept, d)
@@ -82,7 +84,7 @@ func deleteTopic(c *controller.Controller, version int16, d *doomedTopic, mentio
 			return code.Errorf(code.InvalidRequest, "delete.topic.enable is false")
 		}
 		return code.Errorf(code.TopicDeletionDisabled, "delete.topic.enable is false")
-	case d.named == (d.id != metadata.TopicID{}):
+	case d.isMalformed():
 		return code.Errorf(code.InvalidRequest, "a topic must be given by either its name or its id")
 	case mentions > 1:
 		return code.Errorf(code.InvalidRequest, "the request names the topic more than once")

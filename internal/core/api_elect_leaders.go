@@ -27,12 +27,17 @@ func (p *process) electLeaders(r *Request, req *kmsg.ElectLeadersRequest) {
 				topics = append(topics, kmsg.ElectLeadersRequestTopic{Topic: topic.Name, Partitions: partitionIndexes(topic)})
 			}
 		}
-		resp := kmsg.NewPtrElectLeadersResponse()
+		resp, elected := kmsg.NewPtrElectLeadersResponse(), map[fetchedName]bool{}
 		for _, t := range topics {
 			result := kmsg.ElectLeadersResponseTopic{Topic: t.Topic}
 			for _, index := range t.Partitions {
 				outcome := kmsg.ElectLeadersResponseTopicPartition{Partition: index}
-				outcome.ErrorCode, outcome.ErrorMessage = elections[req.ElectionType](c, t.Topic, index).Wire()
+				if name := (fetchedName{topic: t.Topic, index: index}); elected[name] {
+					c.Reelect(t.Topic, index) // Kafka judges each mention by the state before the request
+				} else {
+					outcome.ErrorCode, outcome.ErrorMessage = elections[req.ElectionType](c, t.Topic, index).Wire()
+					elected[name] = outcome.ErrorCode == code.None
+				}
 				if !all || outcome.ErrorCode != code.ElectionNotNeeded {
 					result.Partitions = append(result.Partitions, outcome)
 				}

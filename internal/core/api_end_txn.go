@@ -30,6 +30,7 @@ func (p *process) endTxn(r *Request, req *kmsg.EndTxnRequest) {
 func (p *process) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) {
 	resp := kmsg.NewPtrWriteTxnMarkersResponse()
 	var writes []func(done func())
+	fails := slices.ContainsFunc(req.Markers, p.cannotBuild)
 	for _, asked := range req.Markers {
 		m := batch.Marker{ProducerID: asked.ProducerID, Epoch: asked.ProducerEpoch, Commit: asked.Committed, CoordinatorEpoch: asked.CoordinatorEpoch}
 		answer := kmsg.WriteTxnMarkersResponseMarker{ProducerID: asked.ProducerID}
@@ -40,6 +41,10 @@ func (p *process) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 			results := make([]kmsg.WriteTxnMarkersResponseMarkerTopicPartition, len(t.Partitions))
 			answer.Topics = append(answer.Topics, kmsg.WriteTxnMarkersResponseMarkerTopic{Topic: t.Topic, Partitions: results})
 			for i, index := range t.Partitions {
+				if fails {
+					results[i].Partition, results[i].ErrorCode = index, code.UnknownServerError
+					continue
+				}
 				writes = append(writes, func(done func()) {
 					p.writeMarker(m, txn.Version(asked.TransactionVersion), txn.Partition{Topic: t.Topic, Index: index}, func(refusal int16) {
 						results[i].Partition, results[i].ErrorCode = index, refusal
@@ -53,7 +58,7 @@ func (p *process) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 		}
 	}
 	finishOne := afterGroups(len(writes), func() {
-		if slices.ContainsFunc(req.Markers, p.repeatsReplica) {
+		if !fails && slices.ContainsFunc(req.Markers, p.repeatsReplica) {
 			r.ignore("a marker names a partition twice")
 		} else {
 			r.answer(resp)
@@ -62,6 +67,16 @@ func (p *process) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 	for _, write := range writes {
 		write(finishOne)
 	}
+}
+
+// cannotBuild reports a marker without a producer or an epoch, for a partition of this broker's.
+func (p *process) cannotBuild(m kmsg.WriteTxnMarkersRequestMarker) bool {
+	return (m.ProducerID == -1 || m.ProducerEpoch == -1) && slices.ContainsFunc(m.Topics, func(t kmsg.WriteTxnMarkersRequestMarkerTopic) bool {
+		return slices.ContainsFunc(t.Partitions, func(index int32) bool {
+			part, _ := p.replica(p.image.Topic(t.Topic), index, anyEpoch)
+			return part != nil
+		})
+	})
 }
 
 // repeatsReplica reports a marker that lists a partition of this broker's more than once.

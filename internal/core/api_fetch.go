@@ -45,6 +45,8 @@ type read struct {
 	part     *partition
 	result   kmsg.FetchResponseTopicPartition
 	records  Records
+	// waiting is the bytes that Kafka counts for it once the fetch is parked, up to MinBytes.
+	waiting int
 }
 
 func (p *process) fetch(r *Request, req *kmsg.FetchRequest) {
@@ -134,7 +136,7 @@ func emptyFetchResult(index int32) kmsg.FetchResponseTopicPartition {
 
 // try reads all partitions anew, and answers if there is reason to.
 func (f *fetching) try(expired bool) bool {
-	total, budget, known, urgent := 0, f.maxBytes, false, false
+	total, waiting, budget, known, urgent := 0, 0, f.maxBytes, false, false
 	for i := range f.reads {
 		rd := &f.reads[i]
 		if rd.screened != code.None {
@@ -143,10 +145,13 @@ func (f *fetching) try(expired bool) bool {
 			continue
 		}
 		urgent = f.read(rd, budget, total == 0) || urgent
-		total += rd.records.Size()
+		total, waiting = total+rd.records.Size(), waiting+rd.waiting
 		budget, known = max(0, f.maxBytes-total), true
 	}
-	if !expired && !urgent && known && total < min(int(f.body.MinBytes), f.maxBytes) {
+	if !f.parked { // only at first does it count what was really read
+		waiting = max(waiting, total)
+	}
+	if !expired && !urgent && known && waiting < min(int(f.body.MinBytes), f.maxBytes) {
 		return false
 	}
 	f.finish()
@@ -161,10 +166,12 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 		return true
 	}
 	log, at := rd.part.log, rd.wanted.at
+	limit := f.limit(log)
+	rd.countWaiting(limit, int(f.body.MinBytes))
 	diverging, refusal := log.Locate(at)
 	if result.PreferredReadReplica = f.preferredReplica(rd); result.PreferredReadReplica == metadata.NoBroker && refusal != code.None {
 		result.ErrorCode = refusal
-		return true
+		return !f.parked || at.Offset >= log.Start() // a parked fetch does not watch the log's start
 	}
 	result.HighWatermark, result.LastStableOffset, result.LogStartOffset = log.HighWatermark(), log.LastStable(), log.Start()
 	if result.PreferredReadReplica != metadata.NoBroker {
@@ -175,16 +182,13 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 		return true
 	}
 
-	limit := result.HighWatermark
-	if f.replica >= 0 {
-		limit = log.End()
-	} else if f.body.IsolationLevel == readCommitted {
-		limit, result.AbortedTransactions = result.LastStableOffset, []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+	if f.replica < 0 && f.body.IsolationLevel == readCommitted {
+		result.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
 	}
 	if budget = min(budget, int(rd.wanted.maxBytes)); budget < 0 && at.Offset < limit {
 		*result = emptyFetchResult(rd.wanted.index)
 		result.ErrorCode = code.UnknownServerError
-		return true
+		return !f.parked
 	}
 	var size int
 	rd.records.Batches, size = log.Read(at.Offset, limit, budget, atLeastOne)
@@ -201,6 +205,29 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 	}
 	// A reader beyond the limit is not kept waiting, unless it is inside the batch that starts there.
 	return at.Offset > limit && (len(rest) == 0 || rest[0].Base > limit)
+}
+
+// limit is the end of what the fetch may read.
+func (f *fetching) limit(log *replication.Log) int64 {
+	switch {
+	case f.replica >= 0:
+		return log.End()
+	case f.body.IsolationLevel == readCommitted:
+		return log.LastStable()
+	}
+	return log.HighWatermark()
+}
+
+// countWaiting goes by positions in the log, so what was trimmed since still counts.
+func (rd *read) countWaiting(limit int64, enough int) {
+	size := 0
+	for _, b := range rd.part.log.From(rd.wanted.at.Offset) {
+		if b.Last >= limit || size >= enough {
+			break
+		}
+		size += len(b.Bytes)
+	}
+	rd.waiting = min(max(rd.waiting, size), int(rd.wanted.maxBytes))
 }
 
 // listAborted looks as far past what was read as Kafka's sparse offset index may, so a client also

@@ -45,7 +45,13 @@ func (p *process) listGroups(r *Request, req *kmsg.ListGroupsRequest) {
 		if p.cluster.release.Has(release.ExactStateFilter) {
 			return len(filter) == 0 || slices.Contains(filter, value)
 		}
-		return len(filter) == 0 || slices.ContainsFunc(filter, func(s string) bool { return strings.EqualFold(strings.TrimSpace(s), value) })
+		return len(filter) == 0 || slices.ContainsFunc(filter, func(s string) bool { return strings.EqualFold(s, value) })
+	}
+	states := slices.Clone(req.StatesFilter)
+	if !p.cluster.release.Has(release.ExactStateFilter) {
+		for i := range states {
+			states[i] = strings.TrimSpace(states[i])
+		}
 	}
 	resp := kmsg.NewPtrListGroupsResponse()
 	for _, h := range p.groupHosts() {
@@ -57,7 +63,7 @@ func (p *process) listGroups(r *Request, req *kmsg.ListGroupsRequest) {
 			continue
 		}
 		for _, g := range h.groups.List() {
-			if passes(req.StatesFilter, g.State) && passes(req.TypesFilter, g.Type) {
+			if passes(states, g.State) && passes(req.TypesFilter, g.Type) {
 				resp.Groups = append(resp.Groups, kmsg.ListGroupsResponseGroup{Group: g.ID, ProtocolType: g.ProtocolType, GroupState: g.State, GroupType: g.Type})
 			}
 		}

@@ -26,6 +26,8 @@ type production struct {
 	request *Request
 	body    *kmsg.ProduceRequest
 	writes  []write
+	// failure refuses all writes, for what was found in one.
+	failure *code.Error
 }
 
 // write is one partition's share of a Produce.
@@ -150,11 +152,13 @@ func (pr *production) screen(w *write) *code.Error {
 		return &code.Error{Code: code.UnknownTopicID}
 	case w.topic.Partition(w.result.Partition) == nil:
 		return &code.Error{Code: code.UnknownTopicOrPartition}
-	case w.in.Framing == batch.ErrNull:
-	case w.in.Framing != nil:
-		return w.in.Framing
-	case w.in.Batch.Codec() == batch.Zstd && pr.body.Version < 7:
+	case w.in.Codec == batch.Zstd && pr.body.Version < 7:
 		return &code.Error{Code: code.UnsupportedCompressionType}
+	case w.in.Codec > batch.Zstd && pr.body.Version < 7: // the look for zstd trips over it
+		pr.failure = &code.Error{Code: code.UnknownServerError}
+		return pr.failure
+	case w.in.Framing != batch.ErrNull:
+		return w.in.Framing
 	}
 	return nil
 }

@@ -1,11 +1,13 @@
 package core_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/snappy"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/batch"
@@ -56,12 +58,14 @@ func TestDamagedBatches(t *testing.T) {
 
 func TestMisnumberedRecordsPassOnlyUncompressed(t *testing.T) {
 	l := newLab(t)
-	for codec, want := range map[batch.Codec]int16{batch.Uncompressed: code.None, batch.Gzip: code.UnknownServerError} {
-		b := batch.Batch{Bytes: l.batch(batch.Options{}, "a", "b")}
-		b.Bytes[64] = 2 // the first record's offset delta
-		l.must(b.Recompress(codec))
-		l.wantCode(l.offer(b.Bytes).ErrorCode, want)
-	}
+	const lengthAt, attributesAt, headerSize = 8, 22, 61
+	plain := l.batch(batch.Options{}, "a", "b")
+	plain[headerSize+3] = 2 // the first record's offset delta
+	packed := append(plain[:headerSize:headerSize], snappy.Encode(nil, plain[headerSize:])...)
+	packed[attributesAt] = byte(batch.Snappy)
+	binary.BigEndian.PutUint32(packed[lengthAt:], uint32(len(packed)-lengthAt-4))
+	l.wantCode(l.offer(resealed(plain)).ErrorCode, code.None)
+	l.wantCode(l.offer(resealed(packed)).ErrorCode, code.UnknownServerError)
 }
 
 func TestSenselessNumbersAreUnknownServerErrors(t *testing.T) {

@@ -67,8 +67,8 @@ func TestFirstFailingProduceCheckDecides(t *testing.T) {
 		{"a failed disk", func() { l.must(l.FailDisk(2)) }, code.KafkaStorageError},
 		{"an internal topic", func() { p.request.Topics[0].Topic = metadata.TransactionsTopic }, code.InvalidTopicException},
 		{"acks=2", func() { p.request.Acks = 2 }, code.InvalidRequiredAcks},
-		{"zstd at v6", func() { p.request.Version = 6 }, code.UnsupportedCompressionType},
 		{"two batches", func() { p.edit(func(b []byte) []byte { return append(b, b...) }) }, code.InvalidRecord},
+		{"zstd at v6", func() { p.request.Version = 6 }, code.UnsupportedCompressionType},
 		{"an illegal topic name", func() { p.request.Topics[0].Topic = "a b" }, code.UnknownTopicOrPartition},
 		{"an unknown topic id", func() { p.request.Version, p.request.Topics[0].TopicID = 13, metadata.TopicID{1} }, code.UnknownTopicID},
 		{"magic 3", func() { p.edit(func(b []byte) []byte { b[16] = 3; return b }) }, code.CorruptMessage},
@@ -102,15 +102,15 @@ func TestLeaderStampsWhatItStores(t *testing.T) {
 	l.moveLeader(1)
 	l.commit("a")
 	sent := l.batch(batch.Options{}, "b")
-	sent[22] |= 0x08 // marked as LogAppendTime
-	sent[42]++       // a wrong max timestamp
+	sent[42]++ // a wrong max timestamp
 	l.wantCode(l.offer(append(resealed(sent), 0, 0, 0)).ErrorCode, code.None)
 	stored := batch.Split(l.fetch(1, 1).RecordBatches)[0]
 	l.equal("header", []any{stored.Base, stored.LeaderEpoch(), stored.MaxTimestamp(), stored.HasLogAppendTime()}, []any{int64(1), int32(2), l.Date().UnixMilli(), false})
 	l.equal("CRC", stored.Bytes, resealed(slices.Clone(stored.Bytes)))
 
 	l.configure("message.timestamp.type=LogAppendTime")
-	l.wantCode(l.offer(sent).ErrorCode, code.InvalidTimestamp)
+	sent[22] |= 0x08 // marked as LogAppendTime
+	l.wantCode(l.offer(resealed(sent)).ErrorCode, code.InvalidTimestamp)
 	early := l.batch(batch.Options{}, "c")
 	l.skip(time.Minute)
 	l.equal("append time", l.offer(early).LogAppendTime, l.Date().UnixMilli())

@@ -112,7 +112,7 @@ func (h *txnHost) Retry(try func(again func())) {
 }
 
 // Mark sends a marker to the leader of each partition, as this broker knows it.
-func (h *txnHost) Mark(id string, m batch.Marker, v txn.Version, partitions []txn.Partition, done func()) {
+func (h *txnHost) Mark(id string, m batch.Marker, v txn.Version, partitions []txn.Partition, stored func(txn.Partition), done func()) {
 	h.proc.cluster.ledger.Decided(id, m.ProducerID, m.Commit)
 	marked := afterGroups(len(partitions), func() {
 		h.proc.cluster.ledger.Marked(m.ProducerID)
@@ -124,6 +124,7 @@ func (h *txnHost) Mark(id string, m batch.Marker, v txn.Version, partitions []tx
 			h.proc.sendMarker(m, v, to, func(outcome int16) {
 				switch outcome {
 				case code.None:
+					stored(to)
 					marked()
 				case code.InvalidProducerEpoch, code.TransactionCoordinatorFenced:
 					h.Note(id, "its marker is refused with "+code.Name(outcome))

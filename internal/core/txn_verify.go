@@ -52,12 +52,12 @@ func (p *process) askTxnCoordinator(from txn.Caller, partitions []txn.Partition,
 func (pr *production) checkTransaction() *code.Error {
 	batches := pr.request.batches
 	switch i := slices.IndexFunc(batches, func(in batch.Inspection) bool { return in.Unreadable || in.Transactional }); {
-	case i < 0:
-		return nil
-	case batches[i].Unreadable:
+	case i >= 0 && batches[i].Unreadable:
 		return batches[i].Framing
-	case pr.body.TransactionID == nil:
+	case i >= 0 && pr.body.TransactionID == nil:
 		return &code.Error{Code: code.TransactionalIDAuthorizationFailed}
+	case i < 0 || pr.failure != nil:
+		return pr.failure
 	}
 	var first *batch.Batch
 	for i := range pr.writes {

@@ -19,9 +19,9 @@ type Host interface {
 	NewProducerID() (id int64, ok bool)
 	// Version is that of the cluster's feature, by which the coordinator ends transactions itself.
 	Version() Version
-	// Mark gets a marker to each partition, however long that takes, and then calls done. It gives up,
-	// without a call, if a partition has seen a later producer or coordinator.
-	Mark(id string, m batch.Marker, v Version, partitions []Partition, done func())
+	// Mark gets a marker to each partition, however long that takes, and reports each and then all. It
+	// gives up, without a call, if a partition has seen a later producer or coordinator.
+	Mark(id string, m batch.Marker, v Version, partitions []Partition, stored func(Partition), done func())
 	// Retry calls try, and after a pause once more whenever that calls again, until the coordinator resigns.
 	Retry(try func(again func()))
 	// Note records what happened to a transactional id.

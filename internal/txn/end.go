@@ -2,6 +2,7 @@ package txn
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
@@ -123,7 +124,10 @@ func (s State) completed() State {
 func (c *Coordinator) complete(e *entry) {
 	e.writing = true
 	marker := batch.Marker{ProducerID: e.Producer.ID, Epoch: e.Producer.Epoch, Commit: e.Phase == PrepareCommit}
-	c.host.Mark(e.id, marker, e.version, e.Partitions, func() {
+	stored := func(p Partition) { // a description lists only those that are still to come
+		e.Partitions = slices.DeleteFunc(slices.Clone(e.Partitions), func(other Partition) bool { return other == p })
+	}
+	c.host.Mark(e.id, marker, e.version, e.Partitions, stored, func() {
 		c.host.Retry(func(again func()) {
 			next := e.completed()
 			c.change(e, &next, func(refusal int16) {
