@@ -3,6 +3,9 @@
 package differential
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
@@ -157,6 +160,7 @@ func (w *world) syncAs(m *member, d *dice) call {
 			for _, t := range assignment.Topics {
 				m.owned = append(m.owned, kmsg.ConsumerMemberMetadataOwnedPartition(t))
 			}
+			slices.SortFunc(m.owned, func(a, b kmsg.ConsumerMemberMetadataOwnedPartition) int { return strings.Compare(a.Topic, b.Topic) })
 		}
 	})
 }

@@ -9,22 +9,24 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// tally is what a search has done, without its repeats and its shrinking.
+// tally is what a search has done, without its retries and its shrinking.
 type tally struct {
+	began                                 time.Time
 	sequences, requests, probes, byChance int
 	// answers counts Kafka's by API, and by the error codes and states in them.
 	answers map[string]map[string]int
 	finds   []outcome
-	// met and unrepeated count disagreements by kind.
-	met, unrepeated map[string]int
+	// met counts disagreements by kind, and varied those at which Kafka gave ksim's answer on another try.
+	met, varied map[string]int
 }
 
 func newTally() tally {
-	return tally{answers: map[string]map[string]int{}, met: map[string]int{}, unrepeated: map[string]int{}}
+	return tally{began: time.Now(), answers: map[string]map[string]int{}, met: map[string]int{}, varied: map[string]int{}}
 }
 
 func (t *tally) count(o outcome) {
@@ -79,14 +81,18 @@ func reached(t turn) []string {
 	return gist
 }
 
+func (t *tally) progress() string {
+	return fmt.Sprintf("%v, %d sequences, %d requests and %d probes", time.Since(t.began).Round(time.Second), t.sequences, t.requests, t.probes)
+}
+
 func (t *tally) report() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%d sequences, %d requests and %d probes; %d sequences ended at a random choice of Kafka's\n", t.sequences, t.requests, t.probes, t.byChance)
+	fmt.Fprintf(&text, "%s; %d sequences ended at a random choice of Kafka's\n", t.progress(), t.byChance)
 	for _, api := range slices.Sorted(maps.Keys(t.answers)) {
 		fmt.Fprintf(&text, "%s: %s\n", api, strings.Join(counted(t.answers[api]), ", "))
 	}
-	fmt.Fprintf(&text, "Kinds of disagreement that did not repeat: %d\n%s\n", len(t.unrepeated), strings.Join(counted(t.unrepeated), "\n"))
-	fmt.Fprintf(&text, "Kinds of disagreement that did: %d\n%s", len(t.met), strings.Join(counted(t.met), "\n"))
+	fmt.Fprintf(&text, "Kinds of answer in which Kafka varies: %d\n%s\n", len(t.varied), strings.Join(counted(t.varied), "\n"))
+	fmt.Fprintf(&text, "Kinds of disagreement: %d\n%s", len(t.met), strings.Join(counted(t.met), "\n"))
 	return text.String()
 }
 

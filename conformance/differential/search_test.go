@@ -26,8 +26,10 @@ var (
 	pause     = flag.Duration("pause", 0, "a worker's rest after each sequence")
 )
 
-// repeats is how often a disagreement must come again to count.
-const repeats = 2
+// retries is how often Kafka may play a sequence again to give ksim's answers. If it ever does, its own vary.
+const retries = 10
+
+const progressEvery = 500 // sequences
 
 func TestSearch(t *testing.T) {
 	addrs := strings.Split(*running, ",")
@@ -55,7 +57,7 @@ func TestSearch(t *testing.T) {
 			seed = rand.IntN(1 << 40)
 		}
 		s.run(seed, *workers, func() bool { return time.Now().After(end) })
-		t.Logf("%v from -seed %d\n%s", *duration, seed, s.report())
+		t.Logf("from -seed %d\n%s", seed, s.report())
 		if len(s.finds) > 0 {
 			t.Errorf("ksim differs from Kafka in %d ways", len(s.finds))
 		}
@@ -111,7 +113,9 @@ func (s *search) examine(k *reference, seed int) {
 	sequence := sequences.Example(seed)
 	first, known := s.try(k, sequence), false
 	s.locked(func() {
-		s.count(first)
+		if s.count(first); s.sequences%progressEvery == 0 {
+			s.t.Log(s.progress())
+		}
 		if known = s.met[first.kind] > 0; known {
 			s.met[first.kind]++
 		}
@@ -120,21 +124,22 @@ func (s *search) examine(k *reference, seed int) {
 		return
 	}
 	sequence = sequence[:len(first.ksim)]
-	for range repeats {
-		if s.try(k, sequence).kind != first.kind {
-			s.locked(func() { s.unrepeated[first.kind]++ })
-			s.t.Logf("-seed %d did not repeat: %s\n%s", seed, first.kind, first.lastTurn())
+	for range retries {
+		if again := s.try(k, sequence); again.kind == "" && !again.chance {
+			s.locked(func() { s.varied[first.kind]++ })
+			s.t.Logf("-seed %d: Kafka's answer varies: %s\n%s", seed, first.kind, first.lastTurn())
 			return
 		}
 	}
-	s.locked(func() { s.met[first.kind]++; known = s.met[first.kind] > 1 })
+	var when string
+	s.locked(func() { s.met[first.kind]++; known, when = s.met[first.kind] > 1, s.progress() })
 	if !known {
 		smallest := first
 		if *shrinks {
 			smallest = s.shrink(k, sequence, first)
 		}
 		s.locked(func() { s.finds = append(s.finds, smallest) })
-		s.t.Logf("-seed %d finds %s\n%v", seed, first.kind, smallest)
+		s.t.Logf("-seed %d finds %s\nafter %s\n%v", seed, first.kind, when, smallest)
 	}
 }
 
