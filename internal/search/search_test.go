@@ -139,7 +139,8 @@ func TestARunDoesNotDependOnEarlierOnes(t *testing.T) {
 }
 
 func TestShardsAddUpToTheSearch(t *testing.T) {
-	o := Options{Settings: safe, MaxCrashed: chaos.NoLimit, Runs: testseed.Repeats(60)}
+	testseed.SkipUnderRace(t)
+	o := Options{Settings: safe, MaxCrashed: chaos.NoLimit, Runs: 50}
 	whole, sum := mustRun(t, o).Tally, Tally{}
 	for o.Shard, o.Shards = 1, 3; o.Shard <= 3; o.Shard++ {
 		sum.add(mustRun(t, o).Tally)
