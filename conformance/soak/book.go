@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 )
 
 const (
@@ -38,9 +39,10 @@ type book struct {
 	mu      sync.Mutex
 	entries [producers][]entry
 	// reached is the highest record number that each reader has had from each producer on each partition.
-	reached [producers][readers * partitions]int
-	ended   [readers * partitions]bool
-	strange int // records that no producer sent
+	reached  [producers][readers * partitions]int
+	ended    [readers * partitions]bool
+	strange  int // records that no producer sent
+	timedOut int
 }
 
 // batch is records of one producer for one partition.
@@ -71,6 +73,14 @@ func (b *book) told(of batch, f fate) {
 	defer b.mu.Unlock()
 	for i := range perBatch {
 		b.entries[of.producer][of.first+i].fate = f
+	}
+}
+
+func (b *book) took(of batch, d time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if writers[of.producer].promise != exactlyOnce {
+		b.timedOut += int(d/requestTimeout) * perBatch
 	}
 }
 
@@ -106,6 +116,8 @@ func (b *book) allRead() bool {
 // tally counts the book's records.
 type tally struct {
 	acknowledged, unanswered, lost, duplicated int
+	// timedOut is how often, at most, a record without idempotence was sent again after a request timeout.
+	timedOut int
 	// missed were read by the witness and not by some group. Phantoms were read, but aborted or never sent.
 	missed, phantoms int
 	// broken are lost with acks=all, or duplicated with idempotence.
@@ -115,7 +127,7 @@ type tally struct {
 func (b *book) tally() tally {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	t := tally{phantoms: b.strange}
+	t := tally{phantoms: b.strange, timedOut: b.timedOut}
 	for producer, entries := range b.entries {
 		for _, e := range entries {
 			t.add(e, writers[producer].promise)

@@ -49,13 +49,17 @@ type producer struct {
 	// next waits until another batch is due. It returns false once the soak is over.
 	next func() (batch, bool)
 	told func(batch, fate)
+	// took notes how long a batch took, retries included.
+	took func(batch, time.Duration)
 }
 
 func (p producer) each(send func(batch) error) error {
 	for b, more := p.next(); more; b, more = p.next() {
+		began := time.Now()
 		if err := send(b); err != nil {
 			return err
 		}
+		p.took(b, time.Since(began))
 		p.told(b, stored)
 	}
 	return nil

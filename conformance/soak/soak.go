@@ -101,7 +101,7 @@ func (r *run) startClients(ctx context.Context) {
 	interval := time.Second * perBatch * (producers + 1) / time.Duration(r.rate)
 	for i, w := range writers {
 		next := r.pace(ctx, i, interval)
-		r.start(&r.writing, w.name, func() error { return w.run(ctx, producer{w.name, brokers, next, r.book.told}) })
+		r.start(&r.writing, w.name, func() error { return w.run(ctx, producer{w.name, brokers, next, r.book.told, r.book.took}) })
 	}
 	due := time.Tick(interval)
 	r.start(&r.writing, state, func() error {

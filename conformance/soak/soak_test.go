@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/broker"
 )
 
@@ -44,16 +46,52 @@ func TestShortSoak(t *testing.T) {
 		if !c.ok {
 			t.Errorf("the check of %s failed", c.name)
 		}
-		if (c.name == "lost" || c.name == "duplicated") && strings.HasPrefix(c.detail, "0 ") {
+		if (c.name == "lost" || c.name == "duplicated") && strings.HasSuffix(c.detail, " 0 by the audit") {
 			t.Errorf("no record was %s, so the agreement says little", c.name)
 		}
 	}
 }
 
-func TestEachCheckFailsOnADefectiveCluster(t *testing.T) {
-	for _, c := range shortSoak(t, "defective", 4*time.Second) {
-		if c.ok && c.name != "history" {
-			t.Errorf("the check of %s passed", c.name)
+func failed(checks []check) (names []string) {
+	for _, c := range checks {
+		if !c.ok {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}
+
+func TestChecksFailOnADefectiveCluster(t *testing.T) {
+	got := failed(shortSoak(t, "defective", 4*time.Second))
+	for _, name := range []string{"memory", "goroutines", "guarantees", "groups", "isolation", "compaction"} {
+		if !slices.Contains(got, name) {
+			t.Errorf("the check of %s passed", name)
+		}
+	}
+	// Which of these it is depends on whether a client timed out too.
+	if !slices.ContainsFunc(got, func(name string) bool { return name == "acknowledged" || name == "lost" || name == "duplicated" }) {
+		t.Error("the audit agrees with clients that were lied to")
+	}
+}
+
+func TestOnlyATimeoutExcusesADifference(t *testing.T) {
+	for _, test := range []struct {
+		timedOut int
+		audit    audit.Report
+		want     string
+	}{
+		{0, audit.Report{Acknowledged: 100, Lost: 5, Duplicated: 5}, ""},
+		{0, audit.Report{Acknowledged: 105, Lost: 10, Duplicated: 5}, "acknowledged lost"},
+		{5, audit.Report{Acknowledged: 105, Lost: 10, Duplicated: 5}, ""},
+		{5, audit.Report{Acknowledged: 105, Lost: 5, Duplicated: 0}, ""},
+		{5, audit.Report{Acknowledged: 105, Lost: 10, Duplicated: 0}, "duplicated"},
+		{5, audit.Report{Acknowledged: 105, Lost: 5, Duplicated: 5}, "acknowledged"},
+		{5, audit.Report{Acknowledged: 100, Lost: 6, Duplicated: 4}, "lost duplicated"},
+		{5, audit.Report{Acknowledged: 99, Lost: 4, Duplicated: 6}, "acknowledged lost duplicated"},
+	} {
+		clients := tally{acknowledged: 100, lost: 5, duplicated: 5, timedOut: test.timedOut}
+		if got := strings.Join(failed(agreement(clients, test.audit)), " "); got != test.want {
+			t.Errorf("%d timed out, and the audit has %v: %q failed, want %q", test.timedOut, test.audit, got, test.want)
 		}
 	}
 }
