@@ -19,6 +19,8 @@ type Options struct {
 	Workload string
 	// Settings are Kafka's broker or topic settings, each as "key=value".
 	Settings []string
+	// KafkaVersion is the release to stand in for, such as "3.9". The default is the newest.
+	KafkaVersion string
 	// Acks is "0", "1" or, by default, "all".
 	Acks string
 	// Faults are names of steps, by default stall, isolate, kill, stop and pause.
@@ -47,7 +49,8 @@ type Result struct {
 // is an error unless most of its runs acknowledged writes, or committed transactions, during a fault.
 func Search(ctx context.Context, o Options) (Result, error) {
 	found, err := search.Run(ctx, search.Options{
-		Workload: o.Workload, Settings: o.Settings, Acks: o.Acks, Faults: o.Faults, MaxCrashed: cmp.Or(o.MaxCrashed, chaos.NoLimit), Runs: o.Runs, Seed: o.Seed,
+		Workload: o.Workload, Settings: o.Settings, KafkaVersion: o.KafkaVersion, Acks: o.Acks,
+		Faults: o.Faults, MaxCrashed: cmp.Or(o.MaxCrashed, chaos.NoLimit), Runs: o.Runs, Seed: o.Seed,
 	})
 	if err != nil {
 		return Result{}, err
