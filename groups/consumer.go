@@ -20,6 +20,7 @@ type consumerGroup struct {
 	presence map[string]*presence
 	// The metadata offsets at which it last looked at its topics and at its regular expressions.
 	hashedAt, matchedAt int64
+	seenHash            int64 // of its topics at hashedAt
 	// The client times at which it last computed a target and matched regular expressions.
 	assignedAtClient, matchedAtClient clock.Time
 }

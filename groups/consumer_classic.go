@@ -28,7 +28,11 @@ func (g *consumerGroup) join(j joining) {
 	}
 	p, owned, ok := d.classicProfile(d.profiles[id], termsOf(j.JoinGroupRequest), j.Protocols[0].Name)
 	if !ok {
-		j.reply(RefuseJoin(code.InconsistentGroupProtocol, ""))
+		refusal := code.InconsistentGroupProtocol
+		if g.c.env.EarlyConsumerGroups {
+			refusal = code.UnknownServerError
+		}
+		j.reply(RefuseJoin(refusal, ""))
 		return
 	}
 	p.instanceID = cmp.Or(j.InstanceID, p.instanceID)

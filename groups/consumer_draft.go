@@ -19,8 +19,8 @@ type draft struct {
 	surveyed bool
 	// displaced is what a member held whose id a static member's successor takes. It is not free yet.
 	displaced share
-	records  []record
-	notes    []string
+	records   []record
+	notes     []string
 }
 
 func (g *consumerGroup) draft() *draft {
@@ -60,7 +60,7 @@ func (d *draft) store() (refusal int16) {
 	if d.surveyed && d.g.state() != nil { // Kafka looks again at a group that it has only just created
 		defer func() {
 			if refusal == code.None {
-				d.g.hashedAt = d.c.image().Offset
+				d.g.hashedAt, d.g.seenHash = d.c.image().Offset, d.hashTopics()
 			}
 		}()
 	}

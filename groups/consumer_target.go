@@ -41,13 +41,24 @@ func (d *draft) hear(from Caller, id string, p profile) (resubscribes bool) {
 		d.raiseEpoch(cause)
 	case p.classic == nil && !d.c.env.EarlyConsumerGroups && assignor != d.assignorFor(id):
 		d.raiseEpoch("its members prefer another assignor")
-	case d.g.hashedAt == d.c.image().Offset:
+	case d.g.hashedAt == d.c.image().Offset && !resubscribes:
 		return resubscribes
+	case !d.g.topicsChanged():
 	case d.hashTopics() != d.version.topicsHash:
 		d.raiseEpoch("its topics have changed")
 	}
 	d.surveyed = true
 	return resubscribes
+}
+
+// topicsChanged reports whether Kafka would look at the group's topics again: it has not yet, or the
+// cluster has changed one. A regular expression that was dropped is no reason.
+func (g *consumerGroup) topicsChanged() bool {
+	if g.hashedAt < 0 {
+		return true
+	}
+	hash := g.draft().hashTopics()
+	return hash != g.seenHash && hash != g.state().version.topicsHash
 }
 
 // hasPassed reports whether a pause between two pieces of work is over. Where the clock stands
