@@ -109,7 +109,7 @@ func (s *consumerState) assignorVotes() map[string]int {
 
 // chooseAssignor returns the one that most members ask for, or else the first that is configured.
 func (c *Coordinator) chooseAssignor(s *consumerState) string {
-	winner := mostVoted(s.assignorVotes())
+	winner := mostVoted(s.assignorVotes(), HashOrder)
 	if winner == "" && len(c.assignors) > 0 {
 		return c.assignors[0]
 	}

@@ -50,6 +50,8 @@ type Environment struct {
 	ExactCommitEpoch bool
 	// EarlyConsumerGroups gives KIP-848 groups the epochs and descriptions of Kafka 4.0.
 	EarlyConsumerGroups bool
+	// OldCoordinator breaks a tie between protocols as Kafka 3 does.
+	OldCoordinator bool
 }
 
 // SimulatedHost is the address of simulated clients. A new coordinator knows them by it.

@@ -122,7 +122,10 @@ func (g *classic) vote() string {
 			votes[m.protocols[i].Name]++
 		}
 	}
-	return mostVoted(votes)
+	if g.c.env.OldCoordinator {
+		return mostVoted(votes, scalaHashOrder)
+	}
+	return mostVoted(votes, HashOrder)
 }
 
 // Sync handles SyncGroup.

@@ -3,6 +3,7 @@ package groups
 import (
 	"cmp"
 	"maps"
+	"math/bits"
 	"slices"
 	"unicode/utf16"
 )
@@ -24,12 +25,27 @@ func HashOrder(a, b string) int {
 	return cmp.Compare(bucket(a), bucket(b))
 }
 
-// mostVoted gives a tie to the name that comes first in HashOrder. Without votes it is "".
-func mostVoted(votes map[string]int) string {
+// scalaHashOrder compares strings by their place in Scala's immutable map, which branches on five bits
+// of a mixed hash at a time, the lowest first.
+func scalaHashOrder(a, b string) int {
+	mixed := func(name string) uint32 {
+		hash := uint32(JavaHash(name))
+		hash += ^(hash << 9)
+		hash ^= hash >> 14
+		hash += hash << 4
+		return hash ^ hash>>10
+	}
+	x, y := mixed(a), mixed(b)
+	shift := bits.TrailingZeros32(x^y) / 5 * 5
+	return cmp.Compare(x>>shift%32, y>>shift%32)
+}
+
+// mostVoted gives a tie to the name that comes first in an order. Without votes it is "".
+func mostVoted(votes map[string]int, order func(a, b string) int) string {
 	if len(votes) == 0 {
 		return ""
 	}
 	return slices.MinFunc(slices.Sorted(maps.Keys(votes)), func(a, b string) int {
-		return cmp.Or(cmp.Compare(votes[b], votes[a]), HashOrder(a, b))
+		return cmp.Or(cmp.Compare(votes[b], votes[a]), order(a, b))
 	})
 }

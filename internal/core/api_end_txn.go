@@ -7,6 +7,7 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/txn"
 )
 
@@ -58,7 +59,7 @@ func (p *process) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 		}
 	}
 	finishOne := afterGroups(len(writes), func() {
-		if !fails && slices.ContainsFunc(req.Markers, p.repeatsReplica) {
+		if !fails && !p.cluster.release.Has(release.AnswersRepeatedMarkers) && slices.ContainsFunc(req.Markers, p.repeatsReplica) {
 			r.ignore("a marker names a partition twice")
 		} else {
 			r.answer(resp)

@@ -37,10 +37,16 @@ func refuseCommits(commits []groups.Commit, refusal int16) {
 }
 
 func (p *process) tidyCommitted(resp *kmsg.OffsetCommitResponse, passed int) *kmsg.OffsetCommitResponse {
-	resp.Topics = tidyOffsets(p.image, resp.Topics, passed, func(t *kmsg.OffsetCommitResponseTopic) (fetchedName, *[]kmsg.OffsetCommitResponseTopicPartition) {
-		return fetchedName{topic: t.Topic, topicID: t.TopicID}, &t.Partitions
-	})
+	resp.Topics = tidyOffsets(p.image, resp.Topics, passed, openCommitted)
 	return resp
+}
+
+func openCommitted(t *kmsg.OffsetCommitResponseTopic) (fetchedName, *[]kmsg.OffsetCommitResponseTopicPartition) {
+	return fetchedName{topic: t.Topic, topicID: t.TopicID}, &t.Partitions
+}
+
+func openDeleted(t *kmsg.OffsetDeleteResponseTopic) (fetchedName, *[]kmsg.OffsetDeleteResponseTopicPartition) {
+	return fetchedName{topic: t.Topic}, &t.Partitions
 }
 
 // sortCommits refuses the partitions that this broker does not know, and returns the others.
@@ -92,9 +98,7 @@ func (p *process) offsetDelete(r *Request, req *kmsg.OffsetDeleteRequest) {
 	done := func(refusal int16) {
 		resp := &kmsg.OffsetDeleteResponse{ErrorCode: refusal}
 		if refusal == code.None {
-			resp.Topics = tidyOffsets(p.image, topics, passed, func(t *kmsg.OffsetDeleteResponseTopic) (fetchedName, *[]kmsg.OffsetDeleteResponseTopicPartition) {
-				return fetchedName{topic: t.Topic}, &t.Partitions
-			})
+			resp.Topics = tidyOffsets(p.image, topics, passed, openDeleted)
 		}
 		r.answer(resp)
 	}

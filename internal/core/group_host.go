@@ -52,6 +52,7 @@ func (h *groupHost) activate() {
 		ClusterTime: p.queue, ClientTime: &p.cluster.clientQueue, Scope: &p.scope,
 		Start: p.cluster.options.Start, Random: p.random, Settings: p.levels(nil),
 		ExactCommitEpoch: p.cluster.release.ExactCommitEpoch, EarlyConsumerGroups: p.cluster.release.Has(release.EarlyConsumerGroups),
+		OldCoordinator: p.cluster.release.Has(release.OldGroupCoordinator),
 	})
 	h.traceCommits()
 }

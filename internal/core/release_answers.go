@@ -24,8 +24,8 @@ func (r *Request) answerAsRelease() {
 		if kafka.Has(release.OldGroupCoordinator) {
 			answerAsOldCoordinator(r.Body, r.reply.Body)
 		}
-		if fetched, ok := r.reply.Body.(*kmsg.FetchResponse); ok && kafka.OldFetchRefusesZstd {
-			nullRefusedZstd(fetched)
+		if fetched, ok := r.reply.Body.(*kmsg.FetchResponse); ok {
+			nullRefusedRecords(kafka, fetched)
 		}
 		r.sendReply()
 	})
@@ -44,10 +44,11 @@ func useOldAdminMessages(response kmsg.Response) {
 	}
 }
 
-func nullRefusedZstd(resp *kmsg.FetchResponse) {
+func nullRefusedRecords(kafka *release.Release, resp *kmsg.FetchResponse) {
+	failed := resp.ErrorCode != code.None && kafka.Has(release.NullRecordsOnFailure)
 	for _, topic := range resp.Topics {
 		for i := range topic.Partitions {
-			if p := &topic.Partitions[i]; p.ErrorCode == code.UnsupportedCompressionType {
+			if p := &topic.Partitions[i]; failed || kafka.OldFetchRefusesZstd && p.ErrorCode == code.UnsupportedCompressionType {
 				p.RecordBatches, p.AbortedTransactions = nil, []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
 			}
 		}
@@ -76,7 +77,10 @@ func answerAsOldCoordinator(request kmsg.Request, response kmsg.Response) {
 		if resp.Version < 2 && resp.ErrorCode != code.None && resp.ErrorCode != code.GroupAuthorizationFailed {
 			resp.Topics = nil // so the error is lost
 		}
+	case *kmsg.OffsetDeleteResponse:
+		resp.Topics = withoutRepeats(resp.Topics, openDeleted, func(p kmsg.OffsetDeleteResponseTopicPartition) int32 { return p.Partition })
 	case *kmsg.OffsetCommitResponse:
+		resp.Topics = withoutRepeats(resp.Topics, openCommitted, func(p kmsg.OffsetCommitResponseTopicPartition) int32 { return p.Partition })
 		for _, topic := range resp.Topics {
 			for i := range topic.Partitions {
 				if refusal := &topic.Partitions[i].ErrorCode; *refusal == code.GroupIDNotFound {

@@ -37,6 +37,20 @@ func eachOnce[T any](topics []T, open topicEntry[T, int32]) (listed []T) {
 	return listed
 }
 
+// withoutRepeats keeps the first answer for each partition.
+func withoutRepeats[T, P any](topics []T, open topicEntry[T, P], index func(P) int32) []T {
+	topics = joinTopics(topics, open)
+	for i := range topics {
+		_, partitions := open(&topics[i])
+		seen := map[int32]bool{}
+		*partitions = slices.DeleteFunc(*partitions, func(p P) (again bool) {
+			again, seen[index(p)] = seen[index(p)], true
+			return again
+		})
+	}
+	return topics
+}
+
 // tidyOffsets shapes an answer about offsets, of whose partitions some number were passed to the
 // coordinator. Known topics without partitions are left out. Kafka joins repeated topics only if it
 // has errors of the broker's own to merge in.

@@ -56,7 +56,7 @@ func (pr *production) checkTransaction() *code.Error {
 		return batches[i].Framing
 	case i >= 0 && pr.body.TransactionID == nil:
 		return &code.Error{Code: code.TransactionalIDAuthorizationFailed}
-	case i < 0 || pr.failure != nil:
+	case i < 0 || pr.failure != nil || pr.proc.cluster.release.Has(release.EarlyVerification):
 		return pr.failure
 	}
 	var first *batch.Batch
@@ -82,7 +82,9 @@ func (pr *production) verify(proceed func()) {
 		if w.early != nil || !w.in.Batch.IsTransactional() {
 			continue
 		}
-		from = pr.request.txnCaller(*pr.body.TransactionID, w.in.Batch.ProducerID(), w.in.Batch.ProducerEpoch(), pr.body.Version >= 12)
+		if from.Connection == nil { // the first batch speaks for all
+			from = pr.request.txnCaller(*pr.body.TransactionID, w.in.Batch.ProducerID(), w.in.Batch.ProducerEpoch(), pr.body.Version >= 12)
+		}
 		if w.verified = pr.proc.verifies(from); w.verified {
 			if w.permit, w.early = pr.requestPermit(w, from); w.permit != nil {
 				opening = append(opening, w)

@@ -17,15 +17,20 @@ const (
 
 	// The quirks of 3.9 and before.
 
-	// OldGroupCoordinator words some refusals otherwise, shows assignments only in a stable group, and has no settings for a group.
+	// OldGroupCoordinator words some refusals otherwise, shows assignments only in a stable group, answers
+	// a partition once, breaks ties between protocols otherwise, and has no settings for a group.
 	OldGroupCoordinator
 	// FeaturesFailAlone judges each update of UpdateFeatures by itself.
 	FeaturesFailAlone
 	// RepeatsRepeatedPartitions answers a partition as often as a ListOffsets names it.
 	RepeatsRepeatedPartitions
+	// NullRecordsOnFailure has null for the records of a Fetch that fails as a whole.
+	NullRecordsOnFailure
 
 	// The quirks of 3.6.
 
+	// AnswersRepeatedMarkers answers a WriteTxnMarkers that names a partition twice.
+	AnswersRepeatedMarkers
 	// AnyPrincipal stores an ACL whose principal has no type.
 	AnyPrincipal
 	// LaxTopicCreation has no limit on the partitions of a request, and takes the controller's log for a forbidden topic.
@@ -36,14 +41,15 @@ const (
 	AnySpecialTimestamp
 	// ListsEveryTopicInLogDirs has DescribeLogDirs name the topics that were not asked for, without partitions.
 	ListsEveryTopicInLogDirs
-	// EarlyVerification does not verify transactional commits, lacks TRANSACTION_ABORTABLE, and tells a fenced producer why.
+	// EarlyVerification does not verify transactional commits, lacks TRANSACTION_ABORTABLE, takes all batches
+	// of a Produce to be of one producer, and tells a fenced producer why.
 	EarlyVerification
 )
 
 const (
 	upTo40 = EarlyConsumerGroups | GroupSettingsStandAlone | AnyFirstSequence | OldAdminMessages
-	upTo39 = upTo40 | OldGroupCoordinator | FeaturesFailAlone | RepeatsRepeatedPartitions
-	upTo36 = upTo39 | AnyPrincipal | LaxTopicCreation | ExactStateFilter | AnySpecialTimestamp | ListsEveryTopicInLogDirs | EarlyVerification
+	upTo39 = upTo40 | OldGroupCoordinator | FeaturesFailAlone | RepeatsRepeatedPartitions | NullRecordsOnFailure
+	upTo36 = upTo39 | AnswersRepeatedMarkers | AnyPrincipal | LaxTopicCreation | ExactStateFilter | AnySpecialTimestamp | ListsEveryTopicInLogDirs | EarlyVerification
 )
 
 // Has reports whether the release has a quirk.
