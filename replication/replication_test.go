@@ -54,6 +54,24 @@ func TestFollowerBecomesAPrefixOfTheLeaderAfterAnyElections(t *testing.T) {
 	})
 }
 
+func TestAnEmptiedLogGivesUpHiddenRecordsForABatchAroundItsEnd(t *testing.T) {
+	source, follower := newLog(), newLog()
+	lead(follower, 0).Append(batch.Build(batch.Options{}, batch.Record{}), 0)
+	lead(source, 1).Append(batch.Build(batch.Options{}, batch.Record{}, batch.Record{}), 0)
+	if !follower.Overlaps(source.Batches()) {
+		t.Error("a log with a record takes a batch at the same offset")
+	}
+	follower.Copy(nil, 1, 1, 0)
+	if follower.Overlaps(source.Batches()) {
+		t.Error("an emptied log refuses the batch")
+	}
+	follower.Copy(source.Batches(), 2, 1, 0)
+	follower.Crash()
+	if !slices.Equal(follower.Batches(), source.Batches()) {
+		t.Errorf("after a crash the follower has %d batches, want only the leader's", len(follower.Batches()))
+	}
+}
+
 func TestOnlyAnIneligibleReplicaEndsARefusedProposal(t *testing.T) {
 	for refusal, stays := range map[int16]bool{code.IneligibleReplica: false, code.FencedLeaderEpoch: true, code.InvalidUpdateVersion: true, code.InvalidRequest: true} {
 		leader := lead(newLog(), 0)

@@ -32,9 +32,12 @@ committed offsets and whether each ~expect~ held. None of this comes from ksim's
 |---|---|
 | ~kill~, ~stop~, ~pause~ | SIGKILL, SIGTERM, SIGSTOP |
 | ~powerloss~ | SIGKILL, then each log is cut back to Kafka's own recovery point, or to the last ~flush~ |
-| ~wipe~ | SIGKILL, then all in the log directory is deleted but ~meta.properties~, which holds its id. So it stands for lost data. A new disk has a new id, and by Kafka's source a replica on it cannot be elected until the broker has reported it, which races with the unfencing. ksim does not model that |
+| ~wipe~ | SIGKILL, then all in the log directory is deleted but ~meta.properties~, which holds its id |
 | ~stall~, ~isolate~ | Proxies between the nodes hold back a broker's fetches, or all its traffic |
 | ~inject~, ~latency~ | A proxy in front of the clients. ksim uses its own steps |
+
+So ~wipe~ is a disk that lost its data, and not a new one. That would have a new id. By Kafka's source, its replicas cannot be
+elected until the broker has reported them, which races with its unfencing. ksim does not model this.
 
 Chance and timing are taken out in these ways, on both targets alike:
 
@@ -62,12 +65,22 @@ func checkPage(t *testing.T, verdicts map[string]verdict) {
 	}
 }
 
+func (v verdict) String() string {
+	switch {
+	case v.recording == "":
+		return "not run"
+	case v.same:
+		return "same"
+	}
+	return "**differs**"
+}
+
 // cells are the columns for Kafka, ksim and kfake.
 func (v verdict) cells() string {
 	if v.recording == "" {
 		return "not run | not compared | not run"
 	}
-	return fmt.Sprintf("%d observations | %s | not run", strings.Count(v.recording, "\n  "), map[bool]string{true: "same", false: "**differs**"}[v.same])
+	return fmt.Sprintf("%d observations | %v | not run", strings.Count(v.recording, "\n  "), v)
 }
 
 func scriptTable(verdicts map[string]verdict) string {
@@ -98,10 +111,19 @@ at a time, since otherwise Kafka's outcome is a race.
 	return table
 }
 
+// releaseTable has a row for each experiment, and a column for each release.
 func releaseTable(verdicts map[string]verdict) string {
-	table := "\n### Each release\n\n| Experiment | Release | Kafka | ksim | kfake |\n|---|---|---|---|---|\n"
+	table := "\n### Each release\n\nA cell says how ksim, standing in for the release, compares with it.\n\n| Experiment | " +
+		strings.Join(releases, " | ") + " | kfake |\n|---|" + strings.Repeat("---|", len(releases)+1) + "\n"
 	for _, e := range releaseExperiments() {
-		table += fmt.Sprintf("| %s | %s | %s |\n", path.Base(e.name), e.release, verdicts[e.name].cells())
+		if e.release != latest {
+			continue
+		}
+		table += "| " + path.Base(e.name)
+		for _, release := range releases {
+			table += " | " + verdicts[path.Join("releases", release, path.Base(e.name))].String()
+		}
+		table += " | not run |\n"
 	}
 	return table
 }
