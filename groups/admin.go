@@ -1,6 +1,8 @@
 package groups
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
@@ -56,6 +58,10 @@ func (c *Coordinator) Describe(d *kmsg.DescribeGroupsResponseGroup) (found bool)
 	g := c.classic(d.Group)
 	if g == nil || !c.visible().has(d.Group) {
 		return false
+	}
+	if g.state == Stable && slices.ContainsFunc(g.members, func(m *member) bool { return m.position(g.protocol) < 0 }) {
+		d.ErrorCode = code.UnknownServerError // a static member's failed restart has left it without the group's protocol
+		return true
 	}
 	d.State, d.ProtocolType = g.state, g.protocolType
 	for _, m := range g.members {

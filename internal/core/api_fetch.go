@@ -335,6 +335,11 @@ func (f *fetching) finish() {
 	}
 	if !f.full {
 		f.session.rotate()
+	} else if f.session.id != 0 { // a new session takes the order of its first response
+		f.session.partitions = nil
+		for _, rd := range slices.SortedStableFunc(slices.Values(f.reads), func(a, b read) int { return a.rank() - b.rank() }) {
+			f.session.partitions = append(f.session.partitions, rd.wanted)
+		}
 	}
 	f.request.answerWith(reply)
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ func init() {
 const allGroupOperations = 0b1101_0100_1000
 
 func (p *process) describeGroups(r *Request, req *kmsg.DescribeGroupsRequest) {
-	resp := kmsg.NewPtrDescribeGroupsResponse()
+	resp, failed := kmsg.NewPtrDescribeGroupsResponse(), map[*groups.Coordinator]bool{}
 	for _, id := range req.Groups {
 		d := kmsg.NewDescribeGroupsResponseGroup()
 		d.Group = id
@@ -31,11 +32,18 @@ func (p *process) describeGroups(r *Request, req *kmsg.DescribeGroupsRequest) {
 			if d.State = groups.Dead; req.Version >= 6 {
 				d.ErrorCode, d.ErrorMessage = code.Errorf(code.GroupIDNotFound, "there is no classic group %.255q", id).Wire()
 			}
+		} else if d.ErrorCode != code.None {
+			failed[c] = true
 		}
 		if req.IncludeAuthorizedOperations && d.ErrorCode == code.None {
 			d.AuthorizedOperations = allGroupOperations
 		}
 		resp.Groups = append(resp.Groups, d)
+	}
+	for i := 0; i < len(resp.Groups) && len(failed) > 0; i++ { // a failure is that of all groups on its partition
+		if c, _ := p.groupCoordinator(req.Groups[i]); failed[c] {
+			resp.Groups[i] = kmsg.DescribeGroupsResponseGroup{Group: req.Groups[i], ErrorCode: code.UnknownServerError, AuthorizedOperations: math.MinInt32}
+		}
 	}
 	r.answer(resp)
 }

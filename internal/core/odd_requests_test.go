@@ -61,7 +61,7 @@ func TestMisnumberedRecordsPassOnlyUncompressed(t *testing.T) {
 	const lengthAt, attributesAt, headerSize = 8, 22, 61
 	plain := l.batch(batch.Options{}, "a", "b")
 	plain[headerSize+3] = 2 // the first record's offset delta
-	packed := append(plain[:headerSize:headerSize], snappy.Encode(nil, plain[headerSize:])...)
+	packed := slices.Concat(plain[:headerSize], snappy.Encode(nil, plain[headerSize:]))
 	packed[attributesAt] = byte(batch.Snappy)
 	binary.BigEndian.PutUint32(packed[lengthAt:], uint32(len(packed)-lengthAt-4))
 	l.wantCode(l.offer(resealed(plain)).ErrorCode, code.None)
