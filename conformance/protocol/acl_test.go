@@ -198,7 +198,8 @@ func init() {
 }
 
 func init() {
-	secured.add("allowed/write-implies-describe", func(s *session) {
+	// Alone, as InitProducerID reads all ACLs, which 3.6 cannot do reliably while other cases change them.
+	secured.addAlone("allowed/write-implies-describe", func(s *session) {
 		t := s.topic()
 		s.asAlice([]rule{t.allow(kmsg.ACLOperationWrite)}, func() {
 			do(s, 1, s.idempotent().write(t, 0, "a"))

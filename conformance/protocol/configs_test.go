@@ -159,6 +159,8 @@ func init() {
 		do(s, 1, firstBroker.set("message.max.bytes", "many"))
 		do(s, 2, firstBroker.set("message.max.bytes", "2000000"))
 		do(s, 1, resource{firstBroker.kind, "one"}.set("message.max.bytes", "2000000"))
+	})
+	add(noSuchLogger, func(s *session) {
 		do(s, 1, resource{kmsg.ConfigResourceTypeBrokerLogger, "1"}.set("no.such.logger", "INFO"))
 	})
 	secured.addAlone("configs/min-isr-of-one-broker", func(s *session) {

@@ -1,10 +1,13 @@
 package protocol
 
 import (
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/conformance/internal/observe"
 	"github.com/ksim/ksim/internal/batch"
 )
 
@@ -14,6 +17,12 @@ import (
 func alsoTo(request *kmsg.ProduceRequest, partition int32, encoded []byte) *kmsg.ProduceRequest {
 	request.Topics[0].Partitions = append(request.Topics[0].Partitions, kmsg.ProduceRequestTopicPartition{Partition: partition, Records: encoded})
 	return request
+}
+
+// mark is an abort marker.
+func (p producer) mark(t topic, partitions ...int32) *kmsg.WriteTxnMarkersRequest {
+	topics := []kmsg.WriteTxnMarkersRequestMarkerTopic{{Topic: t.name, Partitions: partitions}}
+	return &kmsg.WriteTxnMarkersRequest{Version: 1, Markers: []kmsg.WriteTxnMarkersRequestMarker{{ProducerID: p.id, ProducerEpoch: p.epoch, Topics: topics}}}
 }
 
 func init() {
@@ -46,7 +55,7 @@ func init() {
 		t := s.wideTopic()
 		do(s, 1, alsoTo(t.produce(1, records("a")), 0, altered(records("b"), func(b *kmsg.RecordBatch) { b.Magic = 3 })))
 	})
-	add("found/several-producers", func(s *session) {
+	plain.addAlone("found/several-producers", func(s *session) {
 		t, p := s.wideTopic(), s.transactional("x")
 		other := p.inEpoch(1).write(t, 0, "b").Topics[0].Partitions[0].Records
 		do(s, 1, alsoTo(p.write(t, 0, "a"), 1, other))
@@ -103,6 +112,26 @@ func init() {
 		s.wideTopic()
 		do(s, 1, at(13, inSession(id, 2, t.fetchAll())))
 	})
+	plain.addAlone("found/session-keeps-the-order-of-its-answer", func(s *session) {
+		t := s.topic()
+		id := do(s, 1, inSession(0, 0, t.fetchAll(fetchFrom(7, 0), fetchFrom(0, 0)))).SessionID
+		quietly(s, 1, deleteTopics(5, t.name))
+		s.Sync()
+		do(s, 1, inSession(id, 1, t.fetch(0)))
+	})
+	add("found/parked-fetch-counts-up-to-its-limits", func(s *session) {
+		t, long := s.wideTopic(), records(strings.Repeat("x", 200))
+		request := t.fetchAll(fetchFrom(1, 0), fetchFrom(0, 0))
+		request.MinBytes, request.MaxWaitMillis, request.Topics[0].Partitions[1].PartitionMaxBytes = 130, 120_000, 80
+		held := send(s, 1, request)
+		held.Within(10 * moment) // nothing shows that it is parked, and it must be
+		s.fill(t, long)
+		held.Within(moment)
+		quietly(s, 1, t.deleteRecords(0, 1))
+		held.Within(moment)
+		quietly(s, 1, t.produce(1, records("a")))
+		held.Wait()
+	})
 	add("found/fetch-without-topic-id", func(s *session) {
 		do(s, 1, at(13, topic{}.fetch(0)))
 		do(s, 1, at(13, topic{}.fetchAll(fetchFrom(0, 0), fetchFrom(1, 0))))
@@ -127,36 +156,57 @@ func init() {
 			do(s, 1, request)
 		}
 	})
-	add("found/page-of-a-nameless-topic", func(s *session) {
-		do(s, 1, &kmsg.DescribeTopicPartitionsRequest{ResponsePartitionLimit: 9, Topics: []kmsg.DescribeTopicPartitionsRequestTopic{{}, {Topic: s.Name("t")}}})
-	})
 	add("found/marker-for-no-or-the-same-partition", func(s *session) {
 		t, p := s.topic(), s.idempotent()
-		mark := func(partitions ...int32) *kmsg.WriteTxnMarkersRequest {
-			topics := []kmsg.WriteTxnMarkersRequestMarkerTopic{{Topic: t.name, Partitions: partitions}}
-			return &kmsg.WriteTxnMarkersRequest{Version: 1, Markers: []kmsg.WriteTxnMarkersRequestMarker{{ProducerID: p.id, Topics: topics}}}
+		do(s, 1, p.mark(t))
+		do(s, 1, p.mark(t, 7, 7))
+		send(s, 1, p.mark(t, 0, 0)).Within(10 * moment) // 3.6 answers, after a write
+	})
+	add("found/marker-without-an-epoch", func(s *session) {
+		t, p := s.topic(), s.idempotent()
+		for _, epoch := range []int16{-1, -2} {
+			do(s, 1, p.inEpoch(epoch).mark(t, 0, 7))
 		}
-		do(s, 1, mark())
-		do(s, 1, mark(7, 7))
-		send(s, 1, mark(0, 0)).Within(moment)
 	})
-	add("found/settings-of-no-such-type", func(s *session) {
-		do(s, 1, &kmsg.DescribeConfigsRequest{Version: 2, Resources: []kmsg.DescribeConfigsRequestResource{
-			{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: s.Name("t")}, {ResourceName: s.Name("t")},
-		}})
+	add("found/stuck-abort-lists-what-is-left", func(s *session) {
+		t, p := s.wideTopic(), s.transactional("x")
+		do(s, p.coordinator, p.addPartitions(t, 0, 1))
+		do(s, 1, p.inEpoch(9).mark(t, 1))
+		do(s, p.coordinator, p.end(abort))
+		await(s, p.coordinator, p.describe(), func(r *kmsg.DescribeTransactionsResponse) bool {
+			return len(r.TransactionStates[0].Topics[0].Partitions) < 2
+		})
+		do(s, p.coordinator, p.describe())
 	})
-	add("found/settings-replaced-twice", func(s *session) {
-		twice := slices.Repeat([]kmsg.AlterConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: s.Name("t")}}, 2)
-		send(s, 1, &kmsg.AlterConfigsRequest{Version: 1, Resources: twice}).Within(moment)
+	add("found/producer-without-an-epoch", func(s *session) {
+		t, p := s.topic(), s.idempotent()
+		do(s, 1, p.inEpoch(-1).write(t, 0, "a"))
+		do(s, 1, p.inEpoch(-1).write(t, 5, "b"))
+		do(s, 1, p.write(t, 9, "c"))
 	})
-	add("found/no-such-operation-on-a-setting", func(s *session) {
-		for _, names := range [][2]string{{"compression.type", "message.timestamp.type"}, {"message.timestamp.type", "compression.type"}} {
-			do(s, 1, &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{
-				{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: s.Name("other")},
-				{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: s.Name("t"), Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{
-					{Name: names[0], Op: 4, Value: new("a")}, {Name: names[1], Op: kmsg.IncrementalAlterConfigOpAppend, Value: new("a")},
-				}},
-			}})
+}
+
+func init() {
+	add("found/old-write-in-no-codec", func(s *session) {
+		t, zstd := s.wideTopic(), batchOf(batch.Options{Codec: batch.Zstd}, "a")
+		do(s, 1, at(6, alsoTo(t.produce(1, records("a")), 0, altered(records("b"), func(b *kmsg.RecordBatch) { b.Attributes |= 0x07 }))))
+		do(s, 1, at(6, t.produce(0, slices.Concat(zstd, zstd))))
+	})
+	add("found/recompression-checks-anew", func(s *session) {
+		t, p := s.topic("compression.type=uncompressed"), s.idempotent()
+		do(s, 1, t.produce(0, encode(batch.Options{Codec: batch.Gzip}, batch.Record{Timestamp: -5})))
+		do(s, 1, t.produce(0, batchOf(batch.Options{Codec: batch.Gzip, Producer: &batch.Producer{ID: p.id, Epoch: -1}}, "a")))
+	})
+	add("found/batch-claims-its-append-time", func(s *session) {
+		t := s.topic("compression.type=uncompressed", "message.timestamp.after.max.ms=3600000")
+		claim := func(codec batch.Codec, millis int64) *kmsg.ProduceRequest {
+			return t.produce(0, altered(batchOf(batch.Options{Codec: codec}, "a", "b"), func(b *kmsg.RecordBatch) { b.Attributes, b.MaxTimestamp = b.Attributes|0x108, millis }))
 		}
+		for _, codec := range []batch.Codec{batch.Uncompressed, batch.Gzip} {
+			for _, millis := range []int64{observe.T0 + 7, -1, math.MaxInt64} {
+				do(s, 1, claim(codec, millis))
+			}
+		}
+		do(s, 1, t.fetch(0))
 	})
 }

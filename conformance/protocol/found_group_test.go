@@ -70,42 +70,23 @@ func init() {
 		s.awaitMembers(g, 2)
 		do(s, g.coordinator, first.offering(nil, "range"))
 	})
-}
-
-func init() {
-	// The member subscribes to a topic that does not exist, so no answer waits for an assignment.
-	addMixed := func(name string, talk func(s *session, modern member, t topic)) {
-		add("found/"+name, func(s *session) {
-			quietly(s, 1, resource{kmsg.ConfigResourceTypeGroupConfig, s.Name("g")}.set("consumer.assignment.interval.ms", "0"))
-			s.Sync()
-			talk(s, member{group: s.group("g"), id: "a"}, s.missingTopic())
-		})
-	}
-	addMixed("classic-newcomer-to-consumers", func(s *session, a member, t topic) {
-		s.consumer(a, t)
-		s.candidate(a.group)
-		do(s, a.coordinator, member{group: a.group}.offering(nil, "range"))
+	add("found/leaver-never-hears-of-its-sync", func(s *session) {
+		_, follower := s.joinedPair(s.group("g"))
+		held := send(s, follower.coordinator, follower.sync())
+		held.Within(moment)
+		do(s, follower.coordinator, follower.leave())
+		held.Within(moment)
 	})
-	addMixed("member-turns-classic", func(s *session, a member, t topic) {
-		s.consumer(a, t)
-		do(s, a.coordinator, a.offering(subscription(t.name), "range"))
-		do(s, a.coordinator, a.describeConsumers())
+	add("found/successor-drops-the-protocol", func(s *session) {
+		m := s.synced(member{group: s.group("g"), instance: new("i")})
+		successor := member{group: m.group, instance: m.instance}
+		quietly(s, m.coordinator, at(5, successor.offering(subscription(), "range", "sticky")))
+		do(s, m.coordinator, at(5, successor.offering(subscription(), "sticky", "sticky")))
+		do(s, m.coordinator, m.describe())
 	})
-	addMixed("failed-upgrade-ends-joins", func(s *session, a member, t topic) {
-		s.stableMember(a.group) // whose assignment is not a consumer's
-		waiting := s.joinAndWait(s.candidate(a.group))
-		do(s, a.coordinator, a.subscribe(t))
-		waiting.Wait()
-	})
-	addMixed("stranger-deletes-an-empty-group", func(s *session, a member, t topic) {
-		s.consumer(a, t)
-		do(s, a.coordinator, a.inGeneration(-1).beat())
-		do(s, a.coordinator, a.join())
-		do(s, a.coordinator, a.delete())
-	})
-	addMixed("epoch-without-member-id", func(s *session, a member, t topic) {
-		s.consumer(a, t)
-		do(s, a.coordinator, with(at(9, a.allOffsets()), func(r *kmsg.OffsetFetchRequest) { r.Groups[0].MemberEpoch = 2 }))
-		do(s, a.coordinator, at(0, member{group: a.group, instance: new("i"), generation: -2}.beat()))
+	add("found/successor-lists-a-protocol-twice", func(s *session) {
+		m := s.synced(member{group: s.group("g"), instance: new("i")})
+		do(s, m.coordinator, at(5, member{group: m.group, instance: m.instance}.offering(subscription(), "range", "range")))
+		do(s, m.coordinator, m.describe())
 	})
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/ksim/ksim/conformance/internal/observe"
 )
 
-// stillDiffering lists the cases in which ksim is known to differ, as RELEASE/CASE. The fidelity page shows them.
-const stillDiffering = "testdata/ksim-differs.txt"
-
 // likeTheRealCluster holds the settings of internal/kafka that show in answers.
 var likeTheRealCluster = []string{"log.index.size.max.bytes=1048576", "1:log.dirs=/data/1", "2:log.dirs=/data/2", "3:log.dirs=/data/3"}
 
@@ -30,10 +27,6 @@ func startKsim(t *testing.T, r release, u *setup) *target {
 }
 
 func TestKsimAnswersAsKafkaDid(t *testing.T) {
-	known := readResults(t, stillDiffering)
-	if *update {
-		t.Cleanup(func() { known.write(t) })
-	}
 	for _, r := range releases {
 		t.Run(r.name, func(t *testing.T) {
 			t.Parallel()
@@ -50,25 +43,11 @@ func TestKsimAnswersAsKafkaDid(t *testing.T) {
 				if err != nil {
 					diff += err.Error()
 				}
-				judge(t, known, r.name+"/"+c.name, diff)
+				if diff != "" {
+					t.Errorf("answers differ (-Kafka +ksim):\n%s", diff)
+				}
 			})
 		})
-	}
-}
-
-func judge(t *testing.T, known *results, name, diff string) {
-	if *update && diff != "" {
-		known.set(name, differs)
-	} else if *update {
-		known.set(name, "")
-	}
-	switch isKnown := known.get(name) != ""; {
-	case diff != "" && isKnown:
-		t.Skipf("known to differ (-Kafka +ksim):\n%s", diff)
-	case diff != "":
-		t.Errorf("answers differ (-Kafka +ksim):\n%s", diff)
-	case isKnown:
-		t.Errorf("this case agrees now; run with -update to take it out of %s", stillDiffering)
 	}
 }
 

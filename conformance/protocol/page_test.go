@@ -23,7 +23,7 @@ const (
 )
 
 // otherSections are written by the tests beside them, and go into the page as they are.
-var otherSections = []string{"../differential/results.md", "../failures/results.md"}
+var otherSections = []string{"../failures/results.md"}
 
 // The verdicts on a case.
 const (
@@ -50,16 +50,14 @@ func (c column) Count(verdicts ...string) (n int) {
 	return n
 }
 
-// ksimColumn trusts the list of known differences, which TestKsimAnswersAsKafkaDid holds to the truth.
+// ksimColumn relies on TestKsimAnswersAsKafkaDid, which fails on any difference.
 func ksimColumn(t *testing.T, r release) column {
-	known, recorded := readResults(t, stillDiffering), r.answers(t)
+	recorded := r.answers(t)
 	verdicts := map[string]string{}
 	for _, c := range cases {
 		switch answers, isRecorded := recorded[c.name]; {
 		case !isRecorded:
 			verdicts[c.name] = notRun
-		case known.get(r.name+"/"+c.name) != "":
-			verdicts[c.name] = differs
 		case slices.ContainsFunc(answers, func(a observe.Answer) bool { return a.Text == observe.NotOffered }):
 			verdicts[c.name] = sameSoFar
 		default:

@@ -13,6 +13,12 @@ func addTxn(name string, talk func(*session, topic, producer)) {
 	add(name, func(s *session) { talk(s, s.topic(), s.transactional("x")) })
 }
 
+// addUnverified is addTxn for a write that the coordinator turns back. A broker asks about several writes
+// at once, and words each refusal for the version of the first, so the case runs alone.
+func addUnverified(name string, talk func(*session, topic, producer)) {
+	plain.addAlone(name, func(s *session) { talk(s, s.topic(), s.transactional("x")) })
+}
+
 func init() {
 	add("txn/init-at-every-version", func(s *session) {
 		name := s.Name("x")
@@ -85,7 +91,7 @@ func init() {
 		do(s, p.coordinator, p.addPartitions(t, 0))
 		do(s, p.coordinator, verify)
 	})
-	addTxn("txn/write-without-adding", func(s *session, t topic, p producer) {
+	addUnverified("txn/write-without-adding", func(s *session, t topic, p producer) {
 		do(s, 1, p.write(t, 0, "a"))
 		do(s, 1, at(11, p.write(t, 0, "a")))
 	})
@@ -230,7 +236,7 @@ func init() {
 			do(s, g.coordinator, at(v, p.commitOffset(g, s.missingTopic(), 5)))
 		}
 	})
-	addTxn("txn-offsets/without-adding", func(s *session, t topic, p producer) {
+	addUnverified("txn-offsets/without-adding", func(s *session, t topic, p producer) {
 		g := s.group("g")
 		for v := int16(3); v <= 5; v++ {
 			do(s, g.coordinator, at(v, p.commitOffset(g, t, 5)))

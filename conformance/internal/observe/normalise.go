@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"bytes"
 	"fmt"
 	"net"
 	"reflect"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // This file is the whole normalisation. docs/fidelity.md prints Rules.
@@ -22,7 +25,7 @@ var Rules = [][2]string{
 	{"Positions in the controller's log, disk sizes", "`positive`, if they are"},
 	{"Error messages and the documentation of settings", "Null, empty or `text`"},
 	{"SCRAM's nonce and signature", "Left out of the server's message, once the client has checked them"},
-	{"Lists that Kafka fills from a hash table, and the ISR", "Sorted. Replicas, fetched partitions, records and results that go by position keep their order"},
+	{"Lists that Kafka fills from a hash table, the topics in a classic consumer's assignment, and the ISR", "Sorted. Replicas, fetched partitions, records and results that go by position keep their order"},
 	{"Record batches", "Decoded and decompressed. The CRC is checked, and the length is not compared"},
 }
 
@@ -86,6 +89,8 @@ func (n *normaliser) replace(path string, value any) (text string, replaced bool
 		return "positive", number > 0
 	case "HighWatermark", "LogEndOffset", "LeaderEpoch":
 		return "positive", number > 0 && strings.HasPrefix(owner, "DescribeQuorum")
+	case "MemberAssignment":
+		return n.quote(abridge(sortedAssignment(value.([]byte)))), true
 	case "SASLAuthBytes":
 		return n.quote(scramRandom.ReplaceAllString(string(value.([]byte)), "$1=")), true
 	}
@@ -93,6 +98,16 @@ func (n *normaliser) replace(path string, value any) (text string, replaced bool
 		return n.moment(number)
 	}
 	return "", false
+}
+
+// sortedAssignment sorts the topics of a consumer's assignment, and leaves any other bytes as they are.
+func sortedAssignment(encoded []byte) []byte {
+	var assignment kmsg.ConsumerMemberAssignment
+	if assignment.ReadFrom(encoded) != nil || !bytes.Equal(assignment.AppendTo(nil), encoded) {
+		return encoded
+	}
+	slices.SortStableFunc(assignment.Topics, func(a, b kmsg.ConsumerMemberAssignmentTopic) int { return strings.Compare(a.Topic, b.Topic) })
+	return assignment.AppendTo(nil)
 }
 
 func (n *normaliser) moment(millis int64) (text string, replaced bool) {

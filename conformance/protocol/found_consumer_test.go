@@ -1,0 +1,158 @@
+package protocol
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// addMixed adds a case with a member "a" that has not joined yet. Its topic does not exist, so no answer
+// waits for an assignment.
+func addMixed(name string, talk func(s *session, modern member, t topic)) {
+	add("found/"+name, func(s *session) {
+		quietly(s, 1, resource{kmsg.ConfigResourceTypeGroupConfig, s.Name("g")}.set("consumer.assignment.interval.ms", "0"))
+		s.Sync()
+		talk(s, member{group: s.group("g"), id: "a"}, s.missingTopic())
+	})
+}
+
+// matching is a heartbeat that sets a regular expression.
+func matching(request *kmsg.ConsumerGroupHeartbeatRequest, regex string) *kmsg.ConsumerGroupHeartbeatRequest {
+	request.SubscribedTopicRegex = &regex
+	return request
+}
+
+func (s *session) awaitEpoch(g group, epoch int32) {
+	await(s, g.coordinator, g.describeConsumers(), func(r *kmsg.ConsumerGroupDescribeResponse) bool { return r.Groups[0].Epoch >= epoch })
+}
+
+func init() {
+	addMixed("tied-assignors", func(s *session, a member, t topic) {
+		a = s.consumer(a, t)
+		b := member{group: a.group, id: "b"}
+		b.generation = do(s, a.coordinator, with(b.subscribe(t), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.ServerAssignor = new("uniform") })).MemberEpoch
+		for _, m := range []*member{&a, &a, &b, &b} {
+			m.generation = do(s, a.coordinator, m.beat()).MemberEpoch
+		}
+		do(s, a.coordinator, a.describeConsumers())
+	})
+	addMixed("pause-outlives-its-pattern", func(s *session, a member, _ topic) {
+		t := s.topic()
+		a = s.consumer(a, s.missingTopic())
+		do(s, a.coordinator, matching(a.beat(), t.name))
+		s.awaitEpoch(a.group, a.generation+1)
+		a.generation = do(s, a.coordinator, matching(a.beat(), t.name+".*")).MemberEpoch
+		do(s, a.coordinator, a.describeConsumers())
+	})
+	addMixed("member-turns-static", func(s *session, a member, _ topic) {
+		t := s.topic()
+		s.consumer(a, t)
+		a.instance = new("i")
+		do(s, a.coordinator, matching(a.subscribe(t), s.Name("none")))
+	})
+	addMixed("successor-takes-a-member-id", func(s *session, a member, missing topic) {
+		t := s.topic()
+		s.consumer(a, t)
+		away := member{group: a.group, id: "b", instance: new("i")}
+		s.consumer(away, missing)
+		do(s, a.coordinator, away.inGeneration(-2).beat())
+		a.instance = away.instance
+		s.consumer(a, t)
+	})
+	addMixed("uniform-goes-topic-by-topic", func(s *session, a member, _ topic) {
+		wide, narrow := s.placedTopic("wide", slices.Repeat([][]int32{onlyFirst}, 4)), s.wideTopic()
+		b, c := member{group: a.group, id: "b", instance: new("i")}, member{group: a.group, id: "c"}
+		s.consumer(a, wide)
+		do(s, a.coordinator, with(b.subscribe(wide), func(r *kmsg.ConsumerGroupHeartbeatRequest) {
+			r.ServerAssignor, r.SubscribedTopicNames = nil, []string{wide.name, narrow.name}
+		}))
+		do(s, a.coordinator, with(c.subscribe(narrow), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.ServerAssignor = new("uniform") }))
+		do(s, a.coordinator, a.describeConsumers())
+	})
+	addMixed("newcomer-without-topics", func(s *session, a member, _ topic) {
+		t, b, c := s.wideTopic(), member{group: a.group, id: "b"}, member{group: a.group, id: "c"}
+		s.consumer(a, t)
+		s.consumer(b, t)
+		do(s, a.coordinator, b.inGeneration(-1).beat())
+		do(s, a.coordinator, with(c.subscribe(t), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.SubscribedTopicNames = []string{} }))
+		do(s, a.coordinator, a.describeConsumers())
+	})
+	addMixed("static-successor-downgrades", func(s *session, a member, t topic) {
+		a.instance = new("i")
+		s.consumer(a, t)
+		successor := s.joined(member{group: a.group, instance: a.instance})
+		do(s, a.coordinator, successor.heartbeat())
+		do(s, a.coordinator, successor.inGeneration(2).heartbeat())
+	})
+	addMixed("classic-successor-does-not-downgrade", func(s *session, a member, t topic) {
+		s.consumer(a, t)
+		a.instance = new("i")
+		s.joined(member{group: a.group, instance: a.instance})
+		a.instance = nil
+		s.joined(a)
+		s.joined(member{group: a.group, instance: new("i")})
+		do(s, a.coordinator, a.describe())
+	})
+	addMixed("downgrade-without-a-common-protocol", func(s *session, a member, t topic) {
+		s.consumer(a, t)
+		do(s, a.coordinator, member{group: a.group}.offering(subscription(), "range", "range"))
+		do(s, a.coordinator, a.inGeneration(-1).beat())
+	})
+	addMixed("upgrade-of-a-shared-partition", func(s *session, a member, _ topic) {
+		t := s.topic()
+		leader, follower := s.joinedPair(a.group)
+		both := (&kmsg.ConsumerMemberAssignment{Topics: []kmsg.ConsumerMemberAssignmentTopic{{Topic: t.name, Partitions: []int32{0}}}}).AppendTo(nil)
+		quietly(s, a.coordinator, with(leader.sync(leader, follower), func(r *kmsg.SyncGroupRequest) {
+			r.GroupAssignment[0].MemberAssignment, r.GroupAssignment[1].MemberAssignment = both, both
+		}))
+		do(s, a.coordinator, a.subscribe(t))
+	})
+	addMixed("old-epoch-commits-nothing", func(s *session, a member, _ topic) {
+		t := s.topic()
+		a = s.consumer(a, s.missingTopic())
+		do(s, a.coordinator, with(at(9, a.inGeneration(1).commit(t, 1)), func(r *kmsg.OffsetCommitRequest) {
+			r.Topics[0].Partitions[0].Metadata = new(strings.Repeat("x", 4097))
+		}))
+	})
+	addMixed("transaction-commits-below-any-epoch", func(s *session, a member, _ topic) {
+		t, p := s.topic(), s.transactional("x")
+		s.consumer(a, t)
+		do(s, p.coordinator, p.addOffsets(a.group))
+		do(s, a.coordinator, with(p.commitOffset(a.group, t, 1), func(r *kmsg.TxnOffsetCommitRequest) { r.Generation = -2 }))
+	})
+	addMixed("type-filter-with-a-space", func(s *session, a member, t topic) {
+		s.consumer(a, t)
+		do(s, a.coordinator, &kmsg.ListGroupsRequest{Version: 5, TypesFilter: []string{" consumer"}})
+	})
+}
+
+func init() {
+	addMixed("classic-newcomer-to-consumers", func(s *session, a member, t topic) {
+		s.consumer(a, t)
+		s.candidate(a.group)
+		do(s, a.coordinator, member{group: a.group}.offering(nil, "range"))
+	})
+	addMixed("member-turns-classic", func(s *session, a member, t topic) {
+		s.consumer(a, t)
+		do(s, a.coordinator, a.offering(subscription(t.name), "range"))
+		do(s, a.coordinator, a.describeConsumers())
+	})
+	addMixed("failed-upgrade-ends-joins", func(s *session, a member, t topic) {
+		s.stableMember(a.group) // whose assignment is not a consumer's
+		waiting := s.joinAndWait(s.candidate(a.group))
+		do(s, a.coordinator, a.subscribe(t))
+		waiting.Wait()
+	})
+	addMixed("stranger-deletes-an-empty-group", func(s *session, a member, t topic) {
+		s.consumer(a, t)
+		do(s, a.coordinator, a.inGeneration(-1).beat())
+		do(s, a.coordinator, a.join())
+		do(s, a.coordinator, a.delete())
+	})
+	addMixed("epoch-without-member-id", func(s *session, a member, t topic) {
+		s.consumer(a, t)
+		do(s, a.coordinator, with(at(9, a.allOffsets()), func(r *kmsg.OffsetFetchRequest) { r.Groups[0].MemberEpoch = 2 }))
+		do(s, a.coordinator, at(0, member{group: a.group, instance: new("i"), generation: -2}.beat()))
+	})
+}
