@@ -36,9 +36,18 @@ func startKfake(t *testing.T, u *setup) *target {
 	return to
 }
 
+// crashKfake lists the cases on which kfake panics.
+var crashKfake = []string{
+	"found/protocol-listed-twice", "found/successor-lists-a-protocol-twice", "found/successor-drops-the-protocol",
+	"found/downgrade-without-a-common-protocol",
+}
+
 // TestKfake writes down how kfake's answers compare with Kafka's. A difference does not fail it.
 func TestKfake(t *testing.T) {
 	recorded, verdicts := releases[0].answers(t), readResults(t, kfakeResults)
+	all := cases
+	defer func() { cases = all }()
+	cases = slices.DeleteFunc(slices.Clone(all), func(c testCase) bool { return slices.Contains(crashKfake, c.name) })
 	runCases(t, 64, startKfake, func(t *testing.T, c testCase, answers []observe.Answer, err error) {
 		t.Logf("error %v, and answers (-Kafka +kfake):\n%s", err, observe.Diff(recorded[c.name], alsoAskedOf(recorded[c.name], answers)))
 		verdicts.set(c.name, kfakeVerdict(byLabel(recorded[c.name]), answers, err))
