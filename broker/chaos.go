@@ -11,11 +11,11 @@ import (
 // Chaos draws faults from a seed while d passes in real time, so that clients live through them.
 // The kinds are names of steps, by default stall, isolate, kill, stop and pause. Before it returns,
 // also when ctx ends, it heals and restarts what it broke; [Cluster.Settle] then lets that take effect.
-func (c *Cluster) Chaos(ctx context.Context, d time.Duration, seed int64, kinds ...string) error {
+// The end of ctx gives an error, but does not fail the test.
+func (c *Cluster) Chaos(ctx context.Context, d time.Duration, seed uint64, kinds ...string) error {
 	options := []steps.Token{steps.Option("for", d), steps.Option("seed", seed)}
 	if len(kinds) > 0 {
 		options = append(options, steps.Option("faults", strings.Join(kinds, ",")))
 	}
-	_, err := c.step(ctx, "chaos", options...)
-	return err
+	return c.spend(ctx, "chaos", options...)
 }

@@ -13,11 +13,7 @@ import (
 
 func TestChaosIsLivedThroughAndMendedEvenIfCancelled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, err := broker.New(broker.InMemory(), broker.Topic("orders"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer c.Close()
+		c := broker.Start(t, broker.InMemory(), broker.Topic("orders"))
 		ctx, cancel := context.WithTimeout(t.Context(), 61500*time.Millisecond)
 		defer cancel()
 		began := c.Now()

@@ -14,6 +14,7 @@ package broker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -115,6 +116,20 @@ func (c *Cluster) Handler() http.Handler { return control.Handler(c.runner) }
 
 // step runs one step, and returns its result.
 func (c *Cluster) step(ctx context.Context, verb string, arguments ...steps.Token) (any, error) {
+	result, err := c.attempt(ctx, verb, arguments...)
+	return result, c.checked(err)
+}
+
+// spend runs a step that lasts for a time. Its caller may end that early, which is no failure.
+func (c *Cluster) spend(ctx context.Context, verb string, arguments ...steps.Token) error {
+	_, err := c.attempt(ctx, verb, arguments...)
+	if errors.Is(err, ctx.Err()) {
+		return err
+	}
+	return c.checked(err)
+}
+
+func (c *Cluster) attempt(ctx context.Context, verb string, arguments ...steps.Token) (any, error) {
 	step, err := steps.New(verb, arguments...)
 	var result any
 	if err == nil {
@@ -123,7 +138,7 @@ func (c *Cluster) step(ctx context.Context, verb string, arguments ...steps.Toke
 	if err != nil {
 		err = fmt.Errorf("%.200s: %w", steps.Redact(steps.Print(verb, arguments...)), err)
 	}
-	return result, c.checked(err)
+	return result, err
 }
 
 // do runs a step that does not wait.

@@ -133,8 +133,8 @@ func (c *Cluster) Advance(d time.Duration) error { return c.do("advance", steps.
 // Settle advances until no leader, ISR, fencing or log end has changed for 20 s.
 func (c *Cluster) Settle() error { return c.do("settle") }
 
-// Sleep waits in real time, so that clients live through it.
+// Sleep waits in real time, so that clients live through it. The end of ctx gives an error, but does
+// not fail the test.
 func (c *Cluster) Sleep(ctx context.Context, d time.Duration) error {
-	_, err := c.step(ctx, "sleep", steps.Word(d))
-	return err
+	return c.spend(ctx, "sleep", steps.Word(d))
 }

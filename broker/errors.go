@@ -1,10 +1,14 @@
 package broker
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/ksim/ksim/internal/server"
 )
 
 func (c *Cluster) notice(text string) {
@@ -20,14 +24,18 @@ func (c *Cluster) notice(text string) {
 
 func (c *Cluster) reportBroken(err error) { c.broke.Do(func() { _ = c.loudly(err) }) }
 
-// checked fails the test, if there is one, with an error that is not nil.
+// checked fails the test, if there is one, with an error that is not nil. A call from a hook or
+// another goroutine that the end of the test cuts short is no failure.
 func (c *Cluster) checked(err error) error {
 	if err == nil {
 		return nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.test != nil {
+	if c.test == nil {
+		return err
+	}
+	if cutShort := errors.Is(err, context.Canceled) || errors.Is(err, server.ErrClosed); !cutShort || c.test.Context().Err() == nil {
 		c.test.Errorf("ksim: %s%v", callSite(), err)
 	}
 	return err

@@ -3,6 +3,7 @@ package broker_test
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -89,6 +90,38 @@ type failures struct {
 
 func (f *failures) Errorf(format string, args ...any) {
 	f.messages = append(f.messages, fmt.Sprintf(format, args...))
+}
+
+func TestCallsThatTheEndOfTheTestCutsShortDoNotFailIt(t *testing.T) {
+	ended := make(chan error)
+	c := broker.Start(t, broker.Topic("orders"))
+	go func() { ended <- c.WaitISR(t.Context(), "orders", 0, 1) }()
+	t.Cleanup(func() {
+		if err := <-ended; err == nil {
+			t.Error("the wait held")
+		}
+		c.Close()
+		wantError(t, c.Kill(1), "closed")
+	})
+}
+
+func TestOnlyAWaitFailsTheTestWhenItsContextEnds(t *testing.T) {
+	test := &failures{TB: t}
+	c := broker.Start(test, broker.Topic("orders"))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	wantError(t, c.Sleep(ctx, time.Hour), "canceled")
+	equal(t, "failures after Sleep", len(test.messages), 0)
+	c.WaitISR(ctx, "orders", 0, 1)
+	equal(t, "failures after a wait", len(test.messages), 1)
+}
+
+func TestPortAndFollowers(t *testing.T) {
+	first := broker.Start(t, broker.Topic("orders", "replicas=2,3,1"))
+	equal(t, "followers", first.Followers("orders", 0), []int32{3, 1})
+	taken := netip.MustParseAddrPort(first.Addrs()[0]).Port()
+	_, err := broker.New(broker.Port(int(taken)))
+	wantError(t, err, fmt.Sprint(taken))
 }
 
 func TestErrorFailsTheTestAtTheCallersLine(t *testing.T) {

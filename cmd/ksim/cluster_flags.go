@@ -56,7 +56,9 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 	log := loggerOf(f.command)
 	options.Control, options.Log, options.Out = f.control, log, stderr
 	options.Server.ManualClock, options.Server.Core.Brokers = f.manualClock, f.brokers
-	options.Server.Core.MaxStoredBytes = f.maxStoredBytes
+	if options.Server.Core.MaxStoredBytes = f.maxStoredBytes; f.maxStoredBytes < 1 {
+		return options, fmt.Errorf("--max-stored-bytes must be at least 1, not %d", f.maxStoredBytes)
+	}
 	if options.Server.Listeners, err = standalone.Listeners(f.listen, f.advertise, f.port, f.brokers); err != nil {
 		return options, err
 	}
@@ -80,6 +82,9 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 		if _, given := settings[setting]; given {
 			log.Warn("this setting has no effect in ksim; use "+flag, "key", setting)
 		}
+	}
+	if settings[core.AuthorizerSetting] != "" && len(options.Server.Security.ACLs) == 0 {
+		log.Warn("the authorizer is on without ACLs, so it may refuse every client; give --acl, or turn it off with --set " + core.AuthorizerSetting + "=")
 	}
 	options.Server.Core.Settings, options.Server.Core.KafkaVersion = settings, f.kafkaVersion
 	options.StartUp, err = f.startUp()

@@ -28,6 +28,13 @@ func addHelpAndCompletion(root *cobra.Command) {
 			command.Example = example
 		}
 	}
+	// cobra answers an unknown shell or command with help and the status 0.
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
+	}
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, args []string) error { _, _, err := root.Find(args); return err }
+	}
 	for _, command := range root.Commands() {
 		completeFlagFrom(command, "example", exampleNames)
 		completeFlag(command, "fail-on", findingNames()...)

@@ -47,6 +47,12 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	}
 }
 
+func TestUnknownWordsAreBadUsage(t *testing.T) {
+	wantExit(t, exitUsage, []string{"completion", "nushell"}, "nushell")
+	wantExit(t, exitUsage, []string{"help", "nope"}, "nope")
+	wantExit(t, exitUsage, []string{"serve", "--max-stored-bytes", "0"}, "at least 1")
+}
+
 func TestCompletion(t *testing.T) {
 	for typed, want := range map[string]string{
 		"ctl powe":                  "powerloss",

@@ -14,8 +14,15 @@ const productionProperties = "testdata/production.properties"
 
 func TestProductionPropertiesLoadWithOneNotice(t *testing.T) {
 	output := wantExit(t, 0, []string{"exec", "--config", productionProperties, "--topic", "orders", "--", ownPath(t), "ctl", "expect", "topic", "orders", "partitions=6"},
-		"have no effect", " zookeeper.connect ", " port ", " max.message.bytes", " confluent.balancer.enable ")
-	if strings.Count(output, "level=WARN") != 1 || strings.Contains(output, "made-up") || strings.Contains(output, "min.insync.replicas") {
+		"have no effect", " zookeeper.connect ", " port ", " max.message.bytes", " confluent.balancer.enable ", "the authorizer is on without ACLs")
+	if strings.Count(output, "level=WARN") != 2 || strings.Contains(output, "made-up") || strings.Contains(output, "min.insync.replicas") {
+		t.Errorf("it prints:\n%s", output)
+	}
+}
+
+func TestAProductionAuthorizerCanBeTurnedOff(t *testing.T) {
+	args := []string{"exec", "--config", productionProperties, "--set", "authorizer.class.name=", "--", ownPath(t), "version"}
+	if output := wantExit(t, 0, args); strings.Count(output, "level=WARN") != 1 {
 		t.Errorf("it prints:\n%s", output)
 	}
 }

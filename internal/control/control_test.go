@@ -65,6 +65,11 @@ func TestErrorsGiveTheLineAndTheReason(t *testing.T) {
 	e.serve(huge, http.StatusRequestEntityTooLarge, "limit of 64 MiB")
 }
 
+func TestUnknownFormatIsRefused(t *testing.T) {
+	request := httptest.NewRequest(http.MethodPost, "http://localhost/steps?format=xml", strings.NewReader("status"))
+	newEndpoint(t).serve(request, http.StatusBadRequest, "text or json")
+}
+
 func TestClusterThatDoesNotSettleIsAFailedExpectation(t *testing.T) {
 	newEndpoint(t).post("produce orders rate=1 background\nsettle", http.StatusExpectationFailed, "still changing")
 }

@@ -12,6 +12,11 @@ import (
 )
 
 func runSteps(runner *steps.Runner, w http.ResponseWriter, r *http.Request) {
+	format := r.URL.Query().Get("format")
+	if format != "" && format != "text" && format != "json" {
+		http.Error(w, "format must be text or json", http.StatusBadRequest)
+		return
+	}
 	script, err := readScript(r)
 	if err != nil {
 		status := http.StatusBadRequest
@@ -33,7 +38,7 @@ func runSteps(runner *steps.Runner, w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	if r.URL.Query().Get("format") == "json" {
+	if format == "json" {
 		writeJSON(w, results)
 		return
 	}

@@ -2,7 +2,6 @@
 package seed
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,9 +55,12 @@ func ReadLines(path string, asJSON bool) ([]string, error) {
 // ParseJSON reads one line of JSON Lines. An object with a "key" or a "value" describes a record;
 // any other object is itself the value.
 func ParseJSON(line string) (Record, error) {
+	if start := strings.TrimSpace(line); !strings.HasPrefix(start, "{") {
+		return Record{}, fmt.Errorf("each line must be one JSON object, not %.20q; split an array with jq -c '.[]', or use format=text", start)
+	}
 	var object map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(line), &object); err != nil || object == nil {
-		return Record{}, fmt.Errorf("each line must be one JSON object, or use format=text: %w", cmp.Or(err, errors.New("it is null")))
+	if err := json.Unmarshal([]byte(line), &object); err != nil {
+		return Record{}, fmt.Errorf("each line must be one JSON object, or use format=text: %w", err)
 	}
 	names := slices.Sorted(maps.Keys(object))
 	if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains([]string{"key", "value"}, fieldName(name)) }) {
@@ -132,6 +134,9 @@ func parseWhole(text string, bits int) (uint64, error) {
 
 func parseTimestamp(text string) (*int64, error) {
 	if millis, err := parseWhole(text, 63); err == nil {
+		if 1e9 <= millis && millis < 1e10 { // as milliseconds it is in 1970, and retention would delete the record
+			return nil, fmt.Errorf("%d looks like seconds; write milliseconds, as in %d000, or a date", millis, millis)
+		}
 		return new(int64(millis)), nil
 	}
 	for _, zone := range []string{"Z07:00", "Z0700", "Z07"} {

@@ -42,6 +42,16 @@ def test_the_status_shows_each_replica_and_group(ksim: Cluster) -> None:
         status.partition("orders", 7)
 
 
+def test_a_file_is_seeded_and_a_group_shows_its_members(ksim: Cluster, tmp_path: Path) -> None:
+    (tmp_path / "my orders.txt").write_text("a\nb\n")
+    ksim.seed("orders", tmp_path / "my orders.txt")
+    ksim.run("expect partition orders/0 values=a,b", "consume orders group=billing client=reader background")
+    ksim.run("wait group billing members=1")
+    assert [member.client_id for member in ksim.status().groups[0].members] == ["reader"]
+    with pytest.raises(KsimError, match="absent"):
+        ksim.seed("orders", tmp_path / "absent")
+
+
 def test_the_timeline_is_a_page_that_holds_the_story(ksim: Cluster, tmp_path: Path) -> None:
     ksim.run(*LOSE_A_RECORD)
     page = ksim.timeline(tmp_path / "lost.html").read_text(encoding="utf-8")

@@ -25,10 +25,12 @@ type Options struct {
 	Acks string
 	// Faults are names of steps, by default stall, isolate, kill, stop and pause.
 	Faults []string
-	// MaxCrashed limits how many distinct brokers a run kills, powers off or wipes. Zero is no limit.
+	// MaxCrashed limits how many distinct brokers a run kills, powers off or wipes. Zero is no limit,
+	// unlike --max-crashed 0; for no crashes, leave them out of Faults.
 	MaxCrashed int
 	// Runs is 10,000 by default.
 	Runs int
+	// Seed is 1 by default, as in the command.
 	Seed uint64
 }
 
@@ -50,7 +52,7 @@ type Result struct {
 func Search(ctx context.Context, o Options) (Result, error) {
 	found, err := search.Run(ctx, search.Options{
 		Workload: o.Workload, Settings: o.Settings, KafkaVersion: o.KafkaVersion, Acks: o.Acks,
-		Faults: o.Faults, MaxCrashed: cmp.Or(o.MaxCrashed, chaos.NoLimit), Runs: o.Runs, Seed: o.Seed,
+		Faults: o.Faults, MaxCrashed: cmp.Or(o.MaxCrashed, chaos.NoLimit), Runs: o.Runs, Seed: cmp.Or(o.Seed, 1),
 	})
 	if err != nil {
 		return Result{}, err

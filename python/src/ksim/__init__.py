@@ -1,7 +1,7 @@
 """A Kafka cluster for tests that fails the way Kafka fails. The pytest fixture `ksim` is a `Cluster`."""
 
 from ksim.cluster import Cluster, KsimError, Unmet
-from ksim.views import Audit, Broker, Finding, Group, GroupOffset, Partition, Replica, Status
+from ksim.views import Audit, Broker, Finding, Group, GroupOffset, Member, Partition, Replica, Status
 
 __all__ = [
     "Audit",
@@ -11,6 +11,7 @@ __all__ = [
     "Group",
     "GroupOffset",
     "KsimError",
+    "Member",
     "Partition",
     "Replica",
     "Status",

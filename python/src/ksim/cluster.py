@@ -117,6 +117,14 @@ class Cluster:
         __tracebackhide__ = True
         return self._request("POST", "/steps", "\n".join(steps)).decode(errors="replace")
 
+    def seed(self, topic: str, path: str | PathLike[str]) -> None:
+        """Appends a file's records to a topic. `run` cannot, since the cluster reads no files."""
+        command = [_binary(), "ctl", f"--control={self.control}", "seed", topic, str(Path(path).absolute())]
+        self._check_running()
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
+        if done.returncode:
+            raise KsimError(done.stderr.strip())
+
     def status(self) -> Status:
         """Describes the brokers, partitions and groups."""
         return decode(Status, json.loads(self._request("GET", "/status")))
@@ -132,13 +140,16 @@ class Cluster:
         return page
 
     def log(self) -> str:
-        """Returns the cluster's notices, such as why a client failed to authenticate."""
+        """Returns the cluster's notices, such as why a client failed to authenticate. They end with the cluster."""
         return self._log.read_text(encoding="utf-8", errors="replace") if self._log.exists() else ""
+
+    def _check_running(self) -> None:
+        if self._process.poll() is not None:  # its port may be another cluster's by now
+            raise KsimError(f"the cluster has ended with status {self._process.returncode}\n{self.log()}".strip())
 
     def _request(self, method: str, path: str, body: str = "") -> bytes:
         __tracebackhide__ = True
-        if self._process.poll() is not None:  # its port may be another cluster's by now
-            raise KsimError(f"the cluster has ended with status {self._process.returncode}\n{self.log()}".strip())
+        self._check_running()
         try:
             # Unlike urllib, this ignores HTTP_PROXY.
             with closing(HTTPConnection(urlsplit(self.control).netloc)) as connection:

@@ -33,7 +33,7 @@ def ksim(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     for marker in request.node.iter_markers("ksim"):  # the closest comes first, and wins
         if marker.args:
             pytest.fail('the marker ksim takes keywords, as in ksim(topics=["orders"])', pytrace=False)
-        settings = {**marker.kwargs.get("settings", {}), **options.get("settings", {})}
+        settings = {**(marker.kwargs.get("settings") or {}), **options.get("settings", {})}
         options = {**marker.kwargs, **options, "settings": settings}
     with Cluster(**options) as cluster:
         yield cluster

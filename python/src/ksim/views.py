@@ -72,6 +72,7 @@ class Broker:
     state: str
     fenced: bool
     address: str
+    disk_failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,14 @@ class GroupOffset:
 
 
 @dataclass(frozen=True)
+class Member:
+    """A member of a group."""
+
+    id: str
+    client_id: str
+
+
+@dataclass(frozen=True)
 class Group:
     """A consumer group, with its state as Kafka spells it."""
 
@@ -121,6 +130,7 @@ class Group:
     generation: int
     coordinator: int
     offsets: list[GroupOffset]
+    members: list[Member] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
