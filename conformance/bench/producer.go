@@ -27,13 +27,17 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// shape is the content of a batch, which is random and not compressed.
-type shape struct{ records, valueBytes int }
+// shape is the content of a batch, which is random.
+type shape struct {
+	records, valueBytes int
+	codec               batch.Codec
+}
 
 var (
-	largeBatch = shape{64, 1000}
-	smallBatch = shape{10, 100}
-	oneRecord  = shape{1, 100}
+	largeBatch  = shape{records: 64, valueBytes: 1000}
+	snappyBatch = shape{records: 64, valueBytes: 1000, codec: batch.Snappy}
+	smallBatch  = shape{records: 10, valueBytes: 100}
+	oneRecord   = shape{records: 1, valueBytes: 100}
 )
 
 func (s shape) payload() int { return s.records * s.valueBytes }
@@ -43,7 +47,11 @@ func (s shape) build(options batch.Options) []byte {
 	for i := range records {
 		records[i] = batch.Record{Timestamp: time.Now().UnixMilli(), Value: make([]byte, s.valueBytes)}
 		must(rand.Read(records[i].Value))
+		if s.codec != 0 { // each value becomes four copies of its start
+			records[i].Value = bytes.Repeat(records[i].Value[:s.valueBytes/4], 4)
+		}
 	}
+	options.Codec = s.codec
 	return batch.Build(options, records...).Bytes
 }
 

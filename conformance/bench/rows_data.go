@@ -34,6 +34,11 @@ var dataRows = []*row{
 		goals:   []goal{outdoes("produce, 64 KB batches", throughput.name, 1.8)},
 	},
 	{
+		name: "produce-snappy", title: "Produce 64 KB batches that snappy shrinks to a quarter, five in flight; costs per batch",
+		variants: on(ksim, kfakeName), baseline: kfakeName, pass: producing(snappyBatch, producedBytes/snappyBatch.payload(), pipelined),
+		figures: []figure{batchRate, cpuTime, allocations, allocated},
+	},
+	{
 		name: "fetch", title: "Fetch 1 MB at a time, in 64 KB batches; costs per MB",
 		variants: dataTargets, baseline: kfakeName, pass: fetching(largeBatch),
 		figures: []figure{throughput, cpuTime, allocations, allocated},
