@@ -57,8 +57,9 @@ var transactionPlants = []plant{
 		"min(l.highWatermark, l.producers.oldestOpen())", "l.highWatermark", AbortedRead},
 	{"keeps the offsets of an aborted transaction", "groups/transactions.go",
 		"r.Commit && offsets[i].value != nil", "offsets[i].value != nil", Loss},
+	// The transaction hangs, or else the producer's next marker decides it, rightly or not.
 	{"forgets the markers that its predecessor owed", "internal/txn/coordinator.go",
-		"c.watch(e); e.ending()", "c.watch(e); false", Stuck},
+		"c.watch(e); e.ending()", "c.watch(e); false", ""},
 }
 
 // TestLongSearchPasses is what each planted bug must make fail. Without a bug it is their control.
