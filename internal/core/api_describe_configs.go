@@ -25,30 +25,35 @@ func (p *process) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) 
 		kind kmsg.ConfigResourceType
 		name string
 	}
-	// Sizes come first, so that a request that repeats a resource is refused before the work is done.
-	sizes, total := map[key]int{}, 0
+	type description struct {
+		settings []describedSetting
+		err      *code.Error
+	}
+	// Each resource is described once, so that a request that repeats one is refused before it is copied.
+	described, total := map[key]description{}, 0
 	for _, resource := range req.Resources {
 		k := key{resource.ResourceType, resource.ResourceName}
 		if !slices.Contains(resourceKinds, k.kind) {
 			r.refuseWhole(p.checkResource(k.kind, k.name))
 			return
 		}
-		if _, known := sizes[k]; !known {
-			settings, _ := p.describeResource(k.kind, k.name)
-			sizes[k] = len(settings)
+		d, known := described[k]
+		if !known {
+			d.settings, d.err = p.describeResource(k.kind, k.name)
+			described[k] = d
 		}
-		if total += sizes[k]; total > maxDescribedSettings {
+		if total += len(d.settings); total > maxDescribedSettings {
 			r.reject(fmt.Sprintf("its DescribeConfigs names resources that have more than %d settings in all", maxDescribedSettings))
 			return
 		}
 	}
 	resp := kmsg.NewPtrDescribeConfigsResponse()
 	for _, resource := range req.Resources {
-		settings, err := p.describeResource(resource.ResourceType, resource.ResourceName)
+		d := described[key{resource.ResourceType, resource.ResourceName}]
 		result := kmsg.DescribeConfigsResponseResource{ResourceType: resource.ResourceType, ResourceName: resource.ResourceName}
-		result.ErrorCode, result.ErrorMessage = err.Wire()
+		result.ErrorCode, result.ErrorMessage = d.err.Wire()
 		result.ErrorMessage = cmp.Or(result.ErrorMessage, new(""))
-		result.Configs = askedSettings(req, resource.ConfigNames, settings)
+		result.Configs = askedSettings(req, resource.ConfigNames, slices.Clone(d.settings))
 		resp.Resources = append(resp.Resources, result)
 	}
 	r.answer(resp)
