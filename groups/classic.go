@@ -189,7 +189,7 @@ func (g *classic) admitOffsetDelete() (refusal int16) {
 
 func (g *classic) subscription() func(topic string) bool {
 	if g.subscribed == nil {
-		return func(string) bool { return len(g.members) > 0 }
+		return func(string) bool { return g.protocolType != "" }
 	}
 	return g.subscribed
 }

@@ -110,6 +110,9 @@ func (s *consumerState) apply(r consumerRecord) {
 	default:
 		s.forget(r.kind, r.name)
 	}
+	if r.kind == profileKey || r.kind == holdingKey {
+		s.seemedAlike = s.areAlike()
+	}
 }
 
 func (s *consumerState) forget(kind int16, name string) {

@@ -21,6 +21,8 @@ type consumerState struct {
 	holdings      map[string]holding
 	targets       map[string]target
 	matches       map[string]matches // by regular expression
+	// seemedAlike is areAlike as of the last record about a member, which is when Kafka works it out.
+	seemedAlike bool
 }
 
 // groupVersion changes whenever the group needs a new target.
@@ -171,7 +173,7 @@ func (s share) addNamed(image *metadata.Image, name string, indexes []int32) {
 // newConsumerState starts at epoch 1, since a member's epoch 0 means that it joins.
 func newConsumerState() *consumerState {
 	return &consumerState{
-		version: groupVersion{epoch: 1}, targetVersion: targetVersion{epoch: 1},
+		version: groupVersion{epoch: 1}, targetVersion: targetVersion{epoch: 1}, seemedAlike: true,
 		profiles: map[string]profile{}, holdings: map[string]holding{}, targets: map[string]target{}, matches: map[string]matches{},
 	}
 }
@@ -179,7 +181,7 @@ func newConsumerState() *consumerState {
 func (s *consumerState) clone() *consumerState {
 	return &consumerState{
 		s.version, s.targetVersion, slices.Clone(s.order),
-		maps.Clone(s.profiles), maps.Clone(s.holdings), maps.Clone(s.targets), maps.Clone(s.matches),
+		maps.Clone(s.profiles), maps.Clone(s.holdings), maps.Clone(s.targets), maps.Clone(s.matches), s.seemedAlike,
 	}
 }
 

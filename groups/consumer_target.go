@@ -134,7 +134,7 @@ func (d *draft) assign(sender string) {
 	}
 	assignor, topics := d.assignorFor(sender), d.topics()
 	// Without a new epoch Kafka goes by what it last knew. If all members were alike then, the first stands for all.
-	if before := d.g.state(); d.g.hashedAt >= 0 && before.version == d.version && before.isHomogeneous() {
+	if before := d.g.state(); d.g.hashedAt >= 0 && before.version == d.version && before.seemedAlike {
 		first := slices.MinFunc(members, staticFirst)
 		if assignor == "uniform" {
 			first = slices.MinFunc(members, func(a, b *candidate) int { return HashOrder(a.id, b.id) })
@@ -158,10 +158,25 @@ func (d *draft) assign(sender string) {
 	d.g.assignedAtClient = d.c.env.ClientTime.Now()
 }
 
-// isHomogeneous reports whether all members name the same topics, or have the same regular expression alone.
-func (s *consumerState) isHomogeneous() bool {
-	return !slices.ContainsFunc(s.order, func(id string) bool {
-		p, first := s.profiles[id], s.profiles[s.order[0]]
-		return p.regex != first.regex || !slices.Equal(p.topics, first.topics) || p.regex != "" && len(p.topics) > 0
-	})
+// areAlike reports whether all members name the same topics, or have the same regular expression alone.
+// What an expression matched counts against that until it is dropped, even if nobody has it any more.
+func (s *consumerState) areAlike() bool {
+	var first profile
+	if len(s.order) > 0 {
+		first = s.profiles[s.order[0]]
+	}
+	for _, p := range s.profiles {
+		if p.regex != first.regex || !slices.Equal(p.topics, first.topics) || p.regex != "" && len(p.topics) > 0 {
+			return false
+		}
+	}
+	for regex, m := range s.matches {
+		for _, topic := range m.topics {
+			named, matchedTwice := slices.Contains(first.topics, topic), regex != first.regex && slices.Contains(s.matches[first.regex].topics, topic)
+			if first.regex == "" && !named && len(s.order) > 0 || matchedTwice {
+				return false
+			}
+		}
+	}
+	return true
 }

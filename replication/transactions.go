@@ -67,7 +67,14 @@ func (l *Log) LastStable() int64 {
 	for _, t := range l.producers.endedFrom(l.highWatermark) {
 		stable = min(stable, t.First)
 	}
-	return max(stable, l.start)
+	if stable >= l.start {
+		return stable
+	}
+	// The transaction's first records are deleted. Kafka goes by the first batch that is left, all of it.
+	if left := l.From(l.start); len(left) > 0 {
+		return min(left[0].Base, l.highWatermark)
+	}
+	return l.start
 }
 
 // AbortedIn lists the aborted transactions that overlap the offsets from first up to end.

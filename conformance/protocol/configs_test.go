@@ -160,7 +160,7 @@ func init() {
 		do(s, 2, firstBroker.set("message.max.bytes", "2000000"))
 		do(s, 1, resource{firstBroker.kind, "one"}.set("message.max.bytes", "2000000"))
 	})
-	add(noSuchLogger, func(s *session) {
+	add("configs/no-such-logger", func(s *session) {
 		do(s, 1, resource{kmsg.ConfigResourceTypeBrokerLogger, "1"}.set("no.such.logger", "INFO"))
 	})
 	secured.addAlone("configs/min-isr-of-one-broker", func(s *session) {

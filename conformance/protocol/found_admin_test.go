@@ -59,6 +59,15 @@ func init() {
 			}})
 		}
 	})
+	add("found/new-partitions-after-a-change", func(s *session) {
+		t := s.placedTopic("t", slices.Repeat([][]int32{onlyFirst}, 5))
+		quietly(s, 1, t.reassign(2, []int32{1, 2}))
+		for _, replicas := range [][]int32{{1, 2}, onlyFirst} {
+			do(s, 1, &kmsg.CreatePartitionsRequest{TimeoutMillis: 60_000, ValidateOnly: true, Topics: []kmsg.CreatePartitionsRequestTopic{
+				{Topic: t.name, Count: 6, Assignment: []kmsg.CreatePartitionsRequestTopicAssignment{{Replicas: replicas}}},
+			}})
+		}
+	})
 	plain.addAlone("found/deleted-by-id-and-twice-by-name", func(s *session) {
 		for _, suffix := range []string{"ids", "names"} {
 			t := s.placedTopic(suffix, [][]int32{onlyFirst})
@@ -66,6 +75,14 @@ func init() {
 			again := map[string]kmsg.DeleteTopicsRequestTopic{"ids": byID, "names": byName}[suffix]
 			do(s, 1, &kmsg.DeleteTopicsRequest{Version: 6, TimeoutMillis: 60_000, Topics: []kmsg.DeleteTopicsRequestTopic{byID, byName, again, {}, {}}})
 		}
+	})
+	plain.addAlone("found/spaces-around-min-isr", func(s *session) {
+		t := s.replicatedTopic()
+		s.moveTo(t, 2, 1, 3)
+		quietly(s, 1, resource{kmsg.ConfigResourceTypeTopic, t.name}.set("min.insync.replicas", " 2 "))
+		do(s, 1, t.elect(preferred, 0))
+		do(s, 1, t.reassign(0, []int32{3, 1, 2}))
+		quietly(s, 1, deleteTopics(5, t.name))
 	})
 	add("found/elected-twice", func(s *session) {
 		t := s.replicatedTopic()

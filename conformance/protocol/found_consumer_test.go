@@ -70,6 +70,17 @@ func init() {
 		do(s, a.coordinator, with(c.subscribe(narrow), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.ServerAssignor = new("uniform") }))
 		do(s, a.coordinator, a.describeConsumers())
 	})
+	addMixed("newcomer-after-the-last-pattern", func(s *session, a member, _ topic) {
+		t, b, c := s.wideTopic(), member{group: a.group, id: "b"}, member{group: a.group, id: "c"}
+		other := s.placedTopic("other", [][]int32{onlyFirst})
+		s.consumer(a, t)
+		b = s.consumer(b, t)
+		do(s, a.coordinator, matching(b.beat(), other.name))
+		s.awaitEpoch(a.group, b.generation+1)
+		do(s, a.coordinator, b.inGeneration(-1).beat())
+		do(s, a.coordinator, with(c.subscribe(t), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.SubscribedTopicNames = []string{} }))
+		do(s, a.coordinator, a.describeConsumers())
+	})
 	addMixed("newcomer-without-topics", func(s *session, a member, _ topic) {
 		t, b, c := s.wideTopic(), member{group: a.group, id: "b"}, member{group: a.group, id: "c"}
 		s.consumer(a, t)

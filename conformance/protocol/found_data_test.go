@@ -132,6 +132,33 @@ func init() {
 		quietly(s, 1, t.produce(1, records("a")))
 		held.Wait()
 	})
+	add("found/deletion-ends-a-parked-fetch", func(s *session) {
+		t, conn := s.wideTopic(), s.Dial(1)
+		request := t.fetchAll(fetchFrom(0, 0), fetchFrom(1, 0))
+		request.MinBytes, request.MaxWaitMillis = 1, 120_000
+		correlation := conn.Write(request)
+		s.Observe(request, conn.Read(request, correlation, 10*moment))
+		quietly(s, 1, deleteTopics(5, t.name))
+		reply := conn.Read(request, correlation, observe.Patience)
+		// Which replica Kafka deletes first follows a hash of the topic's name, so the results go unnumbered.
+		for _, topic := range reply.Response.(*kmsg.FetchResponse).Topics {
+			slices.SortFunc(topic.Partitions, func(a, b kmsg.FetchResponseTopicPartition) int { return int(b.ErrorCode - a.ErrorCode) })
+			for i := range topic.Partitions {
+				topic.Partitions[i].Partition = 0
+			}
+		}
+		s.Observe(request, reply)
+	})
+	add("found/deleted-into-an-open-transaction", func(s *session) {
+		t, p := s.topic(), s.transactional("x")
+		s.open(p, t, 0, "a", "b")
+		quietly(s, 1, p.write(t, 2, "c", "d"))
+		for offset := range int64(4) {
+			quietly(s, 1, t.deleteRecords(0, offset+1))
+			do(s, 1, t.fetchCommitted(offset+1))
+			do(s, 1, with(t.listOffset(-1), func(r *kmsg.ListOffsetsRequest) { r.IsolationLevel = 1 }))
+		}
+	})
 	add("found/fetch-without-topic-id", func(s *session) {
 		do(s, 1, at(13, topic{}.fetch(0)))
 		do(s, 1, at(13, topic{}.fetchAll(fetchFrom(0, 0), fetchFrom(1, 0))))

@@ -70,6 +70,13 @@ func init() {
 		s.awaitMembers(g, 2)
 		do(s, g.coordinator, first.offering(nil, "range"))
 	})
+	add("found/deadlocked-group-stays-subscribed", func(s *session) {
+		m, t := member{group: s.group("g"), instance: new("i")}, s.topic()
+		send(s, m.coordinator, at(5, m.offering(subscription(), "range", "range")))
+		s.awaitMembers(m.group, 1)
+		do(s, m.coordinator, m.leave())
+		do(s, m.coordinator, m.deleteOffset(t))
+	})
 	add("found/leaver-never-hears-of-its-sync", func(s *session) {
 		_, follower := s.joinedPair(s.group("g"))
 		held := send(s, follower.coordinator, follower.sync())

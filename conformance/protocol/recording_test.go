@@ -18,12 +18,6 @@ type release struct{ name, version string }
 // releases begins with the newest. For the others, a recording holds only what differs from it.
 var releases = []release{{"4.4", "4.4.0"}, {"4.0", "4.0.2"}, {"3.9", "3.9.1"}, {"3.6", "3.6.2"}}
 
-// noSuchLogger needs log4j, which a Kafka distribution has and Maven's jars of 4.0 lack.
-const noSuchLogger = "configs/no-such-logger"
-
-// takes reports whether a case is recorded on the release.
-func (r release) takes(name string) bool { return name != noSuchLogger || r.name != "4.0" }
-
 // recording holds answers by case name.
 type recording map[string][]observe.Answer
 
@@ -65,7 +59,7 @@ func (r release) write(t *testing.T, stored recording) {
 	files := map[string]string{}
 	for _, c := range sortedCases() {
 		answers, recorded := stored[c.name]
-		if !recorded || !r.takes(c.name) {
+		if !recorded {
 			continue
 		}
 		area, _, _ := strings.Cut(c.name, "/")

@@ -58,13 +58,18 @@ type Controller struct {
 	topicsCreated  int
 	// foldedNames finds a topic by its name with every dot read as an underscore.
 	foldedNames map[string]string
+	// changesWhenGrown is how often a topic's partitions had changed when the last ones were added.
+	changesWhenGrown map[metadata.TopicID]int
 
 	preferredCheck, uncleanCheck *clock.Ticker
 }
 
 // New returns the controller of a cluster that has no brokers yet.
 func New(options Options) *Controller {
-	c := &Controller{Options: options, image: metadata.NewImage(), sessions: map[int32]*session{}, foldedNames: map[string]string{}, nextProducerID: options.FirstProducerID}
+	c := &Controller{
+		Options: options, image: metadata.NewImage(), nextProducerID: options.FirstProducerID,
+		sessions: map[int32]*session{}, foldedNames: map[string]string{}, changesWhenGrown: map[metadata.TopicID]int{},
+	}
 	static := config.Levels{Static: c.Static}
 	c.preferredCheck = c.Queue.NewTicker(nil, clock.Millis(1000*min(static.BrokerValue("leader.imbalance.check.interval.seconds").Int(), 1<<40)), c.restorePreferredLeaders)
 	c.uncleanCheck = c.Queue.NewTicker(nil, static.BrokerValue("unclean.leader.election.interval.ms").Millis(), c.electLeaderless)

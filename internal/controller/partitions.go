@@ -3,6 +3,7 @@ package controller
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
@@ -18,10 +19,18 @@ type target struct {
 
 func (t target) current() *metadata.Partition { return t.topic.Partitions[t.index] }
 
+// checkMinISR fails as Kafka's controller does on a min.insync.replicas with spaces around it, which it has accepted.
+func (t target) checkMinISR() *code.Error {
+	if value := t.topic.Config[minISRSetting]; value != strings.TrimSpace(value) {
+		return &code.Error{Code: code.UnknownServerError}
+	}
+	return nil
+}
+
 func (c *Controller) target(topic *metadata.Topic, index int32) target {
 	return target{topic, index, isr.Rules{
 		CanServe: c.image.CanServe,
-		MinISR:   isr.EffectiveMin(c.Levels(topic).TopicValue("min.insync.replicas").Count(), len(topic.Partitions[0].Replicas)),
+		MinISR:   isr.EffectiveMin(c.Levels(topic).TopicValue(minISRSetting).Count(), len(topic.Partitions[0].Replicas)),
 		ELR:      c.ELR,
 		Unclean:  c.ElectsUncleanly(topic),
 		Prefer:   metadata.NoBroker,

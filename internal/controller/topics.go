@@ -172,7 +172,7 @@ func (c *Controller) newPartitions(assignment [][]int32) []*metadata.Partition {
 
 // AddPartitions grows a topic to a number of partitions. With a nil assignment it places them itself.
 func (c *Controller) AddPartitions(topic *metadata.Topic, total int32, assignment [][]int32, dryRun bool) (err *code.Error) {
-	present, model := len(topic.Partitions), topic.Partitions[modelPartition(len(topic.Partitions))].Replicas
+	present, model := len(topic.Partitions), topic.Partitions[c.modelPartition(topic)].Replicas
 	switch added := int(total) - present; {
 	case added < 1:
 		err = code.Errorf(code.InvalidPartitions, "the new partition count, %d, must be above the present %d", total, present)
@@ -188,6 +188,7 @@ func (c *Controller) AddPartitions(topic *metadata.Topic, total int32, assignmen
 		return err
 	}
 	c.partitions += len(assignment)
+	c.changesWhenGrown[topic.ID] = changesTo(topic)
 	for i, p := range c.newPartitions(assignment) {
 		c.record(metadata.SetPartition{Topic: topic.Name, Index: int32(present + i), Partition: p})
 	}
@@ -196,10 +197,15 @@ func (c *Controller) AddPartitions(topic *metadata.Topic, total int32, assignmen
 }
 
 // modelPartition is the one whose replica count new partitions must have. Kafka takes the first that
-// its hash table gives, which is the newest in the first slot.
-func modelPartition(count int) int {
+// its hash table gives, which is the newest in the first slot. The table makes room for one more
+// partition whenever one changes.
+func (c *Controller) modelPartition(topic *metadata.Topic) int {
 	const goldenRatio = 0x9e3779b97f4a7c15
-	slotBits := max(1, bits.Len(uint((3*count+3)/4-1)))
+	count, room := len(topic.Partitions), len(topic.Partitions)
+	if changesTo(topic) > c.changesWhenGrown[topic.ID] {
+		room++
+	}
+	slotBits := max(1, bits.Len(uint((3*room+3)/4-1)))
 	index := count - 1
 	for uint64(index)*goldenRatio>>(64-slotBits) != 0 {
 		index--
@@ -207,8 +213,16 @@ func modelPartition(count int) int {
 	return index
 }
 
+func changesTo(topic *metadata.Topic) (changes int) {
+	for _, p := range topic.Partitions {
+		changes += int(p.Epoch)
+	}
+	return changes
+}
+
 // DeleteTopic deletes an existing topic.
 func (c *Controller) DeleteTopic(topic *metadata.Topic) {
+	delete(c.changesWhenGrown, topic.ID)
 	delete(c.foldedNames, fold(topic.Name))
 	c.partitions -= len(topic.Partitions)
 	c.record(metadata.RemoveTopic{Name: topic.Name, ID: topic.ID})

@@ -38,6 +38,9 @@ func (p *process) electLeaders(r *Request, req *kmsg.ElectLeadersRequest) {
 					outcome.ErrorCode, outcome.ErrorMessage = elections[req.ElectionType](c, t.Topic, index).Wire()
 					elected[name] = outcome.ErrorCode == code.None
 				}
+				if outcome.ErrorCode == code.UnknownServerError {
+					return refused(req, &code.Error{Code: outcome.ErrorCode})
+				}
 				if !all || outcome.ErrorCode != code.ElectionNotNeeded {
 					result.Partitions = append(result.Partitions, outcome)
 				}

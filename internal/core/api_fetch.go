@@ -33,6 +33,8 @@ type fetching struct {
 	maxBytes int
 	reads    []read
 	parked   bool
+	// metDeletion says that a topic was deleted while it was parked.
+	metDeletion bool
 }
 
 // read is one partition's share of a Fetch.
@@ -246,6 +248,11 @@ func (rd *read) listAborted(size int) {
 
 func (f *fetching) locate(rd *read) (refusal int16) {
 	if f.proc.image.TopicByID(rd.topic.ID) == nil {
+		// Kafka deletes one replica after another, and the first ends the wait. The others are still read.
+		if f.metDeletion && rd.part != nil {
+			return code.None
+		}
+		f.metDeletion = true
 		return code.UnknownTopicOrPartition
 	}
 	if f.proc.cluster.release.OldFetchRefusesZstd && f.body.Version < 10 && f.proc.levels(rd.topic).TopicValue("compression.type") == "zstd" {

@@ -11,6 +11,7 @@ import (
 
 const loggerVersion = "1.7.36"
 
+// A Kafka distribution has log4j, which the jars of 4.0 do not ask for.
 const pom = `<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>ksim</groupId><artifactId>kafka</artifactId><version>1</version>
@@ -18,6 +19,7 @@ const pom = `<project>
     <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>%[1]s</version></dependency>
     <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka-tools</artifactId><version>%[1]s</version></dependency>
     <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>%[2]s</version></dependency>
+    <dependency><groupId>org.apache.logging.log4j</groupId><artifactId>log4j-core</artifactId><version>2.25.5</version></dependency>
   </dependencies>
 </project>`
 
