@@ -74,7 +74,7 @@ func decodeConsumerRecord(stored batch.Record) (record, bool) {
 }
 
 // apply expects no order among a group's records, since compaction leaves only the last of each key.
-func (r consumerRecord) apply(l *ledger) {
+func (r consumerRecord) apply(l *logState) {
 	s := l.consumers[r.group]
 	switch {
 	case r.value == nil && s == nil:

@@ -104,7 +104,7 @@ type Coordinator struct {
 
 	groups map[string]group
 	// latest holds the whole log, and committed what is below the high watermark.
-	latest, committed ledger
+	latest, committed logState
 	uncommitted       []written
 	expiry            *clock.Ticker
 }
@@ -117,7 +117,7 @@ type written struct {
 
 // Replay reads a partition's log to its end. The result can be looked at, and serves once activated.
 func Replay(log []*batch.Batch, highWatermark int64, image func() *metadata.Image) *Coordinator {
-	c := &Coordinator{image: image, groups: map[string]group{}, latest: newLedger(), committed: newLedger()}
+	c := &Coordinator{image: image, groups: map[string]group{}, latest: newLogState(), committed: newLogState()}
 	for _, b := range log {
 		c.take(b, decodeBatch(b))
 		c.commitUpTo(highWatermark)
@@ -229,7 +229,7 @@ func (c *Coordinator) commitUpTo(highWatermark int64) {
 }
 
 // visible returns the state as of the high watermark.
-func (c *Coordinator) visible() *ledger {
+func (c *Coordinator) visible() *logState {
 	if c.host != nil {
 		c.commitUpTo(c.host.HighWatermark())
 	}

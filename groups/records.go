@@ -17,32 +17,11 @@ type Partition struct {
 // Offset is a committed offset, as it is stored.
 type Offset = *kmsg.OffsetCommitValue
 
-// ledger is what a stretch of the log says.
-type ledger struct {
-	// groups holds nil for a group that is known only by its commits.
-	groups  map[string]*kmsg.GroupMetadataValue
-	offsets map[string]Offsets
-	pending map[string]pendingOffsets
-	// consumers holds the KIP-848 groups, which are nil in groups too.
-	consumers map[string]*consumerState
-	// watch may be nil. See Watch.
-	watch func(group string, p Partition, value Offset)
-}
-
-func newLedger() ledger {
-	return ledger{groups: map[string]*kmsg.GroupMetadataValue{}, offsets: map[string]Offsets{}, pending: map[string]pendingOffsets{}, consumers: map[string]*consumerState{}}
-}
-
-func (l *ledger) has(group string) bool {
-	_, ok := l.groups[group]
-	return ok
-}
-
 // record is one entry of the log. One without a value deletes its key.
 type record interface {
 	// encode fails if a string is too long for the format.
 	encode() (key, value []byte, ok bool)
-	apply(*ledger)
+	apply(*logState)
 }
 
 // A key's version tells what kind of record it is.
@@ -132,7 +111,7 @@ func (r offsetRecord) encode() (key, value []byte, ok bool) {
 	return encodePair(&kmsg.OffsetCommitKey{Version: offsetKey, Group: r.group, Topic: r.partition.Topic, Partition: r.partition.Index}, r.value)
 }
 
-func (r offsetRecord) apply(l *ledger) {
+func (r offsetRecord) apply(l *logState) {
 	if r.value == nil {
 		if delete(l.offsets[r.group], r.partition); len(l.offsets[r.group]) == 0 {
 			delete(l.offsets, r.group)
@@ -145,21 +124,6 @@ func (r offsetRecord) apply(l *ledger) {
 	supersede(l.pending[r.group][r.partition])
 }
 
-// ensure makes a group known by its commits, unless it is known otherwise.
-func (l *ledger) ensure(group string) {
-	if !l.has(group) {
-		l.groups[group] = nil
-	}
-}
-
-func (l *ledger) setOffset(group string, p Partition, value Offset) {
-	if l.ensure(group); l.offsets[group] == nil {
-		l.offsets[group] = Offsets{}
-	}
-	l.offsets[group][p] = value
-	l.changed(group, p, value)
-}
-
 type classicRecord struct {
 	group string
 	value *kmsg.GroupMetadataValue
@@ -169,7 +133,7 @@ func (r classicRecord) encode() (key, value []byte, ok bool) {
 	return encodePair(&kmsg.GroupMetadataKey{Version: classicKey, Group: r.group}, r.value)
 }
 
-func (r classicRecord) apply(l *ledger) {
+func (r classicRecord) apply(l *logState) {
 	if r.value == nil {
 		delete(l.groups, r.group)
 	} else {

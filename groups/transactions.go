@@ -25,7 +25,7 @@ type pendingRecord struct {
 	producerID int64
 }
 
-func (r pendingRecord) apply(l *ledger) {
+func (r pendingRecord) apply(l *logState) {
 	l.ensure(r.group)
 	if l.pending[r.group] == nil {
 		l.pending[r.group] = pendingOffsets{}
@@ -39,9 +39,11 @@ type markerRecord batch.Marker
 
 func (markerRecord) encode() (key, value []byte, ok bool) { return nil, nil, false }
 
-func (r markerRecord) apply(l *ledger) {
-	for group, pending := range l.pending {
-		for partition, offsets := range pending {
+func (r markerRecord) apply(l *logState) {
+	for _, group := range slices.Sorted(maps.Keys(l.pending)) {
+		pending := l.pending[group]
+		for _, partition := range slices.SortedFunc(maps.Keys(pending), comparePartitions) {
+			offsets := pending[partition]
 			i := slices.IndexFunc(offsets, func(p pendingOffset) bool { return p.producerID == r.ProducerID })
 			if i < 0 {
 				continue
@@ -64,7 +66,7 @@ func supersede(earlier []pendingOffset) {
 	}
 }
 
-func (l *ledger) dropPending(group string, p Partition) {
+func (l *logState) dropPending(group string, p Partition) {
 	if delete(l.pending[group], p); len(l.pending[group]) == 0 {
 		delete(l.pending, group)
 	}

@@ -20,7 +20,7 @@ func (c *Coordinator) Watch(changed func(group string, p Partition, value Offset
 // CatchUp takes in a move of the high watermark.
 func (c *Coordinator) CatchUp() { c.visible() }
 
-func (l *ledger) changed(group string, p Partition, value Offset) {
+func (l *logState) changed(group string, p Partition, value Offset) {
 	if l.watch != nil {
 		l.watch(group, p, value)
 	}

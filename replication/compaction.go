@@ -59,7 +59,7 @@ func (l *Log) Compact(now clock.Time) (removed int) {
 		return 0
 	}
 	end := l.segments[r.to].base
-	l.SnapshotProducers(end)
+	l.snapshotProducers(end)
 	old := l.batches[:l.search(end)]
 	c := l.newCleaning(old[l.search(l.segments[r.from].base):], now)
 

@@ -43,7 +43,7 @@ func (l *Leader) Update(p *metadata.Partition, now clock.Time) {
 		return
 	}
 	l.Committed, l.partitionEpoch, l.replicas = p.ISR, p.Epoch, len(p.Replicas)
-	l.DropProposal()
+	l.dropProposal()
 	l.Reconfigure()
 	l.Followers = slices.DeleteFunc(l.Followers, func(f isr.Progress) bool { return !slices.Contains(p.Replicas, f.ID) })
 	l.Followers = slices.Grow(l.Followers, len(p.Replicas)-1-len(l.Followers))
@@ -147,11 +147,11 @@ func (l *Leader) Answered(result *metadata.Partition, refusal int16) {
 	switch refusal {
 	case code.None:
 		l.Committed, l.partitionEpoch = result.ISR, result.Epoch
-		l.DropProposal()
+		l.dropProposal()
 	case code.IneligibleReplica:
-		l.DropProposal()
+		l.dropProposal()
 	}
 }
 
-// DropProposal returns to the committed ISR.
-func (l *Leader) DropProposal() { l.Proposal, l.Joining = nil, metadata.NoBroker }
+// dropProposal returns to the committed ISR.
+func (l *Leader) dropProposal() { l.Proposal, l.Joining = nil, metadata.NoBroker }

@@ -85,18 +85,11 @@ func (l *Log) deleteSegments(now clock.Time, due func(i int) bool) {
 // dropBefore lets go of the batches that no crash can bring back. Readers may still hold parts of
 // the list, so its entries cannot be cleared: the memory is freed by moving to a new list.
 func (l *Log) dropBefore(offset int64) {
-	l.SnapshotProducers(offset)
+	l.snapshotProducers(offset)
 	n := l.search(offset)
 	l.heldBack += batch.Size(l.batches[:n])
 	l.batches = l.batches[n:]
 	if n > 0 && l.heldBack >= bytesPerCopiedEntry*len(l.batches) {
 		l.batches, l.heldBack = slices.Concat(l.batches), 0
 	}
-}
-
-func sizeOf(segments []segment) (size int64) {
-	for _, s := range segments {
-		size += s.size
-	}
-	return size
 }

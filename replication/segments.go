@@ -114,8 +114,10 @@ func (l *Log) truncateSegments() {
 }
 
 // Size returns the bytes of the log's segments.
-func (l *Log) Size() (size int64) {
-	for _, s := range l.segments {
+func (l *Log) Size() int64 { return sizeOf(l.segments) }
+
+func sizeOf(segments []segment) (size int64) {
+	for _, s := range segments {
 		size += s.size
 	}
 	return size

@@ -13,9 +13,9 @@ type snapshot struct {
 	end int64
 }
 
-// SnapshotProducers must be called before batches below offset are deleted or compacted. What they
+// snapshotProducers must be called before batches below offset are deleted or compacted. What they
 // say of producers and transactions then survives a later truncation.
-func (l *Log) SnapshotProducers(offset int64) {
+func (l *Log) snapshotProducers(offset int64) {
 	saved := &l.producers.saved
 	for _, b := range l.batches[l.search(saved.end):] {
 		if b.Last >= offset {

@@ -149,6 +149,13 @@ func init() {
 		}
 		s.Observe(request, reply)
 	})
+	add("found/fenced-producer-asks-for-an-epoch", func(s *session) {
+		t, p := s.topic(), s.transactional("x")
+		s.open(p, t, 0, "a")
+		do(s, p.coordinator, initProducer(&p.name))
+		s.awaitMarkers(p)
+		do(s, p.coordinator, with(initProducer(&p.name), func(r *kmsg.InitProducerIDRequest) { r.ProducerID, r.ProducerEpoch = p.id, p.epoch }))
+	})
 	add("found/deleted-into-an-open-transaction", func(s *session) {
 		t, p := s.topic(), s.transactional("x")
 		s.open(p, t, 0, "a", "b")

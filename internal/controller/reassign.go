@@ -59,18 +59,3 @@ func (c *Controller) CancelReassignment(topic string, index int32) *code.Error {
 	c.commit()
 	return nil
 }
-
-func (c *Controller) checkAssignment(replicas []int32) *code.Error {
-	if len(replicas) == 0 {
-		return code.Errorf(code.InvalidReplicaAssignment, "a partition needs at least one replica")
-	}
-	for i, id := range replicas {
-		if c.image.Broker(id) == nil {
-			return code.Errorf(code.InvalidReplicaAssignment, "there is no broker %d; the registered brokers are %s", id, c.brokerList())
-		}
-		if slices.Contains(replicas[:i], id) {
-			return code.Errorf(code.InvalidReplicaAssignment, "broker %d is named twice among the replicas", id)
-		}
-	}
-	return nil
-}

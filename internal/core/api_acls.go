@@ -8,7 +8,6 @@ import (
 	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/controller"
-	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/release"
 )
 
@@ -16,13 +15,6 @@ func init() {
 	serve(kmsg.DescribeACLs, 1, 3, (*process).describeACLs)
 	serve(kmsg.CreateACLs, 1, 3, (*process).createACLs)
 	serve(kmsg.DeleteACLs, 1, 3, (*process).deleteACLs)
-}
-
-// Provision gives the cluster SCRAM credentials and checked ACLs.
-func (c *Cluster) Provision(credentials []metadata.SetCredential, entries []acl.Entry) {
-	c.controller.SetCredentials(credentials)
-	c.controller.AddACLs(entries)
-	c.Run()
 }
 
 // admitsACLRequest deals with a request that cannot be served.

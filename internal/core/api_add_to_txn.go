@@ -28,7 +28,7 @@ func (p *process) addPartitionsToTxn(r *Request, req *kmsg.AddPartitionsToTxnReq
 		}
 	}
 	resp := &kmsg.AddPartitionsToTxnResponse{Transactions: make([]kmsg.AddPartitionsToTxnResponseTransaction, len(asked))}
-	finishOne := afterGroups(len(asked), func() {
+	finishOne := afterAll(len(asked), func() {
 		if req.Version < batchedTransactions {
 			flattenAdded(resp)
 		}
@@ -36,8 +36,8 @@ func (p *process) addPartitionsToTxn(r *Request, req *kmsg.AddPartitionsToTxnReq
 	})
 	for i, t := range asked {
 		if t.VerifyOnly || slices.ContainsFunc(t.Topics, p.lacksPartition) { // otherwise the answer echoes the request
-			t.Topics = eachOnce(t.Topics, func(t *kmsg.AddPartitionsToTxnRequestTransactionTopic) (fetchedName, *[]int32) {
-				return fetchedName{topic: t.Topic}, &t.Partitions
+			t.Topics = eachOnce(t.Topics, func(t *kmsg.AddPartitionsToTxnRequestTransactionTopic) (partitionRef, *[]int32) {
+				return partitionRef{topic: t.Topic}, &t.Partitions
 			})
 		}
 		var partitions []txn.Partition

@@ -17,14 +17,12 @@ func init() {
 	serve(kmsg.ConsumerGroupDescribe, 0, 1, (*process).consumerGroupDescribe)
 }
 
-const groupFeature = "group.version"
-
 func (p *process) checkConsumerProtocol() *code.Error {
 	isConsumer := func(name string) bool { return strings.EqualFold(name, "consumer") }
 	if !slices.ContainsFunc(p.setting("group.coordinator.rebalance.protocols").List(), isConsumer) {
 		return p.refuseConsumerProtocol("group.coordinator.rebalance.protocols does not list it")
 	}
-	if !slices.ContainsFunc(p.cluster.features(), func(f feature) bool { return f.name == groupFeature && f.levelIn(p.image) > 0 }) {
+	if p.featureLevel(groupFeature) == 0 {
 		return p.refuseConsumerProtocol("it needs the feature " + groupFeature + " at level 1")
 	}
 	return nil

@@ -11,8 +11,6 @@ import (
 
 func init() { serve(kmsg.CreateTopics, 2, 7, (*process).createTopics) }
 
-var errNoController = code.Errorf(code.RequestTimedOut, "the broker cannot reach the controller")
-
 func (p *process) createTopics(r *Request, req *kmsg.CreateTopicsRequest) {
 	var resp *kmsg.CreateTopicsResponse
 	p.forward(

@@ -109,10 +109,6 @@ func (p *process) describeResource(kind kmsg.ConfigResourceType, name string) ([
 	return withReleaseDefaults(p.cluster.release, describeBrokerSettings(levels)), nil
 }
 
-func (c *Cluster) describeTopicSettings(levels config.Levels) []describedSetting {
-	return withReleaseDefaults(c.release, describeSettings(c.controller.TopicCatalog(), levels, config.FromTopic))
-}
-
 // checkResource refuses a resource that this broker cannot answer for.
 func (p *process) checkResource(kind kmsg.ConfigResourceType, name string) *code.Error {
 	switch {
@@ -128,96 +124,4 @@ func (p *process) checkResource(kind kmsg.ConfigResourceType, name string) *code
 		return code.Errorf(code.InvalidRequest, "broker %d answers only for itself, not for %q", p.id, name)
 	}
 	return nil
-}
-
-// describeSettings describes a resource whose own values are levels.Topic, and come from the source own.
-func describeSettings(catalog *config.Catalog, levels config.Levels, own config.Source) (described []describedSetting) {
-	for i := range catalog.All() {
-		s := &catalog.All()[i]
-		var entries []config.Entry
-		levels.TopicEntries(s, func(e config.Entry) bool {
-			if e.Source == config.FromTopic {
-				e.Source, e.Value = own, normalized(s, e.Value)
-			}
-			// Kafka lists no synonym for the durations that brokers can give in several units.
-			if e.Source != config.FromDefault || !s.HasSeveralNames() {
-				entries = append(entries, e)
-			}
-			return true
-		})
-		if catalog == config.Groups && s.Inherits == "" {
-			entries = append(entries, config.Entry{Name: s.Name, Value: s.Default, Source: config.FromDefault})
-		} else if config.Topics.Find(s.Name) == nil && own == config.FromTopic { // only an older release has it, and its broker setting
-			entries = append(entries, config.Entry{Name: s.Inherits, Value: s.Default, Source: config.FromDefault})
-		}
-		if d := describeSetting(s, levels.Value(s), entries); isShown(s, d) {
-			described = append(described, d)
-		}
-	}
-	return described
-}
-
-func isShown(s *config.Setting, d describedSetting) bool {
-	return !s.Hidden || d.Source != kmsg.ConfigSourceDefaultConfig
-}
-
-// describeClusterSettings lists what was set for all brokers, without the levels below it.
-func describeClusterSettings(values config.Values) (described []describedSetting) {
-	for _, name := range values.Names() {
-		described = append(described, describeBrokerSetting(config.BrokerSetting(name), []config.Entry{{Name: name, Value: values[name], Source: config.FromCluster}}))
-	}
-	return described
-}
-
-func describeBrokerSettings(levels config.Levels) (described []describedSetting) {
-	for _, name := range levels.BrokerNames() {
-		s := config.BrokerSetting(name)
-		if d := describeBrokerSetting(s, levels.BrokerSynonyms(s)); isShown(s, d) {
-			described = append(described, d)
-		}
-	}
-	return described
-}
-
-func describeBrokerSetting(s *config.Setting, entries []config.Entry) describedSetting {
-	var value config.Value
-	if len(entries) > 0 {
-		value = config.Value(entries[0].Value)
-	}
-	d := describeSetting(s, value, entries)
-	d.ReadOnly = !s.Dynamic
-	return d
-}
-
-func describeLoggers(levels config.Values) (described []describedSetting) {
-	for _, s := range config.Loggers.All() {
-		level := cmp.Or(levels[s.Name], levels[config.RootLogger], s.Default)
-		described = append(described, describedSetting{Name: s.Name, Value: &level, Source: kmsg.ConfigSource(config.FromLogger), Documentation: new("")})
-	}
-	return described
-}
-
-func describeSetting(s *config.Setting, value config.Value, entries []config.Entry) describedSetting {
-	d := describedSetting{Name: s.Name, Source: kmsg.ConfigSourceDefaultConfig, ConfigType: kmsg.ConfigType(s.Type), IsSensitive: s.IsSecret()}
-	if len(entries) > 0 {
-		d.Source = kmsg.ConfigSource(entries[0].Source)
-	}
-	if !d.IsSensitive && (len(entries) > 0 || !s.NoDefault) {
-		d.Value = new(normalized(s, string(value)))
-	}
-	for _, e := range entries {
-		synonym := kmsg.DescribeConfigsResponseResourceConfigConfigSynonym{Name: e.Name, Source: kmsg.ConfigSource(e.Source)}
-		if !d.IsSensitive {
-			synonym.Value = &e.Value
-		}
-		d.ConfigSynonyms = append(d.ConfigSynonyms, synonym)
-	}
-	return d
-}
-
-func normalized(s *config.Setting, value string) string {
-	if normal, err := s.Normalize(value); err == nil {
-		return normal
-	}
-	return value
 }

@@ -27,12 +27,12 @@ func (p *process) electLeaders(r *Request, req *kmsg.ElectLeadersRequest) {
 				topics = append(topics, kmsg.ElectLeadersRequestTopic{Topic: topic.Name, Partitions: partitionIndexes(topic)})
 			}
 		}
-		resp, elected := kmsg.NewPtrElectLeadersResponse(), map[fetchedName]bool{}
+		resp, elected := kmsg.NewPtrElectLeadersResponse(), map[partitionRef]bool{}
 		for _, t := range topics {
 			result := kmsg.ElectLeadersResponseTopic{Topic: t.Topic}
 			for _, index := range t.Partitions {
 				outcome := kmsg.ElectLeadersResponseTopicPartition{Partition: index}
-				if name := (fetchedName{topic: t.Topic, index: index}); elected[name] {
+				if name := (partitionRef{topic: t.Topic, index: index}); elected[name] {
 					c.Reelect(t.Topic, index) // Kafka judges each mention by the state before the request
 				} else {
 					outcome.ErrorCode, outcome.ErrorMessage = elections[req.ElectionType](c, t.Topic, index).Wire()

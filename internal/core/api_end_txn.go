@@ -35,8 +35,8 @@ func (p *process) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 	for _, asked := range req.Markers {
 		m := batch.Marker{ProducerID: asked.ProducerID, Epoch: asked.ProducerEpoch, Commit: asked.Committed, CoordinatorEpoch: asked.CoordinatorEpoch}
 		answer := kmsg.WriteTxnMarkersResponseMarker{ProducerID: asked.ProducerID}
-		topics := eachOnce(asked.Topics, func(t *kmsg.WriteTxnMarkersRequestMarkerTopic) (fetchedName, *[]int32) {
-			return fetchedName{topic: t.Topic}, &t.Partitions
+		topics := eachOnce(asked.Topics, func(t *kmsg.WriteTxnMarkersRequestMarkerTopic) (partitionRef, *[]int32) {
+			return partitionRef{topic: t.Topic}, &t.Partitions
 		})
 		for _, t := range topics {
 			results := make([]kmsg.WriteTxnMarkersResponseMarkerTopicPartition, len(t.Partitions))
@@ -58,7 +58,7 @@ func (p *process) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 			resp.Markers = append(resp.Markers, answer)
 		}
 	}
-	finishOne := afterGroups(len(writes), func() {
+	finishOne := afterAll(len(writes), func() {
 		if !fails && !p.cluster.release.Has(release.AnswersRepeatedMarkers) && slices.ContainsFunc(req.Markers, p.repeatsReplica) {
 			r.ignore("a marker names a partition twice")
 		} else {

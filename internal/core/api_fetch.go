@@ -10,7 +10,6 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/replication"
 )
 
 func init() { serve(kmsg.Fetch, 4, 18, (*process).fetch) }
@@ -35,20 +34,6 @@ type fetching struct {
 	parked   bool
 	// metDeletion says that a topic was deleted while it was parked.
 	metDeletion bool
-}
-
-// read is one partition's share of a Fetch.
-type read struct {
-	wanted *fetchedPartition
-	topic  *metadata.Topic
-	// screened is the error, if any, that the request's arrival gave it: it is unknown, or denied. Such
-	// an error does not end the wait for the others.
-	screened int16
-	part     *partition
-	result   kmsg.FetchResponseTopicPartition
-	records  Records
-	// waiting is the bytes that Kafka counts for it once the fetch is parked, up to MinBytes.
-	waiting int
 }
 
 func (p *process) fetch(r *Request, req *kmsg.FetchRequest) {
@@ -158,155 +143,6 @@ func (f *fetching) try(expired bool) bool {
 	}
 	f.finish()
 	return true
-}
-
-// read fills in one partition's result, and reports whether that ends the wait whatever its size.
-func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
-	result := &rd.result
-	*result, rd.records = emptyFetchResult(rd.wanted.index), Records{}
-	if result.ErrorCode = f.locate(rd); result.ErrorCode != code.None {
-		return true
-	}
-	log, at := rd.part.log, rd.wanted.at
-	limit := f.limit(log)
-	rd.countWaiting(limit, int(f.body.MinBytes))
-	diverging, refusal := log.Locate(at)
-	if result.PreferredReadReplica = f.preferredReplica(rd); result.PreferredReadReplica == metadata.NoBroker && refusal != code.None {
-		result.ErrorCode = refusal
-		return !f.parked || at.Offset >= log.Start() // a parked fetch does not watch the log's start
-	}
-	result.HighWatermark, result.LastStableOffset, result.LogStartOffset = log.HighWatermark(), log.LastStable(), log.Start()
-	if result.PreferredReadReplica != metadata.NoBroker {
-		return true
-	}
-	if diverging != replication.NoEpoch {
-		result.DivergingEpoch.Epoch, result.DivergingEpoch.EndOffset = diverging.Epoch, diverging.End
-		return true
-	}
-
-	if f.replica < 0 && f.body.IsolationLevel == readCommitted {
-		result.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
-	}
-	if budget = min(budget, int(rd.wanted.maxBytes)); budget < 0 && at.Offset < limit {
-		*result = emptyFetchResult(rd.wanted.index)
-		result.ErrorCode = code.UnknownServerError
-		return !f.parked
-	}
-	var size int
-	rd.records.Batches, size = log.Read(at.Offset, limit, budget, atLeastOne)
-	rest := log.From(at.Offset)[len(rd.records.Batches):]
-	if size > 0 && size < budget && len(rest) > 0 && rest[0].Last < limit {
-		rd.records.Tail = rest[0].Bytes[:budget-size]
-	}
-	switch {
-	case result.AbortedTransactions == nil || at.Offset >= limit:
-	case size == 0 && budget > 0: // the first batch does not fit
-		result.AbortedTransactions = nil
-	default:
-		rd.listAborted(size)
-	}
-	// A reader beyond the limit is not kept waiting, unless it is inside the batch that starts there.
-	return at.Offset > limit && (len(rest) == 0 || rest[0].Base > limit)
-}
-
-// limit is the end of what the fetch may read.
-func (f *fetching) limit(log *replication.Log) int64 {
-	switch {
-	case f.replica >= 0:
-		return log.End()
-	case f.body.IsolationLevel == readCommitted:
-		return log.LastStable()
-	}
-	return log.HighWatermark()
-}
-
-// countWaiting goes by positions in the log, so what was trimmed since still counts.
-func (rd *read) countWaiting(limit int64, enough int) {
-	size := 0
-	for _, b := range rd.part.log.From(rd.wanted.at.Offset) {
-		if b.Last >= limit || size >= enough {
-			break
-		}
-		size += len(b.Bytes)
-	}
-	rd.waiting = min(max(rd.waiting, size), int(rd.wanted.maxBytes))
-}
-
-// listAborted looks as far past what was read as Kafka's sparse offset index may, so a client also
-// hears of transactions that begin after its last batch.
-func (rd *read) listAborted(size int) {
-	const indexInterval = 4096
-	log, first := rd.part.log, rd.wanted.at.Offset
-	covered, _ := log.Read(first, log.End(), size+indexInterval, true)
-	if len(covered) == 0 {
-		return
-	}
-	for _, t := range log.AbortedIn(first, covered[len(covered)-1].Last+1) {
-		rd.result.AbortedTransactions = append(rd.result.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: t.ProducerID, FirstOffset: t.First})
-	}
-}
-
-func (f *fetching) locate(rd *read) (refusal int16) {
-	if f.proc.image.TopicByID(rd.topic.ID) == nil {
-		// Kafka deletes one replica after another, and the first ends the wait. The others are still read.
-		if f.metDeletion && rd.part != nil {
-			return code.None
-		}
-		f.metDeletion = true
-		return code.UnknownTopicOrPartition
-	}
-	if f.proc.cluster.release.OldFetchRefusesZstd && f.body.Version < 10 && f.proc.levels(rd.topic).TopicValue("compression.type") == "zstd" {
-		return code.UnsupportedCompressionType
-	}
-	find := f.proc.leading
-	if f.replica < 0 && f.body.Version >= 11 {
-		find = f.proc.replica
-	}
-	rd.part, refusal = find(rd.topic, rd.wanted.index, rd.wanted.leaderEpoch)
-	switch {
-	case rd.part != nil && f.session.usesIDs && rd.topic.ID != rd.wanted.topicID:
-		return code.InconsistentTopicID // the session knew a namesake
-	case refusal == code.KafkaStorageError && f.body.Version <= 5:
-		return code.NotLeaderOrFollower
-	case refusal != code.None || f.replica < 0 || rd.part.leader.Follower(f.replica) != nil:
-		return refusal
-	case rd.wanted.leaderEpoch != anyEpoch:
-		return code.UnknownLeaderEpoch
-	}
-	return code.NotLeaderOrFollower
-}
-
-// preferredReplica picks the most advanced in-sync follower in the client's rack, unless the leader is there.
-func (f *fetching) preferredReplica(rd *read) int32 {
-	p, leader := f.proc, rd.part.leader
-	if f.body.Rack == "" || f.replica >= 0 || leader == nil || p.setting("replica.selector.class") != "org.apache.kafka.common.replica.RackAwareReplicaSelector" {
-		return metadata.NoBroker
-	}
-	inRack := func(id int32) bool {
-		b := p.image.Unfenced(id)
-		return b != nil && b.Rack != nil && *b.Rack == f.body.Rack
-	}
-	best, bestEnd := metadata.NoBroker, rd.wanted.at.Offset-1
-	if inRack(p.id) || rd.wanted.at.Offset < rd.part.log.Start() {
-		return best
-	}
-	for _, follower := range leader.Followers {
-		if inRack(follower.ID) && leader.InSync(follower.ID) && follower.End > bestEnd {
-			best, bestEnd = follower.ID, follower.End
-		}
-	}
-	return best
-}
-
-// rank orders a response: what was read, then unknown ids, then whatever else was screened.
-func (rd *read) rank() int {
-	switch rd.screened {
-	case code.None:
-		return 0
-	case code.UnknownTopicID:
-		return 1
-	}
-	return 2
 }
 
 func (f *fetching) finish() {

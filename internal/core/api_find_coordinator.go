@@ -3,6 +3,7 @@ package core
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
 )
@@ -57,4 +58,11 @@ func (p *process) coordinatorBroker(keyType int8, key string) (*metadata.Broker,
 		return b, nil
 	}
 	return nil, code.Errorf(code.CoordinatorNotAvailable, "%s/%d has no leader", name, index)
+}
+
+// coordinatorIndex returns the partition of an internal topic that a group or transactional id
+// belongs to. Tools work it out too, so it must be by Java's hash of the string.
+func coordinatorIndex(topic *metadata.Topic, key string) int32 {
+	hash := groups.JavaHash(key)
+	return max(hash, -hash, 0) % int32(len(topic.Partitions))
 }

@@ -86,7 +86,7 @@ func (p *process) deleteGroups(r *Request, req *kmsg.DeleteGroupsRequest) {
 			seen[id], resp.Groups = true, append(resp.Groups, kmsg.DeleteGroupsResponseGroup{Group: id})
 		}
 	}
-	finishOne := afterGroups(len(resp.Groups), func() { r.answer(resp) })
+	finishOne := afterAll(len(resp.Groups), func() { r.answer(resp) })
 	for i, g := range resp.Groups {
 		done := func(refusal int16) {
 			resp.Groups[i].ErrorCode = refusal

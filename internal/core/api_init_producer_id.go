@@ -74,11 +74,3 @@ func (p *process) prefetchProducerIDs() {
 		func() { ids.asking, ids.spare = false, []int64{first} },
 	)
 }
-
-// ProducerExpired works out what the latest periodic check for silent producers would have found.
-func (p *process) ProducerExpired(lastMillis int64, seenAt clock.Time) bool {
-	now := p.queue.Now()
-	sinceCheck := (now - p.startedAt) % p.setting("producer.id.expiration.check.interval.ms").Millis()
-	checkMillis := p.cluster.Date().Add(-sinceCheck).UnixMilli()
-	return seenAt < now-sinceCheck && lastMillis <= checkMillis-p.setting("producer.id.expiration.ms").Int()
-}

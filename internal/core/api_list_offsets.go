@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
@@ -26,10 +28,10 @@ func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
 		r.refuseWhole(&code.Error{Code: code.UnknownServerError})
 		return
 	}
-	mentions := map[fetchedName]int{}
+	mentions := map[partitionRef]int{}
 	for _, t := range req.Topics {
 		for _, asked := range t.Partitions {
-			mentions[fetchedName{topic: t.Topic, index: asked.Partition}]++
+			mentions[partitionRef{topic: t.Topic, index: asked.Partition}]++
 		}
 	}
 	resp := kmsg.NewPtrListOffsetsResponse()
@@ -38,7 +40,7 @@ func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
 		for _, asked := range t.Partitions {
 			result := kmsg.NewListOffsetsResponseTopicPartition()
 			result.Partition = asked.Partition
-			switch name := (fetchedName{topic: t.Topic, index: asked.Partition}); {
+			switch name := (partitionRef{topic: t.Topic, index: asked.Partition}); {
 			case mentions[name] == 0:
 				continue
 			case mentions[name] > 1 && p.cluster.release.Has(release.RepeatsRepeatedPartitions):
@@ -107,4 +109,15 @@ func (p *process) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked k
 		return nothing, unsure
 	}
 	return found, code.None
+}
+
+// oldStyleOffsets answers ListOffsets v0, which lists places to start from, latest first: the
+// offset that was found or else the high watermark, and the log start.
+func (p *process) oldStyleOffsets(topic string, asked kmsg.ListOffsetsRequestTopicPartition, found int64) []int64 {
+	part, _ := p.replica(p.image.Topic(topic), asked.Partition, anyEpoch)
+	if found < 0 {
+		found = part.log.HighWatermark()
+	}
+	offsets := slices.Compact([]int64{found, part.log.Start()})
+	return offsets[:min(len(offsets), max(0, int(asked.MaxNumOffsets)))]
 }

@@ -41,12 +41,12 @@ func (p *process) tidyCommitted(resp *kmsg.OffsetCommitResponse, passed int) *km
 	return resp
 }
 
-func openCommitted(t *kmsg.OffsetCommitResponseTopic) (fetchedName, *[]kmsg.OffsetCommitResponseTopicPartition) {
-	return fetchedName{topic: t.Topic, topicID: t.TopicID}, &t.Partitions
+func openCommitted(t *kmsg.OffsetCommitResponseTopic) (partitionRef, *[]kmsg.OffsetCommitResponseTopicPartition) {
+	return partitionRef{topic: t.Topic, topicID: t.TopicID}, &t.Partitions
 }
 
-func openDeleted(t *kmsg.OffsetDeleteResponseTopic) (fetchedName, *[]kmsg.OffsetDeleteResponseTopicPartition) {
-	return fetchedName{topic: t.Topic}, &t.Partitions
+func openDeleted(t *kmsg.OffsetDeleteResponseTopic) (partitionRef, *[]kmsg.OffsetDeleteResponseTopicPartition) {
+	return partitionRef{topic: t.Topic}, &t.Partitions
 }
 
 // sortCommits refuses the partitions that this broker does not know, and returns the others.

@@ -16,7 +16,7 @@ func (p *process) offsetFetch(r *Request, req *kmsg.OffsetFetchRequest) {
 		asked = []kmsg.OffsetFetchRequestGroup{onlyGroup(req)}
 	}
 	resp := &kmsg.OffsetFetchResponse{Groups: make([]kmsg.OffsetFetchResponseGroup, len(asked))}
-	finishOne := afterGroups(len(asked), func() {
+	finishOne := afterAll(len(asked), func() {
 		if req.Version < 8 {
 			flattenOffsets(req, resp)
 		}
@@ -41,18 +41,6 @@ func (p *process) offsetFetch(r *Request, req *kmsg.OffsetFetchRequest) {
 				answer.Topics = p.readOffsets(offsets, unstable, g.Topics, req.Version >= offsetsByTopicID)
 			}
 			c.FetchOffsets(g.Group, req.RequireStable, read, done)
-		}
-	}
-}
-
-// afterGroups returns a function to call once for each group of a request. The last call answers.
-func afterGroups(count int, answer func()) (finishOne func()) {
-	if count == 0 {
-		answer()
-	}
-	return func() {
-		if count--; count == 0 {
-			answer()
 		}
 	}
 }

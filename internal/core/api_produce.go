@@ -32,7 +32,7 @@ type production struct {
 
 // write is one partition's share of a Produce.
 type write struct {
-	name      fetchedName
+	name      partitionRef
 	topic     *metadata.Topic // nil if the broker does not know it
 	in        *batch.Inspection
 	audited   *ledger.Write
@@ -81,14 +81,14 @@ func (pr *production) meetsNull(refused bool) bool {
 func (pr *production) listWrites() {
 	r, entry := pr.request, 0
 	pr.writes = make([]write, 0, len(r.batches))
-	positions := map[fetchedName]int{}
+	positions := map[partitionRef]int{}
 	for _, t := range pr.body.Topics {
 		topic := pr.proc.image.Topic(t.Topic)
 		if pr.body.Version >= 13 {
 			topic = pr.proc.image.TopicByID(t.TopicID)
 		}
 		for _, listed := range t.Partitions {
-			w := write{name: fetchedName{topic: t.Topic, topicID: t.TopicID, index: listed.Partition}, topic: topic, in: &r.batches[entry], audited: &r.writes[entry]}
+			w := write{name: partitionRef{topic: t.Topic, topicID: t.TopicID, index: listed.Partition}, topic: topic, in: &r.batches[entry], audited: &r.writes[entry]}
 			w.result = refusedWrite(listed.Partition, code.None)
 			w.early = pr.screen(&w)
 			switch i, again := positions[w.name]; {
@@ -258,7 +258,7 @@ func (w *write) settle(expired bool) {
 func (pr *production) finish() {
 	r, resp := pr.request, kmsg.NewPtrProduceResponse()
 	var hints leaderHints
-	topics := map[fetchedName]int{}
+	topics := map[partitionRef]int{}
 	failed := false
 	for i := range pr.writes {
 		w := &pr.writes[i]
@@ -292,8 +292,8 @@ func (pr *production) finish() {
 }
 
 // addTo keeps the place of each topic in topics.
-func (w *write) addTo(resp *kmsg.ProduceResponse, topics map[fetchedName]int) {
-	name := fetchedName{topic: w.name.topic, topicID: w.name.topicID}
+func (w *write) addTo(resp *kmsg.ProduceResponse, topics map[partitionRef]int) {
+	name := partitionRef{topic: w.name.topic, topicID: w.name.topicID}
 	i, listed := topics[name]
 	if !listed {
 		i, resp.Topics = len(resp.Topics), append(resp.Topics, kmsg.ProduceResponseTopic{Topic: w.name.topic, TopicID: w.name.topicID})

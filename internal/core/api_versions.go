@@ -13,30 +13,6 @@ func init() { serve(kmsg.ApiVersions, 0, 5, (*process).apiVersions) }
 
 var softwareName = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$`)
 
-// feature is a cluster-wide capability that clients may switch on.
-type feature struct {
-	name     string
-	min, max int16
-	level    int16 // in a new cluster
-	oneWay   bool  // the level cannot be lowered
-}
-
-// levelIn returns the level that is in force.
-func (f feature) levelIn(image *metadata.Image) int16 {
-	if level, changed := image.Features[f.name]; changed {
-		return level
-	}
-	return f.level
-}
-
-var features = []feature{
-	{name: metadata.ELRFeature, min: 0, max: 1, level: 1},
-	{name: "kraft.version", min: 0, max: 1, level: 0, oneWay: true},
-	{name: groupFeature, min: 0, max: 1, level: 1},
-	{name: "metadata.version", min: 7, max: 33, level: 33, oneWay: true},
-	{name: "transaction.version", min: 0, max: 2, level: 2},
-}
-
 func (p *process) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) {
 	resp := kmsg.NewPtrApiVersionsResponse()
 	defer r.answer(resp)

@@ -79,16 +79,16 @@ func (r *Request) auditProduce(resp *kmsg.ProduceResponse) {
 	if i := slices.Index(r.conn.owed, r); i >= 0 {
 		r.conn.owed = slices.Delete(r.conn.owed, i, i+1)
 	}
-	verdicts := map[fetchedName]int16{}
+	verdicts := map[partitionRef]int16{}
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions {
-			verdicts[fetchedName{topic: t.Topic, topicID: t.TopicID, index: p.Partition}] = p.ErrorCode
+			verdicts[partitionRef{topic: t.Topic, topicID: t.TopicID, index: p.Partition}] = p.ErrorCode
 		}
 	}
 	writes := r.writes
 	for _, t := range r.Body.(*kmsg.ProduceRequest).Topics {
 		for _, p := range t.Partitions {
-			if verdict, answered := verdicts[fetchedName{topic: t.Topic, topicID: t.TopicID, index: p.Partition}]; verdict != code.None {
+			if verdict, answered := verdicts[partitionRef{topic: t.Topic, topicID: t.TopicID, index: p.Partition}]; verdict != code.None {
 				writes[0].Fail(verdict)
 			} else if answered {
 				writes[0].Acknowledge()

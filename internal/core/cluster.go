@@ -4,11 +4,14 @@
 package core
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
 	"hash/fnv"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/ksim/ksim/internal/clock"
@@ -174,3 +177,5 @@ func (noNetwork) Allocate(broker int32) ([]metadata.Endpoint, error) {
 }
 func (noNetwork) Listen(int32, bool) {}
 func (noNetwork) Notice(string)      {}
+
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }

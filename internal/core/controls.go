@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/trace"
@@ -239,4 +240,11 @@ func (c *Cluster) inSyncCount(id int32) (count int) {
 		}
 	}
 	return count
+}
+
+// Provision gives the cluster SCRAM credentials and checked ACLs.
+func (c *Cluster) Provision(credentials []metadata.SetCredential, entries []acl.Entry) {
+	c.controller.SetCredentials(credentials)
+	c.controller.AddACLs(entries)
+	c.Run()
 }

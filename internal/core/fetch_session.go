@@ -24,18 +24,11 @@ type fetchSession struct {
 	usesIDs    bool
 	lastUsed   clock.Time
 	partitions []*fetchedPartition
-	byName     map[fetchedName]*fetchedPartition
-}
-
-// fetchedName has the topic's name or its id, by the version of the request.
-type fetchedName struct {
-	topic   string
-	topicID metadata.TopicID
-	index   int32
+	byName     map[partitionRef]*fetchedPartition
 }
 
 type fetchedPartition struct {
-	fetchedName
+	partitionRef
 	knownAs     string // the name that its topic's id has stood for
 	at          replication.Position
 	leaderEpoch int32
@@ -101,23 +94,23 @@ func (p *process) keepFetchSession(s *fetchSession) {
 	p.fetchSessions[s.id] = s
 }
 
-func (s *fetchSession) name(topic string, id metadata.TopicID, index int32) fetchedName {
+func (s *fetchSession) name(topic string, id metadata.TopicID, index int32) partitionRef {
 	if s.usesIDs {
-		return fetchedName{topicID: id, index: index}
+		return partitionRef{topicID: id, index: index}
 	}
-	return fetchedName{topic: topic, index: index}
+	return partitionRef{topic: topic, index: index}
 }
 
 func (s *fetchSession) update(req *kmsg.FetchRequest) {
 	if s.byName == nil {
-		s.byName = map[fetchedName]*fetchedPartition{}
+		s.byName = map[partitionRef]*fetchedPartition{}
 	}
 	for _, t := range req.Topics {
 		for _, asked := range t.Partitions {
 			name := s.name(t.Topic, t.TopicID, asked.Partition)
 			fp := s.byName[name]
 			if fp == nil {
-				fp = &fetchedPartition{fetchedName: name, sentHighWatermark: -1, sentStart: -1}
+				fp = &fetchedPartition{partitionRef: name, sentHighWatermark: -1, sentStart: -1}
 				s.partitions, s.byName[name] = append(s.partitions, fp), fp
 			}
 			fp.at = replication.Position{Offset: asked.FetchOffset, LastEpoch: asked.LastFetchedEpoch}
@@ -135,7 +128,7 @@ func (s *fetchSession) forget(req *kmsg.FetchRequest) {
 			delete(s.byName, s.name(t.Topic, t.TopicID, index))
 		}
 	}
-	s.partitions = slices.DeleteFunc(s.partitions, func(fp *fetchedPartition) bool { return s.byName[fp.fetchedName] == nil })
+	s.partitions = slices.DeleteFunc(s.partitions, func(fp *fetchedPartition) bool { return s.byName[fp.partitionRef] == nil })
 }
 
 // noteSent remembers a result, and reports whether an incremental response must include it.

@@ -121,13 +121,6 @@ func (h *groupHost) Note(group, what string) {
 	p.cluster.Record(trace.Event{Kind: trace.Group, Broker: p.id, Topic: group, Note: what})
 }
 
-// coordinatorIndex returns the partition of an internal topic that a group or transactional id
-// belongs to. Tools work it out too, so it must be by Java's hash of the string.
-func coordinatorIndex(topic *metadata.Topic, key string) int32 {
-	hash := groups.JavaHash(key)
-	return max(hash, -hash, 0) % int32(len(topic.Partitions))
-}
-
 // groupCoordinator returns the coordinator of a group if it is on this broker and ready, or else
 // nil and the error for the client.
 func (p *process) groupCoordinator(group string) (*groups.Coordinator, int16) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -201,4 +202,42 @@ func (c *Cluster) detainedRequests() (requests []*Request) {
 		}
 	}
 	return requests
+}
+
+// target is the subjects that a fault aims at.
+type target struct {
+	group, topic string
+	partitions   []int32
+	topicsOnly   bool
+}
+
+func (t target) everything() bool { return t.covers(subject{partition: noPartition}) }
+
+func (t target) covers(s subject) bool {
+	return (t.group == "" || t.group == s.group) && (t.topic == "" || t.topic == s.topic) &&
+		(len(t.partitions) == 0 || slices.Contains(t.partitions, s.partition)) && (s.inTopic || !t.topicsOnly)
+}
+
+func (t target) refusing(err *code.Error) verdict {
+	return func(_ entry, s subject) *code.Error {
+		if t.covers(s) {
+			return err
+		}
+		return nil
+	}
+}
+
+// emptyFetch turns the reply to a Fetch into the one that a throttled client gets. It lists no partition,
+// and opens no session.
+func (r *Request) emptyFetch() {
+	resp, isFetch := r.reply.Body.(*kmsg.FetchResponse)
+	if !isFetch {
+		return
+	}
+	resp.Topics, resp.Brokers, r.reply.Records = nil, nil, nil
+	if r.Body.(*kmsg.FetchRequest).SessionEpoch == 0 {
+		delete(r.conn.proc.fetchSessions, resp.SessionID)
+		resp.SessionID = 0
+	}
+	r.reportAgain(func(entry, subject) *code.Error { return &code.Error{} }, resp.SessionID)
 }

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/suggest"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -96,34 +94,4 @@ func (c *Cluster) CheckBrokers(ids ...int32) error {
 		}
 	}
 	return nil
-}
-
-func (c *Cluster) findTopic(name string) (*metadata.Topic, error) {
-	image := c.controller.Image()
-	if topic := image.Topic(name); topic != nil {
-		return topic, nil
-	}
-	var names []string
-	for _, topic := range image.Topics() {
-		names = append(names, topic.Name)
-	}
-	if len(names) == 0 {
-		return nil, fmt.Errorf("there is no topic %q, nor any other yet", name)
-	}
-	return nil, fmt.Errorf("there is no topic %q; did you mean %q?", name, suggest.Nearest(name, names))
-}
-
-func (c *Cluster) findPartition(name string, index int32) (*metadata.Topic, error) {
-	topic, err := c.findTopic(name)
-	if err == nil && topic.Partition(index) == nil {
-		return nil, fmt.Errorf("there is no partition %s/%d; the topic has partitions 0 to %d", name, index, len(topic.Partitions)-1)
-	}
-	return topic, err
-}
-
-func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
-
-// BrokerSetting returns the value of a setting on a running broker.
-func (c *Cluster) BrokerSetting(broker int32, name string) config.Value {
-	return c.node(broker).proc.setting(name)
 }

@@ -170,18 +170,3 @@ func (r Reply) dropRefusedRecords(resp *kmsg.FetchResponse) {
 		records = records[len(topic.Partitions):]
 	}
 }
-
-// emptyFetch turns the reply to a Fetch into the one that a throttled client gets. It lists no partition,
-// and opens no session.
-func (r *Request) emptyFetch() {
-	resp, isFetch := r.reply.Body.(*kmsg.FetchResponse)
-	if !isFetch {
-		return
-	}
-	resp.Topics, resp.Brokers, r.reply.Records = nil, nil, nil
-	if r.Body.(*kmsg.FetchRequest).SessionEpoch == 0 {
-		delete(r.conn.proc.fetchSessions, resp.SessionID)
-		resp.SessionID = 0
-	}
-	r.reportAgain(func(entry, subject) *code.Error { return &code.Error{} }, resp.SessionID)
-}

@@ -3,6 +3,7 @@ package core
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/controller"
 )
 
@@ -17,3 +18,5 @@ func relay[R kmsg.Response](r *Request, decide func(*controller.Controller) R) {
 		func() { r.answer(refused(req, errNoController)) },
 	)
 }
+
+var errNoController = code.Errorf(code.RequestTimedOut, "the broker cannot reach the controller")

@@ -8,11 +8,11 @@ import (
 )
 
 // topicEntry opens an entry of a list of topics: its name or id, and its partitions.
-type topicEntry[T, P any] func(*T) (fetchedName, *[]P)
+type topicEntry[T, P any] func(*T) (partitionRef, *[]P)
 
 // joinTopics moves the partitions of a topic's later entries to its first.
 func joinTopics[T, P any](topics []T, open topicEntry[T, P]) (joined []T) {
-	positions := map[fetchedName]int{}
+	positions := map[partitionRef]int{}
 	for _, t := range topics {
 		name, partitions := open(&t)
 		if i, again := positions[name]; again {

@@ -98,3 +98,10 @@ func (h *leaderHints) add(p *process, topic *metadata.Topic, index int32) (leade
 	}
 	return state.Leader, state.LeaderEpoch
 }
+
+// partitionRef is a partition as a message names it: with its topic's name or id, by the message's version.
+type partitionRef struct {
+	topic   string
+	topicID metadata.TopicID
+	index   int32
+}

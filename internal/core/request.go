@@ -1,7 +1,6 @@
 package core
 
 import (
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -53,58 +52,6 @@ func NewRequest(body kmsg.Request, clientID string) *Request {
 	return r
 }
 
-// Reply is the answer to a request.
-type Reply struct {
-	Body kmsg.Response
-	// Records belongs to a Fetch, with an entry for each partition in the order of Body. They are
-	// kept out of Body so that nothing is copied while the cluster is locked.
-	Records []Records
-}
-
-// Records is what a Fetch read from one partition. The bytes are the log's own.
-type Records struct {
-	Batches []*batch.Batch
-	// Tail is the start of the next batch, as far as the byte limit allowed.
-	Tail []byte
-}
-
-// Size is the number of bytes on the wire.
-func (r Records) Size() int { return batch.Size(r.Batches) + len(r.Tail) }
-
-func (r Records) encode(fetchVersion int16) []byte {
-	data := make([]byte, 0, r.Size())
-	if fetchVersion < firstFetchOfBatches {
-		return r.appendMessageSet(data, fetchVersion)
-	}
-	for _, b := range r.Batches {
-		data = append(data, b.Bytes...)
-	}
-	return append(data, r.Tail...)
-}
-
-// HasBatches reports whether the reply carries batches as the log has them.
-func (r Reply) HasBatches() bool {
-	return r.Body.GetVersion() >= firstFetchOfBatches && slices.ContainsFunc(r.Records, func(records Records) bool { return len(records.Batches) > 0 })
-}
-
-// Complete returns Body with the records copied in.
-func (r Reply) Complete() kmsg.Response {
-	fetch, ok := r.Body.(*kmsg.FetchResponse)
-	if !ok || len(r.Records) == 0 {
-		return r.Body
-	}
-	records := r.Records
-	for _, topic := range fetch.Topics {
-		for i := range topic.Partitions {
-			if p := &topic.Partitions[i]; p.RecordBatches != nil {
-				p.RecordBatches = records[0].encode(fetch.Version)
-			}
-			records = records[1:]
-		}
-	}
-	return fetch
-}
-
 // answer replies to the request. It does nothing if the connection has closed meanwhile.
 func (r *Request) answer(body kmsg.Response) { r.answerWith(Reply{Body: body}) }
 
@@ -142,3 +89,15 @@ func (r *Request) reject(why string) {
 
 // address returns where this request's client reaches a broker.
 func (r *Request) address(b *metadata.Broker) metadata.Endpoint { return b.Endpoints[r.conn.Listener] }
+
+// afterAll returns a function to call once for each of count parts of a task. The last call runs done.
+func afterAll(count int, done func()) (finishOne func()) {
+	if count == 0 {
+		done()
+	}
+	return func() {
+		if count--; count == 0 {
+			done()
+		}
+	}
+}

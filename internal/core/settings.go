@@ -140,3 +140,8 @@ func (p *process) isSelf(name string) bool {
 func (p *process) loggerResource() metadata.Resource {
 	return metadata.Resource{Kind: int8(kmsg.ConfigResourceTypeBrokerLogger), Name: fmt.Sprintf("%d.%d", p.id, p.incarnations)}
 }
+
+// BrokerSetting returns the value of a setting on a running broker.
+func (c *Cluster) BrokerSetting(broker int32, name string) config.Value {
+	return c.node(broker).proc.setting(name)
+}

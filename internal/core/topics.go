@@ -1,10 +1,13 @@
 package core
 
 import (
+	"fmt"
+
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/suggest"
 )
 
 // DefaultTopic describes a topic as a broker would create it unasked.
@@ -100,4 +103,27 @@ func (c *Cluster) Reassign(topic string, index int32, replicas []int32) error {
 	err := c.controller.Reassign(topic, index, replicas, false)
 	c.Run()
 	return err.Err()
+}
+
+func (c *Cluster) findTopic(name string) (*metadata.Topic, error) {
+	image := c.controller.Image()
+	if topic := image.Topic(name); topic != nil {
+		return topic, nil
+	}
+	var names []string
+	for _, topic := range image.Topics() {
+		names = append(names, topic.Name)
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("there is no topic %q, nor any other yet", name)
+	}
+	return nil, fmt.Errorf("there is no topic %q; did you mean %q?", name, suggest.Nearest(name, names))
+}
+
+func (c *Cluster) findPartition(name string, index int32) (*metadata.Topic, error) {
+	topic, err := c.findTopic(name)
+	if err == nil && topic.Partition(index) == nil {
+		return nil, fmt.Errorf("there is no partition %s/%d; the topic has partitions 0 to %d", name, index, len(topic.Partitions)-1)
+	}
+	return topic, err
 }

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"slices"
 	"time"
 
 	"github.com/ksim/ksim/internal/batch"
@@ -89,8 +88,7 @@ func (h *txnHost) NewProducerID() (int64, bool) { return h.proc.newProducerID() 
 
 // Version follows the feature transaction.version, as this broker knows it.
 func (h *txnHost) Version() txn.Version {
-	i := slices.IndexFunc(features, func(f feature) bool { return f.name == "transaction.version" })
-	if i >= 0 && features[i].levelIn(h.proc.image) >= int16(txn.Version2) {
+	if h.proc.featureLevel(transactionFeature) >= int16(txn.Version2) {
 		return txn.Version2
 	}
 	return txn.Version1
@@ -114,7 +112,7 @@ func (h *txnHost) Retry(try func(again func())) {
 // Mark sends a marker to the leader of each partition, as this broker knows it.
 func (h *txnHost) Mark(id string, m batch.Marker, v txn.Version, partitions []txn.Partition, stored func(txn.Partition), done func()) {
 	h.proc.cluster.ledger.Decided(id, m.ProducerID, m.Commit)
-	marked := afterGroups(len(partitions), func() {
+	marked := afterAll(len(partitions), func() {
 		h.proc.cluster.ledger.Marked(m.ProducerID)
 		done()
 	})
@@ -216,12 +214,4 @@ func (h *txnHost) states() txn.States {
 		return nil
 	}
 	return h.transactions.States()
-}
-
-func (p *process) finishTxnLoads() {
-	for _, h := range p.txnHosts() {
-		if h.loading != nil {
-			h.finishLoading()
-		}
-	}
 }

@@ -125,3 +125,11 @@ func (p *process) saveStarts() (again bool) {
 	p.unsavedStarts = nil
 	return false
 }
+
+// ProducerExpired works out what the latest periodic check for silent producers would have found.
+func (p *process) ProducerExpired(lastMillis int64, seenAt clock.Time) bool {
+	now := p.queue.Now()
+	sinceCheck := (now - p.startedAt) % p.setting("producer.id.expiration.check.interval.ms").Millis()
+	checkMillis := p.cluster.Date().Add(-sinceCheck).UnixMilli()
+	return seenAt < now-sinceCheck && lastMillis <= checkMillis-p.setting("producer.id.expiration.ms").Int()
+}

@@ -198,3 +198,14 @@ func (r *Request) waitsOn() []string {
 	}
 	return names
 }
+
+// EachBroker is Brokers for a caller that asks often and needs no addresses.
+func (c *Cluster) EachBroker(visit func(id int32, state string, diskFailed bool)) {
+	for _, n := range c.nodes {
+		if p := n.proc; p != nil {
+			visit(n.id, p.state(), p.diskFailed)
+		} else {
+			visit(n.id, "down", false)
+		}
+	}
+}

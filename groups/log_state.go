@@ -1,0 +1,41 @@
+package groups
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// logState is what a stretch of the log says.
+type logState struct {
+	// groups holds nil for a group that is known only by its commits.
+	groups  map[string]*kmsg.GroupMetadataValue
+	offsets map[string]Offsets
+	pending map[string]pendingOffsets
+	// consumers holds the KIP-848 groups, which are nil in groups too.
+	consumers map[string]*consumerState
+	// watch may be nil. See Watch.
+	watch func(group string, p Partition, value Offset)
+}
+
+func newLogState() logState {
+	return logState{groups: map[string]*kmsg.GroupMetadataValue{}, offsets: map[string]Offsets{}, pending: map[string]pendingOffsets{}, consumers: map[string]*consumerState{}}
+}
+
+func (l *logState) has(group string) bool {
+	_, ok := l.groups[group]
+	return ok
+}
+
+// ensure makes a group known by its commits, unless it is known otherwise.
+func (l *logState) ensure(group string) {
+	if !l.has(group) {
+		l.groups[group] = nil
+	}
+}
+
+func (l *logState) setOffset(group string, p Partition, value Offset) {
+	if l.ensure(group); l.offsets[group] == nil {
+		l.offsets[group] = Offsets{}
+	}
+	l.offsets[group][p] = value
+	l.changed(group, p, value)
+}
