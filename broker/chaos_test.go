@@ -3,6 +3,7 @@ package broker_test
 import (
 	"context"
 	"errors"
+	"math"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -25,6 +26,15 @@ func TestChaosIsLivedThroughAndMendedEvenIfCancelled(t *testing.T) {
 		}
 		if err := c.Run(t.Context(), "settle\nexpect converged"); err != nil {
 			t.Error(err)
+		}
+	})
+}
+
+func TestChaosTakesAnySeed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := broker.Start(t, broker.InMemory(), broker.Topic("orders"))
+		if err := c.Chaos(t.Context(), time.Second, math.MaxUint64, "isolate"); err != nil || !strings.Contains(c.Trace(100), "end of: isolate") {
+			t.Errorf("got %v, after:\n%s", err, c.Trace(100))
 		}
 	})
 }

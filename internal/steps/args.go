@@ -211,6 +211,16 @@ func (a *Args) Int(key string, fallback, least, most int64) int64 {
 	return n
 }
 
+// randomSeed takes the option seed=S, with the range that a seed has in Go and in ksim explore.
+func (a *Args) randomSeed() uint64 {
+	value := a.Text("seed", "0")
+	seed, err := strconv.ParseUint(value, 10, 64)
+	if err != nil {
+		a.Failf("seed must be a whole number from 0 to %d, not %q", uint64(math.MaxUint64), shorten(value))
+	}
+	return seed
+}
+
 // Span takes an option that is a duration.
 func (a *Args) Span(key string, fallback time.Duration) time.Duration {
 	if value, ok := a.Lookup(key); ok {

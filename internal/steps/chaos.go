@@ -31,7 +31,7 @@ func init() {
 }
 
 func parseChaos(a *Args) Action {
-	lasts, seed := a.Span("for", 0), a.Int("seed", 0, 0, math.MaxInt64)
+	lasts, seed := a.Span("for", 0), a.randomSeed()
 	if lasts < time.Millisecond || lasts > longestChaos {
 		a.Failf("give for= a duration from 1ms to 24h, such as for=30s")
 	}

@@ -30,7 +30,7 @@ func (a *Args) clusterOptions() core.Options {
 	return core.Options{
 		KafkaVersion: version,
 		Brokers:      int(a.Int("brokers", defaultBrokers, 1, core.MaxBrokers)),
-		Seed:         uint64(a.Int("seed", 0, 0, 1<<63-1)),
+		Seed:         a.randomSeed(),
 		Settings:     a.Settings(config.Brokers),
 	}
 }
