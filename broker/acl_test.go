@@ -1,6 +1,8 @@
 package broker_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -55,4 +57,18 @@ func TestConsumerGroupIsDescribedOnlyToThoseWhoMaySeeItsTopics(t *testing.T) {
 		group := conn.roundTrip(&kmsg.ConsumerGroupDescribeRequest{Groups: []string{"g"}}).(*kmsg.ConsumerGroupDescribeResponse).Groups[0]
 		equal(t, "description", []any{group.ErrorCode, group.Group, len(group.Members)}, want)
 	}
+}
+
+func TestAnAuthorizerWithoutACLsGetsANotice(t *testing.T) {
+	notices := func(options ...broker.Option) (all []string) {
+		logf := func(format string, args ...any) { all = append(all, fmt.Sprintf(format, args...)) }
+		broker.Start(t, append(options, broker.InMemory(), broker.Logf(logf))...).Reset()
+		return all
+	}
+	authorizer := broker.Set("authorizer.class.name=standard")
+	if got := notices(authorizer); len(got) != 1 || !strings.Contains(got[0], "the authorizer is on without ACLs") {
+		t.Errorf("the notices are %q", got)
+	}
+	equal(t, "notices with an ACL", notices(authorizer, broker.ACL("allow * read topic=orders")), nil)
+	equal(t, "notices without an authorizer", notices(), nil)
 }

@@ -83,9 +83,6 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 			log.Warn("this setting has no effect in ksim; use "+flag, "key", setting)
 		}
 	}
-	if settings[core.AuthorizerSetting] != "" && len(options.Server.Security.ACLs) == 0 {
-		log.Warn("the authorizer is on without ACLs, so it may refuse every client; give --acl, or turn it off with --set " + core.AuthorizerSetting + "=")
-	}
 	options.Server.Core.Settings, options.Server.Core.KafkaVersion = settings, f.kafkaVersion
 	options.StartUp, err = f.startUp()
 	return options, err

@@ -95,6 +95,14 @@ func (s *Server) secure() (err error) {
 	return err
 }
 
+// warnOfMissingACLs is for a production file, which turns the authorizer on and holds none of its rules.
+func (s *Server) warnOfMissingACLs() {
+	if o := &s.options; o.setting(core.AuthorizerSetting) != "" && len(o.Security.ACLs) == 0 {
+		s.tell([]string{"the authorizer is on without ACLs, so it may refuse every client; " +
+			"give --acl or broker.ACL, or turn it off with the setting " + core.AuthorizerSetting + "="}, nil)
+	}
+}
+
 func hasTLS(p Protocol) bool  { return p.TLS }
 func hasSASL(p Protocol) bool { return p.SASL }
 

@@ -81,6 +81,7 @@ func New(options Options) (*Server, error) {
 		s.Close()
 		return nil, err
 	}
+	s.warnOfMissingACLs()
 	return s, nil
 }
 
