@@ -24,7 +24,7 @@ type clusterFlags struct {
 	kafkaVersion      string
 	initScripts       []string
 	manualClock       bool
-	maxStoredBytes    int64
+	maxStoredBytes    byteSize
 	security          securityFlags
 	command           *cobra.Command
 }
@@ -43,7 +43,8 @@ func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
 	flags.StringVar(&f.control, "control", "127.0.0.1:0", "`ADDRESS` of the HTTP control endpoint")
 	addKafkaVersion(command, &f.kafkaVersion)
 	flags.BoolVar(&f.manualClock, "manual-clock", false, "freeze cluster time, so that only steps move it")
-	flags.Int64Var(&f.maxStoredBytes, "max-stored-bytes", core.DefaultMaxStoredBytes, "refuse writes once the logs hold this many `BYTES`, with each partition counted once")
+	f.maxStoredBytes = core.DefaultMaxStoredBytes
+	flags.Var(&f.maxStoredBytes, "max-stored-bytes", "refuse writes once the logs reach a `SIZE` such as 512MiB, with each partition counted once")
 	f.security.add(command)
 }
 
@@ -56,9 +57,7 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 	log := loggerOf(f.command)
 	options.Control, options.Log, options.Out = f.control, log, stderr
 	options.Server.ManualClock, options.Server.Core.Brokers = f.manualClock, f.brokers
-	if options.Server.Core.MaxStoredBytes = f.maxStoredBytes; f.maxStoredBytes < 1 {
-		return options, fmt.Errorf("--max-stored-bytes must be at least 1, not %d", f.maxStoredBytes)
-	}
+	options.Server.Core.MaxStoredBytes = int64(f.maxStoredBytes)
 	if options.Server.Listeners, err = standalone.Listeners(f.listen, f.advertise, f.port, f.brokers); err != nil {
 		return options, err
 	}

@@ -50,7 +50,6 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 func TestUnknownWordsAreBadUsage(t *testing.T) {
 	wantExit(t, exitUsage, []string{"completion", "nushell"}, "nushell")
 	wantExit(t, exitUsage, []string{"help", "nope"}, "nope")
-	wantExit(t, exitUsage, []string{"serve", "--max-stored-bytes", "0"}, "at least 1")
 }
 
 func TestCompletion(t *testing.T) {

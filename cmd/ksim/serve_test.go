@@ -162,3 +162,13 @@ func TestServeExitsWithItsParent(t *testing.T) {
 		t.Fatalf("its output is still open: %v", err)
 	}
 }
+
+func TestTheLimitOnStoredBytesTakesUnits(t *testing.T) {
+	for size, limit := range map[string]string{"1KiB": "1024", "1kb": "1000", "900": "900"} {
+		s := startServe(t, "--topic", "orders", "--max-stored-bytes", size)
+		s.ctl(exitFailed, "seed orders value="+strings.Repeat("v", 1100), "limit of "+limit+" bytes")
+	}
+	for _, size := range []string{"0", "-1", "3 bags", "8EiB"} {
+		wantExit(t, exitUsage, []string{"serve", "--port", "0", "--max-stored-bytes", size}, "at least 1 byte")
+	}
+}
