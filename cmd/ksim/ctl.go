@@ -20,7 +20,9 @@ func ctlCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "ctl [--control URL] STEP...",
 		Short: "Do one step on a running cluster",
-		Long:  "Do one step on a running cluster.\n" + steps.Help(),
+		Long: `Do one step on a running cluster. The exit status is 1 if it cannot be done, or a check does not hold.
+A write or a commit that fails is an outcome, with status 0; ksim ctl expect result error=none checks it.
+` + steps.Help(),
 		Example: `  ksim ctl stall followers:orders/0
   ksim ctl kill leader:orders/0
   ksim ctl settle

@@ -62,3 +62,10 @@ func TestWorkloadsOnARunningCluster(t *testing.T) {
 	s.ctl(1, "expect result w sent>0", "no workload has name=w")
 	s.ctl(1, "exec true", "only in the script files")
 }
+
+func TestAFailedWriteIsAnOutcomeThatExpectChecks(t *testing.T) {
+	s := startServe(t, "--topic", "orders")
+	s.ctl(0, "inject produce error=INVALID_RECORD")
+	s.ctl(0, "produce orders", "1 failed, the last with INVALID_RECORD")
+	s.ctl(exitFailed, "expect result error=none", "actual error=INVALID_RECORD")
+}
