@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/ksim/ksim/broker"
 	"github.com/ksim/ksim/faults"
 )
 
@@ -86,6 +87,15 @@ func TestLatencyDelaysRequestAndReply(t *testing.T) {
 	conn.read(request)
 }
 
+func TestLatencyOfABrokerDelaysWhatItReplicates(t *testing.T) {
+	c := orders(t)
+	c.Latency(3, time.Second)
+	c.Seed("orders", "a")
+	equal(t, "the slow replica", c.Replica("orders", 0, 3), broker.Replica{Broker: 3})
+	c.Advance(5 * time.Second)
+	equal(t, "the slow replica, later", c.Replica("orders", 0, 3), broker.Replica{Broker: 3, HighWatermark: 1, LogEnd: 1})
+}
+
 func TestDisconnectClosesOnlyThatBrokersConnections(t *testing.T) {
 	c := orders(t)
 	first, second := dialRaw(t, c.Addrs()[0]), dialRaw(t, c.Addrs()[1])
@@ -103,5 +113,14 @@ func TestFrozenMetadataNamesTheOldLeaderUntilTheFaultIsOver(t *testing.T) {
 	equal(t, "leader by broker 1", leaderSeenAt(t, c.Addrs()[0]), 2)
 	equal(t, "leader by broker 3", leaderSeenAt(t, c.Addrs()[2]), 1)
 	c.Advance(time.Minute)
+	equal(t, "leader by broker 3", leaderSeenAt(t, c.Addrs()[2]), 2)
+}
+
+func TestFrozenMetadataThawsWhenItsFaultIsRemoved(t *testing.T) {
+	c := orders(t)
+	frozen := c.FreezeMetadata(3)
+	c.Elect("orders", 0, 2)
+	equal(t, "leader by broker 3", leaderSeenAt(t, c.Addrs()[2]), 1)
+	frozen.Remove()
 	equal(t, "leader by broker 3", leaderSeenAt(t, c.Addrs()[2]), 2)
 }
