@@ -62,27 +62,30 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if err = c.writeTLSFiles(options.TLSDir, options.TLSClients); err == nil {
 		err = c.Runner.RunStartUp(ctx, options.Out)
 	}
+	var listener net.Listener
 	if err == nil {
-		err = c.serveControl(options.Control)
+		listener, err = c.listenForControl(options.Control)
 	}
 	if err != nil {
 		c.Server.Close()
 		c.tls.remove()
 		return nil, err
 	}
+	// Steps are served only from here on, as a reset must not come before Admit.
 	c.Admit()
+	go func() { _ = c.http.Serve(listener) }() // it returns when it is closed
 	return c, nil
 }
 
-func (c *Cluster) serveControl(address string) error {
+func (c *Cluster) listenForControl(address string) (net.Listener, error) {
 	host, port, err := splitAddress(strings.TrimSuffix(strings.TrimPrefix(address, "http://"), "/"))
 	if err != nil {
-		return fmt.Errorf("--control: %w", err)
+		return nil, fmt.Errorf("--control: %w", err)
 	}
 	host = cmp.Or(host, loopback)
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(max(port, 0))))
 	if err != nil {
-		return fmt.Errorf("the control endpoint cannot listen: %w", err)
+		return nil, fmt.Errorf("the control endpoint cannot listen: %w", err)
 	}
 	if isWildcard(host) {
 		host = loopback
@@ -93,8 +96,7 @@ func (c *Cluster) serveControl(address string) error {
 		ownHosts = append(ownHosts, l.AdvertisedHost)
 	}
 	c.http = &http.Server{Handler: control.Handler(c.Runner, ownHosts...), ReadHeaderTimeout: time.Minute}
-	go func() { _ = c.http.Serve(listener) }() // it returns when it is closed
-	return nil
+	return listener, nil
 }
 
 // Bootstrap returns the brokers' addresses on the first listener.
