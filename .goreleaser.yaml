@@ -14,7 +14,27 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, docs/*]
+    # The manual, and all that it links to.
+    files:
+      - LICENSE
+      - README.md
+      - docs/*
+      - api/*
+      - broker/example_test.go
+      - conformance/README.md
+      - conformance/bench/README.md
+      - conformance/examples/*.go
+      - conformance/examples/streams/*.java
+      - recipes/docker/*
+      - recipes/github-actions/*
+      - recipes/go/*
+      - recipes/junit/pom.xml
+      - recipes/junit/src/test/java/example/*
+      - recipes/node/*.js
+      - recipes/node/*.json
+      - recipes/python/*.py
+      - scenarios/examples/*
+      - scenarios/explore/explore_test.go
 
 checksum:
   name_template: checksums.txt
