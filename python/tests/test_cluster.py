@@ -4,14 +4,14 @@ import json
 import socket
 import subprocess
 import sysconfig
-from dataclasses import fields
+from dataclasses import asdict, fields
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 
-from ksim import Audit, Cluster, KsimError, Unmet
+from ksim import Audit, Cluster, Fault, KsimError, Parked, Unmet
 
 COMMAND = Path(sysconfig.get_path("scripts"), "ksim")
 LOSE_A_RECORD = ("stall 2 3", "produce orders acks=1 value=a", "kill 1", "heal", "settle")
@@ -40,6 +40,25 @@ def test_the_status_shows_each_replica_and_group(ksim: Cluster) -> None:
     assert [(group.group, group.offsets[0].committed) for group in status.groups] == [("billing", 1)]
     with pytest.raises(KeyError, match="orders/7"):
         status.partition("orders", 7)
+
+
+def test_the_status_shows_faults_and_parked_requests(ksim: Cluster) -> None:
+    ksim.run("inject produce hold name=slow", "produce orders/0 client=shop background", "wait parked produce")
+    status = ksim.status()
+    assert status.faults == [Fault(step="inject produce hold name=slow", name="slow", hits=1)]
+    assert status.parked == [Parked(broker=1, api="Produce", client_id="shop", partitions=["orders/0"])]
+    ksim.run("heal", "end")
+    assert (ksim.status().faults, ksim.status().parked) == ([], [])
+
+
+def test_the_status_has_every_field_of_the_binary() -> None:
+    with Cluster(topics="orders", flags="--manual-clock") as cluster:
+        cluster.run("produce orders", "consume orders group=billing background", "advance 1s", "commit", "stall 3")
+        printed = json.loads(
+            subprocess.check_output([COMMAND, "ctl", "--control", cluster.control, "--json", "status"])
+        )
+        assert asdict(cluster.status()) == printed
+    assert printed["groups"][0]["members"][0]["assigned"] == {"orders": [0]}
 
 
 def test_a_file_is_seeded_and_a_group_shows_its_members(ksim: Cluster, tmp_path: Path) -> None:

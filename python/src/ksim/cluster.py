@@ -126,7 +126,7 @@ class Cluster:
             raise KsimError(done.stderr.strip())
 
     def status(self) -> Status:
-        """Describes the brokers, partitions and groups."""
+        """Describes the brokers, partitions, groups, faults and parked requests."""
         return decode(Status, json.loads(self._request("GET", "/status")))
 
     def audit(self) -> Audit:

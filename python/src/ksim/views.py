@@ -11,6 +11,8 @@ def decode(kind: type[View], value: Any) -> View:  # noqa: ANN401
     item: Any = kind
     if get_origin(kind) is list:
         return item(decode(get_args(kind)[0], element) for element in value or [])  # type: ignore[no-any-return]
+    if get_origin(kind) is dict:
+        return item(value or {})  # type: ignore[no-any-return]
     if is_dataclass(kind):
         known: dict[str, Any] = {f.name: f.type for f in fields(kind)}
         return kind(**{name: decode(known[name], value[name]) for name in known if name in value})
@@ -28,6 +30,7 @@ class Finding:
     offset: int
     last_offset: int
     cause: str
+    leader_epoch: int = 0
     client: str = ""
     group: str = ""
     acks: str = ""
@@ -110,15 +113,20 @@ class GroupOffset:
     topic: str
     partition: int
     committed: int
+    metadata: str
     lag: int
 
 
 @dataclass(frozen=True)
 class Member:
-    """A member of a group."""
+    """A member of a group, with its partitions by topic. Only a static one has an `instance_id`."""
 
     id: str
+    instance_id: str
     client_id: str
+    host: str
+    leader: bool
+    assigned: dict[str, list[int]]
 
 
 @dataclass(frozen=True)
@@ -129,19 +137,42 @@ class Group:
     state: str
     generation: int
     coordinator: int
+    protocol: str
+    members: list[Member]
     offsets: list[GroupOffset]
-    members: list[Member] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A fault in force, with the step that applied it. `hits` counts the times that it has changed something."""
+
+    step: str
+    name: str
+    hits: int
+
+
+@dataclass(frozen=True)
+class Parked:
+    """A client's request that a broker has taken and not answered. It waits on `partitions`, such as `orders/0`."""
+
+    broker: int
+    api: str
+    client_id: str
+    partitions: list[str]
 
 
 @dataclass(frozen=True)
 class Status:
-    """The cluster at one instant."""
+    """The cluster at one instant. `time` is its date in RFC 3339."""
 
+    time: str
     elapsed_ms: int
     skipped_ms: int
     brokers: list[Broker]
     partitions: list[Partition]
     groups: list[Group]
+    faults: list[Fault]
+    parked: list[Parked]
 
     def partition(self, topic: str, index: int = 0) -> Partition:
         """Returns one partition, or raises KeyError."""
