@@ -13,9 +13,9 @@ var perMechanism = []string{
 	"connections.max.reauth.ms", "sasl.jaas.config", "sasl.login.callback.handler.class", "sasl.login.class", "sasl.server.callback.handler.class",
 }
 
-// BaseName returns the broker setting that a name such as listener.name.x.ssl.protocol or
+// baseName returns the broker setting that a name such as listener.name.x.ssl.protocol or
 // listener.name.x.plain.sasl.jaas.config overrides for one listener. Other names are their own base.
-func BaseName(name string) string {
+func baseName(name string) string {
 	rest, prefixed := strings.CutPrefix(name, listenerPrefix)
 	_, base, complete := strings.Cut(rest, ".")
 	if !prefixed || !complete {
@@ -34,7 +34,7 @@ func BrokerSetting(name string) *Setting {
 		return s
 	}
 	s := &Setting{Name: name, NoDefault: true}
-	if base := Brokers.Find(BaseName(name)); base != nil {
+	if base := Brokers.Find(baseName(name)); base != nil {
 		s.Type = base.Type
 	}
 	return s
@@ -63,16 +63,16 @@ func (l Levels) BrokerSynonyms(s *Setting) (entries []Entry) {
 		entries = append(entries, e)
 		return true
 	}
-	if l.BrokerEntries(s, collect); len(entries) > 0 {
+	if l.brokerEntries(s, collect); len(entries) > 0 {
 		for _, name := range weakerNames(s.Name) {
-			l.BrokerEntries(BrokerSetting(name), collect)
+			l.brokerEntries(BrokerSetting(name), collect)
 		}
 	}
 	return entries
 }
 
 func weakerNames(name string) []string {
-	if base := BaseName(name); base != name {
+	if base := baseName(name); base != name {
 		return []string{base}
 	}
 	for _, s := range topicSettings {

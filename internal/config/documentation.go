@@ -14,7 +14,7 @@ var documentation string
 
 // Documentation says in one line what a setting means in Kafka, or returns "" for an unknown name.
 func Documentation(name string) string {
-	name = BaseName(name)
+	name = baseName(name)
 	if _, rest, found := strings.Cut(documentation, "\n"+name+" "); found {
 		line, _, _ := strings.Cut(rest, "\n")
 		return line

@@ -1,12 +1,9 @@
 package config
 
 import (
-	"math"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/ksim/ksim/internal/clock"
 )
 
 // Source tells where a value comes from, numbered as in DescribeConfigs.
@@ -39,8 +36,8 @@ type Entry struct {
 	Source Source
 }
 
-// BrokerEntries yields the values that stand for a broker setting, strongest first.
-func (l Levels) BrokerEntries(s *Setting, yield func(Entry) bool) bool {
+// brokerEntries yields the values that stand for a broker setting, strongest first.
+func (l Levels) brokerEntries(s *Setting, yield func(Entry) bool) bool {
 	for i, values := range [...]Values{l.Broker, l.Cluster, l.Static} {
 		if value, ok := values[s.Name]; ok && !yield(Entry{s.Name, value, FromBroker + Source(i)}) {
 			return false
@@ -55,7 +52,7 @@ func (l Levels) TopicEntries(s *Setting, yield func(Entry) bool) {
 		return
 	}
 	for name := range strings.SplitSeq(s.Inherits, " ") {
-		if inherited := Brokers.Find(name); inherited != nil && !l.BrokerEntries(inherited, yield) {
+		if inherited := Brokers.Find(name); inherited != nil && !l.brokerEntries(inherited, yield) {
 			return
 		}
 	}
@@ -77,7 +74,7 @@ func (l Levels) Value(s *Setting) Value {
 // BrokerValue returns the value in force for a broker setting, or "" for null.
 func (l Levels) BrokerValue(name string) Value {
 	var value string
-	l.BrokerEntries(mustFind(Brokers, name), func(e Entry) bool {
+	l.brokerEntries(mustFind(Brokers, name), func(e Entry) bool {
 		value = e.Value
 		return false
 	})
@@ -102,33 +99,6 @@ func inMillis(e Entry) string {
 	}
 	return strconv.FormatInt(max(-1, Value(strings.TrimSpace(e.Value)).Int()*unit.Milliseconds()), 10)
 }
-
-// Value is a valid value of a setting.
-type Value string
-
-// Int reads a whole number; null is 0.
-func (v Value) Int() int64 {
-	n, _ := strconv.ParseInt(string(v), 10, 64)
-	return n
-}
-
-// Count reads a size or a count, capped to the range of int32.
-func (v Value) Count() int { return int(min(v.Int(), math.MaxInt32)) }
-
-// Float reads a number.
-func (v Value) Float() float64 {
-	f, _ := strconv.ParseFloat(string(v), 64)
-	return f
-}
-
-// Millis reads a duration in milliseconds.
-func (v Value) Millis() time.Duration { return clock.Millis(v.Int()) }
-
-// Bool reads true or false.
-func (v Value) Bool() bool { return strings.EqualFold(string(v), "true") }
-
-// List reads a list.
-func (v Value) List() []string { return SplitList(string(v)) }
 
 // LogDirs returns a broker's log directories.
 func (l Levels) LogDirs() []string {

@@ -114,7 +114,7 @@ func (c *Catalog) Check(values Values) error {
 	for _, name := range values.Names() {
 		setting := c.Find(name)
 		if c == Brokers {
-			setting = c.Find(BaseName(name))
+			setting = c.Find(baseName(name))
 		}
 		if setting == nil {
 			return fmt.Errorf("unknown %s setting %q; did you mean %q?", c.kind, name, c.nearest(name))
@@ -158,7 +158,7 @@ func (c *Catalog) nearest(name string) string {
 	for i, s := range c.settings {
 		names[i] = s.Name
 	}
-	base := BaseName(name)
+	base := baseName(name)
 	return strings.TrimSuffix(name, base) + suggest.Nearest(base, names)
 }
 

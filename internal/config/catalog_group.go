@@ -30,29 +30,3 @@ var groupSettings = []Setting{
 	{Name: "streams.session.timeout.ms", Type: Int, Default: "45000", Min: "1", Inherits: "group.streams.session.timeout.ms"},
 	{Name: "streams.task.offset.interval.ms", Type: Int, Default: "60000", Min: "1", Hidden: true, Inherits: "group.streams.task.offset.interval.ms"},
 }
-
-// clientMetricsSettings holds the settings of a client metrics subscription, sorted by name.
-var clientMetricsSettings = []Setting{
-	{Name: "interval.ms", Type: Int, Default: "300000", Min: "100", Max: "3600000"},
-	{Name: "match", Type: List},
-	{Name: "metrics", Type: List},
-}
-
-// RootLogger gives its level to the loggers that have none.
-const RootLogger = "root"
-
-const logLevels = "TRACE DEBUG INFO WARN ERROR FATAL"
-
-// loggerSettings holds the loggers that administrators usually turn up, sorted by name. A real broker
-// also has one for each class that it has loaded.
-var loggerSettings = []Setting{
-	{Name: "kafka", Type: String, Default: "INFO", Choices: logLevels},
-	{Name: "kafka.authorizer.logger", Type: String, Default: "INFO", Choices: logLevels},
-	{Name: "kafka.request.logger", Type: String, Default: "INFO", Choices: logLevels},
-	{Name: "kafka.server.KafkaApis", Type: String, Default: "INFO", Choices: logLevels},
-	{Name: "kafka.server.ReplicaManager", Type: String, Default: "INFO", Choices: logLevels},
-	{Name: "org.apache.kafka", Type: String, Default: "INFO", Choices: logLevels},
-	{Name: "org.apache.kafka.controller", Type: String, Default: "INFO", Choices: logLevels},
-	{Name: RootLogger, Type: String, Default: "INFO", Choices: logLevels},
-	{Name: "state.change.logger", Type: String, Default: "INFO", Choices: logLevels},
-}
