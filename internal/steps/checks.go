@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -157,15 +156,4 @@ func (o Observation) get(field string) any {
 		o[field] = lazy()
 	}
 	return o[field]
-}
-
-// Unmet is the error of a check that does not hold, as opposed to a step that is wrong.
-type Unmet struct{ Reason string }
-
-func (e *Unmet) Error() string { return e.Reason }
-
-// IsUnmet reports whether a check failed.
-func IsUnmet(err error) bool {
-	_, ok := errors.AsType[*Unmet](err)
-	return ok
 }

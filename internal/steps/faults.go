@@ -1,8 +1,6 @@
 package steps
 
 import (
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/ksim/ksim/faults"
@@ -133,20 +131,4 @@ func parseHeal(a *Args) Action {
 		}
 		return err
 	})
-}
-
-// IDList spells brokers, or the sides of a link, as one word.
-func IDList(ids []int32) string {
-	words := make([]string, len(ids))
-	for i, id := range ids {
-		switch id {
-		case faults.Controller:
-			words[i] = "controller"
-		case faults.Clients:
-			words[i] = "clients"
-		default:
-			words[i] = strconv.Itoa(int(id))
-		}
-	}
-	return strings.Join(words, ",")
 }

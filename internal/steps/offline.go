@@ -1,9 +1,7 @@
 package steps
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"runtime/debug"
 	"time"
@@ -47,16 +45,6 @@ func (o *Offline) Reset(prepare func() error) error {
 		err = prepare()
 	}
 	return err
-}
-
-// Crash is a panic in ksim itself. It leaves the cluster in a state of which only the trace can be trusted.
-type Crash struct {
-	Value any
-	Stack []byte
-}
-
-func (e *Crash) Error() string {
-	return fmt.Sprintf("ksim has a bug and has stopped: %v\n%s", e.Value, bytes.TrimSpace(e.Stack))
 }
 
 // RunOffline runs the script on a fresh cluster without sockets. The host is nil if the cluster did

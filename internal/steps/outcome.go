@@ -61,15 +61,6 @@ func init() {
 	})
 }
 
-// optionalName takes a word or name=N.
-func (a *Args) optionalName() string {
-	name := a.Text("name", "")
-	if a.HasWord() && name == "" {
-		return a.Word("")
-	}
-	return name
-}
-
 func parseResultProbe(a *Args) Probe {
 	name := a.optionalName()
 	return func(ctx *Context, c *core.Cluster) (Observation, error) {
@@ -103,12 +94,4 @@ func parseRowsProbe(a *Args) Probe {
 			"values": func() any { return r.values(len(r.touched)) }, "state": func() any { return r.state() },
 		}, nil
 	}
-}
-
-// counted writes a number with its noun.
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

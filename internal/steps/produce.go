@@ -11,7 +11,6 @@ import (
 
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/simclient"
 )
 
@@ -83,25 +82,6 @@ func parseProduce(a *Args) Action {
 		p.emit()
 		return p, nil
 	})
-}
-
-// topicOrPartition takes TOPIC, TOPIC/P or TOPIC partition=P. Without a partition, the index is -1.
-func (a *Args) topicOrPartition() PartitionName {
-	word, ok := a.Lookup("topic")
-	if !ok {
-		word = a.Word("the topic's name")
-	}
-	name := PartitionName{word, int32(a.Int("partition", simclient.AnyPartition, 0, math.MaxInt32))}
-	if strings.Contains(word, "/") {
-		if name.Index != simclient.AnyPartition {
-			a.Failf("the partition is given twice")
-		}
-		name = a.partition(word)
-	}
-	if err := metadata.CheckTopicName(name.Topic); err != nil {
-		a.Failf("%s", err.Message)
-	}
-	return name
 }
 
 func (a *Args) producerSettings() simclient.ProducerSettings {

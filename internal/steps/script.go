@@ -20,26 +20,6 @@ type Script struct {
 	Steps []*Step
 }
 
-// LineError is a step's error with its place.
-type LineError struct {
-	Script string
-	Line   int
-	Text   string
-	Err    error
-}
-
-func (e *LineError) Error() string {
-	switch {
-	case e.Line == 0:
-		return fmt.Sprintf("%s: %v", e.Text, e.Err)
-	case e.Script == "":
-		return fmt.Sprintf("line %d: %s: %v", e.Line, e.Text, e.Err)
-	}
-	return fmt.Sprintf("%s:%d: %s: %v", e.Script, e.Line, e.Text, e.Err)
-}
-
-func (e *LineError) Unwrap() error { return e.Err }
-
 // Parse parses text from textfile. It opens no file, so a step that names one is an error.
 func Parse(name, text string) (*Script, error) { return parse(name, text, nil) }
 

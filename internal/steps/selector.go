@@ -165,3 +165,19 @@ func (s Selector) one(ctx *Context, c *core.Cluster) (int32, error) {
 	}
 	return ids[0], nil
 }
+
+// IDList spells brokers, or the sides of a link, as one word.
+func IDList(ids []int32) string {
+	words := make([]string, len(ids))
+	for i, id := range ids {
+		switch id {
+		case faults.Controller:
+			words[i] = "controller"
+		case faults.Clients:
+			words[i] = "clients"
+		default:
+			words[i] = strconv.Itoa(int(id))
+		}
+	}
+	return strings.Join(words, ",")
+}

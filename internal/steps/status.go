@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/ksim/ksim/internal/core"
@@ -82,15 +81,6 @@ func partitionStatus(c *core.Cluster, topic string, index int32) PartitionStatus
 		}
 	}
 	return p
-}
-
-// table aligns rows whose cells are separated by tabs.
-func table(rows ...string) string {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(w, strings.Join(rows, "\n")) // a strings.Builder does not fail
-	_ = w.Flush()
-	return text.String()
 }
 
 func (s Status) String() string {

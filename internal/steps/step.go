@@ -114,12 +114,3 @@ func Print(verb string, arguments ...Token) string {
 	}
 	return line.String()
 }
-
-// shorten keeps a long line from flooding a message or the trace.
-func shorten(text string) string {
-	const most = 200
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "..."
-}

@@ -5,16 +5,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/simclient"
 )
-
-// maxRate is a record every microsecond.
-const maxRate = 1_000_000
 
 // workload is what one step such as `produce` has set going.
 type workload interface {
@@ -134,71 +129,4 @@ func finish(ctx *Context, c Destination, w workload) error {
 		ctx.printLater(w.String() + "\n")
 	}
 	return nil
-}
-
-// pace takes rate=N, N/s, N/m or N/h, and returns the time from one to the next, or 0.
-func (a *Args) pace() time.Duration {
-	text, ok := a.Lookup("rate")
-	if !ok {
-		return 0
-	}
-	number, unit, _ := strings.Cut(strings.ToLower(text), "/")
-	per := map[string]time.Duration{"": time.Second, "s": time.Second, "sec": time.Second, "m": time.Minute, "min": time.Minute, "h": time.Hour}[unit]
-	rate, err := strconv.ParseFloat(number, 64)
-	if gap := float64(per) / rate; err == nil && gap >= float64(time.Second/maxRate) && gap <= float64(time.Hour) {
-		return time.Duration(gap)
-	}
-	a.Failf("rate is a number per second, or such as 30/m, from 1/h to %d/s, not %q", maxRate, shorten(text))
-	return 0
-}
-
-// limit takes an option that is a duration from 1 ms to a day.
-func (a *Args) limit(key string, fallback time.Duration) time.Duration {
-	d := a.Span(key, fallback)
-	if d < time.Millisecond || d > 24*time.Hour {
-		a.Failf("%s must be from 1ms to 24h, not %v", key, d)
-	}
-	return d
-}
-
-func init() {
-	define(Definition{
-		Verb: "end", Group: Workloads, Usage: "[NAME] [crash]", Example: "end",
-		Summary: "Ends one background workload or program, or all. A producer waits for its answers; a consumer closes, which commits if it has auto-commit, and leaves its group. With crash, they do none of that, and a program is killed.",
-		Parse:   parseEnd,
-	})
-}
-
-func parseEnd(a *Args) Action {
-	crash, name := a.Flag("crash"), ""
-	if !a.Flag("all") {
-		name = a.optionalName()
-	}
-	endSimulated := direct(func(ctx *Context, c *core.Cluster) error {
-		all := ctx.workloadsOn(c)
-		ending := slices.DeleteFunc(slices.Clone(all.background), isDone)
-		if name != "" {
-			w, err := all.find(name)
-			if err != nil {
-				return err
-			}
-			ending = []workload{w}
-		}
-		for _, w := range ending {
-			w.end(crash)
-		}
-		for _, w := range ending {
-			if err := finish(ctx, all.cluster, w); err != nil {
-				return err
-			}
-			all.last = w
-		}
-		return nil
-	})
-	return func(ctx *Context) error {
-		if ctx.Programs != nil && ctx.Programs.End(name, crash) && name != "" {
-			return ctx.note()
-		}
-		return endSimulated(ctx)
-	}
 }

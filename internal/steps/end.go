@@ -1,0 +1,49 @@
+package steps
+
+import (
+	"slices"
+
+	"github.com/ksim/ksim/internal/core"
+)
+
+func init() {
+	define(Definition{
+		Verb: "end", Group: Workloads, Usage: "[NAME] [crash]", Example: "end",
+		Summary: "Ends one background workload or program, or all. A producer waits for its answers; a consumer closes, which commits if it has auto-commit, and leaves its group. With crash, they do none of that, and a program is killed.",
+		Parse:   parseEnd,
+	})
+}
+
+func parseEnd(a *Args) Action {
+	crash, name := a.Flag("crash"), ""
+	if !a.Flag("all") {
+		name = a.optionalName()
+	}
+	endSimulated := direct(func(ctx *Context, c *core.Cluster) error {
+		all := ctx.workloadsOn(c)
+		ending := slices.DeleteFunc(slices.Clone(all.background), isDone)
+		if name != "" {
+			w, err := all.find(name)
+			if err != nil {
+				return err
+			}
+			ending = []workload{w}
+		}
+		for _, w := range ending {
+			w.end(crash)
+		}
+		for _, w := range ending {
+			if err := finish(ctx, all.cluster, w); err != nil {
+				return err
+			}
+			all.last = w
+		}
+		return nil
+	})
+	return func(ctx *Context) error {
+		if ctx.Programs != nil && ctx.Programs.End(name, crash) && name != "" {
+			return ctx.note()
+		}
+		return endSimulated(ctx)
+	}
+}
