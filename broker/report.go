@@ -9,8 +9,6 @@ import (
 	"github.com/ksim/ksim/internal/timeline"
 )
 
-const reportedEvents = 40
-
 // Audit tells what has become of the clients' records and commits so far. While a failover is under
 // way, records count as unavailable rather than lost, so call [Cluster.Settle] first for a last word.
 func (c *Cluster) Audit() (report audit.Report) {
@@ -22,7 +20,7 @@ func (c *Cluster) Audit() (report audit.Report) {
 func (c *Cluster) report() (text string) {
 	c.server.Inspect(func(cluster *core.Cluster) {
 		report := cluster.Audit()
-		text = "ksim: recent events:\n" + steps.RecentEvents(cluster, reportedEvents)
+		text = "ksim: recent events:\n" + steps.RecentEvents(cluster, steps.ShownEvents)
 		if replicas := steps.TellingReplicas(cluster, report); replicas != "" {
 			text += "ksim: replicas:\n" + replicas
 		}

@@ -61,7 +61,7 @@ func runOutliving(ctx, running context.Context, cluster *standalone.Cluster, scr
 }
 
 func withEvents(err error, c *core.Cluster) error {
-	events := strings.TrimSuffix("\n"+steps.RecentEvents(c, script.ShownEvents), "\n")
+	events := strings.TrimSuffix("\n"+steps.RecentEvents(c, steps.ShownEvents), "\n")
 	return fmt.Errorf("%w\nThe latest events:%s%s", err, events, script.ReplicasSection(steps.TellingReplicas(c, c.Audit())))
 }
 

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// Wildcard stands for every name of a resource, and for every host.
-	Wildcard = "*"
-	// Everyone stands for every principal.
-	Everyone = "User:*"
+	// wildcard stands for every name of a resource, and for every host.
+	wildcard = "*"
+	// everyone stands for every principal.
+	everyone = "User:*"
 	// Anonymous is the principal of a client that has not said who it is.
 	Anonymous = "User:ANONYMOUS"
 )
@@ -47,7 +47,7 @@ func (p Pattern) covers(name string) bool {
 	if p.Kind == kmsg.ACLResourcePatternTypePrefixed {
 		return strings.HasPrefix(name, p.Name)
 	}
-	return p.Name == name || p.Name == Wildcard
+	return p.Name == name || p.Name == wildcard
 }
 
 // Entry allows or denies one operation to a principal on a host.

@@ -58,12 +58,12 @@ func (a Access) Operations(r Resource) (bits int32) {
 }
 
 func (a Access) isMeantBy(e Entry) bool {
-	return (e.Principal == a.Principal || e.Principal == Everyone) && coversHost(e.Host, a.Host)
+	return (e.Principal == a.Principal || e.Principal == everyone) && coversHost(e.Host, a.Host)
 }
 
 func coversHost(pattern, host string) bool {
 	if !strings.Contains(pattern, "/") {
-		return pattern == host || pattern == Wildcard
+		return pattern == host || pattern == wildcard
 	}
 	subnet, _ := netip.ParsePrefix(pattern) // what does not parse contains nothing
 	address, _ := netip.ParseAddr(host)

@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Syntax is the form of a rule.
-const Syntax = "allow|deny PRINCIPAL OPERATION[,OPERATION]... cluster|topic=NAME|group=NAME|transactional-id=NAME [host=IP[/BITS]]"
+// syntax is the form of a rule.
+const syntax = "allow|deny PRINCIPAL OPERATION[,OPERATION]... cluster|topic=NAME|group=NAME|transactional-id=NAME [host=IP[/BITS]]"
 
 // A principal may hold spaces, as the subject of a certificate does.
 var rule = regexp.MustCompile(`^\s*(allow|deny)\s+(.+?)\s+(\S+)\s+(?:cluster|(topic|group|transactional-id)=(.+?))(?:\s+host=(\S+))?\s*$`)
@@ -30,15 +30,15 @@ func Parse(text string) ([]Entry, error) {
 func parse(text string) (entries []Entry, err error) {
 	parts := rule.FindStringSubmatch(text)
 	if parts == nil {
-		return nil, errors.New("write " + Syntax)
+		return nil, errors.New("write " + syntax)
 	}
 	permission, principal, operations, resourceType, name, host := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]
-	e := Entry{Pattern: parsePattern(resourceType, name), Principal: principal, Host: Host(cmp.Or(host, Wildcard))}
+	e := Entry{Pattern: parsePattern(resourceType, name), Principal: principal, Host: Host(cmp.Or(host, wildcard))}
 	e.Permission, _ = kmsg.ParseACLPermissionType(permission) // the expression admits only valid ones
 	if !strings.Contains(principal, ":") {
 		e.Principal = "User:" + principal
 	}
-	if _, err := netip.ParseAddr(e.Host); err != nil && e.Host != Wildcard && !strings.Contains(e.Host, "/") {
+	if _, err := netip.ParseAddr(e.Host); err != nil && e.Host != wildcard && !strings.Contains(e.Host, "/") {
 		return nil, errBadHost(host) // Kafka would store a name, and never match it
 	}
 	for word := range strings.SplitSeq(operations, ",") {
@@ -58,7 +58,7 @@ func parsePattern(resourceType, name string) Pattern {
 	if t, err := kmsg.ParseACLResourceType(resourceType); err == nil {
 		p.Resource = Resource{t, name}
 	}
-	if prefix, ok := strings.CutSuffix(name, Wildcard); ok && prefix != "" {
+	if prefix, ok := strings.CutSuffix(name, wildcard); ok && prefix != "" {
 		p.Name, p.Kind = prefix, kmsg.ACLResourcePatternTypePrefixed
 	}
 	return p

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// MaxDecompressedBytes limits the records of one batch.
-	MaxDecompressedBytes = 256 << 20
+	// maxDecompressedBytes limits the records of one batch.
+	maxDecompressedBytes = 256 << 20
 	// keptOnTrust is how much is inflated into memory before the whole is known to be within the limit.
 	keptOnTrust = 8 << 20
 	// maxZstdWindow is the most that the zstd library, and so Kafka, accepts by default.
@@ -27,7 +27,7 @@ const (
 )
 
 var (
-	errTooLarge     = fmt.Errorf("the batch inflates past ksim's limit of %d MiB", MaxDecompressedBytes>>20)
+	errTooLarge     = fmt.Errorf("the batch inflates past ksim's limit of %d MiB", maxDecompressedBytes>>20)
 	errSnappyLength = errors.New("it declares more bytes than it can hold")
 )
 
@@ -121,11 +121,11 @@ func inflate(data []byte, r io.Reader, reset func(io.Reader) error) ([]byte, err
 	if _, err := out.ReadFrom(io.LimitReader(r, keptOnTrust)); err != nil || out.Len() < keptOnTrust {
 		return out.Bytes(), err
 	}
-	rest, err := io.Copy(io.Discard, io.LimitReader(r, MaxDecompressedBytes-keptOnTrust+1))
+	rest, err := io.Copy(io.Discard, io.LimitReader(r, maxDecompressedBytes-keptOnTrust+1))
 	if err != nil {
 		return nil, err
 	}
-	if keptOnTrust+rest > MaxDecompressedBytes {
+	if keptOnTrust+rest > maxDecompressedBytes {
 		return nil, errTooLarge
 	}
 	whole := make([]byte, keptOnTrust+rest)
@@ -137,7 +137,7 @@ func inflate(data []byte, r io.Reader, reset func(io.Reader) error) ([]byte, err
 
 func unsnappy(data []byte) ([]byte, error) {
 	switch size := declaredBySnappy(data); {
-	case size > MaxDecompressedBytes:
+	case size > maxDecompressedBytes:
 		return nil, errTooLarge
 	case size > maxSnappyRatio*int64(len(data)):
 		return nil, errSnappyLength

@@ -71,7 +71,7 @@ func (s *messageSet) readCompressed(codec Codec, wrapper kmsg.MessageV1) *code.E
 		wrapper.Value[len(oldLZ4Header)] = rightLZ4Checksum
 	}
 	inner, err := codec.decompress(wrapper.Value)
-	if s.inflated += len(inner); errors.Is(err, errTooLarge) || s.inflated > MaxDecompressedBytes {
+	if s.inflated += len(inner); errors.Is(err, errTooLarge) || s.inflated > maxDecompressedBytes {
 		return code.Errorf(code.MessageTooLarge, "%v", errTooLarge)
 	}
 	if err != nil {

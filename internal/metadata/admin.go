@@ -95,14 +95,3 @@ type SetDirectory struct {
 
 // Apply implements Change.
 func (c SetDirectory) Apply(m *Image) { put(&m.Directories, c.Replica, c.Path, true) }
-
-func put[K comparable, V any](m *map[K]V, key K, value V, keep bool) {
-	switch {
-	case !keep:
-		delete(*m, key)
-	case *m == nil:
-		*m = map[K]V{key: value}
-	default:
-		(*m)[key] = value
-	}
-}

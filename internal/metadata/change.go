@@ -93,8 +93,17 @@ func (c SetBrokerConfig) Apply(m *Image) {
 		m.ClusterConfig = c.Values
 		return
 	}
-	if m.BrokerConfigs == nil {
-		m.BrokerConfigs = map[int32]config.Values{}
+	put(&m.BrokerConfigs, c.Broker, c.Values, true)
+}
+
+// put stores a value in a map that may be nil or, unless keep is set, deletes its key.
+func put[K comparable, V any](m *map[K]V, key K, value V, keep bool) {
+	switch {
+	case !keep:
+		delete(*m, key)
+	case *m == nil:
+		*m = map[K]V{key: value}
+	default:
+		(*m)[key] = value
 	}
-	m.BrokerConfigs[c.Broker] = c.Values
 }

@@ -19,14 +19,7 @@ type SetCredential struct {
 
 // Apply implements Change.
 func (c SetCredential) Apply(m *Image) {
-	if c.Credential == nil {
-		delete(m.Credentials, c.Login)
-		return
-	}
-	if m.Credentials == nil {
-		m.Credentials = map[Login]*sasl.Credential{}
-	}
-	m.Credentials[c.Login] = c.Credential
+	put(&m.Credentials, c.Login, c.Credential, c.Credential != nil)
 }
 
 // SetACLs replaces all ACLs.

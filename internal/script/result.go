@@ -10,9 +10,6 @@ import (
 	"github.com/ksim/ksim/internal/timeline"
 )
 
-// ShownEvents is how many events before a failure are reported.
-const ShownEvents = 40
-
 // Verdict is how a script ended.
 type Verdict string
 
@@ -63,7 +60,7 @@ func (r *Result) observe(c *core.Cluster, failed, withTimeline bool) {
 }
 
 func (r *Result) keepEvents(c *core.Cluster) {
-	for _, e := range c.Trace().Last(ShownEvents) {
+	for _, e := range c.Trace().Last(steps.ShownEvents) {
 		r.Events = append(r.Events, e.String())
 	}
 }

@@ -19,7 +19,7 @@ import (
 // Defaults and limits.
 const (
 	DefaultRuns = 10_000
-	MaxWorkers  = 1024
+	maxWorkers  = 1024
 )
 
 // GCPercent suits a process that only searches. Runs keep next to nothing, so with the default
@@ -114,8 +114,8 @@ func (o *Options) check() error {
 		return fmt.Errorf("there is no shard %d/%d; in I/N, I counts from 1 to N", o.Shard, o.Shards)
 	case o.Shard > o.Runs:
 		return fmt.Errorf("shard %d/%d would get none of the %d runs", o.Shard, o.Shards, o.Runs)
-	case o.Workers < 1 || o.Workers > MaxWorkers:
-		return fmt.Errorf("the number of workers must be from 1 to %d, not %d", MaxWorkers, o.Workers)
+	case o.Workers < 1 || o.Workers > maxWorkers:
+		return fmt.Errorf("the number of workers must be from 1 to %d, not %d", maxWorkers, o.Workers)
 	case o.MaxCrashed < chaos.NoLimit:
 		return fmt.Errorf("the limit on crashed brokers cannot be %d", o.MaxCrashed)
 	}

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -36,9 +35,7 @@ func ReadLines(path string, asJSON bool) ([]string, error) {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
-			err = errors.New("the line is not UTF-8 text; save the file as UTF-8")
-		} else if asJSON {
+		if err = textfile.CheckLine(line); err == nil && asJSON {
 			_, err = ParseJSON(line)
 		}
 		if err != nil {

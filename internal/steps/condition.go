@@ -37,8 +37,8 @@ const (
 	Set
 )
 
-// Booleans are the choices of a Text field that holds a bool.
-var Booleans = []string{"true", "false"}
+// booleans are the choices of a Text field that holds a bool.
+var booleans = []string{"true", "false"}
 
 type condition struct {
 	field    Field

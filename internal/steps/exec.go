@@ -44,7 +44,7 @@ func init() {
 	defineSubject(Subject{
 		Name: "program", Usage: "[NAME]", Example: "wait program app within=2m",
 		Summary: "The program of the last exec step, or the one with that name.",
-		Fields:  []Field{{Name: "running", Kind: Text, Choices: Booleans}}, Implied: &Token{"running", "false"},
+		Fields:  []Field{{Name: "running", Kind: Text, Choices: booleans}}, Implied: &Token{"running", "false"},
 		Parse: func(a *Args) Probe {
 			name := a.optionalName()
 			return func(ctx *Context, _ *core.Cluster) (Observation, error) {

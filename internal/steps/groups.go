@@ -85,9 +85,6 @@ func parseEvict(a *Args) Action {
 func parseMoveCoordinator(a *Args) Action {
 	group, chosen := a.Word(groupWord), a.BrokerOption("broker")
 	return direct(func(ctx *Context, c *core.Cluster) error {
-		if chosen == nil {
-			return c.MoveCoordinator(group, metadata.NoBroker)
-		}
 		id, err := chosen.one(ctx, c)
 		if err != nil {
 			return err

@@ -2,7 +2,6 @@ package steps
 
 import (
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/metadata"
 )
 
 func init() {
@@ -21,12 +20,10 @@ func init() {
 func parseElect(a *Args) Action {
 	name := a.Partition()
 	unclean, chosen := a.Flag("unclean"), a.BrokerOption("broker")
-	return direct(func(ctx *Context, c *core.Cluster) (err error) {
-		id := metadata.NoBroker
-		if chosen != nil {
-			if id, err = chosen.one(ctx, c); err != nil {
-				return err
-			}
+	return direct(func(ctx *Context, c *core.Cluster) error {
+		id, err := chosen.one(ctx, c)
+		if err != nil {
+			return err
 		}
 		return c.Elect(name.Topic, name.Index, id, unclean)
 	})

@@ -46,7 +46,7 @@ func init() {
 		Name: "result", Usage: "[NAME]", Example: "expect result acknowledged=1 error=none",
 		Summary: "What the client of the last workload saw, or of the one with that name. The error is the last that it gave up on.",
 		Fields: []Field{
-			{Name: "done", Kind: Text, Choices: Booleans}, {Name: "error", Kind: Text, Choices: code.Names()}, {Name: "partition"}, {Name: "offset"},
+			{Name: "done", Kind: Text, Choices: booleans}, {Name: "error", Kind: Text, Choices: code.Names()}, {Name: "partition"}, {Name: "offset"},
 			{Name: "sent", Kind: Counter}, {Name: "acknowledged", Kind: Counter}, {Name: "failed", Kind: Counter}, {Name: "retried", Kind: Counter},
 			rowFields[0], rowFields[1], {Name: "commits", Kind: Counter}, {Name: "aborts", Kind: Counter}, {Name: "restarts", Kind: Counter},
 		},

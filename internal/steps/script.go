@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/ksim/ksim/internal/textfile"
 )
@@ -78,8 +77,9 @@ func parseLine(line string, dir *string) (*Step, error) {
 	if err != nil || len(tokens) == 0 {
 		return nil, err
 	}
-	if code, _, _ := strings.Cut(line, "#"); !utf8.ValidString(code) || strings.Contains(code, "\x00") {
-		return nil, errors.New("the line is not UTF-8 text; save the file as UTF-8")
+	uncommented, _, _ := strings.Cut(line, "#")
+	if err := textfile.CheckLine(uncommented); err != nil {
+		return nil, err
 	}
 	if dir != nil {
 		return NewIn(*dir, tokens[0].String(), tokens[1:]...)

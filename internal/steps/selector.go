@@ -154,8 +154,11 @@ func remembered(selector Selector) Selector {
 	}
 }
 
-// one resolves a selector that must name a single broker.
+// one resolves a selector that must name a single broker. A nil one, of an option that was left out, names none.
 func (s Selector) one(ctx *Context, c *core.Cluster) (int32, error) {
+	if s == nil {
+		return metadata.NoBroker, nil
+	}
 	ids, err := s(ctx, c)
 	if err != nil {
 		return metadata.NoBroker, err

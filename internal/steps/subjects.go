@@ -42,7 +42,7 @@ func init() {
 	})
 	defineSubject(Subject{
 		Name: "broker", Usage: "B", Example: "expect broker 1 state=running fenced=false", Summary: "A broker's process, and its standing with the controller.",
-		Fields: []Field{{Name: "state", Kind: Text, Choices: []string{"running", "starting", "paused", "down"}}, {Name: "fenced", Kind: Text, Choices: Booleans}},
+		Fields: []Field{{Name: "state", Kind: Text, Choices: []string{"running", "starting", "paused", "down"}}, {Name: "fenced", Kind: Text, Choices: booleans}},
 		Parse:  parseBrokerProbe,
 	})
 	defineSubject(Subject{
@@ -53,7 +53,7 @@ func init() {
 	})
 	defineSubject(Subject{
 		Name: "fault", Usage: "NAME", Example: "wait fault slow hits=3", Summary: "A fault that was given a name, also after its end.",
-		Fields: []Field{{Name: "hits", Kind: Counter}, {Name: "ended", Kind: Text, Choices: Booleans}}, Implied: &Token{"hits>", "1"},
+		Fields: []Field{{Name: "hits", Kind: Counter}, {Name: "ended", Kind: Text, Choices: booleans}}, Implied: &Token{"hits>", "1"},
 		Parse: func(a *Args) Probe {
 			name := a.Word("the fault's name")
 			return func(_ *Context, c *core.Cluster) (Observation, error) {

@@ -9,6 +9,9 @@ import (
 	"github.com/ksim/ksim/internal/trace"
 )
 
+// ShownEvents is how many events before a failure are reported.
+const ShownEvents = 40
+
 func init() {
 	define(Definition{
 		Verb: "trace", Group: Checks, Usage: "[last=N]", Example: "trace last=20",

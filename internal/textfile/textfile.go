@@ -2,10 +2,12 @@
 package textfile
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -41,4 +43,12 @@ func ReadFile(path string) (string, error) {
 		return "", fmt.Errorf("reading %s: %w", path, err)
 	}
 	return text, nil
+}
+
+// CheckLine refuses a line of a binary file, or of one in another encoding.
+func CheckLine(line string) error {
+	if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+		return errors.New("the line is not UTF-8 text; save the file as UTF-8")
+	}
+	return nil
 }
