@@ -23,6 +23,8 @@ type Log struct {
 	Expiry Expiry
 	// Origin is the date at which cluster time began, in milliseconds.
 	Origin int64
+	// StableFromStart keeps LastStable at or after the start, as before Kafka 4.0.
+	StableFromStart bool
 
 	// batches is only ever appended to in place, so a slice that Read returned stays valid. It begins
 	// with those before start that a crash would bring back.
@@ -134,7 +136,10 @@ func (l *Log) truncate(offset int64) []*batch.Batch {
 
 // restartAt empties the log, and makes it start where another's deleted head ends.
 func (l *Log) restartAt(head EpochEnd) {
-	*l = Log{Config: l.Config, Expiry: l.Expiry, Origin: l.Origin, start: head.End, highWatermark: head.End, end: head.End, epochBeforeStart: head.Epoch}
+	*l = Log{
+		Config: l.Config, Expiry: l.Expiry, Origin: l.Origin, StableFromStart: l.StableFromStart,
+		start: head.End, highWatermark: head.End, end: head.End, epochBeforeStart: head.Epoch,
+	}
 	l.Flush()
 	l.SaveStart()
 }

@@ -84,12 +84,14 @@ func init() {
 		do(s, follower.coordinator, follower.leave())
 		held.Within(moment)
 	})
-	add("found/successor-drops-the-protocol", func(s *session) {
+	// While this group lasts, Kafka 3 fails every ListGroups that has a filter.
+	plain.addAlone("found/successor-drops-the-protocol", func(s *session) {
 		m := s.synced(member{group: s.group("g"), instance: new("i")})
 		successor := member{group: m.group, instance: m.instance}
 		quietly(s, m.coordinator, at(5, successor.offering(subscription(), "range", "sticky")))
 		do(s, m.coordinator, at(5, successor.offering(subscription(), "sticky", "sticky")))
 		do(s, m.coordinator, m.describe())
+		quietly(s, m.coordinator, successor.leave())
 	})
 	add("found/successor-lists-a-protocol-twice", func(s *session) {
 		m := s.synced(member{group: s.group("g"), instance: new("i")})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/replication"
 )
 
@@ -105,7 +106,8 @@ func (p *process) syncPartition(topic *metadata.Topic, index int32, settings *co
 		return
 	}
 	if part == nil {
-		part = &partition{key: key, topic: topic.Name, log: &replication.Log{Origin: p.cluster.options.Start.UnixMilli()}}
+		log := &replication.Log{Origin: p.cluster.options.Start.UnixMilli(), StableFromStart: p.cluster.release.Has(release.StableFromStart)}
+		part = &partition{key: key, topic: topic.Name, log: log}
 		p.replicas.add(part)
 		if settings == nil {
 			settings = p.topicSettings(topic)

@@ -26,6 +26,8 @@ const (
 	RepeatsRepeatedPartitions
 	// NullRecordsOnFailure has null for the records of a Fetch that fails as a whole.
 	NullRecordsOnFailure
+	// StableFromStart keeps the last stable offset from lying before a log start that is inside a batch.
+	StableFromStart
 
 	// The quirks of 3.6.
 
@@ -48,7 +50,7 @@ const (
 
 const (
 	upTo40 = EarlyConsumerGroups | GroupSettingsStandAlone | AnyFirstSequence | OldAdminMessages
-	upTo39 = upTo40 | OldGroupCoordinator | FeaturesFailAlone | RepeatsRepeatedPartitions | NullRecordsOnFailure
+	upTo39 = upTo40 | OldGroupCoordinator | FeaturesFailAlone | RepeatsRepeatedPartitions | NullRecordsOnFailure | StableFromStart
 	upTo36 = upTo39 | AnswersRepeatedMarkers | AnyPrincipal | LaxTopicCreation | ExactStateFilter | AnySpecialTimestamp | ListsEveryTopicInLogDirs | EarlyVerification
 )
 
