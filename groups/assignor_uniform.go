@@ -53,6 +53,9 @@ func assignUniform(members []*candidate, topics []*metadata.Topic) {
 	for again := true; again; {
 		again = false
 		for _, topic := range topics {
+			for _, m := range takers[topic] { // a donor gives up its highest partition
+				slices.SortStableFunc(m.given, func(a, b partitionID) int { return cmp.Compare(a.index, b.index) })
+			}
 			again = level(takers[topic], func(p partitionID) bool { return p.topic == topic.ID }) || again
 		}
 	}

@@ -18,9 +18,11 @@ type consumerGroup struct {
 	c        *Coordinator
 	id       string
 	presence map[string]*presence
-	// The metadata offsets at which it last looked at its topics and at its regular expressions.
-	hashedAt, matchedAt int64
-	seenHash            int64 // of its topics at hashedAt
+	// stale says that the next heartbeat must look at its topics, because the cluster has changed one.
+	stale bool
+	// The metadata offsets at which it last looked for such changes, and matched its regular expressions.
+	checkedAt, matchedAt int64
+	fingerprint          int64 // of its topics at checkedAt
 	// The client times at which it last computed a target and matched regular expressions.
 	assignedAtClient, matchedAtClient clock.Time
 }
@@ -34,7 +36,7 @@ type presence struct {
 }
 
 func (c *Coordinator) newConsumerGroup(id string) *consumerGroup {
-	return &consumerGroup{c: c, id: id, presence: map[string]*presence{}, hashedAt: -1, matchedAt: -1}
+	return &consumerGroup{c: c, id: id, presence: map[string]*presence{}, stale: true, checkedAt: -1, matchedAt: -1}
 }
 
 // newConsumerID returns a member id in the form that a KIP-848 client gives itself.

@@ -31,7 +31,12 @@ func (g *consumerGroup) draft() *draft {
 		}
 		return &draft{consumerState: s, c: g.c, g: g, copied: true}
 	}
-	return &draft{consumerState: g.state(), c: g.c, g: g}
+	d := &draft{consumerState: g.state(), c: g.c, g: g}
+	if offset := g.c.image().Offset; offset != g.checkedAt {
+		now := d.fingerprintTopics()
+		g.stale, g.checkedAt, g.fingerprint = g.stale || now != g.fingerprint, offset, now
+	}
+	return d
 }
 
 // put adds a record. A nil value deletes.
@@ -58,11 +63,7 @@ func (d *draft) append() (refusal int16) {
 // store appends the change as one batch, and starts and stops the timers of those who came and went.
 func (d *draft) store() (refusal int16) {
 	if d.surveyed && d.g.state() != nil { // Kafka looks again at a group that it has only just created
-		defer func() {
-			if refusal == code.None {
-				d.g.hashedAt, d.g.seenHash = d.c.image().Offset, d.hashTopics()
-			}
-		}()
+		defer func() { d.g.stale = d.g.stale && refusal != code.None }()
 	}
 	if len(d.records) == 0 {
 		return code.None
@@ -75,6 +76,7 @@ func (d *draft) store() (refusal int16) {
 	if refusal = d.append(); refusal != code.None {
 		return refusal
 	}
+	g.checkedAt, g.fingerprint = c.image().Offset, d.fingerprintTopics()
 	old := c.classic(g.id)
 	if c.groups[g.id] = g; old != nil {
 		g.takeOver(old)

@@ -41,24 +41,13 @@ func (d *draft) hear(from Caller, id string, p profile) (resubscribes bool) {
 		d.raiseEpoch(cause)
 	case p.classic == nil && !d.c.env.EarlyConsumerGroups && assignor != d.assignorFor(id):
 		d.raiseEpoch("its members prefer another assignor")
-	case d.g.hashedAt == d.c.image().Offset && !resubscribes:
+	case !d.g.stale:
 		return resubscribes
-	case !d.g.topicsChanged():
 	case d.hashTopics() != d.version.topicsHash:
 		d.raiseEpoch("its topics have changed")
 	}
 	d.surveyed = true
 	return resubscribes
-}
-
-// topicsChanged reports whether Kafka would look at the group's topics again: it has not yet, or the
-// cluster has changed one. A regular expression that was dropped is no reason.
-func (g *consumerGroup) topicsChanged() bool {
-	if g.hashedAt < 0 {
-		return true
-	}
-	hash := g.draft().hashTopics()
-	return hash != g.seenHash && hash != g.state().version.topicsHash
 }
 
 // hasPassed reports whether a pause between two pieces of work is over. Where the clock stands
@@ -83,6 +72,17 @@ func (d *draft) hashTopics() (sum int64) {
 		h := fnv.New64a()
 		_, _ = fmt.Fprint(h, topic.ID, len(topic.Partitions))
 		sum += int64(h.Sum64())
+	}
+	return sum
+}
+
+// fingerprintTopics also changes with the leader, replicas or ISR of a subscribed partition.
+func (d *draft) fingerprintTopics() int64 {
+	sum := d.hashTopics()
+	for _, topic := range d.topics() {
+		for _, p := range topic.Partitions {
+			sum += int64(p.Epoch)
+		}
 	}
 	return sum
 }
@@ -129,12 +129,12 @@ func (d *draft) assignorFor(id string) string {
 // assign computes the target for the present epoch, and stores the parts that have changed.
 func (d *draft) assign(sender string) {
 	members := make([]*candidate, len(d.order))
-	for i, id := range d.order {
+	for i, id := range d.inTableOrder() {
 		members[i] = &candidate{id: id, instanceID: d.profiles[id].instanceID, wants: d.wants(id), previous: d.targets[id].share}
 	}
 	assignor, topics := d.assignorFor(sender), d.topics()
-	// Without a new epoch Kafka goes by what it last knew. If all members were alike then, the first stands for all.
-	if before := d.g.state(); d.g.hashedAt >= 0 && before.version == d.version && before.seemedAlike {
+	// Without a new look Kafka goes by what it last knew. If all members were alike then, the first stands for all.
+	if !d.surveyed && d.g.state().seemedAlike {
 		first := slices.MinFunc(members, staticFirst)
 		if assignor == "uniform" {
 			first = slices.MinFunc(members, func(a, b *candidate) int { return HashOrder(a.id, b.id) })
@@ -156,6 +156,13 @@ func (d *draft) assign(sender string) {
 	}
 	d.put(targetVersionKey, "", &targetVersion{d.version.epoch, d.c.nowMillis()})
 	d.g.assignedAtClient = d.c.env.ClientTime.Now()
+}
+
+// inTableOrder lists the members as Kafka hands them to an assignor: those that it has stored, and then a newcomer.
+func (d *draft) inTableOrder() []string {
+	stored := cmp.Or(d.g.state(), newConsumerState())
+	ids := slices.DeleteFunc(stateTableOrder(stored.order), func(id string) bool { return !d.has(id) })
+	return append(ids, slices.DeleteFunc(slices.Clone(d.order), stored.has)...)
 }
 
 // areAlike reports whether all members name the same topics, or have the same regular expression alone.

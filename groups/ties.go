@@ -25,6 +25,18 @@ func HashOrder(a, b string) int {
 	return cmp.Compare(bucket(a), bucket(b))
 }
 
+// stateTableOrder sorts names, given oldest first, by their place in the table in which a coordinator keeps
+// its state. That spreads them by the golden ratio, and lists the newest of a slot first.
+func stateTableOrder(names []string) []string {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	slotBits := max(1, bits.Len(uint((3*(len(names)+1)+3)/4-1)))
+	slot := func(name string) uint64 { return uint64(JavaHash(name)) * goldenRatio >> (64 - slotBits) }
+	names = slices.Clone(names)
+	slices.Reverse(names)
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(slot(a), slot(b)) })
+	return names
+}
+
 // scalaHashOrder compares strings by their place in Scala's immutable map, which branches on five bits
 // of a mixed hash at a time, the lowest first.
 func scalaHashOrder(a, b string) int {

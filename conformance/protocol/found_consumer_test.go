@@ -81,6 +81,32 @@ func init() {
 		do(s, a.coordinator, with(c.subscribe(t), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.SubscribedTopicNames = []string{} }))
 		do(s, a.coordinator, a.describeConsumers())
 	})
+	addMixed("newcomer-after-a-reassignment", func(s *session, a member, _ topic) {
+		t, b, c := s.wideTopic(), member{group: a.group, id: "b"}, member{group: a.group, id: "c"}
+		s.consumer(a, t)
+		s.consumer(b, t)
+		s.moveTo(t, 2, 1)
+		do(s, a.coordinator, b.inGeneration(-1).beat())
+		do(s, a.coordinator, with(c.subscribe(t), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.SubscribedTopicNames = []string{} }))
+		do(s, a.coordinator, a.describeConsumers())
+	})
+	addMixed("uniform-tie-in-one-bucket", func(s *session, a member, _ topic) {
+		wide, narrow := s.placedTopic("wide", slices.Repeat([][]int32{onlyFirst}, 6)), s.placedTopic("narrow", [][]int32{onlyFirst})
+		for _, m := range []struct {
+			id string
+			t  topic
+		}{{"client1b", wide}, {"client3b", wide}, {"client2a", wide}, {"client1b", narrow}} {
+			do(s, a.coordinator, with(member{group: a.group, id: m.id}.subscribe(m.t), func(r *kmsg.ConsumerGroupHeartbeatRequest) {
+				if m.t == narrow {
+					r.ServerAssignor = new("uniform")
+				}
+				if m.id != "client1b" {
+					r.ServerAssignor = nil
+				}
+			}))
+		}
+		do(s, a.coordinator, a.describeConsumers())
+	})
 	addMixed("newcomer-without-topics", func(s *session, a member, _ topic) {
 		t, b, c := s.wideTopic(), member{group: a.group, id: "b"}, member{group: a.group, id: "c"}
 		s.consumer(a, t)

@@ -156,6 +156,13 @@ func init() {
 		s.awaitMarkers(p)
 		do(s, p.coordinator, with(initProducer(&p.name), func(r *kmsg.InitProducerIDRequest) { r.ProducerID, r.ProducerEpoch = p.id, p.epoch }))
 	})
+	add("found/old-fetch-in-a-diverging-session", func(s *session) {
+		t, beyond := s.wideTopic(), fetchFrom(1, 9)
+		beyond.LastFetchedEpoch = 0
+		id := do(s, 1, inSession(0, 0, t.fetchAll(beyond))).SessionID
+		do(s, 1, at(7, inSession(id, 1, t.fetch(0))))
+		do(s, 1, inSession(id, 2, t.fetchAll()))
+	})
 	add("found/deleted-into-an-open-transaction", func(s *session) {
 		t, p := s.topic(), s.transactional("x")
 		s.open(p, t, 0, "a", "b")

@@ -42,6 +42,8 @@ type Options struct {
 	FirstProducerID int64
 	// IgnoresUncleanSetting takes all effect from unclean.leader.election.enable.
 	IgnoresUncleanSetting bool
+	// TrimsMinISR reads a min.insync.replicas with spaces around it, where later releases fail.
+	TrimsMinISR bool
 	// TopicSettings is the catalog of an older release, or nil.
 	TopicSettings *config.Catalog
 }

@@ -19,9 +19,9 @@ type target struct {
 
 func (t target) current() *metadata.Partition { return t.topic.Partitions[t.index] }
 
-// checkMinISR fails as Kafka's controller does on a min.insync.replicas with spaces around it, which it has accepted.
-func (t target) checkMinISR() *code.Error {
-	if value := t.topic.Config[minISRSetting]; value != strings.TrimSpace(value) {
+// checkPaddedMinISR fails as Kafka's controller does on a min.insync.replicas with spaces around it, which it has accepted.
+func (c *Controller) checkPaddedMinISR(topic *metadata.Topic) *code.Error {
+	if value := topic.Config[minISRSetting]; value != strings.TrimSpace(value) && !c.TrimsMinISR {
 		return &code.Error{Code: code.UnknownServerError}
 	}
 	return nil

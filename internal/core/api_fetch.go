@@ -94,12 +94,12 @@ func (f *fetching) fail() {
 	if f.parked {
 		f.request.ignore("it has waited, and lists a topic without an id")
 	} else {
-		f.request.answer(failFetch(f.body))
+		f.request.answer(failFetch(f.body, code.UnknownServerError))
 	}
 }
 
-func failFetch(req *kmsg.FetchRequest) *kmsg.FetchResponse {
-	resp := &kmsg.FetchResponse{ErrorCode: code.UnknownServerError, SessionID: req.SessionID}
+func failFetch(req *kmsg.FetchRequest, refusal int16) *kmsg.FetchResponse {
+	resp := &kmsg.FetchResponse{ErrorCode: refusal, SessionID: req.SessionID}
 	if req.Version >= 13 {
 		return resp
 	}
@@ -149,6 +149,7 @@ func (f *fetching) finish() {
 	resp := &kmsg.FetchResponse{SessionID: f.session.id}
 	reply := Reply{Body: resp}
 	var hints leaderHints
+	unsayable := false // a session can hold a position from a later version, which the answer has no field for
 	for rank := range 3 {
 		for i := range f.reads {
 			rd := &f.reads[i]
@@ -159,6 +160,7 @@ func (f *fetching) finish() {
 				f.fail() // Kafka cannot list anything after such a topic
 				return
 			}
+			unsayable = unsayable || f.body.Version < 12 && rd.result.DivergingEpoch.Epoch >= 0
 			if refusal := rd.result.ErrorCode; f.body.Version >= 16 && (refusal == code.NotLeaderOrFollower || refusal == code.FencedLeaderEpoch) {
 				rd.result.CurrentLeader.LeaderID, rd.result.CurrentLeader.LeaderEpoch = hints.add(f.proc, f.proc.image.TopicByID(rd.topic.ID), rd.wanted.index)
 			}
@@ -183,6 +185,9 @@ func (f *fetching) finish() {
 		for _, rd := range slices.SortedStableFunc(slices.Values(f.reads), func(a, b read) int { return a.rank() - b.rank() }) {
 			f.session.partitions = append(f.session.partitions, rd.wanted)
 		}
+	}
+	if unsayable {
+		reply = Reply{Body: failFetch(f.body, code.UnsupportedVersion)}
 	}
 	f.request.answerWith(reply)
 }

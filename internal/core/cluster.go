@@ -129,6 +129,7 @@ func New(options Options) (*Cluster, error) {
 		TopicSettings:   config.Topics.With(kafka.Topics),
 
 		IgnoresUncleanSetting: kafka.IgnoresUncleanSetting,
+		TrimsMinISR:           kafka.Has(release.TrimsMinISR),
 	})
 	for range options.Brokers {
 		if _, err := c.addNode(); err != nil {

@@ -46,12 +46,14 @@ const (
 	// EarlyVerification does not verify transactional commits, lacks TRANSACTION_ABORTABLE, takes all batches
 	// of a Produce to be of one producer, and tells a fenced producer why.
 	EarlyVerification
+	// TrimsMinISR has a controller that is not upset by spaces around min.insync.replicas.
+	TrimsMinISR
 )
 
 const (
 	upTo40 = EarlyConsumerGroups | GroupSettingsStandAlone | AnyFirstSequence | OldAdminMessages
 	upTo39 = upTo40 | OldGroupCoordinator | FeaturesFailAlone | RepeatsRepeatedPartitions | NullRecordsOnFailure | StableFromStart
-	upTo36 = upTo39 | AnswersRepeatedMarkers | AnyPrincipal | LaxTopicCreation | ExactStateFilter | AnySpecialTimestamp | ListsEveryTopicInLogDirs | EarlyVerification
+	upTo36 = upTo39 | AnswersRepeatedMarkers | AnyPrincipal | LaxTopicCreation | ExactStateFilter | AnySpecialTimestamp | ListsEveryTopicInLogDirs | EarlyVerification | TrimsMinISR
 )
 
 // Has reports whether the release has a quirk.
