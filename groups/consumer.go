@@ -230,7 +230,7 @@ func (g *consumerGroup) watchRevocation(member string) {
 
 func (g *consumerGroup) summary() Summary {
 	s := g.state()
-	summary := Summary{ID: g.id, Type: "consumer", State: s.phase(), ProtocolType: consumerProtocol, Protocol: g.c.chooseAssignor(s), Generation: s.version.epoch}
+	summary := Summary{ID: g.id, Type: "consumer", State: s.phase(), ProtocolType: consumerProtocol, Protocol: g.c.chooseAssignor(s.assignorVotes()), Generation: s.version.epoch}
 	for _, id := range s.order {
 		p := s.profiles[id]
 		m := MemberSummary{ID: id, InstanceID: text(p.instanceID), ClientID: p.clientID, Host: p.host}
@@ -251,7 +251,7 @@ func (c *Coordinator) DescribeConsumers(d *kmsg.ConsumerGroupDescribeResponseGro
 	if s == nil {
 		return false
 	}
-	d.State, d.Epoch, d.AssignmentEpoch, d.AssignorName = s.phase(), s.version.epoch, s.targetVersion.epoch, c.chooseAssignor(s)
+	d.State, d.Epoch, d.AssignmentEpoch, d.AssignorName = s.phase(), s.version.epoch, s.targetVersion.epoch, c.chooseAssignor(s.assignorVotes())
 	for _, id := range s.order {
 		p, h := s.profiles[id], s.holdings[id]
 		m := kmsg.ConsumerGroupDescribeResponseGroupMember{

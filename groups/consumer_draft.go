@@ -17,10 +17,12 @@ type draft struct {
 	copied bool
 	// surveyed says that it has looked at all subscriptions and their topics.
 	surveyed bool
-	// displaced is what a member held whose id a static member's successor takes. It is not free yet.
-	displaced share
-	records   []record
-	notes     []string
+	// displaced is what a member held whose id a static member's successor takes. It is not free yet, and
+	// that member's vote for an assignor still counts.
+	displaced     share
+	displacedVote *string
+	records       []record
+	notes         []string
 }
 
 func (g *consumerGroup) draft() *draft {
@@ -114,7 +116,7 @@ func (d *draft) succeed(old, id string) {
 	p, t, h := d.profiles[old], d.targets[old], d.holdings[old]
 	h.epoch, h.previousEpoch = 0, 0
 	d.removeMember(old)
-	d.displaced = d.holdings[id].held()
+	d.displaced, d.displacedVote = d.holdings[id].held(), d.profiles[id].assignor
 	d.addMember(id, p, t, h)
 	d.note(id + " takes the place of " + old)
 }

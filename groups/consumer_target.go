@@ -25,7 +25,7 @@ func (d *draft) pursue(from Caller, id string, owned share, resubscribes bool) {
 
 // hear stores a member's profile, and raises the epoch if the group needs another target.
 func (d *draft) hear(from Caller, id string, p profile) (resubscribes bool) {
-	old, known, assignor := d.profiles[id], d.has(id), d.c.chooseAssignor(d.consumerState)
+	old, known, assignor := d.profiles[id], d.has(id), d.c.chooseAssignor(d.assignorVotes(d.displacedVote))
 	p.clientID, p.host = from.ClientID, hostText(from.Host)
 	if !known || !reflect.DeepEqual(p, old) {
 		d.put(profileKey, id, &p)
@@ -97,19 +97,23 @@ func (d *draft) wants(member string) map[metadata.TopicID]bool {
 	return wanted
 }
 
-func (s *consumerState) assignorVotes() map[string]int {
-	votes := map[string]int{}
+// assignorVotes counts those of the members, and any others that are given.
+func (s *consumerState) assignorVotes(asked ...*string) map[string]int {
 	for _, id := range s.order {
-		if name := text(s.profiles[id].assignor); assignors[name] != nil {
-			votes[name]++
+		asked = append(asked, s.profiles[id].assignor)
+	}
+	votes := map[string]int{}
+	for _, name := range asked {
+		if name != nil && assignors[*name] != nil {
+			votes[*name]++
 		}
 	}
 	return votes
 }
 
 // chooseAssignor returns the one that most members ask for, or else the first that is configured.
-func (c *Coordinator) chooseAssignor(s *consumerState) string {
-	winner := mostVoted(s.assignorVotes(), HashOrder)
+func (c *Coordinator) chooseAssignor(votes map[string]int) string {
+	winner := mostVoted(votes, HashOrder)
 	if winner == "" && len(c.assignors) > 0 {
 		return c.assignors[0]
 	}
@@ -119,7 +123,8 @@ func (c *Coordinator) chooseAssignor(s *consumerState) string {
 // assignorFor is the assignor while a member's request is served. Kafka counts that member's vote
 // anew, which lets it win a tie of one against one.
 func (d *draft) assignorFor(id string) string {
-	own, chosen, votes := text(d.profiles[id].assignor), d.c.chooseAssignor(d.consumerState), d.assignorVotes()
+	votes := d.assignorVotes(d.displacedVote)
+	own, chosen := text(d.profiles[id].assignor), d.c.chooseAssignor(votes)
 	if votes[own] == 1 && votes[chosen] == 1 {
 		return own
 	}

@@ -60,6 +60,22 @@ func init() {
 		a.instance = away.instance
 		s.consumer(a, t)
 	})
+	addMixed("displaced-member-still-votes", func(s *session, a member, _ topic) {
+		t := s.placedTopic("t", slices.Repeat([][]int32{onlyFirst}, 4))
+		subscribe := func(m member, assignor *string) {
+			do(s, a.coordinator, with(m.subscribe(t), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.ServerAssignor = assignor }))
+		}
+		away := member{group: a.group, id: "c", instance: new("i")}
+		subscribe(member{group: a.group, id: "b", instance: new("j")}, nil)
+		subscribe(a, new("uniform"))
+		subscribe(away, nil)
+		do(s, a.coordinator, away.inGeneration(-2).beat())
+		a.instance = away.instance
+		do(s, a.coordinator, with(a.subscribe(t), func(r *kmsg.ConsumerGroupHeartbeatRequest) {
+			r.ServerAssignor, r.SubscribedTopicNames = nil, []string{t.name, s.Name("missing")}
+		}))
+		do(s, a.coordinator, a.describeConsumers())
+	})
 	addMixed("uniform-goes-topic-by-topic", func(s *session, a member, _ topic) {
 		wide, narrow := s.placedTopic("wide", slices.Repeat([][]int32{onlyFirst}, 4)), s.wideTopic()
 		b, c := member{group: a.group, id: "b", instance: new("i")}, member{group: a.group, id: "c"}

@@ -132,6 +132,18 @@ func init() {
 		quietly(s, 1, t.produce(1, records("a")))
 		held.Wait()
 	})
+	add("found/parked-fetch-counts-what-was-deleted", func(s *session) {
+		t := s.topic()
+		request := t.fetch(0)
+		request.MinBytes, request.MaxWaitMillis = 130, 120_000
+		held := send(s, 1, request)
+		held.Within(10 * moment)
+		s.fill(t, records("a"))
+		held.Within(moment)
+		quietly(s, 1, t.deleteRecords(0, 1))
+		s.fill(t, records("b"))
+		held.Wait()
+	})
 	add("found/deletion-ends-a-parked-fetch", func(s *session) {
 		t, conn := s.wideTopic(), s.Dial(1)
 		request := t.fetchAll(fetchFrom(0, 0), fetchFrom(1, 0))

@@ -132,7 +132,7 @@ func (f *fetching) try(expired bool) bool {
 			continue
 		}
 		urgent = f.read(rd, budget, total == 0) || urgent
-		total, waiting = total+rd.records.Size(), waiting+rd.waiting
+		total, waiting = total+rd.records.Size(), waiting+min(rd.waiting, int(rd.wanted.maxBytes))
 		budget, known = max(0, f.maxBytes-total), true
 	}
 	if !f.parked { // only at first does it count what was really read

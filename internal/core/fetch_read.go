@@ -18,8 +18,9 @@ type read struct {
 	part     *partition
 	result   kmsg.FetchResponseTopicPartition
 	records  Records
-	// waiting is the bytes that Kafka counts for it once the fetch is parked, up to MinBytes.
-	waiting int
+	// waiting is the bytes that Kafka counts for it once the fetch is parked, up to MinBytes or the offset countedTo.
+	waiting   int
+	countedTo int64
 }
 
 // read fills in one partition's result, and reports whether that ends the wait whatever its size.
@@ -84,14 +85,12 @@ func (f *fetching) limit(log *replication.Log) int64 {
 
 // countWaiting goes by positions in the log, so what was trimmed since still counts.
 func (rd *read) countWaiting(limit int64, enough int) {
-	size := 0
-	for _, b := range rd.part.log.From(rd.wanted.at.Offset) {
-		if b.Last >= limit || size >= enough {
+	for _, b := range rd.part.log.From(max(rd.wanted.at.Offset, rd.countedTo)) {
+		if b.Last >= limit || rd.waiting >= enough {
 			break
 		}
-		size += len(b.Bytes)
+		rd.waiting, rd.countedTo = rd.waiting+len(b.Bytes), b.Last+1
 	}
-	rd.waiting = min(max(rd.waiting, size), int(rd.wanted.maxBytes))
 }
 
 // listAborted looks as far past what was read as Kafka's sparse offset index may, so a client also
