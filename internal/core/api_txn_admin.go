@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -57,15 +58,17 @@ func (p *process) listTransactions(r *Request, req *kmsg.ListTransactionsRequest
 		resp.ErrorCode = code.InvalidRegularExpression
 		return
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(req.StateFilters))) {
-		if !slices.Contains(kmsg.TransactionStateStrings(), name) {
+	phases, known := slices.Compact(slices.Sorted(slices.Values(req.StateFilters))), kmsg.TransactionStateStrings()
+	producerIDs := slices.Sorted(slices.Values(req.ProducerIDFilters))
+	for _, name := range phases {
+		if !slices.Contains(known, name) {
 			resp.UnknownStateFilters = append(resp.UnknownStateFilters, name)
 		}
 	}
 	for _, h := range hosts {
 		states := h.states()
 		for _, id := range states.IDs() {
-			if s := states[id]; matches(id) && passesFilters(req, s, p.cluster.nowMillis()) {
+			if s := states[id]; matches(id) && passes(phases, s.Phase.String()) && passes(producerIDs, s.Producer.ID) && p.isOldEnough(req, s) {
 				resp.TransactionStates = append(resp.TransactionStates, kmsg.ListTransactionsResponseTransactionState{TransactionalID: id, ProducerID: s.Producer.ID, TransactionState: s.Phase.String()})
 			}
 		}
@@ -85,10 +88,14 @@ func idFilter(pattern *string) (matches func(id string) bool, ok bool) {
 	return func(id string) bool { return compiled.FindString(id) == id }, true
 }
 
-func passesFilters(req *kmsg.ListTransactionsRequest, s txn.State, nowMillis int64) bool {
-	return (len(req.StateFilters) == 0 || slices.Contains(req.StateFilters, s.Phase.String())) &&
-		(len(req.ProducerIDFilters) == 0 || slices.Contains(req.ProducerIDFilters, s.Producer.ID)) &&
-		(req.Version < 1 || req.DurationFilterMillis < 0 || nowMillis-s.StartedMillis > req.DurationFilterMillis)
+// passes looks a value up in a sorted filter. An empty one lets all pass.
+func passes[T cmp.Ordered](filter []T, value T) bool {
+	_, listed := slices.BinarySearch(filter, value)
+	return listed || len(filter) == 0
+}
+
+func (p *process) isOldEnough(req *kmsg.ListTransactionsRequest, s txn.State) bool {
+	return req.Version < 1 || req.DurationFilterMillis < 0 || p.cluster.nowMillis()-s.StartedMillis > req.DurationFilterMillis
 }
 
 func (p *process) describeProducers(r *Request, req *kmsg.DescribeProducersRequest) {

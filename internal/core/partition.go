@@ -22,9 +22,10 @@ type partition struct {
 	traced trace.ReplicaID // see traceLog
 
 	// The rest belongs to the running process, and is zero until that has its metadata.
-	proc    *process
-	state   *metadata.Partition // as this broker knows it; nil once the replica is deleted
-	waiters []*waiter
+	proc        *process
+	state       *metadata.Partition // as this broker knows it; nil once the replica is deleted
+	waiters     []*waiter
+	overWaiters int // among them
 
 	leader          *replication.Leader // nil unless this broker believes that it leads
 	slots           []*slot             // of the followers that fetch from here

@@ -34,13 +34,14 @@ func (p *process) wait(partitions []*partition, timeout time.Duration, try func(
 type waitExpiry waiter
 
 func (e *waitExpiry) Run() {
+	try := e.try
 	(*waiter)(e).cancel()
-	e.try(true)
+	try(true)
 }
 
 func (part *partition) notify() {
 	for _, w := range part.waiters {
-		if !w.posted {
+		if !w.posted && !w.over {
 			w.posted = true
 			w.proc.queue.Post(w)
 		}
@@ -60,9 +61,12 @@ func (w *waiter) cancel() {
 	if w == nil || w.over {
 		return
 	}
-	w.over = true
+	w.over, w.try = true, nil
 	w.deadline.Stop()
 	for _, part := range w.partitions {
-		part.waiters = slices.DeleteFunc(part.waiters, func(other *waiter) bool { return other == w })
+		// Sweeping for each would take time by the square of their number.
+		if part.overWaiters++; 2*part.overWaiters >= len(part.waiters) {
+			part.waiters, part.overWaiters = slices.DeleteFunc(part.waiters, func(other *waiter) bool { return other.over }), 0
+		}
 	}
 }
