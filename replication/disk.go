@@ -50,6 +50,9 @@ func (l *Log) SaveStart() {
 	l.dropBefore(l.start)
 }
 
+// SavedStart is where the log would start after a crash.
+func (l *Log) SavedStart() int64 { return l.disk.start }
+
 // Close is a clean shutdown. Its producer snapshot keeps only the latest batch of each producer.
 func (l *Log) Close() {
 	l.Flush()

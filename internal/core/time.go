@@ -55,6 +55,9 @@ func (c *Cluster) Elapse(d, lived time.Duration) {
 	c.runTo(c.queue.Now() + d)
 	c.clientQueue.AdvanceTo(c.clientQueue.Now() + lived)
 	c.Run()
+	if now := c.clientQueue.Now(); c.trace.Age(now) {
+		c.ledger.Age(now)
+	}
 }
 
 // Skip moves cluster time on by d, running each event at its own time. Timers that punish a real

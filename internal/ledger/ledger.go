@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
@@ -26,6 +27,7 @@ const (
 // Log is a replica's log.
 type Log interface {
 	Start() int64
+	SavedStart() int64
 	End() int64
 	EpochAt(offset int64) int32
 	From(offset int64) []*batch.Batch
@@ -81,7 +83,10 @@ type Ledger struct {
 	retried      []*record
 	// settled holds the findings that nothing later can change.
 	settled []audit.Finding
-	dropped []string
+	// unlisted holds the counts of those that were dropped.
+	unlisted map[audit.Kind]int
+	nextFold time.Duration
+	dropped  []string
 }
 
 // Find returns a partition's account, or nil if nothing has happened to it.
@@ -123,10 +128,8 @@ func (l *Ledger) full(entries int, what string) bool {
 }
 
 func (l *Ledger) settle(found ...audit.Finding) {
-	for _, f := range found {
-		if !l.full(len(l.settled), "later findings about outages, commits, mismatched batches, old epochs and deleted topics, and their counts") {
-			l.settled = append(l.settled, f)
-		}
+	if l.settled = append(l.settled, found...); len(l.settled) > maxEntries {
+		l.keepLatestFindings(maxFindings)
 	}
 }
 
@@ -191,6 +194,11 @@ func continues(a, b audit.Finding) bool {
 func (l *Ledger) summarize(found []audit.Finding) audit.Report {
 	count, listed := map[audit.Kind]int{}, map[audit.Kind]int{}
 	findings, dropped := []audit.Finding{}, slices.Clone(l.dropped)
+	for _, kind := range audit.Kinds() {
+		if count[kind] = l.unlisted[kind]; count[kind] > 0 {
+			dropped = append(dropped, fmt.Sprintf("the oldest findings of the kind %s, but not their count", kind))
+		}
+	}
 	for _, f := range found {
 		count[f.Kind] += f.Count
 		if listed[f.Kind]++; listed[f.Kind] <= maxFindings {

@@ -30,6 +30,7 @@ func (s *soleLog) Hidden() clock.Time              { return 0 }
 func (s *soleLog) Replicas(Key) ([]Replica, int32) { return []Replica{{1, s}}, 1 }
 func (s *soleLog) Setup(Key) (Setup, bool)         { return Setup{Replicas: []int32{1}}, true }
 func (s *soleLog) Start() int64                    { return s.start }
+func (s *soleLog) SavedStart() int64               { return s.start }
 func (s *soleLog) End() int64                      { return s.end }
 
 func (s *soleLog) From(offset int64) []*batch.Batch {

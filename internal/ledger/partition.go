@@ -19,12 +19,14 @@ type Partition struct {
 
 	// branches is the tree of the leader epochs that wrote. Every log is a path from its root, so a
 	// log's last record tells all that it holds, even after compaction or trimming.
-	branches  map[int32]*branch
-	newest    *branch
-	horizon   int32 // the epochs before it are forgotten
-	guard     guard
-	elections []Election
-	removals  []removal
+	branches     map[int32]*branch
+	newest       *branch
+	horizon      int32 // the epochs before it are forgotten
+	guard        guard
+	elections    []Election
+	removals     []removal
+	oldElections oldCount[Election]
+	oldRemovals  oldCount[removal]
 
 	acknowledged   spans[promise]
 	unacknowledged spans[promise]
@@ -47,6 +49,8 @@ type branch struct {
 	parent *branch
 	// deleted is the end of those that retention or a request removed.
 	deleted int64
+	// end is that of all it wrote, and ripe what that was at the last fold.
+	end, ripe int64
 }
 
 // tip is the end of a log, and the branch of its last record.
@@ -69,6 +73,9 @@ func (t tip) reach(epoch int32) int64 {
 	for b, end := range t.path() {
 		if b.epoch == epoch {
 			return end
+		}
+		if b.epoch < epoch {
+			break
 		}
 	}
 	return 0
@@ -118,8 +125,12 @@ func (p *Partition) Appended(log Log, b *batch.Batch) {
 			p.newest = grown
 		}
 	}
-	if p.gone {
-		p.branches[epoch].deleted = b.Last + 1
+	own := p.newest
+	if own.epoch != epoch {
+		own = p.branches[epoch]
+	}
+	if own.end = max(own.end, b.Last+1); p.gone {
+		own.deleted = b.Last + 1
 	}
 }
 
@@ -197,9 +208,11 @@ func (p *Partition) tipAfter(batches []*batch.Batch) tip {
 	return tip{p.branches[last.LeaderEpoch()], last.Last + 1}
 }
 
+const oldHistory = "the oldest elections and truncations, which explain old losses"
+
 func remember[T any](p *Partition, history []T, event T) []T {
 	if len(history) == maxHistory {
-		p.ledger.drop("the oldest elections and truncations, which explain old losses")
+		p.ledger.drop(oldHistory)
 		history = slices.Delete(history, 0, maxHistory/2)
 	}
 	return append(history, event)

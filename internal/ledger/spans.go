@@ -92,6 +92,20 @@ func (s span[T]) precedes(next span[T]) bool {
 	return s.epoch == next.epoch && s.end == next.first && s.about == next.about
 }
 
+// take removes the records that are in another set too, and returns them.
+func (set *spans[T]) take(which spans[struct{}]) (taken spans[T]) {
+	var left spans[T]
+	for _, s := range *set {
+		for _, gap := range which.missing(s.stretch) {
+			taken.add(s.within(s.first, gap.first), s.about)
+			left, s.first = append(left, span[T]{gap, s.about}), gap.end
+		}
+		taken.add(s.stretch, s.about)
+	}
+	*set = left
+	return taken
+}
+
 // blur rewrites what is known about the older half, so that its spans can join.
 func (set *spans[T]) blur(rewrite func(T) T) {
 	old := *set

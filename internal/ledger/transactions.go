@@ -14,6 +14,7 @@ type Transaction struct {
 	producerID int64
 	decision   batch.Outcome
 	marked     bool // every partition has confirmed its marker
+	ripe       bool // it was decided before the last fold
 	shares     []share
 	commits    []commit // until it is decided
 }

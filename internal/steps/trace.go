@@ -45,8 +45,8 @@ func eventStatuses(events []trace.Event) []EventStatus {
 func RecentEvents(c *core.Cluster, most int) string {
 	var text strings.Builder
 	events := c.Trace().Last(most)
-	if dropped := c.Trace().Dropped(); dropped > 0 && most > trace.Capacity {
-		fmt.Fprintf(&text, "(%d earlier events are no longer kept)\n", dropped)
+	if most > c.Trace().Unbroken() {
+		fmt.Fprintf(&text, "(%d earlier events are no longer kept)\n", c.Trace().Dropped())
 	}
 	for _, e := range events {
 		text.WriteString(e.String() + "\n")

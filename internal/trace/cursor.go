@@ -11,7 +11,7 @@ func (l *Log) Read(cursor *Cursor, visit func(*Event)) {
 }
 
 func read(r *ring[Event], next *int, visit func(*Event)) {
-	for *next = max(*next, r.dropped()); *next < r.added; *next++ {
+	for *next = max(*next, r.dropped); *next < r.added; *next++ {
 		visit(r.at(*next))
 	}
 }

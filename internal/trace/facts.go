@@ -26,14 +26,21 @@ func (f *facts[K, V]) set(l *Log, now clock.Time, key K, value V) {
 	if l.EventsOnly {
 		return
 	}
-	place, full := f.recent.push(Capacity)
-	if full {
-		f.retire(*place)
+	if f.recent.size() == Capacity {
+		f.retireOldest()
 	}
-	*place = Fact[K, V]{l.stamp(now), key, value}
+	*f.recent.push() = Fact[K, V]{l.stamp(now), key, value}
 }
 
-func (f *facts[K, V]) retire(old Fact[K, V]) {
+func (f *facts[K, V]) retireUpTo(sequence uint64) {
+	for f.recent.size() > 0 && f.recent.oldest().Sequence <= sequence {
+		f.retireOldest()
+	}
+}
+
+func (f *facts[K, V]) retireOldest() {
+	old := *f.recent.oldest()
+	f.recent.dropOldest()
 	if f.horizon = old.Stamp; f.earlier == nil {
 		f.earlier = map[K]Fact[K, V]{}
 	}
@@ -52,7 +59,7 @@ type Series[K, V comparable] struct {
 }
 
 func (f *facts[K, V]) series() Series[K, V] {
-	all := make([]Fact[K, V], 0, len(f.earlier)+f.recent.size)
+	all := make([]Fact[K, V], 0, len(f.earlier)+f.recent.size())
 	for _, fact := range f.earlier {
 		all = append(all, fact)
 	}

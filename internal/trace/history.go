@@ -71,10 +71,10 @@ type History struct {
 
 // History copies the log, and leaves all slower work to the methods of the copy.
 func (l *Log) History() *History {
-	events := make([]Event, 0, l.traffic.size+l.rest.size)
+	events := make([]Event, 0, l.traffic.size()+l.rest.size())
 	return &History{
 		Logs: l.logs.copy(), Partitions: l.partitions.series(), Brokers: l.brokers.series(), Faults: l.faults.series(), Commits: l.commits.series(),
-		Removed: slices.Clone(l.removed), DroppedTraffic: l.traffic.dropped(), DroppedEvents: l.rest.dropped(),
+		Removed: slices.Clone(l.removed), DroppedTraffic: l.traffic.dropped, DroppedEvents: l.rest.dropped,
 		events: l.rest.appendLast(l.traffic.appendLast(events, Capacity), Capacity),
 	}
 }

@@ -2,12 +2,13 @@ package trace
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/ksim/ksim/internal/clock"
 )
 
-// Capacity is how many events a Log keeps of traffic, and how many of all else.
+// Capacity is the most events that a Log keeps of traffic, and the most of all else.
 const Capacity = 100_000
 
 // Log keeps the latest events, and the changes of state between them. Writes and their answers have
@@ -19,6 +20,7 @@ type Log struct {
 
 	traffic, rest ring[Event]
 	added         uint64
+	ages          ages
 	history
 }
 
@@ -44,8 +46,10 @@ func (l *Log) Add(e Event) {
 	}
 	l.added++
 	e.sequence = l.added
-	place, _ := events.push(Capacity)
-	*place = e
+	if events.size() == Capacity {
+		events.dropOldest()
+	}
+	*events.push() = e
 }
 
 // Last returns up to n of the latest events, oldest first.
@@ -63,4 +67,15 @@ func sortEvents(events []Event) {
 func (l *Log) All() []Event { return l.Last(2 * Capacity) }
 
 // Dropped counts the events that are no longer kept.
-func (l *Log) Dropped() int { return l.traffic.dropped() + l.rest.dropped() }
+func (l *Log) Dropped() int { return l.traffic.dropped + l.rest.dropped }
+
+// Unbroken is how many of the latest events are sure to have no dropped one among them.
+func (l *Log) Unbroken() int {
+	n := math.MaxInt
+	for _, events := range []*ring[Event]{&l.traffic, &l.rest} {
+		if events.dropped > 0 {
+			n = min(n, events.size())
+		}
+	}
+	return n
+}

@@ -12,6 +12,9 @@ import (
 // or five, so they reach about as far back as the traffic does.
 const LogCapacity = 250_000
 
+// keptRuns is how many epochs a replica's past has before deleted ones go. A crash can bring records back.
+const keptRuns = 32
+
 // ReplicaID is a replica in a Log. The zero ReplicaID is none.
 type ReplicaID int32
 
@@ -102,19 +105,29 @@ func (l *Log) SetMarks(now clock.Time, id ReplicaID, m Marks) {
 		return
 	}
 	logs.latest[id-1] = m
-	place, full := logs.changes.push(LogCapacity)
-	if full {
-		logs.retire(place)
+	if logs.changes.size() == LogCapacity {
+		logs.retireOldest()
 	}
-	*place = LogChange{l.stamp(now), m, id}
+	*logs.changes.push() = LogChange{l.stamp(now), m, id}
 }
 
-func (logs *replicaLogs) retire(old *LogChange) {
+func (logs *replicaLogs) retireUpTo(sequence uint64) {
+	for logs.changes.size() > 0 && logs.changes.oldest().Sequence <= sequence {
+		logs.retireOldest()
+	}
+}
+
+func (logs *replicaLogs) retireOldest() {
+	old := logs.changes.oldest()
 	r := &logs.replicas[old.Replica-1]
 	r.Apply(old.Marks)
+	for len(r.Runs) > keptRuns && r.Runs[1].From <= r.Start {
+		r.Runs = r.Runs[1:]
+	}
 	if r.Since, logs.horizon = old.Stamp, old.Stamp; old.Gone {
 		logs.free = append(logs.free, old.Replica)
 	}
+	logs.changes.dropOldest()
 }
 
 // Logs is the history of the replicas. It is complete from its Horizon on.
@@ -130,7 +143,7 @@ func (logs *replicaLogs) copy() Logs {
 	for i := range replicas {
 		replicas[i].Runs = slices.Clone(replicas[i].Runs)
 	}
-	return Logs{replicas, logs.changes.appendLast(make([]LogChange, 0, logs.changes.size), LogCapacity), logs.horizon}
+	return Logs{replicas, logs.changes.appendLast(make([]LogChange, 0, logs.changes.size()), LogCapacity), logs.horizon}
 }
 
 // Replay visits the changes that lead from empty logs to the present ones, oldest first. Up to the
