@@ -60,7 +60,7 @@ var recovered = func() (steps []string) {
 // torment does one fault after another until the time is up, and leaves the cluster whole.
 func torment(ctx context.Context, cluster *remote, o options) (done int, err error) {
 	random := rand.New(rand.NewPCG(o.seed, 0))
-	for end := time.Now().Add(o.duration); done < len(opening) || time.Now().Before(end); done++ {
+	for end := time.Now().Add(o.warmUp + o.duration); done < len(opening) || time.Now().Before(end); done++ {
 		fault := faults[random.IntN(len(faults))]
 		if done < len(opening) {
 			fault = opening[done]

@@ -19,9 +19,10 @@ import (
 )
 
 type options struct {
-	duration time.Duration
-	rate     int
-	seed     uint64
+	// The faults go on for warmUp, and then for duration while memory is sampled.
+	warmUp, duration time.Duration
+	rate             int
+	seed             uint64
 	// role is what the cluster's process finds in roleVariable.
 	role    string
 	profile string
@@ -35,13 +36,14 @@ func main() {
 		return
 	}
 	o := options{role: "cluster", log: os.Stdout}
-	flag.DurationVar(&o.duration, "duration", 30*time.Minute, "how long the faults go on, after the warm-up")
+	flag.DurationVar(&o.duration, "duration", 30*time.Minute, "how long memory is watched under faults")
+	flag.DurationVar(&o.warmUp, "warm-up", 4*time.Minute, "how long the faults go on before that, for the trace and the audit to reach their bounds")
 	flag.IntVar(&o.rate, "rate", 600, "records of 1 KB a second, from all producers together")
 	flag.Uint64Var(&o.seed, "seed", 1, "seed of the order, targets and lengths of the faults")
 	flag.StringVar(&o.profile, "heap-profile", "", "write the cluster's heap profiles to `PREFIX`.first and PREFIX.last")
 	flag.Parse()
-	if o.duration < time.Second || o.rate < 1 || flag.NArg() > 0 {
-		log.Fatal("soak takes a -duration of at least 1s, a -rate of at least 1, and no arguments")
+	if o.duration < time.Second || o.warmUp < 0 || o.rate < 1 || flag.NArg() > 0 {
+		log.Fatal("soak takes a -duration of at least 1s, a -warm-up that is not negative, a -rate of at least 1, and no arguments")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	checks, err := soak(ctx, o)

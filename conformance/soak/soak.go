@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// warmUpRecords from each producer, at full speed, fill the logs up to their retention.
-	warmUpRecords = retained * partitions / recordBytes / producers * 5 / 4
+	// fillRecords from each producer, at full speed, fill the logs up to their retention.
+	fillRecords = retained * partitions / recordBytes / producers * 5 / 4
 	// maxBacklog is how far a producer may be ahead of a reader, so that retention overtakes none.
 	maxBacklog = 600
-	// patience bounds the warm-up, and the clients' last work on a cluster that is whole again.
+	// patience bounds the filling of the logs, and the clients' last work on a cluster that is whole again.
 	patience = 2 * time.Minute
 	samples  = 30
 )
@@ -42,7 +42,7 @@ func soak(ctx context.Context, o options) (checks []check, err error) {
 	}
 	r := &run{options: o, cluster: cluster, table: table{rows: map[string]string{}}}
 	ctx, r.fail = context.WithCancelCause(ctx)
-	defer time.AfterFunc(o.duration+2*patience, func() { r.fail(errors.New("the clients did not finish")) }).Stop()
+	defer time.AfterFunc(o.warmUp+o.duration+2*patience, func() { r.fail(errors.New("the clients did not finish")) }).Stop()
 	if checks, err = r.phases(ctx); err != nil {
 		status, _ := cluster.call(context.Background(), http.MethodPost, "/steps", "status\ntrace last=40")
 		err = fmt.Errorf("%w\n%s", errors.Join(context.Cause(ctx), err), status)
@@ -56,8 +56,8 @@ func soak(ctx context.Context, o options) (checks []check, err error) {
 
 func (r *run) phases(ctx context.Context) ([]check, error) {
 	r.startClients(ctx)
-	if err := await(ctx, r.warm); err != nil {
-		return nil, fmt.Errorf("warming up: %w", err)
+	if err := await(ctx, r.filled); err != nil {
+		return nil, fmt.Errorf("filling the logs: %w", err)
 	}
 	usages, err := r.underFaults(ctx)
 	if err != nil {
@@ -114,7 +114,7 @@ func (r *run) startClients(ctx context.Context) {
 func (r *run) pace(ctx context.Context, producer int, interval time.Duration) func() (batch, bool) {
 	due := time.Tick(interval)
 	return func() (batch, bool) {
-		if sent, _ := r.book.progress(producer); sent >= warmUpRecords {
+		if sent, _ := r.book.progress(producer); sent >= fillRecords {
 			<-due
 		}
 		moment, cancel := context.WithTimeout(ctx, time.Second)
@@ -127,20 +127,17 @@ func (r *run) pace(ctx context.Context, producer int, interval time.Duration) fu
 	}
 }
 
-func (r *run) warm() bool {
+func (r *run) filled() bool {
 	for producer := range producers {
-		if sent, _ := r.book.progress(producer); sent < warmUpRecords {
+		if sent, _ := r.book.progress(producer); sent < fillRecords {
 			return false
 		}
 	}
 	return true
 }
 
-// underFaults samples the cluster's memory while the faults go on.
+// underFaults samples the cluster's memory while the faults go on, after the warm-up.
 func (r *run) underFaults(ctx context.Context) (usages []usage, err error) {
-	if err := r.cluster.saveHeap(ctx, r.profile, ".first"); err != nil {
-		return nil, err
-	}
 	var tormenting sync.WaitGroup
 	r.start(&tormenting, "faults", func() error {
 		done, err := torment(ctx, r.cluster, r.options)
@@ -148,6 +145,13 @@ func (r *run) underFaults(ctx context.Context) (usages []usage, err error) {
 		return err
 	})
 	defer tormenting.Wait()
+	select {
+	case <-time.After(r.warmUp):
+	case <-ctx.Done():
+	}
+	if err := r.cluster.saveHeap(ctx, r.profile, ".first"); err != nil {
+		return nil, err
+	}
 	began, due := time.Now(), time.Tick(r.duration/samples)
 	for range samples {
 		select {

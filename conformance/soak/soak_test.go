@@ -96,11 +96,17 @@ func TestOnlyATimeoutExcusesADifference(t *testing.T) {
 	}
 }
 
-// No defect outside ksim can make its history grow.
-func TestHistoryPastItsCeilingFails(t *testing.T) {
-	for _, c := range flat([]usage{{}, {History: historyCeiling + 1}}) {
-		if c.ok != (c.name != "history") {
-			t.Error(c)
+func TestMemoryMayComeAndGoButNotGrow(t *testing.T) {
+	for want, mebibytes := range map[string][]int{
+		"":       {20, 19, 20, 30, 30, 30, 22, 40, 21},
+		"memory": {20, 40, 20, 20, 20, 20, 23, 19, 23},
+	} {
+		var usages []usage
+		for _, n := range mebibytes {
+			usages = append(usages, usage{Memory: n << 20})
+		}
+		if got := strings.Join(failed(flat(usages)), " "); got != want {
+			t.Errorf("with %v MiB, %q failed, want %q", mebibytes, got, want)
 		}
 	}
 }
