@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -106,6 +107,9 @@ func (f folding) closed(p *Partition, epoch int32) []stretch {
 	}
 	r := f.of(p).reach(epoch)
 	held := max(r.kept, r.shared)
+	if p.gone { // a stale leader's next write would excuse what is missing
+		held = math.MaxInt64
+	}
 	if held == r.deleted {
 		return f.pins(p).missing(stretch{epoch, 0, b.ripe})
 	}
@@ -116,7 +120,7 @@ func (f folding) closed(p *Partition, epoch int32) []stretch {
 func (f folding) isClosed(at place) bool {
 	b := at.branches[at.epoch]
 	onDisk := func(h holder) bool { return at.within(h.log.SavedStart(), h.reach(at.epoch)).size() > 0 }
-	return b != nil && at.end <= b.ripe && !slices.ContainsFunc(f.of(at.Partition).holders, onDisk) &&
+	return b != nil && at.end <= b.ripe && (!at.gone || at.end <= b.deleted) && !slices.ContainsFunc(f.of(at.Partition).holders, onDisk) &&
 		slices.Equal(f.pins(at.Partition).missing(at.stretch), []stretch{at.stretch})
 }
 
