@@ -117,7 +117,8 @@ func (t *Transaction) effect(v *view, s share) (outcome batch.Outcome, why strin
 	if gone := v.compacted.missing(v.missing(s.stretch)); len(gone) > 0 {
 		return batch.Aborted, "is gone: " + v.fateOf(v.split(gone[0])[0]).cause()
 	}
-	if v.log != nil && s.end > v.log.Start() {
+	// A log that was cut back has other records, or none, at the offsets of deleted ones.
+	if v.log != nil && s.end > v.log.Start() && s.first < v.tipOf(v.log).reach(s.epoch) {
 		outcome = v.log.Outcome(t.producerID, s.first)
 	}
 	if outcome == batch.Open && t.marked {
