@@ -1,6 +1,10 @@
 package core
 
-import "github.com/ksim/ksim/internal/metadata"
+import (
+	"time"
+
+	"github.com/ksim/ksim/internal/metadata"
+)
 
 // Coordinates reports whether the broker that the controller has chosen for a group knows so, and has loaded.
 func (c *Cluster) Coordinates(group string) bool {
@@ -11,3 +15,6 @@ func (c *Cluster) Coordinates(group string) bool {
 	h := part.groupHost()
 	return h != nil && h.loading == nil && part.state.LeaderEpoch == state.LeaderEpoch
 }
+
+// FoldAudit does what the given minute of a long run does to the audit.
+func (c *Cluster) FoldAudit(minute int) { c.ledger.Age(time.Duration(minute) * time.Minute) }

@@ -1,4 +1,4 @@
-package ledger_test
+package audit_test
 
 import (
 	"context"
