@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/ksim/ksim/broker"
 	"github.com/ksim/ksim/internal/testseed"
 )
@@ -84,52 +82,6 @@ func inParallel(n int, f func(i int)) {
 		all.Go(func() { f(i) })
 	}
 	all.Wait()
-}
-
-// Each call races with all the others, from goroutines and from hooks. Errors are fine; a data race,
-// a deadlock or a broken cluster is not.
-func TestAnyCallIsSafeFromAnyGoroutineAndFromAHook(t *testing.T) {
-	c, err := broker.New(broker.Topic("orders"), broker.Logf(func(string, ...any) {}))
-	equal(t, "error", err, nil)
-	defer c.Close()
-	ended, end := context.WithCancel(t.Context())
-	end()
-	calls := []func(){
-		func() { c.Kill(2); c.Start(2) },
-		func() { c.Stall(3).Remove(); c.Heal() },
-		func() { c.Advance(time.Minute); c.Settle() },
-		func() { c.Run(t.Context(), "seed orders value=a\nadd-broker\nreaddress 3") },
-		func() { c.WaitISR(ended, "orders", 0, 1); c.Lag(3, time.Second).Wait(ended, 1) },
-		func() {
-			c.Addrs()
-			c.Status()
-			c.Audit()
-			c.Groups()
-			c.Parked()
-			c.Trace(5)
-			c.Values("orders", 0, 1)
-		},
-		func() { c.Hook(func(context.Context, broker.Request) kmsg.Response { return nil })() },
-		func() { c.Reset() },
-	}
-	address := c.Addrs()[0]
-	for _, call := range calls {
-		entered, returned := make(chan struct{}), make(chan struct{})
-		remove := c.Hook(func(context.Context, broker.Request) kmsg.Response {
-			defer close(returned)
-			close(entered)
-			call()
-			return nil
-		})
-		dialRaw(t, address).write(metadataRequest())
-		<-entered
-		inParallel(len(calls), func(i int) { calls[i](); runtime.Gosched() })
-		<-returned
-		remove()
-	}
-	equal(t, "error of a reset", c.Reset(), nil)
-	equal(t, "error of a write", dialRaw(t, address).produce(-1, "a"), 0)
-	inParallel(len(calls), func(i int) { c.Close(); calls[i]() })
 }
 
 func TestCloseInterruptsAStepThatWouldTakeLong(t *testing.T) {

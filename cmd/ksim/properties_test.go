@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/standalone"
 )
@@ -32,10 +33,19 @@ func TestBadPropertiesNameLineAndCause(t *testing.T) {
 		"# Z\xfcrich\nbroker.rack=z\xfcrich": ":2: the value of broker.rack is not UTF-8",
 		"num.partitions=1\nnum.partitions=x": `:2: invalid value "x"`,
 		"\nservices:\n  kafka:":              `:2: unknown broker setting "services"`,
+		`log.dirs=C:\users\kafka`:            "write a Windows path with /",
 		"num.partitions=3 # three per topic": `:1: invalid value "3 # three per topic"`,
 	} {
 		if _, _, err := standalone.LoadProperties(tempFile(t, "p", content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v", content, err)
+		}
+	}
+}
+
+func TestOnlyAReplicaSelectorThatKsimLacksHasNoEffect(t *testing.T) {
+	for class, want := range map[string]int{"com.example.Mine": 1, config.RackAwareSelector: 0} {
+		if _, idle, err := standalone.LoadProperties(tempFile(t, "p", "replica.selector.class="+class)); err != nil || len(idle) != want {
+			t.Errorf("%s gives %v, %v", class, idle, err)
 		}
 	}
 }

@@ -115,3 +115,11 @@ func HasEffect(name string) bool {
 		return slices.Contains(strings.Fields(s.Inherits), name) && slices.Contains(effective, s.Name)
 	})
 }
+
+// RackAwareSelector is the one replica.selector.class that ksim can stand in for.
+const RackAwareSelector = "org.apache.kafka.common.replica.RackAwareReplicaSelector"
+
+// IsOtherSelector reports a setting that names a plug-in in its place, which ksim cannot run.
+func IsOtherSelector(name, value string) bool {
+	return name == "replica.selector.class" && strings.TrimSpace(value) != RackAwareSelector
+}

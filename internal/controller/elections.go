@@ -58,9 +58,6 @@ func (c *Controller) ElectUnclean(topic string, index int32) *code.Error {
 	if leader := t.current().Leader; leader != metadata.NoBroker {
 		return code.Errorf(code.ElectionNotNeeded, "broker %d leads %s/%d", leader, topic, index)
 	}
-	if err := c.checkPaddedMinISR(t.topic); err != nil {
-		return err
-	}
 	defer c.commit()
 	t.rules.Unclean = true
 	if c.decide(t, *t.current(), electionAsked).Leader == metadata.NoBroker {
@@ -79,8 +76,6 @@ func (c *Controller) Elect(topic string, index, id int32, unclean bool) *code.Er
 	switch {
 	case want.Leader == id:
 		return code.Errorf(code.ElectionNotNeeded, "broker %d leads %s/%d", id, topic, index)
-	case c.checkPaddedMinISR(t.topic) != nil:
-		return c.checkPaddedMinISR(t.topic)
 	case !slices.Contains(want.Replicas, id):
 		return code.Errorf(code.PreferredLeaderNotAvailable, "broker %d is no replica of %s/%d; its replicas are %s", id, topic, index, trace.IDs(want.Replicas))
 	case !c.image.CanServe(id):

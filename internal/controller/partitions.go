@@ -19,10 +19,10 @@ type target struct {
 
 func (t target) current() *metadata.Partition { return t.topic.Partitions[t.index] }
 
-// checkPaddedMinISR fails as Kafka's controller does on a min.insync.replicas with spaces around it, which it has accepted.
-func (c *Controller) checkPaddedMinISR(topic *metadata.Topic) *code.Error {
+// CheckPaddedMinISR fails as Kafka's controller does on a min.insync.replicas with spaces around it, which it has accepted.
+func (c *Controller) CheckPaddedMinISR(topic *metadata.Topic) *code.Error {
 	if value := topic.Config[minISRSetting]; value != strings.TrimSpace(value) && !c.TrimsMinISR {
-		return &code.Error{Code: code.UnknownServerError}
+		return code.Errorf(code.UnknownServerError, "the min.insync.replicas of %s is %q, and Kafka's controller fails on the spaces in it", topic.Name, value)
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ func (c *Controller) Reassign(topic string, index int32, replicas []int32, keepF
 	if factor := len(want.Replicas) - len(want.Removing); keepFactor && len(replicas) != factor {
 		return code.Errorf(code.InvalidReplicationFactor, "the request forbids a change of replication factor, and %s/%d would go from %d to %d", topic, index, factor, len(replicas))
 	}
-	if err := c.checkPaddedMinISR(t.topic); err != nil {
+	if err := c.CheckPaddedMinISR(t.topic); err != nil {
 		return err
 	}
 	want.Adding = isr.Without(replicas, original...)
@@ -52,7 +52,7 @@ func (c *Controller) CancelReassignment(topic string, index int32) *code.Error {
 			want.ISR = want.Replicas[:1:1]
 		}
 	}
-	if err := c.checkPaddedMinISR(t.topic); err != nil {
+	if err := c.CheckPaddedMinISR(t.topic); err != nil {
 		return err
 	}
 	c.decide(t, want, "the reassignment is cancelled")

@@ -92,6 +92,11 @@ func (p *process) deleteACLs(r *Request, req *kmsg.DeleteACLsRequest) {
 	p.forward(func(c *controller.Controller) {
 		for i, f := range filters {
 			resp.Results[i].MatchingACLs = matchingACLs(c.Image().ACLs, f)
+			for _, m := range resp.Results[i].MatchingACLs {
+				if !r.affords(1, len(m.ResourceName)+len(m.Principal)+len(m.Host)) {
+					return
+				}
+			}
 			if err := f.Check(); err != nil {
 				resp.Results[i].ErrorCode, resp.Results[i].ErrorMessage = code.InvalidRequest, new(err.Error())
 			}

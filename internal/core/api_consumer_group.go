@@ -63,7 +63,9 @@ func (p *process) consumerGroupDescribe(r *Request, req *kmsg.ConsumerGroupDescr
 		} else if req.IncludeAuthorizedOperations {
 			d.AuthorizedOperations = allGroupOperations
 		}
-		resp.Groups = append(resp.Groups, d)
+		if resp.Groups = append(resp.Groups, d); !r.affordsConsumers(d.Members) {
+			return
+		}
 	}
 	r.answer(resp)
 }

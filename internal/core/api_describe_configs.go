@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -17,9 +16,6 @@ func init() { serve(kmsg.DescribeConfigs, 1, 4, (*process).describeConfigs) }
 
 type describedSetting = kmsg.DescribeConfigsResponseResourceConfig
 
-// maxDescribedSettings limits one answer, which is built under the cluster's lock.
-const maxDescribedSettings = 1_000_000
-
 func (p *process) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) {
 	type key struct {
 		kind kmsg.ConfigResourceType
@@ -30,7 +26,7 @@ func (p *process) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) 
 		err      *code.Error
 	}
 	// Each resource is described once, so that a request that repeats one is refused before it is copied.
-	described, total := map[key]description{}, 0
+	described := map[key]description{}
 	for _, resource := range req.Resources {
 		k := key{resource.ResourceType, resource.ResourceName}
 		if !slices.Contains(resourceKinds, k.kind) {
@@ -42,8 +38,7 @@ func (p *process) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) 
 			d.settings, d.err = p.describeResource(k.kind, k.name)
 			described[k] = d
 		}
-		if total += len(d.settings); total > maxDescribedSettings {
-			r.reject(fmt.Sprintf("its DescribeConfigs names resources that have more than %d settings in all", maxDescribedSettings))
+		if !r.affords(len(d.settings), 0) {
 			return
 		}
 	}

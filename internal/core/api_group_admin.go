@@ -38,7 +38,9 @@ func (p *process) describeGroups(r *Request, req *kmsg.DescribeGroupsRequest) {
 		if req.IncludeAuthorizedOperations && d.ErrorCode == code.None {
 			d.AuthorizedOperations = allGroupOperations
 		}
-		resp.Groups = append(resp.Groups, d)
+		if resp.Groups = append(resp.Groups, d); !r.affordsMembers(d.Members) {
+			return
+		}
 	}
 	for i := 0; i < len(resp.Groups) && len(failed) > 0; i++ { // a failure is that of all groups on its partition
 		if c, _ := p.groupCoordinator(req.Groups[i]); failed[c] {

@@ -40,7 +40,9 @@ func (p *process) offsetFetch(r *Request, req *kmsg.OffsetFetchRequest) {
 				unstable := func(p groups.Partition) bool { return req.RequireStable && c.Pending(g.Group, p) }
 				answer.Topics = p.readOffsets(offsets, unstable, g.Topics, req.Version >= offsetsByTopicID)
 			}
-			c.FetchOffsets(g.Group, req.RequireStable, read, done)
+			if c.FetchOffsets(g.Group, req.RequireStable, read, done); !r.affordsOffsets(answer.Topics) {
+				return
+			}
 		}
 	}
 }

@@ -21,7 +21,13 @@ func init() {
 func (p *process) describeTransactions(r *Request, req *kmsg.DescribeTransactionsRequest) {
 	resp := kmsg.NewPtrDescribeTransactionsResponse()
 	for _, id := range req.TransactionalIDs {
-		resp.TransactionStates = append(resp.TransactionStates, p.describeTransaction(id))
+		d := p.describeTransaction(id)
+		for _, t := range d.Topics {
+			if !r.affords(1+len(t.Partitions), len(t.Topic)) {
+				return
+			}
+		}
+		resp.TransactionStates = append(resp.TransactionStates, d)
 	}
 	r.answer(resp)
 }
@@ -103,7 +109,10 @@ func (p *process) describeProducers(r *Request, req *kmsg.DescribeProducersReque
 	for _, t := range req.Topics {
 		topic := kmsg.DescribeProducersResponseTopic{Topic: t.Topic}
 		for _, index := range t.Partitions {
-			topic.Partitions = append(topic.Partitions, p.producersOf(t.Topic, index))
+			result := p.producersOf(t.Topic, index)
+			if topic.Partitions = append(topic.Partitions, result); !r.affords(len(result.ActiveProducers), 0) {
+				return
+			}
 		}
 		resp.Topics = append(resp.Topics, topic)
 	}

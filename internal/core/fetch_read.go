@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/replication"
 )
@@ -140,7 +141,7 @@ func (f *fetching) locate(rd *read) (refusal int16) {
 // preferredReplica picks the most advanced in-sync follower in the client's rack, unless the leader is there.
 func (f *fetching) preferredReplica(rd *read) int32 {
 	p, leader := f.proc, rd.part.leader
-	if f.body.Rack == "" || f.replica >= 0 || leader == nil || p.setting("replica.selector.class") != "org.apache.kafka.common.replica.RackAwareReplicaSelector" {
+	if f.body.Rack == "" || f.replica >= 0 || leader == nil || p.setting("replica.selector.class") != config.RackAwareSelector {
 		return metadata.NoBroker
 	}
 	inRack := func(id int32) bool {

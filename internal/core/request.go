@@ -28,6 +28,7 @@ type Request struct {
 	inbound, outbound envelope
 	waiter            *waiter
 	reply             Reply
+	answerBytes       int // see affords
 	// onDelivered, if set, runs when the reply reaches the client.
 	onDelivered func()
 	// detours are what injected faults do to the reply, last first. Each calls sendReply to pass it on.

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"net"
 	"runtime"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -76,6 +78,37 @@ func TestClientThatNeverReadsIsNoLongerRead(t *testing.T) {
 		frame := framed(askMetadata())
 		equal(t, "bytes taken", r.dial().flood(frame), len(frame))
 		r.dial().wantServed()
+	})
+}
+
+func TestClientThatNeverReadsGetsFewRepliesBuilt(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		r.run("inject metadata delay=1ms name=seen")
+		r.dial().send(bytes.Repeat(framed(askMetadata()), 100))
+		r.run("advance 1s")
+		synctest.Wait()
+		r.run("advance 1s\nexpect fault seen hits=8")
+	})
+}
+
+// failingListener fails as one does in a process without free descriptors, until it is closed.
+type failingListener struct {
+	net.Listener
+	failures int
+}
+
+func (l *failingListener) Accept() (net.Conn, error) {
+	if l.failures--; l.failures < 0 {
+		return nil, net.ErrClosed
+	}
+	return nil, syscall.EMFILE
+}
+
+func TestFailureToAcceptIsToldOnce(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *rig) {
+		(&port{server: r.Server, broker: 2}).acceptAll(&failingListener{failures: 3})
+		r.wantNotice("broker 2 cannot take connections: " + syscall.EMFILE.Error())
+		equal(t, "notices", strings.Count(r.told(), "ulimit -n"), 1)
 	})
 }
 

@@ -13,6 +13,8 @@ const (
 	maxUnansweredBytes = 8 << 20
 	maxAwaitedReplies  = 256
 	requestOverhead    = 512 // bytes that each request is counted for, beyond its frame
+	// queryWeight is how many replies one counts for unless it is to a write, as it can be far larger than its request.
+	queryWeight = 32
 )
 
 // debt is a request whose reply has yet to be written.
@@ -20,6 +22,7 @@ type debt struct {
 	header
 	// silent is acks=0: the reply only says that the broker is done with the request.
 	silent      bool
+	write       bool
 	reply       core.Reply
 	ready, paid bool
 }
@@ -57,7 +60,10 @@ func (o *outbox) add(d *debt) {
 
 func (o *outbox) count(d *debt, sign int) {
 	o.bytes += sign * (d.size + requestOverhead)
-	if !d.silent {
+	switch {
+	case !d.write:
+		o.awaited += sign * queryWeight
+	case !d.silent:
 		o.awaited += sign
 	}
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"strconv"
 	"time"
@@ -59,12 +60,17 @@ func (p *port) attend() {
 
 func (p *port) acceptAll(listener net.Listener) {
 	s := p.server
+	told := false
 	for {
 		socket, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
 		if err != nil {
+			if !told {
+				told = true
+				s.tell([]string{fmt.Sprintf("broker %d cannot take connections: %v; they wait until others close, and ulimit -n allows more", p.broker, err)}, nil)
+			}
 			time.Sleep(acceptRetry)
 			continue
 		}

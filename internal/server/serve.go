@@ -74,10 +74,10 @@ func isSilent(body kmsg.Request) bool {
 // the broker's backlog. It returns nil if the connection has ended. For a SASL request, decide gives
 // the broker's answer; it is not called if a hook answers.
 func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) *debt {
-	if body.Key() == kmsg.Produce.Int16() {
+	d := &debt{header: h, write: body.Key() == kmsg.Produce.Int16(), silent: isSilent(body)}
+	if d.write {
 		c.produces.Store(true)
 	}
-	d := &debt{header: h, silent: isSilent(body)}
 	answer, ok := c.runHooks(body)
 	if !ok {
 		return nil

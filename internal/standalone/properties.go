@@ -32,6 +32,9 @@ var keyPattern = regexp.MustCompile(`^(port|acks|retries|[\w-]+(\.[\w-]+)+)$`)
 
 func parseProperties(path, text string) (values config.Values, idle []string, err error) {
 	file, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(text))
+	if err != nil && strings.Contains(err.Error(), "unicode") {
+		err = fmt.Errorf(`%w; \u starts an escape, so write a Windows path with / or \\`, err)
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -43,7 +46,7 @@ func parseProperties(path, text string) (values config.Values, idle []string, er
 	for _, key := range file.Keys() {
 		value, _ := file.Get(key)
 		setting := config.Brokers.Find(key)
-		if setting == nil && (config.Topics.Find(key) != nil || keyPattern.MatchString(key) && !suggest.IsSlip(key, known)) || setting != nil && !config.HasEffect(key) {
+		if setting == nil && (config.Topics.Find(key) != nil || keyPattern.MatchString(key) && !suggest.IsSlip(key, known)) || setting != nil && (!config.HasEffect(key) || config.IsOtherSelector(key, value)) {
 			idle = append(idle, key)
 			continue
 		}
