@@ -3,6 +3,7 @@ package replication
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
@@ -18,19 +19,29 @@ type segment struct {
 	// first is the timestamp of its first batch, and latest the highest of all.
 	first, latest     int64
 	created, modified int64
+	// index holds the last offsets of the batches that Kafka's sparse index would list, and unindexed the
+	// bytes since the start of the latest.
+	index     []int64
+	unindexed int
 }
+
+// indexInterval is the default of index.interval.bytes.
+const indexInterval = 4096
 
 func (s *segment) add(b *batch.Batch) {
 	timestamp := clusterTimestamp(b)
 	if s.size == 0 {
 		s.first = timestamp
 	}
-	s.size, s.latest = s.size+int64(len(b.Bytes)), max(s.latest, timestamp)
+	if s.unindexed > indexInterval {
+		s.index, s.unindexed = append(s.index, b.Last), 0
+	}
+	s.size, s.unindexed, s.latest = s.size+int64(len(b.Bytes)), s.unindexed+len(b.Bytes), max(s.latest, timestamp)
 }
 
 // refill describes the segment anew after batches were taken out of it.
 func (s *segment) refill(batches []*batch.Batch) {
-	s.size, s.first, s.latest = 0, noTimestamp, noTimestamp
+	s.size, s.first, s.latest, s.index, s.unindexed = 0, noTimestamp, noTimestamp, nil, 0
 	for _, b := range batches {
 		s.add(b)
 	}
@@ -66,6 +77,17 @@ func (l *Log) segmentEnd(i int) int64 {
 		return l.segments[i+1].base
 	}
 	return l.end
+}
+
+// NextIndexed returns the first offset from some offset on that the index of a batch's segment lists, or
+// else the end of that segment.
+func (l *Log) NextIndexed(b *batch.Batch, from int64) int64 {
+	i := sort.Search(len(l.segments), func(i int) bool { return l.segmentEnd(i) > b.Last })
+	index := l.segments[i].index
+	if at, _ := slices.BinarySearch(index, from); at < len(index) {
+		return index[at]
+	}
+	return l.segmentEnd(i)
 }
 
 // IsBlank reports whether the log has nothing for retention or compaction to look at.

@@ -76,7 +76,7 @@ func (l *Leader) checkFirstSequence(b *batch.Batch) *code.Error {
 	}
 	first := permit.lowestSequence
 	if p := l.log.producers.byID[b.ProducerID()]; permit.ownEpoch && !l.AnyFirstSequence && (p == nil || len(p.recent) == 0) {
-		first = 0
+		first = min(first, 0)
 	}
 	if b.FirstSequence() > first {
 		return code.Errorf(code.OutOfOrderSequenceNumber, "producer %d begins a transaction with sequence %d before %d is stored", b.ProducerID(), b.FirstSequence(), first)

@@ -175,6 +175,19 @@ func init() {
 		do(s, 1, at(7, inSession(id, 1, t.fetch(0))))
 		do(s, 1, inSession(id, 2, t.fetchAll()))
 	})
+	add("found/refused-sequence-spoils-the-permit", func(s *session) {
+		t, p := s.topic(), s.transactional("x")
+		do(s, 1, at(12, p.write(t, -1, "a")))
+		do(s, 1, at(12, p.write(t, 0, "b")))
+	})
+	add("found/aborted-up-to-the-next-index-entry", func(s *session) {
+		t, p := s.topic(), s.transactional("x")
+		for sequence, value := range []string{"a", strings.Repeat("x", 5000), "b"} {
+			s.open(p, t, int32(sequence), value)
+			s.finish(p, p.end(abort))
+		}
+		do(s, 1, with(t.fetchCommitted(0), func(r *kmsg.FetchRequest) { r.MaxBytes = 1 }))
+	})
 	add("found/deleted-into-an-open-transaction", func(s *session) {
 		t, p := s.topic(), s.transactional("x")
 		s.open(p, t, 0, "a", "b")

@@ -113,8 +113,12 @@ func FuzzBatch(f *testing.F) {
 		if len(stored) != int(in.Batch.Count()) {
 			t.Fatalf("%d records, of %d declared", len(stored), in.Batch.Count())
 		}
-		if err := in.Batch.Recompress(Snappy); err != nil {
-			t.Fatal(err)
+		// Like Kafka, it stores these only in the codec in which they came.
+		odd := in.Batch.ProducerID() != -1 && in.Batch.ProducerEpoch() == -1 || slices.ContainsFunc(stored, func(r Record) bool { return r.Timestamp < -1 })
+		if err := in.Batch.Recompress(Snappy); (err != nil) != odd {
+			t.Fatalf("recompressing gives %v", err)
+		} else if odd {
+			return
 		}
 		old := InspectMessageSet(in.Batch.AppendMessageSet(nil, 1))
 		if old.Framing != nil || old.Content != nil {

@@ -67,7 +67,7 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 	case size == 0 && budget > 0: // the first batch does not fit
 		result.AbortedTransactions = nil
 	default:
-		rd.listAborted(size)
+		rd.listAborted()
 	}
 	// A reader beyond the limit is not kept waiting, unless it is inside the batch that starts there.
 	return at.Offset > limit && (len(rest) == 0 || rest[0].Base > limit)
@@ -94,16 +94,19 @@ func (rd *read) countWaiting(limit int64, enough int) {
 	}
 }
 
-// listAborted looks as far past what was read as Kafka's sparse offset index may, so a client also
-// hears of transactions that begin after its last batch.
-func (rd *read) listAborted(size int) {
-	const indexInterval = 4096
+// listAborted looks past what was read up to the next entry of Kafka's sparse offset index, so a client
+// also hears of transactions that begin after its last batch.
+func (rd *read) listAborted() {
 	log, first := rd.part.log, rd.wanted.at.Offset
-	covered, _ := log.Read(first, log.End(), size+indexInterval, true)
-	if len(covered) == 0 {
+	batches, touched := log.From(first), len(rd.records.Batches)+min(len(rd.records.Tail), 1)
+	if len(batches) == 0 {
 		return
 	}
-	for _, t := range log.AbortedIn(first, covered[len(covered)-1].Last+1) {
+	last, next := batches[0], first
+	if touched > 0 {
+		last, next = batches[touched-1], batches[touched-1].Last+1
+	}
+	for _, t := range log.AbortedIn(first, log.NextIndexed(last, next)) {
 		rd.result.AbortedTransactions = append(rd.result.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: t.ProducerID, FirstOffset: t.First})
 	}
 }
