@@ -144,6 +144,17 @@ func init() {
 		s.fill(t, records("b"))
 		held.Wait()
 	})
+	add("found/new-epoch-leaves-a-fetch-parked", func(s *session) {
+		t := s.placedTopic("t", [][]int32{{1, 2}})
+		request := t.fetch(0)
+		request.MinBytes, request.MaxWaitMillis, request.Topics[0].Partitions[0].CurrentLeaderEpoch = 1, 120_000, 0
+		held := send(s, 1, request)
+		held.Within(10 * moment)
+		s.moveTo(t, 1)
+		held.Within(moment)
+		s.fill(t, records("a"))
+		held.Wait()
+	})
 	add("found/deletion-ends-a-parked-fetch", func(s *session) {
 		t, conn := s.wideTopic(), s.Dial(1)
 		request := t.fetchAll(fetchFrom(0, 0), fetchFrom(1, 0))

@@ -63,6 +63,7 @@ func (p *process) fetch(r *Request, req *kmsg.FetchRequest) {
 	}
 	f.parked = true
 	r.park(partitions, clock.Millis(req.MaxWaitMillis), f.try)
+	r.waiter.reads = true
 }
 
 func (f *fetching) listReads() {

@@ -72,7 +72,7 @@ func (part *partition) reconfigure(settings *config.Topic) {
 
 // takeRole makes the replica lead, follow or do nothing, as its state now says.
 func (part *partition) takeRole() {
-	p := part.proc
+	p, led := part.proc, part.leader != nil
 	part.activateSlots()
 	part.auditRole()
 	if part.state != nil && part.state.Leader == p.id && !p.diskFailed {
@@ -83,7 +83,7 @@ func (part *partition) takeRole() {
 	}
 	p.traceLog(part)
 	part.rouseFollowers()
-	part.notify()
+	part.notifyAllBut(led && part.leader != nil)
 }
 
 func (part *partition) lead() {

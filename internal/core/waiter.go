@@ -15,8 +15,10 @@ type waiter struct {
 	// try reports whether the work is done. With expired, it must be.
 	try      func(expired bool) (done bool)
 	deadline clock.Timer
-	posted   bool
-	over     bool
+	// reads says that it is a fetch, which Kafka does not look at again just because its leader stays in a new epoch.
+	reads  bool
+	posted bool
+	over   bool
 }
 
 // wait parks work until try reports it done. A timeout of clock.Never sets no deadline.
@@ -39,9 +41,11 @@ func (e *waitExpiry) Run() {
 	try(true)
 }
 
-func (part *partition) notify() {
+func (part *partition) notify() { part.notifyAllBut(false) }
+
+func (part *partition) notifyAllBut(reads bool) {
 	for _, w := range part.waiters {
-		if !w.posted && !w.over {
+		if !w.posted && !w.over && (!reads || !w.reads) {
 			w.posted = true
 			w.proc.queue.Post(w)
 		}

@@ -85,7 +85,6 @@ func TestClientThatNeverReadsGetsFewRepliesBuilt(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *rig) {
 		r.run("inject metadata delay=1ms name=seen")
 		r.dial().send(bytes.Repeat(framed(askMetadata()), 100))
-		r.run("advance 1s")
 		synctest.Wait()
 		r.run("advance 1s\nexpect fault seen hits=8")
 	})
