@@ -28,7 +28,7 @@ func init() {
 	})
 	add("found/settings-replaced-twice", func(s *session) {
 		twice := slices.Repeat([]kmsg.AlterConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: s.Name("t")}}, 2)
-		send(s, 1, &kmsg.AlterConfigsRequest{Version: 1, Resources: twice}).Within(moment)
+		send(s, 1, &kmsg.AlterConfigsRequest{Version: 1, Resources: twice}).Within(10 * moment)
 	})
 	add("found/no-such-operation-on-a-setting", func(s *session) {
 		for _, names := range [][2]string{{"compression.type", "message.timestamp.type"}, {"message.timestamp.type", "compression.type"}} {

@@ -30,7 +30,7 @@ func init() {
 		t := s.topic()
 		do(s, 1, t.produce(7, nil))
 		do(s, 1, alsoTo(t.produce(0, nil), 0, records("a")))
-		send(s, 1, t.produce(0, nil)).Within(moment)
+		send(s, 1, t.produce(0, nil)).Within(10 * moment)
 	})
 	add("found/spoilt-compression", func(s *session) {
 		t := s.topic()

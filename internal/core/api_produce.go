@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/trace"
 	"github.com/ksim/ksim/replication"
 )
@@ -73,7 +74,8 @@ func (pr *production) meetsNull(refused bool) bool {
 	if refused {
 		return slices.ContainsFunc(pr.request.batches, func(in batch.Inspection) bool { return in.Framing == batch.ErrNull })
 	}
-	return slices.ContainsFunc(pr.writes, func(w write) bool { return w.early == nil && w.in.Framing == batch.ErrNull })
+	return !pr.proc.cluster.release.Has(release.AnswersNullRecords) &&
+		slices.ContainsFunc(pr.writes, func(w write) bool { return w.early == nil && w.in.Framing == batch.ErrNull })
 }
 
 // listWrites keeps one entry of a partition that is listed more than once: the last that passes the
@@ -192,6 +194,9 @@ func (pr *production) append(w *write) *code.Error {
 	}
 	if err != nil {
 		return err
+	}
+	if w.in.Framing == batch.ErrNull {
+		return code.Errorf(code.UnknownServerError, "its records are null")
 	}
 	if !pr.request.conn.Simulated {
 		w.in.Batch.Skew = c.skipped

@@ -79,7 +79,7 @@ func (pr *production) verify(proceed func()) {
 	var opening []*write
 	for i := range pr.writes {
 		w := &pr.writes[i]
-		if w.early != nil || !w.in.Batch.IsTransactional() {
+		if w.early != nil || w.in.Batch == nil || !w.in.Batch.IsTransactional() {
 			continue
 		}
 		if from.Connection == nil { // the first batch speaks for all

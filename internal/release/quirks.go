@@ -48,12 +48,15 @@ const (
 	EarlyVerification
 	// TrimsMinISR has a controller that is not upset by spaces around min.insync.replicas.
 	TrimsMinISR
+	// AnswersNullRecords refuses a write whose records are null, where later releases never answer.
+	AnswersNullRecords
 )
 
 const (
 	upTo40 = EarlyConsumerGroups | GroupSettingsStandAlone | AnyFirstSequence | OldAdminMessages
 	upTo39 = upTo40 | OldGroupCoordinator | FeaturesFailAlone | RepeatsRepeatedPartitions | NullRecordsOnFailure | StableFromStart
-	upTo36 = upTo39 | AnswersRepeatedMarkers | AnyPrincipal | LaxTopicCreation | ExactStateFilter | AnySpecialTimestamp | ListsEveryTopicInLogDirs | EarlyVerification | TrimsMinISR
+	upTo36 = upTo39 | AnswersRepeatedMarkers | AnyPrincipal | LaxTopicCreation | ExactStateFilter | AnySpecialTimestamp | ListsEveryTopicInLogDirs |
+		EarlyVerification | TrimsMinISR | AnswersNullRecords
 )
 
 // Has reports whether the release has a quirk.
