@@ -51,8 +51,8 @@ Chance and timing are taken out in these ways, on both targets alike:
 - In scripts, an ~advance~ lasts 30 s at most, a ~wait~ gets 5 s more, and an ~expect~ about the cluster gets 2 s.
 
 So the order of events is compared, but not how long they take. A starved machine can fence a healthy broker or miss a
-script's timeout, which shows as a changed recording. ~rolling-restart~, whose writes get 5 s, does not record the same on a
-busy machine. kfake is not run: its brokers share one log, and have no followers to fail.
+script's timeout, which shows as a changed recording. ~rolling-restart~, whose writes get 5 s, is the first to do so. With
+~-clusters 2~ on 2 cores, recording takes about 45 minutes. kfake is not run: its brokers share one log, and have no followers to fail.
 `
 
 func checkPage(t *testing.T, verdicts map[string]verdict) {

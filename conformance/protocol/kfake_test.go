@@ -39,7 +39,7 @@ func startKfake(t *testing.T, u *setup) *target {
 // crashKfake lists the cases on which kfake panics.
 var crashKfake = []string{
 	"found/protocol-listed-twice", "found/successor-lists-a-protocol-twice", "found/successor-drops-the-protocol",
-	"found/downgrade-without-a-common-protocol",
+	"found/downgrade-without-a-common-protocol", "found/deadlocked-group-stays-subscribed",
 }
 
 // TestKfake writes down how kfake's answers compare with Kafka's. A difference does not fail it.
