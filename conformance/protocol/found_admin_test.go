@@ -40,6 +40,10 @@ func init() {
 			}})
 		}
 	})
+	add("found/unknown-resource-types-are-one", func(s *session) {
+		do(s, 1, &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{ResourceName: "a"}, {ResourceType: 99, ResourceName: "a"}}})
+		send(s, 1, &kmsg.AlterConfigsRequest{Version: 1, Resources: []kmsg.AlterConfigsRequestResource{{ResourceName: "a"}, {ResourceType: 99, ResourceName: "a"}}}).Within(10 * moment)
+	})
 	add("found/edit-before-the-name", func(s *session) {
 		do(s, 1, resource{kmsg.ConfigResourceTypeTopic, ""}.alter(kmsg.IncrementalAlterConfigOpAppend, "retention.ms", new("1")))
 	})

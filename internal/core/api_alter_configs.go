@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
@@ -16,6 +18,9 @@ func (p *process) alterConfigs(r *Request, req *kmsg.AlterConfigsRequest) {
 	named := map[metadata.Resource]bool{}
 	for i, resource := range req.Resources {
 		key := metadata.Resource{Kind: int8(resource.ResourceType), Name: resource.ResourceName}
+		if !slices.Contains(resourceKinds, resource.ResourceType) {
+			key.Kind = 0 // to Kafka, all unknown types are one
+		}
 		if named[key] {
 			r.ignore("it names a resource twice")
 			return
