@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 	"unicode/utf16"
+
+	"github.com/ksim/ksim/internal/metadata"
 )
 
 // JavaHash is the hash code of a string in Java, which decides where a group lives and how ties are broken.
@@ -26,11 +28,9 @@ func HashOrder(a, b string) int {
 }
 
 // stateTableOrder sorts names, given oldest first, by their place in the table in which a coordinator keeps
-// its state. That spreads them by the golden ratio, and lists the newest of a slot first.
+// its state. That lists the newest of a slot first.
 func stateTableOrder(names []string) []string {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	slotBits := max(1, bits.Len(uint((3*(len(names)+1)+3)/4-1)))
-	slot := func(name string) uint64 { return uint64(JavaHash(name)) * goldenRatio >> (64 - slotBits) }
+	slot := func(name string) uint64 { return metadata.TableSlot(JavaHash(name), len(names)+1) }
 	names = slices.Clone(names)
 	slices.Reverse(names)
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(slot(a), slot(b)) })

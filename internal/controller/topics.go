@@ -2,7 +2,6 @@ package controller
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -109,14 +108,12 @@ func (c *Controller) AddPartitions(topic *metadata.Topic, total int32, assignmen
 // its hash table gives, which is the newest in the first slot. The table makes room for one more
 // partition whenever one changes.
 func (c *Controller) modelPartition(topic *metadata.Topic) int {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	count, room := len(topic.Partitions), len(topic.Partitions)
+	room := len(topic.Partitions)
 	if changesTo(topic) > c.changesWhenGrown[topic.ID] {
 		room++
 	}
-	slotBits := max(1, bits.Len(uint((3*room+3)/4-1)))
-	index := count - 1
-	for uint64(index)*goldenRatio>>(64-slotBits) != 0 {
+	index := len(topic.Partitions) - 1
+	for metadata.TableSlot(int32(index), room) != 0 {
 		index--
 	}
 	return index
