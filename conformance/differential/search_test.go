@@ -21,7 +21,7 @@ var (
 	duration  = flag.Duration("duration", time.Minute, "how long to search")
 	firstSeed = flag.Int("seed", 0, "the seed of the first sequence, from which later ones count up (default: at random)")
 	running   = flag.String("kafka", "", "the addresses of brokers 1, 2 and 3 of a running Kafka, with commas (default: start one)")
-	workers   = flag.Int("workers", 2, "how many sequences run at once")
+	workers   = flag.Int("workers", 8, "how many sequences run at once")
 	shrinks   = flag.Bool("shrink", true, "shrink the first find of each kind")
 	pause     = flag.Duration("pause", 0, "a worker's rest after each sequence")
 )
@@ -34,7 +34,7 @@ const progressEvery = 500 // sequences
 func TestSearch(t *testing.T) {
 	addrs := strings.Split(*running, ",")
 	if *running == "" {
-		addrs = kafka.Start(t, kafka.Latest, settings...).Addrs()
+		addrs = kafka.Config{Settings: settings, JIT: true, Quiet: true}.Start(t).Addrs()
 	}
 	if err := observe.Run(newReference(addrs, "prepare").prepare); err != nil {
 		t.Fatal(err)

@@ -27,6 +27,8 @@ type Config struct {
 	Settings []string
 	// JIT gives the JVMs the optimising compiler and a larger heap. They start slower and run faster.
 	JIT bool
+	// Quiet has the nodes log only errors. A run that creates thousands of topics spends much of its time on the rest.
+	Quiet bool
 	// Users maps names to passwords. If there are any, each broker has a second client listener, see
 	// [Cluster.SASLAddrs], which takes PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512.
 	Users map[string]string
@@ -88,7 +90,7 @@ func (cfg Config) New(ctx context.Context) (*Cluster, error) {
 }
 
 func (c *Cluster) boot(ctx context.Context, cfg Config, lib string) (err error) {
-	if c.java, err = newJava(lib, c.dir, cfg.JIT); err != nil {
+	if c.java, err = newJava(lib, c.dir, cfg); err != nil {
 		return err
 	}
 	c.controller = c.newNode(controllerID)

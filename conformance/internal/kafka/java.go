@@ -20,9 +20,9 @@ type java struct {
 	lifeline io.Closer
 }
 
-func newJava(lib, dataDir string, jit bool) (*java, error) {
+func newJava(lib, dataDir string, cfg Config) (*java, error) {
 	j := &java{options: []string{"-Xmx1g"}}
-	if !jit {
+	if !cfg.JIT {
 		j.archive = filepath.Join(filepath.Dir(lib), "classes.jsa")
 		j.options = []string{
 			"-Xms256m", "-Xmx640m", "-XX:MetaspaceSize=128m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
@@ -33,6 +33,9 @@ func newJava(lib, dataDir string, jit bool) (*java, error) {
 	classpath := filepath.Join(lib, "slf4j-simple-"+loggerVersion+".jar") + ":" + filepath.Join(lib, "*")
 	j.options = append(j.options, "-XX:-UsePerfData", "-Djava.io.tmpdir="+dataDir, "-cp", classpath,
 		"-Dorg.slf4j.simpleLogger.showDateTime=true", "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS")
+	if cfg.Quiet { // awaitServing still needs its line
+		j.options = append(j.options, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info")
+	}
 
 	j.watchdog = exec.Command("sh", "-c", `trap '' HUP; read -r line; rm -rf "$0"; kill -KILL 0`, dataDir)
 	j.watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
