@@ -76,8 +76,7 @@ func TestCrashesEverywhereKeepWhatReachedTheDisk(t *testing.T) {
 		"powerloss":        {nil, func(c *broker.Cluster) { c.PowerLoss(1, 2, 3) }, []string{"new"}},
 		"flush":            {nil, func(c *broker.Cluster) { c.Flush(1, 2, 3); c.PowerLoss(1, 2, 3) }, []string{"old", "new"}},
 		"flush.messages":   {[]string{"flush.messages=1"}, func(c *broker.Cluster) { c.PowerLoss(1, 2, 3) }, []string{"old", "new"}},
-		"before flush.ms":  {[]string{"flush.ms=1000"}, func(c *broker.Cluster) { c.Advance(999 * time.Millisecond); c.PowerLoss(1, 2, 3) }, []string{"new"}},
-		"after flush.ms":   {[]string{"flush.ms=1000"}, func(c *broker.Cluster) { c.Advance(time.Second); c.PowerLoss(1, 2, 3) }, []string{"old", "new"}},
+		"flush.ms alone":   {[]string{"flush.ms=1000"}, func(c *broker.Cluster) { c.Advance(time.Minute); c.PowerLoss(1, 2, 3) }, []string{"new"}},
 		"wipe":             {[]string{"flush.messages=1"}, func(c *broker.Cluster) { c.Wipe(1, 2, 3) }, []string{"new"}},
 		"wipe of just one": {nil, func(c *broker.Cluster) { c.Wipe(1) }, []string{"old", "new"}},
 	} {

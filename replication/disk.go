@@ -1,6 +1,8 @@
 package replication
 
 import (
+	"time"
+
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 )
@@ -27,7 +29,8 @@ func (l *Log) Flush() { l.disk.flushed = l.end }
 
 // Flushed is the end of what a power loss at this instant would leave.
 func (l *Log) Flushed(now clock.Time) int64 {
-	if now-l.disk.dirtySince >= l.Config.FlushInterval {
+	latestCheck := now - now%max(l.Config.FlushCheck, time.Millisecond)
+	if latestCheck > 0 && latestCheck-l.disk.dirtySince >= l.Config.FlushInterval {
 		return l.end
 	}
 	return l.disk.flushed

@@ -96,6 +96,20 @@ func init() {
 }
 
 func init() {
+	secured.addAlone("acls/settings-of-the-authorizer-are-stored-and-ignored", func(s *session) {
+		t := s.topic()
+		const superUsers, open = "super.users", "allow.everyone.if.no.acl.found"
+		do(s, 1, firstBroker.describe(superUsers, open))
+		do(s, 1, firstBroker.set(superUsers, "User:"+alice))
+		do(s, 1, allBrokers.set(open, "maybe"))
+		do(s, 1, allBrokers.set(open, "true"))
+		s.Sync()
+		do(s, 1, firstBroker.describe(superUsers, open))
+		do(s, 1, allBrokers.describe(superUsers, open))
+		s.asAlice(nil, func() { do(s, 1, t.fetch(0)) })
+		do(s, 1, firstBroker.unset(superUsers))
+		do(s, 1, allBrokers.unset(open))
+	})
 	secured.add("denied/data", func(s *session) {
 		t := s.topic()
 		s.asAlice(nil, func() {

@@ -30,14 +30,22 @@ func baseName(name string) string {
 // BrokerSetting describes any name that a broker may hold a value for: one of the catalog, one for a
 // single listener, or one of a plug-in, whose type is unknown.
 func BrokerSetting(name string) *Setting {
-	if s := Brokers.Find(name); s != nil {
+	if s := findOwn(name); s != nil {
 		return s
 	}
-	s := &Setting{Name: name, NoDefault: true}
-	if base := Brokers.Find(baseName(name)); base != nil {
+	s := &Setting{Name: name, NoDefault: true, Hidden: true}
+	if base := findOwn(baseName(name)); base != nil {
 		s.Type = base.Type
 	}
 	return s
+}
+
+// findOwn returns a setting that the broker itself knows, or nil.
+func findOwn(name string) *Setting {
+	if s := Brokers.Find(name); s != nil && !s.Plugin {
+		return s
+	}
+	return nil
 }
 
 // IsSecret reports whether a value must not be shown. One of unknown type could be a password.

@@ -12,10 +12,10 @@ import (
 func CheckDynamic(values Values, oneBroker bool) error {
 	for _, name := range values.Names() {
 		base := baseName(name)
-		s := Brokers.Find(base)
+		s := findOwn(base)
 		switch {
 		case s != nil && base == name && !s.Dynamic:
-			return fmt.Errorf("%s cannot change while brokers run; give it when the cluster starts", name)
+			return errStatic(name)
 		case s != nil && hasPrefix(name, "ssl.keystore.", "ssl.truststore.", "ssl.key."):
 			return fmt.Errorf("%s can change for one listener only, as %sLISTENER.%[1]s", name, listenerPrefix)
 		case !oneBroker && isPerBroker(name, s):
@@ -27,6 +27,20 @@ func CheckDynamic(values Values, oneBroker bool) error {
 		}
 	}
 	return nil
+}
+
+// CheckNoPlugins refuses the settings whose change Kafka stores and ignores.
+func CheckNoPlugins(values Values) error {
+	for _, name := range values.Names() {
+		if s := Brokers.Find(name); s != nil && s.Plugin {
+			return errStatic(name)
+		}
+	}
+	return nil
+}
+
+func errStatic(name string) error {
+	return fmt.Errorf("%s cannot change while brokers run; give it when the cluster starts", name)
 }
 
 func isPerBroker(name string, base *Setting) bool {

@@ -50,6 +50,7 @@ var effective = []string{
 	"log.dir",
 	"log.dir.failure.timeout.ms",
 	"log.dirs",
+	"log.flush.scheduler.interval.ms",
 	"log.flush.start.offset.checkpoint.interval.ms",
 	"log.retention.check.interval.ms",
 	"max.compaction.lag.ms",

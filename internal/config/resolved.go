@@ -3,9 +3,12 @@ package config
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/ksim/ksim/internal/clock"
 )
 
 // Static returns the start-up settings of a cluster: the user's, over the few in which ksim's
@@ -78,6 +81,13 @@ type Topic struct {
 	TimestampAfter  int64
 	FlushMessages   int64
 	FlushInterval   time.Duration
+	FlushCheck      time.Duration // between a broker's looks at FlushInterval
+}
+
+// IgnoresFlushInterval reports a flush.ms at which no broker ever looks, as is Kafka's default.
+func (t *Topic) IgnoresFlushInterval() bool {
+	never := clock.Millis(int64(math.MaxInt64))
+	return t.FlushInterval < never && t.FlushCheck == never
 }
 
 // ResolveTopic resolves the settings of the topic whose own values are l.Topic.
@@ -98,6 +108,7 @@ func (l Levels) ResolveTopic() *Topic {
 		TimestampAfter:  l.TopicValue("message.timestamp.after.max.ms").Int(),
 		FlushMessages:   l.TopicValue("flush.messages").Int(),
 		FlushInterval:   l.TopicValue("flush.ms").Millis(),
+		FlushCheck:      l.BrokerValue("log.flush.scheduler.interval.ms").Millis(),
 	}
 	if t.Compact {
 		t.SegmentMillis = min(t.SegmentMillis, l.TopicValue("max.compaction.lag.ms").Int())

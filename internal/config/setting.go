@@ -42,6 +42,7 @@ type Setting struct {
 	ReplicaPairs bool // a list of PARTITION:BROKER, or *
 
 	Hidden   bool   // accepted, but not described unless set
+	Plugin   bool   // the authorizer's, which reads it at start; to the admin APIs it is an unknown name
 	Dynamic  bool   // a broker setting that can change while the broker runs
 	Inherits string // for a topic or group setting, the broker settings that stand in for it, strongest first
 }

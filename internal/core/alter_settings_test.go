@@ -119,7 +119,6 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 			editRequest(ofBroker, "2", "set log.retention.ms=1"),
 			editRequest(ofBroker, "1", "set log.retention.ms=x"),
 			editRequest(ofBroker, "1", "set num.partitions=2"),
-			editRequest(ofBroker, "", "set super.users=User:a"),
 			editRequest(ofBroker, "1", "set num.io.threads=17"),
 			editRequest(ofBroker, "1", "set cordoned.log.dirs=/absent"),
 			editRequest(ofBroker, "1", "set ssl.keystore.location=/k"),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -42,12 +43,13 @@ func (r *Request) guard(image *metadata.Image) *guard {
 		return nil
 	}
 	principal := cmp.Or(conn.principal, acl.Anonymous)
-	for super := range strings.SplitSeq(string(conn.proc.setting("super.users")), ";") {
+	atStart := config.Levels{Static: conn.proc.static}
+	for super := range strings.SplitSeq(string(atStart.BrokerValue("super.users")), ";") {
 		if strings.TrimSpace(super) == principal {
 			return nil
 		}
 	}
-	access := acl.Access{Principal: principal, Host: acl.Host(conn.Host), OpenByDefault: conn.proc.setting("allow.everyone.if.no.acl.found").Bool(), Entries: image.ACLs}
+	access := acl.Access{Principal: principal, Host: acl.Host(conn.Host), OpenByDefault: atStart.BrokerValue("allow.everyone.if.no.acl.found").Bool(), Entries: image.ACLs}
 	return &guard{access: access, request: r, image: image}
 }
 

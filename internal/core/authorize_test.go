@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/sasl"
@@ -70,6 +71,13 @@ func TestResourceIsOpenByDefaultUntilItHasAnACL(t *testing.T) {
 	l.wantCode(l.as("alice").write("t", "a"), code.None)
 	l.grant("allow bob read topic=t")
 	l.wantCode(l.as("alice").write("t", "b"), code.TopicAuthorizationFailed)
+}
+
+func TestStepsCannotChangeTheAuthorizersSettings(t *testing.T) {
+	err := guardedLab(t).SetBrokerSettings(config.Values{"super.users": "User:alice"})
+	if err == nil || !strings.Contains(err.Error(), "super.users cannot change while brokers run") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestRequestIsRefusedTopicByTopic(t *testing.T) {

@@ -75,8 +75,14 @@ func (c *Cluster) PowerLoss(ids ...int32) error {
 		if n.proc != nil {
 			n.proc.end(false, "loses power")
 		}
+		warned := false
 		for _, part := range n.replicas.list {
-			n.lose(part, part.log.LosePower(c.Now()), ledger.PowerLoss)
+			lost := part.log.LosePower(c.Now())
+			n.lose(part, lost, ledger.PowerLoss)
+			if !warned && len(lost) > 0 && part.log.Config.IgnoresFlushInterval() {
+				warned = true
+				c.Notice(n.id, "has ignored the flush.ms of %s, as Kafka does unless log.flush.scheduler.interval.ms is set", part.topic)
+			}
 		}
 	})
 }

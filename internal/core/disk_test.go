@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -57,7 +58,7 @@ func TestFlushMessagesSyncsInsideTheAppendOnEveryReplica(t *testing.T) {
 }
 
 func TestFlushMsBoundsWhatAPowerLossTakes(t *testing.T) {
-	l := newLab(t, "log.flush.interval.ms=1000")
+	l := newLab(t, "log.flush.interval.ms=1000", "log.flush.scheduler.interval.ms=100")
 	l.commit("a")
 	l.skip(time.Second)
 	l.commit("b")
@@ -66,8 +67,34 @@ func TestFlushMsBoundsWhatAPowerLossTakes(t *testing.T) {
 	l.wantValues(1, "a")
 }
 
+func TestFlushMsWaitsForTheNextScheduledCheck(t *testing.T) {
+	l := newLab(t, "log.flush.interval.ms=1000", "log.flush.scheduler.interval.ms=60000")
+	l.commit("a")
+	l.skip(time.Minute - time.Millisecond)
+	l.must(l.PowerLoss(3))
+	l.skip(time.Millisecond)
+	l.must(l.PowerLoss(1))
+	l.wantValues(3)
+	l.wantValues(1, "a")
+}
+
+func TestFlushMsAloneSavesNothingAndThePowerLossSaysSo(t *testing.T) {
+	for settings, warnings := range map[string]int{
+		"":                        0,
+		"log.flush.interval.ms=0": 1,
+		"log.flush.interval.ms=0 log.flush.scheduler.interval.ms=3600000": 0,
+	} {
+		l := newLab(t, strings.Fields(settings)...)
+		l.commit("a")
+		l.skip(time.Minute)
+		l.must(l.PowerLoss(1))
+		l.wantValues(1)
+		l.equal("warnings with "+settings, strings.Count(l.story(), "unless log.flush.scheduler.interval.ms is set"), warnings)
+	}
+}
+
 func TestNewFlushMsLeavesFlushedRecordsOnDisk(t *testing.T) {
-	l := newLab(t, "log.flush.interval.ms=1000")
+	l := newLab(t, "log.flush.interval.ms=1000", "log.flush.scheduler.interval.ms=100")
 	l.commit("a")
 	l.skip(time.Minute)
 	l.configure("flush.ms=3600000")

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -102,7 +103,7 @@ func (c *Cluster) SetBrokerSettings(values config.Values) error {
 }
 
 func (c *Cluster) checkDynamic(id int32, values config.Values) error {
-	if err := config.CheckDynamic(values, id != metadata.NoBroker); err != nil || id == metadata.NoBroker {
+	if err := cmp.Or(config.CheckNoPlugins(values), config.CheckDynamic(values, id != metadata.NoBroker)); err != nil || id == metadata.NoBroker {
 		return err
 	}
 	if err := c.controller.CheckMinISR(id, values, values.Names()); err != nil {
