@@ -16,7 +16,7 @@ func ranked(members []*candidate) []*candidate {
 }
 
 // assignUniform evens out the number of partitions, and leaves them where they are if it can.
-func assignUniform(members []*candidate, topics []*metadata.Topic) {
+func assignUniform(members []*candidate, topics []*metadata.Topic, withheld share) {
 	members = slices.SortedStableFunc(slices.Values(members), func(a, b *candidate) int { return HashOrder(a.id, b.id) })
 	free, takers := share{}, map[*metadata.Topic][]*candidate{}
 	for _, topic := range topics {
@@ -25,6 +25,7 @@ func assignUniform(members []*candidate, topics []*metadata.Topic) {
 			free[partitionID{topic.ID, int32(index)}] = 0
 		}
 	}
+	total := len(free)
 	for _, m := range members {
 		for _, p := range m.previous.sorted() {
 			if m.wants[p.topic] && free.has(p) {
@@ -32,6 +33,11 @@ func assignUniform(members []*candidate, topics []*metadata.Topic) {
 				delete(free, p)
 			}
 		}
+	}
+	if !slices.ContainsFunc(members, func(m *candidate) bool { return !maps.Equal(m.wants, members[0].wants) }) {
+		_, free = free.split(withheld.has)
+		fillQuotas(members, free.sorted(), total)
+		return
 	}
 	topics = slices.SortedStableFunc(slices.Values(topics), func(a, b *metadata.Topic) int { // the most for each taker first
 		return cmp.Or(cmp.Compare(len(b.Partitions)*len(takers[a]), len(a.Partitions)*len(takers[b])), cmp.Compare(len(takers[a]), len(takers[b])))
@@ -45,10 +51,6 @@ func assignUniform(members []*candidate, topics []*metadata.Topic) {
 			}
 		}
 	}
-	if !slices.ContainsFunc(members, func(m *candidate) bool { return !maps.Equal(m.wants, members[0].wants) }) {
-		level(members, func(partitionID) bool { return true })
-		return
-	}
 	// Like Kafka it goes topic by topic, and so can miss a better spread that takes a chain of moves.
 	for again := true; again; {
 		again = false
@@ -58,6 +60,24 @@ func assignUniform(members []*candidate, topics []*metadata.Topic) {
 			}
 			again = level(takers[topic], func(p partitionID) bool { return p.topic == topic.ID }) || again
 		}
+	}
+}
+
+// fillQuotas serves members that all want the same. What does not divide evenly stays with the first who
+// have more than their share, or else goes to the last.
+func fillQuotas(members []*candidate, free []partitionID, total int) {
+	quotas := make([]int, len(members))
+	even, odd := total/max(len(members), 1), total%max(len(members), 1)
+	for i, m := range members {
+		if quotas[i] = even; odd > 0 && (len(m.given) > even || len(members)-i == odd) {
+			quotas[i], odd = even+1, odd-1
+		}
+		kept := min(len(m.given), quotas[i])
+		free, m.given = append(free, m.given[kept:]...), m.given[:kept]
+	}
+	for i, m := range members {
+		taken := min(quotas[i]-len(m.given), len(free))
+		m.given, free = append(m.given, free[:taken]...), free[taken:]
 	}
 }
 

@@ -17,8 +17,8 @@ type candidate struct {
 }
 
 // An assignor gives each partition of the topics to one of the members that want it. Every topic has
-// such a member.
-type assignor func(members []*candidate, topics []*metadata.Topic)
+// such a member. One that looks for free partitions overlooks those that are withheld.
+type assignor func(members []*candidate, topics []*metadata.Topic, withheld share)
 
 var assignors = map[string]assignor{"uniform": assignUniform, "range": assignRange}
 
@@ -54,7 +54,7 @@ func staticFirst(a, b *candidate) int {
 }
 
 // assignRange cuts each topic into runs, so that topics of one size are divided alike.
-func assignRange(members []*candidate, topics []*metadata.Topic) {
+func assignRange(members []*candidate, topics []*metadata.Topic, _ share) {
 	members = slices.SortedFunc(slices.Values(members), staticFirst)
 	for _, topic := range topics {
 		takers, next := subscribers(members, topic), 0

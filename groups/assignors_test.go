@@ -34,7 +34,7 @@ func run(t *rapid.T, assign assignor, members []*candidate, topics []*metadata.T
 		}
 		m.given, moved = nil, moved+len(m.given)
 	}
-	assign(members, topics)
+	assign(members, topics, nil)
 	given, total := share{}, 0
 	for _, topic := range topics {
 		total += len(topic.Partitions)

@@ -164,7 +164,7 @@ func (g *consumerGroup) remove(why string, members ...string) (refusal int16) {
 	}
 	d.dropUnusedMatches()
 	if d.mayDowngrade() {
-		return d.downgrade(true)
+		return d.downgrade(d.inTableOrder(), true)
 	}
 	if d.raiseEpoch("a member was removed"); len(d.order) == 0 && !g.c.env.EarlyConsumerGroups {
 		d.put(targetVersionKey, "", &targetVersion{epoch: d.version.epoch}) // the next to join need not wait

@@ -44,8 +44,8 @@ func (g *consumerGroup) join(j joining) {
 	resp := &kmsg.JoinGroupResponse{Generation: d.holdings[id].epoch, ProtocolType: new(consumerProtocol), Protocol: new(j.Protocols[0].Name), MemberID: id}
 	var appended int16
 	if downgrades {
-		d.order = append(slices.DeleteFunc(d.order, func(other string) bool { return other == id }), id) // another leads
-		appended = d.downgrade(d.version.epoch > d.targetVersion.epoch)
+		others := slices.DeleteFunc(d.inTableOrder(), func(other string) bool { return other == id })
+		appended = d.downgrade(append(others, id), d.version.epoch > d.targetVersion.epoch)
 	} else if appended = d.store(); appended == code.None {
 		g.heardFrom(id, j.from)
 		g.presence[id].owesJoin = false

@@ -16,13 +16,17 @@ type draft struct {
 	g      *consumerGroup
 	copied bool
 	// surveyed says that it has looked at all subscriptions and their topics.
-	surveyed bool
-	// displaced is what a member held whose id a static member's successor takes. It is not free yet, and
-	// that member's vote for an assignor still counts.
-	displaced     share
-	displacedVote *string
-	records       []record
-	notes         []string
+	surveyed  bool
+	displaced displaced
+	records   []record
+	notes     []string
+}
+
+// displaced is a member whose id a static member's successor takes. Until the change is stored, Kafka
+// still counts its partitions as taken, and its vote for an assignor.
+type displaced struct {
+	profile
+	held, target share
 }
 
 func (g *consumerGroup) draft() *draft {
@@ -116,7 +120,7 @@ func (d *draft) succeed(old, id string) {
 	p, t, h := d.profiles[old], d.targets[old], d.holdings[old]
 	h.epoch, h.previousEpoch = 0, 0
 	d.removeMember(old)
-	d.displaced, d.displacedVote = d.holdings[id].held(), d.profiles[id].assignor
+	d.displaced = displaced{d.profiles[id], d.holdings[id].held(), d.targets[id].share}
 	d.addMember(id, p, t, h)
 	d.note(id + " takes the place of " + old)
 }

@@ -26,7 +26,7 @@ func (d *draft) reconcile(id string, owned share, resubscribes bool) {
 		goal, _ := d.goal(id).split(subscribed)
 		if next.assigned, next.revoking = h.assigned.split(goal.has); !stillOwns(next.revoking) {
 			taken := d.heldByOthers(id)
-			maps.Copy(taken, d.displaced)
+			maps.Copy(taken, d.displaced.held)
 			next.advance(d.targetVersion.epoch, goal, taken)
 		}
 	}

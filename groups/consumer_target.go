@@ -25,14 +25,14 @@ func (d *draft) pursue(from Caller, id string, owned share, resubscribes bool) {
 
 // hear stores a member's profile, and raises the epoch if the group needs another target.
 func (d *draft) hear(from Caller, id string, p profile) (resubscribes bool) {
-	old, known, assignor := d.profiles[id], d.has(id), d.c.chooseAssignor(d.assignorVotes(d.displacedVote))
+	old, known, assignor := d.profiles[id], d.has(id), d.c.chooseAssignor(d.assignorVotes(d.displaced.assignor))
 	p.clientID, p.host = from.ClientID, hostText(from.Host)
 	if !known || !reflect.DeepEqual(p, old) {
 		d.put(profileKey, id, &p)
 		d.dropUnusedMatches()
 	}
 	_, matched := d.matches[p.regex]
-	cause, resubscribes := id+" changes its subscription", !slices.Equal(p.topics, old.topics) || p.regex != old.regex
+	cause, resubscribes := id+" changes its subscription", !p.subscribesLike(old)
 	if !known {
 		cause = id + " joins"
 	}
@@ -123,7 +123,7 @@ func (c *Coordinator) chooseAssignor(votes map[string]int) string {
 // assignorFor is the assignor while a member's request is served. Kafka counts that member's vote
 // anew, which lets it win a tie of one against one.
 func (d *draft) assignorFor(id string) string {
-	votes := d.assignorVotes(d.displacedVote)
+	votes := d.assignorVotes(d.displaced.assignor)
 	own, chosen := text(d.profiles[id].assignor), d.c.chooseAssignor(votes)
 	if votes[own] == 1 && votes[chosen] == 1 {
 		return own
@@ -139,7 +139,9 @@ func (d *draft) assign(sender string) {
 	}
 	assignor, topics := d.assignorFor(sender), d.topics()
 	// Without a new look Kafka goes by what it last knew. If all members were alike then, the first stands for all.
+	alike := d.surveyed && d.areAlike() && d.displaced.subscribesLike(d.profiles[sender])
 	if !d.surveyed && d.g.state().seemedAlike {
+		alike = true
 		first := slices.MinFunc(members, staticFirst)
 		if assignor == "uniform" {
 			first = slices.MinFunc(members, func(a, b *candidate) int { return HashOrder(a.id, b.id) })
@@ -149,7 +151,11 @@ func (d *draft) assign(sender string) {
 		}
 		topics = slices.DeleteFunc(topics, func(t *metadata.Topic) bool { return !first.wants[t.ID] })
 	}
-	assignors[assignor](members, topics)
+	var withheld share
+	if alike {
+		withheld = d.displaced.target
+	}
+	assignors[assignor](members, topics, withheld)
 	for _, m := range members {
 		next := share{}
 		for _, p := range m.given {
@@ -163,11 +169,15 @@ func (d *draft) assign(sender string) {
 	d.g.assignedAtClient = d.c.env.ClientTime.Now()
 }
 
-// inTableOrder lists the members as Kafka hands them to an assignor: those that it has stored, and then a newcomer.
+// inTableOrder lists the members as Kafka goes through them: those that it has stored, and then a newcomer.
 func (d *draft) inTableOrder() []string {
 	stored := cmp.Or(d.g.state(), newConsumerState())
 	ids := slices.DeleteFunc(stateTableOrder(stored.order), func(id string) bool { return !d.has(id) })
 	return append(ids, slices.DeleteFunc(slices.Clone(d.order), stored.has)...)
+}
+
+func (p profile) subscribesLike(other profile) bool {
+	return p.regex == other.regex && slices.Equal(p.topics, other.topics)
 }
 
 // areAlike reports whether all members name the same topics, or have the same regular expression alone.
@@ -178,7 +188,7 @@ func (s *consumerState) areAlike() bool {
 		first = s.profiles[s.order[0]]
 	}
 	for _, p := range s.profiles {
-		if p.regex != first.regex || !slices.Equal(p.topics, first.topics) || p.regex != "" && len(p.topics) > 0 {
+		if !p.subscribesLike(first) || p.regex != "" && len(p.topics) > 0 {
 			return false
 		}
 	}

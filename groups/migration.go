@@ -108,11 +108,12 @@ func (d *draft) mayDowngrade() bool {
 	return len(d.order) > 0 && len(d.order) <= d.c.maxSize && d.allClassic() && d.c.mayMigrate("downgrade")
 }
 
-// downgrade stores the draft as a stable classic group, whose generation is the group's epoch.
-func (d *draft) downgrade(rebalance bool) (refusal int16) {
+// downgrade stores the draft as a stable classic group, whose generation is the group's epoch. The first
+// member in the order leads.
+func (d *draft) downgrade(order []string, rebalance bool) (refusal int16) {
 	c := d.c
 	g := &classic{c: c, id: d.g.id, state: Stable, since: c.nowMillis(), generation: d.g.state().version.epoch, protocolType: consumerProtocol}
-	for _, id := range d.order {
+	for _, id := range order {
 		p := d.profiles[id]
 		m := &member{
 			id: id, instanceID: p.instanceID, clientID: p.clientID, host: p.host, contact: contactAt(p.host),

@@ -44,11 +44,15 @@ func (l *Log) endsInside(batches []*batch.Batch) bool {
 
 // Copy appends fetched batches without validating them, and adopts the leader's marks.
 func (l *Log) Copy(batches []*batch.Batch, leaderHighWatermark, leaderStart int64, now clock.Time) {
-	if l.endsInside(batches) {
+	straddles := l.endsInside(batches)
+	if straddles {
 		l.restartAt(l.Head()) // or a crash could bring back hidden records at the same offsets
 	}
 	for _, b := range batches {
 		l.append(b, now)
+	}
+	if straddles {
+		l.epochs.advanceStart(l.start)
 	}
 	l.highWatermark = min(max(leaderHighWatermark, l.start), l.end)
 	l.AdvanceStart(leaderStart)

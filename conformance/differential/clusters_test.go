@@ -58,36 +58,43 @@ func furnish(c *client) {
 // onKsim plays a sequence on a new cluster. In a synctest bubble it is certain which requests are held.
 func onKsim(t *testing.T, prefix string, sequence []step, more []string) (turns []turn) {
 	now := time.Now()
-	synctest.Test(t, func(t *testing.T) {
+	var stopped error
+	synctest.Test(t, func(*testing.T) {
 		time.Sleep(time.Until(now))
-		options := server.Options{Core: core.Options{Brokers: 3, Settings: config.Values{}}, Listeners: []server.Listener{{Host: "127.0.0.1", InMemory: true}}}
-		options.Broken = func(err error) { t.Error(err) }
-		for _, pairs := range [][]string{settings, more} {
-			must(steps.AddSettings(options.Core.Settings, pairs))
-		}
-		cluster, err := server.New(options)
-		must(err)
-		defer cluster.Close()
-		cluster.Admit()
-		addrs := cluster.Addresses(0)
-		c := newClient(func(broker int32) *observe.Conn {
-			socket, err := cluster.Dial(context.Background(), addrs[broker-1])
-			must(err)
-			return observe.Over(socket)
-		})
-		defer c.close()
-		furnish(c)
-		p := &player{client: c, world: newWorld(prefix), names: observe.NewCluster(addrs).Session(prefix), sync: func() {}, publish: func() {}}
-		p.quiesce = func(e *exchange) {
-			if time.Sleep(5 * time.Millisecond); e.request.Key() == kmsg.Produce.Int16() {
-				e.await(20 * time.Millisecond) // ksim reads on for a moment before it hangs up
-			}
-		}
-		p.begin()
-		for i, s := range sequence {
-			turns = append(turns, p.play(i+1, s, nil))
-		}
+		stopped = observe.Run(func() { turns = playOnKsim(prefix, sequence, more) })
 	})
+	must(stopped)
+	return turns
+}
+
+func playOnKsim(prefix string, sequence []step, more []string) (turns []turn) {
+	options := server.Options{Core: core.Options{Brokers: 3, Settings: config.Values{}}, Listeners: []server.Listener{{Host: "127.0.0.1", InMemory: true}}}
+	for _, pairs := range [][]string{settings, more} {
+		must(steps.AddSettings(options.Core.Settings, pairs))
+	}
+	cluster, err := server.New(options)
+	must(err)
+	defer cluster.Close()
+	defer func() { must(cluster.Broken()) }() // says more than the refused connections that follow
+	cluster.Admit()
+	addrs := cluster.Addresses(0)
+	c := newClient(func(broker int32) *observe.Conn {
+		socket, err := cluster.Dial(context.Background(), addrs[broker-1])
+		must(err)
+		return observe.Over(socket)
+	})
+	defer c.close()
+	furnish(c)
+	p := &player{client: c, world: newWorld(prefix), names: observe.NewCluster(addrs).Session(prefix), sync: func() {}, publish: func() {}}
+	p.quiesce = func(e *exchange) {
+		if time.Sleep(5 * time.Millisecond); e.request.Key() == kmsg.Produce.Int16() {
+			e.await(20 * time.Millisecond) // ksim reads on for a moment before it hangs up
+		}
+	}
+	p.begin()
+	for i, s := range sequence {
+		turns = append(turns, p.play(i+1, s, nil))
+	}
 	return turns
 }
 

@@ -60,6 +60,19 @@ func init() {
 		a.instance = away.instance
 		s.consumer(a, t)
 	})
+	addMixed("displaced-member-keeps-its-target", func(s *session, a member, missing topic) {
+		t, b, away := s.placedTopic("t", slices.Repeat([][]int32{onlyFirst}, 4)), member{group: a.group, id: "b"}, member{group: a.group, id: "c", instance: new("i")}
+		join := func(m member, t topic, assignor *string) {
+			do(s, m.coordinator, with(m.subscribe(t), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.ServerAssignor = assignor }))
+		}
+		join(a, t, nil)
+		join(b, t, nil)
+		join(away, missing, new("range"))
+		do(s, a.coordinator, away.inGeneration(-2).beat())
+		a.instance = away.instance
+		join(a, t, new("uniform"))
+		do(s, a.coordinator, a.describeConsumers())
+	})
 	addMixed("displaced-member-still-votes", func(s *session, a member, _ topic) {
 		t := s.placedTopic("t", slices.Repeat([][]int32{onlyFirst}, 4))
 		subscribe := func(m member, assignor *string) {
@@ -146,6 +159,27 @@ func init() {
 		s.joined(a)
 		s.joined(member{group: a.group, instance: new("i")})
 		do(s, a.coordinator, a.describe())
+	})
+	for _, ids := range []string{"abc", "bac"} {
+		addMixed("leader-after-a-downgrade-of-"+ids, func(s *session, a member, t topic) {
+			var members []member
+			for _, id := range ids {
+				members = append(members, s.consumer(member{group: a.group, id: string(id), instance: new("i" + string(id))}, t))
+			}
+			for _, m := range append(members, members[2]) {
+				do(s, m.coordinator, at(9, m.offering(subscription(t.name), "range")))
+			}
+		})
+	}
+	addMixed("classic-join-matches-patterns", func(s *session, a member, _ topic) {
+		t, missing := s.topic(), s.Name("missing")
+		a = s.consumer(a, topic{name: missing})
+		do(s, a.coordinator, matching(a.beat(), t.name))
+		s.awaitEpoch(a.group, a.generation+1)
+		do(s, a.coordinator, matching(a.beat(), t.name+".*")) // too soon to be matched
+		joined := do(s, a.coordinator, member{group: a.group, id: "b"}.offering(subscription(missing), "range"))
+		s.awaitEpoch(a.group, joined.Generation+1)
+		do(s, a.coordinator, a.describeConsumers())
 	})
 	addMixed("downgrade-without-a-common-protocol", func(s *session, a member, t topic) {
 		s.consumer(a, t)

@@ -144,6 +144,26 @@ func init() {
 		s.fill(t, records("b"))
 		held.Wait()
 	})
+	add("found/parked-fetch-counts-a-deleted-transaction", func(s *session) {
+		t, p := s.topic(), s.transactional("x")
+		s.open(p, t, 0, strings.Repeat("x", 200))
+		request := t.fetchCommitted(0)
+		request.MinBytes, request.MaxWaitMillis = 200, 120_000
+		held := send(s, 1, request)
+		held.Within(10 * moment)
+		quietly(s, 1, t.deleteRecords(0, 1))
+		held.Within(moment)
+		s.fill(t, records("a"))
+		held.Wait()
+	})
+	add("found/new-replica-starts-inside-a-batch", func(s *session) {
+		t := s.topic()
+		s.fill(t, records("a", "b"))
+		quietly(s, 1, t.deleteRecords(0, 1))
+		s.moveTo(t, 2)
+		await(s, 2, t.epochEnd(0, -1), func(r *kmsg.OffsetForLeaderEpochResponse) bool { return r.Topics[0].Partitions[0].ErrorCode == 0 })
+		do(s, 2, t.epochEnd(-2, -1))
+	})
 	add("found/new-epoch-leaves-a-fetch-parked", func(s *session) {
 		t := s.placedTopic("t", [][]int32{{1, 2}})
 		request := t.fetch(0)

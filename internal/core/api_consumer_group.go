@@ -7,7 +7,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/groups"
-	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/release"
 )
@@ -43,9 +42,7 @@ func (p *process) consumerGroupHeartbeat(r *Request, req *kmsg.ConsumerGroupHear
 	} else if c == nil {
 		r.answer(&kmsg.ConsumerGroupHeartbeatResponse{ErrorCode: refusal})
 	} else {
-		from, guard := r.groupCaller(), r.guard(p.image)
-		from.MaySee = func(topic string) bool { return guard.allows(opDescribe, acl.Topic(topic)) }
-		c.ConsumerHeartbeat(from, req, func(resp *kmsg.ConsumerGroupHeartbeatResponse) { r.answer(resp) })
+		c.ConsumerHeartbeat(r.groupCaller(), req, func(resp *kmsg.ConsumerGroupHeartbeatResponse) { r.answer(resp) })
 	}
 }
 

@@ -3,6 +3,7 @@ package core
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
@@ -22,6 +23,8 @@ type read struct {
 	// waiting is the bytes that Kafka counts for it once the fetch is parked, up to MinBytes or the offset countedTo.
 	waiting   int
 	countedTo int64
+	// ahead is the log from countedTo on, as it was at the last look.
+	ahead []*batch.Batch
 }
 
 // read fills in one partition's result, and reports whether that ends the wait whatever its size.
@@ -86,12 +89,14 @@ func (f *fetching) limit(log *replication.Log) int64 {
 
 // countWaiting goes by positions in the log, so what was trimmed since still counts.
 func (rd *read) countWaiting(limit int64, enough int) {
-	for _, b := range rd.part.log.From(max(rd.wanted.at.Offset, rd.countedTo)) {
-		if b.Last >= limit || rd.waiting >= enough {
-			break
+	count := func(end int64) {
+		for ; len(rd.ahead) > 0 && rd.ahead[0].Last < end && rd.waiting < enough; rd.ahead = rd.ahead[1:] {
+			rd.waiting, rd.countedTo = rd.waiting+len(rd.ahead[0].Bytes), rd.ahead[0].Last+1
 		}
-		rd.waiting, rd.countedTo = rd.waiting+len(b.Bytes), b.Last+1
 	}
+	count(rd.part.log.Start())
+	rd.ahead = rd.part.log.From(max(rd.wanted.at.Offset, rd.countedTo))
+	count(limit)
 }
 
 // listAborted looks past what was read up to the next entry of Kafka's sparse offset index, so a client

@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/groups"
+	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
@@ -168,7 +169,11 @@ func (p *process) groupHosts() (hosts []*groupHost) {
 }
 
 func (r *Request) groupCaller() groups.Caller {
-	return groups.Caller{ClientID: r.ClientID, Host: r.conn.Host, Simulated: r.conn.Simulated, Connection: (*memberConn)(r.conn)}
+	guard := r.guard(r.conn.proc.image)
+	return groups.Caller{
+		ClientID: r.ClientID, Host: r.conn.Host, Simulated: r.conn.Simulated, Connection: (*memberConn)(r.conn),
+		MaySee: func(topic string) bool { return guard.allows(opDescribe, acl.Topic(topic)) },
+	}
 }
 
 type memberConn Conn

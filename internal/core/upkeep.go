@@ -113,7 +113,7 @@ func (part *partition) startMoved() {
 		p.startCheckpoint.Wake()
 	}
 	part.tend()
-	part.notify()
+	part.notifyAllBut(true)
 }
 
 func (p *process) saveStarts() (again bool) {

@@ -15,7 +15,8 @@ type waiter struct {
 	// try reports whether the work is done. With expired, it must be.
 	try      func(expired bool) (done bool)
 	deadline clock.Timer
-	// reads says that it is a fetch, which Kafka does not look at again just because its leader stays in a new epoch.
+	// reads says that it is a fetch, which Kafka does not look at again just because the log starts later, or its
+	// leader stays in a new epoch.
 	reads  bool
 	posted bool
 	over   bool
