@@ -35,6 +35,10 @@ var settings = []string{
 	"transactional.id.expiration.ms=300000", "transaction.remove.expired.transaction.cleanup.interval.ms=60000",
 }
 
+// produceWait outlasts the 100 ms for which a write waits for an earlier transaction to end. Otherwise the pace of
+// the steps would decide where it lands in the log.
+const produceWait = 150 * time.Millisecond
+
 const barrierGroup = observe.Namespace + "barrier"
 
 var standingTopics = []string{"standing-a", "standing-b"}
@@ -88,7 +92,7 @@ func playOnKsim(prefix string, sequence []step, more []string) (turns []turn) {
 	p := &player{client: c, world: newWorld(prefix), names: observe.NewCluster(addrs).Session(prefix), sync: func() {}, publish: func() {}}
 	p.quiesce = func(e *exchange) {
 		if time.Sleep(5 * time.Millisecond); e.request.Key() == kmsg.Produce.Int16() {
-			e.await(20 * time.Millisecond) // ksim reads on for a moment before it hangs up
+			e.await(produceWait)
 		}
 	}
 	p.begin()
