@@ -14,7 +14,7 @@ func (l *Log) FirstAtOrAfter(millis int64) (Found, bool) {
 		if b.MaxTimestamp() < millis {
 			continue
 		}
-		if found, ok := firstIn(b, millis, l.start); ok {
+		if found, ok := firstIn(b, func(r batch.Record) bool { return r.Timestamp >= millis && r.Offset >= l.start }); ok {
 			return found, true
 		}
 	}
@@ -22,8 +22,9 @@ func (l *Log) FirstAtOrAfter(millis int64) (Found, bool) {
 }
 
 // Latest finds the first of the records with the highest timestamp. Like Kafka, it also looks below the
-// log start, as long as those records' segment is there.
-func (l *Log) Latest() (Found, bool) {
+// log start, as long as those records' segment is there. A header can name a time that no record has:
+// with trustHeader, its batch's first record is found then.
+func (l *Log) Latest(trustHeader bool) (Found, bool) {
 	var latest *batch.Batch
 	for _, b := range l.batches {
 		if latest == nil || b.MaxTimestamp() > latest.MaxTimestamp() {
@@ -33,12 +34,15 @@ func (l *Log) Latest() (Found, bool) {
 	if latest == nil {
 		return Found{}, false
 	}
-	return firstIn(latest, latest.MaxTimestamp(), 0)
+	if found, ok := firstIn(latest, func(r batch.Record) bool { return r.Timestamp == latest.MaxTimestamp() }); ok || !trustHeader {
+		return found, ok
+	}
+	return Found{Offset: latest.Base, Timestamp: latest.MaxTimestamp(), LeaderEpoch: latest.LeaderEpoch()}, true
 }
 
-func firstIn(b *batch.Batch, millis, from int64) (Found, bool) {
+func firstIn(b *batch.Batch, matches func(batch.Record) bool) (Found, bool) {
 	for _, r := range b.StoredRecords() {
-		if r.Timestamp >= millis && r.Offset >= from {
+		if matches(r) {
 			return Found{Offset: r.Offset, Timestamp: r.Timestamp, LeaderEpoch: b.LeaderEpoch()}, true
 		}
 	}

@@ -44,7 +44,7 @@ func Prepare(in *batch.Inspection, topic *config.Topic, clusterMillis int64) (*c
 		b.SetMaxTimestamp(clusterMillis, true)
 		b.Skew = 0
 	} else {
-		b.SetMaxTimestamp(in.MaxTimestamp, false)
+		b.SetMaxTimestamp(max(in.MaxTimestamp, -1), false)
 	}
 	return CheckSize(b, topic), nil
 }

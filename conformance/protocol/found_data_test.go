@@ -294,6 +294,14 @@ func init() {
 		do(s, 1, t.produce(0, encode(batch.Options{Codec: batch.Gzip}, batch.Record{Timestamp: -5})))
 		do(s, 1, t.produce(0, batchOf(batch.Options{Codec: batch.Gzip, Producer: &batch.Producer{ID: p.id, Epoch: -1}}, "a")))
 	})
+	add("found/batch-claims-a-time-before-its-records", func(s *session) {
+		t := s.topic()
+		for _, millis := range []int64{-5, observe.T0 - 1} {
+			do(s, 1, t.produce(0, altered(records("a"), func(b *kmsg.RecordBatch) { b.Attributes, b.MaxTimestamp = b.Attributes|0x08, millis })))
+			do(s, 1, t.listOffset(highestTimestamp))
+		}
+		do(s, 1, t.fetch(0))
+	})
 	add("found/batch-claims-its-append-time", func(s *session) {
 		t := s.topic("compression.type=uncompressed", "message.timestamp.after.max.ms=3600000")
 		claim := func(codec batch.Codec, millis int64) *kmsg.ProduceRequest {

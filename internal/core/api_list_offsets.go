@@ -101,7 +101,7 @@ func (p *process) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked k
 	case t == latestOffset && unsure == code.None:
 		return replication.Found{Offset: limit, Timestamp: -1, LeaderEpoch: part.state.LeaderEpoch}, code.None
 	case t == maxTimestampOffset:
-		found, ok = log.Latest()
+		found, ok = log.Latest(p.cluster.release.Has(release.TrustsHighestTimestamp))
 	case t >= 0, lax && t < earliestLocalOffset:
 		found, ok = log.FirstAtOrAfter(t)
 	}

@@ -50,13 +50,15 @@ const (
 	TrimsMinISR
 	// AnswersNullRecords refuses a write whose records are null, where later releases never answer.
 	AnswersNullRecords
+	// TrustsHighestTimestamp gives a batch's highest timestamp even if none of its records has it.
+	TrustsHighestTimestamp
 )
 
 const (
 	upTo40 = EarlyConsumerGroups | GroupSettingsStandAlone | AnyFirstSequence | OldAdminMessages
 	upTo39 = upTo40 | OldGroupCoordinator | FeaturesFailAlone | RepeatsRepeatedPartitions | NullRecordsOnFailure | StableFromStart
 	upTo36 = upTo39 | AnswersRepeatedMarkers | AnyPrincipal | LaxTopicCreation | ExactStateFilter | AnySpecialTimestamp | ListsEveryTopicInLogDirs |
-		EarlyVerification | TrimsMinISR | AnswersNullRecords
+		EarlyVerification | TrimsMinISR | AnswersNullRecords | TrustsHighestTimestamp
 )
 
 // Has reports whether the release has a quirk.
