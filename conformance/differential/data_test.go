@@ -4,6 +4,7 @@ package differential
 
 import (
 	"math"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -84,6 +85,11 @@ func fetch(w *world, d *dice) call {
 		return call{to: to, request: request, lags: true}
 	}
 	request.MaxWaitMillis = pick[int32](d, 0, 1, longMillis, -1)
+	// Kafka throws in whatever wakes such a fetch. If that is a change of metadata, the broker drops the rest
+	// of the change, which spoils other sequences.
+	if request.Version >= 13 && slices.ContainsFunc(request.Topics, func(t kmsg.FetchRequestTopic) bool { return t.TopicID == [16]byte{} }) {
+		request.MaxWaitMillis = min(request.MaxWaitMillis, 1)
+	}
 	return call{to: to, request: request}
 }
 

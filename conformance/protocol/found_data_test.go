@@ -233,6 +233,14 @@ func init() {
 		do(s, 1, at(13, topic{}.fetch(0)))
 		do(s, 1, at(13, topic{}.fetchAll(fetchFrom(0, 0), fetchFrom(1, 0))))
 	})
+	add("found/parked-fetch-without-topic-id", func(s *session) {
+		t := s.topic()
+		request := at(13, t.fetch(0))
+		request.Topics = append(request.Topics, topic{}.fetchAll(fetchFrom(0, 0), fetchFrom(1, 0)).Topics...)
+		request.MinBytes, request.MaxWaitMillis = 1, 500
+		held := send(s, 1, request)
+		held.Within(20 * moment)
+	})
 }
 
 func init() {
