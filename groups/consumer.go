@@ -162,7 +162,9 @@ func (g *consumerGroup) remove(why string, members ...string) (refusal int16) {
 		d.note("loses " + id + ": " + why)
 		d.removeMember(id)
 	}
-	d.dropUnusedMatches()
+	for _, regex := range g.state().regexes() {
+		d.dropIfUnused(regex)
+	}
 	if d.mayDowngrade() {
 		return d.downgrade(d.inTableOrder(), true)
 	}

@@ -23,7 +23,7 @@ type draft struct {
 }
 
 // displaced is a member whose id a static member's successor takes. Until the change is stored, Kafka
-// still counts its partitions as taken, and its vote for an assignor.
+// still counts its partitions as taken, its subscription, and its vote for an assignor.
 type displaced struct {
 	profile
 	held, target share

@@ -1,7 +1,6 @@
 package groups
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"time"
@@ -44,12 +43,15 @@ func (s *consumerState) regexes() (regexes []string) {
 	return sortedSet(regexes)
 }
 
-func (d *draft) dropUnusedMatches() {
-	used := d.regexes()
-	for _, regex := range slices.Sorted(maps.Keys(d.matches)) {
-		if !slices.Contains(used, regex) {
-			d.put(matchesKey, regex, nil)
-		}
+func (d *draft) inUse(regex string) bool {
+	return regex == d.displaced.regex || slices.Contains(d.regexes(), regex)
+}
+
+// dropIfUnused follows a member's giving up a regular expression. A displaced member gives none up,
+// so what its own matched stays.
+func (d *draft) dropIfUnused(regex string) {
+	if _, matched := d.matches[regex]; matched && !d.inUse(regex) {
+		d.put(matchesKey, regex, nil)
 	}
 }
 
@@ -68,7 +70,8 @@ func (d *draft) mayMatch(from Caller) bool {
 func (g *consumerGroup) matchTopics(from Caller) {
 	d, image := g.draft(), g.c.image()
 	regexes := d.regexes()
-	if len(regexes) == 0 || len(regexes) == len(d.matches) && image.Offset == g.matchedAt {
+	isNew := func(regex string) bool { _, known := d.matches[regex]; return !known }
+	if len(regexes) == 0 || !slices.ContainsFunc(regexes, isNew) && image.Offset == g.matchedAt {
 		return
 	}
 	changed := false

@@ -209,10 +209,16 @@ func (s *consumerState) subscribed(member string) []string {
 	return slices.Concat(p.topics, s.matches[p.regex].topics)
 }
 
+// allSubscribed includes what a regular expression matched until that is dropped.
 func (s *consumerState) allSubscribed() map[string]bool {
 	topics := map[string]bool{}
-	for _, id := range s.order {
-		for _, topic := range s.subscribed(id) {
+	for _, p := range s.profiles {
+		for _, topic := range p.topics {
+			topics[topic] = true
+		}
+	}
+	for _, m := range s.matches {
+		for _, topic := range m.topics {
 			topics[topic] = true
 		}
 	}

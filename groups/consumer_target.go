@@ -27,11 +27,12 @@ func (d *draft) pursue(from Caller, id string, owned share, resubscribes bool) {
 func (d *draft) hear(from Caller, id string, p profile) (resubscribes bool) {
 	old, known, assignor := d.profiles[id], d.has(id), d.c.chooseAssignor(d.assignorVotes(d.displaced.assignor))
 	p.clientID, p.host = from.ClientID, hostText(from.Host)
+	_, matched := d.matches[p.regex]
+	matched = matched && d.inUse(p.regex)
 	if !known || !reflect.DeepEqual(p, old) {
 		d.put(profileKey, id, &p)
-		d.dropUnusedMatches()
+		d.dropIfUnused(old.regex)
 	}
-	_, matched := d.matches[p.regex]
 	cause, resubscribes := id+" changes its subscription", !p.subscribesLike(old)
 	if !known {
 		cause = id + " joins"
@@ -56,9 +57,9 @@ func (c *Coordinator) hasPassed(pause time.Duration, sinceMillis int64, sinceCli
 	return c.nowMillis()-sinceMillis >= pause.Milliseconds() || !from.Simulated && c.env.ClientTime.Now() == sinceClient
 }
 
-// topics returns the subscribed topics that exist, by name.
-func (d *draft) topics() (topics []*metadata.Topic) {
-	for _, name := range slices.Sorted(maps.Keys(d.allSubscribed())) {
+// topics returns those that exist of the subscribed topics and any others that are given, by name.
+func (d *draft) topics(others ...string) (topics []*metadata.Topic) {
+	for _, name := range sortedSet(slices.AppendSeq(slices.Clone(others), maps.Keys(d.allSubscribed()))) {
 		if topic := d.c.image().Topic(name); topic != nil {
 			topics = append(topics, topic)
 		}
@@ -67,8 +68,10 @@ func (d *draft) topics() (topics []*metadata.Topic) {
 }
 
 // hashTopics changes when a subscribed topic is created, deleted or grown. It is 0 without any.
-func (d *draft) hashTopics() (sum int64) {
-	for _, topic := range d.topics() {
+func (d *draft) hashTopics() int64 { return hashOf(d.topics(d.displaced.topics...)) }
+
+func hashOf(topics []*metadata.Topic) (sum int64) {
+	for _, topic := range topics {
 		h := fnv.New64a()
 		_, _ = fmt.Fprint(h, topic.ID, len(topic.Partitions))
 		sum += int64(h.Sum64())
@@ -78,8 +81,9 @@ func (d *draft) hashTopics() (sum int64) {
 
 // fingerprintTopics also changes with the leader, replicas or ISR of a subscribed partition.
 func (d *draft) fingerprintTopics() int64 {
-	sum := d.hashTopics()
-	for _, topic := range d.topics() {
+	topics := d.topics()
+	sum := hashOf(topics)
+	for _, topic := range topics {
 		for _, p := range topic.Partitions {
 			sum += int64(p.Epoch)
 		}

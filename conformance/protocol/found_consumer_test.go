@@ -89,6 +89,29 @@ func init() {
 		}))
 		do(s, a.coordinator, a.describeConsumers())
 	})
+	addMixed("displaced-member-still-subscribes", func(s *session, a member, _ topic) {
+		first, second := s.topic(), s.placedTopic("second", [][]int32{onlyFirst})
+		away := member{group: a.group, id: "b", instance: new("i")}
+		s.consumer(away, second)
+		do(s, a.coordinator, away.inGeneration(-2).beat())
+		s.consumer(a, first)
+		a.instance = away.instance
+		a = s.consumer(a, second)
+		do(s, a.coordinator, a.describeConsumers())
+	})
+	addMixed("displaced-member-leaves-its-matches", func(s *session, a member, missing topic) {
+		t, away := s.topic(), member{group: a.group, id: "b", instance: new("i")}
+		s.consumer(away, missing)
+		do(s, a.coordinator, away.inGeneration(-2).beat())
+		a = s.consumer(a, missing)
+		do(s, a.coordinator, matching(a.beat(), t.name))
+		s.awaitEpoch(a.group, a.generation+1)
+		a.instance = away.instance
+		a = s.consumer(a, missing)
+		do(s, a.coordinator, a.deleteOffset(t))
+		do(s, a.coordinator, matching(a.beat(), t.name))
+		do(s, a.coordinator, a.describeConsumers())
+	})
 	addMixed("uniform-goes-topic-by-topic", func(s *session, a member, _ topic) {
 		wide, narrow := s.placedTopic("wide", slices.Repeat([][]int32{onlyFirst}, 4)), s.wideTopic()
 		b, c := member{group: a.group, id: "b", instance: new("i")}, member{group: a.group, id: "c"}
