@@ -32,7 +32,7 @@ type classic struct {
 	// gathering holds during the delay of a first rebalance, which each newcomer extends.
 	gathering, newcomer bool
 	closed, deadlocked  bool
-	// subscribed tells the topics of the last generation's members. It is nil before the first.
+	// subscribed tells the topics of the last generation's members. It is nil if no consumers have had one.
 	subscribed func(topic string) bool
 }
 
@@ -189,16 +189,19 @@ func (g *classic) admitOffsetDelete() (refusal int16) {
 
 func (g *classic) subscription() func(topic string) bool {
 	if g.subscribed == nil {
-		return func(string) bool { return g.protocolType != "" }
+		return func(string) bool { return g.state != Empty }
 	}
 	return g.subscribed
 }
 
 func (g *classic) readSubscriptions() func(topic string) bool {
+	if g.protocolType != consumerProtocol {
+		return nil
+	}
 	topics := map[string]bool{}
 	for _, m := range g.members {
 		var subscription kmsg.ConsumerMemberMetadata
-		if g.protocolType != consumerProtocol || subscription.ReadFrom(asVersionZero(m.metadata(g.protocol))) != nil {
+		if subscription.ReadFrom(asVersionZero(m.metadata(g.protocol))) != nil {
 			return func(string) bool { return true }
 		}
 		for _, topic := range subscription.Topics {

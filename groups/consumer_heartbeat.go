@@ -144,7 +144,12 @@ func (d *draft) seat(id string, req *heartbeat) *code.Error {
 
 // checkHeartbeatEpoch forgives a member that may have missed the answer with its new epoch.
 func (h holding) checkHeartbeatEpoch(req *heartbeat) *code.Error {
-	missed := req.MemberEpoch < h.epoch && req.MemberEpoch == h.previousEpoch && req.Topics != nil && ownedIn(req).within(h.assigned)
+	isForeign := func(t kmsg.ConsumerGroupHeartbeatRequestTopic) bool { // even if it lists no partition
+		own, _ := h.assigned.split(func(p partitionID) bool { return p.topic == t.TopicID })
+		return len(own) == 0
+	}
+	missed := req.MemberEpoch < h.epoch && req.MemberEpoch == h.previousEpoch &&
+		req.Topics != nil && ownedIn(req).within(h.assigned) && !slices.ContainsFunc(req.Topics, isForeign)
 	if req.MemberEpoch == h.epoch || missed {
 		return nil
 	}

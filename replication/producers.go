@@ -81,9 +81,9 @@ func (ps *producers) duplicateOf(b *batch.Batch) (Written, bool) {
 func (ps *producers) checkOrder(b *batch.Batch) *code.Error {
 	p := ps.byID[b.ProducerID()]
 	if p == nil {
-		return nil
+		p = &producer{epoch: -1}
 	}
-	if b.ProducerEpoch() < p.epoch {
+	if b.ProducerID() >= 0 && b.ProducerEpoch() < p.epoch {
 		return p.staleEpoch(b.ProducerID(), b.ProducerEpoch())
 	}
 	var want int32

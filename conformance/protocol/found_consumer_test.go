@@ -91,11 +91,11 @@ func init() {
 	})
 	addMixed("displaced-member-still-subscribes", func(s *session, a member, _ topic) {
 		first, second := s.topic(), s.placedTopic("second", [][]int32{onlyFirst})
-		away := member{group: a.group, id: "b", instance: new("i")}
-		s.consumer(away, second)
-		do(s, a.coordinator, away.inGeneration(-2).beat())
-		s.consumer(a, first)
-		a.instance = away.instance
+		static := member{group: a.group, id: "b", instance: new("i")}
+		s.consumer(static, second)
+		do(s, a.coordinator, at(9, static.offering(subscription(second.name), "range")))
+		s.consumer(a, first) // after an upgrade, the next heartbeat looks at the topics again
+		a.instance = static.instance
 		a = s.consumer(a, second)
 		do(s, a.coordinator, a.describeConsumers())
 	})
@@ -111,6 +111,13 @@ func init() {
 		do(s, a.coordinator, a.deleteOffset(t))
 		do(s, a.coordinator, matching(a.beat(), t.name))
 		do(s, a.coordinator, a.describeConsumers())
+	})
+	addMixed("old-epoch-names-a-foreign-topic", func(s *session, a member, missing topic) {
+		t := s.topic()
+		a = s.consumer(a, missing)
+		s.consumer(member{group: a.group, id: "b"}, missing)
+		do(s, a.coordinator, a.beat())
+		do(s, a.coordinator, a.owning(t))
 	})
 	addMixed("uniform-goes-topic-by-topic", func(s *session, a member, _ topic) {
 		wide, narrow := s.placedTopic("wide", slices.Repeat([][]int32{onlyFirst}, 4)), s.wideTopic()

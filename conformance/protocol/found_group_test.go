@@ -53,6 +53,14 @@ func init() {
 		do(s, g.coordinator, g.deleteOffset(t))
 		do(s, g.coordinator, g.describe())
 	})
+	add("found/first-consumer-subscribes-to-all", func(s *session) {
+		t, g := s.topic(), s.group("g")
+		worker := s.founder(with(member{group: g}.offering(nil, "range"), func(r *kmsg.JoinGroupRequest) { r.ProtocolType = "connect" }), g)
+		do(s, g.coordinator, worker.leave())
+		send(s, g.coordinator, member{group: g}.offering(subscription(), "range", "range")) // its rebalance never ends
+		s.awaitMembers(g, 1)
+		do(s, g.coordinator, g.deleteOffset(t))
+	})
 	add("found/tied-vote", func(s *session) {
 		for _, liked := range [][2]string{{"range", "sticky"}, {"sticky", "range"}} {
 			g := s.group(liked[0])

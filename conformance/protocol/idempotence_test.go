@@ -57,6 +57,11 @@ func init() {
 		do(s, 1, p.inEpoch(1).write(t, 0, "b"))
 		do(s, 1, p.write(t, 1, "c"))
 	})
+	add("idempotence/epoch-below-none", func(s *session) {
+		t, p := s.topic(), s.idempotent()
+		do(s, 1, p.inEpoch(-2).write(t, 0, "a"))
+		do(s, 1, p.inEpoch(-1).write(t, 0, "a"))
+	})
 	add("idempotence/survives-an-election", func(s *session) {
 		t, p := s.replicatedTopic(), s.idempotent()
 		do(s, 1, p.write(t, 0, "a"))
