@@ -17,16 +17,23 @@ func (c *Controller) Reassign(topic string, index int32, replicas []int32, keepF
 		return err
 	}
 	want := *t.current()
-	original := isr.Without(want.Replicas, want.Adding...)
 	if factor := len(want.Replicas) - len(want.Removing); keepFactor && len(replicas) != factor {
 		return code.Errorf(code.InvalidReplicationFactor, "the request forbids a change of replication factor, and %s/%d would go from %d to %d", topic, index, factor, len(replicas))
 	}
 	if err := c.CheckPaddedMinISR(t.topic); err != nil {
 		return err
 	}
-	want.Adding = isr.Without(replicas, original...)
-	want.Removing = isr.Without(want.Replicas, replicas...)
-	want.Replicas = slices.Concat(replicas, want.Removing)
+	adding, removing := isr.Without(replicas, want.Replicas...), isr.Without(want.Replicas, replicas...)
+	slices.Sort(adding)
+	slices.Sort(removing)
+	want.Replicas = slices.Concat(replicas, removing)
+	// Kafka keeps a running reassignment's list where the new one is empty. A replica can so be in both.
+	if len(adding) > 0 {
+		want.Adding = adding
+	}
+	if len(removing) > 0 {
+		want.Removing = removing
+	}
 	c.decide(t, want, "the partition is reassigned")
 	c.commit()
 	return nil

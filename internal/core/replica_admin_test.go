@@ -118,6 +118,38 @@ func TestReassignmentIsListedUntilItEndsOrIsCancelled(t *testing.T) {
 	l.equal("replicas", replicas(), []int32{3, 2})
 }
 
+// Kafka 4.4.0 and 3.6.2 list the same moves while broker 3 is stalled.
+func TestReassignmentOverAnother(t *testing.T) {
+	for name, c := range map[string]struct {
+		first           []int32
+		targets         [][]int32 // nil cancels
+		stalled, healed []string
+		last            []int32
+	}{
+		"lists are sorted":            {[]int32{1}, [][]int32{{3, 2}}, []string{"u [3 2 1] +[2 3] -[1]"}, nil, []int32{3, 2}},
+		"a cancel keeps that order":   {[]int32{2, 1}, [][]int32{{3}, nil}, nil, nil, []int32{1, 2}},
+		"going back never ends":       {[]int32{1}, [][]int32{{3}, {1}}, []string{"u [1 3] +[3] -[3]"}, []string{"u [1 3] +[3] -[3]"}, []int32{1, 3}},
+		"until it is cancelled":       {[]int32{1}, [][]int32{{3}, {1}, nil}, nil, nil, []int32{1}},
+		"only the newest is awaited":  {[]int32{1}, [][]int32{{1, 3}, {3, 2}}, nil, nil, []int32{3, 2}},
+		"the earlier removal goes on": {[]int32{1, 2}, [][]int32{{3, 2}, {1, 2, 3}}, []string{"u [1 2 3] +[3] -[1]"}, nil, []int32{2, 3}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t)
+			l.assign("u", c.first)
+			l.stall(3)
+			for _, target := range c.targets {
+				l.wantErrors(moveRequest("u", target...))
+				l.settle()
+			}
+			l.wantMoves(c.stalled...)
+			l.Heal()
+			l.settle()
+			l.wantMoves(c.healed...)
+			l.equal("replicas", l.Metadata().Topic("u").Partition(0).Replicas, c.last)
+		})
+	}
+}
+
 func TestCancellingMayNeedAnUncleanElection(t *testing.T) {
 	l := newLab(t)
 	l.assign("u", []int32{2})
