@@ -80,10 +80,14 @@ func (l *Log) segmentEnd(i int) int64 {
 }
 
 // NextIndexed returns the first offset from some offset on that the index of a batch's segment lists, or
-// else the end of that segment.
-func (l *Log) NextIndexed(b *batch.Batch, from int64) int64 {
+// else the end of that segment. Kafka's search passes over the first entry when a read stops exactly where
+// that entry's batch begins. inBatch says that the read stopped inside a batch instead.
+func (l *Log) NextIndexed(b *batch.Batch, from int64, inBatch bool) int64 {
 	i := sort.Search(len(l.segments), func(i int) bool { return l.segmentEnd(i) > b.Last })
 	index := l.segments[i].index
+	if rest := l.From(from); !inBatch && len(rest) > 0 && len(index) > 0 && rest[0].Last == index[0] {
+		index = index[1:]
+	}
 	if at, _ := slices.BinarySearch(index, from); at < len(index) {
 		return index[at]
 	}

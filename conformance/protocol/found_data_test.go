@@ -219,6 +219,18 @@ func init() {
 		}
 		do(s, 1, with(t.fetchCommitted(0), func(r *kmsg.FetchRequest) { r.MaxBytes = 1 }))
 	})
+	add("found/aborted-past-the-first-index-entry", func(s *session) {
+		t, p := s.topic(), s.transactional("x")
+		long := strings.Repeat("x", 5000)
+		for sequence, value := range []string{long, long, "a"} { // the first two markers are indexed
+			s.open(p, t, int32(sequence), value)
+			s.finish(p, p.end(abort))
+		}
+		for _, offset := range []int64{0, 2} {
+			do(s, 1, with(t.fetchCommitted(offset), func(r *kmsg.FetchRequest) { r.MaxBytes = 1 }))
+		}
+		do(s, 1, with(t.fetchCommitted(0), func(r *kmsg.FetchRequest) { r.MaxBytes = 5100 }))
+	})
 	add("found/deleted-into-an-open-transaction", func(s *session) {
 		t, p := s.topic(), s.transactional("x")
 		s.open(p, t, 0, "a", "b")

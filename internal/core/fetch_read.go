@@ -111,7 +111,7 @@ func (rd *read) listAborted() {
 	if touched > 0 {
 		last, next = batches[touched-1], batches[touched-1].Last+1
 	}
-	for _, t := range log.AbortedIn(first, log.NextIndexed(last, next)) {
+	for _, t := range log.AbortedIn(first, log.NextIndexed(last, next, len(rd.records.Tail) > 0)) {
 		rd.result.AbortedTransactions = append(rd.result.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: t.ProducerID, FirstOffset: t.First})
 	}
 }
