@@ -40,7 +40,7 @@ func TestPowerLossKeepsOnlyWhatWasSynced(t *testing.T) {
 // The lifeline also closes when this process is killed.
 func TestAPausedChildEndsWithTheLifeline(t *testing.T) {
 	dir := t.TempDir()
-	j, err := newJava(dir, dir, false)
+	j, err := newJava(dir, dir, Config{})
 	if err != nil {
 		t.Fatal(err)
 	}
