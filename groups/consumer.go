@@ -20,9 +20,10 @@ type consumerGroup struct {
 	presence map[string]*presence
 	// stale says that the next heartbeat must look at its topics, because the cluster has changed one.
 	stale bool
-	// The metadata offsets at which it last looked for such changes, and matched its regular expressions.
-	checkedAt, matchedAt int64
-	fingerprint          int64 // of its topics at checkedAt
+	// checkedAt is the metadata's revision when it last looked for such changes.
+	checkedAt int64
+	// matchedAt is the metadata's offset when it last matched its regular expressions.
+	matchedAt int64
 	// The client times at which it last computed a target and matched regular expressions.
 	assignedAtClient, matchedAtClient clock.Time
 }
@@ -36,7 +37,7 @@ type presence struct {
 }
 
 func (c *Coordinator) newConsumerGroup(id string) *consumerGroup {
-	return &consumerGroup{c: c, id: id, presence: map[string]*presence{}, stale: true, checkedAt: -1, matchedAt: -1}
+	return &consumerGroup{c: c, id: id, presence: map[string]*presence{}, stale: true, matchedAt: -1}
 }
 
 // newConsumerID returns a member id in the form that a KIP-848 client gives itself.

@@ -38,9 +38,11 @@ func (g *consumerGroup) draft() *draft {
 		return &draft{consumerState: s, c: g.c, g: g, copied: true}
 	}
 	d := &draft{consumerState: g.state(), c: g.c, g: g}
-	if offset := g.c.image().Offset; offset != g.checkedAt {
-		now := d.fingerprintTopics()
-		g.stale, g.checkedAt, g.fingerprint = g.stale || now != g.fingerprint, offset, now
+	if image := g.c.image(); image.Revision() != g.checkedAt {
+		for topic := range d.allSubscribed() {
+			g.stale = g.stale || image.RevisionOf(topic) > g.checkedAt
+		}
+		g.checkedAt = image.Revision()
 	}
 	return d
 }
@@ -82,7 +84,7 @@ func (d *draft) store() (refusal int16) {
 	if refusal = d.append(); refusal != code.None {
 		return refusal
 	}
-	g.checkedAt, g.fingerprint = c.image().Offset, d.fingerprintTopics()
+	g.checkedAt = c.image().Revision()
 	old := c.classic(g.id)
 	if c.groups[g.id] = g; old != nil {
 		g.takeOver(old)

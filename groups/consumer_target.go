@@ -68,25 +68,11 @@ func (d *draft) topics(others ...string) (topics []*metadata.Topic) {
 }
 
 // hashTopics changes when a subscribed topic is created, deleted or grown. It is 0 without any.
-func (d *draft) hashTopics() int64 { return hashOf(d.topics(d.displaced.topics...)) }
-
-func hashOf(topics []*metadata.Topic) (sum int64) {
-	for _, topic := range topics {
+func (d *draft) hashTopics() (sum int64) {
+	for _, topic := range d.topics(d.displaced.topics...) {
 		h := fnv.New64a()
 		_, _ = fmt.Fprint(h, topic.ID, len(topic.Partitions))
 		sum += int64(h.Sum64())
-	}
-	return sum
-}
-
-// fingerprintTopics also changes with the leader, replicas or ISR of a subscribed partition.
-func (d *draft) fingerprintTopics() int64 {
-	topics := d.topics()
-	sum := hashOf(topics)
-	for _, topic := range topics {
-		for _, p := range topic.Partitions {
-			sum += int64(p.Epoch)
-		}
 	}
 	return sum
 }

@@ -273,3 +273,29 @@ func init() {
 		do(s, a.coordinator, at(0, member{group: a.group, instance: new("i"), generation: -2}.beat()))
 	})
 }
+
+// A newcomer without topics is taken to be like the others, unless a change has made the group look again.
+func init() {
+	for name, change := range map[string]func(*session, topic){
+		"retention": func(s *session, t topic) {
+			quietly(s, 1, resource{kmsg.ConfigResourceTypeTopic, t.name}.set("retention.ms", "-1"))
+		},
+		"min-isr": func(s *session, t topic) {
+			quietly(s, 1, resource{kmsg.ConfigResourceTypeTopic, t.name}.set("min.insync.replicas", "2"))
+		},
+		"passing-topic": func(s *session, _ topic) {
+			quietly(s, 1, deleteTopics(5, s.placedTopic("missing", [][]int32{onlyFirst}).name))
+		},
+	} {
+		addMixed("newcomer-after-"+name, func(s *session, a member, missing topic) {
+			t, leaver := s.wideTopic(), member{group: a.group, id: "b"}
+			do(s, a.coordinator, with(a.subscribe(t), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.SubscribedTopicNames = []string{t.name, missing.name} }))
+			s.consumer(leaver, t)
+			do(s, a.coordinator, leaver.inGeneration(-1).beat())
+			change(s, t)
+			s.Sync()
+			do(s, a.coordinator, leaver.join())
+			do(s, a.coordinator, a.describeConsumers())
+		})
+	}
+}

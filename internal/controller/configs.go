@@ -91,6 +91,14 @@ func (c *Controller) Store(change metadata.Change) {
 
 // clearELR is due when the minimum changes: the high watermark may then pass the eligible replicas.
 func (c *Controller) clearELR(affected func(*metadata.Topic) bool) {
+	if !c.ELR {
+		return
+	}
+	for _, topic := range c.image.Topics() {
+		if affected(topic) { // groups look at it again, even if it had no ELR
+			c.record(metadata.TouchTopic{Name: topic.Name})
+		}
+	}
 	c.each(func(p *metadata.Partition) bool { return len(p.ELR) > 0 }, func(t target) {
 		if affected(t.topic) {
 			want := *t.current()

@@ -41,7 +41,10 @@ func (c RemoveBroker) Apply(m *Image) {
 type AddTopic struct{ Topic }
 
 // Apply implements Change.
-func (c AddTopic) Apply(m *Image) { m.addTopic(c.Topic) }
+func (c AddTopic) Apply(m *Image) {
+	m.addTopic(c.Topic)
+	m.revise(c.Name)
+}
 
 // RemoveTopic deletes a topic.
 type RemoveTopic struct {
@@ -54,6 +57,7 @@ func (c RemoveTopic) Apply(m *Image) {
 	m.sorted = nil
 	delete(m.byName, c.Name)
 	delete(m.byID, c.ID)
+	m.revise(c.Name)
 }
 
 // SetPartition changes a partition, or adds the next one.
@@ -70,7 +74,14 @@ func (c SetPartition) Apply(m *Image) {
 	} else {
 		t.Partitions[c.Index] = c.Partition
 	}
+	m.revise(c.Topic)
 }
+
+// TouchTopic counts as a change of a topic's partitions, and leaves them as they are.
+type TouchTopic struct{ Name string }
+
+// Apply implements Change.
+func (c TouchTopic) Apply(m *Image) { m.revise(c.Name) }
 
 // SetTopicConfig replaces a topic's own settings.
 type SetTopicConfig struct {

@@ -62,6 +62,8 @@ type Topic struct {
 	ID         TopicID
 	Config     config.Values
 	Partitions []*Partition
+
+	revision int64
 }
 
 // Image is the metadata as of one offset in the controller's log.
@@ -77,6 +79,9 @@ type Image struct {
 	sorted []*Topic // nil until it is asked for
 	byName map[string]*Topic
 	byID   map[TopicID]*Topic
+
+	revision  int64            // counts the changes of topics
+	deletedAt map[string]int64 // revisions, by the names of topics that are gone
 }
 
 // NewImage returns the metadata of a cluster with nothing in it.
@@ -90,7 +95,7 @@ func (m *Image) Clone() *Image {
 	clone.Brokers = slices.Clone(m.Brokers)
 	clone.BrokerConfigs = maps.Clone(m.BrokerConfigs)
 	clone.Admin = m.cloneAdmin()
-	clone.Credentials = maps.Clone(m.Credentials)
+	clone.Credentials, clone.deletedAt = maps.Clone(m.Credentials), maps.Clone(m.deletedAt)
 	clone.byName, clone.byID = make(map[string]*Topic, len(m.byName)), make(map[TopicID]*Topic, len(m.byID))
 	for _, t := range m.byName {
 		clone.addTopic(*t)
@@ -101,6 +106,26 @@ func (m *Image) Clone() *Image {
 func (m *Image) addTopic(t Topic) {
 	t.Partitions = slices.Clone(t.Partitions)
 	m.byName[t.Name], m.byID[t.ID], m.sorted = &t, &t, nil
+}
+
+// revise counts a change of a topic, which may have been its deletion.
+func (m *Image) revise(name string) {
+	m.revision++
+	t := m.byName[name]
+	if put(&m.deletedAt, name, m.revision, t == nil); t != nil {
+		t.revision = m.revision
+	}
+}
+
+// Revision grows when a topic is created or deleted, or its partitions change. Its settings do not count.
+func (m *Image) Revision() int64 { return m.revision }
+
+// RevisionOf returns the revision at which that last happened to a topic of this name, or 0.
+func (m *Image) RevisionOf(name string) int64 {
+	if t := m.byName[name]; t != nil {
+		return t.revision
+	}
+	return m.deletedAt[name]
 }
 
 // Broker returns a registration, or nil.
