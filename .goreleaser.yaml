@@ -36,5 +36,9 @@ archives:
       - scenarios/examples/*
       - scenarios/explore/explore_test.go
 
+# It only builds archives, so a checkout needs no remote.
+release:
+  disable: true
+
 checksum:
   name_template: checksums.txt
