@@ -80,8 +80,9 @@ type Image struct {
 	byName map[string]*Topic
 	byID   map[TopicID]*Topic
 
-	revision  int64            // counts the changes of topics
-	deletedAt map[string]int64 // revisions, by the names of topics that are gone
+	revision    int64            // counts the changes of topics
+	deletedAt   map[string]int64 // revisions, by the names of topics that are gone
+	forgottenAt int64            // stands for the deletions that deletedAt had no room for
 }
 
 // NewImage returns the metadata of a cluster with nothing in it.
@@ -108,6 +109,9 @@ func (m *Image) addTopic(t Topic) {
 	m.byName[t.Name], m.byID[t.ID], m.sorted = &t, &t, nil
 }
 
+// maxDeletedNames keeps a long run from growing with each topic that it has ever had.
+const maxDeletedNames = 4096
+
 // revise counts a change of a topic, which may have been its deletion.
 func (m *Image) revise(name string) {
 	m.revision++
@@ -115,17 +119,21 @@ func (m *Image) revise(name string) {
 	if put(&m.deletedAt, name, m.revision, t == nil); t != nil {
 		t.revision = m.revision
 	}
+	if len(m.deletedAt) > maxDeletedNames {
+		m.deletedAt, m.forgottenAt = nil, m.revision
+	}
 }
 
 // Revision grows when a topic is created or deleted, or its partitions change. Its settings do not count.
 func (m *Image) Revision() int64 { return m.revision }
 
 // RevisionOf returns the revision at which that last happened to a topic of this name, or 0.
+// For a name without a topic it may return a later one, once many have been deleted.
 func (m *Image) RevisionOf(name string) int64 {
 	if t := m.byName[name]; t != nil {
 		return t.revision
 	}
-	return m.deletedAt[name]
+	return max(m.deletedAt[name], m.forgottenAt)
 }
 
 // Broker returns a registration, or nil.
