@@ -12,7 +12,7 @@ func init() {
 	})
 	define(Definition{
 		Verb: "reassign", Group: Leaders, Usage: "TOPIC/P replicas=1,2,3", Example: "reassign orders/0 replicas=3,2",
-		Summary: "Moves a partition to other replicas. New ones copy the log by fetching; the old ones go once those are in sync.",
+		Summary: "Moves a partition to other replicas. New ones copy the log by fetching; the old ones go once those are in sync. As in Kafka, a second one does not undo one that is running; an admin client can cancel that.",
 		Parse:   parseReassign,
 	})
 }
