@@ -127,7 +127,7 @@ func (d *draft) assign(sender string) {
 	for i, id := range d.inTableOrder() {
 		members[i] = &candidate{id: id, instanceID: d.profiles[id].instanceID, wants: d.wants(id), previous: d.targets[id].share}
 	}
-	assignor, topics := d.assignorFor(sender), d.topics()
+	assignor := d.assignorFor(sender)
 	// Without a new look Kafka goes by what it last knew. If all members were alike then, the first stands for all.
 	alike := d.surveyed && d.areAlike() && d.displaced.subscribesLike(d.profiles[sender])
 	if !d.surveyed && d.g.state().seemedAlike {
@@ -139,8 +139,8 @@ func (d *draft) assign(sender string) {
 		for _, m := range members {
 			m.wants = first.wants
 		}
-		topics = slices.DeleteFunc(topics, func(t *metadata.Topic) bool { return !first.wants[t.ID] })
 	}
+	topics := slices.DeleteFunc(d.topics(), func(t *metadata.Topic) bool { return len(subscribers(members, t)) == 0 })
 	var withheld share
 	if alike {
 		withheld = d.displaced.target

@@ -27,6 +27,18 @@ func (s *session) awaitEpoch(g group, epoch int32) {
 	await(s, g.coordinator, g.describeConsumers(), func(r *kmsg.ConsumerGroupDescribeResponse) bool { return r.Groups[0].Epoch >= epoch })
 }
 
+// leaveMatch has a member match a topic, and then join again in a static member's place, without its expression.
+func (s *session) leaveMatch(a member, matched, missing topic) member {
+	away := member{group: a.group, id: "b", instance: new("i")}
+	s.consumer(away, missing)
+	do(s, a.coordinator, away.inGeneration(-2).beat())
+	a = s.consumer(a, missing)
+	do(s, a.coordinator, matching(a.beat(), matched.name))
+	s.awaitEpoch(a.group, a.generation+1)
+	a.instance = away.instance
+	return s.consumer(a, missing)
+}
+
 func init() {
 	addMixed("tied-assignors", func(s *session, a member, t topic) {
 		a = s.consumer(a, t)
@@ -100,18 +112,23 @@ func init() {
 		do(s, a.coordinator, a.describeConsumers())
 	})
 	addMixed("displaced-member-leaves-its-matches", func(s *session, a member, missing topic) {
-		t, away := s.topic(), member{group: a.group, id: "b", instance: new("i")}
-		s.consumer(away, missing)
-		do(s, a.coordinator, away.inGeneration(-2).beat())
-		a = s.consumer(a, missing)
-		do(s, a.coordinator, matching(a.beat(), t.name))
-		s.awaitEpoch(a.group, a.generation+1)
-		a.instance = away.instance
-		a = s.consumer(a, missing)
+		t := s.topic()
+		a = s.leaveMatch(a, t, missing)
 		do(s, a.coordinator, a.deleteOffset(t))
 		do(s, a.coordinator, matching(a.beat(), t.name))
 		do(s, a.coordinator, a.describeConsumers())
 	})
+	for _, assignor := range []string{"uniform", "range"} {
+		addMixed("left-match-goes-to-nobody-by-"+assignor, func(s *session, a member, missing topic) {
+			t, other := s.topic(), s.placedTopic("other", slices.Repeat([][]int32{onlyFirst}, 2))
+			a = s.leaveMatch(a, t, missing)
+			do(s, a.coordinator, a.describeConsumers())
+			do(s, a.coordinator, with(member{group: a.group, id: "c"}.subscribe(other), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.ServerAssignor = &assignor }))
+			do(s, a.coordinator, a.describeConsumers())
+			do(s, a.coordinator, with(a.beat(), func(r *kmsg.ConsumerGroupHeartbeatRequest) { r.SubscribedTopicNames = []string{other.name} }))
+			do(s, a.coordinator, a.describeConsumers())
+		})
+	}
 	addMixed("old-epoch-names-a-foreign-topic", func(s *session, a member, missing topic) {
 		t := s.topic()
 		a = s.consumer(a, missing)
