@@ -110,8 +110,15 @@ func MaxStoredBytes(n int64) Option {
 	return option(func(s *settings) { s.server.Core.MaxStoredBytes = n })
 }
 
-// RandomSeed sets the seed of the cluster's ids and chances. The default is 0.
-func RandomSeed(seed uint64) Option { return option(func(s *settings) { s.server.Core.Seed = seed }) }
+// ColdStart refuses the first lookup of a group's coordinator, and of a transaction's, as a new Kafka
+// cluster does while it creates their topics. That costs the client a back-off.
+func ColdStart() Option { return option(func(s *settings) { s.server.Core.ColdStart = true }) }
+
+// RandomSeed sets the seed of the cluster's ids and chances. Without it, chances have the seed 0, and
+// ids are fresh, so that a client which outlives one cluster meets none of them in the next.
+func RandomSeed(seed uint64) Option {
+	return option(func(s *settings) { s.server.Core.Seed, s.server.Core.Seeded = seed, true })
+}
 
 // Logf receives notices, such as a request for an API that is not served. The default is the
 // test's log or, without a test, package log.

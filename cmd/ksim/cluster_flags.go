@@ -24,6 +24,8 @@ type clusterFlags struct {
 	kafkaVersion      string
 	initScripts       []string
 	manualClock       bool
+	coldStart         bool
+	seed              uint64
 	maxStoredBytes    byteSize
 	security          securityFlags
 	command           *cobra.Command
@@ -43,6 +45,8 @@ func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
 	flags.StringVar(&f.control, "control", "127.0.0.1:0", "`ADDRESS` of the HTTP control endpoint")
 	addKafkaVersion(command, &f.kafkaVersion)
 	flags.BoolVar(&f.manualClock, "manual-clock", false, "freeze cluster time, so that only steps move it")
+	flags.BoolVar(&f.coldStart, "cold-start", false, "refuse the first lookup of a coordinator, as a new Kafka cluster does")
+	flags.Uint64Var(&f.seed, "seed", 0, "the seed `S` of the cluster's ids and chances; without it, each start has fresh ids")
 	f.maxStoredBytes = core.DefaultMaxStoredBytes
 	flags.Var(&f.maxStoredBytes, "max-stored-bytes", "refuse writes once the logs reach a `SIZE` such as 512MiB, with each partition counted once")
 	f.security.add(command)
@@ -57,7 +61,8 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 	log := loggerOf(f.command)
 	options.Control, options.Log, options.Out = f.control, log, stderr
 	options.Server.ManualClock, options.Server.Core.Brokers = f.manualClock, f.brokers
-	options.Server.Core.MaxStoredBytes = int64(f.maxStoredBytes)
+	options.Server.Core.MaxStoredBytes, options.Server.Core.ColdStart = int64(f.maxStoredBytes), f.coldStart
+	options.Server.Core.Seed, options.Server.Core.Seeded = f.seed, f.command.Flags().Changed("seed")
 	if options.Server.Listeners, err = standalone.Listeners(f.listen, f.advertise, f.port, f.brokers); err != nil {
 		return options, err
 	}

@@ -31,7 +31,11 @@ func loadBeside(path string, options *standalone.Options, brokersGiven bool) (*s
 		cluster.Brokers = wanted.Brokers
 	}
 	cluster.KafkaVersion = cmp.Or(cluster.KafkaVersion, wanted.KafkaVersion)
-	if cluster.Seed = wanted.Seed; wanted.Settings != nil {
+	cluster.ColdStart = cluster.ColdStart || wanted.ColdStart
+	if !cluster.Seeded {
+		cluster.Seed, cluster.Seeded = wanted.Seed, wanted.Seeded
+	}
+	if wanted.Settings != nil {
 		maps.Copy(wanted.Settings, cluster.Settings)
 		cluster.Settings = wanted.Settings
 	}

@@ -72,7 +72,7 @@ func onKsim(t *testing.T, prefix string, sequence []step, more []string) (turns 
 }
 
 func playOnKsim(prefix string, sequence []step, more []string) (turns []turn) {
-	options := server.Options{Core: core.Options{Brokers: 3, Settings: config.Values{}}, Listeners: []server.Listener{{Host: "127.0.0.1", InMemory: true}}}
+	options := server.Options{Core: core.Options{Brokers: 3, ColdStart: true, Settings: config.Values{}}, Listeners: []server.Listener{{Host: "127.0.0.1", InMemory: true}}}
 	for _, pairs := range [][]string{settings, more} {
 		must(steps.AddSettings(options.Core.Settings, pairs))
 	}

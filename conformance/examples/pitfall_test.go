@@ -45,8 +45,7 @@ func (f *failures) Errorf(format string, arguments ...any) {
 
 // start returns a cluster whose topic "orders" holds the values, and a context that bounds the test.
 func start(t testing.TB, values ...string) (context.Context, *broker.Cluster) {
-	// With __consumer_offsets there from the start, no client backs off before it joins a group.
-	c := broker.Start(t, broker.Topic("orders"), broker.Topic("__consumer_offsets"))
+	c := broker.Start(t, broker.Topic("orders"))
 	if len(values) > 0 {
 		c.Seed("orders", values...)
 	}

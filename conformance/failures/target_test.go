@@ -47,7 +47,7 @@ type ksim struct{ *broker.Cluster }
 // onKsim runs an experiment in fake time, so the waits that Kafka needs cost nothing.
 func onKsim(t *testing.T, release string, timing timing, experiment func(*lab)) (transcript string) {
 	synctest.Test(t, func(t *testing.T) {
-		c, err := broker.New(broker.InMemory(), broker.KafkaVersion(release[:3]), broker.Set(timing.settings()...))
+		c, err := broker.New(broker.InMemory(), broker.ColdStart(), broker.KafkaVersion(release[:3]), broker.Set(timing.settings()...))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -13,7 +13,7 @@ import (
 var likeTheRealCluster = []string{"log.index.size.max.bytes=1048576", "1:log.dirs=/data/1", "2:log.dirs=/data/2", "3:log.dirs=/data/3"}
 
 func startKsim(t *testing.T, r release, u *setup) *target {
-	options := []broker.Option{broker.KafkaVersion(r.name), broker.Set(likeTheRealCluster...), broker.Set(u.settings...), broker.Logf(func(string, ...any) {})}
+	options := []broker.Option{broker.KafkaVersion(r.name), broker.ColdStart(), broker.Set(likeTheRealCluster...), broker.Set(u.settings...), broker.Logf(func(string, ...any) {})}
 	if u.secure {
 		options = append(options, broker.Set("super.users=User:"+admin, "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
 			"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer"))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/metadata"
 )
 
@@ -18,7 +19,26 @@ const (
 // coordinatorTopics holds, by key type, the internal topic whose leaders are the coordinators.
 var coordinatorTopics = map[int8]string{groupKeyType: metadata.OffsetsTopic, transactionKeyType: metadata.TransactionsTopic}
 
+// findCoordinator has the first lookup wait while its topic is created. To the client, the topic was
+// always there, as in production, and a cluster that needs no coordinator never pays for it. A client
+// that lives in cluster time gets Kafka's refusal, since its back-off can be skipped.
 func (p *process) findCoordinator(r *Request, req *kmsg.FindCoordinatorRequest) {
+	answer := func() { p.answerFindCoordinator(r, req) }
+	name, served := coordinatorTopics[req.CoordinatorType]
+	if !served || p.image.Topic(name) != nil || req.Version >= 4 && len(req.CoordinatorKeys) == 0 {
+		answer()
+		return
+	}
+	p.autoCreate(name)
+	if p.cluster.options.ColdStart || r.conn.Simulated || !p.toController.open() {
+		answer()
+		return
+	}
+	// Links keep their order, so this call returns behind the creation, whichever request began that.
+	p.forward(func(*controller.Controller) {}, answer, answer)
+}
+
+func (p *process) answerFindCoordinator(r *Request, req *kmsg.FindCoordinatorRequest) {
 	resp := kmsg.NewPtrFindCoordinatorResponse()
 	if req.Version < 4 {
 		c := p.locateCoordinator(r, req.CoordinatorType, req.CoordinatorKey)
@@ -50,7 +70,6 @@ func (p *process) coordinatorBroker(keyType int8, key string) (*metadata.Broker,
 	}
 	topic := p.image.Topic(name)
 	if topic == nil {
-		p.autoCreate(name)
 		return nil, code.Errorf(code.CoordinatorNotAvailable, "the topic %s does not exist yet", name)
 	}
 	index := coordinatorIndex(topic, key)

@@ -46,6 +46,12 @@ type Options struct {
 	// Start is the date at which cluster time begins.
 	Start time.Time
 	Seed  uint64
+	// Seeded says that the user chose Seed, and so wants the same ids each time, with real clients too.
+	Seeded bool
+	// IDSalt changes the ids of the cluster, its topics, members and fetch sessions, and none of its chances.
+	IDSalt uint64
+	// ColdStart refuses the first lookup of each kind of coordinator, as a new Kafka cluster does.
+	ColdStart bool
 	// Network may be nil for a cluster that only simulated clients use.
 	Network         Network
 	FirstProducerID int64
@@ -116,8 +122,8 @@ func New(options Options) (*Cluster, error) {
 	if err := c.loadSettings(); err != nil {
 		return nil, err
 	}
-	random := c.Random("controller")
-	c.id = base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64([]byte("ksim-sim"), options.Seed))
+	random := c.randomIDs("controller")
+	c.id = base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64([]byte("ksim-sim"), options.Seed+options.IDSalt))
 	c.controller = controller.New(controller.Options{
 		Queue:           &c.queue,
 		Random:          random,
@@ -143,10 +149,17 @@ func New(options Options) (*Cluster, error) {
 }
 
 // Random returns a stream of its own for each name, so that one user of chance cannot shift another.
-func (c *Cluster) Random(name string) *rand.Rand {
+func (c *Cluster) Random(name string) *rand.Rand { return randomStream(c.options.Seed, name) }
+
+// randomIDs is Random for what a client may remember from an earlier cluster.
+func (c *Cluster) randomIDs(name string) *rand.Rand {
+	return randomStream(c.options.Seed+c.options.IDSalt, name)
+}
+
+func randomStream(seed uint64, name string) *rand.Rand {
 	hash := fnv.New64a()
 	hash.Write([]byte(name))
-	return rand.New(rand.NewPCG(c.options.Seed, hash.Sum64()))
+	return rand.New(rand.NewPCG(seed, hash.Sum64()))
 }
 
 // Trace returns the record of events.

@@ -49,7 +49,7 @@ func (n *node) start() {
 	c := n.cluster
 	n.incarnations++
 	p := &process{node: n, queue: &c.queue, image: metadata.NewImage()}
-	p.random = c.Random("broker " + strconv.Itoa(int(n.id)) + "." + strconv.Itoa(n.incarnations))
+	p.random = c.randomIDs("broker " + strconv.Itoa(int(n.id)) + "." + strconv.Itoa(n.incarnations))
 	p.backoff = p.queue.TimerFor(&p.scope, clock.Func(p.endBackoff))
 	p.isrCheck = p.queue.NewTicker(&p.scope, n.tuning.MaxLag/2, p.checkISRs)
 	p.checkpoint = p.queue.NewTicker(&p.scope, n.tuning.CheckpointInterval, p.saveHighWatermarks)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,9 @@ import (
 
 // ErrClosed is the error of every call after Close.
 var ErrClosed = errors.New("the cluster is closed")
+
+// freshProducerIDs bounds a cluster's first producer id, far within what a number in JSON holds exactly.
+const freshProducerIDs = 1e14
 
 // Options configure a Server.
 type Options struct {
@@ -74,6 +78,11 @@ func New(options Options) (*Server, error) {
 	}
 	s.done, s.end = context.WithCancelCause(context.Background())
 	s.options.Core.Network = (*network)(s)
+	if !options.Core.Seeded {
+		// Clients may have outlived an earlier cluster at this address. If a new producer got the id of
+		// one of them, brokers would take the writes of one for retries of the other's.
+		s.options.Core.IDSalt, s.options.Core.FirstProducerID = rand.Uint64(), rand.Int64N(freshProducerIDs)
+	}
 	s.mu.Lock()
 	err := s.newCluster()
 	s.mu.Unlock()

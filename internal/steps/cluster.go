@@ -2,6 +2,7 @@ package steps
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
@@ -12,8 +13,9 @@ const defaultBrokers = 3
 
 func init() {
 	define(Definition{
-		Verb: "cluster", Group: SetUp, Usage: "[brokers=N] [kafka-version=V] [seed=S] [KEY=VALUE]...", ScriptOnly: true,
-		Summary: "Describes the cluster of a script, with Kafka's broker settings. It can only be the first step; without it there are 3 brokers.",
+		Verb: "cluster", Group: SetUp, Usage: "[brokers=N] [kafka-version=V] [seed=S] [cold-start] [KEY=VALUE]...", ScriptOnly: true,
+		Summary: "Describes the cluster of a script, with Kafka's broker settings. It can only be the first step; without it there are 3 brokers. " +
+			"With cold-start, a program's first lookup of a coordinator is refused, as on a new Kafka cluster.",
 		Example: "cluster brokers=3 min.insync.replicas=2",
 		Parse: func(a *Args) Action {
 			a.clusterOptions()
@@ -27,10 +29,13 @@ func (a *Args) clusterOptions() core.Options {
 	if _, err := release.Find(version); err != nil {
 		a.Failf("%w", err)
 	}
+	seeded := slices.ContainsFunc(a.options, func(t Token) bool { return t.Key == "seed" })
 	return core.Options{
 		KafkaVersion: version,
 		Brokers:      int(a.Int("brokers", defaultBrokers, 1, core.MaxBrokers)),
 		Seed:         a.randomSeed(),
+		Seeded:       seeded,
+		ColdStart:    a.Switch("cold-start", false),
 		Settings:     a.Settings(config.Brokers),
 	}
 }
