@@ -39,15 +39,16 @@ type Member struct {
 	Assigned map[string][]int32
 }
 
-// GroupOffset is a group's progress on a partition on which it has committed, or that it is assigned.
+// GroupOffset is a group's progress on a partition of a topic that it subscribes to or has committed on.
 type GroupOffset struct {
 	Topic     string
 	Partition int32
 	// Committed is what a consumer would be told, or NoOffset.
 	Committed int64
 	Metadata  string
-	// Lag counts the offsets up to the high watermark from the commit, or without one from the start
-	// of the log. It is -1 while the partition has no leader.
+	// Lag counts the offsets up to the end of the leader's log from the commit, or without one from the
+	// start of the log. It is 0 if they hold only transaction markers, aborted records and the gaps that
+	// compaction leaves, and -1 while the partition has no leader.
 	Lag int64
 }
 
@@ -134,8 +135,9 @@ func (c *Cluster) WaitCommitted(ctx context.Context, group, topic string, partit
 	return c.wait(ctx, "offset", steps.Word(group), partitionWord(topic, partition), steps.Option("committed>", offset))
 }
 
-// WaitCaughtUp waits until a group has no lag on the partitions that it is assigned or has committed
-// on, of which there must be one.
+// WaitCaughtUp waits until a group's commits have passed every record on all partitions of the topics
+// that it subscribes to or has committed on, of which there must be one. It does not wait for
+// transaction markers and aborted records, but does for the records of an open transaction.
 func (c *Cluster) WaitCaughtUp(ctx context.Context, group string) error {
 	return c.wait(ctx, "group", steps.Word(group), steps.Option("lag", 0))
 }

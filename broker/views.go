@@ -57,6 +57,8 @@ type Record struct {
 	Timestamp   time.Time
 	Key, Value  []byte
 	Headers     []Header
+	// Aborted says that the same log holds a marker which aborts the record's transaction.
+	Aborted bool
 }
 
 // Header is a header of a record.
@@ -135,19 +137,48 @@ func (c *Cluster) Replica(topic string, partition, broker int32) Replica {
 	})
 }
 
-// Records returns copies of the records in a broker's log of a partition, committed or not.
-func (c *Cluster) Records(topic string, partition, broker int32) (records []Record) {
+// Records returns copies of the records in a broker's log of a partition, also those that are aborted
+// or not yet committed. [Cluster.CommittedRecords] leaves those out.
+func (c *Cluster) Records(topic string, partition, broker int32) []Record {
 	var log core.ReplicaView
 	batches := view(c, func(cluster *core.Cluster) (batches []*batch.Batch, err error) {
 		log, batches, err = cluster.Replica(topic, partition, broker)
 		return batches, err
 	})
-	for _, b := range batches {
-		for _, r := range b.StoredRecords() {
-			if b.IsControl() || r.Offset < log.LogStart {
-				continue
+	return recordsOf(batches, log.LogStart)
+}
+
+// Values returns the values of Records as strings.
+func (c *Cluster) Values(topic string, partition, broker int32) []string {
+	return valuesOf(c.Records(topic, partition, broker))
+}
+
+// CommittedRecords returns copies of the records that a read_committed consumer gets from a partition:
+// those below the last stable offset that are not aborted. While the partition has no leader, it looks
+// at the replica that has committed most.
+func (c *Cluster) CommittedRecords(topic string, partition int32) []Record {
+	v := view(c, func(cluster *core.Cluster) (core.CommittedView, error) {
+		return cluster.ReadCommitted(topic, partition)
+	})
+	return recordsOf(v.Batches, v.LogStart)
+}
+
+// CommittedValues returns the values of CommittedRecords as strings.
+func (c *Cluster) CommittedValues(topic string, partition int32) []string {
+	return valuesOf(c.CommittedRecords(topic, partition))
+}
+
+func recordsOf(batches []*batch.Batch, start int64) (records []Record) {
+	aborted := batch.AbortedAmong(batches)
+	for i, b := range batches {
+		if b.IsControl() {
+			continue
+		}
+		for _, r := range b.RecordsFrom(start) {
+			record := Record{
+				Offset: r.Offset, LeaderEpoch: b.LeaderEpoch(), Timestamp: time.UnixMilli(r.Timestamp),
+				Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Aborted: aborted[i],
 			}
-			record := Record{Offset: r.Offset, LeaderEpoch: b.LeaderEpoch(), Timestamp: time.UnixMilli(r.Timestamp), Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value)}
 			for _, h := range r.Headers {
 				record.Headers = append(record.Headers, Header{Key: h.Key, Value: bytes.Clone(h.Value)})
 			}
@@ -157,9 +188,8 @@ func (c *Cluster) Records(topic string, partition, broker int32) (records []Reco
 	return records
 }
 
-// Values returns the values of Records as strings.
-func (c *Cluster) Values(topic string, partition, broker int32) (values []string) {
-	for _, r := range c.Records(topic, partition, broker) {
+func valuesOf(records []Record) (values []string) {
+	for _, r := range records {
 		values = append(values, string(r.Value))
 	}
 	return values

@@ -25,6 +25,8 @@ type Summary struct {
 	ProtocolType, Protocol string
 	Generation             int32
 	Members                []MemberSummary // oldest first
+	// Subscribed are the topics of its members, in any order and with repeats. They need not exist.
+	Subscribed []string
 }
 
 // MemberSummary describes a member.

@@ -227,6 +227,7 @@ func (g *classic) summary() Summary {
 		}
 		if g.protocolType == consumerProtocol {
 			summary.Assigned = m.assignedPartitions()
+			s.Subscribed = append(s.Subscribed, m.subscribedTopics()...)
 		}
 		s.Members = append(s.Members, summary)
 	}

@@ -243,7 +243,7 @@ func (g *consumerGroup) summary() Summary {
 			}
 		}
 		slices.SortFunc(m.Assigned, comparePartitions)
-		summary.Members = append(summary.Members, m)
+		summary.Members, summary.Subscribed = append(summary.Members, m), append(summary.Subscribed, s.subscribed(id)...)
 	}
 	return summary
 }

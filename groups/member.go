@@ -136,3 +136,12 @@ func (m *member) assignedPartitions() (partitions []Partition) {
 	slices.SortFunc(partitions, comparePartitions)
 	return partitions
 }
+
+// subscribedTopics goes by the member's first protocol, as its group may not have chosen one yet.
+func (m *member) subscribedTopics() []string {
+	var subscription kmsg.ConsumerMemberMetadata
+	if len(m.protocols) == 0 || subscription.ReadFrom(asVersionZero(m.protocols[0].Metadata)) != nil {
+		return nil
+	}
+	return subscription.Topics
+}

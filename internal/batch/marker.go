@@ -1,6 +1,10 @@
 package batch
 
-import "github.com/twmb/franz-go/pkg/kmsg"
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
 
 // Marker ends a producer's transaction on one partition.
 type Marker struct {
@@ -34,6 +38,20 @@ func (b *Batch) Marker() (Marker, bool) {
 	r := b.StoredRecords()[0]
 	ok := key.ReadFrom(r.Key) == nil && value.ReadFrom(r.Value) == nil
 	return Marker{ProducerID: b.ProducerID(), Epoch: b.ProducerEpoch(), Commit: key.Type == kmsg.ControlRecordKeyTypeCommit, CoordinatorEpoch: value.CoordinatorEpoch}, ok
+}
+
+// AbortedAmong tells of each batch of a log whether it holds records that a later marker in it aborts.
+func AbortedAmong(log []*Batch) []bool {
+	aborted, aborts := make([]bool, len(log)), map[int64]bool{}
+	for i, b := range slices.Backward(log) {
+		if b.IsControl() {
+			marker, whole := b.Marker()
+			aborts[b.ProducerID()] = whole && !marker.Commit
+		} else if b.IsTransactional() {
+			aborted[i] = aborts[b.ProducerID()]
+		}
+	}
+	return aborted
 }
 
 // Outcome is how a transaction stands.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -43,6 +44,11 @@ func (b *Batch) StoredRecords() []Record {
 		panic(fmt.Sprintf("the stored batch at offset %d does not decode: %v", b.Base, err))
 	}
 	return records
+}
+
+// RecordsFrom is StoredRecords without those before an offset, such as the start of the log.
+func (b *Batch) RecordsFrom(offset int64) []Record {
+	return slices.DeleteFunc(b.StoredRecords(), func(r Record) bool { return r.Offset < offset })
 }
 
 // scanner reads a batch's records, with the timestamps that their producer gave them. It is stricter

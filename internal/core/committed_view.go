@@ -1,19 +1,26 @@
 package core
 
 import (
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/replication"
 )
 
-// CommittedView is what a read_committed Fetch of a whole partition would get.
+// CommittedView is a partition as a read_committed consumer sees it. It stays valid outside the cluster's lock.
 type CommittedView struct {
 	LogStart int64
-	Batches  []*batch.Batch
-	Aborted  []kmsg.FetchResponseTopicPartitionAbortedTransaction
-	// Withheld is the rest of the log, from the last stable offset on.
-	Withheld []*batch.Batch
+	// Batches end at the last stable offset, and leave out markers and aborted records. The first may
+	// begin before LogStart.
+	Batches []*batch.Batch
+	// Withheld counts the records from the last stable offset on.
+	Withheld int
+}
+
+// Records decodes what the consumer would hand on.
+func (v CommittedView) Records() (records []batch.Record) {
+	for _, b := range v.Batches {
+		records = append(records, b.RecordsFrom(v.LogStart)...)
+	}
+	return records
 }
 
 // ReadCommitted looks at a partition's leader or, while it has none, at the replica that has committed most.
@@ -33,13 +40,15 @@ func (c *Cluster) ReadCommitted(name string, index int32) (CommittedView, error)
 	if log == nil {
 		return CommittedView{}, nil
 	}
-	batches, stable, n := log.Batches(), log.LastStable(), 0
-	for n < len(batches) && batches[n].Last < stable {
-		n++
-	}
-	v := CommittedView{LogStart: log.Start(), Batches: batches[:n], Withheld: batches[n:]}
-	for _, t := range log.AbortedIn(log.Start(), stable) {
-		v.Aborted = append(v.Aborted, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: t.ProducerID, FirstOffset: t.First})
+	v, stable := CommittedView{LogStart: log.Start()}, log.LastStable()
+	for _, b := range log.Batches() {
+		switch {
+		case b.IsControl():
+		case b.Last >= stable:
+			v.Withheld += int(b.Count())
+		case !log.Aborted(b):
+			v.Batches = append(v.Batches, b)
+		}
 	}
 	return v, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/suggest"
+	"github.com/ksim/ksim/replication"
 )
 
 // GroupView is a group as its coordinator knows it or, while none is ready, as the next one will.
@@ -37,15 +38,16 @@ type MemberView struct {
 	Assigned map[string][]int32 `json:"assigned"`
 }
 
-// OffsetView is a group's progress on a partition on which it has committed, or that it is assigned.
+// OffsetView is a group's progress on a partition of a topic that it subscribes to or has committed on.
 type OffsetView struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
 	// Committed is what OffsetFetch would answer: -1 if there is no commit.
 	Committed int64  `json:"committed"`
 	Metadata  string `json:"metadata"`
-	// Lag counts the offsets up to the high watermark from the commit, or without one from the start
-	// of the log. It is -1 while the partition has no leader.
+	// Lag counts the offsets up to the end of the leader's log from the commit, or without one from the
+	// start of the log. It is 0 if they hold only transaction markers, aborted records and the gaps that
+	// compaction leaves, and -1 while the partition has no leader.
 	Lag int64 `json:"lag"`
 }
 
@@ -126,6 +128,19 @@ func (c *Cluster) groupView(s groups.Summary, committed groups.Offsets, coordina
 		v.Members = append(v.Members, member)
 	}
 	maps.Copy(progress, committed)
+	topics := slices.Clone(s.Subscribed)
+	for _, p := range progress.Partitions() {
+		topics = append(topics, p.Topic)
+	}
+	slices.Sort(topics)
+	for _, name := range slices.Compact(topics) {
+		if topic := c.Metadata().Topic(name); topic != nil {
+			for index := range topic.Partitions {
+				p := groups.Partition{Topic: name, Index: int32(index)}
+				progress[p] = committed[p]
+			}
+		}
+	}
 	for _, p := range progress.Partitions() {
 		v.Offsets = append(v.Offsets, c.offsetView(p, progress[p]))
 	}
@@ -137,8 +152,25 @@ func (c *Cluster) offsetView(p groups.Partition, committed groups.Offset) Offset
 	if committed != nil {
 		v.Committed, v.Metadata = committed.Offset, committed.Metadata
 	}
-	if log, err := c.Partition(p.Topic, p.Index); err == nil && log.Leader != metadata.NoBroker {
-		v.Lag = max(log.HighWatermark-max(v.Committed, log.LogStart), 0)
+	if topic, err := c.findPartition(p.Topic, p.Index); err == nil {
+		if part := c.stored(topic.Partitions[p.Index].Leader, partitionKey{topic.ID, p.Index}); part != nil {
+			v.Lag = lagFrom(part.log, max(v.Committed, part.log.Start()))
+		}
 	}
 	return v
+}
+
+// lagFrom goes by the end of the log, since acknowledged records can lie above the high watermark. It is
+// 0 if no record is left, since most clients commit no further than the last record that they got.
+func lagFrom(log *replication.Log, offset int64) int64 {
+	for _, b := range log.From(offset) {
+		if b.IsControl() || b.Count() == 0 || log.Aborted(b) {
+			continue
+		}
+		compacted := int64(b.Count()) <= b.Last-b.Base
+		if !compacted || len(b.RecordsFrom(offset)) > 0 {
+			return log.End() - offset
+		}
+	}
+	return 0
 }

@@ -45,7 +45,7 @@ func init() {
 	})
 	defineSubject(Subject{
 		Name: "group", Usage: "NAME", Example: "wait group billing state=Stable members=2",
-		Summary: "A group, which is Dead until it exists. `assigned` counts partitions. `lag` is the sum over those that it is assigned or has committed on, or -1 if there are none or one has no leader.",
+		Summary: "A group, which is Dead until it exists. `assigned` counts partitions. `lag` is the sum over all partitions of the topics that it subscribes to or has committed on, or -1 if there are none or one has no leader.",
 		Fields: []Field{
 			{Name: "state", Kind: Text, Choices: []string{groups.Empty, groups.PreparingRebalance, groups.CompletingRebalance, groups.Assigning, groups.Reconciling, groups.Stable, groups.Dead}},
 			{Name: "generation", Kind: Counter}, {Name: "members"}, {Name: "assigned"}, {Name: "coordinator"}, {Name: "lag"},
@@ -55,7 +55,7 @@ func init() {
 	})
 	defineSubject(Subject{
 		Name: "offset", Usage: "GROUP TOPIC/P", Example: "expect offset billing orders/0 committed=3 lag=0",
-		Summary: "A group's committed offset, or `none`, and how far the high watermark is past it.",
+		Summary: "A group's committed offset, or `none`, and how far the end of the log is past it. The lag is 0 if only markers and aborted records are left.",
 		Fields:  []Field{{Name: "committed"}, {Name: "lag"}},
 		Implied: &Token{"committed>", "0"},
 		Parse:   parseOffsetProbe,

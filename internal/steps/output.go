@@ -45,16 +45,10 @@ func readCommittedTopic(c *core.Cluster, topic string) (records []placedRecord, 
 		if err != nil {
 			return records, withheld
 		}
-		for _, b := range simclient.Visible(v.Batches, v.Aborted) {
-			for _, r := range b.StoredRecords() {
-				if r.Offset >= v.LogStart {
-					records = append(records, placedRecord{r, PartitionName{topic, index}})
-				}
-			}
+		for _, r := range v.Records() {
+			records = append(records, placedRecord{r, PartitionName{topic, index}})
 		}
-		for _, b := range simclient.Visible(v.Withheld, nil) {
-			withheld += int(b.Count())
-		}
+		withheld += v.Withheld
 	}
 }
 

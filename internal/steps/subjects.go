@@ -11,14 +11,14 @@ import (
 
 var logFields = []Field{
 	{Name: "log-start"}, {Name: "high-watermark"}, {Name: "log-end"},
-	{Name: "records"}, {Name: "values", Kind: List}, {Name: "keys", Kind: List},
+	{Name: "records"}, {Name: "values", Kind: List}, {Name: "keys", Kind: List}, {Name: "aborted-values", Kind: List},
 }
 
 func init() {
 	defineSubject(Subject{
 		Name: "partition", Usage: "TOPIC/P", Example: "expect partition orders/0 leader=1 isr=1,2,3",
-		Summary: "A partition as the controller has decided it, with its leader's log.",
-		Fields:  append([]Field{{Name: "leader"}, {Name: "epoch"}, {Name: "replicas", Kind: List}, {Name: "isr", Kind: Set}, {Name: "elr", Kind: Set}, {Name: "last-stable"}}, logFields...),
+		Summary: "A partition as the controller has decided it, with its leader's log. `committed-values` are those that a read_committed consumer gets.",
+		Fields:  append([]Field{{Name: "leader"}, {Name: "epoch"}, {Name: "replicas", Kind: List}, {Name: "isr", Kind: Set}, {Name: "elr", Kind: Set}, {Name: "last-stable"}, {Name: "committed-values", Kind: List}}, logFields...),
 		Parse:   parsePartitionProbe,
 	})
 	defineSubject(Subject{
@@ -68,29 +68,30 @@ func init() {
 }
 
 func observeLog(start, highWatermark, end int64, batches []*batch.Batch) Observation {
-	records := func() (all []batch.Record) {
-		for _, b := range batches {
-			if !b.IsControl() {
-				all = append(all, slices.DeleteFunc(b.StoredRecords(), func(r batch.Record) bool { return r.Offset < start })...)
+	records := func(onlyAborted bool) (all []batch.Record) {
+		for i, aborted := range batch.AbortedAmong(batches) {
+			if b := batches[i]; !b.IsControl() && (aborted || !onlyAborted) {
+				all = append(all, b.RecordsFrom(start)...)
 			}
 		}
 		return all
 	}
-	texts := func(pick func(batch.Record) []byte) func() any {
-		return func() any {
-			var list []string
-			for _, r := range records() {
-				list = append(list, string(pick(r)))
-			}
-			return list
-		}
-	}
 	return Observation{
 		"log-start": start, "high-watermark": highWatermark, "log-end": end,
-		"records": func() any { return len(records()) },
-		"values":  texts(func(r batch.Record) []byte { return r.Value }),
-		"keys":    texts(func(r batch.Record) []byte { return r.Key }),
+		"records":        func() any { return len(records(false)) },
+		"values":         func() any { return textsOf(records(false), recordValue) },
+		"keys":           func() any { return textsOf(records(false), func(r batch.Record) []byte { return r.Key }) },
+		"aborted-values": func() any { return textsOf(records(true), recordValue) },
 	}
+}
+
+func recordValue(r batch.Record) []byte { return r.Value }
+
+func textsOf(records []batch.Record, pick func(batch.Record) []byte) (list []string) {
+	for _, r := range records {
+		list = append(list, string(pick(r)))
+	}
+	return list
 }
 
 func parsePartitionProbe(a *Args) Probe {
@@ -103,6 +104,10 @@ func parsePartitionProbe(a *Args) Probe {
 		}
 		seen := observeLog(p.LogStart, p.HighWatermark, p.LogEnd, batches)
 		seen["leader"], seen["epoch"], seen["replicas"], seen["isr"], seen["elr"] = p.Leader, p.LeaderEpoch, p.Replicas, p.ISR, p.ELR
+		seen["committed-values"] = func() any {
+			v, _ := c.ReadCommitted(name.Topic, name.Index) // the probe fails if it does not exist
+			return textsOf(v.Records(), recordValue)
+		}
 		if err == nil {
 			seen["last-stable"], err = c.LastStable(name.Topic, name.Index)
 		}

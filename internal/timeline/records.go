@@ -35,6 +35,8 @@ type Record struct {
 	Headers   []string `json:"headers,omitempty"`
 	// Marker is "commit" or "abort" for the end of a transaction.
 	Marker string `json:"marker,omitempty"`
+	// Aborted is only told by Browse.
+	Aborted bool `json:"aborted,omitempty"`
 }
 
 func recordOf(b *batch.Batch, r batch.Record, limit int) Record {
@@ -69,17 +71,15 @@ func batchesFrom(batches []*batch.Batch, offset int64) []*batch.Batch {
 
 // Browse returns the next few records of a log, from an offset on.
 func Browse(batches []*batch.Batch, offset int64) []Record {
-	records := []Record{}
-	for _, b := range batchesFrom(batches, offset) {
-		for _, r := range b.StoredRecords() {
+	records, batches := []Record{}, batchesFrom(batches, offset)
+	aborted := batch.AbortedAmong(batches)
+	for i, b := range batches {
+		for _, r := range b.RecordsFrom(offset) {
 			if len(records) == browsedRecords {
 				return records
 			}
-			if r.Offset < offset {
-				continue
-			}
 			shown := recordOf(b, r, shownInBrowser)
-			shown.Timestamp = r.Timestamp
+			shown.Timestamp, shown.Aborted = r.Timestamp, aborted[i]
 			for _, h := range r.Headers[:min(len(r.Headers), browsedRecords)] {
 				shown.Headers = append(shown.Headers, *asText(slices.Concat([]byte(h.Key+"="), h.Value), shownInPage))
 			}

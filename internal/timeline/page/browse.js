@@ -96,7 +96,7 @@ export class Browser {
       const log = await (await ask(`records?${query}`)).json();
       this.nextOffset = (log.records.at(-1)?.offset ?? log.log_end - 1) + 1;
       fill('records', [listing(['Offset', 'Epoch', 'Timestamp', 'Key', 'Value', 'Headers'], log.records, (r) => [
-        `${r.offset}${r.offset < log.high_watermark ? '' : ' (not committed)'}`, String(r.epoch), new Date(r.timestamp ?? 0).toJSON() ?? String(r.timestamp),
+        `${r.offset}${r.offset < log.high_watermark ? '' : ' (not committed)'}${r.aborted ? ' (aborted)' : ''}`, String(r.epoch), new Date(r.timestamp ?? 0).toJSON() ?? String(r.timestamp),
         verbatim(r.key), r.marker ? `${r.marker} marker` : verbatim(r.value), verbatim((r.headers ?? []).join('\n')),
       ])]);
     } catch (error) {

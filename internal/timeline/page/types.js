@@ -9,7 +9,7 @@
  * @typedef {Stamp & {group: string, offset: number | null}} Commit
  * @typedef {[seq: number, at: number, start: number, watermark: number, end: number, epoch: number, role: 0 | 1 | 2, topicId: number]} LogChange
  *   The epoch is that of the offsets by which the end grew. The role is follows, leads or gone.
- * @typedef {{topicId?: number, offset: number, epoch: number, timestamp?: number, key: string | null, value: string | null, headers?: string[], marker?: string}} StoredRecord
+ * @typedef {{topicId?: number, offset: number, epoch: number, timestamp?: number, key: string | null, value: string | null, headers?: string[], marker?: string, aborted?: boolean}} StoredRecord
  * @typedef {{topic: string, index: number, internal: boolean, states: Assignment[], logs: Record<string, LogChange[]>, commits?: Commit[], records?: StoredRecord[]}} Partition
  *
  * @typedef {object} Finding As in GET /audit.
