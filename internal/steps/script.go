@@ -58,7 +58,7 @@ func parse(name, text string, dir *string) (*Script, error) {
 			err = errLateCluster
 		}
 		if err != nil {
-			shown := Redact(line)
+			shown := cutAtSecret(line)
 			if shown != line && strings.Contains(err.Error(), `"`) { // it may quote a part of the secret
 				err = errors.New(`the line does not parse; check the names of its settings, and write a value with spaces as "A B"`)
 			}

@@ -2,30 +2,123 @@ package steps
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/ksim/ksim/internal/config"
 )
 
+const hidden = "[hidden]"
+
 var (
-	settingKey  = regexp.MustCompile(`([\w.-]+)\s*[=:]`)
-	secretWords = []string{"password", "passphrase", "secret", "jaas", "keystore"}
+	// named finds what comes before a value: NAME=, NAME: or a flag and its space.
+	named = regexp.MustCompile(`([\w.-]+)\\?["']?\s*[=:]|\B(--?\w[\w.-]*)\s+`)
+	// login finds a password by its place: in a URL, or in --user NAME:PASSWORD.
+	login = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]*@|(\B(?:--user|-u)[\s=]+[^\s:]*:)`)
+
+	wordStart  = regexp.MustCompile(`([a-z])([A-Z])`)
+	secretName = regexp.MustCompile(`pass-?(w(or)?d|phrase)|secret|token|credential|jaas|key-?store|authorization|` +
+		`(api|access|private|\w[-_.])keys?$|(^|[-_.]|db|pg)(pass|pwd?|auth|creds)$`)
+	// harmlessName is a record's key, or says where a secret is or how it is used.
+	harmlessName = regexp.MustCompile(`(partition|record|message|routing|primary|sort|public)[-_.]keys?$|` +
+		`[-_.](file|path|dir|location|stdin|type|ttl|timeout|ms|seconds|endpoint)$`)
 )
 
-// Redact cuts a line off at the first setting whose value is a secret. What follows goes too, as a
-// badly quoted value has no clear end.
+// Redact hides the secrets in a line. An exec step loses only their values. Any other line is cut off at
+// the first, as a badly quoted value has no clear end.
 func Redact(line string) string {
-	for _, at := range settingKey.FindAllStringSubmatchIndex(line, -1) {
-		name := strings.ToLower(line[at[2]:at[3]])
-		// An unknown name may be a slip, or have a listener's prefix.
-		if s := config.Brokers.Find(name); s != nil && s.Type == config.Password || s == nil && soundsSecret(name) {
-			return line[:at[1]] + "[hidden]"
-		}
+	tokens, err := tokenize(line)
+	if err != nil || len(tokens) == 0 || !strings.EqualFold(tokens[0].String(), "exec") {
+		return cutAtSecret(line)
 	}
-	return line
+	shown := RedactCommand(wordsOf(tokens))
+	for i, word := range shown {
+		tokens[i].Value = strings.TrimPrefix(word, tokens[i].prefix())
+	}
+	return Print(tokens[0].Value, tokens[1:len(shown)]...)
 }
 
-func soundsSecret(text string) bool {
-	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(text, word) })
+// RedactCommand returns the words of a command, with the values of its secret variables and flags hidden.
+func RedactCommand(words []string) []string {
+	shown := make([]string, 0, len(words))
+	for i := range words {
+		open, secret := splitWord(words, i)
+		if secret == "" {
+			shown = append(shown, open)
+			continue
+		}
+		shown = append(shown, open+hidden)
+		if secret[0] == '\'' && strings.Count(secret, "'") == 1 { // it was meant to go on in the next words
+			break
+		}
+	}
+	return shown
+}
+
+// Secrets returns what Redact hides of the script's exec steps.
+func (s *Script) Secrets() (secrets []string) {
+	for _, step := range s.Steps {
+		if step.Verb != "exec" {
+			continue
+		}
+		words := wordsOf(step.tokens)
+		for i := range words {
+			if _, secret := splitWord(words, i); secret != "" {
+				secrets = append(secrets, secret)
+			}
+		}
+	}
+	return secrets
+}
+
+func wordsOf(tokens []Token) (words []string) {
+	for _, t := range tokens {
+		words = append(words, t.prefix()+t.Value)
+	}
+	return words
+}
+
+func (t Token) prefix() string {
+	if t.Key == "" {
+		return ""
+	}
+	return t.Key + "="
+}
+
+// splitWord cuts a word where its first secret begins. The word may be a whole line for a shell.
+func splitWord(words []string, i int) (open, secret string) {
+	word, flag := words[i], ""
+	if i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.ContainsAny(words[i-1], "=: ") && !strings.HasPrefix(word, "--") {
+		flag = words[i-1] + " "
+	}
+	at := max(0, secretStart(flag+word)-len(flag))
+	return word[:at], word[at:]
+}
+
+func cutAtSecret(text string) string {
+	if at := secretStart(text); at < len(text) {
+		return text[:at] + hidden
+	}
+	return text
+}
+
+// secretStart returns the length of the text if it has no secret.
+func secretStart(text string) int {
+	start := len(text)
+	if at := login.FindStringSubmatchIndex(text); at != nil {
+		start = max(at[3], at[5])
+	}
+	for _, at := range named.FindAllStringSubmatchIndex(text, -1) {
+		if isSecret(text[max(at[2], at[4]):max(at[3], at[5])]) {
+			return min(start, at[1])
+		}
+	}
+	return start
+}
+
+func isSecret(name string) bool {
+	if s := config.BrokerSetting(strings.ToLower(name)); s.Type != 0 {
+		return s.IsSecret()
+	}
+	name = strings.ToLower(wordStart.ReplaceAllString(name, "$1-$2"))
+	return secretName.MatchString(name) && !harmlessName.MatchString(name)
 }
