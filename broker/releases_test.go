@@ -95,11 +95,11 @@ func TestWithoutELRTheLastISRMemberLeadsEvenWithoutItsRecords(t *testing.T) {
 	}
 }
 
-func TestKafka36IgnoresTheUncleanElectionSetting(t *testing.T) {
-	for version, want := range map[string]int32{"3.9": 2, "3.6": -1} {
+func TestEveryReleaseObeysTheUncleanElectionSetting(t *testing.T) {
+	for _, version := range []string{"4.4", "4.0", "3.9", "3.6"} {
 		c := asKafka(t, version, "unclean.leader.election.enable=true")
 		equal(t, "script", c.Run(limited(t), "stop 2 3\nstop 1\nstart 2\nsettle"), nil)
-		equal(t, version+" leader", c.Partition("orders", 0).Leader, want)
+		equal(t, version+" leader", c.Partition("orders", 0).Leader, 2)
 	}
 }
 

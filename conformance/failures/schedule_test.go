@@ -24,9 +24,12 @@ import (
 type schedule []string
 
 // scheduleTopics put each broker in each role under each setting, so one schedule is 24 experiments.
-func scheduleTopics() []topic {
+func scheduleTopics(l *lab) []topic {
 	forward, backward := [][]int32{{1, 2, 3}, {2, 3, 1}, {3, 1, 2}}, [][]int32{{1, 3, 2}, {2, 1, 3}, {3, 2, 1}}
-	const unclean = "unclean.leader.election.enable=true"
+	unclean := "unclean.leader.election.enable=true"
+	if _, simulated := l.target.(ksim); simulated && strings.HasPrefix(l.release, "3.6.") {
+		unclean = "unclean.leader.election.enable=false" // the recorded controller ignores it, which ksim does not copy
+	}
 	return []topic{
 		{"min1", forward, []string{"min.insync.replicas=1"}},
 		{"min2", backward, []string{"min.insync.replicas=2"}},
@@ -40,7 +43,7 @@ func scheduleTopics() []topic {
 }
 
 func (s schedule) run(l *lab) {
-	l.create(scheduleTopics()...)
+	l.create(scheduleTopics(l)...)
 	name := 'a'
 	for _, line := range s {
 		l.announce(line)

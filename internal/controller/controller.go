@@ -40,8 +40,6 @@ type Options struct {
 	SessionTimeout  time.Duration
 	ELR             bool
 	FirstProducerID int64
-	// IgnoresUncleanSetting takes all effect from unclean.leader.election.enable.
-	IgnoresUncleanSetting bool
 	// TrimsMinISR reads a min.insync.replicas with spaces around it, where later releases fail.
 	TrimsMinISR bool
 	// TopicSettings is the catalog of an older release, or nil.

@@ -40,7 +40,7 @@ func (c *Controller) target(topic *metadata.Topic, index int32) target {
 
 // ElectsUncleanly reports whether a topic gets an unclean election without a request for one.
 func (c *Controller) ElectsUncleanly(topic *metadata.Topic) bool {
-	return !c.IgnoresUncleanSetting && c.Levels(topic).TopicValue("unclean.leader.election.enable").Bool()
+	return c.Levels(topic).TopicValue("unclean.leader.election.enable").Bool()
 }
 
 func (c *Controller) find(topic string, index int32) (target, *code.Error) {

@@ -48,7 +48,7 @@ func (a *audited) Setup(key ledger.Key) (now ledger.Setup, exists bool) {
 		Replicas: state.Replicas, Brokers: len(a.nodes), ELR: a.controller.ELR,
 		MinISR:  levels.TopicValue("min.insync.replicas").Count(),
 		Flushes: levels.TopicValue("flush.messages").Int() == 1,
-		Unclean: levels.TopicValue("unclean.leader.election.enable").Bool() && !a.release.IgnoresUncleanSetting,
+		Unclean: levels.TopicValue("unclean.leader.election.enable").Bool(),
 	}, true
 }
 

@@ -133,9 +133,7 @@ func New(options Options) (*Cluster, error) {
 		ELR:             c.startsWith(metadata.ELRFeature),
 		FirstProducerID: options.FirstProducerID,
 		TopicSettings:   config.Topics.With(kafka.Topics),
-
-		IgnoresUncleanSetting: kafka.IgnoresUncleanSetting,
-		TrimsMinISR:           kafka.Has(release.TrimsMinISR),
+		TrimsMinISR:     kafka.Has(release.TrimsMinISR),
 	})
 	for range options.Brokers {
 		if _, err := c.addNode(); err != nil {

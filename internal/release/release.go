@@ -29,8 +29,6 @@ type Release struct {
 	// LaxMinISR lets the high watermark move under min ISR, so that a waiting write ends with
 	// NOT_ENOUGH_REPLICAS_AFTER_APPEND, and does not cap min.insync.replicas by the replica count.
 	LaxMinISR bool
-	// IgnoresUncleanSetting holds an unclean election only on request, whatever unclean.leader.election.enable says.
-	IgnoresUncleanSetting bool
 	// GroupWritesNeedMinISR refuses a commit under min ISR at once, instead of storing it and timing out.
 	GroupWritesNeedMinISR bool
 	// MarkersAwaitLeader keeps a transaction's marker until its partition has a leader, instead of dropping it.

@@ -82,7 +82,6 @@ var releases = []*Release{
 		GroupWritesNeedMinISR: true,
 		MarkersAwaitLeader:    true,
 		LaxMinISR:             true,
-		IgnoresUncleanSetting: true,
 		APIs: map[int16]Range{
 			0: {0, 9}, 1: {0, 15}, 2: {0, 8}, 3: {0, 12}, 8: {0, 8}, 9: {0, 8}, 10: {0, 4}, 11: {0, 9}, 12: {0, 4},
 			13: {0, 5}, 14: {0, 5}, 15: {0, 5}, 16: {0, 4}, 17: {0, 1}, 18: {0, 3}, 19: {0, 7}, 20: {0, 6}, 21: {0, 2},
