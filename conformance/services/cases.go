@@ -1,0 +1,71 @@
+//go:build clients
+
+package main
+
+import "slices"
+
+// A service is correct as its command stands. With --mistake=NAME it makes that mistake.
+type service struct {
+	name     string
+	command  []string
+	flags    []string // of ksim check
+	mistakes []string
+}
+
+var (
+	orders   = []string{"--topic=orders:3", "--input=orders=data/orders.jsonl"}
+	invoices = with(orders, "--topic=invoices:3")
+)
+
+// services is the table of cases. Its paths start from this folder.
+var services = []service{
+	{"invoices", []string{"bin/invoices"}, invoices,
+		[]string{"commit-first", "dropped-error", "no-flush", "acks-1", "no-commit"}},
+	{"invoices-848", []string{"bin/invoices", "--kip-848"}, invoices,
+		[]string{"commit-first"}},
+	{"invoices-static", []string{"bin/invoices", "--static"}, invoices,
+		[]string{"no-flush"}},
+	{"payouts", []string{"bin/payouts"},
+		with(orders, "--topic=payouts:3", "--once=payouts"),
+		[]string{"offsets-outside", "commit-after-error"}},
+	{"statements", []string{"bin/payouts", "--statements"},
+		with(orders, "--topic=payouts:3", "--topic=statements", "--once=payouts,statements"),
+		[]string{"read-uncommitted"}},
+	{"alerts", []string{"bin/alerts"},
+		[]string{"--topic=logs:2", "--input=logs=data/logs.jsonl", "--topic=alerts:2", "--ordered=alerts"},
+		[]string{"mark-first", "default-acks", "off-by-one", "start-at-newest", "retry-later"}},
+	{"shipping", []string{"bin/shipping"},
+		with(orders, "--topic=picks:2", "--topic=labels", "--topic=orders.dead", "--dead-letter=orders.dead"),
+		[]string{"read-message", "stale-commit", "default-acks", "async-writer", "dropped-dead-letter"}},
+	{"uploader", []string{"bin/uploader", "--file=data/readings.txt"},
+		[]string{"--topic=readings:2", `--effects=cat "$KSIM_DIR/sent.log"`},
+		[]string{"report-first", "acks-1"}},
+}
+
+func with(flags []string, more ...string) []string { return slices.Concat(flags, more) }
+
+// A testCase is a service with one mistake, or with none.
+type testCase struct {
+	service
+	mistake string
+}
+
+const noMistake = "none"
+
+func allCases() (cases []testCase) {
+	for _, s := range services {
+		for _, mistake := range with([]string{noMistake}, s.mistakes...) {
+			cases = append(cases, testCase{s, mistake})
+		}
+	}
+	return cases
+}
+
+func (c testCase) String() string { return c.name + "/" + c.mistake }
+
+func mistakeFlag(mistake string) string { return "--mistake=" + mistake }
+
+// checkArguments are those of the ksim command that checks the case.
+func (c testCase) checkArguments(extra ...string) []string {
+	return slices.Concat([]string{"check"}, c.flags, extra, []string{"--"}, c.command, []string{mistakeFlag(c.mistake)})
+}
