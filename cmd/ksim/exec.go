@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,6 +18,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/supervisor"
 	"github.com/ksim/ksim/internal/timeline"
 )
 
@@ -97,15 +97,16 @@ func withTimeline(command *cobra.Command, html htmlFlag, cluster *standalone.Clu
 func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []string, script *steps.Script, failOn []audit.Kind) error {
 	running, ended := context.WithCancel(command.Context())
 	defer ended()
-	program := exec.CommandContext(running, args[0], args[1:]...)
+	program := exec.Command(args[0], args[1:]...)
 	program.Env = append(os.Environ(), cluster.Environment()...)
 	program.Stdin, program.Stdout, program.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
-	program.Cancel, program.WaitDelay = func() error { return program.Process.Signal(syscall.SIGTERM) }, gracePeriod
-	if err := program.Start(); errors.Is(err, fs.ErrPermission) {
+	group, err := supervisor.StartInteractive(program)
+	if errors.Is(err, fs.ErrPermission) {
 		return &exitError{exitCannotRun, err}
 	} else if err != nil {
 		return &exitError{exitNotFound, err}
 	}
+	context.AfterFunc(running, func() { group.Terminate(gracePeriod) })
 
 	go func() {
 		_ = cluster.Wait(running) // Broken tells below
@@ -121,11 +122,10 @@ func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []strin
 			ended() // the command may be waiting for what the script did not get to do
 		}
 	}()
-	_ = program.Wait() // its status tells
+	status := exitStatus(group.Wait())
 	stoppedByKsim := running.Err() != nil && command.Context().Err() == nil
 	ended()
-	err := <-scriptErr
-	status := exitStatus(program.ProcessState)
+	err = <-scriptErr
 	if stoppedByKsim {
 		status = 0
 	}
@@ -136,9 +136,9 @@ func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []strin
 	return &exitError{cmp.Or(status, exitFailed), err}
 }
 
-func exitStatus(state *os.ProcessState) int {
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return exitSignalled + int(status.Signal())
+func exitStatus(status supervisor.Status) int {
+	if status.Signal != 0 {
+		return exitSignalled + int(status.Signal)
 	}
-	return state.ExitCode()
+	return status.Code
 }

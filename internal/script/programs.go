@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/supervisor"
 )
 
 // gracePeriod is how long a program has to end after it was asked to.
@@ -37,7 +37,7 @@ type programs struct {
 
 type program struct {
 	steps.Program
-	command *exec.Cmd
+	group *supervisor.Group
 	// dismissed says that the script ended it, so that its status does not count.
 	dismissed atomic.Bool
 	exited    chan struct{}
@@ -62,10 +62,11 @@ func (all *programs) Run(wanted steps.Program) error {
 	if running, _ := all.Running(wanted.Name); running && wanted.Name != "" { // an error says that there is none
 		return fmt.Errorf("a program with name=%s is still running; `end %[1]s` ends it", wanted.Name)
 	}
-	p := &program{Program: wanted, command: all.command(wanted), exited: make(chan struct{})}
-	if err := p.command.Start(); err != nil {
+	group, err := supervisor.Start(all.command(wanted))
+	if err != nil {
 		return err
 	}
+	p := &program{Program: wanted, group: group, exited: make(chan struct{})}
 	all.mu.Lock()
 	all.started = append(all.started, p)
 	all.mu.Unlock()
@@ -97,8 +98,6 @@ func (all *programs) command(p steps.Program) *exec.Cmd {
 	command.Dir = filepath.Dir(all.script.Name)
 	command.Env = slices.Concat(command.Environ(), environment, expand(p.Environment))
 	command.Stdout, command.Stderr = all.out, all.out
-	command.WaitDelay = time.Second // for children that it leaves behind with its output open
-	ownGroup(command)
 	return command
 }
 
@@ -109,10 +108,8 @@ func (all *programs) watch(p *program) {
 	if p.Timeout > 0 {
 		defer time.AfterFunc(p.Timeout, func() { fail("the program was still running after %v", p.Timeout) }).Stop()
 	}
-	_ = p.command.Wait() // its state tells
-	signalGroup(p.command.Process, os.Kill)
-	if state := p.command.ProcessState; !state.Success() && !p.dismissed.Load() {
-		fail("expected exit status 0, actual %v", state)
+	if status := p.group.Wait(); !status.Success() && !p.dismissed.Load() {
+		fail("expected exit status 0, actual %v", status)
 	}
 	close(p.exited)
 	_ = all.cluster.Do(func(*core.Cluster) error { return nil }) // makes `wait program` look again, if the cluster still runs
@@ -148,18 +145,14 @@ func (p *program) running() bool {
 
 // End implements steps.Programs.
 func (all *programs) End(name string, kill bool) bool {
-	found, signal := all.find(name), terminate
-	if kill {
-		signal = os.Kill
-	}
+	found := all.find(name)
 	for _, p := range found {
-		if p.running() {
-			p.dismissed.Store(true)
-			signalGroup(p.command.Process, signal)
+		if p.dismissed.Store(true); kill {
+			p.group.Kill()
+		} else {
+			p.group.Terminate(gracePeriod)
 		}
 	}
-	impatience := time.AfterFunc(gracePeriod, func() { all.End(name, true) })
-	defer impatience.Stop()
 	for _, p := range found {
 		<-p.exited
 	}
