@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,6 +22,7 @@ type clusterFlags struct {
 	settings, topics  []string
 	listen, advertise []string
 	control           string
+	controlSecret     string
 	configFile        string
 	kafkaVersion      string
 	initScripts       []string
@@ -43,6 +46,7 @@ func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
 	flags.StringSliceVar(&f.listen, "listen", nil, "listen on `[NAME://]HOST[:PORT]` instead of 127.0.0.1; repeat it for more listeners")
 	flags.StringSliceVar(&f.advertise, "advertise", nil, "tell clients `[NAME://]HOST[:PORT]`, for the listener of that name or position")
 	flags.StringVar(&f.control, "control", "127.0.0.1:0", "`ADDRESS` of the HTTP control endpoint")
+	flags.StringVar(&f.controlSecret, "control-secret", "", "the `SECRET` that ends the control endpoint's URL; the default is $KSIM_CONTROL_SECRET, or beyond loopback a random one")
 	addKafkaVersion(command, &f.kafkaVersion)
 	flags.BoolVar(&f.manualClock, "manual-clock", false, "freeze cluster time, so that only steps move it")
 	flags.BoolVar(&f.coldStart, "cold-start", false, "refuse the first lookup of a coordinator, as a new Kafka cluster does")
@@ -60,6 +64,7 @@ func addKafkaVersion(command *cobra.Command, version *string) {
 func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, err error) {
 	log := loggerOf(f.command)
 	options.Control, options.Log, options.Out = f.control, log, stderr
+	options.ControlSecret = cmp.Or(f.controlSecret, os.Getenv("KSIM_CONTROL_SECRET"))
 	options.Server.ManualClock, options.Server.Core.Brokers = f.manualClock, f.brokers
 	options.Server.Core.MaxStoredBytes, options.Server.Core.ColdStart = int64(f.maxStoredBytes), f.coldStart
 	options.Server.Core.Seed, options.Server.Core.Seeded = f.seed, f.command.Flags().Changed("seed")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -9,19 +10,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ksim/ksim/internal/control"
+	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
 )
 
 func init() { commands = append(commands, ctlCommand) }
 
 func ctlCommand() *cobra.Command {
-	var address string
+	var address, readyFile string
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "ctl [--control URL] STEP...",
 		Short: "Do one step on a running cluster",
-		Long: `Do one step on a running cluster. The exit status is 1 if it cannot be done, or a check does not hold.
-A write or a commit that fails is an outcome, with status 0; ksim ctl expect result error=none checks it.
+		Long: `Do one step on a running cluster. The exit status is 1 if it cannot be done, a check does not hold,
+or produce had no record acknowledged. To fail on any error of a workload, add ksim ctl expect result error=none.
 ` + steps.Help(),
 		Example: `  ksim ctl stall followers:orders/0
   ksim ctl kill leader:orders/0
@@ -46,23 +48,43 @@ A write or a commit that fails is an outcome, with status 0; ksim ctl expect res
 			if err != nil {
 				return err
 			}
-			if address == "" {
-				return errors.New("no cluster is named; set KSIM_CONTROL to the URL that ksim serve prints, or give --control")
+			url, err := controlURL(address, readyFile)
+			if err != nil {
+				return err
 			}
 			out := command.OutOrStdout()
 			if !asJSON {
 				out = coloured(out)
 			}
-			if err := control.Send(command.Context(), address, step, asJSON, out); err != nil {
+			if err := control.Send(command.Context(), url, step, asJSON, out); err != nil {
 				return failed(err)
 			}
 			return nil
 		},
 	}
-	command.Flags().StringVar(&address, "control", os.Getenv("KSIM_CONTROL"), "`URL` of the control endpoint; the default is $KSIM_CONTROL")
+	command.Flags().StringVar(&address, "control", "", "`URL` of the control endpoint; the default is $KSIM_CONTROL")
+	command.Flags().StringVar(&readyFile, "ready-file", "", "take that URL from the ready `FILE` of ksim serve; the default is $KSIM_READY_FILE")
 	command.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	command.Flags().SetInterspersed(false)
 	return command
+}
+
+// controlURL reads the variables itself. As the defaults of flags, --help would print their secret.
+func controlURL(address, readyFile string) (string, error) {
+	if address == "" && readyFile == "" {
+		address = os.Getenv("KSIM_CONTROL")
+	}
+	if address != "" {
+		return address, nil
+	}
+	if readyFile = cmp.Or(readyFile, os.Getenv("KSIM_READY_FILE")); readyFile == "" {
+		return "", errors.New("no cluster is named; set KSIM_CONTROL to the URL that ksim serve prints, or give --control")
+	}
+	ready, err := standalone.ReadReadyFile(readyFile)
+	if err != nil {
+		return "", failed(err)
+	}
+	return ready.Control, nil
 }
 
 // takeLaterFlags parses the long flags that follow the verb. A word such as -1 belongs to the step.

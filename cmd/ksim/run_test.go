@@ -66,6 +66,6 @@ func TestWorkloadsOnARunningCluster(t *testing.T) {
 func TestAFailedWriteIsAnOutcomeThatExpectChecks(t *testing.T) {
 	s := startServe(t, "--topic", "orders")
 	s.ctl(0, "inject produce error=INVALID_RECORD")
-	s.ctl(0, "produce orders", "1 failed, the last with INVALID_RECORD")
+	s.ctl(exitFailed, "produce orders", "1 failed, the last with INVALID_RECORD")
 	s.ctl(exitFailed, "expect result error=none", "actual error=INVALID_RECORD")
 }

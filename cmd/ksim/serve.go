@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -33,7 +34,7 @@ Once all brokers listen, it prints KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL.`,
 			if exitWithParent {
 				ctx = standalone.UntilParentExits(ctx)
 			}
-			if readyFile != "" {
+			if readyFile = cmp.Or(readyFile, os.Getenv("KSIM_READY_FILE")); readyFile != "" {
 				_ = syscall.Unlink(readyFile) // one that a killed ksim left would pass for ours; other trouble shows when it is written
 			}
 			cluster, err := flags.start(command)
@@ -54,7 +55,7 @@ Once all brokers listen, it prints KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL.`,
 				command.PrintErrf("Watch the cluster at %s/\n", cluster.ControlURL())
 			}
 			log := loggerOf(command)
-			log.Info("the cluster is ready", "bootstrap", bootstrap, "control", cluster.ControlURL())
+			log.Info("the cluster is ready", "bootstrap", bootstrap, "control", cluster.ControlOrigin())
 			if err := cluster.Wait(ctx); err != nil {
 				return failed(err)
 			}
@@ -63,7 +64,7 @@ Once all brokers listen, it prints KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL.`,
 		},
 	}
 	flags.add(command, 9092)
-	command.Flags().StringVar(&readyFile, "ready-file", "", "write the addresses to `FILE` as JSON once all brokers listen, and remove it on exit")
+	command.Flags().StringVar(&readyFile, "ready-file", "", "write the addresses to `FILE` as JSON once all brokers listen, and remove it on exit; the default is $KSIM_READY_FILE")
 	command.Flags().BoolVar(&exitWithParent, "exit-with-parent", false, "exit when the process that started ksim does")
 	return command
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -86,14 +87,21 @@ func TestTheContainersCommandLines(t *testing.T) {
 		t.Fatal(err)
 	}
 	var compose struct {
-		Services map[string]struct{ Command []string }
+		Services map[string]struct {
+			Command     []string
+			Environment map[string]string
+		}
 	}
-	if err := json.Unmarshal(must(commandIn(t, "../../recipes/docker", nil, "docker-compose", "config", "--format=json").Output()), &compose); err != nil {
+	if err := json.Unmarshal(must(commandIn(t, "../../recipes/docker", []string{"KSIM_CONTROL_SECRET=s3cret"}, "docker-compose", "config", "--format=json").Output()), &compose); err != nil {
 		t.Fatal(err)
 	}
 
-	for _, serve := range [][]string{words("CMD"), compose.Services["ksim"].Command} {
-		bootstrap, environment := serveOnFreePorts(t, binary, serve)
+	service, app := compose.Services["ksim"], compose.Services["app"]
+	for secret, serve := range map[string][]string{"": words("CMD"), service.Environment["KSIM_CONTROL_SECRET"]: service.Command} {
+		variable, _, _ := strings.Cut(instruction("ENV"), "=")
+		readyFile := filepath.Join(t.TempDir(), "ready.json")
+		image := []string{variable + "=" + readyFile, "KSIM_CONTROL_SECRET=" + secret}
+		bootstrap, control := serveOnFreePorts(t, binary, serve, image, readyFile)
 		if err := write(t, kgo.SeedBrokers(strings.Split(bootstrap["host"], ",")...), kgo.AllowAutoTopicCreation()); err != nil {
 			t.Errorf("from the host: %v", err)
 		}
@@ -102,22 +110,24 @@ func TestTheContainersCommandLines(t *testing.T) {
 				t.Errorf("from a container: %v", err)
 			}
 		}
-		for _, args := range [][]string{words(`HEALTHCHECK \S+ CMD`)[1:], compose.Services["app"].Command} {
-			if err := commandIn(t, "", environment, append([]string{binary}, args...)...).Run(); err != nil {
-				t.Errorf("ksim %q: %v", args, err)
-			}
+		if err := commandIn(t, "", image, append([]string{binary}, words(`HEALTHCHECK \S+ CMD`)[1:]...)...).Run(); err != nil {
+			t.Errorf("the health check: %v", err)
+		}
+		given := strings.Replace(app.Environment["KSIM_CONTROL"], "ksim:9091", control, 1)
+		if err := commandIn(t, "", []string{"KSIM_CONTROL=" + given}, append([]string{binary}, app.Command...)...).Run(); (err == nil) != (secret != "") {
+			t.Errorf("the other service, against the secret %q: %v", secret, err)
 		}
 	}
 }
 
-// serveOnFreePorts returns each listener's addresses, and the environment for `ksim ctl`.
-func serveOnFreePorts(t *testing.T, binary string, args []string) (listeners map[string]string, environment []string) {
+// serveOnFreePorts returns each listener's addresses, and that of the control endpoint.
+func serveOnFreePorts(t *testing.T, binary string, args, environment []string, readyFile string) (listeners map[string]string, control string) {
 	t.Helper()
-	readyFile, command := filepath.Join(t.TempDir(), "ready.json"), []string{binary}
+	command := []string{binary}
 	for _, arg := range args {
-		command = append(command, regexp.MustCompile(`0\.0\.0\.0:\d+`).ReplaceAllString(arg, "127.0.0.1:0"))
+		command = append(command, regexp.MustCompile(`0\.0\.0\.0:\d+`).ReplaceAllString(arg, "0.0.0.0:0"))
 	}
-	server := commandIn(t, "", nil, append(command, "--ready-file", readyFile)...)
+	server := commandIn(t, "", environment, command...)
 	stdout := must(server.StdoutPipe())
 	if err := server.Start(); err != nil || !bufio.NewScanner(stdout).Scan() {
 		t.Fatalf("ksim %q did not start: %v", args, err)
@@ -130,7 +140,7 @@ func serveOnFreePorts(t *testing.T, binary string, args []string) (listeners map
 	if err := json.Unmarshal(must(os.ReadFile(readyFile)), &ready); err != nil {
 		t.Fatal(err)
 	}
-	return map[string]string{"host": ready.Bootstrap, "docker": ready.Listeners["docker"]}, []string{"KSIM_CONTROL=" + ready.Control}
+	return map[string]string{"host": ready.Bootstrap, "docker": ready.Listeners["docker"]}, must(url.Parse(ready.Control)).Host
 }
 
 // dialInComposeNetwork knows the service by its name alone, as another container does.

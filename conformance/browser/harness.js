@@ -40,7 +40,7 @@ export function pageOf(status, command, ...args) {
 
 /** Starts a cluster on a frozen clock, which ends with the test. @param {TestContext} t */
 export async function serve(t) {
-  const server = spawn(ksim, ['serve', '--port', '0', '--control', '127.0.0.1:0', '--manual-clock', '--exit-with-parent'], { stdio: ['ignore', 'pipe', 'ignore'] });
+  const server = spawn(ksim, ['serve', '--port', '0', '--control-secret', 's3cret', '--manual-clock', '--exit-with-parent'], { stdio: ['ignore', 'pipe', 'ignore'] });
   const exited = once(server, 'exit');
   const stop = () => (server.kill(), exited);
   t.after(stop);

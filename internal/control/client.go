@@ -7,42 +7,55 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/ksim/ksim/internal/steps"
 )
 
-// Send runs one step on the cluster whose control endpoint is at address, and prints its output.
+// Send runs one step on the cluster whose control endpoint is at address, and prints its output. A produce
+// that wrote nothing is an error too. Errors name only the host, as the path is a secret.
 func Send(ctx context.Context, address string, step *steps.Step, asJSON bool, out io.Writer) error {
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
-	url := strings.TrimSuffix(address, "/") + "/steps"
-	if asJSON {
-		url += "?format=json"
+	base, err := url.Parse(strings.TrimSpace(address))
+	if err != nil {
+		return fmt.Errorf("the control endpoint's URL is wrong: %w", errors.Unwrap(err))
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(step.String()))
+	route := base.JoinPath("steps")
+	if asJSON {
+		route.RawQuery = "format=json"
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, route.String(), strings.NewReader(step.String()))
 	if err != nil {
 		return err
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return fmt.Errorf("cannot reach the cluster at %s: %w", address, errors.Unwrap(err))
+		return fmt.Errorf("cannot reach the cluster at %s: %w", base.Host, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	switch {
 	case err != nil:
-		return err
 	case response.StatusCode != http.StatusOK:
-		return errors.New(strings.TrimPrefix(strings.TrimSpace(string(body)), "line 1: "))
-	case !asJSON:
+		err = errors.New(strings.TrimPrefix(strings.TrimSpace(string(body)), "line 1: "))
+	case asJSON:
+		err = printResult(out, body, base.Host)
+	default:
 		_, err = out.Write(body)
-		return err
 	}
+	if why := response.Header.Get(unwrittenHeader); err == nil && why != "" {
+		return errors.New(why)
+	}
+	return err
+}
+
+func printResult(out io.Writer, body []byte, host string) error {
 	var results [1]json.RawMessage
 	if err := json.Unmarshal(body, &results); err != nil {
-		return fmt.Errorf("%s did not answer as ksim does: %w", address, err)
+		return fmt.Errorf("%s did not answer as ksim does: %w", host, err)
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")

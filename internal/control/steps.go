@@ -11,6 +11,9 @@ import (
 	"github.com/ksim/ksim/internal/textfile"
 )
 
+// unwrittenHeader tells Send what a status must not: over HTTP, a failed write is an outcome like any other.
+const unwrittenHeader = "Ksim-Unwritten"
+
 func runSteps(runner *steps.Runner, w http.ResponseWriter, r *http.Request) {
 	format := r.URL.Query().Get("format")
 	if format != "" && format != "text" && format != "json" {
@@ -36,6 +39,9 @@ func runSteps(runner *steps.Runner, w http.ResponseWriter, r *http.Request) {
 			}
 			http.Error(w, printed.String()+script.ErrorAt(step, err).Error(), status)
 			return
+		}
+		if why := step.Unwritten(results[i]); why != "" {
+			w.Header().Set(unwrittenHeader, why)
 		}
 	}
 	if format == "json" {

@@ -3,18 +3,14 @@
 package standalone
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/ksim/ksim/internal/control"
 	"github.com/ksim/ksim/internal/server"
 	"github.com/ksim/ksim/internal/steps"
 )
@@ -29,8 +25,10 @@ type Options struct {
 	Server server.Options
 	// Control is the address of the control endpoint. Without a host, it is on loopback.
 	Control string
-	StartUp []*steps.Script
-	Log     *slog.Logger
+	// ControlSecret is the first part of its routes' paths. Beyond loopback, it is random by default.
+	ControlSecret string
+	StartUp       []*steps.Script
+	Log           *slog.Logger
 	// Out takes what the start-up scripts print.
 	Out io.Writer
 	// TLSDir takes the certificates for clients, among them one for each name in TLSClients.
@@ -43,11 +41,12 @@ type Cluster struct {
 	*server.Server
 	Runner *steps.Runner
 
-	listeners  []server.Listener
-	http       *http.Server
-	controlURL string
-	tls        *tlsFiles
-	broken     chan error
+	listeners []server.Listener
+	http      *http.Server
+	tls       *tlsFiles
+	broken    chan error
+
+	controlAddress, controlSecret string
 }
 
 // Start returns once every broker listens and the start-up scripts have run.
@@ -64,7 +63,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	}
 	var listener net.Listener
 	if err == nil {
-		listener, err = c.listenForControl(options.Control)
+		listener, err = c.listenForControl(options.Control, options.ControlSecret)
 	}
 	if err != nil {
 		c.Server.Close()
@@ -77,33 +76,8 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	return c, nil
 }
 
-func (c *Cluster) listenForControl(address string) (net.Listener, error) {
-	host, port, err := splitAddress(strings.TrimSuffix(strings.TrimPrefix(address, "http://"), "/"))
-	if err != nil {
-		return nil, fmt.Errorf("--control: %w", err)
-	}
-	host = cmp.Or(host, loopback)
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(max(port, 0))))
-	if err != nil {
-		return nil, fmt.Errorf("the control endpoint cannot listen: %w", err)
-	}
-	if isWildcard(host) {
-		host = loopback
-	}
-	c.controlURL = "http://" + net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	ownHosts := []string{host}
-	for _, l := range c.listeners {
-		ownHosts = append(ownHosts, l.AdvertisedHost)
-	}
-	c.http = &http.Server{Handler: control.Handler(c.Runner, ownHosts...), ReadHeaderTimeout: time.Minute}
-	return listener, nil
-}
-
 // Bootstrap returns the brokers' addresses on the first listener.
 func (c *Cluster) Bootstrap() string { return strings.Join(c.Addresses(0), ",") }
-
-// ControlURL returns the URL of the control endpoint.
-func (c *Cluster) ControlURL() string { return c.controlURL }
 
 // Environment returns the variables through which a program finds the cluster.
 func (c *Cluster) Environment() []string {

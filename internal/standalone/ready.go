@@ -31,11 +31,27 @@ func (c *Cluster) WriteReadyFile(path string) error {
 	}
 	draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
 	defer os.Remove(draft)
-	if err = os.WriteFile(draft, append(content, '\n'), 0o644); err == nil {
+	mode := os.FileMode(0o644)
+	if c.controlSecret != "" {
+		mode = 0o600
+	}
+	if err = os.WriteFile(draft, append(content, '\n'), mode); err == nil {
 		err = os.Rename(draft, path)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the ready file %s: %w", path, err)
 	}
 	return nil
+}
+
+// ReadReadyFile reads what WriteReadyFile wrote.
+func ReadReadyFile(path string) (ready Ready, err error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return ready, fmt.Errorf("no cluster is ready: %w", err)
+	}
+	if json.Unmarshal(content, &ready) != nil || ready.Control == "" {
+		return ready, fmt.Errorf("%s is not a ready file of ksim serve", path)
+	}
+	return ready, nil
 }

@@ -61,6 +61,15 @@ def test_the_status_has_every_field_of_the_binary() -> None:
     assert printed["groups"][0]["members"][0]["assigned"] == {"orders": [0]}
 
 
+def test_a_control_endpoint_with_a_secret_is_driven(tmp_path: Path) -> None:
+    (tmp_path / "orders.txt").write_text("a\n")
+    with Cluster(topics="orders", flags="--control-secret=s3cret") as cluster:
+        assert cluster.control.endswith("/s3cret")
+        cluster.seed("orders", tmp_path / "orders.txt")
+        cluster.run("expect partition orders/0 values=a")
+        assert len(cluster.status().brokers) == 3
+
+
 def test_a_file_is_seeded_and_a_group_shows_its_members(ksim: Cluster, tmp_path: Path) -> None:
     (tmp_path / "my orders.txt").write_text("a\nb\n")
     ksim.seed("orders", tmp_path / "my orders.txt")

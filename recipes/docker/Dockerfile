@@ -6,7 +6,8 @@ RUN CGO_ENABLED=0 go build -o /ksim ./cmd/ksim
 
 FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=build /ksim /ksim
-ENV KSIM_CONTROL=http://127.0.0.1:9091
+# Through this file, ksim ctl in the container finds the control endpoint and its secret.
+ENV KSIM_READY_FILE=/tmp/ksim.json
 EXPOSE 9091 9092 9093 9094
 HEALTHCHECK --interval=1s CMD ["/ksim", "ctl", "status"]
 ENTRYPOINT ["/ksim"]

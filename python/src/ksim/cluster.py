@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from importlib.metadata import files
-from os import PathLike
+from os import PathLike, environ
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
@@ -119,9 +119,10 @@ class Cluster:
 
     def seed(self, topic: str, path: str | PathLike[str]) -> None:
         """Appends a file's records to a topic. `run` cannot, since the cluster reads no files."""
-        command = [_binary(), "ctl", f"--control={self.control}", "seed", topic, str(Path(path).absolute())]
+        command = [_binary(), "ctl", "seed", topic, str(Path(path).absolute())]
         self._check_running()
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
+        env = {**environ, "KSIM_CONTROL": self.control}  # other users can read arguments, and it may hold a secret
+        done = subprocess.run(command, env=env, capture_output=True, encoding="utf-8", errors="replace", check=False)
         if done.returncode:
             raise KsimError(done.stderr.strip())
 
@@ -151,9 +152,10 @@ class Cluster:
         __tracebackhide__ = True
         self._check_running()
         try:
+            url = urlsplit(self.control)
             # Unlike urllib, this ignores HTTP_PROXY.
-            with closing(HTTPConnection(urlsplit(self.control).netloc)) as connection:
-                connection.request(method, path, body.encode())
+            with closing(HTTPConnection(url.netloc)) as connection:
+                connection.request(method, url.path + path, body.encode())
                 response = connection.getresponse()
                 content = response.read()
         except (OSError, HTTPException) as error:
