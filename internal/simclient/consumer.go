@@ -67,6 +67,7 @@ type Consumer struct {
 	client
 	settings ConsumerSettings
 	app      Application
+	witness  ConsumerWitness
 	group    *member // nil without a group
 	source   *topic
 
@@ -82,7 +83,7 @@ type Consumer struct {
 
 // NewConsumer starts a consumer.
 func NewConsumer(cluster Cluster, settings ConsumerSettings, app Application) *Consumer {
-	c := &Consumer{settings: settings, app: app}
+	c := &Consumer{settings: settings, app: app, witness: witnessOf(cluster).ConsumerStarts(settings)}
 	c.start(cluster, settings.ClientID, cmp.Or(settings.RequestTimeout, DefaultRequestTimeout), c.work)
 	if settings.Topic != "" {
 		c.source = c.topic(settings.Topic)

@@ -180,6 +180,7 @@ func (c *Consumer) fetched(cursors []*cursor, response *kmsg.FetchResponse, reco
 				if cur.readable = p.HighWatermark; c.settings.ReadCommitted {
 					cur.readable = p.LastStableOffset
 				}
+				c.witness.Fetched(cur.partition, cur.position, data.Batches)
 				cur.fill(data.Batches, p.AbortedTransactions)
 				if cur.retry = (backoff{}); empty && c.now() < due {
 					cur.retry.until = c.now() + retryBackoff // or no time would pass between attempts

@@ -39,6 +39,7 @@ type parcel struct {
 	lane     *lane
 	records  []batch.Record
 	done     []func(Delivery)
+	ordinals []int
 	size     int
 	deadline clock.Time
 
@@ -47,6 +48,8 @@ type parcel struct {
 	inFlight, finished bool
 	lastError          int16
 	retry              backoff
+	// witnessed takes the answer to the attempt that is in flight.
+	witnessed func(refusal int16)
 }
 
 func (l *lane) add(m accepted) {
@@ -58,7 +61,7 @@ func (l *lane) add(m accepted) {
 	last := l.parcels[len(l.parcels)-1]
 	timestamp := p.cluster.Date().Add(m.at - p.now()).UnixMilli()
 	last.records = append(last.records, batch.Record{Timestamp: timestamp, Key: m.Key, Value: m.Value, Headers: m.Headers})
-	last.done, last.size = append(last.done, m.Done), last.size+size
+	last.done, last.ordinals, last.size = append(last.done, m.Done), append(last.ordinals, m.ordinal), last.size+size
 }
 
 // expire fails the batches whose time is up, even those that a broker may still write.
@@ -134,11 +137,14 @@ func (b *parcel) depart() []byte {
 	b.attempts++
 	b.inFlight = true
 	l.inFlight++
-	return batch.Build(batch.Options{Producer: b.number, Transactional: l.producer.transactor != nil}, b.records...).Bytes
+	wire := batch.Build(batch.Options{Producer: b.number, Transactional: l.producer.transactor != nil}, b.records...).Bytes
+	b.witnessed = l.producer.witness.Ships(l.topic.name, l.partition, b.ordinals, wire)
+	return wire
 }
 
 func (b *parcel) answered(refusal int16, offset int64) {
 	l, p := b.lane, b.lane.producer
+	b.witnessed(refusal)
 	b.inFlight, b.lastError = false, refusal
 	l.inFlight--
 	misnumbered := b.number != nil && (refusal == code.OutOfOrderSequenceNumber || refusal == code.UnknownProducerID)

@@ -69,11 +69,15 @@ func (m *member) sendCommit() {
 	request := kmsg.NewPtrOffsetCommitRequest()
 	request.Version, request.Group, request.Generation, request.MemberID = 8, m.settings.Group, m.generation, m.memberID
 	request.Topics = []kmsg.OffsetCommitRequestTopic{committed}
+	accepted := m.witness.Commits(m.settings.Group, positions)
 	ask(m.coordinator, request, func(response *kmsg.OffsetCommitResponse, refusal int16) {
 		if refusal == code.None {
 			for _, p := range response.Topics[0].Partitions {
 				refusal = cmp.Or(refusal, p.ErrorCode)
 			}
+		}
+		if refusal == code.None {
+			accepted()
 		}
 		fatal := m.fatal // a refused commit is its caller's problem, and the consumer reads on
 		if m.answered(refusal) || !retriable(refusal) {

@@ -53,6 +53,9 @@ type Delivery struct {
 type Producer struct {
 	client
 	settings ProducerSettings
+	witness  ProducerWitness
+	// sent counts the messages.
+	sent int
 
 	// unplaced are the messages whose topic's partitions are not known yet.
 	unplaced []accepted
@@ -70,12 +73,13 @@ type Producer struct {
 
 type accepted struct {
 	Message
-	at clock.Time
+	at      clock.Time
+	ordinal int
 }
 
 // NewProducer returns a producer that has not connected yet.
 func NewProducer(cluster Cluster, settings ProducerSettings) *Producer {
-	p := &Producer{settings: settings, identity: batch.Producer{ID: -1, Epoch: -1}}
+	p := &Producer{settings: settings, witness: witnessOf(cluster).ProducerStarts(settings), identity: batch.Producer{ID: -1, Epoch: -1}}
 	if settings.Transaction.ID != "" {
 		p.transactor = newTransactor(p)
 	}
@@ -90,8 +94,8 @@ func (p *Producer) Send(m Message) {
 			t.leaders = nil
 		}
 	}
-	p.lastSend = p.now()
-	p.unplaced = append(p.unplaced, accepted{m, p.now()})
+	p.lastSend, p.sent = p.now(), p.sent+1
+	p.unplaced = append(p.unplaced, accepted{m, p.now(), p.sent})
 	p.wake()
 }
 
@@ -117,6 +121,7 @@ func (p *Producer) Crash() {
 	}
 	p.unplaced, p.lanes, p.topics, p.lookup = nil, nil, nil, nil
 	p.identity.ID, p.awaitsID = -1, false
+	p.witness = witnessOf(p.cluster).ProducerStarts(p.settings)
 }
 
 func (p *Producer) work() {

@@ -157,12 +157,18 @@ func (t *transactor) commitOffsets(from Membership, positions []Position) {
 		return refusal
 	}
 	t.begun = true
-	exchange(t, &t.group, request, refusalOf, func(*kmsg.TxnOffsetCommitResponse) { t.settle(code.None) })
+	accepted := t.witness.Commits(from.Group, positions)
+	exchange(t, &t.group, request, refusalOf, func(*kmsg.TxnOffsetCommitResponse) {
+		accepted()
+		t.settle(code.None)
+	})
 }
 
 func (t *transactor) end(commit bool) {
 	request := &kmsg.EndTxnRequest{Version: t.pick(3, 5), TransactionalID: t.own.key, ProducerID: t.identity.ID, ProducerEpoch: t.identity.Epoch, Commit: commit}
+	confirmed := t.witness.Ends(commit)
 	exchange(t, &t.own, request, func(r *kmsg.EndTxnResponse) int16 { return r.ErrorCode }, func(r *kmsg.EndTxnResponse) {
+		confirmed()
 		if t.version == 2 {
 			t.identity = batch.Producer{ID: r.ProducerID, Epoch: r.ProducerEpoch}
 		}
