@@ -40,9 +40,42 @@ var services = []service{
 	{"uploader", []string{"bin/uploader", "--file=data/readings.txt"},
 		[]string{"--topic=readings:2", `--effects=cat "$KSIM_DIR/sent.log"`},
 		[]string{"report-first", "acks-1"}},
+	{"ledger", python("python/ledger.py", "--static"),
+		with(orders, "--effects=python3 python/rows.py entries", "--once=effects"),
+		[]string{"no-dedupe", "commit-first"}},
+	{"balances", python("python/ledger.py"),
+		with(orders, "--effects=python3 python/rows.py balances", "--once=effects"),
+		[]string{"memory-dedupe", "stale-offsets"}},
+	{"router", python("python/router.py"),
+		with(orders, "--topic=review", "--topic=approved:2"),
+		[]string{"auto-commit-workers", "no-delivery-report", "no-flush-on-exit"}},
+	{"emails", []string{"node", "node/emails.mjs"},
+		with(orders, "--topic=emails:2", "--ordered=emails"),
+		[]string{"no-await", "caught-error", "parallel-sends"}},
+	{"points", []string{"node", "node/points.mjs"},
+		with(orders, "--topic=points:3", "--once=points"),
+		[]string{"random-transactional-id", "offsets-outside"}},
+	{"receipts", java("Receipts"),
+		with(orders, "--topic=receipts:3", "--topic=orders-dlt:3", "--dead-letter=orders-dlt"),
+		[]string{"unawaited-send", "caught-exception"}},
+	{"trends", java("Trends"),
+		[]string{"--topic=searches:2", "--input=searches=data/searches.txt", "--topic=trends:2", "--once=trends"},
+		[]string{"at-least-once", "no-changelog"}},
 }
 
-func with(flags []string, more ...string) []string { return slices.Concat(flags, more) }
+func python(arguments ...string) []string {
+	return with([]string{"../clients/python/.venv/bin/python"}, arguments...)
+}
+
+// java's first two flags shorten its start.
+func java(class string) []string {
+	return []string{
+		"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+		"-cp", "bin/classes:../clients/java/target/lib/*", class,
+	}
+}
+
+func with(words []string, more ...string) []string { return slices.Concat(words, more) }
 
 // A testCase is a service with one mistake, or with none.
 type testCase struct {

@@ -4,7 +4,7 @@
   <groupId>ksim.conformance</groupId>
   <artifactId>java-client</artifactId>
   <version>0</version>
-  <description>The jars of Kafka's Java client, Streams and command-line tools.</description>
+  <description>The jars of Kafka's Java client, Streams and command-line tools, and of Spring for Kafka.</description>
 
   <properties>
     <kafka.version>4.4.0</kafka.version>
@@ -37,6 +37,11 @@
           <artifactId>*</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.kafka</groupId>
+      <artifactId>spring-kafka</artifactId>
+      <version>4.2.0</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
