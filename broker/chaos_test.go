@@ -38,3 +38,18 @@ func TestChaosTakesAnySeed(t *testing.T) {
 		}
 	})
 }
+
+func TestAFailedTestLogsTheSeedAndTheFaultsOfItsChaos(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		test := &loggedTest{TB: t, failed: true}
+		c := broker.Start(test, broker.InMemory(), broker.Topic("orders"))
+		c.Chaos(t.Context(), time.Minute, 4711, "kill")
+		c.Run(t.Context(), "chaos for=10s seed=12 faults=isolate\nreset") // which empties the trace
+		test.end()
+		for _, text := range []string{"chaos for=1m0s faults=kill seed=4711\n  at 0s: kill ", "s: start ", "seed=12\n  at 0s: isolate ", "s: end of: isolate "} {
+			if !strings.Contains(test.log, text) {
+				t.Errorf("%q is not in:\n%s", text, test.log)
+			}
+		}
+	})
+}

@@ -40,6 +40,8 @@ type Cluster struct {
 	// logging counts the notices on their way to the test, which must not be logged to once it is over.
 	logging sync.WaitGroup
 	broke   sync.Once
+	// chaos is the seeds and faults for a failed test to log. Later events push them out of the trace.
+	chaos []string
 }
 
 // Start starts a cluster that ends with the test. If the test fails, it logs what happened in the cluster.
@@ -60,7 +62,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 		c.mu.Unlock()
 		c.logging.Wait()
 		if t.Failed() {
-			t.Log(c.report())
+			t.Log(c.chaosReport() + c.report())
 		}
 	})
 	return c
@@ -90,7 +92,7 @@ func start(t testing.TB, options []Option) (*Cluster, error) {
 	if c.server, err = server.New(s.server); err != nil {
 		return nil, err
 	}
-	c.runner = &steps.Runner{Host: c.server, StartUp: s.startUp, Ended: c.server.Ended}
+	c.runner = &steps.Runner{Host: c.server, StartUp: s.startUp, Ended: c.server.Ended, Chaos: c.noteChaos}
 	if err := c.runner.RunStartUp(context.Background(), io.Discard); err != nil {
 		c.Close()
 		return nil, err

@@ -187,7 +187,7 @@ func TestSessionEndsOnTheClientsClockUnlessRenewed(t *testing.T) {
 }
 
 func TestUnsecuredTokensFollowKafkasRules(t *testing.T) {
-	c := broker.Start(t, broker.SASL(), broker.Topic("orders"), broker.ACL("allow alice write topic=orders"))
+	c := broker.Start(t, broker.SASL(), broker.Set("sasl.enabled.mechanisms=OAUTHBEARER"), broker.Topic("orders"), broker.ACL("allow alice write topic=orders"))
 	soon := time.Now().Unix() + 600
 	good := jwt("none", fmt.Sprintf(`{"sub":"alice","iat":1.5,"exp":%d}`, soon))
 	mustProduce(t, newClient(t, c, kgo.SASL(oauth.Auth{Token: good}.AsMechanism())), "a")

@@ -30,9 +30,9 @@ func MutualTLS(authorities ...*x509.Certificate) Option {
 	})
 }
 
-// SASL makes clients authenticate, with PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER. The
-// setting sasl.enabled.mechanisms narrows the choice. As in Kafka, OAUTHBEARER takes any unsigned
-// JWT that has not expired, unless [OAuth] is given.
+// SASL makes clients authenticate, with PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, and with OAUTHBEARER if
+// [OAuth] is given. The setting sasl.enabled.mechanisms replaces that choice. If it names OAUTHBEARER
+// without [OAuth], any unsigned JWT that has not expired logs in, as in Kafka.
 func SASL() Option { return option(func(s *settings) { s.server.Security.SASL = true }) }
 
 // User is [SASL] with a user whom PLAIN and SCRAM accept.

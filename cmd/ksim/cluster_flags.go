@@ -81,16 +81,11 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 			return options, err
 		}
 		if len(idle) > 0 {
-			log.Warn("these settings have no effect in ksim", "file", f.configFile, "keys", strings.Join(idle, " "))
+			log.Warn(config.IdleHeadline, "file", f.configFile, "keys", strings.Join(idle, " "))
 		}
 	}
 	if err := steps.AddSettings(settings, f.settings); err != nil {
 		return options, err
-	}
-	for setting, flag := range map[string]string{"listeners": "--listen", "advertised.listeners": "--advertise"} {
-		if _, given := settings[setting]; given {
-			log.Warn("this setting has no effect in ksim; use "+flag, "key", setting)
-		}
 	}
 	options.Server.Core.Settings, options.Server.Core.KafkaVersion = settings, f.kafkaVersion
 	options.StartUp, err = f.startUp()

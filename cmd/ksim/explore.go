@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"runtime/debug"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ksim/ksim/internal/chaos"
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/script"
 	"github.com/ksim/ksim/internal/search"
 	"github.com/ksim/ksim/internal/steps"
@@ -96,6 +98,7 @@ func (f *exploreFlags) explore(command *cobra.Command) error {
 	if err := f.check(command); err != nil {
 		return err
 	}
+	f.warnOfIdleSettings(command)
 	debug.SetGCPercent(search.GCPercent)
 	if f.matrix {
 		return f.exploreMatrix(command)
@@ -116,6 +119,17 @@ func (f *exploreFlags) explore(command *cobra.Command) error {
 		command.PrintErrf("To replay it: ksim run %s\n", f.out)
 	}
 	return cmp.Or(f.drawFailure(command, result.Failure), failed(nil))
+}
+
+func (f *exploreFlags) warnOfIdleSettings(command *cobra.Command) {
+	settings := config.Values{}
+	_ = steps.AddSettings(settings, f.Settings) // the search refuses what is wrong
+	maps.DeleteFunc(settings, func(name, _ string) bool {
+		return config.Brokers.Find(name) == nil && config.Topics.Find(name) == nil && config.ListenerOf(name) == ""
+	})
+	for _, notice := range config.IdleNotices(settings, nil) {
+		loggerOf(command).Warn(notice)
+	}
 }
 
 // drawFailure replays the script, since the search keeps no history.

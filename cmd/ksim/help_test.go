@@ -99,13 +99,13 @@ func TestTheLogIsJSONOnRequest(t *testing.T) {
 	s.terminate()
 	var got []string
 	for line := range strings.Lines(s.log.String() + wantExit(t, exitUsage, []string{"--log-format=json", "ctl", "status"})) {
-		var entry struct{ Level, Key, Control, Cause string }
+		var entry struct{ Level, Control, Cause string }
 		if err := json.Unmarshal([]byte(line), &entry); err != nil {
 			t.Fatalf("%v in %s", err, line)
 		}
-		got = append(got, entry.Level+" "+entry.Key+entry.Control+entry.Cause)
+		got = append(got, entry.Level+" "+entry.Control+entry.Cause)
 	}
-	if want := []string{"WARN listeners", "INFO " + s.Control, "INFO stopped by a signal: terminated", "ERROR "}; !slices.Equal(got, want) {
+	if want := []string{"WARN ", "INFO " + s.Control, "INFO stopped by a signal: terminated", "ERROR "}; !slices.Equal(got, want) {
 		t.Errorf("the log has %q, not %q", got, want)
 	}
 	wantExit(t, exitUsage, []string{"serve", "--log-level", "loud"}, "one of debug, info, warn, error")

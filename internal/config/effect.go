@@ -89,11 +89,14 @@ var effective = []string{
 	"retention.bytes",
 	"retention.ms",
 	"sasl.enabled.mechanisms",
+	"sasl.oauthbearer.expected.audience",
+	"sasl.oauthbearer.expected.issuer",
 	"sasl.server.max.receive.size",
 	"segment.bytes",
 	"segment.ms",
 	"socket.request.max.bytes",
 	"ssl.client.auth",
+	"ssl.enabled.protocols",
 	"ssl.principal.mapping.rules",
 	"super.users",
 	"transaction.abort.timed.out.transaction.cleanup.interval.ms",
@@ -119,8 +122,3 @@ func HasEffect(name string) bool {
 
 // RackAwareSelector is the one replica.selector.class that ksim can stand in for.
 const RackAwareSelector = "org.apache.kafka.common.replica.RackAwareReplicaSelector"
-
-// IsOtherSelector reports a setting that names a plug-in in its place, which ksim cannot run.
-func IsOtherSelector(name, value string) bool {
-	return name == "replica.selector.class" && strings.TrimSpace(value) != RackAwareSelector
-}

@@ -53,7 +53,11 @@ type Options struct {
 	// ColdStart refuses the first lookup of each kind of coordinator, as a new Kafka cluster does.
 	ColdStart bool
 	// Network may be nil for a cluster that only simulated clients use.
-	Network         Network
+	Network Network
+	// Notice takes the notices of a cluster without a Network. It may be nil.
+	Notice func(text string)
+	// Listeners are the names that settings know the Network's listeners by.
+	Listeners       []string
 	FirstProducerID int64
 	// MaxStoredBytes limits the records in all logs. Zero means DefaultMaxStoredBytes.
 	MaxStoredBytes int64
@@ -110,7 +114,7 @@ func New(options Options) (*Cluster, error) {
 		return nil, fmt.Errorf("the limit on stored bytes cannot be %d", options.MaxStoredBytes)
 	}
 	if options.Network == nil {
-		options.Network = noNetwork{}
+		options.Network = noNetwork{options.Notice}
 	}
 	kafka, err := release.Find(options.KafkaVersion)
 	if err != nil {
@@ -182,12 +186,17 @@ func (c *Cluster) Notice(broker int32, format string, args ...any) {
 func (c *Cluster) UnusedProducerID() int64 { return c.controller.AllocateProducerIDs() }
 
 // noNetwork gives brokers addresses that lead nowhere.
-type noNetwork struct{}
+type noNetwork struct{ notice func(string) }
 
 func (noNetwork) Allocate(broker int32) ([]metadata.Endpoint, error) {
 	return []metadata.Endpoint{{Host: "ksim.invalid", Port: 9091 + broker}}, nil
 }
 func (noNetwork) Listen(int32, bool) {}
-func (noNetwork) Notice(string)      {}
+
+func (n noNetwork) Notice(text string) {
+	if n.notice != nil {
+		n.notice(text)
+	}
+}
 
 func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }

@@ -146,3 +146,15 @@ func (p *process) loggerResource() metadata.Resource {
 func (c *Cluster) BrokerSetting(broker int32, name string) config.Value {
 	return c.node(broker).proc.setting(name)
 }
+
+// ListenerSettings returns the settings of a running broker, as one of its listeners sees them.
+func (c *Cluster) ListenerSettings(broker int32, listener int) config.Listener {
+	return config.Listener{Levels: c.node(broker).proc.levels(nil), Name: c.options.Listeners[listener]}
+}
+
+// NoticeIdle tells the user which of the settings that they gave change nothing.
+func (c *Cluster) NoticeIdle(values config.Values) {
+	for _, text := range config.IdleNotices(values, c.options.Listeners) {
+		c.options.Network.Notice(text)
+	}
+}

@@ -28,6 +28,8 @@ const (
 	NullRecordsOnFailure
 	// StableFromStart keeps the last stable offset from lying before a log start that is inside a batch.
 	StableFromStart
+	// PrefixedScramNonce takes a final SCRAM nonce with anything before it, as librdkafka up to 2.6.0 sends.
+	PrefixedScramNonce
 
 	// The quirks of 3.6.
 
@@ -52,13 +54,15 @@ const (
 	AnswersNullRecords
 	// TrustsHighestTimestamp gives a batch's highest timestamp even if none of its records has it.
 	TrustsHighestTimestamp
+	// AnyScramNonce does not look at the final SCRAM nonce.
+	AnyScramNonce
 )
 
 const (
 	upTo40 = EarlyConsumerGroups | GroupSettingsStandAlone | AnyFirstSequence | OldAdminMessages
-	upTo39 = upTo40 | OldGroupCoordinator | FeaturesFailAlone | RepeatsRepeatedPartitions | NullRecordsOnFailure | StableFromStart
+	upTo39 = upTo40 | OldGroupCoordinator | FeaturesFailAlone | RepeatsRepeatedPartitions | NullRecordsOnFailure | StableFromStart | PrefixedScramNonce
 	upTo36 = upTo39 | AnswersRepeatedMarkers | AnyPrincipal | LaxTopicCreation | ExactStateFilter | AnySpecialTimestamp | ListsEveryTopicInLogDirs |
-		EarlyVerification | TrimsMinISR | AnswersNullRecords | TrustsHighestTimestamp
+		EarlyVerification | TrimsMinISR | AnswersNullRecords | TrustsHighestTimestamp | AnyScramNonce
 )
 
 // Has reports whether the release has a quirk.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -25,7 +26,7 @@ var errTokenRefused = errors.New("its token is refused")
 
 // NewOAuth starts an exchange by RFC 7628. A bad token is first answered with a status, and the
 // exchange fails once the client has acknowledged that.
-func NewOAuth(validate Validator) Exchange {
+func NewOAuth(validate Validator, expected Expected) Exchange {
 	var refusal error
 	return func(message []byte) ([]byte, *Identity, error) {
 		if refusal != nil && string(message) == "\x01" {
@@ -39,12 +40,43 @@ func NewOAuth(validate Validator) Exchange {
 		if err == nil && strings.TrimSpace(who.User) == "" {
 			err = errors.New("it names no user")
 		}
+		if err == nil {
+			err = expected.check(token)
+		}
 		if err != nil {
 			refusal = fmt.Errorf("%w: %s", errTokenRefused, strings.ReplaceAll(err.Error(), token, "[hidden]"))
 			return []byte(invalidToken), nil, nil
 		}
 		return prove(nil, who, actingFor)
 	}
+}
+
+// Expected is what a token must claim, whoever validates it. An empty field asks for nothing.
+type Expected struct {
+	// Audiences are those of which it must name one.
+	Audiences []string
+	Issuer    string
+}
+
+func (e Expected) check(token string) error {
+	if len(e.Audiences) == 0 && e.Issuer == "" {
+		return nil
+	}
+	var claims map[string]any
+	if parts := strings.Split(token, "."); len(parts) < 2 || !decodePart(parts[1], &claims) {
+		return errors.New("it is not a JWT, so it lacks the expected audience or issuer")
+	}
+	audiences, several := claims["aud"].([]any)
+	if !several {
+		audiences = []any{claims["aud"]}
+	}
+	if len(e.Audiences) > 0 && !slices.ContainsFunc(e.Audiences, func(name string) bool { return slices.Contains(audiences, any(name)) }) {
+		return fmt.Errorf("its aud claim names none of %s", strings.Join(e.Audiences, ", "))
+	}
+	if e.Issuer != "" && claims["iss"] != e.Issuer {
+		return fmt.Errorf("its iss claim is not %s", e.Issuer)
+	}
+	return nil
 }
 
 // parseOAuthGreeting returns no token if the message is malformed.

@@ -4,6 +4,11 @@ import (
 	"crypto/hmac"
 	"crypto/pbkdf2"
 	"crypto/rand"
+	"crypto/subtle"
+	"encoding/base64"
+	"errors"
+	"regexp"
+	"strings"
 
 	"github.com/xdg-go/scram"
 )
@@ -38,14 +43,22 @@ type Credential = scram.StoredCredentials
 
 // Credential derives what a broker stores from a salted password, by RFC 5802.
 func (h Hash) Credential(salt, saltedPassword []byte, iterations int) *Credential {
-	sign := func(text string) []byte {
-		mac := hmac.New(h.generator(), saltedPassword)
-		mac.Write([]byte(text))
-		return mac.Sum(nil)
+	return &Credential{
+		KeyFactors: scram.KeyFactors{Salt: string(salt), Iters: iterations},
+		StoredKey:  h.digest(h.sign(saltedPassword, "Client Key")), ServerKey: h.sign(saltedPassword, "Server Key"),
 	}
-	stored := h.generator()()
-	stored.Write(sign("Client Key"))
-	return &Credential{KeyFactors: scram.KeyFactors{Salt: string(salt), Iters: iterations}, StoredKey: stored.Sum(nil), ServerKey: sign("Server Key")}
+}
+
+func (h Hash) sign(key []byte, text string) []byte {
+	mac := hmac.New(h.generator(), key)
+	mac.Write([]byte(text))
+	return mac.Sum(nil)
+}
+
+func (h Hash) digest(data []byte) []byte {
+	sum := h.generator()()
+	sum.Write(data)
+	return sum.Sum(nil)
 }
 
 // CredentialFor salts a password. Like Kafka, it takes the bytes as they are, without SASLprep.
@@ -55,27 +68,89 @@ func (h Hash) CredentialFor(password string) (*Credential, error) {
 	return h.Credential(salt, salted, MinIterations), err
 }
 
+// NonceRule says how the nonce of a client's final message must match the server's.
+type NonceRule int8
+
+// The rules of Kafka's releases. Under each, the proof covers the server's nonce.
+const (
+	ExactNonce NonceRule = iota
+	PrefixedNonce
+	AnyNonce
+)
+
+func (r NonceRule) check(given, sent string) error {
+	prefixed := strings.HasSuffix(given, sent)
+	switch {
+	case given == sent, r == AnyNonce, r == PrefixedNonce && prefixed:
+		return nil
+	case prefixed:
+		return errors.New("its final nonce has a prefix, which Kafka refuses since 4.0; librdkafka sends one up to 2.6.0, so upgrade that, or stand in for Kafka 3.9")
+	}
+	return errors.New("its final nonce is not the broker's")
+}
+
 // NewScram starts an exchange. find returns nil for a user who has no credential.
-func NewScram(h Hash, find func(user string) *Credential) Exchange {
+func NewScram(h Hash, rule NonceRule, find func(user string) *Credential) Exchange {
+	s := &scramExchange{hash: h, rule: rule}
 	server, _ := h.generator().NewServer(func(user string) (Credential, error) { // it has no way to fail
-		if credential := find(user); credential != nil {
-			return *credential, nil
+		if s.credential = find(user); s.credential != nil {
+			return *s.credential, nil
 		}
 		return Credential{}, errUnknownUser
 	})
-	conversation := server.NewConversation()
+	s.opening = server.NewConversation()
 	return func(message []byte) ([]byte, *Identity, error) {
-		answer, err := conversation.Step(string(message))
-		switch {
-		case answer == scram.ErrUnknownUser:
-			return nil, nil, errUnknownUser
-		case answer == scram.ErrInvalidProof:
-			return nil, nil, errWrongPassword(conversation.Username())
-		case err != nil:
-			return nil, nil, errMalformed("SCRAM")
-		case conversation.Valid():
-			return prove([]byte(answer), Identity{User: conversation.Username()}, conversation.AuthzID())
+		if s.challenge == "" {
+			return s.first(string(message))
 		}
-		return []byte(answer), nil, nil
+		return s.final(string(message))
 	}
+}
+
+// scramExchange leaves only the first round to the library, which knows no rule but ExactNonce.
+type scramExchange struct {
+	hash                Hash
+	rule                NonceRule
+	opening             *scram.ServerConversation
+	credential          *Credential
+	greeting, challenge string
+}
+
+func (s *scramExchange) first(message string) ([]byte, *Identity, error) {
+	answer, err := s.opening.Step(message)
+	switch {
+	case answer == scram.ErrUnknownUser:
+		return nil, nil, errUnknownUser
+	case err != nil:
+		return nil, nil, errMalformed("SCRAM")
+	}
+	s.greeting, s.challenge = message, answer
+	return []byte(answer), nil, nil
+}
+
+// scramFinal has the signed part, and in it the channel binding and the nonce; and then the proof.
+var scramFinal = regexp.MustCompile(`^(c=([^,]*),r=([^,]*)(?:,[^,]*)*),p=([^,]*)$`)
+
+func (s *scramExchange) final(message string) ([]byte, *Identity, error) {
+	parts := scramFinal.FindStringSubmatch(message)
+	if parts == nil {
+		return nil, nil, errMalformed("SCRAM")
+	}
+	bareGreeting := strings.SplitN(s.greeting, ",", 3)[2]
+	binding := base64.StdEncoding.EncodeToString([]byte(strings.TrimSuffix(s.greeting, bareGreeting)))
+	proof, err := base64.StdEncoding.DecodeString(parts[4])
+	if err != nil || parts[2] != binding || len(proof) != len(s.credential.StoredKey) {
+		return nil, nil, errMalformed("SCRAM")
+	}
+	nonce, _, _ := strings.Cut(strings.TrimPrefix(s.challenge, "r="), ",")
+	if err := s.rule.check(parts[3], nonce); err != nil {
+		return nil, nil, err
+	}
+	signed, user := bareGreeting+","+s.challenge+","+parts[1], s.opening.Username()
+	subtle.XORBytes(proof, proof, s.hash.sign(s.credential.StoredKey, signed)) // which leaves the client's key
+	if !hmac.Equal(s.hash.digest(proof), s.credential.StoredKey) {
+		return nil, nil, errWrongPassword(user)
+	}
+	answer := "v=" + base64.StdEncoding.EncodeToString(s.hash.sign(s.credential.ServerKey, signed))
+	return prove([]byte(answer), Identity{User: user}, s.opening.AuthzID())
 }

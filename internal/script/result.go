@@ -34,6 +34,8 @@ type Result struct {
 	Events []string `json:"events,omitempty"`
 	// Replicas is a table of the partitions that best explain why.
 	Replicas string `json:"replicas,omitempty"`
+	// Notices are what the cluster told its user. Output has them too.
+	Notices []string `json:"notices,omitempty"`
 	// Output is the start of what its steps and programs printed.
 	Output         string  `json:"output"`
 	Seconds        float64 `json:"seconds"`

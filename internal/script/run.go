@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -39,7 +38,9 @@ func Run(ctx context.Context, source Source, out io.Writer) Result {
 	case len(script.Steps) == 0: // it would pass whatever the cluster does
 		err = fmt.Errorf("%s has no steps", source.Name)
 	case slices.ContainsFunc(script.Steps, func(s *steps.Step) bool { return s.Verb == "exec" }):
-		err = runLive(ctx, script, printed, observe)
+		notices := &steps.Notices{Out: printed}
+		err = runLive(ctx, script, printed, notices, observe)
+		result.Notices = notices.All()
 	default:
 		var host *steps.Offline
 		if host, err = script.RunOffline(ctx, printed); isCrash(err) {
@@ -47,21 +48,26 @@ func Run(ctx context.Context, source Source, out io.Writer) Result {
 		} else if host != nil {
 			observe(host.Cluster, err != nil)
 		}
+		if host != nil {
+			result.Notices = host.Notices.All()
+		}
 	}
 	result.judge(err)
 	result.Output, result.Seconds = printed.String(), time.Since(began).Seconds()
 	return result
 }
 
-func runLive(ctx context.Context, script *steps.Script, out io.Writer, observe func(c *core.Cluster, failed bool)) error {
+func runLive(ctx context.Context, script *steps.Script, out io.Writer, notices *steps.Notices, observe func(c *core.Cluster, failed bool)) error {
 	cluster, err := standalone.Start(ctx, standalone.Options{
-		Server: server.Options{Core: script.ClusterOptions()}, Control: "127.0.0.1:0", Log: slog.New(slog.NewTextHandler(out, nil)), Out: out,
+		Server: server.Options{Core: script.ClusterOptions(), Notice: notices.Tell}, Control: "127.0.0.1:0", Out: out,
 	})
 	if err != nil {
 		return script.ErrorAt(script.Steps[0], err)
 	}
 	defer cluster.Close()
-	programs := newPrograms(ctx, script, cluster, out)
+	masked := newMask(out, script.Secrets())
+	defer masked.flush()
+	programs := newPrograms(ctx, script, cluster, masked)
 	defer programs.stop(nil)
 	cluster.Runner.Programs = programs
 	go func() { programs.stop(cluster.Wait(programs.ctx)) }() // a program might wait for a broken cluster for ever

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 )
 
@@ -35,6 +36,7 @@ type conn struct {
 	reader   *bufio.Reader
 	broker   int32
 	host     string // the client's
+	listener int
 	protocol Protocol
 	login    login
 	// alive ends when the broker or the server drops the connection.
@@ -62,7 +64,7 @@ type conn struct {
 
 // adopt starts serving a socket. The lock is held.
 func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
-	c := &conn{server: s, socket: socket, stream: socket, broker: p.broker, host: clientHost, protocol: s.protocols[p.index]}
+	c := &conn{server: s, socket: socket, stream: socket, broker: p.broker, host: clientHost, listener: p.index, protocol: s.protocols[p.index]}
 	c.outbox.init(c)
 	c.alive, c.drop = context.WithCancel(context.Background())
 	c.wanted, c.abandon = context.WithCancel(c.alive)
@@ -77,7 +79,7 @@ func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
 		}
 		select {
 		case <-admitted:
-			if c.connect(p.index) && (!c.protocol.TLS || c.startTLS()) {
+			if c.connect() && (!c.protocol.TLS || c.startTLS()) {
 				c.serve()
 			}
 		case <-c.alive.Done():
@@ -88,21 +90,20 @@ func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
 var errQueued = errors.New("the broker has no room for another connection")
 
 // connect reports whether the broker took the connection. It waits for as long as the broker is full.
-func (c *conn) connect(listener int) bool {
-	try := func(cluster *core.Cluster) error { return c.tryConnect(cluster, listener) }
-	err := c.do(try)
+func (c *conn) connect() bool {
+	err := c.do(c.tryConnect)
 	if errors.Is(err, errQueued) {
 		c.announce("is at max.connections, and leaves a connection from %s waiting", c.host)
 	}
 	for errors.Is(err, errQueued) {
 		if _, err = c.server.Await(c.alive, longestSleep, func(cluster *core.Cluster) bool { return !c.mustQueue(cluster) }); err == nil {
-			err = c.do(try)
+			err = c.do(c.tryConnect)
 		}
 	}
 	return err == nil
 }
 
-func (c *conn) tryConnect(cluster *core.Cluster, listener int) (err error) {
+func (c *conn) tryConnect(cluster *core.Cluster) (err error) {
 	if !cluster.Accepts(c.broker) {
 		return net.ErrClosed
 	}
@@ -114,15 +115,19 @@ func (c *conn) tryConnect(cluster *core.Cluster, listener int) (err error) {
 		return err
 	}
 	c.cluster = cluster
-	if c.core, err = cluster.Connect(c.broker, core.Client{Host: c.host, Listener: listener}, c); err != nil {
+	if c.core, err = cluster.Connect(c.broker, core.Client{Host: c.host, Listener: c.listener}, c); err != nil {
 		return err
 	}
 	c.occupy(1)
 	c.maxFrame = cluster.BrokerSetting(c.broker, frameLimit).Count()
 	if c.protocol.SASL {
-		c.maxLoginFrame = cluster.BrokerSetting(c.broker, loginFrameLimit).Count()
+		c.maxLoginFrame = c.settings(cluster).Setting(loginFrameLimit).Count()
 	}
 	return nil
+}
+
+func (c *conn) settings(cluster *core.Cluster) config.Listener {
+	return cluster.ListenerSettings(c.broker, c.listener)
 }
 
 // do is Server.Do, unless the connection was dropped, perhaps with its whole cluster.

@@ -12,8 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/sasl"
 )
 
@@ -94,13 +96,11 @@ func (c *conn) checkLoggedIn(body kmsg.Request) error {
 }
 
 func (c *conn) shakeHands(h header, req *kmsg.SASLHandshakeRequest) bool {
-	resp := &kmsg.SASLHandshakeResponse{}
-	if c.do(func(cluster *core.Cluster) error {
-		resp.SupportedMechanisms = enabledMechanisms(cluster.BrokerSetting(c.broker, mechanismsSetting))
-		return nil
-	}) != nil {
+	var settings config.Listener
+	if c.do(func(cluster *core.Cluster) error { settings = c.settings(cluster); return nil }) != nil {
 		return false
 	}
+	resp := &kmsg.SASLHandshakeResponse{SupportedMechanisms: enabledMechanisms(settings)}
 	enabled := slices.Contains(resp.SupportedMechanisms, req.Mechanism)
 	if !enabled {
 		resp.ErrorCode = code.UnsupportedSASLMechanism
@@ -115,25 +115,39 @@ func (c *conn) shakeHands(h header, req *kmsg.SASLHandshakeRequest) bool {
 		c.complain(fmt.Errorf("it logged in with %s, and cannot authenticate again with %s", l.mechanism, req.Mechanism))
 		return false
 	}
-	l.stage, l.bareTokens, l.mechanism, l.exchange = exchanging, req.Version == 0, req.Mechanism, c.newExchange(req.Mechanism)
+	l.stage, l.bareTokens, l.mechanism, l.exchange = exchanging, req.Version == 0, req.Mechanism, c.newExchange(req.Mechanism, settings)
 	return true
 }
 
-func (c *conn) newExchange(mechanism string) sasl.Exchange {
+func (c *conn) newExchange(mechanism string, settings config.Listener) sasl.Exchange {
 	switch mechanism {
 	case sasl.Plain:
 		return sasl.NewPlain(c.server.options.Security.Passwords)
 	case sasl.OAuthBearer:
-		return sasl.NewOAuth(c.validateToken)
+		return sasl.NewOAuth(c.validateToken, sasl.Expected{
+			Audiences: settings.MechanismSetting(mechanism, "sasl.oauthbearer.expected.audience").List(),
+			Issuer:    string(settings.MechanismSetting(mechanism, "sasl.oauthbearer.expected.issuer")),
+		})
 	}
 	hash := sasl.Hashes[mechanism]
-	return sasl.NewScram(hash, func(user string) (credential *sasl.Credential) {
+	return sasl.NewScram(hash, c.nonceRule(), func(user string) (credential *sasl.Credential) {
 		_ = c.do(func(*core.Cluster) error { // a closed connection finds none
 			credential = c.core.Credential(metadata.Login{User: user, Hash: hash})
 			return nil
 		})
 		return credential
 	})
+}
+
+func (c *conn) nonceRule() sasl.NonceRule {
+	kafka, _ := release.Find(c.server.options.Core.KafkaVersion) // the cluster has started with it
+	switch {
+	case kafka.Has(release.AnyScramNonce):
+		return sasl.AnyNonce
+	case kafka.Has(release.PrefixedScramNonce):
+		return sasl.PrefixedNonce
+	}
+	return sasl.ExactNonce
 }
 
 func (c *conn) validateToken(token string, extensions map[string]string) (sasl.Identity, error) {
@@ -180,7 +194,7 @@ func (c *conn) exchangeToken(h header, req *kmsg.SASLAuthenticateRequest) bool {
 func (c *conn) startSession(who sasl.Identity) (lifetime time.Duration) {
 	_ = c.do(func(cluster *core.Cluster) error { // a closed connection has no session
 		c.core.Authenticate(who.User)
-		lifetime = max(0, cluster.BrokerSetting(c.broker, "connections.max.reauth.ms").Millis())
+		lifetime = max(0, c.settings(cluster).MechanismSetting(c.login.mechanism, "connections.max.reauth.ms").Millis())
 		c.login.expires = lifetime > 0 || !who.Expires.IsZero()
 		if left := time.Until(who.Expires); !who.Expires.IsZero() && (lifetime == 0 || left < lifetime) {
 			lifetime = min(max(0, left), core.MaxAge)

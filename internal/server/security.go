@@ -81,6 +81,7 @@ func (s *Server) secure() (err error) {
 	if s.protocols, err = s.options.listenerProtocols(); err != nil {
 		return err
 	}
+	s.options.Core.Listeners = s.listenerNames()
 	if len(s.options.Security.ACLs) > 0 {
 		s.options.setDefault(core.AuthorizerSetting, standardAuthorizer)
 	}
@@ -89,15 +90,25 @@ func (s *Server) secure() (err error) {
 			return err
 		}
 	}
+	if err := s.checkListeners(); err != nil {
+		return err
+	}
 	if slices.ContainsFunc(s.protocols, hasTLS) {
 		s.pki, err = newPKI(&s.options)
 	}
 	return err
 }
 
-// warnOfMissingACLs is for a production file, which turns the authorizer on and holds none of its rules.
-func (s *Server) warnOfMissingACLs() {
-	if o := &s.options; o.setting(core.AuthorizerSetting) != "" && len(o.Security.ACLs) == 0 {
+// warnOfSettings tells of those that will not do what their user expects.
+func (s *Server) warnOfSettings() {
+	o := &s.options
+	s.tell(config.IdleNotices(o.Core.Settings, o.Core.Listeners), nil)
+	if s.lacksLogins() {
+		s.tell([]string{"SASL is on without users, so it may refuse every client; give --user or broker.User, " +
+			"or accept unsigned tokens with the setting " + mechanismsSetting + "=" + sasl.OAuthBearer}, nil)
+	}
+	// A production file turns the authorizer on, and holds none of its rules.
+	if o.setting(core.AuthorizerSetting) != "" && len(o.Security.ACLs) == 0 {
 		s.tell([]string{"the authorizer is on without ACLs, so it may refuse every client; " +
 			"give --acl or broker.ACL, or turn it off with the setting " + core.AuthorizerSetting + "="}, nil)
 	}
@@ -163,16 +174,13 @@ func protocolName(listener, protocolMap string) (string, error) {
 
 func (s *Server) prepareSASL() error {
 	o := &s.options
-	o.setDefault(mechanismsSetting, strings.Join(sasl.Mechanisms, ",")) // Kafka's default is Kerberos
-	enabled := enabledMechanisms(o.setting(mechanismsSetting))
-	if len(enabled) == 0 {
-		return fmt.Errorf("%s must name one of %s", mechanismsSetting, strings.Join(sasl.Mechanisms, ", "))
+	// Kafka's default is Kerberos. Without a validator, OAUTHBEARER lets anyone be anyone, so a setting must ask for it.
+	mechanisms := []string{sasl.Plain, sasl.Scram256, sasl.Scram512}
+	if o.Security.ValidateToken != nil {
+		mechanisms = append(mechanisms, sasl.OAuthBearer)
 	}
-	for _, mechanism := range enabled {
-		hash, isScram := sasl.Hashes[mechanism]
-		if !isScram {
-			continue
-		}
+	o.setDefault(mechanismsSetting, strings.Join(mechanisms, ","))
+	for _, hash := range []sasl.Hash{sasl.SHA256, sasl.SHA512} { // any listener may come to enable either
 		for user, password := range o.Security.Passwords {
 			credential, err := hash.CredentialFor(password)
 			if err != nil {
@@ -184,6 +192,6 @@ func (s *Server) prepareSASL() error {
 	return nil
 }
 
-func enabledMechanisms(setting config.Value) []string {
-	return slices.DeleteFunc(setting.List(), func(name string) bool { return !slices.Contains(sasl.Mechanisms, name) })
+func enabledMechanisms(settings config.Listener) []string {
+	return slices.DeleteFunc(settings.Setting(mechanismsSetting).List(), func(name string) bool { return !slices.Contains(sasl.Mechanisms, name) })
 }

@@ -90,7 +90,7 @@ func New(options Options) (*Server, error) {
 		s.Close()
 		return nil, err
 	}
-	s.warnOfMissingACLs()
+	s.warnOfSettings()
 	return s, nil
 }
 

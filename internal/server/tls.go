@@ -9,8 +9,10 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 
 	"github.com/ksim/ksim/internal/certs"
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 )
 
@@ -29,7 +31,6 @@ type PKI struct {
 
 	server        tls.Certificate
 	clientIssuers *x509.CertPool
-	mapping       certs.Mapping
 }
 
 // PKI returns nil if no listener has TLS.
@@ -37,9 +38,6 @@ func (s *Server) PKI() *PKI { return s.pki }
 
 func newPKI(o *Options) (p *PKI, err error) {
 	p = &PKI{clientIssuers: x509.NewCertPool()}
-	if p.mapping, err = certs.ParseMapping(string(o.setting("ssl.principal.mapping.rules"))); err != nil {
-		return nil, err
-	}
 	if p.Authority, err = certs.NewAuthority(); err != nil {
 		return nil, err
 	}
@@ -64,25 +62,48 @@ func newPKI(o *Options) (p *PKI, err error) {
 	return p, err
 }
 
-// clientAuth says whether a connection must show a certificate. As in Kafka, the setting leaves SASL_SSL alone.
-func (c *conn) clientAuth(cluster *core.Cluster) tls.ClientAuthType {
-	switch {
-	case c.server.options.Security.Mutual:
+// clientAuth says whether a connection must show a certificate. As in Kafka, SASL_SSL heeds only its listener's own setting.
+func (c *conn) clientAuth(settings config.Listener) tls.ClientAuthType {
+	const name = "ssl.client.auth"
+	if c.server.options.Security.Mutual {
 		return tls.RequireAndVerifyClientCert
-	case c.protocol.SASL:
+	}
+	if _, own := settings.Own(name); c.protocol.SASL && !own {
 		return tls.NoClientCert
 	}
-	return clientAuthModes[string(cluster.BrokerSetting(c.broker, "ssl.client.auth"))]
+	return clientAuthModes[string(settings.Setting(name))]
+}
+
+// tlsVersions leaves out those before 1.2 even if they are listed, as Java does.
+func tlsVersions(settings config.Listener) (lowest, highest uint16, err error) {
+	const name = "ssl.enabled.protocols"
+	listed := settings.Setting(name).List()
+	switch has12, has13 := slices.Contains(listed, "TLSv1.2"), slices.Contains(listed, "TLSv1.3"); {
+	case has12 && has13, len(listed) == 0:
+		return tls.VersionTLS12, tls.VersionTLS13, nil
+	case has12:
+		return tls.VersionTLS12, tls.VersionTLS12, nil
+	case has13:
+		return tls.VersionTLS13, tls.VersionTLS13, nil
+	}
+	return 0, 0, fmt.Errorf("%s must name TLSv1.2 or TLSv1.3 for the listener %s", name, settings.Name)
 }
 
 // startTLS reports whether the handshake succeeded. Without SASL, the client is who its certificate says.
 func (c *conn) startTLS() bool {
-	pki := c.server.pki
-	config := &tls.Config{Certificates: []tls.Certificate{pki.server}, ClientCAs: pki.clientIssuers, SessionTicketsDisabled: true}
-	if c.do(func(cluster *core.Cluster) error { config.ClientAuth = c.clientAuth(cluster); return nil }) != nil {
+	var settings config.Listener
+	if c.do(func(cluster *core.Cluster) error { settings = c.settings(cluster); return nil }) != nil {
 		return false
 	}
-	secured := tls.Server(c.socket, config)
+	lowest, highest, err := tlsVersions(settings)
+	if err != nil {
+		c.complain(err)
+		return false
+	}
+	secured := tls.Server(c.socket, &tls.Config{
+		Certificates: []tls.Certificate{c.server.pki.server}, ClientCAs: c.server.pki.clientIssuers, ClientAuth: c.clientAuth(settings),
+		MinVersion: lowest, MaxVersion: highest, SessionTicketsDisabled: true,
+	})
 	c.stream = secured
 	if err := secured.Handshake(); err != nil {
 		if !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrDeadlineExceeded) { // not a mere port check, nor our own doing
@@ -94,7 +115,11 @@ func (c *conn) startTLS() bool {
 	if len(shown) == 0 || c.protocol.SASL {
 		return true
 	}
-	user, err := pki.mapping.User(certs.Subject(shown[0]))
+	var user string
+	mapping, err := principalMapping(settings)
+	if err == nil {
+		user, err = mapping.User(certs.Subject(shown[0]))
+	}
 	if err != nil {
 		c.complain(err)
 		return false

@@ -28,7 +28,8 @@ type Options struct {
 	// ControlSecret is the first part of its routes' paths. Beyond loopback, it is random by default.
 	ControlSecret string
 	StartUp       []*steps.Script
-	Log           *slog.Logger
+	// Log, if set, takes the notices.
+	Log *slog.Logger
 	// Out takes what the start-up scripts print.
 	Out io.Writer
 	// TLSDir takes the certificates for clients, among them one for each name in TLSClients.
@@ -52,7 +53,9 @@ type Cluster struct {
 // Start returns once every broker listens and the start-up scripts have run.
 func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	c := &Cluster{listeners: options.Server.Listeners, broken: make(chan error, 1)}
-	options.Server.Notice = func(text string) { options.Log.Warn(text) }
+	if options.Log != nil {
+		options.Server.Notice = func(text string) { options.Log.Warn(text) }
+	}
 	options.Server.Broken = func(err error) { c.broken <- err }
 	if c.Server, err = server.New(options.Server); err != nil {
 		return nil, err

@@ -45,8 +45,11 @@ func parseProperties(path, text string) (values config.Values, idle []string, er
 	values = config.Values{}
 	for _, key := range file.Keys() {
 		value, _ := file.Get(key)
-		setting := config.Brokers.Find(key)
-		if setting == nil && (config.Topics.Find(key) != nil || keyPattern.MatchString(key) && !suggest.IsSlip(key, known)) || setting != nil && (!config.HasEffect(key) || config.IsOtherSelector(key, value)) {
+		ignored := config.IsIdle(key, value)
+		if config.Brokers.Find(key) == nil && config.ListenerOf(key) == "" {
+			ignored = config.Topics.Find(key) != nil || keyPattern.MatchString(key) && !suggest.IsSlip(key, known)
+		}
+		if ignored {
 			idle = append(idle, key)
 			continue
 		}

@@ -44,6 +44,7 @@ func parseChaos(a *Args) Action {
 		if err := ctx.Do(func(c *core.Cluster) error { s.dice = c.Random(fmt.Sprint("chaos ", seed)); return nil }); err != nil {
 			return err
 		}
+		s.tell(Print("chaos", Option("for", lasts), Option("faults", strings.Join(kinds, ",")), Option("seed", seed)))
 		return errors.Join(s.rage(lasts), s.mendUntil(math.MaxInt64))
 	}
 }
@@ -57,6 +58,7 @@ type storm struct {
 	aimer chaos.Aimer
 	scale time.Duration // the longest that a fault or a lull lasts
 	open  []outage
+	now   time.Duration
 }
 
 // outage is something that the storm broke and has yet to mend.
@@ -82,7 +84,7 @@ func (s *storm) rage(lasts time.Duration) error {
 		if _, err := s.ctx.Host.Await(s.ctx, next-now, func(*core.Cluster) bool { return false }); err != nil {
 			return err
 		}
-		now = next
+		now, s.now = next, next
 		if err := s.mendUntil(now); err != nil {
 			return err
 		}
@@ -131,6 +133,9 @@ func (s *storm) mendUntil(now time.Duration) (err error) {
 
 func (s *storm) mend(o outage) error {
 	var lines []string
+	if o.fault != nil {
+		s.tell(fmt.Sprintf("  at %v: end of: %s", s.now, o.fault.Text))
+	}
 	err := s.ctx.Do(func(c *core.Cluster) error {
 		EndFault(c, o.fault)
 		var scene chaos.Scene
@@ -151,5 +156,12 @@ func (s *storm) run(line string) (any, error) {
 		return nil, err
 	}
 	s.ctx.printLater(line + "\n")
+	s.tell(fmt.Sprintf("  at %v: %s", s.now, line))
 	return s.ctx.Step(context.WithoutCancel(s.ctx), step, io.Discard)
+}
+
+func (s *storm) tell(line string) {
+	if s.ctx.Chaos != nil {
+		s.ctx.Chaos(line)
+	}
 }

@@ -70,7 +70,9 @@ func parseExec(a *Args) Action {
 	}
 	var p Program
 	var own []Token
+	quoted := false
 	for _, t := range a.tokens[:start] {
+		quoted = quoted || opensQuote(t.Value)
 		if variableName.MatchString(t.Key) {
 			p.Environment = append(p.Environment, t.Key+"="+t.Value)
 		} else {
@@ -79,6 +81,9 @@ func parseExec(a *Args) Action {
 	}
 	command := a.tokens[start:]
 	*a = *newArgs(own)
+	if quoted && slices.ContainsFunc(command, func(t Token) bool { return strings.HasSuffix(t.Value, "'") }) {
+		a.Failf("%w", errSingleQuotes) // or the rest of the value, perhaps a secret, would run as the program
+	}
 	a.Flag("foreground")
 	p.Name, p.Timeout, p.Background = a.Text("name", ""), a.Span("timeout", 0), a.Switch("background", false)
 	if n := len(command); n > 0 && command[n-1] == Word("&") {
@@ -98,6 +103,12 @@ func parseExec(a *Args) Action {
 	}
 }
 
+var errSingleQuotes = errors.New(`single quotes hold nothing together, as there is no shell; use double ones, as in sh -c "a b"`)
+
+func opensQuote(text string) bool {
+	return strings.HasPrefix(text, "'") && strings.Count(text, "'") == 1
+}
+
 func (a *Args) command(tokens []Token) (words []string) {
 	if len(tokens) > 0 && tokens[0] == Word("--") {
 		tokens = tokens[1:]
@@ -107,8 +118,8 @@ func (a *Args) command(tokens []Token) (words []string) {
 		if t.Key != "" {
 			word = t.Key + "=" + word
 		}
-		if strings.HasPrefix(word, "'") && strings.Count(word, "'") == 1 {
-			a.Failf(`single quotes hold nothing together, as there is no shell; use double ones, as in sh -c "a b"`)
+		if opensQuote(word) {
+			a.Failf("%w", errSingleQuotes)
 		}
 		words = append(words, word)
 	}

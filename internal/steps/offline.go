@@ -16,12 +16,14 @@ var OfflineStart = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 type Offline struct {
 	Options core.Options
 	Cluster *core.Cluster
+	// Notices is set by RunOffline.
+	Notices *Notices
 }
 
 // NewOffline starts such a cluster.
 func NewOffline(options core.Options) (*Offline, error) {
 	c, err := core.New(options)
-	return &Offline{options, c}, err
+	return &Offline{Options: options, Cluster: c}, err
 }
 
 // Do implements Host.
@@ -50,11 +52,14 @@ func (o *Offline) Reset(prepare func() error) error {
 // RunOffline runs the script on a fresh cluster without sockets. The host is nil if the cluster did
 // not start. What check-invariants has found fails the script, whether or not a step asked for it.
 func (s *Script) RunOffline(ctx context.Context, out io.Writer) (host *Offline, err error) {
+	notices := &Notices{Out: out}
 	options := s.ClusterOptions()
-	options.Start = OfflineStart
+	options.Start, options.Notice = OfflineStart, notices.Tell
 	if host, err = NewOffline(options); err != nil {
 		return nil, s.ErrorAt(s.Steps[0], err)
 	}
+	host.Notices = notices
+	host.Cluster.NoticeIdle(options.Settings)
 	var step *Step
 	defer func() {
 		if value := recover(); value != nil {

@@ -32,6 +32,9 @@ type Runner struct {
 	// Ended, if set, returns an error once the host has ended. That interrupts a step.
 	Ended func() error
 
+	// Chaos, if set, is told at once of each chaos step, and then of each fault and repair that it draws.
+	Chaos func(line string)
+
 	// These are used only inside Host.Do.
 	last      []int32
 	workloads *workloads

@@ -59,7 +59,7 @@ func parse(name, text string, dir *string) (*Script, error) {
 		}
 		if err != nil {
 			shown := cutAtSecret(line)
-			if shown != line && strings.Contains(err.Error(), `"`) { // it may quote a part of the secret
+			if shown != line && strings.Contains(err.Error(), `"`) && !errors.Is(err, errSingleQuotes) { // it may quote a part of the secret
 				err = errors.New(`the line does not parse; check the names of its settings, and write a value with spaces as "A B"`)
 			}
 			return nil, &LineError{name, number, shorten(strings.ToValidUTF8(strings.TrimSpace(shown), "?")), err}

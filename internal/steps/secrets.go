@@ -15,6 +15,7 @@ var (
 	// login finds a password by its place: in a URL, or in --user NAME:PASSWORD.
 	login = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]*@|(\B(?:--user|-u)[\s=]+[^\s:]*:)`)
 
+	bareValue  = regexp.MustCompile(`[^\s"'@&;]+`)
 	wordStart  = regexp.MustCompile(`([a-z])([A-Z])`)
 	secretName = regexp.MustCompile(`pass-?(w(or)?d|phrase)|secret|token|credential|jaas|key-?store|authorization|` +
 		`(api|access|private|\w[-_.])keys?$|(^|[-_.]|db|pg)(pass|pwd?|auth|creds)$`)
@@ -47,7 +48,7 @@ func RedactCommand(words []string) []string {
 			continue
 		}
 		shown = append(shown, open+hidden)
-		if secret[0] == '\'' && strings.Count(secret, "'") == 1 { // it was meant to go on in the next words
+		if opensQuote(secret) { // it was meant to go on in the next words
 			break
 		}
 	}
@@ -62,8 +63,9 @@ func (s *Script) Secrets() (secrets []string) {
 		}
 		words := wordsOf(step.tokens)
 		for i := range words {
-			if _, secret := splitWord(words, i); secret != "" {
-				secrets = append(secrets, secret)
+			// In a line for a shell, a secret may end sooner than the word, and others may follow.
+			for _, rest := splitWord(words, i); rest != ""; rest = rest[max(1, secretStart(rest)):] {
+				secrets = append(secrets, rest, bareValue.FindString(rest))
 			}
 		}
 	}

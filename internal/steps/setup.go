@@ -65,6 +65,7 @@ func parseTopic(a *Args) Action {
 		} else {
 			maps.Copy(spec.Config, settings)
 		}
+		c.NoticeIdle(settings)
 		return c.CreateTopic(spec)
 	})
 }
@@ -84,6 +85,7 @@ func parseSet(a *Args) Action {
 		a.Failf("no setting is given")
 	}
 	return direct(func(_ *Context, c *core.Cluster) error {
+		c.NoticeIdle(settings)
 		if topic != "" {
 			return c.SetTopicSettings(topic, settings)
 		}
