@@ -2,70 +2,54 @@ package batch
 
 import (
 	"bytes"
-	"encoding/binary"
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
-	"github.com/klauspost/compress/snappy/xerial"
-	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 )
 
-const (
-	// maxDecompressedBytes limits the records of one batch.
-	maxDecompressedBytes = 256 << 20
-	// keptOnTrust is how much is inflated into memory before the whole is known to be within the limit.
-	keptOnTrust = 8 << 20
-	// maxZstdWindow is the most that the zstd library, and so Kafka, accepts by default.
-	maxZstdWindow = 128 << 20
-	// maxSnappyRatio is more than the format can reach: a copy of 64 bytes takes 3.
-	maxSnappyRatio = 22
-)
+// keptOnTrust is how much is inflated into memory before the whole is known to be within the limit.
+const keptOnTrust = 8 << 20
 
-var (
-	errTooLarge     = fmt.Errorf("the batch inflates past ksim's limit of %d MiB", maxDecompressedBytes>>20)
-	errSnappyLength = errors.New("it declares more bytes than it can hold")
-)
-
-// Readers are pooled because each holds tables and buffers far larger than a usual batch. The zstd
-// reader is not: it owns a channel, which must not pass from one synctest bubble to another.
+// Readers are pooled because each holds tables and buffers far larger than a usual batch.
 var (
 	gzipReaders = sync.Pool{New: func() any { return new(gzipReader) }}
 	lz4Readers  = sync.Pool{New: func() any { return lz4.NewReader(nil) }}
 )
 
-func (c Codec) decompress(data []byte) ([]byte, error) {
-	switch c {
-	case Uncompressed:
+func (b *Budget) decompress(c Codec, data []byte) ([]byte, error) {
+	switch {
+	case c == Uncompressed:
 		return data, nil
-	case Gzip:
+	case b.left() < 0:
+		return nil, errTooLarge
+	case c == Gzip:
 		r := gzipReaders.Get().(*gzipReader)
 		defer gzipReaders.Put(r)
-		return inflate(data, r, r.Reset)
-	case Snappy:
-		return unsnappy(data)
-	case LZ4:
-		if len(data) == 0 {
-			return nil, io.ErrUnexpectedEOF
+		return b.inflate(data, r, r.Reset)
+	case c == Snappy:
+		return b.unsnappy(data)
+	case c == LZ4:
+		blocks, err := lz4Blocks(data)
+		if err != nil {
+			return nil, err
 		}
-		r := lz4Readers.Get().(*lz4.Reader)
-		defer lz4Readers.Put(r)
-		return inflate(firstLZ4Frame(data), r, func(source io.Reader) error { r.Reset(source); return nil })
+		r := lz4Reader{lz4Readers.Get().(*lz4.Reader)}
+		defer lz4Readers.Put(r.frame)
+		return b.inflate(blocks, r, r.Reset)
 	}
-	r, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxZstdWindow))
-	if err != nil {
-		return nil, err
+	return b.unzstd(data)
+}
+
+// decompressInspected is for records that are known to be within the limit, so zstd needs no window.
+func decompressInspected(c Codec, data []byte) ([]byte, error) {
+	if c == Zstd {
+		return newZstdReader().DecodeAll(data, nil)
 	}
-	defer r.Close()
-	out, err := inflate(data, r, r.Reset)
-	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.Is(err, zstd.ErrWindowSizeExceeded) {
-		err = fmt.Errorf("%w, or asks for a zstd window above %d MiB", errTooLarge, maxZstdWindow>>20)
-	}
-	return out, err
+	return new(Budget).decompress(c, data)
 }
 
 // gzipReader ignores what follows a stream unless that begins another, as Java does.
@@ -93,71 +77,23 @@ func (r *gzipReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// firstLZ4Frame leaves out what follows a frame, which Kafka never reads. Whatever is malformed is left
-// for the decoder to report.
-func firstLZ4Frame(data []byte) []byte {
-	const flagsAt, plainHeader, sizeMask = 4, 7, 1<<31 - 1
-	if len(data) < plainHeader {
-		return data
-	}
-	flagged := func(bit byte, size int64) int64 { return size * int64(data[flagsAt]&bit/bit) }
-	contentSize, blockChecksum, contentChecksum := flagged(0x08, 8), flagged(0x10, 4), flagged(0x04, 4)
-	for at := plainHeader + contentSize; at+4 <= int64(len(data)); {
-		size := int64(binary.LittleEndian.Uint32(data[at:]) & sizeMask)
-		if size == 0 {
-			return data[:min(at+4+contentChecksum, int64(len(data)))]
-		}
-		at += 4 + size + blockChecksum
-	}
-	return data
-}
-
 // inflate reads a large stream twice: first only to measure it, so that a bomb claims little memory.
-func inflate(data []byte, r io.Reader, reset func(io.Reader) error) ([]byte, error) {
+func (b *Budget) inflate(data []byte, r io.Reader, reset func(io.Reader) error) ([]byte, error) {
 	if err := reset(bytes.NewReader(data)); err != nil {
 		return nil, err
 	}
 	out := bytes.NewBuffer(make([]byte, 0, min(4*len(data), keptOnTrust)+bytes.MinRead))
-	if _, err := out.ReadFrom(io.LimitReader(r, keptOnTrust)); err != nil || out.Len() < keptOnTrust {
+	kept, err := out.ReadFrom(io.LimitReader(r, keptOnTrust))
+	if err = cmp.Or(b.spend(kept), err); err != nil || kept < keptOnTrust {
 		return out.Bytes(), err
 	}
-	rest, err := io.Copy(io.Discard, io.LimitReader(r, maxDecompressedBytes-keptOnTrust+1))
-	if err != nil {
+	rest, err := io.Copy(io.Discard, io.LimitReader(r, b.left()+1))
+	if err = cmp.Or(b.spend(rest), err); err != nil {
 		return nil, err
 	}
-	if keptOnTrust+rest > maxDecompressedBytes {
-		return nil, errTooLarge
-	}
-	whole := make([]byte, keptOnTrust+rest)
+	whole := make([]byte, kept+rest)
 	if err = reset(bytes.NewReader(data)); err == nil {
 		_, err = io.ReadFull(r, whole)
 	}
 	return whole, err
-}
-
-func unsnappy(data []byte) ([]byte, error) {
-	switch size := declaredBySnappy(data); {
-	case size > maxDecompressedBytes:
-		return nil, errTooLarge
-	case size > maxSnappyRatio*int64(len(data)):
-		return nil, errSnappyLength
-	default:
-		return xerial.DecodeCapped(make([]byte, 0, size), data)
-	}
-}
-
-// declaredBySnappy adds up the lengths of one bare block, or of those in Java's framing. Whatever is
-// malformed is left for the decoder to report.
-func declaredBySnappy(data []byte) (size int64) {
-	const magic, headerSize = "\x82SNAPPY\x00", 16
-	if !bytes.HasPrefix(data, []byte(magic)) {
-		n, _ := s2.DecodedLen(data)
-		return int64(n)
-	}
-	for rest := data[min(len(data), headerSize):]; len(rest) >= 4; {
-		end := 4 + min(int64(bigEndian.Uint32(rest)), int64(len(rest)-4))
-		n, _ := s2.DecodedLen(rest[4:end])
-		size, rest = size+int64(n), rest[end:]
-	}
-	return size
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -46,17 +45,14 @@ func TestBombIsRefusedWithoutBeingHeld(t *testing.T) {
 		"zstd, 4 GiB":             {holding(Zstd, zstdZeros(20, 32<<10)), code.MessageTooLarge, true},
 		"zstd, a window of 2 GiB": {holding(Zstd, zstdZeros(31, 1)), code.MessageTooLarge, false},
 		"snappy, 257 MiB":         {holding(Snappy, append(snappyBlock, bytes.Repeat(snappyBlock[16:], 257*32)...)), code.MessageTooLarge, false},
-		"snappy, claiming 4 GiB":  {holding(Snappy, []byte{0xff, 0xff, 0xff, 0xff, 0x0f, 0, 0}), code.MessageTooLarge, false},
+		"snappy, claiming 4 GiB":  {holding(Snappy, []byte{0xff, 0xff, 0xff, 0xff, 0x0f, 0, 0}), code.UnknownServerError, false},
 		"snappy, claiming 128 MB": {holding(Snappy, []byte{0x80, 0x80, 0x80, 0x40, 0, 0}), code.UnknownServerError, false},
 	} {
 		if test.slow && testseed.RaceDetector() {
 			continue // it makes inflating twenty times slower, and has no goroutine to watch here
 		}
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		in := Inspect(test.batch)
-		runtime.ReadMemStats(&after)
-		if spent := after.TotalAlloc - before.TotalAlloc; in.Content == nil || in.Content.Code != test.want || spent > 6*keptOnTrust {
+		var in Inspection
+		if spent := allocatedBy(func() { in = Inspect(test.batch) }); in.Content == nil || in.Content.Code != test.want || spent > 6*keptOnTrust {
 			t.Errorf("%s: the verdict is %v, after %d MiB", name, in.Content, spent>>20)
 		}
 	}
@@ -65,7 +61,7 @@ func TestBombIsRefusedWithoutBeingHeld(t *testing.T) {
 func TestStreamThatIsMeasuredFirstComesOutWhole(t *testing.T) {
 	testseed.SkipUnderRace(t)
 	for _, blocks := range []int{64, 65} {
-		out, err := Zstd.decompress(zstdZeros(20, blocks))
+		out, err := new(Budget).decompress(Zstd, zstdZeros(20, blocks))
 		if err != nil || len(out) != blocks<<17 {
 			t.Errorf("%d blocks give %d bytes and %v", blocks, len(out), err)
 		}
@@ -78,14 +74,18 @@ func FuzzCodecs(f *testing.F) {
 	}
 	f.Add(uint8(Snappy), []byte("\x82SNAPPY\x00\x00\x00\x00\x01\x00\x00\x00\x01\xff\xff\xff\xff"))
 	f.Add(uint8(Zstd), zstdZeros(31, 1))
+	f.Add(uint8(Zstd), slices.Concat(zstdZeros(17, 1), Zstd.appendCompressed(nil, []byte("a"))))
 	f.Fuzz(func(t *testing.T, number uint8, data []byte) {
 		codec, original := Codec(number%uint8(Zstd+1)), bytes.Clone(data)
-		first, firstErr := codec.decompress(data)
-		if back, err := codec.decompress(codec.appendCompressed(nil, data)); len(data) > 0 && (err != nil || !bytes.Equal(back, data)) {
+		first, firstErr := new(Budget).decompress(codec, data)
+		if back, err := new(Budget).decompress(codec, codec.appendCompressed(nil, data)); len(data) > 0 && (err != nil || !bytes.Equal(back, data)) {
 			t.Fatalf("a round trip gives %q, %v", back, err)
 		}
+		if stored, err := decompressInspected(codec, data); firstErr == nil && (err != nil || !bytes.Equal(stored, first)) {
+			t.Fatalf("what was accepted as %q is read back as %q, %v", first, stored, err)
+		}
 		// Readers are pooled, so what one has read must not change what it reads next.
-		second, secondErr := codec.decompress(data)
+		second, secondErr := new(Budget).decompress(codec, data)
 		if (firstErr == nil) != (secondErr == nil) || firstErr == nil && !bytes.Equal(first, second) || !bytes.Equal(data, original) {
 			t.Fatalf("the same bytes gave %q, then %q: %v", first, second, errors.Join(firstErr, secondErr))
 		}
@@ -104,7 +104,7 @@ func FuzzBatch(f *testing.F) {
 		if data = bytes.Clone(data); seal && len(data) >= headerSize {
 			(&Batch{Bytes: data}).seal()
 		}
-		in := InspectMessageSet(data)
+		in := new(Budget).InspectMessageSet(data)
 		if in.Framing != nil || in.Content != nil {
 			return
 		}
@@ -120,7 +120,7 @@ func FuzzBatch(f *testing.F) {
 		} else if odd {
 			return
 		}
-		old := InspectMessageSet(in.Batch.AppendMessageSet(nil, 1))
+		old := new(Budget).InspectMessageSet(in.Batch.AppendMessageSet(nil, 1))
 		if old.Framing != nil || old.Content != nil {
 			t.Fatal(old.Framing, old.Content)
 		}

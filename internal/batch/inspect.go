@@ -30,8 +30,11 @@ type Inspection struct {
 	MinTimestamp, MaxTimestamp int64
 }
 
+// Inspect examines a batch that is alone in its request.
+func Inspect(data []byte) Inspection { return new(Budget).Inspect(data) }
+
 // Inspect examines the records of one partition in a Produce request. The batch keeps data.
-func Inspect(data []byte) Inspection {
+func (b *Budget) Inspect(data []byte) Inspection {
 	size, err := entrySize(data)
 	if err != nil {
 		return Inspection{Framing: err, Unreadable: true}
@@ -46,7 +49,7 @@ func Inspect(data []byte) Inspection {
 	in.Batch = &Batch{Bytes: data[:size:size]}
 	in.Batch.Base = in.Batch.int64At(0)
 	if in.Content = in.Batch.checkHeader(); in.Content == nil {
-		in.Content = in.checkRecords()
+		in.Content = in.checkRecords(b)
 	}
 	return in
 }
@@ -108,9 +111,9 @@ func (b *Batch) checkHeader() *code.Error {
 	return nil
 }
 
-func (in *Inspection) checkRecords() *code.Error {
+func (in *Inspection) checkRecords(budget *Budget) *code.Error {
 	next, inOrder := in.Batch.Base, true
-	s := in.Batch.scanner()
+	s := in.Batch.scanner(budget.decompress)
 	for s.next() {
 		in.LargestRecord = max(in.LargestRecord, s.size)
 		inOrder = inOrder && s.Offset == next
@@ -125,7 +128,7 @@ func (in *Inspection) checkRecords() *code.Error {
 		in.MinTimestamp, in.MaxTimestamp = in.Batch.MaxTimestamp(), in.Batch.MaxTimestamp()
 	}
 	switch err := s.err; {
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, errTooLarge), errors.Is(err, errZstdWindow):
 		return code.Errorf(code.MessageTooLarge, "%v", err)
 	case errors.Is(err, errMalformedRecord):
 		return code.Errorf(code.InvalidRecord, "%v", err)
@@ -139,7 +142,7 @@ func (in *Inspection) checkRecords() *code.Error {
 
 // EachAsSent visits the records with the timestamps that their producer gave them, or their batch.
 func (in *Inspection) EachAsSent(visit func(index int32, r Record)) {
-	s := in.Batch.scanner() // Inspect has reported any error
+	s := in.Batch.scanner(decompressInspected) // Inspect has reported any error
 	for index := int32(0); s.next(); index++ {
 		if in.Batch.HasLogAppendTime() {
 			s.Timestamp = in.Batch.MaxTimestamp()

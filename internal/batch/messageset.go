@@ -16,24 +16,24 @@ import (
 const messageCRCAt = 12
 
 // InspectMessageSet is Inspect for a Produce below v3. All of its messages become one batch.
-func InspectMessageSet(data []byte) Inspection {
+func (b *Budget) InspectMessageSet(data []byte) Inspection {
 	if len(data) > magicAt && data[magicAt] >= 2 {
-		return Inspect(data)
+		return b.Inspect(data)
 	}
-	var set messageSet
+	set := messageSet{budget: b}
 	if err := set.read(data, true); err != nil {
 		return Inspection{Framing: err}
 	}
 	if len(set.records) == 0 {
 		return Inspect(data[:0])
 	}
-	return Inspect(Build(Options{Codec: set.codec}, set.records...).Bytes)
+	return Inspect(Build(Options{Codec: set.codec}, set.records...).Bytes) // the budget has paid for these records
 }
 
 type messageSet struct {
-	records  []Record
-	codec    Codec
-	inflated int
+	records []Record
+	codec   Codec
+	budget  *Budget
 }
 
 func (s *messageSet) read(data []byte, outermost bool) *code.Error {
@@ -70,8 +70,8 @@ func (s *messageSet) readCompressed(codec Codec, wrapper kmsg.MessageV1) *code.E
 	if codec == LZ4 && wrapper.Magic == 0 && len(wrapper.Value) > len(oldLZ4Header) && bytes.HasPrefix(wrapper.Value, oldLZ4Header) {
 		wrapper.Value[len(oldLZ4Header)] = rightLZ4Checksum
 	}
-	inner, err := codec.decompress(wrapper.Value)
-	if s.inflated += len(inner); errors.Is(err, errTooLarge) || s.inflated > maxDecompressedBytes {
+	inner, err := s.budget.decompress(codec, wrapper.Value)
+	if errors.Is(err, errTooLarge) {
 		return code.Errorf(code.MessageTooLarge, "%v", errTooLarge)
 	}
 	if err != nil {

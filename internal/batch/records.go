@@ -25,7 +25,7 @@ type Record struct {
 
 // Records decodes the batch.
 func (b *Batch) Records() ([]Record, error) {
-	s := b.scanner()
+	s := b.scanner(decompressInspected)
 	s.withHeaders = true
 	records := make([]Record, 0, max(0, min(int(b.Count()), len(s.data)/smallestRecord)))
 	for s.next() {
@@ -66,8 +66,8 @@ type scanner struct {
 	base, firstTimestamp int64
 }
 
-func (b *Batch) scanner() scanner {
-	data, err := b.Codec().decompress(b.Bytes[headerSize:])
+func (b *Batch) scanner(decompress func(Codec, []byte) ([]byte, error)) scanner {
+	data, err := decompress(b.Codec(), b.Bytes[headerSize:])
 	return scanner{err: err, data: data, left: b.Count(), base: b.Base, firstTimestamp: b.int64At(firstTimestampAt)}
 }
 

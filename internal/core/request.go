@@ -40,15 +40,17 @@ type Request struct {
 func NewRequest(body kmsg.Request, clientID string) *Request {
 	r := &Request{Body: body, ClientID: clientID}
 	if produce, ok := body.(*kmsg.ProduceRequest); ok {
-		inspect := batch.Inspect
+		var budget batch.Budget
+		inspect := budget.Inspect
 		if produce.Version < firstProduceOfBatches {
-			inspect = batch.InspectMessageSet
+			inspect = budget.InspectMessageSet
 		}
 		for i := range produce.Topics {
 			for _, p := range produce.Topics[i].Partitions {
 				r.batches = append(r.batches, inspect(p.Records))
 			}
 		}
+		budget.Enforce(r.batches)
 	}
 	return r
 }

@@ -1,0 +1,44 @@
+package batch
+
+import (
+	"fmt"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/ksim/ksim/internal/code"
+)
+
+// maxDecompressedBytes limits what the batches of one request inflate to, together.
+const maxDecompressedBytes = 256 << 20
+
+var errTooLarge = fmt.Errorf("the request's batches inflate past ksim's limit of %d MiB", maxDecompressedBytes>>20)
+
+// Budget counts what is inflated for one request, including for batches that turn out to be malformed.
+// The zero value has spent nothing.
+type Budget struct {
+	spent int64
+	zstd  *zstd.Decoder // nil until needed
+}
+
+func (b *Budget) left() int64 { return maxDecompressedBytes - b.spent }
+
+func (b *Budget) spend(size int64) error {
+	if b.spent += size; b.left() < 0 {
+		return errTooLarge
+	}
+	return nil
+}
+
+// Enforce refuses every compressed batch of a request that has passed the limit, those that came in
+// time too. So their order does not matter, and none of them is inflated again under the cluster's lock.
+func (b *Budget) Enforce(request []Inspection) {
+	if b.left() >= 0 {
+		return
+	}
+	refusal := code.Errorf(code.MessageTooLarge, "%v", errTooLarge)
+	for i := range request {
+		if in := &request[i]; in.Batch != nil && in.Content == nil && in.Codec != Uncompressed {
+			in.Content = refusal
+		}
+	}
+}
