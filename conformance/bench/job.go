@@ -52,8 +52,6 @@ func work(encoded string) (err error) {
 		t.start = startKsim
 	case ksimInMemory:
 		t.start = startKsimInMemory
-	case ksimPrepared:
-		t.start = startKsimPrepared
 	case kfakeName:
 		t.start = startKfake
 	case socket:

@@ -74,7 +74,7 @@ func parseFlags() (options, error) {
 	if *smoke {
 		o.shrink = smokeShrink
 		o.rounds, o.duration = unlessGiven("rounds", o.rounds, 1), unlessGiven("duration", o.duration, 0)
-		o.targets = unlessGiven("targets", o.targets, []string{ksim, ksimInMemory, ksimPrepared, kfakeName, socket})
+		o.targets = unlessGiven("targets", o.targets, []string{ksim, ksimInMemory, kfakeName, socket})
 	}
 	for _, name := range o.targets {
 		if !slices.Contains(allTargets, name) {

@@ -85,11 +85,11 @@ func clustersRow() *row {
 }
 
 func (t *trial) measureGrowth(grow grower) values {
-	warm := startKsimPrepared()
+	warm := startKsim()
 	grow(warm, t.shrunk(10))()
 	warm.close()
 
-	c := startKsimWith(offsetsTopic, broker.MaxStoredBytes(storageLimit)) // the first group is not to pay for that topic
+	c := startKsimWith(broker.Topic("__consumer_offsets"), broker.MaxStoredBytes(storageLimit)) // the first group is not to pay for that topic
 	defer c.close()
 	n, before := t.shrunk(t.Size), live()
 	var release func()

@@ -13,6 +13,7 @@ import (
 
 const (
 	starts       = 200
+	wholeTests   = 20
 	storyRecords = 100
 	storyTimeout = time.Minute
 	// leastMetadataAge is the least that franz-go accepts.
@@ -32,8 +33,13 @@ var storyRows = []*row{
 			quicker("start and close", wallTime.name, ksimInMemory, kfakeName, 2),
 		},
 	},
-	wholeTestRow("test", "a whole test", 2),
-	wholeTestRow("test-eager", "a whole test without back-off", 20, eager...),
+	{
+		name: "test", title: "With franz-go, a whole test: start, produce 100 records, read them in a group, commit, close",
+		variants: on(ksim, ksimInMemory, kfakeName), baseline: kfakeName,
+		pass:    func(t *trial) values { return t.timedEach(t.shrunk(wholeTests), func() { wholeTest(t) }) },
+		figures: []figure{wallTime, p50, cpuTime, allocations, allocated},
+		goals:   []goal{quicker("a whole test", wallTime.name, ksim, kfakeName, 1)},
+	},
 	{
 		name: "crash", title: "A leader crash with franz-go: produce 100 records, kill the leader, produce 100 more, read all",
 		variants: on(ksim, realKafka), baseline: realKafka, pass: leaderCrash,
@@ -50,24 +56,11 @@ func startAndClose(t *trial) values {
 	return t.timedEach(t.shrunk(n), func() { t.start().close() })
 }
 
-func wholeTestRow(name, what string, tests int, options ...kgo.Opt) *row {
-	return &row{
-		name: name, title: "With franz-go, " + what + ": start, produce 100 records, read them in a group, commit, close",
-		variants: on(ksim, ksimInMemory, ksimPrepared, kfakeName), baseline: kfakeName,
-		figures: []figure{wallTime, p50, cpuTime, allocations, allocated},
-		goals:   []goal{quicker(what, wallTime.name, ksim, kfakeName, 1), quicker(what, wallTime.name, ksimPrepared, kfakeName, 1)},
-		pass: func(t *trial) values {
-			return t.timedEach(t.shrunk(tests), func() { wholeTest(t, options) })
-		},
-	}
-}
-
-func wholeTest(t *trial, options []kgo.Opt) {
+func wholeTest(t *trial) {
 	ctx, cancel := context.WithTimeout(t.ctx, storyTimeout)
 	defer cancel()
 	c := t.start()
 	defer c.close()
-	c.clientOptions = append(c.clientOptions, options...)
 	writer := c.newClient()
 	defer writer.Close()
 	produceNumbers(ctx, writer, 0, storyRecords)

@@ -12,14 +12,13 @@ import (
 const (
 	ksim         = "ksim"
 	ksimInMemory = "ksim-memory"
-	ksimPrepared = "ksim-prepared"
 	kfakeName    = "kfake"
 	librdkafka   = "librdkafka"
 	realKafka    = "kafka"
 	socket       = "socket"
 )
 
-var allTargets = []string{ksim, ksimInMemory, ksimPrepared, kfakeName, librdkafka, realKafka, socket}
+var allTargets = []string{ksim, ksimInMemory, kfakeName, librdkafka, realKafka, socket}
 
 const (
 	topicName = "orders"
@@ -46,11 +45,6 @@ func startKsimInMemory() *cluster {
 	c.clientOptions = []kgo.Opt{kgo.Dialer(c.sim.Dial)}
 	return c
 }
-
-// offsetsTopic spares the first group the back-off that Kafka, too, makes it wait for that topic.
-var offsetsTopic = broker.Topic("__consumer_offsets")
-
-func startKsimPrepared() *cluster { return startKsimWith(offsetsTopic) }
 
 func startKsimWith(options ...broker.Option) *cluster {
 	sim := must(broker.New(append(options, broker.Topic(topicName))...))
