@@ -138,9 +138,19 @@ func (m *member) assignedPartitions() (partitions []Partition) {
 }
 
 // subscribedTopics goes by the member's first protocol, as its group may not have chosen one yet.
-func (m *member) subscribedTopics() []string {
+func (m *member) subscribedTopics() []string { return topicsOfFirst(m.protocols) }
+
+// SubscribedTopics returns those that a joining consumer names, and none for a member of another kind.
+func SubscribedTopics(req *kmsg.JoinGroupRequest) []string {
+	if req.ProtocolType != consumerProtocol {
+		return nil
+	}
+	return topicsOfFirst(req.Protocols)
+}
+
+func topicsOfFirst(protocols []kmsg.JoinGroupRequestProtocol) []string {
 	var subscription kmsg.ConsumerMemberMetadata
-	if len(m.protocols) == 0 || subscription.ReadFrom(asVersionZero(m.protocols[0].Metadata)) != nil {
+	if len(protocols) == 0 || subscription.ReadFrom(asVersionZero(protocols[0].Metadata)) != nil {
 		return nil
 	}
 	return subscription.Topics

@@ -78,7 +78,7 @@ func kafkaGoConsume(ctx context.Context, j job) (err error) {
 		Topic:            j.topic,
 		GroupID:          j.group,
 		MaxWait:          250 * time.Millisecond, // closing waits for the fetch in flight, 10 s by default
-		JoinGroupBackoff: 100 * time.Millisecond, // a new cluster has no coordinator at the first try
+		JoinGroupBackoff: 100 * time.Millisecond, // for when the coordinator fails; 5 s by default
 	})
 	defer func() { err = errors.Join(err, reader.Close()) }()
 	var messages []kafka.Message

@@ -17,6 +17,15 @@ func init() {
 }
 
 func (p *process) joinGroup(r *Request, req *kmsg.JoinGroupRequest) {
+	r.conn.missed = missedTopics{joining: true}
+	if c, _ := p.groupCoordinator(req.Group); c == nil {
+		p.answerJoin(r, req)
+	} else {
+		p.joinOnceReadable(r, req, func() { p.answerJoin(r, req) })
+	}
+}
+
+func (p *process) answerJoin(r *Request, req *kmsg.JoinGroupRequest) {
 	session := int64(req.SessionTimeoutMillis)
 	switch c, refusal := p.groupCoordinator(req.Group); {
 	case req.Group == "":
@@ -31,6 +40,7 @@ func (p *process) joinGroup(r *Request, req *kmsg.JoinGroupRequest) {
 }
 
 func (p *process) syncGroup(r *Request, req *kmsg.SyncGroupRequest) {
+	r.conn.missed.joining = false
 	switch c, refusal := p.namedGroupCoordinator(req.Group); {
 	case req.Version >= 5 && (req.ProtocolType == nil || req.Protocol == nil):
 		r.answer(&kmsg.SyncGroupResponse{ErrorCode: code.InconsistentGroupProtocol})

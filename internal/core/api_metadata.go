@@ -57,7 +57,7 @@ func (p *process) metadata(r *Request, req *kmsg.MetadataRequest) {
 	case byID:
 		resp.Topics = p.describeTopicsByID(g, req)
 	default:
-		resp.Topics = p.describeTopicsByName(g, req)
+		resp.Topics = p.describeTopicsByName(r.conn, g, req)
 	}
 	if req.IncludeTopicAuthorizedOperations {
 		for i := range resp.Topics {
@@ -107,7 +107,7 @@ func (p *process) describeTopicsByID(g *guard, req *kmsg.MetadataRequest) (topic
 	return topics
 }
 
-func (p *process) describeTopicsByName(g *guard, req *kmsg.MetadataRequest) (topics []kmsg.MetadataResponseTopic) {
+func (p *process) describeTopicsByName(conn *Conn, g *guard, req *kmsg.MetadataRequest) (topics []kmsg.MetadataResponseTopic) {
 	seen := map[string]bool{}
 	for _, t := range req.Topics {
 		if seen[*t.Topic] {
@@ -119,7 +119,10 @@ func (p *process) describeTopicsByName(g *guard, req *kmsg.MetadataRequest) (top
 			hidden := missingTopic(t.Topic, metadata.TopicID{}, code.TopicAuthorizationFailed)
 			hidden.IsInternal = false
 			topics = append(topics, hidden)
+		case conn.missesTopicAgain(*t.Topic) && topic != nil:
+			topics = append(topics, missingTopic(t.Topic, metadata.TopicID{}, code.UnknownTopicOrPartition))
 		case topic == nil:
+			conn.missTopic(*t.Topic)
 			topics = append(topics, missingTopic(t.Topic, metadata.TopicID{}, p.askForTopic(g, req, *t.Topic)))
 		default:
 			topics = append(topics, p.describeTopic(req, topic))

@@ -27,6 +27,7 @@ func (p *process) applyDelta(delta *metadata.Delta) {
 			}
 		case metadata.AddTopic:
 			p.syncTopic(p.image.TopicByID(change.ID))
+			p.releaseReadableJoins()
 		case metadata.SetTopicConfig:
 			p.syncTopic(p.image.Topic(change.Topic))
 		case metadata.RemoveTopic:
@@ -49,6 +50,7 @@ func (p *process) applySnapshot(image *metadata.Image) {
 	p.image = image
 	p.dropStrays()
 	p.syncAll()
+	p.releaseReadableJoins()
 	for _, topic := range old.Topics() {
 		if image.TopicByID(topic.ID) == nil {
 			p.topicDeleted(topic.Name, topic.ID)

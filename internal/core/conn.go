@@ -47,6 +47,8 @@ type Conn struct {
 	// stranded says that a link lost a request or a reply. The connection is reset when it is mended.
 	stranded bool
 
+	missed missedTopics
+
 	lastActive clock.Time // on the client's clock
 	idle       *clock.Timer
 }

@@ -41,7 +41,8 @@ type process struct {
 	isrCheck, checkpoint *clock.Ticker
 	upkeep
 
-	conns         []*Conn // oldest first
+	conns         []*Conn     // oldest first
+	heldJoins     []*heldJoin // oldest first
 	fetchSessions map[int32]*fetchSession
 }
 

@@ -77,7 +77,7 @@ func New(options Options) (*Server, error) {
 		return nil, err
 	}
 	s.done, s.end = context.WithCancelCause(context.Background())
-	s.options.Core.Network = (*network)(s)
+	s.options.Core.Network, s.options.Core.FrozenClock = (*network)(s), options.ManualClock
 	if !options.Core.Seeded {
 		// Clients may have outlived an earlier cluster at this address. If a new producer got the id of
 		// one of them, brokers would take the writes of one for retries of the other's.
