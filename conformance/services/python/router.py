@@ -26,7 +26,7 @@ class Router:
         self.failure: KafkaError | None = None
         self.workers = ThreadPoolExecutor(max_workers=4)
         servers = os.environ["KAFKA_BOOTSTRAP_SERVERS"]
-        self.producer = Producer({"bootstrap.servers": servers, "enable.idempotence": True, "linger.ms": 100})
+        self.producer = Producer({"bootstrap.servers": servers, "enable.idempotence": True, "linger.ms": 1000})
         self.consumer = Consumer(
             {
                 "bootstrap.servers": servers,

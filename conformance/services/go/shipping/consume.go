@@ -54,7 +54,8 @@ func (s shipper) consumePartition(ctx context.Context, generation *kafka.Generat
 	}
 }
 
-// consumeWithReader commits in whichever generation the Reader has by then, even if that lacks the partition.
+// consumeWithReader goes on after a refused commit. The Reader still has orders from the old generation, and commits them
+// in the new one, even if that lacks their partition.
 func (s shipper) consumeWithReader(ctx context.Context) error {
 	reader := kafka.NewReader(kafka.ReaderConfig{Brokers: s.Brokers, GroupID: "shipping", Topic: "orders"})
 	defer reader.Close()
@@ -74,7 +75,7 @@ func (s shipper) consumeWithReader(ctx context.Context) error {
 			continue
 		}
 		if err := reader.CommitMessages(ctx, message); err != nil {
-			return err
+			log.Printf("committing: %v", err)
 		}
 	}
 }
