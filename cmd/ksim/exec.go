@@ -47,6 +47,9 @@ If that is 0, the status is 1 when --script failed or the audit has a finding of
   ksim exec --script failover.ksim --fail-on lost,duplicated --html run.html -- ./producer`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if name, _, assigns := strings.Cut(args[0], "="); assigns && !strings.ContainsAny(name, `/\`) { // an error would quote the value
+				return fmt.Errorf("%s=... is not a command; set a variable before ksim, or with env", name)
+			}
 			kinds, err := findingKinds(failOn)
 			if err = cmp.Or(err, html.check()); err != nil {
 				return err

@@ -71,3 +71,9 @@ func TestServeRefusesBadSecurityFlags(t *testing.T) {
 		}
 	}
 }
+
+func TestAVariableInPlaceOfTheCommandIsNotShown(t *testing.T) {
+	if output := wantExit(t, exitUsage, []string{"exec", "--", "API_TOKEN=hunter2", "./app"}, "API_TOKEN=... is not a command"); strings.Contains(output, "hunter2") {
+		t.Error(output)
+	}
+}
