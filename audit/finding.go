@@ -13,12 +13,17 @@ type Kind string
 
 // The kinds of findings.
 const (
-	// Lost records were acknowledged, and the partition's elected leader lacks them.
+	// Lost records were acknowledged, and the partition's elected leader lacks them, or they were
+	// committed in a transaction and end with an abort marker.
 	Lost Kind = "lost"
 	// Mismatched records were acknowledged as repeats of stored ones, from which they differ.
 	Mismatched Kind = "mismatched"
 	// PartialTransaction is a transaction of which one part took effect while another is gone, aborted or left hanging.
 	PartialTransaction Kind = "partial_transactions"
+	// HangingTransaction has ended, but stays open in a partition, where read_committed consumers wait for it.
+	HangingTransaction Kind = "hanging_transactions"
+	// MisappliedTransaction was committed against its producer's will, or ended by a request that was meant for another.
+	MisappliedTransaction Kind = "misapplied_transactions"
 	// Duplicated records are further copies that retries left in the log.
 	Duplicated Kind = "duplicated"
 	// Reordered records are stored behind one that their producer sent later.
@@ -29,7 +34,7 @@ const (
 	LostCommit Kind = "lost_commits"
 	// RewoundCommit is a commit below the group's previous one.
 	RewoundCommit Kind = "rewound_commits"
-	// Skipped records were passed over by a commit before any client had fetched them.
+	// Skipped records were passed over by a commit before the group had fetched them.
 	Skipped Kind = "skipped"
 	// Unavailable records were acknowledged and are on some disk, but the partition has no running leader.
 	Unavailable Kind = "unavailable"
@@ -52,7 +57,7 @@ const (
 // Kinds lists every kind, gravest first.
 func Kinds() []Kind {
 	return []Kind{
-		Lost, Mismatched, PartialTransaction, Duplicated, Reordered, Vanished, LostCommit, RewoundCommit, Skipped,
+		Lost, Mismatched, PartialTransaction, HangingTransaction, MisappliedTransaction, Duplicated, Reordered, Vanished, LostCommit, RewoundCommit, Skipped,
 		Unavailable, SingleCopy, Aborted, Refused, Truncated, Unwritable, Unreadable, SkippedOutage,
 	}
 }

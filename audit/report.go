@@ -4,6 +4,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -24,7 +25,10 @@ type Report struct {
 	Vanished    int `json:"vanished"`
 	Skipped     int `json:"skipped"`
 
-	PartialTransactions int `json:"partial_transactions"`
+	// These count transactions.
+	PartialTransactions    int `json:"partial_transactions"`
+	HangingTransactions    int `json:"hanging_transactions"`
+	MisappliedTransactions int `json:"misapplied_transactions"`
 
 	// These count commits.
 	LostCommits    int `json:"lost_commits"`
@@ -37,6 +41,8 @@ type Report struct {
 
 	// Findings is never nil. It is ordered by kind as in Kinds, then by partition and offset or time.
 	Findings []Finding `json:"findings"`
+	// Undecided lists the counts that may be too low. [Report.Err] takes them into account.
+	Undecided []Doubt `json:"undecided,omitempty"`
 	// Dropped says what detail the audit gave up to stay within its limits, if any.
 	Dropped []string `json:"dropped,omitempty"`
 }
@@ -72,6 +78,10 @@ func (r Report) Count(kind Kind) int {
 		return r.Aborted
 	case PartialTransaction:
 		return r.PartialTransactions
+	case HangingTransaction:
+		return r.HangingTransactions
+	case MisappliedTransaction:
+		return r.MisappliedTransactions
 	case Unwritable:
 		return r.Unwritable
 	case Unreadable:
@@ -82,17 +92,23 @@ func (r Report) Count(kind Kind) int {
 	return 0
 }
 
-// String gives a line of counts, and a line for each finding.
+// String gives a line of counts, and a line for each finding and doubt.
 func (r Report) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "acknowledged=%d", r.Acknowledged)
 	for _, kind := range Kinds() {
-		if count := r.Count(kind); count > 0 || kind == Lost || kind == Duplicated {
+		switch count := r.Count(kind); {
+		case count == 0 && slices.ContainsFunc(r.Undecided, func(d Doubt) bool { return d.Kind == kind }):
+			fmt.Fprintf(&text, " %s=undecided", kind)
+		case count > 0 || kind == Lost || kind == Duplicated:
 			fmt.Fprintf(&text, " %s=%d", kind, count)
 		}
 	}
 	for _, f := range r.Findings {
 		text.WriteString("\n" + f.String())
+	}
+	for _, d := range r.Undecided {
+		text.WriteString("\n" + d.String())
 	}
 	for _, what := range r.Dropped {
 		text.WriteString("\nthe audit has dropped " + what)

@@ -10,8 +10,9 @@ import (
 )
 
 // Audit tells what has become of the clients' records and commits so far. While a failover is under
-// way, records count as unavailable rather than lost, so call [Cluster.Settle] first for a last word.
+// way its counts can be undecided, so call [Cluster.Settle] first, and assert with [audit.Report.Err].
 func (c *Cluster) Audit() (report audit.Report) {
+	c.server.TakeIn()
 	c.server.Inspect(func(cluster *core.Cluster) { report = cluster.Audit() })
 	return report
 }

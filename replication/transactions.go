@@ -90,6 +90,14 @@ func (l *Log) AbortedIn(first, end int64) (aborted []Transaction) {
 	return aborted
 }
 
+// EndedBy returns where the transaction began that the marker at an offset ended, if it ended any.
+func (l *Log) EndedBy(marker int64) (first int64, ok bool) {
+	if ended := l.producers.endedFrom(marker); len(ended) > 0 && ended[0].marker == marker {
+		return ended[0].First, true
+	}
+	return 0, false
+}
+
 // Aborted reports whether a batch of this log holds records of a transaction that a later marker aborts.
 func (l *Log) Aborted(b *batch.Batch) bool {
 	return b.IsTransactional() && !b.IsControl() && l.Outcome(b.ProducerID(), b.Base) == batch.Aborted

@@ -18,7 +18,10 @@ func Handler(runner *steps.Runner, ownHosts ...string) http.Handler {
 	mux.HandleFunc("POST /steps", func(w http.ResponseWriter, r *http.Request) { runSteps(runner, w, r) })
 	e := endpoint{runner.Host}
 	mux.HandleFunc("GET /status", e.view(func(c *core.Cluster) any { return steps.StatusOf(c) }))
-	mux.HandleFunc("GET /audit", e.view(func(c *core.Cluster) any { return c.Audit() }))
+	mux.HandleFunc("GET /audit", func(w http.ResponseWriter, r *http.Request) {
+		e.host.TakeIn()
+		e.view(func(c *core.Cluster) any { return c.Audit() })(w, r)
+	})
 	mux.HandleFunc("GET /{$}", e.livePage)
 	mux.HandleFunc("GET /timeline.html", e.savedPage)
 	mux.HandleFunc("GET /timeline.json", e.pageData)

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
@@ -12,6 +14,9 @@ import (
 
 // Audit tells what has become of the clients' data so far. It changes nothing.
 func (c *Cluster) Audit() audit.Report { return c.ledger.Report() }
+
+// Traffic grows whenever records are acknowledged to a client or reach one.
+func (c *Cluster) Traffic() int { return c.ledger.Traffic() }
 
 // audited is the cluster as its ledger sees it.
 type audited Cluster
@@ -29,12 +34,49 @@ func (a *audited) Replicas(key ledger.Key) (replicas []ledger.Replica, leader in
 	}
 	image := c.controller.Image()
 	if state := image.TopicByID(key.TopicID).Partition(key.Index); state != nil {
+		if leader = state.Leader; leader == metadata.NoBroker {
+			leader = c.leaderForClients(partitionKey{key.TopicID, key.Index}, state)
+		}
 		// A leader that died will be replaced, so what its disk lacks is not lost yet.
-		if n := c.node(state.Leader); n != nil && n.proc != nil && n.proc.epoch == image.Broker(n.id).Epoch {
+		if n := c.node(leader); n != nil && n.proc != nil && n.proc.epoch == image.Broker(n.id).Epoch {
 			return replicas, n.id
 		}
 	}
 	return replicas, metadata.NoBroker
+}
+
+func (a *audited) Electable(key ledger.Key) []int32 {
+	c := (*Cluster)(a)
+	topic := c.controller.Image().TopicByID(key.TopicID)
+	state := topic.Partition(key.Index)
+	switch {
+	case state == nil || c.staysInOffice(state.Leader):
+		return nil
+	case c.controller.ElectsUncleanly(topic):
+		return state.Replicas
+	}
+	eligible := slices.Concat(state.ISR, state.ELR)
+	if !a.controller.ELR {
+		return eligible
+	}
+	// After a crash a replica is no longer eligible. If none is, the last leader is elected all the same.
+	trusted := slices.DeleteFunc(slices.Clone(eligible), func(id int32) bool { return !c.isTrusted(id) })
+	if len(trusted) > 0 {
+		return trusted
+	}
+	return isr.Without(append(eligible, state.LastLeader), metadata.NoBroker)
+}
+
+// staysInOffice reports whether nothing will make the controller replace a leader.
+func (c *Cluster) staysInOffice(id int32) bool {
+	n := c.node(id)
+	return n != nil && n.proc != nil && n.proc.epoch == c.controller.Image().Broker(id).Epoch && !n.proc.diskFailed && !n.proc.scope.Paused() && n.toController.open()
+}
+
+// isTrusted reports whether a broker has run without a crash since the controller registered it.
+func (c *Cluster) isTrusted(id int32) bool {
+	n, known := c.node(id), c.controller.Image().Broker(id)
+	return n != nil && known != nil && (n.cleanEpoch == known.Epoch || n.proc != nil && n.proc.epoch == known.Epoch && !n.proc.diskFailed)
 }
 
 func (a *audited) Setup(key ledger.Key) (now ledger.Setup, exists bool) {

@@ -75,6 +75,6 @@ func TestAuditCountsASkippedRecordOnceForEachGroup(t *testing.T) {
 		l.commitAudited("g", offset)
 	}
 	l.wantFound(audit.Skipped, 2)
-	l.commitAudited("other", 4)
-	l.wantFound(audit.Skipped, 4)
+	l.commitAudited("other", 4) // one fetch cannot have been for both
+	l.wantFound(audit.Skipped, 6)
 }

@@ -54,7 +54,7 @@ func (c *Cluster) reviewOutages() {
 		if topic == nil {
 			continue
 		}
-		unwritable, unreadable := c.outageOf(key, topic.Partitions[key.index].Leader)
+		unwritable, unreadable := c.outageOf(key, c.leaderForClients(key, topic.Partitions[key.index]))
 		if c.ledger.Find(key.inLedger()) != nil || unwritable != "" && !c.isUnused(topic.Name, key) {
 			account := c.ledger.Partition(key.inLedger(), topic.Name)
 			account.Review()
@@ -113,6 +113,29 @@ func (c *Cluster) suspectWhere(concerned func(*metadata.Partition) bool) {
 			}
 		}
 	}
+}
+
+// leaderForClients is the elected leader, unless no replica in working order has heard of the election.
+func (c *Cluster) leaderForClients(key partitionKey, state *metadata.Partition) int32 {
+	if part := c.stored(state.Leader, key); part != nil && part.leader != nil {
+		return state.Leader
+	}
+	var named *partition
+	for _, id := range state.Replicas {
+		part := c.stored(id, key)
+		if part == nil || part.state == nil || c.node(id).impairment() != "" {
+			continue
+		}
+		leader := c.stored(part.state.Leader, key)
+		if leader == nil || leader.leader == nil || named != nil && named != leader {
+			return state.Leader
+		}
+		named = leader
+	}
+	if named == nil {
+		return state.Leader
+	}
+	return named.proc.id
 }
 
 func (c *Cluster) outageOf(key partitionKey, leader int32) (unwritable, unreadable string) {

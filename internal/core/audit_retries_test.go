@@ -13,6 +13,13 @@ import (
 
 func (l *lab) dropNextAnswer() { l.fault(faults.Inject{API: "produce", DropResponse: true, Count: 1}) }
 
+// writeOn sends each value in a batch of its own.
+func (l *lab) writeOn(producer *client, values ...string) {
+	for _, value := range values {
+		producer.send(produceRequest("t", -1, l.batchOf(value)))
+	}
+}
+
 func (l *lab) produceNumbered(sequence int32, values ...string) *call {
 	options := batch.Options{Producer: &batch.Producer{ID: 7, Sequence: sequence}}
 	return l.dial(1).send(produceRequest("t", -1, l.batch(options, values...)))
@@ -92,9 +99,7 @@ func TestAuditFindsARetryThatWasOvertaken(t *testing.T) {
 	for order, reordered := range map[[2]string]int{{"b", "a"}: 1, {"a", "b"}: 0} {
 		l := newLab(t)
 		l.fault(faults.Inject{API: "produce", Error: "NOT_ENOUGH_REPLICAS", Count: 1})
-		l.wantProduced(l.produce(1, -1, "a"), code.NotEnoughReplicas)
-		l.produce(1, -1, order[0])
-		l.produce(1, -1, order[1])
+		l.writeOn(l.dial(1), "a", order[0], order[1])
 		l.wantFound(audit.Reordered, reordered)
 		l.wantFound(audit.Duplicated, 0)
 	}
@@ -153,8 +158,7 @@ func TestAuditFindsAnEarlyRetryThatWasOvertaken(t *testing.T) {
 		first := l.dial(1)
 		first.send(produceRequest("t", 1, l.batchOf("a")))
 		first.send(produceRequest("t", 1, l.batchOf("b")))
-		l.produce(1, 1, order[0])
-		l.produce(1, 1, order[1])
+		l.writeOn(l.dial(1), order[0], order[1])
 		first.conn.Close()
 		l.wantFound(audit.Reordered, reordered)
 	}
@@ -216,9 +220,9 @@ func TestAuditGoesByAnIdempotentProducersOwnOrder(t *testing.T) {
 func TestAuditAllowsForUnreadBatchesAfterALostConnection(t *testing.T) {
 	l := newLab(t)
 	l.dropNextAnswer()
-	for _, value := range []string{"a", "c", "a", "unread", "c"} {
-		l.produce(1, -1, value)
-	}
+	l.produce(1, -1, "a")
+	l.writeOn(l.dial(1), "c", "a", "unread", "c")
+	l.wantFound(audit.Reordered, 1)
 	l.wantFound(audit.Duplicated, 2)
 	l.equal("acknowledged", l.Audit().Acknowledged, 3)
 }

@@ -10,7 +10,7 @@ import (
 
 // auditPendingCommit wraps the answer to a commit that is about to be appended to home.
 func (r *Request) auditPendingCommit(home *partition, req *kmsg.TxnOffsetCommitRequest, commits []groups.Commit, done func(refusal int16)) func(int16) {
-	transaction, end := home.proc.cluster.ledger.OpenTransaction(req.ProducerID), home.log.End()
+	end := home.log.End()
 	return func(refusal int16) {
 		var offsets []ledger.Offset
 		for _, c := range commits {
@@ -19,7 +19,7 @@ func (r *Request) auditPendingCommit(home *partition, req *kmsg.TxnOffsetCommitR
 			}
 		}
 		if stored := home.log.From(end); len(offsets) > 0 && len(stored) > 0 {
-			transaction.PendingCommit(req.Group, r.ClientID, home.account(), stored[0], offsets)
+			r.conn.proc.cluster.ledger.TransactionOf(req.ProducerID, req.ProducerEpoch, r.sent).PendingCommit(req.Group, r.ClientID, home.account(), stored[0], offsets)
 		}
 		done(refusal)
 	}

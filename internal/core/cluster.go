@@ -103,8 +103,10 @@ type Cluster struct {
 	connCount    int
 	trace        trace.Log
 	ledger       ledger.Ledger
-	watch        outageWatch
-	storage      storage
+	// eras holds the first epoch of each era of a partition but its first. See CheckInvariants.
+	eras    map[partitionKey][]int32
+	watch   outageWatch
+	storage storage
 }
 
 // New starts a cluster. All its brokers are serving when it returns.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/ledger"
 )
 
 // Peer is the client's end of a connection. It is called from within the cluster, and must not block.
@@ -32,6 +33,8 @@ type Conn struct {
 	id   int
 	proc *process
 	peer Peer
+	// account is the audit's.
+	account *ledger.Connection
 
 	// guarded says that ACLs bind the client. principal is empty until it has authenticated.
 	guarded    bool
@@ -65,7 +68,7 @@ func (c *Cluster) Connect(broker int32, client Client, peer Peer) (*Conn, error)
 		return nil, errRefused
 	}
 	c.connCount++
-	conn := &Conn{Client: client, id: c.connCount, proc: p, peer: peer}
+	conn := &Conn{Client: client, id: c.connCount, proc: p, peer: peer, account: c.ledger.Connect(broker)}
 	p.conns = append(p.conns, conn)
 	if !client.Simulated {
 		conn.guarded = p.hasAuthorizer()
@@ -102,6 +105,10 @@ func (conn *Conn) closeIfIdle() {
 func (conn *Conn) Submit(r *Request) {
 	r.conn = conn
 	r.auditSent()
+	conn.carry(r)
+}
+
+func (conn *Conn) carry(r *Request) {
 	r.inbound = envelope{conn.proc, (*requestMessage)(r)}
 	conn.proc.fromClients.out.send(&r.inbound)
 }
@@ -196,6 +203,7 @@ func (conn *Conn) hangUp() {
 
 func (conn *Conn) forget() {
 	p := conn.proc
+	p.cluster.ledger.Disconnect(conn.account)
 	if i, open := slices.BinarySearchFunc(p.conns, conn.id, func(c *Conn, id int) int { return c.id - id }); open {
 		p.conns = slices.Delete(p.conns, i, i+1)
 	}

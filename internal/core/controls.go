@@ -77,7 +77,9 @@ func (c *Cluster) PowerLoss(ids ...int32) error {
 		}
 		warned := false
 		for _, part := range n.replicas.list {
+			end := part.log.End()
 			lost := part.log.LosePower(c.Now())
+			part.damaged = part.damaged || part.log.End() < end
 			n.lose(part, lost, ledger.PowerLoss)
 			if !warned && len(lost) > 0 && part.log.Config.IgnoresFlushInterval() {
 				warned = true
@@ -100,7 +102,7 @@ func (c *Cluster) Wipe(ids ...int32) error {
 func (n *node) wipe(why ledger.Removal) {
 	n.cluster.ledger.Failed(n.id, ledger.LostDisk)
 	lost := n.replicas.list
-	n.replicas, n.cleanEpoch = replicaSet{}, -1
+	n.replicas, n.cleanEpoch, n.wiped = replicaSet{}, -1, true
 	for _, part := range lost {
 		n.lose(part, part.log.Batches(), why)
 		n.traceGone(part)

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/ksim/ksim/internal/controller"
@@ -22,6 +23,7 @@ func (l *controllerListener) Publish(delta *metadata.Delta) {
 		case metadata.RemoveTopic:
 			c.Record(trace.Event{Kind: trace.Topic, Topic: change.Name, Note: "is deleted"})
 			c.ledger.TopicDeleted(change.ID)
+			maps.DeleteFunc(c.eras, func(key partitionKey, _ []int32) bool { return key.topicID == change.ID })
 		}
 		c.traceChange(change)
 	}
@@ -52,6 +54,7 @@ func (l *controllerListener) Decided(d controller.Decision) {
 	case d.Next.Leader != d.Old.Leader:
 		e.Kind, e.Note = trace.Election, d.Basis.String()
 		c.auditElection(d)
+		c.noteEra(d)
 	case !slices.Equal(d.Next.ISR, d.Old.ISR):
 		e.Kind, e.Note = trace.ISRChange, d.Why
 	default:

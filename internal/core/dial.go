@@ -1,5 +1,13 @@
 package core
 
+import "github.com/ksim/ksim/internal/ledger"
+
+// What a simulated client tells the audit about itself and its batches.
+type (
+	Origin = ledger.Origin
+	Parcel = ledger.Parcel
+)
+
 // Line is what a simulated client does with its connection.
 type Line interface {
 	Submit(*Request)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/trace"
 	"github.com/ksim/ksim/isr"
 )
@@ -25,6 +25,7 @@ const breachPrefix = "breaks an invariant: "
 func (c *Cluster) CheckInvariants() {
 	if !c.ChecksInvariants() {
 		k := &checker{cluster: c, histories: map[partitionKey]*history{}, replicas: map[*partition]*watched{}}
+		k.passOverOldEras()
 		c.queue.AfterEach = k.check
 		k.check()
 	}
@@ -65,8 +66,6 @@ type watched struct {
 // history is all that any broker has claimed about one partition.
 type history struct {
 	leaders   map[int32]int32 // by epoch
-	eras      []int32         // the first epoch of each era but the first
-	damaged   []int32         // the brokers that have lost records from their disks
 	claims    map[claimKey]claim
 	disproved bool
 }
@@ -90,13 +89,37 @@ type claim struct {
 	broker int32
 }
 
-func (h *history) era(epoch int32) int32 {
-	for _, first := range slices.Backward(h.eras) {
+// noteEra follows an election, whether or not invariants are checked yet.
+func (c *Cluster) noteEra(d controller.Decision) {
+	key := partitionKey{d.Topic.ID, d.Index}
+	n, part := c.node(d.Next.Leader), c.stored(d.Next.Leader, key)
+	if d.Basis == isr.Unclean || n != nil && n.wiped || part != nil && part.damaged {
+		if c.eras == nil {
+			c.eras = map[partitionKey][]int32{}
+		}
+		c.eras[key] = append(c.eras[key], d.Next.LeaderEpoch)
+	}
+}
+
+// era returns the first epoch of the one that an epoch is in.
+func (k *checker) era(key partitionKey, epoch int32) int32 {
+	for _, first := range slices.Backward(k.cluster.eras[key]) {
 		if first <= epoch {
 			return first
 		}
 	}
 	return 0
+}
+
+// passOverOldEras leaves unchecked what replicas have committed so far, if it is unknown in which era they did.
+func (k *checker) passOverOldEras() {
+	for _, n := range k.cluster.nodes {
+		for _, part := range n.replicas.list {
+			if len(k.cluster.eras[part.key]) > 0 {
+				k.replicas[part] = &watched{k.history(part.key), part.log.HighWatermark()}
+			}
+		}
+	}
 }
 
 // check looks at what one event can have changed. Roles change only with a broker's metadata, and
@@ -134,21 +157,11 @@ func (k *checker) history(key partitionKey) *history {
 }
 
 func (k *checker) note(e *trace.Event) {
-	topic := k.cluster.controller.Image().Topic(e.Topic)
-	if topic == nil {
+	if e.Kind != trace.Answer || e.Code != code.None {
 		return
 	}
-	key := partitionKey{topic.ID, e.Partition}
-	switch {
-	case e.Kind == trace.Truncation && (e.Note == string(ledger.PowerLoss) || e.Note == string(ledger.Wipe)):
-		h := k.history(key)
-		h.damaged = append(h.damaged, e.Broker)
-	case e.Kind == trace.Election:
-		if h := k.history(key); e.Note == isr.Unclean.String() || slices.Contains(h.damaged, e.Broker) {
-			h.eras = append(h.eras, e.Epoch)
-		}
-	case e.Kind == trace.Answer && e.Code == code.None:
-		if part := k.cluster.stored(e.Broker, key); part != nil && part.leader != nil {
+	if topic := k.cluster.controller.Image().Topic(e.Topic); topic != nil {
+		if part := k.cluster.stored(e.Broker, partitionKey{topic.ID, e.Partition}); part != nil && part.leader != nil {
 			k.checkAnswer(part, e)
 		}
 	}
@@ -177,7 +190,7 @@ func (k *checker) checkReplica(part *partition) {
 		if b.Last >= to {
 			break
 		}
-		if other, ok := w.contradicts(claimKey{b.Base, w.era(epoch), committedInEra}, part, b); ok {
+		if other, ok := w.contradicts(claimKey{b.Base, k.era(part.key, epoch), committedInEra}, part, b); ok {
 			k.breach(part, "below its high watermark, offset %d holds a batch of epoch %d, where broker %d committed another, of epoch %d",
 				b.Base, b.LeaderEpoch(), other.broker, other.batch.LeaderEpoch())
 		}
@@ -193,7 +206,7 @@ func (k *checker) checkAnswer(part *partition, e *trace.Event) {
 	h, b := k.history(part.key), batches[0]
 	key := claimKey{since: part.state.LeaderEpoch, kind: acknowledgedInEpoch}
 	if e.Acks == acksAll {
-		key = claimKey{since: h.era(key.since), kind: acknowledgedInEra}
+		key = claimKey{since: k.era(part.key, key.since), kind: acknowledgedInEra}
 	}
 	for key.offset = b.Base; key.offset <= b.Last; key.offset++ {
 		if other, ok := h.contradicts(key, part, b); ok {

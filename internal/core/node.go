@@ -26,6 +26,8 @@ type node struct {
 	// cleanEpoch is the marker that a clean stop leaves on the disk, or -1.
 	cleanEpoch   int64
 	incarnations int
+	// wiped says that it has ever lost its disk.
+	wiped bool
 	// impaired is why clients could not use it when the audit last looked.
 	impaired string
 	proc     *process // nil while the broker is down

@@ -20,6 +20,8 @@ type partition struct {
 	topic  string
 	log    *replication.Log
 	traced trace.ReplicaID // see traceLog
+	// damaged says that a power loss has ever cut its log back.
+	damaged bool
 
 	// The rest belongs to the running process, and is zero until that has its metadata.
 	proc        *process
@@ -55,7 +57,7 @@ var newCoordinator = map[string]func(*partition) coordinator{}
 // release keeps only what is on the disk.
 func (part *partition) release() {
 	p := part.proc
-	*part = partition{key: part.key, topic: part.topic, log: part.log, traced: part.traced}
+	*part = partition{key: part.key, topic: part.topic, log: part.log, traced: part.traced, damaged: part.damaged}
 	if p != nil {
 		p.traceLog(part)
 	}

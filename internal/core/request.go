@@ -17,10 +17,15 @@ type Request struct {
 	// SASLAnswer is what the mechanism, which runs outside the cluster, has made of a SASL request.
 	SASLAnswer kmsg.Response
 
+	// Origin is the simulated client that it comes from, if any, and Parcels are those of its Produce, in order.
+	Origin  *Origin
+	Parcels []*Parcel
+
 	// batches holds a Produce's records, for each partition in the order of the request.
 	batches []batch.Inspection
-	// writes is the audit's account of each of them.
+	// writes is the audit's account of each of them, and sent its place in the audit's order.
 	writes []ledger.Write
+	sent   int64
 	// receipt is set when a coordinator answers an OffsetCommit.
 	receipt *ledger.Receipt
 

@@ -1,12 +1,15 @@
 package core
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/trace"
 	"github.com/ksim/ksim/internal/txn"
 	"github.com/ksim/ksim/replication"
@@ -111,7 +114,7 @@ func (h *txnHost) Retry(try func(again func())) {
 
 // Mark sends a marker to the leader of each partition, as this broker knows it.
 func (h *txnHost) Mark(id string, m batch.Marker, v txn.Version, partitions []txn.Partition, stored func(txn.Partition), done func()) {
-	h.proc.cluster.ledger.Decided(id, m.ProducerID, m.Commit)
+	h.proc.cluster.ledger.Decided(id, m, v == txn.Version2)
 	marked := afterAll(len(partitions), func() {
 		h.proc.cluster.ledger.Marked(m.ProducerID)
 		done()
@@ -139,14 +142,23 @@ func (p *process) sendMarker(m batch.Marker, v txn.Version, to txn.Partition, do
 	case state == nil:
 		done(code.None)
 	case state.Leader == metadata.NoBroker && !p.cluster.release.MarkersAwaitLeader:
-		p.cluster.Notice(p.id, "drops a transaction's marker, as Kafka %s does, because %s/%d has no leader; the transaction stays open there",
-			p.cluster.release.Name, to.Topic, to.Index)
+		p.dropMarker(m, to)
 		done(code.None)
 	case p.image.Unfenced(state.Leader) == nil:
 		done(code.LeaderNotAvailable)
 	default:
 		p.callPeer(state.Leader, func(leader *process, answer func(int16)) { leader.writeMarker(m, v, to, answer) }, done)
 	}
+}
+
+func (p *process) dropMarker(m batch.Marker, to txn.Partition) {
+	c := p.cluster
+	why := fmt.Sprintf("because %s/%d had no leader. That is KAFKA-20734, a regression in Kafka %s which %s does not have",
+		to.Topic, to.Index, c.release.Name, release.KeepsMarkers().Name)
+	c.Notice(p.id, "drops a transaction's marker %s; the transaction stays open there", why)
+	c.ledger.MarkerDropped(m.ProducerID, ledger.Drop{
+		Topic: to.Topic, Partition: to.Index, Why: fmt.Sprintf("at %.3fs broker %d dropped its marker %s", c.Now().Seconds(), p.id, why), Remedy: "Kafka " + release.KeepsMarkers().Name,
+	})
 }
 
 // Note adds to the trace.

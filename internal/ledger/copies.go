@@ -6,32 +6,42 @@ import (
 	"slices"
 
 	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/clock"
 )
+
+const equalRecords = "the producer sends equal records, so a retry cannot be told from a new one; give each record an id"
 
 // record is one record that its client may send again.
 type record struct {
 	client   string
-	digest   uint64
 	order    int64
 	sequence sequence
+	authors  []author     // of its attempts
 	copies   []storedCopy // in the order of the log
-	listed   bool
+	// proofs are the likenesses by which attempts were taken for its retries. A number needs none.
+	proofs []*kin
+	listed bool
 	// inSequence says that its retry kept its number, so that the leader sees to its order.
-	inSequence bool
-	// acknowledged says that the ledger's count has it.
-	acknowledged bool
+	inSequence       bool
+	acknowledgements int
+
+	// matched is the likeness of its latest retry, and guess that retry while a closer one may still come.
+	matched      likeness
+	guess        attempt
+	awaitedUntil clock.Time
+}
+
+// attempt is a record of a write.
+type attempt struct {
+	*Write
+	index int
 }
 
 // storedCopy is a record's place, and that of a record before it which was first sent later, if any.
 type storedCopy struct {
 	place, behind place
+	overtaken     certainty
 	transaction   *Transaction // nil if it is in none
-}
-
-// frontier is, of a producer's stored records, the one that was first sent last.
-type frontier struct {
-	order, producerID int64
-	place             place
 }
 
 func (w *Write) placeOf(i int) place {
@@ -39,56 +49,47 @@ func (w *Write) placeOf(i int) place {
 	return place{w.place.Partition, w.place.within(offset, offset+1)}
 }
 
-// noteCopies follows the records of a stored batch. It may run again once more of them are recognised.
-func (w *Write) noteCopies() {
-	latest, p := &w.producer.latest, w.place.Partition
-	w.storedBehind = *latest
-	if at := latest.place; at.Partition != p || latest.producerID != w.batch.ProducerID() ||
-		at.epoch != w.place.epoch && !(tip{p.branches[w.place.epoch], w.place.end}).holds(at.stretch) {
-		latest.order, latest.producerID = -1, w.batch.ProducerID()
+// open gives a record of the write an account of its own.
+func (w *Write) open(i int) *record {
+	r := &record{client: w.producer.Client, order: w.order + int64(i), sequence: sequence{producerID: -1}, authors: []author{w.author}}
+	if w.producerID >= 0 {
+		r.sequence = sequenceOf(w.batch, i)
 	}
-	advance := func(order int64, i int) {
-		if order >= latest.order {
-			latest.order, latest.place = order, w.placeOf(i)
-		}
+	if w.acknowledged {
+		r.acknowledgements = 1
 	}
-	if w.records == nil {
-		advance(w.order+int64(w.count-1), w.count-1)
+	if w.place.Partition != nil {
+		r.copies = []storedCopy{{place: w.placeOf(i), transaction: w.transaction}}
 	}
-	for i, r := range w.records {
-		if r == nil {
-			advance(w.order+int64(i), i)
-			continue
-		}
-		stored := storedCopy{place: w.placeOf(i), transaction: w.transaction}
-		if r.order < latest.order && !r.inSequence {
-			stored.behind = latest.place
-		}
-		advance(r.order, i)
-		r.addCopy(stored)
+	if w.own == nil {
+		w.own = make([]*record, w.count)
 	}
+	w.own[i] = r
+	return r
+}
+
+// isCertain reports whether all that were taken for its retries can be nothing else.
+func (r *record) isCertain() bool {
+	return !slices.ContainsFunc(r.proofs, func(k *kin) bool { return k.shared })
 }
 
 func (r *record) addCopy(c storedCopy) {
-	if slices.ContainsFunc(r.copies, func(known storedCopy) bool { return known.place == c.place }) {
-		return
-	}
-	r.copies = append(r.copies, c)
+	r.copies = append(slices.DeleteFunc(r.copies, func(known storedCopy) bool { return known.place == c.place }), c)
 	slices.SortStableFunc(r.copies, func(a, b storedCopy) int { return cmp.Compare(a.place.first, b.place.first) })
-	if l := c.place.ledger; !r.listed && (len(r.copies) > 1 || c.behind.Partition != nil) && !l.full(len(l.retried), "later duplicated and reordered records") {
+	switch l := c.place.ledger; {
+	case r.listed || len(r.copies) == 1 && c.overtaken == no:
+	case len(l.retried) >= maxEntries:
+		l.blind("later duplicated and reordered records", audit.Duplicated, audit.Reordered)
+	default:
 		r.listed, l.retried = true, append(l.retried, r)
 	}
 }
 
-// countOnce follows an acknowledgement that the ledger has counted. r may be nil.
-func (r *record) countOnce(l *Ledger) {
-	switch {
-	case r == nil:
-	case r.acknowledged:
-		l.acknowledged--
-	default:
-		r.acknowledged = true
-	}
+// countAcknowledgement follows one that the ledger has counted, or takes it back, so that r counts once.
+func (r *record) countAcknowledgement(l *Ledger, change int) {
+	before := r.acknowledgements
+	r.acknowledgements += change
+	l.acknowledged -= max(1, r.acknowledgements) - max(1, before)
 }
 
 // judge finds the copies of the record that are too many or out of order.
@@ -99,33 +100,44 @@ func (r *record) judge(found []audit.Finding, views views) []audit.Finding {
 		switch v := views.of(p); {
 		case !v.keeps(c.place.stretch) || v.isAborted(c):
 		case first.Partition == p:
-			f := p.finding(audit.Duplicated, c.place.stretch)
-			f.Client, f.Cause = r.client, fmt.Sprintf("a write that was stored was sent again after a failure; the first copy's offset is lower by %d", c.place.first-first.first)
-			if r.sequence.producerID < 0 {
-				f.SavedBy = []string{"enable.idempotence=true"}
-			}
-			found = append(found, f)
+			found = append(found, r.duplicated(c.place, first))
 		default:
-			if first = c.place; c.behind.Partition != nil {
-				f := p.finding(audit.Reordered, c.place.stretch)
-				f.Client, f.Cause = r.client, fmt.Sprintf("the first attempt failed, and offset %d, which was sent later, was stored before the retry", c.behind.first)
-				found = append(found, f)
+			if first = c.place; c.overtaken != no {
+				found = append(found, r.reordered(c))
 			}
 		}
 	}
-	r.excuseCopies(first.Partition, views)
-	return found
+	return r.excuseCopies(found, first.Partition, views)
 }
 
-// excuseCopies sees to it that a record is not lost while a partition keeps a copy, and else lost once.
-func (r *record) excuseCopies(accounted *Partition, views views) {
+func (r *record) duplicated(further, first place) audit.Finding {
+	f := further.finding(audit.Duplicated, further.stretch)
+	if f.Client, f.Cause = r.client, equalRecords; !r.isCertain() {
+		return doubt(f)
+	}
+	f.Cause = fmt.Sprintf("a write that was stored was sent again after a failure; the first copy's offset is lower by %d", further.first-first.first)
+	if r.sequence.producerID < 0 {
+		f.SavedBy = []string{"enable.idempotence=true"}
+	}
+	return f
+}
+
+// excuseCopies sees to it that a record is not lost while a partition keeps a copy, and else lost
+// once. A mere likeness is too little to rule out a loss.
+func (r *record) excuseCopies(found []audit.Finding, accounted *Partition, views views) []audit.Finding {
 	for _, c := range r.copies {
-		switch v := views.of(c.place.Partition); {
-		case v.keeps(c.place.stretch):
+		v, s := views.of(c.place.Partition), c.place.stretch
+		switch acknowledged := len(v.acknowledged.missing(s)) == 0; {
+		case v.keeps(s):
 		case v.Partition == accounted:
-			v.replaced.add(c.place.stretch, struct{}{})
-		case accounted == nil && len(v.acknowledged.missing(c.place.stretch)) == 0:
+			if v.replaced.add(s, struct{}{}) > 0 && acknowledged && len(r.proofs) > 0 && len(v.live(s)) > 0 {
+				f := v.finding(audit.Lost, s)
+				f.Client, f.Cause = r.client, "acknowledged records are gone, and equal ones were stored around a failure, which may be the same records or others"
+				found = append(found, doubt(f))
+			}
+		case accounted == nil && acknowledged:
 			accounted = v.Partition
 		}
 	}
+	return found
 }

@@ -45,7 +45,7 @@ func (v *view) fateOf(s stretch) fate {
 
 func (v *view) electionWithout(s stretch) (first *Election) {
 	for i, e := range slices.Backward(v.elections) {
-		if e.Epoch <= s.epoch || e.tip.holds(s) {
+		if e.Epoch <= s.epoch || e.tip.holds(s) && len(v.forfeited.within(s)) == 0 {
 			break
 		}
 		if e.Leader != metadata.NoBroker {

@@ -75,26 +75,30 @@ func (f folding) pinCopies(records ...*record) {
 
 func (f folding) pinUnfinished(l *Ledger) {
 	for _, pr := range l.producers {
-		for _, equal := range pr.doubts {
-			f.pinCopies(equal...)
-		}
-		for _, resent := range pr.behind {
-			f.pinCopies(resent.records...)
+		for _, k := range pr.kin {
+			f.pinCopies(k.awaiting...)
 		}
 		writes := slices.Concat(pr.waiting, pr.answered[:])
 		for _, w := range pr.waiting {
 			writes = append(writes, w.overtakers...)
 		}
+		if pr.trouble != nil {
+			for _, kept := range pr.trouble.byChecksum {
+				writes = append(writes, &kept.write)
+			}
+		}
 		for _, w := range writes {
 			if w != nil {
 				f.pin(w.place)
-				f.pinCopies(w.records...)
+				f.pinCopies(slices.Concat(w.retried, w.own)...)
 			}
 		}
 	}
-	for _, t := range l.undecided {
-		for _, s := range t.shares {
-			f.pin(s.place)
+	for _, t := range l.transactors {
+		if t.open != nil {
+			for _, s := range t.open.shares {
+				f.pin(s.place)
+			}
 		}
 	}
 }
@@ -168,9 +172,9 @@ func (f folding) concludeRecords(v *view) {
 	}
 	past := *p
 	past.acknowledged, past.unacknowledged, past.aborted = p.acknowledged.take(closed), p.unacknowledged.take(closed), p.aborted.take(closed)
-	past.readBy = map[string]*spans[struct{}]{}
-	for client, read := range p.readBy {
-		past.readBy[client] = new(read.take(closed))
+	past.readBy = map[string]*reader{}
+	for client, r := range p.readBy {
+		past.readBy[client] = &reader{read: r.read.take(closed)}
 	}
 	last := *v
 	last.Partition = &past

@@ -4,9 +4,6 @@
 package ledger
 
 import (
-	"cmp"
-	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -33,6 +30,7 @@ type Log interface {
 	From(offset int64) []*batch.Batch
 	Aborted(*batch.Batch) bool
 	Outcome(producerID, offset int64) batch.Outcome
+	EndedBy(marker int64) (first int64, ok bool)
 }
 
 // Replica is what one broker's disk has of a partition.
@@ -52,8 +50,10 @@ type Cluster interface {
 	Now() clock.Time
 	// Hidden is the time that was skipped since a real client first connected.
 	Hidden() clock.Time
-	// Replicas returns every stored copy of a partition, by broker, and the elected leader if it runs.
+	// Replicas returns every stored copy of a partition, by broker, and the leader if it runs.
 	Replicas(Key) (replicas []Replica, leader int32)
+	// Electable returns the brokers that could take the leader's place, if that is out of action.
+	Electable(Key) []int32
 	Setup(Key) (now Setup, exists bool)
 }
 
@@ -61,24 +61,26 @@ type Cluster interface {
 type Ledger struct {
 	Cluster Cluster
 
-	partitions []*Partition
-	byKey      map[Key]*Partition
-	deleted    []*Partition // of those, oldest first
-	producers  []*producer
-	bySender   map[Sender]*producer
-	commits    []*commit
-	undecided  map[int64]*Transaction // by producer id
-	ending     map[int64]*Transaction // whose markers are on their way
-	decided    []*Transaction
-	shares     int // of those decided
+	partitions  []*Partition
+	byKey       map[Key]*Partition
+	deleted     []*Partition // of those, oldest first
+	producers   []*producer
+	bySender    map[Sender]*producer
+	commits     []*commit
+	clientsOf   map[string][]groupClient // by group
+	transactors map[int64]*transactor    // by producer id
+	decided     []*Transaction
+	shares      int // of those decided
 
 	failures int32                  // of brokers
 	failed   map[int32][harms]int32 // by broker, the number of its latest failure with each harm
 
-	sent         int64 // records, retries too; it orders them
+	order        int64 // see Order
 	acknowledged int
-	doubts       int
+	kin          int
 	readers      int
+	groupClients int
+	reads        int // batches that have reached a client
 	outages      int // partitions with an open window
 	retried      []*record
 	// settled holds the findings that nothing later can change.
@@ -87,6 +89,7 @@ type Ledger struct {
 	unlisted map[audit.Kind]int
 	nextFold time.Duration
 	dropped  []string
+	blindTo  []audit.Doubt
 }
 
 // Find returns a partition's account, or nil if nothing has happened to it.
@@ -120,9 +123,9 @@ func (l *Ledger) drop(what string) {
 }
 
 // full reports whether there is no room for another entry, and notes what is dropped for that.
-func (l *Ledger) full(entries int, what string) bool {
+func (l *Ledger) full(entries int, what string, unseen ...audit.Kind) bool {
 	if entries >= maxEntries {
-		l.drop(what)
+		l.blind(what, unseen...)
 	}
 	return entries >= maxEntries
 }
@@ -133,88 +136,5 @@ func (l *Ledger) settle(found ...audit.Finding) {
 	}
 }
 
-// Report judges the account against the logs as they are now.
-func (l *Ledger) Report() audit.Report {
-	found := slices.Clone(l.settled)
-	views := make(views, len(l.partitions))
-	for _, r := range l.retried {
-		found = r.judge(found, views)
-	}
-	for _, p := range l.partitions {
-		found = p.openWindows(views.of(p).judge(found))
-	}
-	for _, t := range l.decided {
-		found = t.judge(found, views)
-	}
-	for _, pr := range l.producers {
-		found = pr.judge(found)
-	}
-	for _, c := range l.commits {
-		if f, lost := c.judge(); lost {
-			found = append(found, f)
-		}
-	}
-	return l.summarize(merge(found))
-}
-
-// merge orders findings, and joins those over adjacent offsets that say the same.
-func merge(found []audit.Finding) []audit.Finding {
-	kinds := audit.Kinds()
-	byPlace := func(a, b audit.Finding) int {
-		return cmp.Or(
-			cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind)),
-			cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Group, b.Group),
-			cmp.Compare(a.Start, b.Start), cmp.Compare(a.Offset, b.Offset), cmp.Compare(a.Client, b.Client),
-		)
-	}
-	slices.SortStableFunc(found, func(a, b audit.Finding) int {
-		return cmp.Or(cmp.Compare(a.Client, b.Client), cmp.Compare(a.Cause, b.Cause), byPlace(a, b))
-	})
-	merged := found[:0]
-	for _, f := range found {
-		if n := len(merged); n > 0 && continues(merged[n-1], f) {
-			merged[n-1].LastOffset = f.LastOffset
-			merged[n-1].Count += f.Count
-		} else {
-			merged = append(merged, f)
-		}
-	}
-	slices.SortStableFunc(merged, byPlace)
-	return merged
-}
-
-func continues(a, b audit.Finding) bool {
-	if a.Offset < 0 || b.Offset != a.LastOffset+1 {
-		return false
-	}
-	b.Offset, b.LastOffset, b.Count = a.Offset, a.LastOffset, a.Count
-	return reflect.DeepEqual(a, b)
-}
-
-func (l *Ledger) summarize(found []audit.Finding) audit.Report {
-	count, listed := map[audit.Kind]int{}, map[audit.Kind]int{}
-	findings, dropped := []audit.Finding{}, slices.Clone(l.dropped)
-	for _, kind := range audit.Kinds() {
-		if count[kind] = l.unlisted[kind]; count[kind] > 0 {
-			dropped = append(dropped, fmt.Sprintf("the oldest findings of the kind %s, but not their count", kind))
-		}
-	}
-	for _, f := range found {
-		count[f.Kind] += f.Count
-		if listed[f.Kind]++; listed[f.Kind] <= maxFindings {
-			findings = append(findings, f)
-		} else if listed[f.Kind] == maxFindings+1 {
-			dropped = append(dropped, fmt.Sprintf("findings of the kind %s after the first %d, but not their count", f.Kind, maxFindings))
-		}
-	}
-	return audit.Report{
-		Acknowledged: l.acknowledged, Lost: count[audit.Lost] + count[audit.Mismatched], Mismatched: count[audit.Mismatched],
-		Duplicated: count[audit.Duplicated], Reordered: count[audit.Reordered],
-		Unavailable: count[audit.Unavailable], SingleCopy: count[audit.SingleCopy],
-		Refused: count[audit.Refused], Truncated: count[audit.Truncated], Vanished: count[audit.Vanished],
-		Aborted: count[audit.Aborted], PartialTransactions: count[audit.PartialTransaction],
-		Skipped: count[audit.Skipped], LostCommits: count[audit.LostCommit], RewoundCommits: count[audit.RewoundCommit],
-		Unwritable: count[audit.Unwritable], Unreadable: count[audit.Unreadable], SkippedOutages: count[audit.SkippedOutage],
-		Findings: findings, Dropped: dropped,
-	}
-}
+// Traffic grows whenever records are acknowledged to a client or reach one.
+func (l *Ledger) Traffic() int { return l.acknowledged + l.reads }

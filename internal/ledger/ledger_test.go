@@ -17,11 +17,12 @@ type soleLog struct {
 	batches    []*batch.Batch
 	start, end int64
 	key        Key
+	connection *Connection
 }
 
 func newSoleLog() *soleLog {
 	s := &soleLog{}
-	s.Cluster = s
+	s.Cluster, s.connection = s, s.Connect(1)
 	return s
 }
 
@@ -49,7 +50,7 @@ func (s *soleLog) EpochAt(offset int64) int32 {
 func (s *soleLog) write(epoch int32, client string) {
 	b, p := batch.Build(batch.Options{}, batch.Record{}), s.Partition(s.key, "t")
 	w := new(Write)
-	s.Send(w, Attempt{Sender: Sender{Topic: "t", Client: client}, Acks: 1, Batch: b})
+	s.Send(w, Attempt{Sender: Sender{Topic: "t", Client: client}, Connection: s.connection, Acks: 1, Batch: b})
 	b.Stamp(s.end, epoch)
 	s.batches, s.end = append(s.batches, b), s.end+1
 	p.Appended(s, b)
@@ -109,6 +110,10 @@ func TestOneProducersWritesAreOneRange(t *testing.T) {
 		t.Fatalf("the ranges are %v", kept)
 	}
 }
+
+func (*soleLog) Electable(Key) []int32 { return nil }
+
+func (*soleLog) EndedBy(int64) (int64, bool) { return 0, false }
 
 func (*soleLog) Aborted(*batch.Batch) bool { return false }
 

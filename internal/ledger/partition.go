@@ -19,11 +19,13 @@ type Partition struct {
 
 	// branches is the tree of the leader epochs that wrote. Every log is a path from its root, so a
 	// log's last record tells all that it holds, even after compaction or trimming.
-	branches     map[int32]*branch
-	newest       *branch
-	horizon      int32 // the epochs before it are forgotten
-	guard        guard
-	elections    []Election
+	branches  map[int32]*branch
+	newest    *branch
+	horizon   int32 // the epochs before it are forgotten
+	guard     guard
+	elections []Election
+	// line is the latest election that found a leader.
+	line         Election
 	removals     []removal
 	oldElections oldCount[Election]
 	oldRemovals  oldCount[removal]
@@ -32,10 +34,14 @@ type Partition struct {
 	unacknowledged spans[promise]
 	aborted        spans[promise]  // of the acknowledged
 	compacted      spans[struct{}] // see noteCompacted
-	fetched        spans[struct{}]
-	readBy         map[string]*spans[struct{}]
-	commits        map[string]*commit
-	skippedBy      map[string]*spans[struct{}]
+	// forfeited holds lost records that a stale replica has deleted. Its log may still claim them.
+	forfeited  spans[struct{}]
+	readBy     map[string]*reader
+	readFor    map[string]*spans[struct{}] // by the simulated consumers of a group
+	commits    map[string]*commit
+	passedBy   map[string]*spans[struct{}] // a group's commits
+	begun      map[int64]beginning         // by producer id
+	oddMarkers []marker
 
 	unwritable, unreadable window
 	// recallers are the producers that remember their latest writes to it.
@@ -132,19 +138,29 @@ func (p *Partition) Appended(log Log, b *batch.Batch) {
 	if own.end = max(own.end, b.Last+1); p.gone {
 		own.deleted = b.Last + 1
 	}
+	if m, ok := b.Marker(); ok {
+		p.noteMarker(log, b, m)
+	}
 }
 
 // NoteStart notes what a log has deleted on purpose. It must be called before the log is destroyed.
 func (p *Partition) NoteStart(log Log) {
 	if log.Start() > 0 {
-		p.tipOf(log).deleteBelow(log.Start())
+		p.deleteBelow(p.tipOf(log), log.Start())
 		p.forgetBelow(log.Start())
 	}
 }
 
-func (t tip) deleteBelow(offset int64) {
+// deleteBelow excuses the first records of a log, but for those that the elected leader was without.
+func (p *Partition) deleteBelow(t tip, offset int64) {
 	for b, end := range t.path() {
-		b.deleted = max(b.deleted, min(end, offset))
+		end = min(end, offset)
+		if b.epoch < p.line.Epoch && end > b.deleted {
+			elected := max(b.start, b.deleted, p.line.tip.reach(b.epoch))
+			p.forfeited.keep(p, stretch{b.epoch, elected, end}, struct{}{}, "the oldest lost records that a stale replica deleted")
+			end = min(end, elected)
+		}
+		b.deleted = max(b.deleted, end)
 	}
 }
 
@@ -165,6 +181,16 @@ func (p *Partition) Elected(e Election, log Log) {
 	e.at, e.tip = p.ledger.Cluster.Now(), p.tipOf(log)
 	p.guard.forced, p.guard.Unclean = p.guard.forced || e.Requested, p.guard.Unclean || e.Unclean && !e.Requested
 	p.elections = remember(p, p.elections, e)
+	if e.Leader == metadata.NoBroker {
+		return
+	}
+	if log != nil {
+		p.NoteStart(log) // by the old line, which tells what it had no right to delete
+		for b, end := range e.tip.path() {
+			p.forfeited.remove(stretch{b.epoch, log.Start(), end})
+		}
+	}
+	p.line = e
 }
 
 // Removal is a reason why a replica no longer has records.
@@ -241,7 +267,7 @@ func (p *Partition) close() {
 	replicas, _ := p.ledger.Cluster.Replicas(p.key)
 	for _, r := range replicas {
 		if leader == metadata.NoBroker || leader == r.Broker {
-			p.tipOf(r.Log).deleteBelow(r.Log.End())
+			p.deleteBelow(p.tipOf(r.Log), r.Log.End())
 		}
 		p.Removed(r.Broker, r.Log, r.Log.From(0), deletion)
 	}

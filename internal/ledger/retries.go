@@ -1,231 +1,336 @@
 package ledger
 
 import (
-	"hash/fnv"
-	"math"
+	"maps"
 	"slices"
+	"time"
 
-	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/clock"
 )
 
-// patience is how many batches without a retry a producer may send before it is taken to have given up.
-const patience = 100
+const (
+	// A producer has given a record up once it has sent patience batches and giveUpAfter has passed.
+	// No client's default delivery timeout is longer.
+	patience    = 100
+	giveUpAfter = 5 * time.Minute
+	// secondGuess is how long a closer likeness can still take the place of a retry.
+	secondGuess = 10 * time.Second
+	// maxKin bounds the fingerprints of all producers. A record has three.
+	maxKin = 750_000
+)
 
-// unreadBatches is how many batches can have been on their way, unread, when a connection ended.
-const unreadBatches = 4
-
-// retries recognises a producer's second attempts. Only a write that failed makes it look at records.
+// retries recognises second attempts among a Sender's writes. Only a failure makes it look at records.
 type retries struct {
-	doubts    map[uint64][]*record // by digest, oldest first
-	doubted   int
-	unmatched int // batches since the last doubt or retry
-	// behind holds the batches that succeeded behind a failed one, by checksum. Some clients go back
-	// to the failed batch, and send all from there again.
-	behind  map[uint32]resendable
-	retried int // batches that held a retry
-	unread  int // how many more batches that look new may be retries of unread ones
+	kin     map[fingerprint]*kin
+	batches int
+	// trouble is the run of failures that it is in, if any.
+	trouble *trouble
 	// answered holds the latest successful writes, newest first.
 	answered [unreadBatches]*Write
 	// recalledIn is the partition that has it among its recallers.
 	recalledIn *Partition
 	// waiting holds the writes that have no answer yet.
 	waiting []*Write
-	latest  frontier
 }
 
-// resendable is a batch that may come again, once its producer has retried more than it had then.
-type resendable struct {
-	records []*record // nil if the producer sent two such batches on purpose
-	retried int
+// trouble lasts from a failure until no retry is expected any more.
+type trouble struct {
+	since, latest int64 // in the ledger's order: the oldest failed write, and the last failure
+	batch         int   // the producer's count at that failure
+	until, swept  clock.Time
+	lanes         map[*Connection]*lane
+	// parcels holds the first record of each failed one.
+	parcels []*record
+	resends
 }
 
-type sequence struct {
-	producerID int64
-	epoch      int16
-	number     int32
+// lane is what one connection has carried since its last failure or retry.
+type lane struct {
+	retriedAt int64 // in the ledger's order
+	fresh     int   // batches without a retry
+	// goingBack says that its last batches were retries, but for those in unread.
+	goingBack bool
+	unread    []*Write
 }
 
-func sequenceOf(b *batch.Batch, i int) sequence {
-	return sequence{b.ProducerID(), b.ProducerEpoch(), (b.FirstSequence() + int32(i)) & math.MaxInt32}
-}
-
-// distinct reports whether an idempotent producer has itself numbered the two as different records.
-func (s sequence) distinct(other sequence) bool {
-	return s.producerID >= 0 && s.sameEpoch(other) && s.number != other.number
-}
-
-func (s sequence) sameEpoch(other sequence) bool {
-	return s.producerID == other.producerID && s.epoch == other.epoch
-}
-
-// digest leaves out the timestamp, which some clients set anew on each attempt.
-func digest(r batch.Record) uint64 {
-	hash := fnv.New64a()
-	field := func(data []byte) {
-		n := len(data)
-		if data == nil {
-			n = -1
-		}
-		hash.Write([]byte{byte(n), byte(n >> 8), byte(n >> 16), byte(n >> 24)})
-		hash.Write(data)
+func (t *trouble) lane(c *Connection) *lane {
+	if t.lanes[c] == nil {
+		put(&t.lanes, c, new(lane))
 	}
-	field(r.Key)
-	field(r.Value)
-	for _, h := range r.Headers {
-		field([]byte(h.Key))
-		field(h.Value)
-	}
-	return hash.Sum64()
+	return t.lanes[c]
 }
+
+// lived is the time that clients have had for their retries.
+func (l *Ledger) lived() clock.Time { return l.Cluster.Now() - l.Cluster.Hidden() }
+
+func (w *Write) isTraceable() bool { return w.batch != nil && w.producer.Sender != (Sender{}) }
 
 // noteSent looks for the earlier attempts of a new write.
 func (w *Write) noteSent() {
 	pr := w.producer
-	if w.batch == nil || pr.Sender == (Sender{}) {
+	if !w.isTraceable() {
 		return
 	}
 	for _, earlier := range pr.waiting {
-		if earlier.connection != w.connection && len(earlier.overtakers) < patience {
+		if w.parcel == nil && earlier.parcel == nil && earlier.connection != w.connection && len(earlier.overtakers) < patience {
 			earlier.overtakers = append(earlier.overtakers, w)
 		}
 	}
 	if w.promise.acks != 0 && len(pr.waiting) < patience {
 		pr.waiting = append(pr.waiting, w)
 	}
-	if pr.doubted == 0 && len(pr.behind) == 0 {
+	pr.batches++
+	pr.giveUp()
+	switch {
+	case w.parcel != nil:
+		for i, r := range w.parcel.records {
+			r.awaitedUntil = 0
+			w.retries(i, r)
+		}
+	case pr.trouble == nil:
+	case w.recogniseResend() || w.recognise():
+		*pr.trouble.lane(w.connection) = lane{retriedAt: w.order, goingBack: true}
+	default:
+		w.movesOn()
+	}
+}
+
+// giveUp forgets what will not come again.
+func (pr *producer) giveUp() {
+	t := pr.trouble
+	if t == nil || pr.batches%patience != 0 {
 		return
 	}
-	if resent, ok := pr.behind[w.checksum]; ok && len(resent.records) == w.count && resent.retried < pr.retried {
-		w.records, pr.unmatched = resent.records, 0
-		pr.dropBehind(w.checksum)
-	} else if !w.recognise() {
-		pr.movedOn()
+	now := pr.ledger.lived()
+	if now < t.swept+time.Second {
+		return
 	}
-}
-
-// movedOn follows a batch that holds no retry.
-func (pr *producer) movedOn() {
-	if pr.unmatched++; pr.unmatched > patience {
-		pr.doubts = nil
-		pr.countDoubts(-pr.doubted)
-	}
-	if pr.unread > 0 {
-		pr.unread--
-	} else if pr.doubted == 0 {
-		for checksum := range pr.behind {
-			pr.dropBehind(checksum)
+	t.swept, t.since = now, pr.ledger.order
+	over := func(r *record) bool {
+		if r.awaitedUntil <= now {
+			r.guess = attempt{}
+			return true
 		}
-	}
-}
-
-func (pr *producer) dropBehind(checksum uint32) {
-	pr.ledger.doubts -= len(pr.behind[checksum].records)
-	delete(pr.behind, checksum)
-}
-
-// recognise takes each record of the write that equals one in doubt for the retry of that one.
-func (w *Write) recognise() (found bool) {
-	pr := w.producer
-	if pr.doubted == 0 {
+		t.since = min(t.since, r.order)
 		return false
 	}
-	for i, r := range w.batch.StoredRecords() {
-		sum, numbered := digest(r), sequenceOf(w.batch, i)
-		equal := pr.doubts[sum]
-		j := slices.IndexFunc(equal, func(d *record) bool { return d.order < w.order && !d.sequence.distinct(numbered) })
-		if j < 0 || w.records != nil && w.records[i] != nil {
+	t.parcels = slices.DeleteFunc(t.parcels, over)
+	pr.ledger.kin -= len(pr.kin)
+	maps.DeleteFunc(pr.kin, func(_ fingerprint, k *kin) bool {
+		if pr.batches-k.touched > patience {
+			k.awaiting = slices.DeleteFunc(k.awaiting, over)
+			return len(k.awaiting) == 0
+		}
+		t.since = min(t.since, k.first.order)
+		return false
+	})
+	pr.ledger.kin += len(pr.kin)
+	maps.DeleteFunc(t.lanes, func(c *Connection, _ *lane) bool { return c.closed != 0 })
+	t.forgetResends(now)
+	if len(pr.kin) == 0 && now >= t.until && pr.batches-t.batch > patience {
+		pr.trouble, pr.kin = nil, nil
+	}
+}
+
+// recognise takes records of the write for retries of the failed ones that they are most like.
+func (w *Write) recognise() (found bool) {
+	pr := w.producer
+	if len(pr.kin) == 0 {
+		return false
+	}
+	for i, stored := range w.batch.StoredRecords() {
+		if at(w.retried, i) != nil {
 			continue
 		}
-		if w.records == nil {
-			w.records = make([]*record, w.count)
+		for _, print := range w.fingerprints(i, stored) {
+			k := pr.kin[print]
+			if k == nil || k.first == at(w.own, i) {
+				continue
+			}
+			if r := w.pick(k, i, print.likeness); r != nil {
+				w.takeFor(i, r, k, print.likeness)
+				found = true
+				break
+			}
+			k.shared = true
 		}
-		w.records[i], equal[j] = equal[j], equal[0]
-		w.records[i].inSequence = numbered.producerID >= 0 && numbered.sameEpoch(w.records[i].sequence)
-		if w.batch.IsTransactional() && !w.records[i].inSequence {
-			w.records[i].order = w.order + int64(i) // a new transaction has an order of its own
-		}
-		w.records[i].sequence, found = numbered, true
-		if pr.doubts[sum] = equal[1:]; len(equal) == 1 {
-			delete(pr.doubts, sum)
-		}
-		pr.countDoubts(-1)
-		if w.acknowledged && !w.repeat {
-			w.records[i].countOnce(pr.ledger)
-		}
-	}
-	if found {
-		pr.retried++
 	}
 	return found
 }
 
-func (pr *producer) countDoubts(change int) {
-	pr.doubted, pr.unmatched = pr.doubted+change, 0
-	pr.ledger.doubts += change
-}
-
-// follow gives each record of the write an account, if there is room.
-func (w *Write) follow() bool {
-	pr := w.producer
-	if w.batch == nil || pr.Sender == (Sender{}) || pr.ledger.full(pr.ledger.doubts, "some failed writes, whose retries it would now miss") {
-		return false
+// pick returns the oldest of the kin that has had no retry of this likeness, and that this can be one of.
+func (w *Write) pick(k *kin, i int, how likeness) *record {
+	const lookAhead = 8 // equal records of idempotent producers could make each search long
+	for len(k.awaiting) > 0 && k.awaiting[0].matched >= how {
+		k.awaiting = k.awaiting[1:]
 	}
-	if w.records == nil {
-		w.records = make([]*record, w.count)
-	}
-	for i, r := range w.batch.StoredRecords() {
-		if w.records[i] == nil {
-			w.records[i] = &record{client: pr.Client, digest: digest(r), order: w.order + int64(i), sequence: sequenceOf(w.batch, i), acknowledged: w.acknowledged}
-			if w.place.Partition != nil {
-				w.records[i].copies = []storedCopy{{place: w.placeOf(i), transaction: w.transaction}}
-			}
+	for _, r := range k.awaiting[:min(len(k.awaiting), lookAhead)] {
+		if r.matched < how && r.order < w.order && w.mayRetry(i, r) {
+			return r
 		}
 	}
-	return true
+	return nil
 }
 
-// doubt prepares for a retry of a failed write's records, which may have come already.
-func (w *Write) doubt() {
+// mayRetry goes by producer ids. A producer may get a new one, but cannot have two at once.
+func (w *Write) mayRetry(i int, r *record) bool {
+	now, was := sequenceOf(w.batch, i), r.sequence
+	switch {
+	case now.producerID < 0 || was.producerID < 0:
+		return now.producerID == was.producerID
+	case now.producerID == was.producerID:
+		return now.epoch != was.epoch || now.number == was.number
+	}
+	return !w.connection.beside(r.authors[len(r.authors)-1].connection)
+}
+
+// takeFor makes a record of the write the retry of r, in place of one that was less like it.
+func (w *Write) takeFor(i int, r *record, k *kin, how likeness) {
 	pr := w.producer
-	if !w.follow() {
+	if r.guess.Write != nil {
+		r.dropGuess()
+	}
+	r.matched, r.awaitedUntil, k.touched = how, 0, pr.batches
+	if how < sameBatch {
+		r.guess, r.awaitedUntil = attempt{w, i}, pr.ledger.lived()+secondGuess
+	}
+	if how != sameSequence {
+		r.proofs = append(r.proofs, k)
+	}
+	// The clients that stamp a retry anew hold back later records for it.
+	k.shared = k.shared || how == sameContent && pr.trouble.lane(w.connection).fresh > patience
+	r.sequence, r.inSequence = sequenceOf(w.batch, i), how == sameSequence
+	if w.batch.IsTransactional() && !r.inSequence {
+		r.order = w.order + int64(i) // a new transaction has an order of its own
+	}
+	w.retries(i, r)
+}
+
+// retries notes that a record of the write is another attempt at r.
+func (w *Write) retries(i int, r *record) {
+	if w.retried == nil {
+		w.retried = make([]*record, w.count)
+	}
+	w.retried[i] = r
+	if r.authors[len(r.authors)-1] != w.author {
+		r.authors = append(slices.Clip(r.authors), w.author)
+	}
+	if w.acknowledged && !w.repeat {
+		r.countAcknowledgement(w.producer.ledger, 1)
+	}
+}
+
+// dropGuess gives the attempt that was taken for the record's retry its own place back.
+func (r *record) dropGuess() {
+	w, i := r.guess.Write, r.guess.index
+	last := len(r.proofs) - 1
+	r.proofs[last].shared = true
+	r.proofs, r.guess, w.retried[i] = r.proofs[:last], attempt{}, nil
+	if n := len(r.authors); n > 1 && r.authors[n-1] == w.author {
+		r.authors = r.authors[:n-1]
+	}
+	if w.acknowledged && !w.repeat {
+		r.countAcknowledgement(w.producer.ledger, -1)
+	}
+	if w.place.Partition != nil && !w.repeat {
+		r.copies = slices.DeleteFunc(r.copies, func(c storedCopy) bool { return c.place == w.placeOf(i) })
+		w.producer.addRun(w, w.placeOf(i), w.order+int64(i), w.author)
+	}
+}
+
+// at reads a list that is nil while it has no entry.
+func at(records []*record, i int) *record {
+	if records == nil {
+		return nil
+	}
+	return records[i]
+}
+
+// expectRetry prepares for a retry of a failed write's records, which may have come already.
+func (w *Write) expectRetry() {
+	pr, l := w.producer, w.producer.ledger
+	if !w.isTraceable() {
 		return
 	}
-	for _, d := range w.records {
-		put(&pr.doubts, d.digest, append(pr.doubts[d.digest], d))
+	w.noteTrouble()
+	if w.parcel != nil {
+		for i := len(w.parcel.records); i < w.count; i++ {
+			w.parcel.records = append(w.parcel.records, w.open(i))
+		}
+		first := w.parcel.records[0]
+		if first.awaitedUntil = pr.trouble.until; w.retried == nil || !slices.Contains(pr.trouble.parcels, first) {
+			pr.trouble.parcels = append(pr.trouble.parcels, first)
+		}
+		return
 	}
-	pr.countDoubts(w.count)
-	rewound := false
+	if l.kin+3*w.count > maxKin {
+		if w.producerID < 0 {
+			l.blind("some failed writes, whose retries it would now miss", audit.Duplicated, audit.Reordered)
+		}
+		return
+	}
+	for i, stored := range w.batch.StoredRecords() {
+		r := at(w.retried, i)
+		if r == nil || r.guess.Write == w && !r.isCertain() {
+			r = w.open(i)
+		}
+		r.matched, r.guess, r.awaitedUntil = unlike, attempt{}, pr.trouble.until
+		for _, print := range w.fingerprints(i, stored) {
+			pr.await(print, r)
+		}
+	}
 	for _, later := range w.overtakers {
-		later.recognise()
-		if later.place.Partition != nil && !later.repeat {
-			if !rewound {
-				pr.latest, rewound = later.storedBehind, true
-			}
+		if later.recognise() && later.place.Partition != nil && !later.repeat {
 			later.noteCopies()
 		}
 	}
-	for _, later := range w.overtakers {
-		if later.acknowledged && later.records == nil {
-			later.expectResend(pr.retried)
+	for _, earlier := range pr.answered {
+		if earlier != nil && earlier.parcel == nil && !slices.Contains(w.overtakers, earlier) {
+			earlier.findTwins()
 		}
 	}
 }
 
-// expectResend keeps a successful write in mind while records are in doubt. An idempotent producer's
-// is for the leader to recognise.
-func (w *Write) expectResend(afterRetry int) {
-	pr := w.producer
-	if pr.doubted == 0 || w.batch.ProducerID() >= 0 || w.promise.acks == 0 || !w.follow() {
-		return
+// firstSent is the order of the write or, if it begins with a retry, of that one's first attempt.
+func (w *Write) firstSent() int64 {
+	if r := at(w.retried, 0); r != nil {
+		return r.order
 	}
-	kept := resendable{w.records, afterRetry}
-	// A producer that is seen to repeat itself on purpose may do so again.
-	if _, again := pr.behind[w.checksum]; again || slices.ContainsFunc(w.records, func(r *record) bool { return len(pr.doubts[r.digest]) > 0 }) {
-		pr.dropBehind(w.checksum)
-		kept.records = nil
+	return w.order
+}
+
+func (w *Write) noteTrouble() {
+	pr, l := w.producer, w.producer.ledger
+	if pr.trouble == nil {
+		pr.trouble = &trouble{since: w.order}
 	}
-	put(&pr.behind, w.checksum, kept)
-	pr.ledger.doubts += len(kept.records)
+	t := pr.trouble
+	t.since, t.latest, t.batch, t.until = min(t.since, w.firstSent()), l.order, pr.batches, l.lived()+giveUpAfter
+	if w.parcel == nil {
+		t.lane(w.connection).fresh = 0
+	}
+}
+
+func (pr *producer) await(print fingerprint, r *record) {
+	k := pr.kin[print]
+	if k == nil {
+		k = &kin{first: r}
+		put(&pr.kin, print, k)
+		pr.ledger.kin++
+	}
+	k.awaiting, k.touched, k.shared = append(k.awaiting, r), pr.batches, k.shared || k.first != r
+}
+
+// findTwins notes that the producer sends records like the failed ones on purpose, if this write shows it.
+func (w *Write) findTwins() {
+	for i, stored := range w.batch.StoredRecords() {
+		for _, print := range w.fingerprints(i, stored) {
+			if k := w.producer.kin[print]; k != nil && k.first != at(w.retried, i) {
+				k.shared = true
+			}
+		}
+	}
 }
 
 // recall keeps a successful write, in case its answer is swallowed and it comes again.
@@ -244,21 +349,6 @@ func (p *Partition) forgetBelow(offset int64) {
 			if w != nil && w.place.Partition == p && w.place.end <= offset {
 				pr.answered[i] = nil
 			}
-		}
-	}
-}
-
-// expectUnread follows the end of the write's connection, which can swallow the last requests and the
-// last answers. The batches of those answers come again even before the retry.
-func (w *Write) expectUnread() {
-	pr := w.producer
-	pr.unread = unreadBatches
-	for i, earlier := range pr.answered {
-		if earlier != nil && earlier.connection == w.connection {
-			if _, kept := pr.behind[earlier.checksum]; !kept {
-				earlier.expectResend(-1)
-			}
-			pr.answered[i] = nil
 		}
 	}
 }

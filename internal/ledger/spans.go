@@ -3,6 +3,8 @@ package ledger
 import (
 	"slices"
 	"sort"
+
+	"github.com/ksim/ksim/audit"
 )
 
 // stretch is the records that one leader epoch wrote from first up to, not including, end.
@@ -63,6 +65,27 @@ func (set spans[T]) without(stretches []stretch) (rest []stretch) {
 	return rest
 }
 
+// within returns the parts of s that are in the set.
+func (set spans[T]) within(s stretch) (parts []stretch) {
+	if s.size() == 0 {
+		return nil
+	}
+	for _, have := range set[set.search(s):] {
+		if have.epoch != s.epoch || have.first >= s.end {
+			break
+		}
+		parts = append(parts, s.within(have.first, have.end))
+	}
+	return parts
+}
+
+// remove takes a stretch out of the set.
+func (set *spans[T]) remove(s stretch) {
+	if s.size() > 0 && len(set.within(s)) > 0 {
+		set.take(spans[struct{}]{{stretch: s}})
+	}
+}
+
 // add returns how many of the records are new. The others keep what was known about them.
 func (set *spans[T]) add(s stretch, about T) (added int) {
 	if i := set.search(s); i == len(*set) && s.size() > 0 {
@@ -120,11 +143,11 @@ func (set *spans[T]) blur(rewrite func(T) T) {
 
 // shrink brings a set down to three quarters of its limit. Records that were deleted on purpose go
 // first, at no cost to any verdict; then the oldest that are safe so far; then the oldest.
-func (set *spans[T]) shrink(p *Partition, what string) {
+func (set *spans[T]) shrink(p *Partition, what string, unseen ...audit.Kind) {
 	v := p.view()
 	for pass, expendable := range []func(stretch) bool{
-		func(s stretch) bool { return s.end <= v.reach(s.epoch).deleted },
-		func(s stretch) bool { return s.end <= v.reach(s.epoch).kept },
+		func(s stretch) bool { return s.end <= v.reach(s.epoch).deleted && v.keeps(s) },
+		v.keeps,
 		func(stretch) bool { return true },
 	} {
 		excess := len(*set) - maxSpans*3/4
@@ -132,7 +155,7 @@ func (set *spans[T]) shrink(p *Partition, what string) {
 			return
 		}
 		if pass > 0 {
-			p.ledger.drop(what)
+			p.ledger.blind(what, unseen...)
 		}
 		*set = slices.DeleteFunc(*set, func(s span[T]) bool {
 			if excess <= 0 || !expendable(s.stretch) {

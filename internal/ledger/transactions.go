@@ -1,22 +1,28 @@
 package ledger
 
 import (
-	"fmt"
+	"slices"
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
-	"github.com/ksim/ksim/internal/trace"
 )
 
 // Transaction is what a producer was told is stored between two decisions of its coordinator.
 type Transaction struct {
 	id         string // the transactional id, once it is decided
 	producerID int64
+	epoch      int16
+	began      int64 // in the ledger's order
 	decision   batch.Outcome
-	marked     bool // every partition has confirmed its marker
-	ripe       bool // it was decided before the last fold
-	shares     []share
-	commits    []commit // until it is decided
+	// unasked says that a request which was meant for an earlier transaction made the decision.
+	unasked bool
+	marked  bool // no more markers will be sent
+	ripe    bool // it was decided before the last fold
+	shares  []share
+	commits []commit // until it is committed
+	drops   []Drop
+	// torn is the one before it, if its producer takes the two for one.
+	torn *Transaction
 }
 
 // share is acknowledged records of a transaction, or offsets that it commits.
@@ -26,16 +32,59 @@ type share struct {
 	group   string // set for offsets
 }
 
-// OpenTransaction returns the one that a producer's next write belongs to.
-func (l *Ledger) OpenTransaction(producerID int64) *Transaction {
-	t := l.undecided[producerID]
-	if t == nil {
-		t = &Transaction{producerID: producerID, decision: batch.Open}
-		if !l.full(len(l.undecided), "later transactions") {
-			put(&l.undecided, producerID, t)
+// transactor is the account of a producer id that has transactions. Its instants are in the ledger's order.
+type transactor struct {
+	open, last *Transaction
+	// decidedAt and markerEpoch are those of the last.
+	decidedAt   int64
+	markerEpoch int16
+	// commitAsked and abortAsked are when its latest requests were sent.
+	commitAsked, abortAsked int64
+}
+
+func outcomeOf(commit bool) batch.Outcome {
+	if commit {
+		return batch.Committed
+	}
+	return batch.Aborted
+}
+
+func (l *Ledger) transactor(producerID int64) *transactor {
+	tr := l.transactors[producerID]
+	if tr == nil {
+		tr = new(transactor)
+		if !l.full(len(l.transactors), "later transactions", audit.PartialTransaction, audit.HangingTransaction, audit.MisappliedTransaction) {
+			put(&l.transactors, producerID, tr)
 		}
 	}
-	return t
+	return tr
+}
+
+// TransactionOf returns the one that a stored write belongs to, by its epoch and when it was sent.
+func (l *Ledger) TransactionOf(producerID int64, epoch int16, sent int64) *Transaction {
+	tr := l.transactor(producerID)
+	if tr.last != nil && epoch <= tr.last.epoch && (sent < tr.decidedAt || epoch < tr.markerEpoch) {
+		return tr.last
+	}
+	if tr.open != nil && tr.open.epoch < epoch { // its coordinator has forgotten it
+		tr.open.marked = true
+		l.decide(tr, batch.Aborted, epoch)
+	}
+	if tr.open == nil {
+		tr.open = &Transaction{producerID: producerID, epoch: epoch, began: sent, decision: batch.Open}
+		if t := tr.last; t != nil && t.unasked && t.epoch == epoch && max(tr.commitAsked, tr.abortAsked) < t.began {
+			tr.open.torn = t
+		}
+	}
+	tr.open.began = min(tr.open.began, sent)
+	return tr.open
+}
+
+// noteStored does nothing on a nil transaction.
+func (t *Transaction) noteStored(at place) {
+	if t != nil && at.begun[t.producerID].Transaction != t {
+		put(&at.begun, t.producerID, beginning{t, at.first})
+	}
 }
 
 // add does nothing on a nil transaction.
@@ -47,8 +96,9 @@ func (t *Transaction) add(s share) {
 		s.abort()
 	}
 	if n := len(t.shares); n > 0 {
-		if last := &t.shares[n-1]; last.Partition == s.Partition && last.epoch == s.epoch && last.end == s.first && last.group == s.group {
-			last.end = s.end
+		last := &t.shares[n-1]
+		if last.Partition == s.Partition && last.epoch == s.epoch && last.group == s.group && last.first <= s.first && s.first <= last.end {
+			last.end = max(last.end, s.end)
 			return
 		}
 	}
@@ -65,6 +115,7 @@ func (s share) abort() {
 // They are stored in a batch of home. Its decision makes them commits.
 func (t *Transaction) PendingCommit(group, client string, home *Partition, b *batch.Batch, offsets []Offset) {
 	at := place{home, stretch{b.LeaderEpoch(), b.Base, b.Last + 1}}
+	t.noteStored(at)
 	t.add(share{at, promise{client: client}, group})
 	for _, o := range offsets {
 		t.commits = append(t.commits, commit{o.Partition, group, client, o.Offset, Receipt{at}})
@@ -77,102 +128,84 @@ type Offset struct {
 	Offset    int64
 }
 
-// Decided notes that a coordinator begins to send a producer's markers. A new coordinator does so again.
-func (l *Ledger) Decided(id string, producerID int64, commit bool) {
-	t := l.undecided[producerID]
-	if t == nil {
+// EndAsked notes that a producer has sent a request to end its transaction.
+func (l *Ledger) EndAsked(producerID int64, commit bool, sent int64) {
+	if tr := l.transactor(producerID); commit {
+		tr.commitAsked = max(tr.commitAsked, sent)
+	} else {
+		tr.abortAsked = max(tr.abortAsked, sent)
+	}
+}
+
+// Decided notes that a coordinator begins to send a producer's markers. A new coordinator does so
+// again. With ownEpoch, each transaction has an epoch of its own, and its marker has the next.
+func (l *Ledger) Decided(id string, m batch.Marker, ownEpoch bool) {
+	tr := l.transactors[m.ProducerID]
+	if tr == nil || tr.open == nil || m.Epoch < tr.open.epoch || ownEpoch && m.Epoch == tr.open.epoch {
 		return
 	}
-	delete(l.undecided, producerID)
-	put(&l.ending, producerID, t)
-	if t.id, t.decision = id, batch.Committed; !commit {
-		t.decision = batch.Aborted
-		for _, s := range t.shares {
+	t := tr.open
+	// A coordinator that aborts by itself does so in a new epoch.
+	t.id, t.unasked = id, m.Commit && tr.commitAsked < t.began || !m.Commit && m.Epoch == t.epoch && tr.abortAsked < t.began
+	l.decide(tr, outcomeOf(m.Commit), m.Epoch)
+	if t.unasked && len(t.shares) > 0 {
+		l.settle(t.finding(audit.MisappliedTransaction, t.shares[0],
+			"was "+spell(t.decision)+" before its producer had asked for that, by a late request that was meant for an earlier one; version 2 of the protocol refuses those"))
+	}
+}
+
+func (l *Ledger) decide(tr *transactor, decision batch.Outcome, markerEpoch int16) {
+	t := tr.open
+	tr.open, tr.last, tr.decidedAt, tr.markerEpoch = nil, t, l.Order(nil, 1), markerEpoch
+	for part := t; part != nil; part = part.torn {
+		part.become(decision)
+	}
+	if !t.unasked {
+		t.torn = nil
+	}
+	l.decided, l.shares = append(l.decided, t), l.shares+max(1, len(t.shares))
+	for l.shares > maxEntries {
+		l.drop("the oldest transactions, whose partial application it would now miss")
+		oldest := l.decided[0]
+		l.settle(oldest.judge(nil, views{})...)
+		l.decided, l.shares = l.decided[1:], l.shares-max(1, len(oldest.shares))
+	}
+}
+
+// become gives the transaction its decision or, if it was torn, the one that its producer meant.
+func (t *Transaction) become(decision batch.Outcome) {
+	for _, s := range t.shares {
+		if decision == batch.Aborted {
 			s.abort()
+		} else if t.decision == batch.Aborted {
+			s.aborted.remove(s.stretch)
 		}
-	} else {
+	}
+	if t.decision = decision; decision == batch.Committed {
 		for _, c := range t.commits {
 			c.partition.Committed(c.group, c.client, c.offset, c.receipt)
 		}
 	}
 	t.commits = nil
-	l.decided, l.shares = append(l.decided, t), l.shares+max(1, len(t.shares))
-	for l.shares > maxEntries {
-		l.drop("the oldest transactions, whose partial application it would now miss")
-		l.decided, l.shares = l.decided[1:], l.shares-max(1, len(l.decided[0].shares))
+}
+
+// Drop is a marker that a coordinator has given up.
+type Drop struct {
+	Topic       string
+	Partition   int32
+	Why, Remedy string
+}
+
+// MarkerDropped notes why a partition will not hear of a producer's last decision.
+func (l *Ledger) MarkerDropped(producerID int64, d Drop) {
+	if tr := l.transactors[producerID]; tr != nil && tr.last != nil && !slices.Contains(tr.last.drops, d) {
+		tr.last.drops = append(tr.last.drops, d)
 	}
 }
 
 // Marked notes that a coordinator has had all of a producer's markers confirmed, and will send no more.
 func (l *Ledger) Marked(producerID int64) {
-	if t := l.ending[producerID]; t != nil {
-		t.marked = true
-		delete(l.ending, producerID)
+	if tr := l.transactors[producerID]; tr != nil && tr.last != nil {
+		tr.last.marked = true
 	}
-}
-
-// effect tells whether read_committed consumers get a share, and if not, why. It is Open for one whose
-// marker is still to come.
-func (t *Transaction) effect(v *view, s share) (outcome batch.Outcome, why string) {
-	if gone := v.compacted.missing(v.missing(s.stretch)); len(gone) > 0 {
-		return batch.Aborted, "is gone: " + v.fateOf(v.split(gone[0])[0]).cause()
-	}
-	// A log that was cut back has other records, or none, at the offsets of deleted ones.
-	if v.log != nil && s.end > v.log.Start() && s.first < v.tipOf(v.log).reach(s.epoch) {
-		outcome = v.log.Outcome(t.producerID, s.first)
-	}
-	if outcome == batch.Open && t.marked {
-		return batch.Aborted, "has lost its marker, and hangs"
-	}
-	if outcome == batch.Unknown { // deleted on purpose
-		outcome = t.decision
-	}
-	return outcome, "ends with an abort marker"
-}
-
-// judge finds a transaction of which one share has taken effect while another has failed.
-func (t *Transaction) judge(found []audit.Finding, views views) []audit.Finding {
-	var applied, failed *share
-	var cause string
-	for i, s := range t.shares {
-		switch outcome, why := t.effect(views.of(s.Partition), s); {
-		case outcome == batch.Committed && applied == nil:
-			applied = &t.shares[i]
-		case outcome == batch.Aborted && failed == nil:
-			failed, cause = &t.shares[i], why
-		}
-	}
-	if applied == nil || failed == nil {
-		return found
-	}
-	f := failed.finding(audit.PartialTransaction, failed.stretch)
-	f.Count, f.Client, f.Group = 1, failed.promise.client, failed.group
-	f.Cause = fmt.Sprintf("the transaction of %q took effect on %s/%d at %s, but this part %s", t.id, applied.topic, applied.key.Index, trace.Offsets(applied.first, applied.end), cause)
-	return append(found, f)
-}
-
-func (v *view) judgeAborted(found []audit.Finding) []audit.Finding {
-	for _, s := range v.aborted {
-		f := v.written(audit.Aborted, s.stretch, s.about)
-		f.Cause = "their transaction was aborted"
-		found = append(found, f)
-	}
-	return found
-}
-
-// live returns the parts of the stretches that matter to a read_committed consumer: those that were
-// neither aborted nor compacted away.
-func (p *Partition) live(stretches ...stretch) []stretch {
-	return p.compacted.without(p.aborted.without(stretches))
-}
-
-// isAborted asks the log about a copy, which need not have been acknowledged. Once compaction or
-// retention has removed it, only the decision is left to go by.
-func (v *view) isAborted(c storedCopy) bool {
-	if v.log != nil {
-		if stored := v.log.From(c.place.first); len(stored) > 0 && stored[0].Base <= c.place.first && stored[0].Count() > 0 {
-			return v.log.Aborted(stored[0])
-		}
-	}
-	return c.transaction != nil && c.transaction.decision == batch.Aborted
 }

@@ -15,6 +15,8 @@ type view struct {
 	*Partition
 	holders []holder
 	leader  int32
+	// electable are the brokers that could soon lead in its place.
+	electable []int32
 	// log is the leader's or, without a leader, the longest. It is nil if no replica has one.
 	log     Log
 	reaches map[int32]reach
@@ -32,6 +34,9 @@ func (all views) of(p *Partition) *view {
 		p.Review()
 		all[p] = p.view()
 		all[p].noteCompaction()
+		if len(all[p].holders) > 0 {
+			all[p].electable = p.ledger.Cluster.Electable(p.key)
+		}
 	}
 	return all[p]
 }
@@ -85,9 +90,19 @@ func (v *view) reach(epoch int32) reach {
 	return r
 }
 
-func (v *view) keeps(s stretch) bool { return s.end <= v.reach(s.epoch).kept }
+func (v *view) keeps(s stretch) bool { return len(v.missing(s)) == 0 }
 
-func (v *view) missing(s stretch) stretch { return s.within(v.reach(s.epoch).kept, s.end) }
+// missing returns the parts of s that are gone.
+func (v *view) missing(s stretch) (gone []stretch) {
+	kept := v.reach(s.epoch).kept
+	if kept < math.MaxInt64 {
+		gone = v.forfeited.within(s.within(s.first, kept))
+	}
+	if rest := s.within(kept, s.end); rest.size() > 0 {
+		gone = append(gone, rest)
+	}
+	return gone
+}
 
 func (p *Partition) finding(kind audit.Kind, s stretch) audit.Finding {
 	return audit.Finding{Kind: kind, Topic: p.topic, Partition: p.key.Index, Count: s.size(), Offset: s.first, LastOffset: s.end - 1, LeaderEpoch: s.epoch}
@@ -117,17 +132,17 @@ func (v *view) judge(found []audit.Finding) []audit.Finding {
 		}
 	}
 	for _, s := range v.acknowledged {
-		gone(audit.Lost, s.about, v.replaced.missing(v.missing(s.stretch))...)
-		for _, kept := range v.live(s.stretch) {
+		gone(audit.Lost, s.about, v.replaced.without(v.missing(s.stretch))...)
+		for _, kept := range v.live(v.forfeited.missing(s.stretch)...) {
 			found = v.judgeKept(found, span[promise]{kept, s.about})
 		}
 	}
 	for _, s := range v.unacknowledged {
-		gone(audit.Truncated, s.about, v.acknowledged.missing(v.missing(s.stretch))...)
+		gone(audit.Truncated, s.about, v.acknowledged.without(v.missing(s.stretch))...)
 	}
 	for _, client := range slices.Sorted(maps.Keys(v.readBy)) {
-		for _, s := range *v.readBy[client] {
-			gone(audit.Vanished, promise{client: client}, v.missing(s.stretch))
+		for _, s := range v.readBy[client].read {
+			gone(audit.Vanished, promise{client: client}, v.missing(s.stretch)...)
 		}
 	}
 	return v.judgeAborted(found)

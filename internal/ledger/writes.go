@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/ksim/ksim/internal/trace"
 )
 
-// Sender is as near as a broker gets to telling one producer of a partition from another.
+// Sender is the producers of a partition that go by one name. Only among their writes are retries sought.
 type Sender struct {
 	Topic        string
 	Partition    int32
@@ -30,6 +31,8 @@ type producer struct {
 		*Partition
 	}
 	retries
+	runs     []run
+	runsLeft int // by the last trimming
 }
 
 // failure counts the records that met one error, or with code.None no answer.
@@ -54,8 +57,9 @@ type Write struct {
 	order    int64
 	promise  promise
 	// checksum is the batch's as it was sent, before a leader rewrote anything.
-	checksum   uint32
-	connection int
+	checksum uint32
+	author
+	parcel *Parcel // nil unless its producer is simulated
 	// overtakers were sent on other connections while it had no answer. If it fails, they may be its retry.
 	overtakers []*Write
 
@@ -63,12 +67,13 @@ type Write struct {
 	place      place
 	repeat     bool
 	mismatched spans[struct{}]
-	// records follows those of its records that are or were in doubt, by position in the batch.
-	records      []*record
+	// By position in the batch, retried holds the earlier records that it is another attempt at, and
+	// own the accounts that were opened for its own.
+	retried, own []*record
 	transaction  *Transaction // nil if it is in none
-	storedBehind frontier
 
-	settled, acknowledged bool
+	// suspect says that it may be a successful batch come again.
+	suspect, settled, acknowledged bool
 }
 
 // place is a stretch of a partition.
@@ -82,8 +87,11 @@ type Attempt struct {
 	Sender
 	// Key is zero if there is no such partition.
 	Key        Key
-	Connection int
+	Connection *Connection
 	Acks       int16
+	// Origin and Parcel are nil unless the producer is simulated.
+	Origin *Origin
+	Parcel *Parcel
 	// Batch is nil if it is malformed. It then counts as one record.
 	Batch *batch.Batch
 }
@@ -91,11 +99,14 @@ type Attempt struct {
 // Send opens w, the account of a write that has left its client. w must not be moved afterwards.
 func (l *Ledger) Send(w *Write, a Attempt) {
 	pr := l.producer(a.Sender)
-	*w = Write{producer: pr, batch: a.Batch, count: 1, order: l.sent, connection: a.Connection, promise: promise{client: a.Client, acks: a.Acks, failuresBefore: l.failures}}
-	if a.Batch != nil {
-		w.count, w.checksum = int(a.Batch.Count()), a.Batch.CRC()
+	*w = Write{
+		producer: pr, batch: a.Batch, count: 1, author: author{a.Origin, -1, a.Connection}, parcel: a.Parcel,
+		promise: promise{client: a.Client, acks: a.Acks, failuresBefore: l.failures},
 	}
-	l.sent += int64(w.count)
+	if a.Batch != nil {
+		w.count, w.checksum, w.producerID = int(a.Batch.Count()), a.Batch.CRC(), max(-1, a.Batch.ProducerID())
+	}
+	w.order = l.Order(a.Connection, w.count)
 	if a.Acks == 0 {
 		l.acknowledged += w.count
 		pr.unheard += w.count
@@ -108,7 +119,7 @@ func (l *Ledger) Send(w *Write, a Attempt) {
 
 func (l *Ledger) producer(from Sender) *producer {
 	pr := l.bySender[from]
-	if pr == nil && l.full(len(l.producers), "the names of later producers, and their retries") {
+	if pr == nil && l.full(len(l.producers), "the names of later producers, and their retries", audit.Duplicated, audit.Reordered) {
 		from = Sender{}
 		pr = l.bySender[from]
 	}
@@ -125,7 +136,10 @@ func (w *Write) Stored(p *Partition) {
 	w.place = place{p, stretch{w.batch.LeaderEpoch(), w.batch.Base, w.batch.Last + 1}}
 	w.joinTransaction()
 	w.noteCopies()
-	if w.settled {
+	if w.suspect {
+		w.doubtSuspect()
+	}
+	if w.transaction.noteStored(w.place); w.settled {
 		w.noteUnacknowledged()
 	}
 }
@@ -159,7 +173,7 @@ func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
 
 func (w *Write) joinTransaction() {
 	if w.batch.IsTransactional() {
-		w.transaction = w.producer.ledger.OpenTransaction(w.batch.ProducerID())
+		w.transaction = w.producer.ledger.TransactionOf(w.producerID, w.batch.ProducerEpoch(), w.order)
 	}
 }
 
@@ -175,11 +189,13 @@ func (w *Write) Acknowledge() {
 	w.settled, w.acknowledged = true, true
 	w.stopWaiting()
 	if !w.repeat {
-		for _, r := range w.records {
-			r.countOnce(l)
+		for _, r := range w.retried {
+			if r != nil {
+				r.countAcknowledgement(l, 1)
+			}
 		}
 	}
-	w.expectResend(w.producer.retried)
+	w.expectResend()
 	w.recall()
 	if w.promise.acks == 0 {
 		l.acknowledged -= w.count
@@ -210,7 +226,7 @@ func (p *Partition) acknowledge(s stretch, terms promise) {
 			old.client, old.failuresBefore = "", 0
 			return old
 		})
-		p.acknowledged.shrink(p, "the oldest acknowledged records, whose loss it would now miss")
+		p.acknowledged.shrink(p, "the oldest acknowledged records, whose loss it would now miss", audit.Lost)
 	}
 }
 
@@ -227,11 +243,11 @@ func (w *Write) Fail(refusal int16) {
 	}
 	pr.failures[i].records += w.count
 	if w.promise.acks == 0 {
-		pr.unheard -= w.count
+		w.producer.unheard -= w.count
 		return
 	}
 	w.noteUnacknowledged()
-	w.doubt()
+	w.expectRetry()
 	if refusal == code.None {
 		w.expectUnread()
 	}
@@ -240,6 +256,35 @@ func (w *Write) Fail(refusal int16) {
 
 // Abandon notes that the client will get no answer. The write may still be stored afterwards.
 func (w *Write) Abandon() { w.Fail(code.None) }
+
+// Feign notes that the client takes the write for stored, on the word of someone who has stored nothing.
+func (w *Write) Feign() {
+	if pr := w.producer; !w.settled {
+		f := audit.Finding{Kind: audit.Lost, Topic: pr.Topic, Partition: pr.Partition, Count: w.count, Offset: -1, LastOffset: -1, Client: pr.Client, Acks: trace.Acks(w.promise.acks)}
+		f.Cause = "a hook answered in the broker's place"
+		w.Withdraw()
+		pr.ledger.acknowledged += w.count
+		pr.ledger.settle(f)
+	}
+}
+
+// Withdraw closes the account of a write whose place another has taken on the way.
+func (w *Write) Withdraw() {
+	if !w.settled && w.promise.acks == 0 {
+		w.producer.ledger.acknowledged -= w.count
+		w.producer.unheard -= w.count
+	}
+	w.settled = true
+	w.stopWaiting()
+}
+
+// Fits reports whether a batch can go on in the write's place. A nil one is malformed.
+func (w *Write) Fits(b *batch.Batch) bool {
+	return b == nil || w.batch != nil && int(b.Count()) == w.count && max(-1, b.ProducerID()) == w.producerID
+}
+
+// Carry gives the write the batch that goes on in its place.
+func (w *Write) Carry(b *batch.Batch) { w.batch = cmp.Or(b, w.batch) }
 
 func (w *Write) noteUnacknowledged() {
 	if p := w.place.Partition; p != nil && !w.repeat {

@@ -3,6 +3,7 @@ package release
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ksim/ksim/internal/config"
@@ -56,4 +57,9 @@ func Find(version string) (*Release, error) {
 		}
 	}
 	return nil, fmt.Errorf("ksim cannot stand in for Kafka %q; it offers %s", version, strings.Join(Names(), ", "))
+}
+
+// KeepsMarkers returns the newest release whose markers await a leader.
+func KeepsMarkers() *Release {
+	return releases[slices.IndexFunc(releases, func(r *Release) bool { return r.MarkersAwaitLeader })]
 }

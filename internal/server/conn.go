@@ -18,9 +18,6 @@ const (
 	readBufferSize = 16 << 10
 	// lastWriteTimeout is how long a client has to take a reply that its broker sent before it hung up.
 	lastWriteTimeout = time.Second
-	// lastReadTimeout is how long a producer's writes are still read after that. The client believes
-	// that they were sent, so the audit must know of them.
-	lastReadTimeout = 5 * time.Millisecond
 )
 
 // longAgo is a deadline that ends a read at once.
@@ -57,7 +54,12 @@ type conn struct {
 	outbox outbox
 	// Only the reading goroutine sets submitting, under the lock. Meanwhile it writes the replies itself.
 	submitting bool
-	produces   atomic.Bool
+	// reading says that a goroutine waits for the client's next bytes.
+	reading atomic.Bool
+	// over says that nothing more will be read, and that the cluster knows.
+	over atomic.Bool
+	// produces says that the client has written, and silent that it last did with acks=0.
+	produces, silent atomic.Bool
 	// dismissed says that the broker has hung up. What is still read reaches only the audit.
 	dismissed atomic.Bool
 }
@@ -172,6 +174,7 @@ func (c *conn) Deliver(reply core.Reply) {
 // Disconnect implements core.Peer.
 func (c *conn) Disconnect() {
 	c.dismissed.Store(true)
+	c.occupy(-1)
 	c.drop()
 	c.outbox.end()
 	_ = c.socket.SetReadDeadline(longAgo)
@@ -188,11 +191,13 @@ func (c *conn) abort() {
 func (c *conn) close() {
 	_ = c.do(func(*core.Cluster) error { // an error means that it is dropped already
 		if c.core != nil {
-			c.core.Close()
-			c.occupy(-1)
+			if c.core.Close(); !c.dismissed.Load() {
+				c.occupy(-1)
+			}
 		}
 		return nil
 	})
+	c.over.Store(true)
 	_ = c.socket.SetWriteDeadline(time.Now().Add(lastWriteTimeout))
 	c.outbox.drain()
 	c.abort()

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/core"
 )
 
 // Hook sees a client's request before the broker does. It answers it by returning a response.
@@ -55,12 +57,29 @@ func (c *conn) callUser(f func(context.Context)) bool {
 	}
 }
 
+// announceToAudit tells of a request that hooks may hold, change or answer. It returns nil without hooks.
+func (c *conn) announceToAudit(request kmsg.Request) (held *core.Held) {
+	if !c.isHooked() {
+		return nil
+	}
+	held = core.NewHeld(request, c.clientID)
+	if c.do(func(*core.Cluster) error { c.core.Announce(held); return nil }) != nil {
+		return nil
+	}
+	return held
+}
+
+func (c *conn) isHooked() bool {
+	hooks := c.server.hooks.Load()
+	return hooks != nil && len(*hooks) > 0 && !c.dismissed.Load()
+}
+
 // runHooks returns the first hook's answer, or false if the connection ended first.
 func (c *conn) runHooks(request kmsg.Request) (kmsg.Response, bool) {
-	hooks := c.server.hooks.Load()
-	if hooks == nil || len(*hooks) == 0 || c.dismissed.Load() {
+	if !c.isHooked() {
 		return nil, true
 	}
+	hooks := c.server.hooks.Load()
 	var answer kmsg.Response
 	clientID := c.clientID
 	returned := c.callUser(func(ctx context.Context) {

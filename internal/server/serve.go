@@ -3,8 +3,6 @@ package server
 import (
 	"bufio"
 	"errors"
-	"os"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -15,9 +13,9 @@ import (
 func (c *conn) serve() {
 	c.inlet = inlet{source: &lastReads{conn: c}, routines: &c.server.routines}
 	c.reader = bufio.NewReaderSize(&c.inlet, readBufferSize)
-	for c.alive.Err() == nil || c.produces.Load() {
+	for c.alive.Err() == nil || c.dismissed.Load() {
 		hasRoom := c.awaitRoom()
-		if !hasRoom && !c.produces.Load() {
+		if !hasRoom && !c.silent.Load() && !c.dismissed.Load() {
 			return
 		}
 		header, body, err := c.readRequest()
@@ -47,23 +45,6 @@ func (c *conn) awaitRoom() bool {
 	}
 }
 
-// lastReads is the connection's stream. When the broker hangs up on a producer, it goes on for
-// lastReadTimeout, counted from when the reader gets to run.
-type lastReads struct {
-	*conn
-	begun bool
-}
-
-func (r *lastReads) Read(p []byte) (int, error) {
-	n, err := r.stream.Read(p)
-	if n > 0 || r.begun || !errors.Is(err, os.ErrDeadlineExceeded) || !r.produces.Load() {
-		return n, err
-	}
-	r.begun = true
-	_ = r.socket.SetReadDeadline(time.Now().Add(lastReadTimeout))
-	return r.stream.Read(p)
-}
-
 // isSilent reports whether a request is a write with acks=0.
 func isSilent(body kmsg.Request) bool {
 	produce, ok := body.(*kmsg.ProduceRequest)
@@ -77,13 +58,20 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 	d := &debt{header: h, write: body.Key() == kmsg.Produce.Int16(), silent: isSilent(body)}
 	if d.write {
 		c.produces.Store(true)
+		c.silent.Store(d.silent)
 	}
+	held := c.announceToAudit(body)
 	answer, ok := c.runHooks(body)
-	if !ok {
+	if !ok && c.dismissed.Load() {
+		return d
+	} else if !ok {
 		return nil
 	}
 	defer c.flushIfIdle()
 	if answer != nil {
+		if held != nil {
+			_ = c.do(func(*core.Cluster) error { held.Answered(answer, c.wanted.Err() == nil); return nil }) // a dropped connection has no audit
+		}
 		d.reply.Body, d.ready = answer, true
 		c.outbox.add(d)
 		return d
@@ -95,7 +83,11 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 	c.outbox.add(d)
 	if c.do(func(cluster *core.Cluster) error {
 		c.submitting = true
-		c.core.Submit(request)
+		if held != nil {
+			held.PassOn(request, c.wanted.Err() == nil)
+		} else {
+			c.core.Submit(request)
+		}
 		cluster.Run()
 		c.submitting = false
 		return nil

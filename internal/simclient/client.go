@@ -12,6 +12,7 @@ import (
 
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core"
 )
 
 // DefaultRequestTimeout is Kafka's request.timeout.ms.
@@ -28,6 +29,7 @@ const (
 type client struct {
 	cluster        Cluster
 	id             string
+	origin         *core.Origin
 	requestTimeout time.Duration
 	// work sends what can be sent, and calls wakeAt for what has to wait.
 	work func()
@@ -42,6 +44,7 @@ type client struct {
 
 func (c *client) start(cluster Cluster, id string, requestTimeout time.Duration, work func()) {
 	c.cluster, c.id, c.requestTimeout, c.work = cluster, id, requestTimeout, work
+	c.origin = new(core.Origin)
 	c.brokers = cluster.BrokerIDs()
 	c.timer = cluster.Queue().NewTimer(nil, c.turn)
 }

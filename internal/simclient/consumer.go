@@ -85,6 +85,7 @@ type Consumer struct {
 func NewConsumer(cluster Cluster, settings ConsumerSettings, app Application) *Consumer {
 	c := &Consumer{settings: settings, app: app, witness: witnessOf(cluster).ConsumerStarts(settings)}
 	c.start(cluster, settings.ClientID, cmp.Or(settings.RequestTimeout, DefaultRequestTimeout), c.work)
+	c.origin.Group = settings.Group
 	if settings.Topic != "" {
 		c.source = c.topic(settings.Topic)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core"
 )
 
 const (
@@ -36,6 +37,7 @@ type lane struct {
 
 // parcel is a batch on the producer's side.
 type parcel struct {
+	account  core.Parcel
 	lane     *lane
 	records  []batch.Record
 	done     []func(Delivery)

@@ -105,13 +105,15 @@ func (l *link) open() bool {
 }
 
 // send submits a request. A nil recipient expects no reply.
-func (l *link) send(request kmsg.Request, timeout time.Duration, to recipient) {
+func (l *link) send(request kmsg.Request, timeout time.Duration, to recipient, parcels ...*core.Parcel) {
 	if to != nil {
 		l.calls = append(l.calls, call{l.client.now() + timeout, to})
 	}
 	served, _ := l.client.cluster.Versions(request.Key())
 	request.SetVersion(min(request.GetVersion(), served.Max))
-	l.conn.Submit(core.NewRequest(request, l.client.id))
+	r := core.NewRequest(request, l.client.id)
+	r.Origin, r.Parcels = l.client.origin, parcels
+	l.conn.Submit(r)
 }
 
 // ask is send for a reply without records. The response is nil if there is a failure.

@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
 )
 
@@ -120,7 +121,7 @@ func (p *Producer) Crash() {
 		}
 	}
 	p.unplaced, p.lanes, p.topics, p.lookup = nil, nil, nil, nil
-	p.identity.ID, p.awaitsID = -1, false
+	p.identity.ID, p.awaitsID, p.origin = -1, false, new(core.Origin)
 	p.witness = witnessOf(p.cluster).ProducerStarts(p.settings)
 }
 
@@ -212,6 +213,7 @@ func (p *Producer) ship(s shipment) {
 	if t := p.transactor; t != nil {
 		request.Version, request.TransactionID = t.pick(11, 12), &t.own.key
 	}
+	accounts := make([]*core.Parcel, 0, len(s.parcels))
 	for _, parcel := range s.parcels {
 		name := parcel.lane.topic.name
 		i := slices.IndexFunc(request.Topics, func(t kmsg.ProduceRequestTopic) bool { return t.Topic == name })
@@ -219,12 +221,17 @@ func (p *Producer) ship(s shipment) {
 			i, request.Topics = len(request.Topics), append(request.Topics, kmsg.ProduceRequestTopic{Topic: name})
 		}
 		request.Topics[i].Partitions = append(request.Topics[i].Partitions, kmsg.ProduceRequestTopicPartition{Partition: parcel.lane.partition, Records: parcel.depart()})
+		before := 0
+		for _, t := range request.Topics[:i+1] {
+			before += len(t.Partitions)
+		}
+		accounts = slices.Insert(accounts, before-1, &parcel.account)
 	}
 	if p.settings.Acks != 0 {
-		ask(s.link, request, s.answered)
+		s.link.send(request, p.requestTimeout, onResponse[*kmsg.ProduceResponse](s.answered), accounts...)
 		return
 	}
-	s.link.send(request, 0, nil)
+	s.link.send(request, 0, nil, accounts...)
 	for _, parcel := range s.parcels {
 		parcel.answered(code.None, -1)
 	}

@@ -23,7 +23,9 @@ type Subject struct {
 	Fields  []Field
 	// Implied is the condition that holds when none is written, such as {"count>", "1"} for count>=1.
 	Implied *Token
-	Parse   func(*Args) Probe
+	// Undecided, if set, returns those of the conditions, which all hold, that may yet be false.
+	Undecided func(Observation, []condition) []condition
+	Parse     func(*Args) Probe
 }
 
 // Probe looks at the cluster. An error means that the step names something which is not there.
@@ -95,7 +97,18 @@ func (s *Subject) FieldNames() string {
 }
 
 func (ch *check) holds(seen Observation) bool {
+	return ch.seemsToHold(seen) && len(ch.undecided(seen)) == 0
+}
+
+func (ch *check) seemsToHold(seen Observation) bool {
 	return !slices.ContainsFunc(ch.conditions, func(c condition) bool { return !c.holds(seen.get(c.field.Name)) })
+}
+
+func (ch *check) undecided(seen Observation) []condition {
+	if ch.subject.Undecided == nil || !ch.seemsToHold(seen) {
+		return nil
+	}
+	return ch.subject.Undecided(seen, ch.conditions)
 }
 
 func (ch *check) expect(ctx *Context) error { return ch.judge(ctx, "") }
@@ -134,7 +147,13 @@ func (ch *check) judge(ctx *Context, prefix string) error {
 				wanted, got = append(wanted, cond.String()), append(got, name+"="+shorten(spell(seen.get(name))))
 			}
 		}
+		for _, cond := range ch.undecided(seen) {
+			wanted, got = append(wanted, cond.String()), append(got, cond.field.Name+"=undecided")
+		}
 		for _, f := range ch.subject.Fields {
+			if slices.Contains(got, f.Name+"=undecided") {
+				continue
+			}
 			all = append(all, f.Name+"="+shorten(spell(seen.get(f.Name))))
 		}
 		reason := fmt.Sprintf("%sexpected %s, actual %s", prefix, strings.Join(wanted, " "), strings.Join(got, " "))

@@ -77,3 +77,6 @@ func (s *Script) RunOffline(ctx context.Context, out io.Writer) (host *Offline, 
 	}
 	return host, nil
 }
+
+// TakeIn implements Host. Simulated clients' requests have no socket to wait in.
+func (*Offline) TakeIn() {}

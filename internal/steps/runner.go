@@ -17,6 +17,8 @@ type Host interface {
 	Do(f func(*core.Cluster) error) error
 	// Await lets up to limit pass until done, which it calls as Do would, reports true.
 	Await(ctx context.Context, limit time.Duration, done func(*core.Cluster) bool) (bool, error)
+	// TakeIn lets the cluster handle what real clients have sent so far. A write with acks=0 has no answer to wait for.
+	TakeIn()
 	// Reset replaces the cluster with a new one, which clients reach only once prepare has returned.
 	Reset(prepare func() error) error
 }
@@ -110,6 +112,9 @@ func (r *Runner) Step(ctx context.Context, step *Step, out io.Writer) (any, erro
 func (r *Runner) StepOn(ctx context.Context, host Host, step *Step, out io.Writer) (any, error) {
 	if err := ctx.Err(); err != nil && step.Group != Checks {
 		return nil, err
+	}
+	if step.Group == Checks {
+		host.TakeIn()
 	}
 	run := &Context{Context: ctx, Runner: r, Host: host, Out: out, step: step}
 	err := step.action(run)

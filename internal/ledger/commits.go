@@ -10,28 +10,6 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 )
 
-// Read notes that consecutive batches of a log have reached a client.
-func (p *Partition) Read(client string, batches []*batch.Batch) {
-	l, read := p.ledger, p.readBy[client]
-	if read == nil && !l.full(l.readers, "what later consumers read") {
-		read = new(spans[struct{}])
-		put(&p.readBy, client, read)
-		l.readers++
-	}
-	for len(batches) > 0 {
-		epoch, n := batches[0].LeaderEpoch(), len(batches)
-		if batches[n-1].LeaderEpoch() != epoch {
-			n = slices.IndexFunc(batches, func(b *batch.Batch) bool { return b.LeaderEpoch() != epoch })
-		}
-		s := stretch{epoch, batches[0].Base, batches[n-1].Last + 1}
-		p.fetched.keep(p, s, struct{}{}, "the oldest reads")
-		if read != nil {
-			read.keep(p, s, struct{}{}, "the oldest reads")
-		}
-		batches = batches[n:]
-	}
-}
-
 // Receipt marks how far a partition of __consumer_offsets was committed when its leader answered.
 type Receipt struct{ last place }
 
@@ -52,7 +30,7 @@ type commit struct {
 func (p *Partition) Committed(group, client string, offset int64, receipt Receipt) {
 	l, previous := p.ledger, p.commits[group]
 	if previous == nil {
-		if l.full(len(l.commits), "the commits of later groups") {
+		if l.full(len(l.commits), "the commits of later groups", audit.LostCommit, audit.RewoundCommit, audit.Skipped) {
 			return
 		}
 		previous = &commit{offset: -1}
@@ -75,45 +53,6 @@ func (p *Partition) Committed(group, client string, offset int64, receipt Receip
 func (c *commit) finding(kind audit.Kind, cause string) audit.Finding {
 	p := c.partition
 	return audit.Finding{Kind: kind, Topic: p.topic, Partition: p.key.Index, Count: 1, Offset: -1, LastOffset: -1, Client: c.client, Group: c.group, Cause: cause}
-}
-
-// findSkipped goes by the batches in the log, so that markers, and deleted and aborted records, do not count.
-func (c *commit) findSkipped(from int64) {
-	p := c.partition
-	log := p.view().log
-	if log == nil {
-		return
-	}
-	from = max(from, log.Start())
-	var skipped spans[struct{}]
-	for _, b := range log.From(from) {
-		if b.Base >= c.offset {
-			break
-		}
-		if !b.IsControl() && !log.Aborted(b) {
-			for _, s := range p.fetched.missing(stretch{b.LeaderEpoch(), b.Base, b.Last + 1}.within(from, c.offset)) {
-				skipped.add(s, struct{}{})
-			}
-		}
-	}
-	for _, s := range skipped {
-		c.noteSkipped(s.stretch)
-	}
-}
-
-// noteSkipped counts a record once for each group, however often the group goes back.
-func (c *commit) noteSkipped(s stretch) {
-	p := c.partition
-	if p.skippedBy[c.group] == nil {
-		put(&p.skippedBy, c.group, new(spans[struct{}]))
-	}
-	known := p.skippedBy[c.group]
-	for _, fresh := range known.missing(s) {
-		f := p.finding(audit.Skipped, fresh)
-		f.Client, f.Group, f.Cause = c.client, c.group, "a commit went past them before any client had fetched them"
-		p.ledger.settle(f)
-	}
-	known.keep(p, s, struct{}{}, "the oldest skipped records, which it may now count again")
 }
 
 // judge reads __consumer_offsets only if that has lost something from before the commit's answer.

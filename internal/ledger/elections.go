@@ -1,0 +1,67 @@
+package ledger
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ksim/ksim/audit"
+)
+
+// atStake returns the parts of s that are kept so far, but that a replica which could be elected lacks.
+func (v *view) atStake(s stretch) (parts []stretch, why string) {
+	r := v.reach(s.epoch)
+	safe, weakest := r.kept, int32(0)
+	for _, id := range v.electable {
+		reach := r.deleted
+		if i := slices.IndexFunc(v.holders, func(h holder) bool { return h.broker == id }); i >= 0 {
+			reach = max(reach, v.holders[i].reach(s.epoch))
+		}
+		if reach < safe {
+			safe, weakest = reach, id
+		}
+	}
+	if s = s.within(safe, r.kept); s.size() == 0 {
+		return nil, ""
+	}
+	return v.live(v.forfeited.missing(s)...), fmt.Sprintf("the leader is out of action, and broker %d, which could be elected, lacks them; settle first, with its replicas started", weakest)
+}
+
+// judgeElection finds the records that the next election can take from their writers and readers.
+func (v *view) judgeElection(found []audit.Finding) []audit.Finding {
+	if len(v.electable) == 0 {
+		return found
+	}
+	add := func(kind audit.Kind, s stretch) {
+		parts, why := v.atStake(s)
+		for _, part := range parts {
+			found = append(found, awaited(v.finding(kind, part), why))
+		}
+	}
+	for _, s := range v.acknowledged {
+		add(audit.Lost, s.stretch)
+	}
+	for _, client := range slices.Sorted(maps.Keys(v.readBy)) {
+		for _, s := range v.readBy[client].read {
+			add(audit.Vanished, s.stretch)
+		}
+	}
+	return found
+}
+
+func (c *commit) judgeElection(found []audit.Finding, views views) []audit.Finding {
+	last := c.receipt.last
+	if parts, _ := views.of(last.Partition).atStake(last.stretch); len(parts) > 0 && !c.partition.gone {
+		found = append(found, awaited(c.finding(audit.LostCommit, ""), "a coordinator is out of action, and a broker that could take its place may lack commits; settle first"))
+	}
+	return found
+}
+
+func (t *Transaction) judgeElection(found []audit.Finding, views views) []audit.Finding {
+	for _, s := range t.shares {
+		if parts, why := views.of(s.Partition).atStake(s.stretch); len(parts) > 0 && len(t.shares) > 1 {
+			return append(found, awaited(t.finding(audit.PartialTransaction, s, ""), why))
+		}
+	}
+	return found
+}

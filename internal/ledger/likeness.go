@@ -1,0 +1,83 @@
+package ledger
+
+import (
+	"hash/maphash"
+	"math"
+
+	"github.com/ksim/ksim/internal/batch"
+)
+
+// likeness is how much an attempt has in common with an earlier one. Clients differ in what they keep
+// for a retry, so the closest likeness decides.
+type likeness int8
+
+const (
+	unlike likeness = iota
+	sameContent
+	sameTimestamp
+	sameBatch
+	sameSequence
+)
+
+// fingerprint is equal for attempts of that likeness.
+type fingerprint struct {
+	likeness
+	digest     uint64
+	that, this int64
+}
+
+// fingerprints returns those of a record of the write, closest first.
+func (w *Write) fingerprints(i int, r batch.Record) [3]fingerprint {
+	sum := digest(r)
+	closest := fingerprint{sameBatch, sum, int64(w.checksum), int64(i)}
+	if s := sequenceOf(w.batch, i); s.producerID >= 0 {
+		closest = fingerprint{sameSequence, sum, s.producerID, int64(s.epoch)<<32 | int64(s.number)}
+	}
+	return [3]fingerprint{closest, {sameTimestamp, sum, r.Timestamp, 0}, {sameContent, sum, 0, 0}}
+}
+
+// kin is the failed records that have one fingerprint.
+type kin struct {
+	first    *record
+	awaiting []*record // oldest first
+	// shared says that another record has the fingerprint too, so that it proves no retry.
+	shared bool
+	// touched is its producer's count of batches when a record last joined it or came again.
+	touched int
+}
+
+type sequence struct {
+	producerID int64
+	epoch      int16
+	number     int32
+}
+
+func sequenceOf(b *batch.Batch, i int) sequence {
+	return sequence{b.ProducerID(), b.ProducerEpoch(), (b.FirstSequence() + int32(i)) & math.MaxInt32}
+}
+
+var digestSeed = maphash.MakeSeed()
+
+// digest covers keys, values and headers. Digests are only ever compared, so the seed changes no result.
+func digest(records ...batch.Record) uint64 {
+	var hash maphash.Hash
+	hash.SetSeed(digestSeed)
+	field := func(data []byte) {
+		n := len(data)
+		if data == nil {
+			n = -1
+		}
+		maphash.WriteComparable(&hash, n)
+		_, _ = hash.Write(data) // it cannot fail
+	}
+	for _, r := range records {
+		field(r.Key)
+		field(r.Value)
+		maphash.WriteComparable(&hash, len(r.Headers))
+		for _, h := range r.Headers {
+			field([]byte(h.Key))
+			field(h.Value)
+		}
+	}
+	return hash.Sum64()
+}

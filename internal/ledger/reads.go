@@ -1,0 +1,261 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/batch"
+)
+
+// maxPasses is how many passes of a reader are told apart.
+const maxPasses = 256
+
+// reader is what the clients with one id have read of a partition.
+type reader struct {
+	read spans[struct{}]
+	// passes are those of real clients, oldest first. longAgo holds the records of still older ones.
+	passes  []*pass
+	longAgo spans[struct{}]
+}
+
+// pass is records that were read in a row on one connection. A fetch names no group, so a pass
+// counts for the first group that can have made it and commits its records.
+type pass struct {
+	stretch
+	connection *Connection
+	began      int64 // in the ledger's order
+	// from is where its consumer came from. If that is below first, it left out what lies between.
+	from    int64
+	claimed spans[struct{}]
+}
+
+// Fetcher is who has fetched.
+type Fetcher struct {
+	Client     string
+	Connection *Connection
+	// Origin is nil unless it is simulated.
+	Origin *Origin
+}
+
+// Read notes that consecutive batches of a log have reached a client.
+func (p *Partition) Read(by Fetcher, batches []*batch.Batch) {
+	l, r := p.ledger, p.readBy[by.Client]
+	l.reads += len(batches)
+	if r == nil {
+		if l.full(l.readers, "what later consumers read", audit.Vanished, audit.Skipped) {
+			return
+		}
+		r = new(reader)
+		put(&p.readBy, by.Client, r)
+		l.readers++
+	}
+	for len(batches) > 0 {
+		epoch, n := batches[0].LeaderEpoch(), len(batches)
+		if batches[n-1].LeaderEpoch() != epoch {
+			n = slices.IndexFunc(batches, func(b *batch.Batch) bool { return b.LeaderEpoch() != epoch })
+		}
+		s := stretch{epoch, batches[0].Base, batches[n-1].Last + 1}
+		r.read.keep(p, s, struct{}{}, "the oldest reads")
+		if by.Origin == nil {
+			r.notePass(p, by.Connection, s, batches[0].Last)
+		} else if group := by.Origin.Group; group != "" {
+			spansOf(&p.readFor, group).keep(p, s, struct{}{}, "the oldest reads")
+		}
+		batches = batches[n:]
+	}
+}
+
+func spansOf(sets *map[string]*spans[struct{}], name string) *spans[struct{}] {
+	if (*sets)[name] == nil {
+		put(sets, name, new(spans[struct{}]))
+	}
+	return (*sets)[name]
+}
+
+// notePass follows a read. The consumer asked for an offset from the first of s up to asked.
+func (r *reader) notePass(p *Partition, on *Connection, s stretch, asked int64) {
+	var before *pass
+	for _, other := range slices.Backward(r.passes) {
+		if other.connection != on || other.end > s.first {
+			continue
+		}
+		if other.end == s.first && other.epoch == s.epoch {
+			other.end = s.end
+			return
+		}
+		if before == nil || other.end > before.end {
+			before = other
+		}
+	}
+	next := &pass{stretch: s, connection: on, began: p.ledger.Order(nil, 1)}
+	if r.resumes(p, on, s.first, asked) {
+		next.from = s.first
+	} else if before != nil {
+		next.began, next.from = before.began, before.end
+	}
+	if r.passes = append(r.passes, next); len(r.passes) > maxPasses {
+		for _, old := range r.passes[:maxPasses/2] {
+			r.longAgo.keep(p, old.stretch, struct{}{}, "the oldest reads")
+		}
+		r.passes = slices.Delete(r.passes, 0, maxPasses/2)
+	}
+}
+
+// resumes reports whether a pass that begins between two offsets goes on from a commit, or from
+// where a consumer had got on an earlier connection.
+func (r *reader) resumes(p *Partition, on *Connection, first, last int64) bool {
+	for _, c := range p.commits {
+		if first <= c.offset && c.offset <= last {
+			return true
+		}
+	}
+	return slices.ContainsFunc(r.passes, func(other *pass) bool {
+		return other.first <= first && first <= other.end && other.connection != on && !other.connection.beside(on)
+	})
+}
+
+// groupClient is a client id that has had to do with a group.
+type groupClient struct {
+	id string
+	// joined is when it first asked to join, in the ledger's order, or 0.
+	joined int64
+}
+
+// ActsFor notes that a real client has asked for a group's offsets, or to join it.
+func (l *Ledger) ActsFor(group, client string, joins bool) {
+	i := slices.IndexFunc(l.clientsOf[group], func(c groupClient) bool { return c.id == client })
+	if i < 0 {
+		if l.full(l.groupClients, "the members of later groups", audit.Skipped) {
+			return
+		}
+		i, l.groupClients = len(l.clientsOf[group]), l.groupClients+1
+		put(&l.clientsOf, group, append(l.clientsOf[group], groupClient{id: client}))
+	}
+	if c := &l.clientsOf[group][i]; joins && c.joined == 0 {
+		c.joined = l.Order(nil, 1)
+	}
+}
+
+// readers returns the clients whose reads can be the group's: the committer, and the members or, in
+// a group that never had any, those that fetched its offsets.
+func (c *commit) readers() []groupClient {
+	clients := slices.Clone(c.partition.ledger.clientsOf[c.group])
+	if slices.ContainsFunc(clients, func(g groupClient) bool { return g.joined > 0 }) {
+		clients = slices.DeleteFunc(clients, func(g groupClient) bool { return g.joined == 0 })
+	}
+	if !slices.ContainsFunc(clients, func(g groupClient) bool { return g.id == c.client }) {
+		clients = append(clients, groupClient{id: c.client})
+	}
+	return clients
+}
+
+// findSkipped looks for a read by the group of each record that the commit is its first to pass.
+func (c *commit) findSkipped(from int64) {
+	p := c.partition
+	unread := spansOf(&p.readFor, c.group).without(c.passes(from))
+	if len(unread) == 0 || p.ledger.readers >= maxEntries || p.ledger.groupClients >= maxEntries {
+		return
+	}
+	for _, client := range c.readers() {
+		if r := p.readBy[client.id]; r != nil {
+			unread = c.claim(r, client.joined, r.longAgo.without(unread))
+		}
+	}
+	for _, s := range unread {
+		p.ledger.settle(c.skipped(s, "a commit went past them before the group had fetched them"))
+	}
+}
+
+// passes goes by the batches in the log, so that markers, and deleted and aborted records, do not count.
+func (c *commit) passes(from int64) (fresh []stretch) {
+	p := c.partition
+	log := p.view().log
+	if log == nil {
+		return nil
+	}
+	from = max(from, log.Start())
+	var records spans[struct{}]
+	for _, b := range log.From(from) {
+		if b.Base >= c.offset {
+			break
+		}
+		if !b.IsControl() && !log.Aborted(b) {
+			for _, s := range storedIn(b) {
+				records.add(s.within(from, c.offset), struct{}{})
+			}
+		}
+	}
+	passed := spansOf(&p.passedBy, c.group)
+	for _, s := range records {
+		fresh = append(fresh, passed.missing(s.stretch)...)
+	}
+	if n := len(records); n > 0 {
+		for b, end := range (tip{p.branches[records[n-1].epoch], c.offset}).path() {
+			passed.keep(p, stretch{b.epoch, b.start, end}.within(from, records[n-1].end), struct{}{}, "the oldest skipped records, which it may now count again")
+		}
+	}
+	return fresh
+}
+
+// storedIn leaves out the offsets that compaction has taken from a batch.
+func storedIn(b *batch.Batch) (parts []stretch) {
+	if int64(b.Count()) == b.Last+1-b.Base {
+		return []stretch{{b.LeaderEpoch(), b.Base, b.Last + 1}}
+	}
+	for _, r := range b.StoredRecords() {
+		parts = append(parts, stretch{b.LeaderEpoch(), r.Offset, r.Offset + 1})
+	}
+	return parts
+}
+
+// claim uses up the reader's passes that began after an instant, and returns what they do not cover.
+// The oldest go first, as a group that joined later cannot use them.
+func (c *commit) claim(r *reader, since int64, unread []stretch) []stretch {
+	for _, own := range r.passes {
+		if own.began < since || len(unread) == 0 {
+			continue
+		}
+		var covered spans[struct{}]
+		for _, s := range unread {
+			if s.epoch == own.epoch {
+				for _, part := range own.claimed.missing(s.within(own.first, own.end)) {
+					covered.add(part, struct{}{})
+				}
+			}
+		}
+		for _, s := range covered {
+			own.claimed.add(s.stretch, struct{}{})
+		}
+		if excess := len(own.claimed) - maxPasses; excess > 0 { // each marker leaves a gap
+			own.claimed = slices.Delete(own.claimed, 0, excess)
+		}
+		if len(covered) > 0 {
+			c.doubtPass(r, since, own, covered)
+			unread = covered.without(unread)
+		}
+	}
+	return unread
+}
+
+// doubtPass asks whether the group's consumer is not rather another with the same client id, which
+// read on beside this pass and left the records out.
+func (c *commit) doubtPass(r *reader, since int64, own *pass, covered spans[struct{}]) {
+	for _, other := range r.passes {
+		if other.began < since || other.first > c.offset || !other.connection.beside(own.connection) {
+			continue
+		}
+		left := covered.within(stretch{own.epoch, other.from, other.first})
+		for _, s := range left {
+			c.partition.ledger.settle(doubt(c.skipped(s, "of two consumers with one client id, either of which may be the group's, one left them out; give each a client id of its own")))
+		}
+		if len(left) > 0 {
+			return
+		}
+	}
+}
+
+func (c *commit) skipped(s stretch, cause string) audit.Finding {
+	f := c.partition.finding(audit.Skipped, s)
+	f.Client, f.Group, f.Cause = c.client, c.group, cause
+	return f
+}

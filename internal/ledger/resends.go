@@ -1,0 +1,175 @@
+package ledger
+
+import (
+	"maps"
+
+	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/clock"
+)
+
+// Clients also send batches again that did succeed. Some go back to a failed batch, and send all from
+// there. Some repeat a whole request of which another partition failed. Any can miss the last answers
+// on a connection that ends.
+
+// unreadBatches is how many batches or answers can have been on their way, unread, when a connection ended.
+const unreadBatches = 4
+
+// resends holds a producer's successful batches that may come again.
+type resends struct {
+	byChecksum map[uint32]*resendable
+	// byDigest holds the producer's count of batches at each that was in a request which failed in part.
+	byDigest map[uint64]int
+	// lostConnection says that one has ended with a write unanswered.
+	lostConnection bool
+}
+
+type resendable struct {
+	// write is a copy without the batch, which retention may want to free.
+	write Write
+	until clock.Time
+	// answerUnread says that it can come again before any retry. twin says that its producer has
+	// sent two such batches on purpose.
+	answerUnread, twin bool
+}
+
+func (w *Write) asResendable() *resendable {
+	kept := &resendable{write: *w, until: w.producer.ledger.lived() + secondGuess}
+	kept.write.batch, kept.write.overtakers = nil, nil
+	return kept
+}
+
+// mayBeResent leaves out an idempotent producer's batch, which is for the leader to recognise.
+func (w *Write) mayBeResent() bool {
+	return w.isTraceable() && w.parcel == nil && w.producerID < 0 && w.promise.acks != 0
+}
+
+// expectResend keeps a successful write in mind if it is close to a failure. It returns nil otherwise.
+func (w *Write) expectResend() *resendable {
+	pr, t := w.producer, w.producer.trouble
+	if t == nil || !w.mayBeResent() || w.order > t.latest && pr.batches-t.batch > patience {
+		return nil
+	}
+	kept, known := w.asResendable(), t.byChecksum[w.checksum]
+	if known != nil && known.write.order == w.order {
+		return known
+	}
+	kept.twin = known != nil
+	put(&t.byChecksum, w.checksum, kept)
+	return kept
+}
+
+// expectUnread follows the end of the write's connection, which can swallow the last answers.
+func (w *Write) expectUnread() {
+	pr := w.producer
+	if pr.trouble == nil {
+		return
+	}
+	pr.trouble.lostConnection = true
+	for i, earlier := range pr.answered {
+		if earlier != nil && earlier.connection == w.connection {
+			if kept := earlier.expectResend(); kept != nil {
+				kept.answerUnread, kept.until = true, pr.trouble.until
+			}
+			pr.answered[i] = nil
+		}
+	}
+}
+
+// ExpectWholeRetry notes that another partition of the write's request has failed.
+func (w *Write) ExpectWholeRetry() {
+	if !w.acknowledged || !w.mayBeResent() {
+		return
+	}
+	w.noteTrouble()
+	sum, t := digest(w.batch.StoredRecords()...), w.producer.trouble
+	for _, earlier := range w.producer.answered {
+		if earlier != nil && earlier != w && digest(earlier.batch.StoredRecords()...) == sum {
+			return // its producer repeats itself on purpose
+		}
+	}
+	put(&t.byDigest, sum, w.producer.batches)
+}
+
+// recogniseResend reports whether the write is a successful one come again. If that is only possible,
+// it makes the write a suspect.
+func (w *Write) recogniseResend() bool {
+	t := w.producer.trouble
+	if !w.mayBeResent() {
+		return false
+	}
+	if len(t.byDigest) > 0 {
+		sum := digest(w.batch.StoredRecords()...)
+		_, w.suspect = t.byDigest[sum]
+		maps.DeleteFunc(t.byDigest, func(other uint64, batch int) bool { return other == sum || w.producer.batches-batch > patience })
+	}
+	kept := t.byChecksum[w.checksum]
+	if kept == nil || kept.write.count != w.count {
+		return false
+	}
+	first, carried := &kept.write, t.lane(w.connection)
+	switch expected := kept.answerUnread && first.connection != w.connection || carried.goingBack && first.order < carried.retriedAt; {
+	case w.connection.beside(first.connection), !expected && first.order >= carried.retriedAt:
+		kept.twin = true
+		return false
+	case !expected || kept.twin:
+		w.suspect = w.suspect || !w.resemblesFailure()
+		return false
+	}
+	delete(t.byChecksum, w.checksum)
+	proof := new(kin)
+	for i := range w.count {
+		r := at(first.retried, i)
+		if r == nil || !r.isCertain() {
+			r = first.open(i)
+		}
+		r.proofs = append(r.proofs, proof)
+		w.retries(i, r)
+	}
+	w.suspect = false
+	for _, missed := range carried.unread {
+		missed.wasDueBefore(w.retried[0])
+	}
+	return true
+}
+
+// resemblesFailure reports whether a failed batch is like this one too, which then decides the verdict.
+func (w *Write) resemblesFailure() bool {
+	return w.producer.kin[w.fingerprints(0, w.batch.StoredRecords()[0])[0]] != nil
+}
+
+// movesOn follows a batch that holds no retry. After a lost connection it may be one that no broker had read.
+func (w *Write) movesOn() {
+	t := w.producer.trouble
+	carried := t.lane(w.connection)
+	if carried.fresh++; carried.goingBack && t.lostConnection && carried.fresh <= unreadBatches {
+		carried.unread = append(carried.unread, w)
+	} else {
+		carried.goingBack, carried.unread = false, nil
+	}
+}
+
+// wasDueBefore follows the news that the write's first attempt went unread, while a later record was stored.
+func (w *Write) wasDueBefore(later *record) {
+	if w.place.Partition == nil || len(later.copies) == 0 || !w.isBehind(later.copies[0].place) {
+		return
+	}
+	for i := range w.count {
+		r := at(w.own, i)
+		if r == nil {
+			r = w.open(i)
+		}
+		r.addCopy(storedCopy{place: w.placeOf(i), behind: later.copies[0].place, overtaken: surely})
+	}
+}
+
+// forgetResends keeps those behind a record that is still awaited.
+func (t *trouble) forgetResends(now clock.Time) {
+	maps.DeleteFunc(t.byChecksum, func(_ uint32, kept *resendable) bool { return kept.until <= now && kept.write.order < t.since })
+}
+
+// doubtSuspect follows the storing of a suspect.
+func (w *Write) doubtSuspect() {
+	f := w.place.written(audit.Duplicated, w.place.stretch, w.promise)
+	f.Cause = "a batch equals one that had succeeded next to a failure, and may be that one again or new records"
+	w.producer.ledger.settle(doubt(f))
+}
