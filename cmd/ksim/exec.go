@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
@@ -42,7 +41,8 @@ func execCommand() *cobra.Command {
 		Use:   "exec [flags] -- COMMAND [ARG]...",
 		Short: "Run a command against a fresh cluster",
 		Long: `Run a command with KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL set, and pass on its exit status.
-If that is 0, the status is 1 when --script failed or the audit has a finding of --fail-on.`,
+If that is 0, the status is 1 when --script failed, or when a kind in --fail-on is found or undecided,
+or there is nothing to judge because no client wrote or read.`,
 		Example: `  ksim exec --topic orders -- pytest
   ksim exec --script failover.ksim --fail-on lost,duplicated --html run.html -- ./producer`,
 		Args: cobra.MinimumNArgs(1),
@@ -62,12 +62,17 @@ If that is 0, the status is 1 when --script failed or the audit has a finding of
 			if err != nil {
 				return err
 			}
+			judge := &judge{kinds: kinds}
+			options.Host = func(server steps.Host) steps.Host { judge.Host = server; return judge }
 			cluster, err := standalone.Start(command.Context(), options)
 			if err != nil {
 				return err
 			}
 			defer cluster.Close()
-			verdict := runBeside(command, cluster, args, script, kinds)
+			if err := judge.openAccount(); err != nil {
+				return err
+			}
+			verdict := runBeside(command, cluster, args, script, judge)
 			return withTimeline(command, html, cluster, filepath.Base(args[0]), verdict)
 		},
 	}
@@ -97,7 +102,7 @@ func withTimeline(command *cobra.Command, html htmlFlag, cluster *standalone.Clu
 	return &exitError{exit.status, errors.Join(exit.err, html.write(command, snapshot))}
 }
 
-func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []string, script *steps.Script, failOn []audit.Kind) error {
+func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []string, script *steps.Script, judge *judge) error {
 	running, ended := context.WithCancel(command.Context())
 	defer ended()
 	program := exec.Command(args[0], args[1:]...)
@@ -132,7 +137,7 @@ func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []strin
 	if stoppedByKsim {
 		status = 0
 	}
-	err = cmp.Or(cluster.Broken(), errors.Join(err, judge(cluster, failOn)))
+	err = cmp.Or(cluster.Broken(), errors.Join(err, judge.verdict()))
 	if status == 0 && err == nil {
 		return nil
 	}

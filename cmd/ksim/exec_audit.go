@@ -1,13 +1,15 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/standalone"
+	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/suggest"
 )
 
@@ -31,17 +33,58 @@ func findingKinds(words []string) (kinds []audit.Kind, err error) {
 	return kinds, nil
 }
 
-// judge settles first, since a record on a dead leader is not lost until another is elected.
-func judge(cluster *standalone.Cluster, failOn []audit.Kind) error {
-	return cluster.Do(func(c *core.Cluster) error {
-		if len(failOn) == 0 {
-			return nil
-		}
+// judge is the host of a cluster under --fail-on. It passes a verdict before each reset clears the audit.
+type judge struct {
+	steps.Host
+	kinds []audit.Kind
+
+	// These are used only inside Do. prepared is the traffic of the start-up scripts, which is not the command's.
+	prepared, resets int
+	used             bool
+	verdicts         []error
+}
+
+// Reset implements steps.Host.
+func (j *judge) Reset(prepare func() error) error {
+	if err := j.closeAccount(true); err != nil {
+		return err
+	}
+	return j.Host.Reset(func() error { return cmp.Or(prepare(), j.openAccount()) })
+}
+
+func (j *judge) openAccount() error {
+	return j.Do(func(c *core.Cluster) error { j.prepared = c.Traffic(); return nil })
+}
+
+// closeAccount settles first, since a record on a dead leader is not lost until another is elected.
+func (j *judge) closeAccount(forReset bool) error {
+	if len(j.kinds) == 0 {
+		return nil
+	}
+	j.TakeIn()
+	return j.Do(func(c *core.Cluster) error {
 		_ = c.Settle() // a background workload keeps it from ever settling, but its elections are over by then
-		report := c.Audit()
-		if slices.ContainsFunc(failOn, func(kind audit.Kind) bool { return report.Count(kind) > 0 }) {
-			return fmt.Errorf("the audit has findings that --fail-on names: %v", report)
+		j.used = j.used || c.Traffic() > j.prepared
+		when := ""
+		if forReset {
+			j.resets++
+			when = fmt.Sprintf("before reset %d, ", j.resets)
+		}
+		if err := c.Audit().Err(j.kinds...); err != nil {
+			j.verdicts = append(j.verdicts, fmt.Errorf("--fail-on: %s%w", when, err))
 		}
 		return nil
+	})
+}
+
+func (j *judge) verdict() error {
+	if err := j.closeAccount(false); err != nil || len(j.kinds) == 0 {
+		return err
+	}
+	return j.Do(func(*core.Cluster) error {
+		if !j.used && len(j.verdicts) == 0 {
+			return errors.New("--fail-on has nothing to judge: no client had a record acknowledged or read one; does the command connect to $KAFKA_BOOTSTRAP_SERVERS?")
+		}
+		return errors.Join(j.verdicts...)
 	})
 }

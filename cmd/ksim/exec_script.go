@@ -50,7 +50,7 @@ func loadBeside(path string, options *standalone.Options, brokersGiven bool) (*s
 
 // runOutliving runs a script to its end, and says so if the command ends before the script's faults do.
 func runOutliving(ctx, running context.Context, cluster *standalone.Cluster, script *steps.Script, out io.Writer) error {
-	host := outliving{cluster.Server, running}
+	host := outliving{cluster.Runner.Host, running}
 	told := false
 	for _, step := range script.Steps {
 		if _, err := cluster.Runner.StepOn(ctx, host, step, out); err != nil {

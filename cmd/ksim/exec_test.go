@@ -35,6 +35,24 @@ func TestExecFailsOnTheFindingsNamed(t *testing.T) {
 	wantExit(t, 0, loseOne(t))
 }
 
+func TestExecFailsOnAFindingFromBeforeAReset(t *testing.T) {
+	const line = `"$0" ctl stall 2 3 && "$0" ctl produce orders acks=1 && "$0" ctl kill 1 && "$0" ctl reset && "$0" ctl produce orders`
+	wantExit(t, exitFailed, inShell(t, line, "--topic", "orders", "--manual-clock", "--fail-on", "lost"), "before reset 1", "lost: orders/0 offset 0")
+	wantExit(t, 0, inShell(t, `"$0" ctl produce orders && "$0" ctl reset`, "--fail-on", "lost"))
+}
+
+func TestExecFailsIfThereIsNothingToJudge(t *testing.T) {
+	prepare := []string{"--fail-on", "lost", "--init", tempFile(t, "init.ksim", "produce orders\n")}
+	wantExit(t, exitFailed, inShell(t, "true", prepare...), "nothing to judge")
+	wantExit(t, exitFailed, inShell(t, `"$0" ctl reset`, prepare...), "nothing to judge")
+	wantExit(t, 0, inShell(t, `"$0" ctl consume orders`, prepare...))
+}
+
+func TestExecFailsWhileAVerdictIsUndecided(t *testing.T) {
+	const line = `"$0" ctl stall 2 3 && "$0" ctl produce orders acks=1 && "$0" ctl kill all`
+	wantExit(t, exitFailed, inShell(t, line, "--topic", "orders min.insync.replicas=3", "--manual-clock", "--fail-on", "lost"), "undecided: lost")
+}
+
 func TestExecRunsAScriptBesideTheCommand(t *testing.T) {
 	script := tempFile(t, "faults.ksim", "cluster brokers=4\ntopic orders\nwait partition orders/0 log-end=1 within=3m\nstop 1\nsleep 1h\n")
 	wantExit(t, 0, inShell(t, `"$0" ctl seed orders value=a && "$0" ctl wait partition orders/0 leader=2 && "$0" ctl expect broker 4 state=running`, "--script", script))

@@ -59,6 +59,7 @@ func TestAuditFindsNoLossIfAnEarlierCopyIsLeft(t *testing.T) {
 	l.produce(1, 1, "a", "b")
 	l.failOver(1)
 	l.equal("offset", l.wantFound(audit.Lost, 1)[0].Offset, int64(2))
+	l.wantSure(audit.Lost, 1, 1) // the second "a" may be another record
 	l.wantFound(audit.Duplicated, 0)
 }
 

@@ -153,8 +153,8 @@ func (p *process) sendMarker(m batch.Marker, v txn.Version, to txn.Partition, do
 
 func (p *process) dropMarker(m batch.Marker, to txn.Partition) {
 	c := p.cluster
-	why := fmt.Sprintf("because %s/%d had no leader. That is KAFKA-20734, a regression in Kafka %s which %s does not have",
-		to.Topic, to.Index, c.release.Name, release.KeepsMarkers().Name)
+	why := fmt.Sprintf("because %s/%d had no leader. That is %s, a regression in Kafka %s which %s does not have",
+		to.Topic, to.Index, release.DroppedMarker, c.release.Name, release.KeepsMarkers().Name)
 	c.Notice(p.id, "drops a transaction's marker %s; the transaction stays open there", why)
 	c.ledger.MarkerDropped(m.ProducerID, ledger.Drop{
 		Topic: to.Topic, Partition: to.Index, Why: fmt.Sprintf("at %.3fs broker %d dropped its marker %s", c.Now().Seconds(), p.id, why), Remedy: "Kafka " + release.KeepsMarkers().Name,

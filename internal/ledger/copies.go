@@ -13,9 +13,11 @@ const equalRecords = "the producer sends equal records, so a retry cannot be tol
 
 // record is one record that its client may send again.
 type record struct {
-	client   string
-	order    int64
+	client string
+	order  int64
+	// sequence and failedOn are those of its latest attempt that failed.
 	sequence sequence
+	failedOn *Connection
 	authors  []author     // of its attempts
 	copies   []storedCopy // in the order of the log
 	// proofs are the likenesses by which attempts were taken for its retries. A number needs none.
@@ -51,10 +53,7 @@ func (w *Write) placeOf(i int) place {
 
 // open gives a record of the write an account of its own.
 func (w *Write) open(i int) *record {
-	r := &record{client: w.producer.Client, order: w.order + int64(i), sequence: sequence{producerID: -1}, authors: []author{w.author}}
-	if w.producerID >= 0 {
-		r.sequence = sequenceOf(w.batch, i)
-	}
+	r := &record{client: w.producer.Client, order: w.order + int64(i), authors: []author{w.author}}
 	if w.acknowledged {
 		r.acknowledgements = 1
 	}
@@ -116,7 +115,7 @@ func (r *record) duplicated(further, first place) audit.Finding {
 		return doubt(f)
 	}
 	f.Cause = fmt.Sprintf("a write that was stored was sent again after a failure; the first copy's offset is lower by %d", further.first-first.first)
-	if r.sequence.producerID < 0 {
+	if r.authors[0].producerID < 0 {
 		f.SavedBy = []string{"enable.idempotence=true"}
 	}
 	return f

@@ -182,7 +182,7 @@ func (w *Write) mayRetry(i int, r *record) bool {
 	case now.producerID == was.producerID:
 		return now.epoch != was.epoch || now.number == was.number
 	}
-	return !w.connection.beside(r.authors[len(r.authors)-1].connection)
+	return !w.connection.beside(r.failedOn)
 }
 
 // takeFor makes a record of the write the retry of r, in place of one that was less like it.
@@ -200,8 +200,7 @@ func (w *Write) takeFor(i int, r *record, k *kin, how likeness) {
 	}
 	// The clients that stamp a retry anew hold back later records for it.
 	k.shared = k.shared || how == sameContent && pr.trouble.lane(w.connection).fresh > patience
-	r.sequence, r.inSequence = sequenceOf(w.batch, i), how == sameSequence
-	if w.batch.IsTransactional() && !r.inSequence {
+	if r.inSequence = how == sameSequence; w.batch.IsTransactional() && !r.inSequence {
 		r.order = w.order + int64(i) // a new transaction has an order of its own
 	}
 	w.retries(i, r)
@@ -276,6 +275,7 @@ func (w *Write) expectRetry() {
 			r = w.open(i)
 		}
 		r.matched, r.guess, r.awaitedUntil = unlike, attempt{}, pr.trouble.until
+		r.sequence, r.failedOn = sequenceOf(w.batch, i), w.connection
 		for _, print := range w.fingerprints(i, stored) {
 			pr.await(print, r)
 		}

@@ -59,6 +59,9 @@ func Find(version string) (*Release, error) {
 	return nil, fmt.Errorf("ksim cannot stand in for Kafka %q; it offers %s", version, strings.Join(Names(), ", "))
 }
 
+// DroppedMarker is the name of the regression in the releases whose markers await no leader.
+const DroppedMarker = "KAFKA-20734"
+
 // KeepsMarkers returns the newest release whose markers await a leader.
 func KeepsMarkers() *Release {
 	return releases[slices.IndexFunc(releases, func(r *Release) bool { return r.MarkersAwaitLeader })]

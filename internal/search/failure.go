@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -54,10 +55,23 @@ func (w *worker) explain(number int) (*Failure, error) {
 	if lines[len(lines)-1] == nothingLost {
 		f.Reason = losses(replay.cluster)
 	}
+	if regression := knownRegression(replay.cluster); regression != "" && !strings.Contains(f.Reason, release.DroppedMarker) {
+		f.Reason += "\n" + regression
+	}
 	f.Script = comment(fmt.Sprintf("In this script, %s.\nksim explore found it in run %d of seed %d, and shrank it from %d steps to %d.",
 		f.Kind.Headline(), f.Run, w.Seed, f.OriginalSteps, f.Steps)) + story + comment(f.Reason)
 	f.Trace = traceOf(replay.cluster)
 	return f, nil
+}
+
+// knownRegression returns the first event of a shrunk run that shows a bug of Kafka's, or "".
+func knownRegression(c *core.Cluster) string {
+	for _, e := range c.Trace().All() {
+		if e.Kind == trace.Notice && strings.Contains(e.Note, release.DroppedMarker) {
+			return strings.TrimSpace(e.String())
+		}
+	}
+	return ""
 }
 
 func traceOf(c *core.Cluster) string {

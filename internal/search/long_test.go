@@ -126,3 +126,10 @@ func (p plant) overlay(t *testing.T) string {
 	must(os.WriteFile(overlay, content, 0o644))
 	return overlay
 }
+
+func TestLongFailureByADroppedMarkerNamesTheRegression(t *testing.T) {
+	f := mustRun(t, Options{Workload: Transactions, Settings: safe, MaxCrashed: chaos.NoLimit, Seed: 1, Runs: 200}).Failure
+	if f == nil || !strings.Contains(f.Reason, "KAFKA-20734") || !strings.Contains(f.Reason, "which "+keepsMarkers+" does not have") {
+		t.Fatalf("got %+v", f)
+	}
+}

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -69,13 +70,8 @@ func (producing) promises() []promise       { return []promise{{nothingLost, Los
 
 // losses says why the check nothingLost fails.
 func losses(c *core.Cluster) string {
-	var lines []string
-	for _, f := range c.Audit().Findings {
-		if f.Kind == audit.Lost || f.Kind == audit.Mismatched {
-			lines = append(lines, f.String())
-		}
-	}
-	return strings.Join(lines, "\n")
+	_, lines, _ := strings.Cut(fmt.Sprint(c.Audit().Err(audit.Lost)), "\n")
+	return lines
 }
 
 func (w producing) draw(dice chaos.Dice) move {

@@ -28,6 +28,8 @@ type Options struct {
 	// ControlSecret is the first part of its routes' paths. Beyond loopback, it is random by default.
 	ControlSecret string
 	StartUp       []*steps.Script
+	// Host, if set, returns what steps act on in the server's place.
+	Host func(server steps.Host) steps.Host
 	// Log, if set, takes the notices.
 	Log *slog.Logger
 	// Out takes what the start-up scripts print.
@@ -61,6 +63,9 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 		return nil, err
 	}
 	c.Runner = &steps.Runner{Host: c.Server, StartUp: options.StartUp, Ended: c.Ended}
+	if options.Host != nil {
+		c.Runner.Host = options.Host(c.Server)
+	}
 	if err = c.writeTLSFiles(options.TLSDir, options.TLSClients); err == nil {
 		err = c.Runner.RunStartUp(ctx, options.Out)
 	}

@@ -26,6 +26,21 @@ def test_the_audit_tells_of_a_loss(ksim: Cluster) -> None:
     assert (audit.findings[0].kind, audit.findings[0].saved_by) == ("lost", ["acks=all"])
 
 
+def test_an_audit_is_clean_only_if_it_is_sure() -> None:
+    with Cluster(topics="orders replicas=1,2,3", flags="--manual-clock") as cluster:
+        cluster.run("produce orders")
+        cluster.audit().assert_clean()
+        cluster.run(*LOSE_A_RECORD[:-1])
+        with pytest.raises(AssertionError, match="settle first"):
+            cluster.audit().assert_clean()
+        cluster.run("settle")
+        with pytest.raises(AssertionError, match="found lost=1"):
+            cluster.audit().assert_clean()
+        cluster.audit().assert_clean("duplicated", "lost-commits")
+        with pytest.raises(ValueError, match="lsot"):
+            cluster.audit().assert_clean("lsot")
+
+
 def test_the_audit_has_every_count_of_the_binary(ksim: Cluster) -> None:
     printed = subprocess.check_output([COMMAND, "ctl", "--control", ksim.control, "--json", "audit"])
     assert set(json.loads(printed)) <= {field.name for field in fields(Audit)}

@@ -6,6 +6,7 @@ import { capitalised, counted, gravity, instant, kindName, place, verdict } from
 /** @import {Finding, Moment, Past, Run, Story, TraceEvent} from './types.js' */
 
 const shownFindings = 100;
+const shownDoubts = 3;
 const shownEvents = 9;
 const shownMatches = 50;
 
@@ -19,17 +20,23 @@ export function showRun(run) {
   fill('counts', [
     html('span', { class: 'chip' }, `acknowledged ${run.audit.acknowledged}`),
     ...kinds.map((kind) => html('span', { class: `chip ${gravity(kind)}` }, `${kindName(kind)} ${run.audit[kind]}`)),
+    ...[...new Set(run.audit.undecided?.map((d) => d.kind))].map((kind) => html('span', { class: 'chip warning' }, `${kindName(kind)} undecided`)),
   ]);
 }
 
 /** @param {Run} run @param {Finding | undefined} f */
 export function showHeadline(run, f) {
-  const { findings, acknowledged } = run.audit;
+  const { findings, acknowledged, undecided = [] } = run.audit;
+  const doubts = undecided.slice(0, shownDoubts).map((d) => html('p', {}, `Undecided, ${kindName(d.kind)}: ${d.why}.`));
   const gravest = f ?? findings[0];
-  byId('headline').className = `card ${gravest ? gravity(gravest.kind) : ''}`;
+  byId('headline').className = `card ${gravest ? gravity(gravest.kind) : doubts.length > 0 ? 'warning' : ''}`;
+  if (!gravest && doubts.length > 0) {
+    fill('headline', [html('h2', {}, 'The audit is undecided'), ...doubts]);
+    return;
+  }
   if (!f) {
     const advice = gravest ? 'Choose one to see its story.' : `${counted(acknowledged, 'record')} acknowledged, and none lost or duplicated.`;
-    fill('headline', [html('h2', {}, `The audit has ${gravest ? counted(findings.length, 'finding') : 'no finding'}`), html('p', {}, advice)]);
+    fill('headline', [html('h2', {}, `The audit has ${gravest ? counted(findings.length, 'finding') : 'no finding'}`), html('p', {}, advice), ...doubts]);
     return;
   }
   const parties = [f.group !== undefined && `group ${JSON.stringify(f.group)}`, f.client && `client ${JSON.stringify(f.client)}`, f.acks && `acks=${f.acks}`];
@@ -37,6 +44,7 @@ export function showHeadline(run, f) {
     html('h2', {}, `${verdict(f)}: ${place(f)}`),
     html('p', {}, `${capitalised(f.cause)}. `, html('span', { class: 'quiet' }, capitalised(parties.filter(Boolean).join(', ')))),
     f.saved_by && html('p', {}, 'Prevented by ', ...f.saved_by.flatMap((remedy, i) => [i > 0 && ' or by ', html('code', {}, remedy)])),
+    ...doubts,
   ]);
 }
 

@@ -33,7 +33,7 @@
  * @property {string} failure
  * @property {string} version
  * @property {number} now
- * @property {{acknowledged: number, findings: Finding[]} & Record<string, unknown>} audit
+ * @property {{acknowledged: number, findings: Finding[], undecided?: {kind: string, why: string}[]} & Record<string, unknown>} audit
  * @property {string[]} dropped
  * @property {number} horizon Before this seq, the state is not known.
  * @property {TraceEvent[]} events

@@ -28,6 +28,8 @@ const verdicts = {
   lost: ['acknowledged record', 'lost'],
   mismatched: ['record', 'acknowledged but never stored'],
   partial_transactions: ['transaction', 'applied in part'],
+  hanging_transactions: ['transaction', 'left hanging'],
+  misapplied_transactions: ['transaction', 'ended wrongly'],
   duplicated: ['record', 'duplicated'],
   reordered: ['record', 'stored out of order'],
   vanished: ['record', 'read, then lost'],

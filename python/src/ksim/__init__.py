@@ -1,12 +1,26 @@
 """A Kafka cluster for tests that fails the way Kafka fails. The pytest fixture `ksim` is a `Cluster`."""
 
 from ksim.cluster import Cluster, KsimError, Unmet
-from ksim.views import Audit, Broker, Fault, Finding, Group, GroupOffset, Member, Parked, Partition, Replica, Status
+from ksim.views import (
+    Audit,
+    Broker,
+    Doubt,
+    Fault,
+    Finding,
+    Group,
+    GroupOffset,
+    Member,
+    Parked,
+    Partition,
+    Replica,
+    Status,
+)
 
 __all__ = [
     "Audit",
     "Broker",
     "Cluster",
+    "Doubt",
     "Fault",
     "Finding",
     "Group",

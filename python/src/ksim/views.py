@@ -42,6 +42,32 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """The true count of a kind may be higher by up to `count`, or by any number if that is -1."""
+
+    kind: str
+    topic: str
+    partition: int
+    count: int
+    why: str
+    pending: bool = False
+
+
+_HARMS = (
+    "lost",
+    "mismatched",
+    "partial_transactions",
+    "hanging_transactions",
+    "misapplied_transactions",
+    "duplicated",
+    "reordered",
+    "vanished",
+    "lost_commits",
+    "skipped",
+)
+
+
+@dataclass(frozen=True)
 class Audit:
     """What has become of the clients' records and commits. Each count adds up the findings of its kind."""
 
@@ -58,13 +84,31 @@ class Audit:
     vanished: int
     skipped: int
     partial_transactions: int
+    hanging_transactions: int
+    misapplied_transactions: int
     lost_commits: int
     rewound_commits: int
     unwritable: int
     unreadable: int
     skipped_outages: int
     findings: list[Finding]
+    undecided: list[Doubt] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
+
+    def assert_clean(self, *kinds: str) -> None:
+        """Raises AssertionError if one of the kinds is found or undecided. The default is all that do harm."""
+        __tracebackhide__ = True
+        kinds = tuple(kind.replace("-", "_") for kind in kinds) or _HARMS
+        known = [f.name for f in fields(self) if f.type is int and f.name != "acknowledged"]
+        if unknown := [kind for kind in kinds if kind not in known]:
+            message = f"the audit has no kind {unknown[0]!r}; the kinds are {', '.join(known)}"
+            raise ValueError(message)
+        counts = [f"{kind}={getattr(self, kind)}" for kind in kinds if getattr(self, kind) > 0]
+        lines = [f"{f.kind}: {f.topic}/{f.partition}: {f.cause}" for f in self.findings if f.kind in kinds]
+        lines += [f"undecided: {d.kind}: {d.why}" for d in self.undecided if d.kind in kinds]
+        if counts or lines:
+            headline = f"the audit found {' '.join(counts)}" if counts else "the audit is undecided"
+            raise AssertionError("\n".join([headline, *lines]))
 
 
 @dataclass(frozen=True)

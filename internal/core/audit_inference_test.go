@@ -1,0 +1,129 @@
+package core_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/faults"
+	"github.com/ksim/ksim/internal/batch"
+)
+
+// wantSure checks the count of a kind, and how many more its doubts allow.
+func (l *lab) wantSure(kind audit.Kind, count, doubted int) {
+	l.t.Helper()
+	l.wantFound(kind, count)
+	report, got := l.Audit(), 0
+	for _, d := range report.Undecided {
+		if d.Kind == kind {
+			got += d.Count
+		}
+	}
+	l.equal("doubts in "+report.String(), got, doubted)
+	l.equal("Err is nil", report.Err(kind) == nil, count+doubted == 0)
+}
+
+// writeStamped sends one record that was made some milliseconds after the start.
+func (c *client) writeStamped(value string, millis int64) {
+	record := batch.Record{Value: []byte(value), Timestamp: epoch.UnixMilli() + millis}
+	c.send(produceRequest("t", 1, batch.Build(batch.Options{}, record).Bytes))
+}
+
+func (l *lab) refuseNextWrite() {
+	l.fault(faults.Inject{API: "produce", Error: "NOT_ENOUGH_REPLICAS", Count: 1})
+}
+
+func TestAuditFindsARetryAfterThousandsOfBatches(t *testing.T) {
+	l := newLab(t)
+	producer := l.dial(1)
+	l.refuseNextWrite()
+	for i := range 3000 {
+		producer.writeStamped(fmt.Sprint(i), 0)
+	}
+	producer.writeStamped("0", 0)
+	l.wantSure(audit.Reordered, 1, 0)
+}
+
+func TestAuditTellsProducersWithOneClientIDApart(t *testing.T) {
+	l := newLab(t)
+	one, other := l.dial(1), l.dial(1)
+	l.dropNextAnswer()
+	one.writeStamped("a", 0)
+	other.writeStamped("a", 1)
+	other.writeStamped("b", 2)
+	l.dial(1).writeStamped("a", 0)
+	l.wantSure(audit.Reordered, 0, 0)
+	l.wantSure(audit.Duplicated, 1, 0)
+	l.equal("the copy's offset", l.wantFound(audit.Duplicated, 1)[0].Offset, int64(3))
+	l.equal("acknowledged", l.Audit().Acknowledged, 3)
+}
+
+func TestAuditTellsIdempotentProducersApart(t *testing.T) {
+	l := newLab(t)
+	write := func(on *client, id int64) {
+		on.send(produceRequest("t", -1, l.batch(batch.Options{Producer: &batch.Producer{ID: id}}, "same")))
+	}
+	one, other := l.dial(1), l.dial(1)
+	l.dropNextAnswer()
+	write(one, 1)
+	write(other, 2)
+	write(l.dial(1), 3)
+	write(l.dial(1), 1)
+	l.wantSure(audit.Duplicated, 0, 0)
+	l.equal("acknowledged", l.Audit().Acknowledged, 3)
+}
+
+func TestAuditIsUndecidedAboutAnEqualRecordWithANewTimestamp(t *testing.T) {
+	for earlier, want := range map[string][2]int{"other": {1, 0}, "a": {0, 1}} {
+		l := newLab(t)
+		producer := l.dial(1)
+		producer.writeStamped(earlier, 0)
+		l.dropNextAnswer()
+		producer.writeStamped("a", 1)
+		l.dial(1).writeStamped("a", 2)
+		l.wantSure(audit.Duplicated, want[0], want[1])
+	}
+}
+
+func TestAuditIsUndecidedAboutAConnectionThatMayBeAnothers(t *testing.T) {
+	l := newLab(t)
+	l.fault(faults.Inject{API: "produce", DropRequest: true, Count: 1})
+	l.dial(1).writeStamped("a", 0)
+	between := l.dial(1)
+	between.writeStamped("b", 1)
+	between.conn.Close()
+	l.dial(1).writeStamped("a", 0)
+	l.wantSure(audit.Reordered, 0, 1)
+}
+
+func TestAuditIsUndecidedAboutARequestThatComesAgainWhole(t *testing.T) {
+	l := newLab(t)
+	l.topic("u")
+	l.fault(faults.Inject{API: "produce", Topic: "u", Error: "NOT_ENOUGH_REPLICAS", Count: 1})
+	producer := l.dial(1)
+	for range 2 {
+		request := produceRequest("t", -1, l.batchOf("a"))
+		request.Topics = append(request.Topics, produceRequest("u", -1, l.batchOf("b")).Topics...)
+		producer.send(request)
+		l.skip(1e8)
+	}
+	l.wantValues(1, "a", "a")
+	l.wantSure(audit.Duplicated, 0, 1)
+}
+
+func TestAuditTakesNoReadFromBeforeTheJoinForTheGroups(t *testing.T) {
+	l := newCommitLab(t)
+	l.dial(1).send(&kmsg.JoinGroupRequest{Version: 5, Group: "g"}) // refused, so that the commit is allowed
+	l.fetch(1, 2)
+	l.commitAudited("g", 4)
+	l.wantSure(audit.Skipped, 2, 0)
+}
+
+func TestAuditIsUndecidedAboutWhichOfTwoReadersIsTheGroups(t *testing.T) {
+	l := newCommitLab(t)
+	l.fetch(1, 2)
+	l.commitAudited("g", 4)
+	l.wantSure(audit.Skipped, 0, 2)
+}
