@@ -21,6 +21,39 @@ var (
 	errLongText        = fmt.Errorf("has a string of more than %d bytes", maxText)
 )
 
+// layout is how a request's body lies on the wire, with a character for each field. A digit is that many
+// bytes. Tagged fields state their own size.
+type layout string
+
+const (
+	text     = 's'
+	blob     = 'b'
+	tags     = 't'
+	list     = '[' // its element follows, up to an end
+	optional = '?' // its content follows, up to an end
+	end      = ']'
+)
+
+// layoutOf goes by the last version that it knows, as a user's module may have a newer kmsg.
+func layoutOf(key, version int16) layout {
+	known := layouts[key]
+	return known[min(int(version), len(known)-1)]
+}
+
+// enclosed returns what lies between the first character and its end.
+func (l layout) enclosed() layout {
+	for i, depth := 0, 0; ; i++ {
+		switch l[i] {
+		case list, optional:
+			depth++
+		case end:
+			if depth--; depth == 0 {
+				return l[1:i]
+			}
+		}
+	}
+}
+
 // screen refuses a body that is past a limit, before kmsg allocates for it. A small one cannot be, and
 // whether it is well formed is for kmsg to say.
 func screen(request kmsg.Request, body []byte) error {
@@ -40,25 +73,29 @@ type walker struct {
 	err      error
 }
 
-func (w *walker) skip(fields []field) {
-	for _, f := range fields {
-		switch f.kind {
-		case fixed:
-			w.Span(f.size)
+func (w *walker) skip(fields layout) {
+	for i := 0; i < len(fields); i++ {
+		switch kind := fields[i]; kind {
 		case text:
 			w.skipText()
 		case blob:
 			w.Span(w.length())
 		case list:
+			element := fields[i:].enclosed()
 			for n := w.count(w.length()); n > 0 && w.Ok(); n-- {
-				w.skip(f.of)
+				w.skip(element)
 			}
+			i += len(element) + 1
 		case optional:
+			content := fields[i:].enclosed()
 			if w.Int8() >= 0 {
-				w.skip(f.of)
+				w.skip(content)
 			}
+			i += len(content) + 1
 		case tags:
 			w.skipTags()
+		default:
+			w.Span(int(kind - '0'))
 		}
 	}
 }
