@@ -17,10 +17,10 @@ import (
 	"github.com/ksim/ksim/conformance/internal/observe"
 )
 
-const (
-	pagePath     = "../../docs/fidelity.md"
-	kfakeResults = "testdata/kfake.txt"
-)
+const kfakeResults = "testdata/kfake.txt"
+
+// pages holds where each template's page goes.
+var pages = map[string]string{"testdata/fidelity.tmpl": "../../docs/fidelity.md", "testdata/cases.tmpl": "cases.md"}
 
 // otherSections are written by the tests beside them, and go into the page as they are.
 var otherSections = []string{"../failures/results.md"}
@@ -141,7 +141,7 @@ func TestEveryServedVersionHasACase(t *testing.T) {
 	}
 }
 
-func page(t *testing.T) string {
+func pageData(t *testing.T) any {
 	data := struct {
 		Names, Sections []string
 		Answers         map[string]int
@@ -170,19 +170,21 @@ func page(t *testing.T) string {
 	module, err := os.ReadFile("../go.mod")
 	must(t, err)
 	data.KfakeVersion = string(regexp.MustCompile(`pkg/kfake (\S+)`).FindSubmatch(module)[1])
-	var text strings.Builder
-	must(t, template.Must(template.ParseFiles("testdata/fidelity.tmpl")).Execute(&text, data))
-	return text.String()
+	return data
 }
 
-func TestPageIsCurrent(t *testing.T) {
-	want := page(t)
-	if *update {
-		must(t, os.WriteFile(pagePath, []byte(want), 0o644))
-	}
-	got, err := os.ReadFile(pagePath)
-	must(t, err)
-	if diff := cmp.Diff(want, string(got)); diff != "" {
-		t.Errorf("docs/fidelity.md is stale; run go test ./protocol -run Page -update (-want +got):\n%s", diff)
+func TestPagesAreCurrent(t *testing.T) {
+	data := pageData(t)
+	for source, path := range pages {
+		var want strings.Builder
+		must(t, template.Must(template.ParseFiles(source)).Execute(&want, data))
+		if *update {
+			must(t, os.WriteFile(path, []byte(want.String()), 0o644))
+		}
+		got, err := os.ReadFile(path)
+		must(t, err)
+		if diff := cmp.Diff(want.String(), string(got)); diff != "" {
+			t.Errorf("%s is stale; run go test ./protocol -run Page -update (-want +got):\n%s", path, diff)
+		}
 	}
 }
