@@ -18,11 +18,14 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
       - docs/*
       - api/*
       - broker/example_test.go
       - conformance/README.md
       - conformance/bench/README.md
+      - conformance/protocol/cases.md
+      - conformance/services/README.md
       - conformance/examples/*.go
       - conformance/examples/streams/*.java
       - recipes/docker/*
