@@ -87,7 +87,7 @@ func (g *consumerGroup) admitEpoch(req *kmsg.OffsetCommitRequest) (refusal int16
 	}
 	h := g.state().holdings[req.MemberID]
 	held := h.held()
-	if refusal = g.state().checkEpoch(req.MemberID, req.Generation); refusal == code.UnknownMemberID || req.Generation >= h.epoch || g.c.env.ExactCommitEpoch {
+	if refusal = g.state().checkEpoch(req.MemberID, req.Generation); refusal == code.UnknownMemberID || req.Generation >= h.epoch || g.c.env.Kafka.ExactCommitEpoch {
 		return refusal
 	}
 	for _, t := range req.Topics {
@@ -133,7 +133,7 @@ func (c *Coordinator) AdmitFetch(req kmsg.OffsetFetchRequestGroup, stable bool) 
 
 // shown returns the partitions that ConsumerGroupDescribe lists as a member's.
 func (c *Coordinator) shown(h holding) share {
-	if c.env.EarlyConsumerGroups {
+	if c.env.Kafka.EarlyConsumerGroups {
 		return h.assigned
 	}
 	return h.held()
@@ -169,7 +169,7 @@ func (g *consumerGroup) remove(why string, members ...string) (refusal int16) {
 	if d.mayDowngrade() {
 		return d.downgrade(d.inTableOrder(), true)
 	}
-	if d.raiseEpoch("a member was removed"); len(d.order) == 0 && !g.c.env.EarlyConsumerGroups {
+	if d.raiseEpoch("a member was removed"); len(d.order) == 0 && !g.c.env.Kafka.EarlyConsumerGroups {
 		d.put(targetVersionKey, "", &targetVersion{epoch: d.version.epoch}) // the next to join need not wait
 	}
 	return d.store()

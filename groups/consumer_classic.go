@@ -29,7 +29,7 @@ func (g *consumerGroup) join(j joining) {
 	p, owned, ok := d.classicProfile(d.profiles[id], termsOf(j.JoinGroupRequest), j.Protocols[0].Name)
 	if !ok {
 		refusal := code.InconsistentGroupProtocol
-		if g.c.env.EarlyConsumerGroups {
+		if g.c.env.Kafka.EarlyConsumerGroups {
 			refusal = code.UnknownServerError
 		}
 		j.reply(RefuseJoin(refusal, ""))
@@ -65,7 +65,7 @@ func (g *consumerGroup) join(j joining) {
 func (d *draft) seatClassic(id string, j joining) (refusal int16) {
 	holder, taken := d.static(j.InstanceID)
 	switch {
-	case !d.c.mayMigrate("upgrade") && !d.c.mayMigrate("downgrade") && !d.c.env.EarlyConsumerGroups:
+	case !d.c.mayMigrate("upgrade") && !d.c.mayMigrate("downgrade") && !d.c.env.Kafka.EarlyConsumerGroups:
 		return code.InconsistentGroupProtocol
 	case d.admit(id, j.InstanceID) != nil:
 		return code.GroupMaxSizeReached
@@ -148,7 +148,7 @@ func (g *consumerGroup) heartbeat(from Caller, req *kmsg.HeartbeatRequest, done 
 // only another member's request computes.
 func (g *consumerGroup) isBehind(member string) bool {
 	s := g.state()
-	if g.c.env.EarlyConsumerGroups {
+	if g.c.env.Kafka.EarlyConsumerGroups {
 		return s.holdings[member].epoch < s.version.epoch
 	}
 	return s.holdings[member].epoch < s.targetVersion.epoch

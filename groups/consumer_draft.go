@@ -32,7 +32,7 @@ type displaced struct {
 func (g *consumerGroup) draft() *draft {
 	if g.state() == nil {
 		s := newConsumerState()
-		if g.c.env.EarlyConsumerGroups {
+		if g.c.env.Kafka.EarlyConsumerGroups {
 			s.version.epoch, s.targetVersion.epoch = 0, 0
 		}
 		return &draft{consumerState: s, c: g.c, g: g, copied: true}

@@ -40,7 +40,7 @@ func (d *draft) hear(from Caller, id string, p profile) (resubscribes bool) {
 	switch {
 	case d.version.epoch == 0, !slices.Equal(p.topics, old.topics), p.regex != old.regex && (matched || p.regex == ""):
 		d.raiseEpoch(cause)
-	case p.classic == nil && !d.c.env.EarlyConsumerGroups && assignor != d.assignorFor(id):
+	case p.classic == nil && !d.c.env.Kafka.EarlyConsumerGroups && assignor != d.assignorFor(id):
 		d.raiseEpoch("its members prefer another assignor")
 	case !d.g.stale:
 		return resubscribes

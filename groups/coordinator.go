@@ -19,6 +19,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 )
 
 // Host is the partition that a coordinator lives on.
@@ -46,12 +47,8 @@ type Environment struct {
 	Start    time.Time
 	Random   *rand.Rand
 	Settings config.Levels
-	// ExactCommitEpoch refuses every commit from an older epoch of a KIP-848 member.
-	ExactCommitEpoch bool
-	// EarlyConsumerGroups gives KIP-848 groups the epochs and descriptions of Kafka 4.0.
-	EarlyConsumerGroups bool
-	// OldCoordinator breaks a tie between protocols as Kafka 3 does.
-	OldCoordinator bool
+	// Kafka says how the release that the broker stands in for differs from the newest.
+	Kafka release.Behaviour
 }
 
 // SimulatedHost is the address of simulated clients. A new coordinator knows them by it.

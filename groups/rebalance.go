@@ -122,7 +122,7 @@ func (g *classic) vote() string {
 			votes[m.protocols[i].Name]++
 		}
 	}
-	if g.c.env.OldCoordinator {
+	if g.c.env.Kafka.OldGroupCoordinator {
 		return mostVoted(votes, scalaHashOrder)
 	}
 	return mostVoted(votes, HashOrder)

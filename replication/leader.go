@@ -17,11 +17,6 @@ type Leader struct {
 	// Proposal is the one ISR change that awaits the controller, or nil.
 	Proposal *isr.Proposal
 
-	// LaxMinISR is min.insync.replicas as before Kafka 3.7: not capped, and no bar to the high watermark.
-	LaxMinISR bool
-	// AnyFirstSequence lets an unknown producer begin a version 2 transaction at any sequence, as in Kafka 4.0.
-	AnyFirstSequence bool
-
 	id             int32
 	log            *Log
 	allowed        func(*isr.Progress) bool
@@ -63,7 +58,7 @@ func (l *Leader) Update(p *metadata.Partition, now clock.Time) {
 
 // Reconfigure takes in a change of the log's settings.
 func (l *Leader) Reconfigure() {
-	if l.MinISR = l.log.Config.MinISR; !l.LaxMinISR {
+	if l.MinISR = l.log.Config.MinISR; !l.log.Kafka.LaxMinISR {
 		l.MinISR = isr.EffectiveMin(l.MinISR, l.replicas)
 	}
 }
@@ -96,7 +91,7 @@ func (l *Leader) Append(b *batch.Batch, now clock.Time) Written {
 // RaiseHighWatermark commits what is replicated, and reports whether that is more than before.
 // Under min ISR nothing is committed.
 func (l *Leader) RaiseHighWatermark(now clock.Time) bool {
-	if l.UnderMin() && !l.LaxMinISR {
+	if l.UnderMin() && !l.log.Kafka.LaxMinISR {
 		return false
 	}
 	replicated := l.Replicated(l.log.end, now, l.allowed)

@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/release"
 )
 
 // Log is one replica's records, and what is kept beside them on its disk. It outlives the broker's
@@ -23,8 +24,8 @@ type Log struct {
 	Expiry Expiry
 	// Origin is the date at which cluster time began, in milliseconds.
 	Origin int64
-	// StableFromStart keeps LastStable at or after the start, as before Kafka 4.0.
-	StableFromStart bool
+	// Kafka says how the release that the broker stands in for differs from the newest.
+	Kafka release.Behaviour
 
 	// batches is only ever appended to in place, so a slice that Read returned stays valid. It begins
 	// with those before start that a crash would bring back.
@@ -137,7 +138,7 @@ func (l *Log) truncate(offset int64) []*batch.Batch {
 // restartAt empties the log, and makes it start where another's deleted head ends.
 func (l *Log) restartAt(head EpochEnd) {
 	*l = Log{
-		Config: l.Config, Expiry: l.Expiry, Origin: l.Origin, StableFromStart: l.StableFromStart,
+		Config: l.Config, Expiry: l.Expiry, Origin: l.Origin, Kafka: l.Kafka,
 		start: head.End, highWatermark: head.End, end: head.End, epochBeforeStart: head.Epoch,
 	}
 	l.Flush()

@@ -71,7 +71,7 @@ func (l *Log) LastStable() int64 {
 		return stable
 	}
 	// The transaction's first records are deleted. Kafka goes by the first batch that is left, all of it.
-	if left := l.From(l.start); len(left) > 0 && !l.StableFromStart {
+	if left := l.From(l.start); len(left) > 0 && !l.Kafka.StableFromStart {
 		return min(left[0].Base, l.highWatermark)
 	}
 	return l.start

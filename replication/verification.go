@@ -75,7 +75,7 @@ func (l *Leader) checkFirstSequence(b *batch.Batch) *code.Error {
 		return nil
 	}
 	first := permit.lowestSequence
-	if p := l.log.producers.byID[b.ProducerID()]; permit.ownEpoch && !l.AnyFirstSequence && (p == nil || len(p.recent) == 0) {
+	if p := l.log.producers.byID[b.ProducerID()]; permit.ownEpoch && !l.log.Kafka.AnyFirstSequence && (p == nil || len(p.recent) == 0) {
 		first = min(first, 0)
 	}
 	if b.FirstSequence() > first {

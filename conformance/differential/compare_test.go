@@ -18,7 +18,7 @@ type outcome struct {
 	ksim, kafka []turn
 	// kind sums up the difference, so that like ones count as one. It is empty if there is none.
 	kind string
-	// chance says that they parted at a choice which Kafka makes at random.
+	// chance says that they parted at a choice which Kafka makes at random, or at an accident that ksim does not copy.
 	chance bool
 }
 
@@ -29,7 +29,7 @@ func (k *reference) compare(prefix string, sequence []step, ksim []turn) outcome
 		got, want := ksim[i], p.play(i+1, s, &ksim[i])
 		o.ksim, o.kafka = ksim[:i+1], append(o.kafka, want)
 		if !slices.EqualFunc(got.answers, want.answers, sameAnswer) {
-			if o.chance = p.byChance(got, want); !o.chance {
+			if o.chance = meetsAccident(got.request) || p.byChance(got, want); !o.chance {
 				o.kind = kindOf(got, want)
 			}
 			break

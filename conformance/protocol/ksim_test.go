@@ -39,6 +39,7 @@ func TestKsimAnswersAsKafkaDid(t *testing.T) {
 				} else if !isRecorded {
 					t.Skip("not recorded on this release")
 				}
+				want, answers = accidentIn(c.name).allow(t, want, answers)
 				diff := observe.Diff(withoutUnserved(inLabelOrder(byLabel(want))), inLabelOrder(byLabel(answers)))
 				if err != nil {
 					diff += err.Error()

@@ -50,7 +50,7 @@ func (c column) Count(verdicts ...string) (n int) {
 	return n
 }
 
-// ksimColumn relies on TestKsimAnswersAsKafkaDid, which fails on any difference.
+// ksimColumn relies on TestKsimAnswersAsKafkaDid, which fails on any difference but the accidents.
 func ksimColumn(t *testing.T, r release) column {
 	recorded := r.answers(t)
 	verdicts := map[string]string{}
@@ -60,6 +60,8 @@ func ksimColumn(t *testing.T, r release) column {
 			verdicts[c.name] = notRun
 		case slices.ContainsFunc(answers, func(a observe.Answer) bool { return a.Text == observe.NotOffered }):
 			verdicts[c.name] = sameSoFar
+		case accidentIn(c.name).isMetIn(answers):
+			verdicts[c.name] = differs
 		default:
 			verdicts[c.name] = same
 		}
@@ -146,13 +148,14 @@ func pageData(t *testing.T) any {
 		Names, Sections []string
 		Answers         map[string]int
 		AllAnswers      int
+		Accidents       []accident
 		Ksim            []column
 		Kfake           column
 		KfakeVersion    string
 		APIs            []servedAPI
 		Rules           [][2]string
 		Unserved        any
-	}{Answers: map[string]int{}, Kfake: kfakeColumn(t), APIs: servedAPIs(t), Rules: observe.Rules, Unserved: unserved}
+	}{Answers: map[string]int{}, Kfake: kfakeColumn(t), APIs: servedAPIs(t), Rules: observe.Rules, Unserved: unserved, Accidents: accidents}
 	recorded := releases[0].answers(t)
 	for _, c := range sortedCases() {
 		data.Names, data.Answers[c.name] = append(data.Names, c.name), len(recorded[c.name])

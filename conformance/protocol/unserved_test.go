@@ -9,7 +9,7 @@ import (
 	"github.com/ksim/ksim/conformance/internal/observe"
 )
 
-// unserved is what Kafka advertises and ksim does not, on purpose. It is the only allowance that the comparison makes.
+// unserved is what Kafka advertises and ksim does not, on purpose. With accidents, it is all that the comparison allows.
 var unserved = []struct {
 	Subject string
 	Keys    []int16

@@ -40,8 +40,6 @@ type Options struct {
 	SessionTimeout  time.Duration
 	ELR             bool
 	FirstProducerID int64
-	// TrimsMinISR reads a min.insync.replicas with spaces around it, where later releases fail.
-	TrimsMinISR bool
 	// TopicSettings is the catalog of an older release, or nil.
 	TopicSettings *config.Catalog
 }

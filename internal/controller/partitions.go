@@ -3,7 +3,6 @@ package controller
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
@@ -18,14 +17,6 @@ type target struct {
 }
 
 func (t target) current() *metadata.Partition { return t.topic.Partitions[t.index] }
-
-// CheckPaddedMinISR fails as Kafka's controller does on a min.insync.replicas with spaces around it, which it has accepted.
-func (c *Controller) CheckPaddedMinISR(topic *metadata.Topic) *code.Error {
-	if value := topic.Config[minISRSetting]; value != strings.TrimSpace(value) && !c.TrimsMinISR {
-		return code.Errorf(code.UnknownServerError, "the min.insync.replicas of %s is %q, and Kafka's controller fails on the spaces in it", topic.Name, value)
-	}
-	return nil
-}
 
 func (c *Controller) target(topic *metadata.Topic, index int32) target {
 	return target{topic, index, isr.Rules{

@@ -20,9 +20,6 @@ func (c *Controller) Reassign(topic string, index int32, replicas []int32, keepF
 	if factor := len(want.Replicas) - len(want.Removing); keepFactor && len(replicas) != factor {
 		return code.Errorf(code.InvalidReplicationFactor, "the request forbids a change of replication factor, and %s/%d would go from %d to %d", topic, index, factor, len(replicas))
 	}
-	if err := c.CheckPaddedMinISR(t.topic); err != nil {
-		return err
-	}
 	adding, removing := isr.Without(replicas, want.Replicas...), isr.Without(want.Replicas, replicas...)
 	slices.Sort(adding)
 	slices.Sort(removing)
@@ -58,9 +55,6 @@ func (c *Controller) CancelReassignment(topic string, index int32) *code.Error {
 		if !slices.ContainsFunc(want.Replicas, c.image.CanServe) {
 			want.ISR = want.Replicas[:1:1]
 		}
-	}
-	if err := c.CheckPaddedMinISR(t.topic); err != nil {
-		return err
 	}
 	c.decide(t, want, "the reassignment is cancelled")
 	c.commit()

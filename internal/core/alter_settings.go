@@ -6,7 +6,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/controller"
@@ -47,10 +46,8 @@ func (a *alteration) apply(catalog *config.Catalog, current config.Values) (conf
 	if a.replace {
 		current = nil
 	}
-	if slices.ContainsFunc(a.edits, isUnknownOp) { // Kafka fails when it gets there, unless it has refused an edit before
-		edits := slices.SortedStableFunc(slices.Values(a.edits), func(a, b config.Edit) int { return groups.HashOrder(a.Name, b.Name) })
-		_, err := catalog.Edit(current, edits[:slices.IndexFunc(edits, isUnknownOp)])
-		return nil, cmp.Or(refusalFor(code.InvalidConfig, err), errUnknownOp)
+	if slices.ContainsFunc(a.edits, isUnknownOp) {
+		return nil, errUnknownOp
 	}
 	values, err := catalog.Edit(current, a.edits)
 	return values, refusalFor(code.InvalidConfig, err)

@@ -8,7 +8,6 @@ import (
 	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/controller"
-	"github.com/ksim/ksim/internal/release"
 )
 
 func init() {
@@ -63,7 +62,7 @@ func (p *process) createACLs(r *Request, req *kmsg.CreateACLsRequest) {
 	var valid []acl.Entry
 	for i, e := range entries {
 		checked := e
-		if p.cluster.release.Has(release.AnyPrincipal) {
+		if p.cluster.release.AnyPrincipal {
 			checked.Principal = acl.Anonymous
 		}
 		switch err := checked.Check(); {

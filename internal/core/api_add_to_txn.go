@@ -7,7 +7,6 @@ import (
 
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/txn"
 )
 
@@ -81,7 +80,7 @@ func (p *process) addPartitions(from txn.Caller, partitions []txn.Partition, ver
 		refuseRest(refusal)
 	case verifyOnly:
 		for i, wanted := range partitions {
-			if refusals[i] = c.Verify(from, wanted); refusals[i] == code.TransactionAbortable && p.cluster.release.Has(release.EarlyVerification) {
+			if refusals[i] = c.Verify(from, wanted); refusals[i] == code.TransactionAbortable && p.cluster.release.EarlyVerification {
 				refusals[i] = code.InvalidTxnState
 			}
 		}

@@ -1,13 +1,10 @@
 package core
 
 import (
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
-	"github.com/ksim/ksim/internal/metadata"
 )
 
 func init() { serve(kmsg.AlterConfigs, 0, 2, (*process).alterConfigs) }
@@ -15,17 +12,7 @@ func init() { serve(kmsg.AlterConfigs, 0, 2, (*process).alterConfigs) }
 // alterConfigs replaces all of a resource's settings, so it deletes those that the request leaves out.
 func (p *process) alterConfigs(r *Request, req *kmsg.AlterConfigsRequest) {
 	alterations := make([]alteration, len(req.Resources))
-	named := map[metadata.Resource]bool{}
 	for i, resource := range req.Resources {
-		key := metadata.Resource{Kind: int8(resource.ResourceType), Name: resource.ResourceName}
-		if !slices.Contains(resourceKinds, resource.ResourceType) {
-			key.Kind = 0 // to Kafka, all unknown types are one
-		}
-		if named[key] {
-			r.ignore("it names a resource twice")
-			return
-		}
-		named[key] = true
 		alterations[i] = alteration{kind: resource.ResourceType, name: resource.ResourceName, replace: true}
 		for _, setting := range resource.Configs {
 			alterations[i].add(setting.Name, config.Set, setting.Value)

@@ -3,7 +3,6 @@ package core
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/controller"
 )
 
@@ -21,9 +20,6 @@ func (p *process) alterPartitionReassignments(r *Request, req *kmsg.AlterPartiti
 					outcome.ErrorCode, outcome.ErrorMessage = c.CancelReassignment(t.Topic, target.Partition).Wire()
 				} else {
 					outcome.ErrorCode, outcome.ErrorMessage = c.Reassign(t.Topic, target.Partition, target.Replicas, keepFactor).Wire()
-				}
-				if outcome.ErrorCode == code.UnknownServerError {
-					outcome.ErrorMessage = nil // Kafka gives no reason for it
 				}
 				result.Partitions = append(result.Partitions, outcome)
 			}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/release"
 )
 
 func init() {
@@ -37,7 +36,7 @@ func (p *process) consumerGroupHeartbeat(r *Request, req *kmsg.ConsumerGroupHear
 	invalid := groups.CheckHeartbeat(req, p.setting("group.consumer.assignors").List())
 	if err := p.checkConsumerProtocol(); err != nil {
 		r.answer(groups.RefuseHeartbeat(err))
-	} else if c, refusal := p.groupCoordinator(req.Group); invalid != nil && (c != nil || !p.cluster.release.Has(release.EarlyConsumerGroups)) {
+	} else if c, refusal := p.groupCoordinator(req.Group); invalid != nil && (c != nil || !p.cluster.release.EarlyConsumerGroups) {
 		r.answer(groups.RefuseHeartbeat(invalid))
 	} else if c == nil {
 		r.answer(&kmsg.ConsumerGroupHeartbeatResponse{ErrorCode: refusal})

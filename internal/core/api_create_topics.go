@@ -6,7 +6,6 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/controller"
-	"github.com/ksim/ksim/internal/release"
 )
 
 func init() { serve(kmsg.CreateTopics, 2, 7, (*process).createTopics) }
@@ -45,7 +44,7 @@ func (c *Cluster) createTopics(req *kmsg.CreateTopicsRequest) *kmsg.CreateTopics
 			partitions += c.controller.Levels(nil).BrokerValue("num.partitions").Count()
 		}
 	}
-	if partitions > controller.MaxPartitionsPerRequest && !c.release.Has(release.LaxTopicCreation) {
+	if partitions > controller.MaxPartitionsPerRequest && !c.release.LaxTopicCreation {
 		return refuseCreateTopics(req, code.Errorf(code.PolicyViolation, "one request may create %d partitions, not %d", controller.MaxPartitionsPerRequest, partitions))
 	}
 	resp := kmsg.NewPtrCreateTopicsResponse()
@@ -62,7 +61,7 @@ func (c *Cluster) createTopics(req *kmsg.CreateTopicsRequest) *kmsg.CreateTopics
 }
 
 func (c *Cluster) createRequestedTopic(t kmsg.CreateTopicsRequestTopic, dryRun bool) kmsg.CreateTopicsResponseTopic {
-	if t.Topic == metadataTopic && c.release.Has(release.LaxTopicCreation) {
+	if t.Topic == metadataTopic && c.release.LaxTopicCreation {
 		return createTopicResult(t.Topic, code.Errorf(code.TopicAuthorizationFailed, "no client may create %s", metadataTopic))
 	}
 	if err := c.controller.CheckNewName(t.Topic); err != nil {

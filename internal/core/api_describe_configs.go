@@ -9,7 +9,6 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/release"
 )
 
 func init() { serve(kmsg.DescribeConfigs, 1, 4, (*process).describeConfigs) }
@@ -90,7 +89,7 @@ func (p *process) describeResource(kind kmsg.ConfigResourceType, name string) ([
 	switch kind {
 	case kmsg.ConfigResourceTypeGroupConfig:
 		settings := describeSettings(config.Groups, p.resourceLevels(kind, name), config.FromGroup)
-		if p.cluster.release.Has(release.GroupSettingsStandAlone) {
+		if p.cluster.release.GroupSettingsStandAlone {
 			settings = standingAlone(settings)
 		}
 		return settings, nil
@@ -107,7 +106,7 @@ func (p *process) describeResource(kind kmsg.ConfigResourceType, name string) ([
 // checkResource refuses a resource that this broker cannot answer for.
 func (p *process) checkResource(kind kmsg.ConfigResourceType, name string) *code.Error {
 	switch {
-	case !slices.Contains(resourceKinds, kind), kind == kmsg.ConfigResourceTypeGroupConfig && p.cluster.release.Has(release.OldGroupCoordinator):
+	case !slices.Contains(resourceKinds, kind), kind == kmsg.ConfigResourceTypeGroupConfig && p.cluster.release.OldGroupCoordinator:
 		return code.Errorf(code.InvalidRequest, "there are no resources of type %d", kind)
 	case kind == kmsg.ConfigResourceTypeBroker && name == "":
 		return nil

@@ -8,7 +8,6 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/release"
 )
 
 func init() { serve(kmsg.DescribeLogDirs, 1, 5, (*process).describeLogDirs) }
@@ -50,7 +49,7 @@ func (p *process) describeLogDir(paths []string, path string, asked map[string][
 			byTopic[part.topic] = append(byTopic[part.topic], kmsg.DescribeLogDirsResponseDirTopicPartition{
 				Partition: part.key.index, Size: size,
 			})
-		} else if byTopic[part.topic] == nil && p.cluster.release.Has(release.ListsEveryTopicInLogDirs) {
+		} else if byTopic[part.topic] == nil && p.cluster.release.ListsEveryTopicInLogDirs {
 			byTopic[part.topic] = nil
 		}
 	}

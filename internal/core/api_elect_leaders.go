@@ -1,8 +1,6 @@
 package core
 
 import (
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
@@ -11,8 +9,6 @@ import (
 )
 
 func init() { serve(kmsg.ElectLeaders, 0, 2, (*process).electLeaders) }
-
-const preferredElection = 0
 
 // elections is indexed by the election type of the request.
 var elections = [...]func(*controller.Controller, string, int32) *code.Error{
@@ -30,9 +26,6 @@ func (p *process) electLeaders(r *Request, req *kmsg.ElectLeadersRequest) {
 			for _, topic := range c.Image().Topics() {
 				topics = append(topics, kmsg.ElectLeadersRequestTopic{Topic: topic.Name, Partitions: partitionIndexes(topic)})
 			}
-		}
-		if slices.ContainsFunc(topics, func(t kmsg.ElectLeadersRequestTopic) bool { return tripsElection(c, t, req.ElectionType) }) {
-			return refused(req, &code.Error{Code: code.UnknownServerError})
 		}
 		resp, elected := kmsg.NewPtrElectLeadersResponse(), map[partitionRef]bool{}
 		for _, t := range topics {
@@ -52,16 +45,6 @@ func (p *process) electLeaders(r *Request, req *kmsg.ElectLeadersRequest) {
 			resp.Topics = append(resp.Topics, result)
 		}
 		return resp
-	})
-}
-
-// tripsElection reports a partition that needs an election, at which Kafka fails and drops the whole request.
-func tripsElection(c *controller.Controller, t kmsg.ElectLeadersRequestTopic, kind int8) bool {
-	topic := c.Image().Topic(t.Topic)
-	return slices.ContainsFunc(t.Partitions, func(index int32) bool {
-		p := topic.Partition(index)
-		needed := p != nil && (p.Leader == metadata.NoBroker || kind == preferredElection && p.Leader != p.Replicas[0])
-		return needed && c.CheckPaddedMinISR(topic) != nil
 	})
 }
 

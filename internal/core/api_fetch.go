@@ -92,11 +92,7 @@ func (f *fetching) fail() {
 	if f.full {
 		delete(f.proc.fetchSessions, f.session.id)
 	}
-	if f.parked {
-		f.request.ignore("it has waited, and lists a topic without an id")
-	} else {
-		f.request.answer(failFetch(f.body, code.UnknownServerError))
-	}
+	f.request.answer(failFetch(f.body, code.UnknownServerError))
 }
 
 func failFetch(req *kmsg.FetchRequest, refusal int16) *kmsg.FetchResponse {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/release"
 )
 
 func init() {
@@ -52,13 +51,13 @@ func (p *process) describeGroups(r *Request, req *kmsg.DescribeGroupsRequest) {
 
 func (p *process) listGroups(r *Request, req *kmsg.ListGroupsRequest) {
 	passes := func(filter []string, value string) bool {
-		if p.cluster.release.Has(release.ExactStateFilter) {
+		if p.cluster.release.ExactStateFilter {
 			return len(filter) == 0 || slices.Contains(filter, value)
 		}
 		return len(filter) == 0 || slices.ContainsFunc(filter, func(s string) bool { return strings.EqualFold(s, value) })
 	}
 	states := slices.Clone(req.StatesFilter)
-	if !p.cluster.release.Has(release.ExactStateFilter) {
+	if !p.cluster.release.ExactStateFilter {
 		for i := range states {
 			states[i] = strings.TrimSpace(states[i])
 		}

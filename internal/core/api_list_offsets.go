@@ -6,7 +6,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/replication"
 )
 
@@ -43,7 +42,7 @@ func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
 			switch name := (partitionRef{topic: t.Topic, index: asked.Partition}); {
 			case mentions[name] == 0:
 				continue
-			case mentions[name] > 1 && p.cluster.release.Has(release.RepeatsRepeatedPartitions):
+			case mentions[name] > 1 && p.cluster.release.RepeatsRepeatedPartitions:
 				result.ErrorCode = code.InvalidRequest
 			case mentions[name] > 1:
 				result.ErrorCode, mentions[name] = code.InvalidRequest, 0
@@ -66,7 +65,7 @@ func (p *process) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) {
 
 func (p *process) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) (replication.Found, int16) {
 	nothing := replication.Found{Offset: -1, Timestamp: -1, LeaderEpoch: -1}
-	lax := p.cluster.release.Has(release.AnySpecialTimestamp)
+	lax := p.cluster.release.AnySpecialTimestamp
 	if t := asked.Timestamp; t < 0 && !lax && (t <= -int64(len(firstVersionKnowing)) || req.Version < firstVersionKnowing[-t]) {
 		return nothing, code.UnsupportedVersion
 	}
@@ -101,7 +100,7 @@ func (p *process) listOffset(req *kmsg.ListOffsetsRequest, topic string, asked k
 	case t == latestOffset && unsure == code.None:
 		return replication.Found{Offset: limit, Timestamp: -1, LeaderEpoch: part.state.LeaderEpoch}, code.None
 	case t == maxTimestampOffset:
-		found, ok = log.Latest(p.cluster.release.Has(release.TrustsHighestTimestamp))
+		found, ok = log.Latest(p.cluster.release.TrustsHighestTimestamp)
 	case t >= 0, lax && t < earliestLocalOffset:
 		found, ok = log.FirstAtOrAfter(t)
 	}

@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/trace"
 	"github.com/ksim/ksim/replication"
 )
@@ -56,10 +54,6 @@ func (p *process) produce(r *Request, req *kmsg.ProduceRequest) {
 	pr := &production{proc: p, request: r, body: req}
 	pr.listWrites()
 	refusal := pr.checkTransaction()
-	if pr.meetsNull(refusal != nil) {
-		r.ignore("its records are null")
-		return
-	}
 	if refusal != nil {
 		for i := range pr.writes {
 			w := &pr.writes[i]
@@ -67,15 +61,6 @@ func (p *process) produce(r *Request, req *kmsg.ProduceRequest) {
 		}
 	}
 	pr.verify(pr.appendAll)
-}
-
-// meetsNull reports null records that Kafka would touch: to store them, or to refuse the whole request.
-func (pr *production) meetsNull(refused bool) bool {
-	if refused {
-		return slices.ContainsFunc(pr.request.batches, func(in batch.Inspection) bool { return in.Framing == batch.ErrNull })
-	}
-	return !pr.proc.cluster.release.Has(release.AnswersNullRecords) &&
-		slices.ContainsFunc(pr.writes, func(w write) bool { return w.early == nil && w.in.Framing == batch.ErrNull })
 }
 
 // listWrites keeps one entry of a partition that is listed more than once: the last that passes the

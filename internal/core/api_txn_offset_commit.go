@@ -6,7 +6,6 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/txn"
 )
 
@@ -40,7 +39,7 @@ func (p *process) verifyCommit(from txn.Caller, req *kmsg.TxnOffsetCommitRequest
 	part := p.replicas.get(partitionKey{topic.ID, coordinatorIndex(topic, req.Group)})
 	h, leader := part.groupHost(), part.leader
 	permit, err := leader.RequestPermit(batch.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}, from.Version == txn.Version2)
-	if permit == nil || !p.verifies(from) || p.cluster.release.Has(release.EarlyVerification) {
+	if permit == nil || !p.verifies(from) || p.cluster.release.EarlyVerification {
 		refusal, _ := err.Wire()
 		done(h, refusal)
 		return

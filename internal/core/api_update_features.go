@@ -8,7 +8,6 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/release"
 )
 
 func init() { serve(kmsg.UpdateFeatures, 0, 2, (*process).updateFeatures) }
@@ -23,7 +22,7 @@ const (
 func (p *process) updateFeatures(r *Request, req *kmsg.UpdateFeaturesRequest) {
 	relay(r, func(c *controller.Controller) kmsg.Response {
 		resp := kmsg.NewPtrUpdateFeaturesResponse()
-		alone := p.cluster.release.Has(release.FeaturesFailAlone)
+		alone := p.cluster.release.FeaturesFailAlone
 		if alone {
 			resp.ErrorMessage = new("")
 		}

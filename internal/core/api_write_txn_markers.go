@@ -7,7 +7,6 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/txn"
 )
 
@@ -44,13 +43,7 @@ func (p *process) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 			resp.Markers = append(resp.Markers, answer)
 		}
 	}
-	finishOne := afterAll(len(writes), func() {
-		if !fails && !p.cluster.release.Has(release.AnswersRepeatedMarkers) && slices.ContainsFunc(req.Markers, p.repeatsReplica) {
-			r.ignore("a marker names a partition twice")
-		} else {
-			r.answer(resp)
-		}
-	})
+	finishOne := afterAll(len(writes), func() { r.answer(resp) })
 	for _, write := range writes {
 		write(finishOne)
 	}
@@ -64,21 +57,6 @@ func (p *process) cannotBuild(m kmsg.WriteTxnMarkersRequestMarker) bool {
 			return part != nil
 		})
 	})
-}
-
-// repeatsReplica reports a marker that lists a partition of this broker's more than once.
-func (p *process) repeatsReplica(m kmsg.WriteTxnMarkersRequestMarker) bool {
-	seen := map[*partition]bool{}
-	for _, t := range m.Topics {
-		for _, index := range t.Partitions {
-			part, _ := p.replica(p.image.Topic(t.Topic), index, anyEpoch)
-			if seen[part] && part != nil {
-				return true
-			}
-			seen[part] = true
-		}
-	}
-	return false
 }
 
 func (p *process) writeMarker(m batch.Marker, v txn.Version, to txn.Partition, done func(refusal int16)) {

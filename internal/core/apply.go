@@ -5,7 +5,6 @@ import (
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/replication"
 )
 
@@ -108,7 +107,7 @@ func (p *process) syncPartition(topic *metadata.Topic, index int32, settings *co
 		return
 	}
 	if part == nil {
-		log := &replication.Log{Origin: p.cluster.options.Start.UnixMilli(), StableFromStart: p.cluster.release.Has(release.StableFromStart)}
+		log := &replication.Log{Origin: p.cluster.options.Start.UnixMilli(), Kafka: p.cluster.release.Behaviour}
 		part = &partition{key: key, topic: topic.Name, log: log}
 		p.replicas.add(part)
 		if settings == nil {

@@ -141,7 +141,6 @@ func New(options Options) (*Cluster, error) {
 		ELR:             c.startsWith(metadata.ELRFeature),
 		FirstProducerID: options.FirstProducerID,
 		TopicSettings:   config.Topics.With(kafka.Topics),
-		TrimsMinISR:     kafka.Has(release.TrimsMinISR),
 	})
 	for range options.Brokers {
 		if _, err := c.addNode(); err != nil {

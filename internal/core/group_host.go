@@ -10,7 +10,6 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/trace"
 	"github.com/ksim/ksim/replication"
 )
@@ -52,8 +51,7 @@ func (h *groupHost) activate() {
 	h.groups.Activate(h, groups.Environment{
 		ClusterTime: p.queue, ClientTime: &p.cluster.clientQueue, Scope: &p.scope,
 		Start: p.cluster.options.Start, Random: p.random, Settings: p.levels(nil),
-		ExactCommitEpoch: p.cluster.release.ExactCommitEpoch, EarlyConsumerGroups: p.cluster.release.Has(release.EarlyConsumerGroups),
-		OldCoordinator: p.cluster.release.Has(release.OldGroupCoordinator),
+		Kafka: p.cluster.release.Behaviour,
 	})
 	h.traceCommits()
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/trace"
 	"github.com/ksim/ksim/replication"
 )
@@ -94,8 +93,6 @@ func (part *partition) lead() {
 	elected := part.leader == nil
 	if elected {
 		part.leader = replication.NewLeader(p.id, part.log, p.tuning.MaxLag, p.mayJoin)
-		part.leader.LaxMinISR = p.cluster.release.LaxMinISR
-		part.leader.AnyFirstSequence = p.cluster.release.Has(release.AnyFirstSequence)
 	}
 	part.leader.Update(part.state, p.queue.Now())
 	part.watchLag()

@@ -37,12 +37,6 @@ func refused(body kmsg.Request, err *code.Error) kmsg.Response {
 // refuseWhole answers with an error wherever the response has room for one.
 func (r *Request) refuseWhole(err *code.Error) { r.answer(refused(r.Body, err)) }
 
-// ignore leaves a request unanswered, and its connection blocked, where Kafka fails while it builds the answer.
-func (r *Request) ignore(why string) {
-	p := r.conn.proc
-	p.cluster.Notice(p.id, "never answers a %s of client %.200q, and neither would Kafka: %s", kmsg.NameForKey(r.Body.Key()), r.ClientID, why)
-}
-
 // reportRefusal has the errors put into the reply, once there is one.
 func (r *Request) reportRefusal(v verdict) {
 	if fetch, ok := r.Body.(*kmsg.FetchRequest); ok {

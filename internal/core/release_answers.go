@@ -14,14 +14,14 @@ import (
 // answerAsRelease has the reply put into the form of an older release, where only the form differs.
 func (r *Request) answerAsRelease() {
 	kafka := r.conn.proc.cluster.release
-	if kafka.Quirks == 0 {
+	if kafka.Behaviour == (release.Behaviour{}) {
 		return
 	}
 	r.detours = append(r.detours, func() {
-		if kafka.Has(release.OldAdminMessages) {
+		if kafka.OldAdminMessages {
 			useOldAdminMessages(r.reply.Body)
 		}
-		if kafka.Has(release.OldGroupCoordinator) {
+		if kafka.OldGroupCoordinator {
 			answerAsOldCoordinator(r.Body, r.reply.Body)
 		}
 		if fetched, ok := r.reply.Body.(*kmsg.FetchResponse); ok {
@@ -45,7 +45,7 @@ func useOldAdminMessages(response kmsg.Response) {
 }
 
 func nullRefusedRecords(kafka *release.Release, resp *kmsg.FetchResponse) {
-	failed := resp.ErrorCode != code.None && kafka.Has(release.NullRecordsOnFailure)
+	failed := resp.ErrorCode != code.None && kafka.NullRecordsOnFailure
 	for _, topic := range resp.Topics {
 		for i := range topic.Partitions {
 			if p := &topic.Partitions[i]; failed || kafka.OldFetchRefusesZstd && p.ErrorCode == code.UnsupportedCompressionType {

@@ -6,7 +6,6 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/txn"
 	"github.com/ksim/ksim/replication"
 )
@@ -56,7 +55,7 @@ func (pr *production) checkTransaction() *code.Error {
 		return batches[i].Framing
 	case i >= 0 && pr.body.TransactionID == nil:
 		return &code.Error{Code: code.TransactionalIDAuthorizationFailed}
-	case i < 0 || pr.failure != nil || pr.proc.cluster.release.Has(release.EarlyVerification):
+	case i < 0 || pr.failure != nil || pr.proc.cluster.release.EarlyVerification:
 		return pr.failure
 	}
 	var first *batch.Batch
@@ -89,7 +88,7 @@ func (pr *production) verify(proceed func()) {
 			if w.permit, w.early = pr.requestPermit(w, from); w.permit != nil {
 				opening = append(opening, w)
 			}
-			w.explained = w.early != nil && pr.proc.cluster.release.Has(release.EarlyVerification)
+			w.explained = w.early != nil && pr.proc.cluster.release.EarlyVerification
 		}
 	}
 	if len(opening) == 0 {

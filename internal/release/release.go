@@ -25,19 +25,7 @@ type Release struct {
 	Defaults map[string]string
 	// Topics says how the topic settings differ.
 	Topics config.Changes
-	Quirks Quirks
-
-	// LaxMinISR lets the high watermark move under min ISR, so that a waiting write ends with
-	// NOT_ENOUGH_REPLICAS_AFTER_APPEND, and does not cap min.insync.replicas by the replica count.
-	LaxMinISR bool
-	// GroupWritesNeedMinISR refuses a commit under min ISR at once, instead of storing it and timing out.
-	GroupWritesNeedMinISR bool
-	// MarkersAwaitLeader keeps a transaction's marker until its partition has a leader, instead of dropping it.
-	MarkersAwaitLeader bool
-	// ExactCommitEpoch refuses a KIP-848 commit with an older epoch, even for a partition that has not moved.
-	ExactCommitEpoch bool
-	// OldFetchRefusesZstd refuses a Fetch below v10 on a topic with compression.type=zstd.
-	OldFetchRefusesZstd bool
+	Behaviour
 }
 
 // Names lists the releases, newest first.

@@ -142,9 +142,9 @@ func (c *conn) newExchange(mechanism string, settings config.Listener) sasl.Exch
 func (c *conn) nonceRule() sasl.NonceRule {
 	kafka, _ := release.Find(c.server.options.Core.KafkaVersion) // the cluster has started with it
 	switch {
-	case kafka.Has(release.AnyScramNonce):
+	case kafka.AnyScramNonce:
 		return sasl.AnyNonce
-	case kafka.Has(release.PrefixedScramNonce):
+	case kafka.PrefixedScramNonce:
 		return sasl.PrefixedNonce
 	}
 	return sasl.ExactNonce

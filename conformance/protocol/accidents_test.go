@@ -1,0 +1,69 @@
+package protocol
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ksim/ksim/conformance/internal/observe"
+)
+
+// accident is something that Kafka does by mishap, that no real client meets, and that ksim does not copy.
+type accident struct {
+	Case string
+	// from is the label of the first answer that may differ. Those before it are compared as usual.
+	from string
+	// answer is a part of what ksim must say there instead.
+	answer string
+	// Request, Kafka and Ksim describe it in the manual.
+	Request, Kafka, Ksim string
+}
+
+var accidents = []accident{
+	{"found/null-records", "Produce v9 #3", "ErrorCode:UNKNOWN_SERVER_ERROR",
+		"A Produce whose records are null", "No answer", "UNKNOWN_SERVER_ERROR"},
+	{"found/settings-replaced-twice", "AlterConfigs v1", "ErrorCode:INVALID_REQUEST",
+		"An AlterConfigs that names a resource twice", "No answer", "INVALID_REQUEST"},
+	{"found/unknown-resource-types-are-one", "AlterConfigs v1", "ErrorCode:INVALID_REQUEST",
+		"An AlterConfigs with two unknown types of resource under one name", "No answer", "INVALID_REQUEST"},
+	{"found/marker-for-no-or-the-same-partition", "WriteTxnMarkers v1 #3", "Partitions:[{}]",
+		"A WriteTxnMarkers that names a partition twice", "No answer", "One result for the partition"},
+	{"found/parked-fetch-without-topic-id", "Fetch v13", "ErrorCode:UNKNOWN_SERVER_ERROR",
+		"A Fetch that waits, and lists a topic without an id",
+		"No answer. If a topic's deletion wakes it, the broker drops the rest of that change of metadata", "UNKNOWN_SERVER_ERROR"},
+	{"found/no-such-operation-on-a-setting", "IncrementalAlterConfigs v0 #2", "ErrorCode:UNKNOWN_SERVER_ERROR",
+		"An unknown operation on one setting, and an invalid one on another",
+		"The error of the one that comes first in a hash table", "UNKNOWN_SERVER_ERROR, as for the unknown one alone"},
+	{"found/spaces-around-min-isr", "ElectLeaders v2", "Partitions:[{}]",
+		"An election or a reassignment in a topic whose `min.insync.replicas` has spaces around it", "UNKNOWN_SERVER_ERROR", "It works"},
+}
+
+// accidentIn returns nil if a case meets none.
+func accidentIn(name string) *accident {
+	if i := slices.IndexFunc(accidents, func(a accident) bool { return a.Case == name }); i >= 0 {
+		return &accidents[i]
+	}
+	return nil
+}
+
+// isMetIn reports whether a recording shows the accident, which some older releases do not have.
+func (a *accident) isMetIn(kafka []observe.Answer) bool {
+	if a == nil {
+		return false
+	}
+	text, asked := byLabel(kafka)[a.from]
+	return asked && !strings.Contains(text, a.answer)
+}
+
+// allow checks ksim's own answer, and leaves of both lists what came before it.
+func (a *accident) allow(t *testing.T, kafka, ksim []observe.Answer) (_, _ []observe.Answer) {
+	if !a.isMetIn(kafka) {
+		return kafka, ksim
+	}
+	if own := byLabel(ksim)[a.from]; !strings.Contains(own, a.answer) {
+		t.Fatalf("ksim answers %s with %q, which lacks %q", a.from, own, a.answer)
+	}
+	earlier := ksim[:slices.IndexFunc(ksim, func(answer observe.Answer) bool { return answer.Label == a.from })]
+	compared := byLabel(earlier)
+	return slices.DeleteFunc(slices.Clone(kafka), func(answer observe.Answer) bool { return compared[answer.Label] == "" }), earlier
+}
