@@ -101,7 +101,7 @@ func (s source) checkImports(t *testing.T, layout map[string]place) {
 		if pkg, ok := strings.CutPrefix(imported, module); ok && layout[pkg].row > layout[s.pkg].row {
 			t.Errorf("%s imports %s, which has a later row", s.path, pkg)
 		}
-		if strings.HasSuffix(imported, "/kgo") || strings.HasSuffix(imported, "/rapid") && s.pkg != "scenarios/explore" {
+		if strings.HasSuffix(imported, "/kgo") || strings.HasSuffix(imported, "/rapid") && s.pkg != "scenarios/explore" && s.pkg != "internal/check" {
 			t.Errorf("%s imports %s, which every user would then link", s.path, imported)
 		}
 	}

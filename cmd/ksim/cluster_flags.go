@@ -16,7 +16,7 @@ import (
 	"github.com/ksim/ksim/internal/steps"
 )
 
-// clusterFlags describe the cluster of `serve` and `exec`.
+// clusterFlags describe the cluster of `serve`, `exec` and `check`.
 type clusterFlags struct {
 	brokers, port     int
 	settings, topics  []string
@@ -35,24 +35,30 @@ type clusterFlags struct {
 }
 
 func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
-	f.command = command
+	f.addShape(command)
 	flags := command.Flags()
-	flags.IntVar(&f.brokers, "brokers", 3, "number of brokers")
 	flags.IntVar(&f.port, "port", defaultPort, "port of broker 1; the others follow; 0 picks free ports")
-	flags.StringArrayVar(&f.topics, "topic", nil, "create a topic: `NAME`, NAME:PARTITIONS, or \"NAME KEY=VALUE...\" as in the step topic")
-	flags.StringArrayVar(&f.settings, "set", nil, "a Kafka broker setting, as `KEY=VALUE`; ID:KEY=VALUE is for one broker")
-	flags.StringVar(&f.configFile, "config", "", "read broker settings from a server.properties `FILE`; --set wins over it")
-	flags.StringArrayVar(&f.initScripts, "init", nil, "run the steps in `SCRIPT` before clients are let in, and after each reset")
 	flags.StringSliceVar(&f.listen, "listen", nil, "listen on `[NAME://]HOST[:PORT]` instead of 127.0.0.1; repeat it for more listeners")
 	flags.StringSliceVar(&f.advertise, "advertise", nil, "tell clients `[NAME://]HOST[:PORT]`, for the listener of that name or position")
 	flags.StringVar(&f.control, "control", "127.0.0.1:0", "`ADDRESS` of the HTTP control endpoint")
 	flags.StringVar(&f.controlSecret, "control-secret", "", "the `SECRET` that ends the control endpoint's URL; the default is $KSIM_CONTROL_SECRET, or beyond loopback a random one")
-	addKafkaVersion(command, &f.kafkaVersion)
 	flags.BoolVar(&f.manualClock, "manual-clock", false, "freeze cluster time, so that only steps move it")
-	flags.BoolVar(&f.coldStart, "cold-start", false, "refuse the first lookup of a coordinator, as a new Kafka cluster does")
 	flags.Uint64Var(&f.seed, "seed", 0, "the seed `S` of the cluster's ids and chances; without it, each start has fresh ids")
 	f.maxStoredBytes = core.DefaultMaxStoredBytes
 	flags.Var(&f.maxStoredBytes, "max-stored-bytes", "refuse writes once the logs reach a `SIZE` such as 512MiB, with each partition counted once")
+}
+
+// addShape adds the flags that make sense for many clusters at once.
+func (f *clusterFlags) addShape(command *cobra.Command) {
+	f.command = command
+	flags := command.Flags()
+	flags.IntVar(&f.brokers, "brokers", 3, "number of brokers")
+	flags.StringArrayVar(&f.topics, "topic", nil, "create a topic: `NAME`, NAME:PARTITIONS, or \"NAME KEY=VALUE...\" as in the step topic")
+	flags.StringArrayVar(&f.settings, "set", nil, "a Kafka broker setting, as `KEY=VALUE`; ID:KEY=VALUE is for one broker")
+	flags.StringVar(&f.configFile, "config", "", "read broker settings from a server.properties `FILE`; --set wins over it")
+	flags.StringArrayVar(&f.initScripts, "init", nil, "run the steps in `SCRIPT` before clients are let in, and after each reset")
+	addKafkaVersion(command, &f.kafkaVersion)
+	flags.BoolVar(&f.coldStart, "cold-start", false, "refuse the first lookup of a coordinator, as a new Kafka cluster does")
 	f.security.add(command)
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/service"
 	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/timeline"
 )
@@ -42,6 +43,8 @@ type Result struct {
 	ClusterSeconds float64 `json:"cluster_seconds"`
 	// Timeline is nil unless it was asked for and a cluster ran.
 	Timeline *timeline.Snapshot `json:"-"`
+	// Service is nil unless the script has one.
+	Service *service.Outcome `json:"-"`
 }
 
 func isCrash(err error) bool {

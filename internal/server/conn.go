@@ -36,6 +36,7 @@ type conn struct {
 	listener int
 	protocol Protocol
 	login    login
+	tap      Tap
 	// alive ends when the broker or the server drops the connection.
 	alive context.Context
 	drop  context.CancelFunc
@@ -73,6 +74,7 @@ func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
 	s.conns[c] = struct{}{}
 	admitted, oneTooMany := s.admitted, len(s.conns) > maxConnections
 	s.routines.Go(func() {
+		defer c.closeTap()
 		defer c.close()
 		defer c.guard()
 		if oneTooMany {
@@ -81,6 +83,7 @@ func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
 		}
 		select {
 		case <-admitted:
+			c.openTap(p.index)
 			if c.connect() && (!c.protocol.TLS || c.startTLS()) {
 				c.serve()
 			}

@@ -17,6 +17,9 @@ const keptBufferSize = 64 << 10
 // writeReply drops the connection if it fails.
 func (c *conn) writeReply(h header, reply core.Reply) bool {
 	defer c.guard()
+	if !c.tapReply(h, reply) {
+		return false
+	}
 	if h.bare {
 		c.writeBareToken(reply.Body.(*kmsg.SASLAuthenticateResponse))
 		return true

@@ -61,7 +61,7 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 		c.silent.Store(d.silent)
 	}
 	held := c.announceToAudit(body)
-	answer, ok := c.runHooks(body)
+	answer, ok := c.intercept(d, body)
 	if !ok && c.dismissed.Load() {
 		return d
 	} else if !ok {

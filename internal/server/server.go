@@ -42,6 +42,7 @@ type Server struct {
 	options  Options
 	routines sync.WaitGroup
 	hooks    atomic.Pointer[[]*Hook]
+	tapper   atomic.Pointer[Tapper]
 	// done ends with the server.
 	done context.Context
 	end  context.CancelCauseFunc

@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/core"
 )
 
 const (
@@ -30,6 +32,8 @@ type header struct {
 	taggedReply   bool
 	// bare says that there is none: the frame is a SASL token, and so is its answer.
 	bare bool
+	// replied is the tap's, if any.
+	replied func(core.Reply) bool
 }
 
 // readFrame returns a new buffer each time, since the log keeps the batches in it.

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/ksim/ksim/internal/config"
@@ -38,6 +39,21 @@ func (a *Args) clusterOptions() core.Options {
 		ColdStart:    a.Switch("cold-start", false),
 		Settings:     a.Settings(config.Brokers),
 	}
+}
+
+// ClusterArguments spells options as what follows the verb cluster.
+func ClusterArguments(o core.Options) []Token {
+	tokens := []Token{Option("brokers", o.Brokers)}
+	if o.KafkaVersion != "" {
+		tokens = append(tokens, Option("kafka-version", o.KafkaVersion))
+	}
+	if o.ColdStart {
+		tokens = append(tokens, Word("cold-start"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Settings)) {
+		tokens = append(tokens, Option(name, o.Settings[name]))
+	}
+	return tokens
 }
 
 var errLateCluster = errors.New("cluster must be the first step of its script")

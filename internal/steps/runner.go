@@ -30,6 +30,8 @@ type Runner struct {
 	StartUp []*Script
 	// Programs is nil where `exec` is not allowed.
 	Programs Programs
+	// Service is nil unless the script has one.
+	Service Service
 
 	// Ended, if set, returns an error once the host has ended. That interrupts a step.
 	Ended func() error

@@ -36,7 +36,7 @@ func Load(path string) (*Script, error) {
 
 // NewIn is New for a caller whose files may be read.
 func NewIn(dir, verb string, arguments ...Token) (*Step, error) {
-	if strings.EqualFold(verb, "seed") {
+	if strings.EqualFold(verb, "seed") || strings.EqualFold(verb, "input") {
 		var err error
 		if arguments, err = inlineSeedFile(dir, arguments); err != nil {
 			return nil, err

@@ -28,7 +28,7 @@ var (
 // the first, as a badly quoted value has no clear end.
 func Redact(line string) string {
 	tokens, err := tokenize(line)
-	if err != nil || len(tokens) == 0 || !strings.EqualFold(tokens[0].String(), "exec") {
+	if err != nil || len(tokens) == 0 || !runsCommand(tokens[0].String()) {
 		return cutAtSecret(line)
 	}
 	shown := RedactCommand(wordsOf(tokens))
@@ -36,6 +36,10 @@ func Redact(line string) string {
 		tokens[i].Value = strings.TrimPrefix(word, tokens[i].prefix())
 	}
 	return Print(tokens[0].Value, tokens[1:len(shown)]...)
+}
+
+func runsCommand(verb string) bool {
+	return strings.EqualFold(verb, "exec") || strings.EqualFold(verb, "service")
 }
 
 // RedactCommand returns the words of a command, with the values of its secret variables and flags hidden.
@@ -58,7 +62,7 @@ func RedactCommand(words []string) []string {
 // Secrets returns what Redact hides of the script's exec steps.
 func (s *Script) Secrets() (secrets []string) {
 	for _, step := range s.Steps {
-		if step.Verb != "exec" {
+		if !runsCommand(step.Verb) {
 			continue
 		}
 		words := wordsOf(step.tokens)

@@ -20,11 +20,14 @@ func init() {
 }
 
 func parseSeed(a *Args) Action {
-	topic := a.Word("the topic")
+	topic, records := a.Word("the topic"), a.seedRecords()
+	return direct(func(_ *Context, c *core.Cluster) error { return c.Seed(topic, records) })
+}
+
+func (a *Args) seedRecords() (records []seed.Record) {
 	if _, named := a.Lookup("file"); named || a.HasWord() {
 		a.Failf("no file is read here; use ksim ctl seed, which sends the file's records, or give value= or record=")
 	}
-	var records []seed.Record
 	key, hasKey := a.Lookup("key")
 	for _, value := range a.All("value") {
 		r := seed.Record{Value: append([]byte{}, value...)}
@@ -48,7 +51,7 @@ func parseSeed(a *Args) Action {
 	if len(records) == 0 {
 		a.Failf("there are no records to seed")
 	}
-	return direct(func(_ *Context, c *core.Cluster) error { return c.Seed(topic, records) })
+	return records
 }
 
 // inlineSeedFile replaces the file in a seed step's arguments with the records that it holds.

@@ -26,10 +26,11 @@ const (
 	Logs        Group = "Logs"
 	Time        Group = "Time"
 	Workloads   Group = "Workloads"
+	Services    Group = "Services"
 	Checks      Group = "Checks"
 )
 
-var groupOrder = []Group{SetUp, Brokers, Replication, Network, Requests, Leaders, Groups, Logs, Time, Workloads, Checks}
+var groupOrder = []Group{SetUp, Brokers, Replication, Network, Requests, Leaders, Groups, Logs, Time, Workloads, Services, Checks}
 
 // Action carries out a step. It may run many times, on different clusters.
 type Action func(*Context) error

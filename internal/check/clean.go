@@ -1,0 +1,176 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ksim/ksim/internal/outputs"
+	"github.com/ksim/ksim/internal/script"
+	"github.com/ksim/ksim/internal/service"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+var (
+	firstTiming = timing{steps.DefaultLatency, steps.DefaultPatience}
+	slowTiming  = timing{3 * steps.DefaultLatency, steps.DefaultPatience}
+)
+
+// learn makes the runs without faults. It returns nil if they are a finding already.
+func (c *checker) learn(ctx context.Context) (*reference, error) {
+	c.tell("running the service without faults")
+	runs := c.cleanRuns(ctx, firstTiming)
+	for tries := 0; tries < 3 && ctx.Err() == nil && c.createTopics(runs); tries++ {
+		runs = c.cleanRuns(ctx, firstTiming)
+	}
+	r, err := c.study(ctx, runs)
+	if ctx.Err() != nil || !c.mayHaveClashed(runs, err) {
+		return r, err
+	}
+	c.tell("running the service without faults, one run at a time")
+	together := cap(c.slots) > 1
+	c.slots = make(chan struct{}, 1)
+	again := c.cleanRuns(ctx, slowTiming)
+	if together && (crashes(runs) > crashes(again) || err != nil) {
+		c.Parallel = 1
+		c.result.note("Trials ran in turn, since two runs side by side got in each other's way, as with a fixed port or a shared file.")
+	}
+	return c.study(ctx, again)
+}
+
+func (c *checker) cleanRuns(ctx context.Context, t timing) []*script.Result {
+	return c.runAll(ctx, c.cleanScript(0, t), c.cleanScript(1, t))
+}
+
+// createTopics adds those that the service waits for, as its production cluster has them. It reports whether there were any.
+func (c *checker) createTopics(runs []*script.Result) bool {
+	var names []string
+	for _, name := range runs[0].Service.Unknown {
+		if _, err := steps.New("topic", steps.Word(name)); err == nil && slices.Contains(runs[1].Service.Unknown, name) && !isOwnTopic(name) {
+			names, c.setUp = append(names, name), append(c.setUp, steps.Print("topic", steps.Word(name)))
+		}
+	}
+	if len(names) > 0 {
+		c.result.note("ksim created %s, which the service asked for; --topic saves that time.", strings.Join(names, " and "))
+	}
+	return len(names) > 0
+}
+
+// isOwnTopic knows the topics in which a stream processor keeps its state. They are no outputs.
+func isOwnTopic(name string) bool {
+	return slices.ContainsFunc([]string{"-changelog", "-repartition", "-subscription-registration-topic", "-subscription-response-topic"},
+		func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+}
+
+func crashes(runs []*script.Result) (count int) {
+	for _, run := range runs {
+		count += run.Service.Crashes
+	}
+	return count
+}
+
+// mayHaveClashed reports whether the runs deserve a second try, in turn and with more time.
+func (c *checker) mayHaveClashed(runs []*script.Result, err error) bool {
+	if u, ok := errors.AsType[*undecided](err); ok && u.retry {
+		return true
+	}
+	connected := slices.ContainsFunc(runs, func(run *script.Result) bool { return run.Service.StartUp > 0 })
+	return cap(c.slots) > 1 && connected && (crashes(runs) > 0 || runs[0].Verdict != runs[1].Verdict)
+}
+
+// study makes a reference of runs without faults, or says why they make none.
+func (c *checker) study(ctx context.Context, runs []*script.Result) (*reference, error) {
+	for _, run := range runs {
+		if err := c.whyUnfit(ctx, run); err != nil {
+			return nil, err
+		}
+	}
+	if first, second := runs[0].Service.Finding, runs[1].Service.Finding; first != nil && second != nil {
+		if len(runs[0].Service.Outputs) == 0 {
+			return nil, c.noOutput(runs[0])
+		}
+		first.Fault = "none"
+		c.result.find(runs[0], c.cleanScript(0, firstTiming), "")
+		return nil, nil
+	} else if first != nil || second != nil {
+		failed := runs[slices.IndexFunc(runs, func(run *script.Result) bool { return run.Service.Finding != nil })]
+		return nil, disagree(failed, "one of them ends so: "+failed.Service.Finding.Headline)
+	}
+	r, err := c.newReference(runs)
+	if err == nil && c.hasEffects() && !c.hasReset() {
+		err = c.checkEffectsAreFresh(ctx, r)
+	}
+	return r, err
+}
+
+func disagree(run *script.Result, how string) error {
+	return &undecided{reason: "runs without faults disagree: " + strings.TrimSuffix(how, "."), run: run, retry: true}
+}
+
+func (c *checker) whyUnfit(ctx context.Context, run *script.Result) error {
+	o := run.Service
+	switch {
+	case run.Verdict == script.Passed:
+	case o.Finding != nil && o.Finding.Kind == service.Unconnected && o.Finding.Actual != "":
+		return cannotJudge(run, "the service never connected; %s", o.Finding.Actual)
+	case o.Finding != nil && o.Finding.Kind == service.Unconnected, ctx.Err() != nil && o.StartUp == 0:
+		return cannotJudge(run, "the service never connected; it must take its brokers from KAFKA_BOOTSTRAP_SERVERS")
+	case o.Finding != nil:
+	default:
+		return cannotJudge(run, "%s", run.Reason)
+	}
+	for _, s := range c.streams {
+		if len(o.Read) == 0 {
+			return cannotJudge(run, "the service never read its input %s, or any other topic", s.topic)
+		} else if !slices.Contains(o.Read, s.topic) {
+			return cannotJudge(run, "the service never read its input %s; it read %s", s.topic, strings.Join(o.Read, " and "))
+		}
+	}
+	return nil
+}
+
+func (c *checker) noOutput(run *script.Result) error {
+	if c.hasEffects() {
+		return cannotJudge(run, "there is no output: the service wrote no record, and the effects have no line")
+	}
+	return cannotJudge(run, "there is no output: the service wrote no record; if its results go elsewhere, print them with --effects")
+}
+
+// checkEffectsAreFresh notices a database that outlives its trial, in which an earlier run's rows would hide a loss.
+func (c *checker) checkEffectsAreFresh(ctx context.Context, r *reference) error {
+	d := c.newDraft(firstTiming, waveCount)
+	d.add("effects")
+	lines, values := c.run(ctx, d.String()).Service.Outputs, map[string]bool{} // the command may well fail without the service's files
+	for _, line := range lines {
+		values[line.Value] = true
+	}
+	stale := func(run []outputs.Record) bool {
+		return len(run) > 0 && !slices.ContainsFunc(run, func(line outputs.Record) bool { return !values[line.Value] })
+	}
+	if slices.ContainsFunc(r.recordsOf(outputs.Effects), stale) {
+		return cannotJudge(nil, "the effects have all their %s before the service has run; keep its state in KSIM_DIR, or clear it with --reset", plural(len(lines), "line"))
+	}
+	return nil
+}
+
+// relearn takes in a control that did not match. If it has more or fewer outputs, the first runs may have been cut short.
+func (c *checker) relearn(ctx context.Context, old *reference, control *script.Result) (*reference, error) {
+	c.tell("running the service without faults again")
+	if r, err := c.newReference(append(slices.Clone(old.results), control)); err == nil && control.Verdict == script.Passed {
+		return r, nil
+	}
+	runs := []*script.Result{control, c.run(ctx, c.cleanScript(1, old.timing().doubled()))}
+	if runs[0].Verdict != script.Passed || runs[1].Verdict != script.Passed {
+		return nil, disagree(control, old.disagreement(control.Service))
+	}
+	return c.newReference(runs)
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,164 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ksim/ksim/internal/outputs"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// The largest input is fed in so many waves. The second run without faults has another number, to
+// show what depends on how records come together.
+const (
+	waveCount      = 4
+	otherWaveCount = 5
+)
+
+// timing is how long a run waits.
+type timing struct{ latency, patience time.Duration }
+
+func (t timing) doubled() timing {
+	return timing{2 * t.latency, max(2*t.patience, steps.DefaultPatience)}
+}
+
+// draft is a script that is being written.
+type draft struct {
+	lines []string
+	// waves are the sizes of those that are yet to be fed, and fed counts the others.
+	waves []int
+	fed   int
+}
+
+func (d *draft) add(format string, args ...any) {
+	d.lines = append(d.lines, fmt.Sprintf(format, args...))
+}
+
+func (d *draft) feed(options ...string) {
+	if len(d.waves) > 0 {
+		d.add("%s", strings.Join(append([]string{"feed", fmt.Sprint(d.waves[0])}, options...), " "))
+		d.waves, d.fed = d.waves[1:], d.fed+1
+	}
+}
+
+func (d *draft) String() string { return strings.Join(d.lines, "\n") + "\n" }
+
+// waves returns one for each input but the largest, which has up to count.
+func (c *checker) waves(count int) (sizes []int) {
+	for i, s := range c.streams {
+		parts := 1
+		if i == len(c.streams)-1 {
+			parts = min(count, len(s.lines))
+		}
+		for part := range parts {
+			sizes = append(sizes, len(s.lines)*(part+1)/parts-len(s.lines)*part/parts)
+		}
+	}
+	return sizes
+}
+
+func (c *checker) newDraft(t timing, waves int) *draft {
+	var service []steps.Token
+	for _, option := range []steps.Token{{Key: "dir", Value: c.Dir}, {Key: "effects", Value: c.Effects}, {Key: "reset", Value: c.Reset}} {
+		if option.Value != "" {
+			service = append(service, option)
+		}
+	}
+	service = append(service, steps.Option("latency", spell(t.latency)), steps.Option("patience", spell(t.patience)), steps.Word("--"))
+	for _, word := range c.Command {
+		service = append(service, steps.Argument(word))
+	}
+	d := &draft{lines: append(slices.Clone(c.setUp), steps.Print("service", service...), ""), waves: c.waves(waves)}
+	for _, s := range c.streams {
+		d.lines = append(d.lines, s.lines...)
+	}
+	return d
+}
+
+// spell rounds a duration to what a person would write.
+func spell(d time.Duration) time.Duration {
+	if d >= 5*time.Second {
+		return d.Round(time.Second)
+	}
+	return d.Round(10 * time.Millisecond)
+}
+
+// cleanScript is a run without faults. Odd variants differ from even ones in all that should not matter.
+func (c *checker) cleanScript(variant int, t timing) string {
+	d, instance, options := c.newDraft(t, waveCount), 1, []string(nil)
+	if variant%2 == 1 {
+		d, instance, options = c.newDraft(t, otherWaveCount), 2, []string{"staggered"}
+	}
+	d.add("start-service %d", instance)
+	d.add("run-until ready")
+	for len(d.waves) > 0 {
+		if d.feed(options...); len(d.waves) > 0 {
+			d.add("run-until idle within=%v", spell(10*t.latency))
+		}
+	}
+	d.add("check-service")
+	return d.String()
+}
+
+// trialScript strikes with each fault in turn, in its wave or as soon after as there is one.
+func (c *checker) trialScript(r *reference, faults []fault, t timing) string {
+	d := c.newDraft(t, waveCount)
+	d.lines = append(d.lines, r.wantLines()...)
+	if d.add(""); len(c.streams) > 0 {
+		d.add("start-service")
+		d.add("run-until ready")
+	}
+	for i, f := range faults {
+		if i > 0 && len(c.streams) > 0 {
+			d.add("run-until idle within=%v", spell(r.startUpWait()))
+		}
+		for d.fed < f.wave && len(d.waves) > 1 {
+			d.feed()
+			d.add("run-until %s", r.pace())
+		}
+		d.add("\n# %s", f.summary)
+		f.write(d)
+	}
+	d.add("\n%s", r.checkLine())
+	return d.String()
+}
+
+func (r *reference) wantLines() (lines []string) {
+	for _, w := range r.wants {
+		tokens := []steps.Token{steps.Word(w.Topic)}
+		if w.Key != outputs.Any {
+			tokens = append(tokens, steps.Option("key", w.Key))
+		}
+		tokens = append(tokens, steps.Option("value", w.Value))
+		if w.After == outputs.AtStop {
+			tokens = append(tokens, steps.Option("after", "stop"))
+		} else if w.After < len(r.runs[0].Inputs) {
+			tokens = append(tokens, steps.Option("after", w.After))
+		}
+		lines = append(lines, steps.Print("want", tokens...))
+	}
+	return lines
+}
+
+func (r *reference) checkLine() string {
+	var tokens []steps.Token
+	list := func(key string, items ...string) {
+		if joined := strings.Join(items, ","); joined != "" {
+			tokens = append(tokens, steps.Option(key, joined))
+		}
+	}
+	list("once", r.check.Once...)
+	list("ordered", r.check.Ordered...)
+	list("latest", r.check.Latest...)
+	list("dead-letter", r.check.DeadLetter)
+	if r.check.Reported {
+		tokens = append(tokens, steps.Word("reported"))
+		list("words", strings.Fields(strings.Trim(fmt.Sprint([]int(r.check.Naming)), "[]"))...)
+	}
+	if r.check.StopEarly {
+		tokens = append(tokens, steps.Word("stop-early"))
+	}
+	return steps.Print("check-service", tokens...)
+}

@@ -1,0 +1,236 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/service"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// fault is one blow to the service.
+type fault struct {
+	summary string
+	wave    int
+	// write adds its steps, which feed its wave.
+	write func(*draft)
+}
+
+func summarize(faults []fault) string {
+	var summaries []string
+	for _, f := range faults {
+		summaries = append(summaries, f.summary)
+	}
+	return strings.Join(summaries, "; then ")
+}
+
+// aim is a request to strike at.
+type aim struct {
+	service.Point
+	wave, skip int
+	afterApply bool
+}
+
+func (a aim) after() aim { a.afterApply = true; return a }
+
+func (a aim) inWave(wave int) aim { a.wave = wave; return a }
+
+func (a aim) skipping(skip int) aim { a.skip = skip; return a }
+
+func (a aim) String() string {
+	name := a.API.Name()
+	if a.Topic != "" {
+		name += " to " + a.Topic
+	}
+	switch {
+	case a.skip > 0:
+		return "a later " + name
+	case a.wave == 0:
+		return "the first " + name
+	case strings.ContainsRune("AEIOU", rune(name[0])):
+		return "an " + name
+	}
+	return "a " + name
+}
+
+func (a aim) moment() string {
+	if a.afterApply {
+		return fmt.Sprintf("after %v takes effect", a)
+	}
+	return fmt.Sprintf("before %v takes effect", a)
+}
+
+func (a aim) catchLine() string {
+	tokens := []steps.Token{steps.Word(a.API.Name())}
+	if a.Topic != "" {
+		tokens = append(tokens, steps.Option("topic", a.Topic))
+	}
+	if a.afterApply {
+		tokens = append(tokens, steps.Word("after-apply"))
+	}
+	if a.skip > 0 {
+		tokens = append(tokens, steps.Option("skip", a.skip))
+	}
+	return steps.Print("catch", tokens...)
+}
+
+// at makes a fault of what to do once a request is caught.
+func (r *reference) at(a aim, summary string, then func(*draft)) fault {
+	return fault{summary, a.wave, func(d *draft) {
+		d.add("%s", a.catchLine())
+		if d.feed(); r.check.Reported {
+			d.add("start-service")
+		}
+		d.add("run-until caught")
+		then(d)
+	}}
+}
+
+func restart(d *draft) {
+	d.add("kill-service")
+	d.add("start-service")
+}
+
+func (r *reference) kill(a aim) fault { return r.at(a, "SIGKILL "+a.moment(), restart) }
+
+func (r *reference) holdAndKill(a aim, hold time.Duration) fault {
+	return r.at(a, fmt.Sprintf("%v is held for up to %v while other requests go on, then SIGKILL", a, hold), func(d *draft) {
+		d.add("run-until overtaken within=%v", hold)
+		restart(d)
+	})
+}
+
+// holdAndFeed lets later records overtake a request, which then fails.
+func (r *reference) holdAndFeed(a aim) fault {
+	return r.at(a, fmt.Sprintf("%v is held while more input comes, then its connection closes", a), func(d *draft) {
+		d.feed()
+		d.add("run-until overtaken within=%v", spell(r.timing().latency))
+		d.add("hang-up")
+	})
+}
+
+func (r *reference) terminate(a aim) fault {
+	return r.at(a, fmt.Sprintf("SIGTERM while %v is unanswered", a), func(d *draft) {
+		d.add("terminate-service")
+		d.add("run-until stopped within=%v", spell(min(r.hold(), 2*time.Second)+time.Second))
+		d.add("let-go")
+		d.add("start-service")
+	})
+}
+
+// interrupt strikes between requests, in the middle of the work on a wave.
+func (r *reference) interrupt(wave int, signal string, delay time.Duration) fault {
+	verb := map[string]string{"SIGKILL": "kill-service", "SIGTERM": "terminate-service"}[signal]
+	a := aim{Point: service.Point{API: kmsg.Fetch}, wave: wave, afterApply: true}
+	return r.at(a, fmt.Sprintf("%s %v after a Fetch has brought records", signal, delay), func(d *draft) {
+		d.add("let-go")
+		d.add("sleep %v", delay)
+		d.add("%s", verb)
+		d.add("start-service")
+	})
+}
+
+// refusals are errors that a healthy cluster can give, and that no client hides by a retry.
+var refusals = map[kmsg.Key]string{
+	kmsg.Produce: "TOPIC_AUTHORIZATION_FAILED", kmsg.OffsetCommit: "REBALANCE_IN_PROGRESS", kmsg.TxnOffsetCommit: "ILLEGAL_GENERATION",
+}
+
+func (r *reference) refuse(a aim, lasting time.Duration) fault {
+	summary, step := fmt.Sprintf("%v is refused with %s", a, refusals[a.API]), "refuse "+refusals[a.API]
+	if lasting > 0 {
+		summary, step = fmt.Sprintf("%s, as are all like it for %v", summary, lasting), fmt.Sprintf("%s for=%v", step, lasting)
+	}
+	return r.at(a, summary, func(d *draft) { d.add("%s", step) })
+}
+
+// expire has the broker refuse a request for a reason that is true.
+func (r *reference) expire(a aim) fault {
+	summary, step := fmt.Sprintf("the session times out just %s", a.moment()), "evict-service"
+	if a.API != kmsg.OffsetCommit {
+		summary, step = fmt.Sprintf("the transaction times out just %s", a.moment()), "expire-txn all"
+	}
+	return r.at(a, summary, func(d *draft) {
+		d.add("%s", step)
+		d.add("let-go")
+	})
+}
+
+func (r *reference) hangUp(a aim) fault {
+	return r.at(a, fmt.Sprintf("the connection closes %s, without an answer", a.moment()), func(d *draft) { d.add("hang-up") })
+}
+
+// failOver kills a leader that alone has a write. With lagging, its followers have left the ISR before.
+func (r *reference) failOver(a aim, lagging bool) fault {
+	summary := fmt.Sprintf("the leader dies after %v, while its followers are stalled", a)
+	if lagging {
+		summary += " and out of sync"
+	}
+	return r.at(a, summary, func(d *draft) {
+		d.add("%s", steps.Print("stall", steps.Word("all"), steps.Option("topic", a.Topic)))
+		if d.add("let-go"); lagging {
+			d.add("sleep 100ms")
+			d.add("advance 1m")
+		}
+		d.add("sleep %v", spell(r.timing().latency))
+		d.add("kill service:caught for=20s")
+		d.add("unstall all")
+		d.add("settle")
+	})
+}
+
+// join has a second instance take partitions away from one that is in the middle of its work.
+func (r *reference) join(a aim) fault {
+	return r.at(a, fmt.Sprintf("a second instance joins while %v is unanswered", a), func(d *draft) {
+		d.add("start-service 2")
+		d.add("run-until connected 2 within=%v", spell(r.startUpWait()))
+		d.add("run-until ready 2 within=4s")
+		d.feed()
+		d.add("run-until idle within=%v", spell(min(r.hold(), 2*time.Second)))
+		d.add("let-go")
+		d.add("run-until ready 2 within=4s")
+		d.add("sleep %v", spell(r.timing().latency))
+	})
+}
+
+// joinAndLeave rebalances twice between waves.
+func (r *reference) joinAndLeave(wave int) fault {
+	return fault{"a second instance joins, and later gets SIGTERM", wave, func(d *draft) {
+		d.feed()
+		d.add("start-service 2")
+		d.add("run-until ready 2 within=%v", spell(r.startUpWait()))
+		d.feed()
+		d.add("run-until idle within=%v", spell(min(r.hold(), 2*time.Second)))
+		d.add("terminate-service 2")
+	}}
+}
+
+func (r *reference) freeze(a aim) fault {
+	return r.at(a, fmt.Sprintf("the instance is frozen %s, evicted, and thawed once a second one has taken over", a.moment()), func(d *draft) {
+		d.add("freeze-service 1")
+		d.add("evict-service 1")
+		d.add("start-service 2")
+		d.add("run-until ready 2 within=%v", spell(r.startUpWait()))
+		d.feed()
+		d.add("run-until committed within=%v", spell(min(r.hold(), 6*time.Second)+r.StartUp))
+		d.add("thaw-service 1")
+		d.add("let-go")
+		d.add("run-until ready 1 within=4s")
+		d.add("sleep %v", spell(r.timing().latency))
+	})
+}
+
+// outrun feeds all just before the commit timer fires, so that the commit finds the work under way.
+func (r *reference) outrun(lead time.Duration) fault {
+	a := aim{Point: service.Point{API: kmsg.OffsetCommit}, afterApply: true}
+	return fault{fmt.Sprintf("all input comes about %v before the commit timer fires, then SIGKILL %s", lead, a.moment()), 0, func(d *draft) {
+		d.add("sleep %v", spell(max(r.FirstCommit-lead, 0)))
+		d.add("%s", a.catchLine())
+		d.add("feed")
+		d.waves = nil
+		d.add("run-until caught")
+		restart(d)
+	}}
+}

@@ -1,0 +1,198 @@
+// Package check looks for the fault under which a user's service loses or repeats its work. Each of its
+// runs is a script, so the one that fails is also the replay.
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ksim/ksim/internal/outputs"
+	"github.com/ksim/ksim/internal/seed"
+	"github.com/ksim/ksim/internal/server"
+	"github.com/ksim/ksim/internal/service"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+const (
+	// DefaultBudget bounds the planned trials. No combinations follow them.
+	DefaultBudget = 5 * time.Minute
+	// MaxInputs limits the records of all inputs together.
+	MaxInputs = 10_000
+	// MaxParallel limits how many trials run at once.
+	MaxParallel = 64
+)
+
+// Options say what to check.
+type Options struct {
+	// Cluster is the arguments of the cluster step, and SetUp the steps that follow it.
+	Cluster []steps.Token
+	SetUp   []*steps.Step
+	// Security and TLSClients add to each cluster what no script can.
+	Security   server.Security
+	TLSClients []string
+
+	// Command runs in Dir, which starts from the folder of the script, ScriptPath.
+	Command         []string
+	Dir, ScriptPath string
+	Effects, Reset  string
+	// Callbacks stand in for commands.
+	Callbacks service.Options
+
+	// Inputs are input steps.
+	Inputs                []*steps.Step
+	Once, Ordered, Ignore []string
+	DeadLetter            string
+
+	// Budget and Parallel are chosen if they are 0.
+	Budget   time.Duration
+	Parallel int
+	Timeline bool
+	// Progress, if set, is told what is going on, in a few words.
+	Progress func(string)
+}
+
+// PlaceScript makes the service run in the working folder, if the script is to be saved at a path.
+// One that is saved inside that folder can move with it.
+func (o *Options) PlaceScript(path string) error {
+	if path == "" {
+		return nil
+	}
+	working, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	o.ScriptPath, o.Dir = path, working
+	folder, err := filepath.EvalSymlinks(filepath.Dir(path))
+	if err != nil || !filepath.IsLocal(folder) || folder != filepath.Dir(path) {
+		return nil // the absolute path serves
+	}
+	if o.Dir, err = filepath.Rel(folder, "."); o.Dir == "." {
+		o.Dir = ""
+	}
+	return err
+}
+
+func (o *Options) hasEffects() bool { return o.Effects != "" || o.Callbacks.Effects != nil }
+func (o *Options) hasReset() bool   { return o.Reset != "" || o.Callbacks.Reset != nil }
+
+func (o *Options) validate() error {
+	switch {
+	case len(o.Command) == 0:
+		return errors.New("no service is given")
+	case len(o.Inputs) == 0 && !o.hasEffects():
+		return errors.New("give the service an input with --input TOPIC=FILE or, if it only produces, print what it has sent with --effects")
+	case len(o.Inputs) == 0 && (len(o.Ordered) > 0 || o.DeadLetter != ""):
+		return errors.New("--ordered and --dead-letter need an --input")
+	case slices.Contains(slices.Concat(o.Once, o.Ordered), outputs.Effects) && !o.hasEffects():
+		return errors.New("effects is named, but there is no --effects command that prints them")
+	case o.Budget < 0:
+		return errors.New("--budget must be above zero")
+	case o.Parallel < 0 || o.Parallel > MaxParallel:
+		return fmt.Errorf("--parallel must be from 1 to %d", MaxParallel)
+	case o.Parallel > 1 && o.hasReset():
+		return errors.New("with --reset, trials share their state and must run in turn; leave out --parallel")
+	}
+	return nil
+}
+
+// stream is the records of one input topic, each as an input step.
+type stream struct {
+	topic string
+	lines []string
+	// partitions is how many its records need.
+	partitions int32
+}
+
+// streams puts the largest input last. The others are fed whole before it, as the tables of a join must be.
+func (o *Options) streams() ([]stream, error) {
+	var all []stream
+	total := 0
+	for _, step := range o.Inputs {
+		arguments := step.Arguments()
+		topic := arguments[0].Value
+		i := slices.IndexFunc(all, func(s stream) bool { return s.topic == topic })
+		if i < 0 {
+			i, all = len(all), append(all, stream{topic: topic})
+		}
+		if total += len(arguments) - 1; total > MaxInputs {
+			return nil, fmt.Errorf("the inputs have more than %d records; a few dozen are enough", MaxInputs)
+		}
+		for _, record := range arguments[1:] {
+			all[i].add(record)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b stream) int { return len(a.lines) - len(b.lines) })
+	return all, nil
+}
+
+// add spells a record as plainly as it can.
+func (s *stream) add(record steps.Token) {
+	tokens := []steps.Token{steps.Word(s.topic), record}
+	if r, err := seed.ParseJSON(record.Value); err == nil && record.Key == "record" {
+		if r.Partition != nil {
+			s.partitions = max(s.partitions, *r.Partition+1)
+		} else if r.Value != nil && r.Headers == nil && r.Timestamp == nil {
+			if tokens = tokens[:1]; r.Key != nil {
+				tokens = append(tokens, steps.Option("key", string(r.Key)))
+			}
+			tokens = append(tokens, steps.Option("value", string(r.Value)))
+		}
+	}
+	s.lines = append(s.lines, steps.Print("input", tokens...))
+}
+
+// setUp returns the first lines of every script, with the topics that the check itself needs.
+func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error) {
+	cluster := slices.Clone(o.Cluster)
+	// A KIP-848 member learns of a rebalance by its next heartbeat, and the broker says when that is.
+	const heartbeat = "group.consumer.heartbeat.interval.ms"
+	if !slices.ContainsFunc(cluster, func(t steps.Token) bool { return strings.HasSuffix(t.Key, heartbeat) }) {
+		cluster = append(cluster, steps.Option(heartbeat, 500))
+	}
+	lines := []string{steps.Print("cluster", cluster...)}
+	for _, step := range o.SetUp {
+		lines = append(lines, step.String())
+	}
+	script, err := steps.Parse("", strings.Join(lines, "\n"))
+	if err != nil {
+		return nil, withoutLine(err)
+	}
+	host, err := script.RunOffline(ctx, io.Discard)
+	if err != nil {
+		return nil, withoutLine(err)
+	}
+	if o.DeadLetter != "" && !slices.ContainsFunc(streams, func(s stream) bool { return s.topic == o.DeadLetter }) {
+		streams = append(slices.Clone(streams), stream{topic: o.DeadLetter})
+	}
+	most := int32(0)
+	for _, s := range streams {
+		tokens, partitions := []steps.Token{steps.Word(s.topic)}, host.Cluster.DefaultTopic(s.topic).Partitions
+		if topic := host.Cluster.Metadata().Topic(s.topic); topic != nil {
+			most = max(most, int32(len(topic.Partitions)))
+			continue
+		}
+		if len(s.lines) == 0 { // a dead letter often goes to the partition that it came from
+			s.partitions = most
+		}
+		if most = max(most, s.partitions); s.partitions > partitions {
+			tokens = append(tokens, steps.Option("partitions", s.partitions))
+		}
+		lines = append(lines, steps.Print("topic", tokens...))
+	}
+	return lines, nil
+}
+
+// withoutLine drops the number of a line that the user has not written.
+func withoutLine(err error) error {
+	if line, ok := errors.AsType[*steps.LineError](err); ok {
+		line.Line = 0
+	}
+	return err
+}

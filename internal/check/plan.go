@@ -1,0 +1,194 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"pgregory.net/rapid"
+
+	"github.com/ksim/ksim/internal/service"
+)
+
+const (
+	// longHold outlasts the usual commit timer, and many a service's own timeout.
+	longHold = 6 * time.Second
+	// longRefusal outlasts a few retries.
+	longRefusal = 2 * time.Second
+)
+
+// planner chooses faults from the requests of a run without any.
+type planner struct {
+	*reference
+	// ends are how many inputs are fed by the end of each wave. Most faults strike in the wave usual.
+	ends  []int
+	usual int
+	// writes and commits have the most telling request first.
+	writes, commits []aim
+	faults          []fault
+}
+
+func (c *checker) newPlanner(r *reference) *planner {
+	p := &planner{reference: r}
+	fed := 0
+	for _, size := range c.waves(waveCount) {
+		fed += size
+		p.ends = append(p.ends, fed)
+	}
+	p.usual = max(min(len(c.streams), len(p.ends)-1), 0)
+	topics := slices.Clone(r.Written)
+	slices.SortStableFunc(topics, func(a, b service.Topic) int { return cmp.Compare(p.weight(b), p.weight(a)) })
+	for _, topic := range topics {
+		p.writes = append(p.writes, p.aimAt(service.Point{API: kmsg.Produce, Topic: topic.Name}))
+	}
+	for _, api := range []kmsg.Key{kmsg.EndTxn, kmsg.OffsetCommit, kmsg.TxnOffsetCommit} {
+		if p.sends(api) && (api != kmsg.OffsetCommit || !r.CommitsAtStop) {
+			p.commits = append(p.commits, aim{Point: service.Point{API: api}, wave: p.usual})
+		}
+	}
+	return p
+}
+
+func (p *planner) weight(topic service.Topic) int {
+	if i := slices.IndexFunc(p.compared, func(c Compared) bool { return c.Name == topic.Name }); i >= 0 {
+		return p.compared[i].Records
+	}
+	return 0
+}
+
+func (p *planner) sends(api kmsg.Key) bool { return len(p.Requests[service.Point{API: api}]) > 0 }
+
+// count returns how many such requests a wave had.
+func (p *planner) count(a aim) int {
+	if len(p.ends) == 0 {
+		return p.Requests[a.Point][0]
+	}
+	return p.Requests[a.Point][p.ends[a.wave]]
+}
+
+// aimAt takes the first wave from the usual one on that has the request.
+func (p *planner) aimAt(point service.Point) aim {
+	for i := range p.ends {
+		if a := (aim{Point: point, wave: (p.usual + i) % len(p.ends)}); p.count(a) > 0 {
+			return a
+		}
+	}
+	return aim{Point: point, wave: p.usual}
+}
+
+func (p *planner) add(faults ...fault) {
+	for _, f := range faults {
+		if !slices.ContainsFunc(p.faults, func(other fault) bool { return other.summary == f.summary }) {
+			p.faults = append(p.faults, f)
+		}
+	}
+}
+
+// plan tries each kind of fault once before it tries any at a second request.
+func (p *planner) plan() []fault {
+	write, commit := p.writes[:min(len(p.writes), 1)], p.commits[:min(len(p.commits), 1)]
+	p.addLikeliest(write, commit)
+	p.addRebalances(slices.Concat(write, commit))
+	p.addTimers(write)
+	p.addLikeliest(p.writes, p.commits)
+	for _, a := range p.writes {
+		p.add(p.hangUp(a), p.refuse(a, longRefusal), p.holdAndFeed(a))
+		if n := p.count(a); n > 1 {
+			p.add(p.kill(a.skipping(n/2)), p.refuse(a.skipping(n/2), 0), p.refuse(a.skipping(n-1), 0))
+		}
+	}
+	for _, a := range p.commits {
+		if p.add(p.hangUp(a.after()), p.terminate(a)); a.API != kmsg.OffsetCommit || p.isMember() {
+			p.add(p.expire(a))
+		}
+		if a.API == kmsg.TxnOffsetCommit || a.API == kmsg.OffsetCommit && p.sends(kmsg.JoinGroup) {
+			p.add(p.refuse(a, 0))
+		}
+	}
+	if len(p.ends) > 0 {
+		p.add(p.interrupt(p.usual, "SIGTERM", time.Millisecond), p.interrupt(p.usual, "SIGKILL", 5*time.Millisecond), p.interrupt(p.usual, "SIGKILL", 50*time.Millisecond))
+	}
+	return p.faults
+}
+
+func (p *planner) addLikeliest(writes, commits []aim) {
+	for _, a := range writes {
+		p.add(p.holdAndKill(a, p.hold()), p.refuse(a, 0), p.kill(a.after()))
+	}
+	for _, a := range commits {
+		p.add(p.kill(a), p.kill(a.after()))
+	}
+	for _, a := range writes {
+		if topic := p.topic(a); topic.Replicas > 1 {
+			if p.add(p.failOver(a, false)); topic.Unclean {
+				p.add(p.failOver(a, true))
+			}
+		}
+		p.add(p.terminate(a), p.hangUp(a.after()), p.kill(a))
+	}
+	if len(p.ends) > 0 {
+		p.add(p.kill(aim{Point: service.Point{API: kmsg.Fetch}, afterApply: true}))
+	}
+}
+
+func (p *planner) topic(a aim) service.Topic {
+	return p.Written[slices.IndexFunc(p.Written, func(t service.Topic) bool { return t.Name == a.Topic })]
+}
+
+// isMember reports whether a group shares out the input. Otherwise two instances would both do all the work.
+func (p *planner) isMember() bool {
+	return len(p.ends) > 0 && (p.sends(kmsg.JoinGroup) || p.sends(kmsg.ConsumerGroupHeartbeat))
+}
+
+func (p *planner) addRebalances(aims []aim) {
+	if !p.isMember() {
+		return
+	}
+	if len(p.writes) == 0 { // its work follows a Fetch at once
+		aims = append(aims, aim{Point: service.Point{API: kmsg.Fetch}, wave: p.usual, afterApply: true})
+	}
+	for _, a := range aims {
+		p.add(p.freeze(a))
+	}
+	p.add(p.join(aims[0]), p.joinAndLeave(p.usual))
+}
+
+func (p *planner) addTimers(writes []aim) {
+	for _, a := range writes {
+		if p.hold() < longHold {
+			p.add(p.holdAndKill(a, longHold))
+		}
+	}
+	if p.commitsByTimer() && !p.CommitsAtStop && p.sends(kmsg.OffsetCommit) {
+		p.add(p.outrun(50*time.Millisecond), p.outrun(300*time.Millisecond))
+	}
+}
+
+// combinations draws two or three faults for one trial, each moved to a wave and a request of its own.
+func (p *planner) combinations() *rapid.Generator[[]fault] {
+	aims := slices.Concat(p.writes, p.commits)
+	if len(p.ends) > 0 {
+		aims = append(aims, aim{Point: service.Point{API: kmsg.Fetch}, afterApply: true})
+	}
+	one := rapid.Custom(func(t *rapid.T) fault {
+		a := rapid.SampledFrom(aims).Draw(t, "request")
+		a.wave = rapid.IntRange(0, max(min(p.usual+1, len(p.ends)-1), 0)).Draw(t, "wave")
+		a.skip = rapid.IntRange(0, max(p.count(a)-1, 0)).Draw(t, "skip")
+		choices := []fault{p.kill(a), p.kill(a.after()), p.terminate(a), p.hangUp(a), p.hangUp(a.after())}
+		if a.API == kmsg.Produce {
+			if choices = append(choices, p.holdAndKill(a, p.hold()), p.refuse(a, 0), p.holdAndFeed(a)); p.topic(a).Replicas > 1 {
+				choices = append(choices, p.failOver(a, false))
+			}
+		}
+		if len(p.ends) > 0 {
+			delay := time.Duration(rapid.IntRange(1, 200).Draw(t, "delay")) * time.Millisecond
+			choices = append(choices, p.interrupt(a.wave, rapid.SampledFrom([]string{"SIGKILL", "SIGTERM"}).Draw(t, "signal"), delay))
+		}
+		if p.isMember() {
+			choices = append(choices, p.freeze(a), p.join(a), p.joinAndLeave(a.wave))
+		}
+		return choices[rapid.Uint32().Draw(t, "fault")%uint32(len(choices))] // SampledFrom would favour the first
+	})
+	return rapid.SliceOfN(one, 2, 3)
+}

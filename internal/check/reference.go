@@ -1,0 +1,216 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ksim/ksim/internal/outputs"
+	"github.com/ksim/ksim/internal/script"
+	"github.com/ksim/ksim/internal/service"
+	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/suggest"
+)
+
+// ignoreTopic begins a field to ignore that is a whole topic.
+const ignoreTopic = "topic:"
+
+// reference is what runs without faults say: the outputs, and how the service behaves.
+type reference struct {
+	results []*script.Result
+	runs    []*service.Outcome
+	// Conduct is the first run's, with the longest times of all.
+	service.Conduct
+	inputs   *outputs.Inputs
+	wants    []outputs.Want
+	check    steps.ServiceCheck
+	compared []Compared
+	notes    []string
+}
+
+func (c *checker) newReference(results []*script.Result) (*reference, error) {
+	r := &reference{results: results, Conduct: results[0].Service.Conduct, inputs: outputs.NewInputs(results[0].Service.Inputs)}
+	for _, result := range results {
+		run := result.Service
+		r.runs, r.StartUp, r.Latency = append(r.runs, run), max(r.StartUp, run.StartUp), max(r.Latency, run.Latency)
+		r.CommitDelay, r.CommitsAtStop = max(r.CommitDelay, run.CommitDelay), r.CommitsAtStop || run.CommitsAtStop
+	}
+	r.check.Rules = outputs.Rules{Once: c.Once, Ordered: c.Ordered, DeadLetter: c.DeadLetter}
+	r.check.StopEarly = r.commitsByTimer()
+	names := c.outputNames(r)
+	if len(names) == 0 {
+		return nil, c.noOutput(results[0])
+	}
+	for _, name := range slices.Concat(c.Once, c.Ordered) {
+		if !slices.Contains(names, name) {
+			return nil, cannotJudge(results[0], "there is no output in %s; did you mean %s?", name, suggest.Nearest(name, names))
+		}
+	}
+	if len(c.streams) == 0 {
+		return r, r.learnReports(names)
+	}
+	if c.hasEffects() && !slices.Contains(names, outputs.Effects) {
+		return nil, cannotJudge(results[0], "there is no output in the effects: their command printed no line")
+	}
+	return r, r.learnWants(names, c.Ignore)
+}
+
+// outputNames leaves out the topics that the service uses for itself, unless the user has named them.
+func (c *checker) outputNames(r *reference) []string {
+	names := map[string]bool{}
+	for _, run := range r.runs {
+		for _, record := range run.Outputs {
+			names[record.Topic] = true
+		}
+	}
+	maps.DeleteFunc(names, func(name string, _ bool) bool {
+		own := isOwnTopic(name) || slices.ContainsFunc(c.streams, func(s stream) bool { return s.topic == name }) ||
+			slices.ContainsFunc(r.Written, func(t service.Topic) bool { return t.Name == name && t.Trimmed })
+		return own && !slices.Contains(slices.Concat(c.Once, c.Ordered), name) || slices.Contains(c.Ignore, ignoreTopic+name)
+	})
+	return slices.Sorted(maps.Keys(names))
+}
+
+func (r *reference) recordsOf(name string) (runs [][]outputs.Record) {
+	for _, run := range r.runs {
+		runs = append(runs, slices.DeleteFunc(slices.Clone(run.Outputs), func(record outputs.Record) bool { return record.Topic != name }))
+	}
+	return runs
+}
+
+func (r *reference) learnWants(names, ignore []string) error {
+	unused := slices.DeleteFunc(slices.Clone(ignore), func(field string) bool { return strings.HasPrefix(field, ignoreTopic) })
+	blank := true
+	for _, name := range names {
+		once, ordered := slices.Contains(r.check.Once, name), slices.Contains(r.check.Ordered, name)
+		lesson, err := outputs.Learn(name, r.recordsOf(name), r.inputs, ignore, once)
+		if err != nil && name == outputs.Effects {
+			return disagree(r.results[1], err.Error()+"; if they outlive a trial, clear them with --reset")
+		} else if err != nil {
+			return disagree(r.results[1], fmt.Sprintf("%v; --ignore %s%s leaves that topic out", err, ignoreTopic, name))
+		}
+		if lesson.Latest {
+			r.check.Latest = append(r.check.Latest, name)
+		}
+		if ordered {
+			if err := r.learnOrder(name, lesson); err != nil {
+				return err
+			}
+		}
+		blank, r.wants = blank && lesson.Blank, append(r.wants, lesson.Wants...)
+		unused = slices.DeleteFunc(unused, func(field string) bool { return slices.Contains(lesson.Used, field) })
+		r.compared = append(r.compared, Compared{Name: name, Records: len(lesson.Wants), Once: once, Ordered: ordered, Latest: lesson.Latest, Ignored: lesson.Ignored})
+	}
+	if blank {
+		return cannotJudge(r.results[1], "runs without faults disagree in all of each output, so that nothing is left to compare")
+	}
+	for _, field := range unused {
+		r.notes = append(r.notes, fmt.Sprintf("No output has the field %s, which --ignore names.", field))
+	}
+	for _, run := range r.runs {
+		if how := r.disagreement(run); how != "" {
+			return disagree(r.results[1], how)
+		}
+	}
+	return nil
+}
+
+// learnOrder gives each effect the key of its input, and refuses outputs that have no order by key.
+func (r *reference) learnOrder(name string, lesson outputs.Lesson) error {
+	for i, w := range lesson.Wants {
+		if sources := r.inputs.SourcesOf(w); name == outputs.Effects && len(sources) == 1 {
+			in := r.runs[0].Inputs[sources[0]]
+			if lesson.Wants[i].Key = in.Key; in.Key == "" {
+				lesson.Wants[i].Key = fmt.Sprintf("%s/%d", in.Topic, in.Partition)
+			}
+		}
+	}
+	if lesson.Latest || !slices.ContainsFunc(lesson.Wants, func(w outputs.Want) bool { return w.Key != outputs.Any }) {
+		return cannotJudge(nil, "the outputs in %s have no keys with an order that runs without faults agree on; leave it out of --ordered", name)
+	}
+	partitions := map[string]int32{}
+	for _, record := range slices.Concat(r.recordsOf(name)...) {
+		if first, seen := partitions[record.Key]; seen && first != record.Partition && record.Key != "" {
+			return cannotJudge(nil, "the records of key %.100q go to several partitions of %s, so they have no order; choose the partition by the key", record.Key, name)
+		}
+		partitions[record.Key] = record.Partition
+	}
+	return nil
+}
+
+func (r *reference) learnReports(names []string) error {
+	if !slices.Contains(names, outputs.Effects) || len(names) == 1 {
+		return cannotJudge(r.results[0], "there is no output to compare: a service without --input must write records, and the effects must list them")
+	}
+	var runs [][]outputs.Record
+	for _, run := range r.runs {
+		runs = append(runs, run.Outputs)
+		if repeats := outputs.Repeats(r.check.Once, run.Outputs); len(repeats) > 0 {
+			return cannotJudge(r.results[0], "even without faults, %s has equal records, so a repeat cannot be told: %v", repeats[0].Topic, repeats[0])
+		}
+	}
+	var ok bool
+	if r.check.Naming, ok = outputs.LearnNaming(runs); !ok {
+		line := r.recordsOf(outputs.Effects)[0][0]
+		return &undecided{reason: fmt.Sprintf("even without faults, not every line of the effects names a record that was written; print the key, the value or an id of each. The first line is: %v", line), run: r.results[0]}
+	}
+	r.check.Reported = true
+	for _, name := range names {
+		r.compared = append(r.compared, Compared{Name: name, Records: len(r.recordsOf(name)[0]), Once: slices.Contains(r.check.Once, name)})
+	}
+	return nil
+}
+
+// disagreement says how a run without faults departs from the reference, or is empty.
+func (r *reference) disagreement(run *service.Outcome) string {
+	if run.Finding != nil {
+		return "one of them ends so: " + run.Finding.Headline
+	}
+	if r.check.Reported {
+		lines, records := outputs.SplitEffects(run.Outputs)
+		if unsent := outputs.NewHaystack(records).Unsent(lines, r.check.Naming); len(unsent) > 0 {
+			return fmt.Sprintf("in one, no record goes with this line of the effects: %v", unsent[0])
+		}
+		return ""
+	}
+	switch d := outputs.NewMatcher(r.wants).Compare(run.Outputs, r.check.Rules, r.inputs); {
+	case len(d.Missing) > 0:
+		return fmt.Sprintf("one lacks this in %s: %v", r.wants[d.Missing[0]].Topic, r.wants[d.Missing[0]])
+	case len(d.Duplicated) > 0:
+		return fmt.Sprintf("one has another copy of this in %s: %v", d.Duplicated[0].Topic, d.Duplicated[0].Record)
+	case len(d.Unexpected) > 0:
+		return fmt.Sprintf("only one has this in %s: %v", d.Unexpected[0].Topic, d.Unexpected[0])
+	case len(d.Reordered) > 0:
+		early := r.wants[d.Reordered[0].Early]
+		return fmt.Sprintf("the order in %s differs after %v", early.Topic, early)
+	}
+	return ""
+}
+
+func (r *reference) commitsByTimer() bool {
+	return r.CommitsAtStop || r.CommitDelay > r.Latency+700*time.Millisecond
+}
+
+// timing is for the first run of a trial, which only has to raise a suspicion.
+func (r *reference) timing() timing {
+	latency := max(steps.DefaultLatency, r.Latency*6/5)
+	return timing{latency, 8*time.Second + 2*r.StartUp + 3*latency + r.CommitDelay}
+}
+
+// pace is the milestone that ends a wave.
+func (r *reference) pace() steps.Milestone {
+	if r.commitsByTimer() {
+		return steps.Idle
+	}
+	return steps.Committed
+}
+
+// startUpWait is long enough for an instance to start, and for a rebalance with the usual heartbeat of 3 s.
+func (r *reference) startUpWait() time.Duration { return 4*time.Second + 3*r.StartUp }
+
+// hold is how long a request is held for a commit to pass it. A run without faults sees only a part of a timer.
+func (r *reference) hold() time.Duration {
+	return spell(min(2*r.CommitDelay+500*time.Millisecond, 12*time.Second))
+}

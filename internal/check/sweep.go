@@ -1,0 +1,193 @@
+package check
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/ksim/ksim/internal/script"
+	"github.com/ksim/ksim/internal/service"
+)
+
+// sweeper runs trials until one fails for certain.
+type sweeper struct {
+	*checker
+	*planner
+	planned []fault
+	// trials ends with the budget. confirming does not, as a suspicion that is cut off would pass for a clean sweep.
+	trials, confirming context.Context
+	stop               func()
+	// A hang takes long to confirm, so it has a turn of its own. While any other suspicion has its turn, no trial starts.
+	hangTurn, turn sync.Mutex
+
+	mu    sync.Mutex
+	taken int
+	// best is the failure that has come again most often. control is a run without faults that did not match.
+	best    *suspicion
+	control *script.Result
+}
+
+// suspicion is a trial that has failed.
+type suspicion struct {
+	faults []fault
+	run    *script.Result
+	// failures counts how many of its reruns failed too.
+	reruns, failures int
+}
+
+func (s *suspicion) certain() bool { return s != nil && s.failures == s.reruns }
+
+// sweep fills in the result, unless it returns a control that puts the reference in doubt.
+func (c *checker) sweep(ctx, budget context.Context, r *reference) (*script.Result, error) {
+	s := &sweeper{checker: c, planner: c.newPlanner(r)}
+	s.planned = s.plan()
+	trials, endTrials := context.WithCancel(budget)
+	confirming, endConfirming := context.WithCancel(ctx)
+	s.trials, s.confirming, s.stop = trials, confirming, func() { endTrials(); endConfirming() }
+	defer s.stop()
+	c.result.Planned = len(s.planned)
+	s.tellProgress()
+	var workers sync.WaitGroup
+	for range cap(c.slots) {
+		workers.Go(func() {
+			for faults, planned := s.next(); faults != nil; faults, planned = s.next() {
+				s.try(faults, planned)
+			}
+		})
+	}
+	workers.Wait()
+	switch {
+	case s.best.certain() || s.best != nil && s.control == nil:
+		s.report(s.shrink(ctx, s.best))
+	case s.control != nil:
+		return s.control, nil
+	case c.result.Ran == 0 && budget.Err() != nil:
+		return nil, cannotJudge(nil, "the budget ran out before the first trial had ended")
+	case c.result.Ran == 0:
+		return nil, cannotJudge(nil, "no trial came to its end: %s", c.result.Trials[0].Outcome)
+	}
+	return nil, nil
+}
+
+// next returns the planned faults one by one, and then combinations if the user has given time for them.
+func (s *sweeper) next() (faults []fault, planned bool) {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch s.taken++; {
+	case s.trials.Err() != nil:
+	case s.taken <= len(s.planned):
+		return s.planned[s.taken-1 : s.taken], true
+	case s.Budget > 0 && s.best == nil:
+		return s.combinations().Example(s.taken), false
+	}
+	return nil, false
+}
+
+func (s *sweeper) try(faults []fault, planned bool) {
+	run := s.run(s.trials, s.trialScript(s.reference, faults, s.timing()))
+	if run.Verdict == script.Invalid && s.trials.Err() != nil {
+		return
+	}
+	trial := Trial{Fault: summarize(faults), Outcome: Survived, Seconds: run.Seconds}
+	switch {
+	case run.Service.Finding != nil:
+		trial.Outcome = s.confirm(&suspicion{faults: faults, run: run})
+	case run.Verdict != script.Passed:
+		trial.Outcome = Inconclusive + ": " + run.Reason
+	case slices.Contains(run.Service.Strikes, "") && planned:
+		trial.Outcome = NotStruck
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if trial.Outcome != "" {
+		s.result.add(trial, planned)
+	}
+	s.tellProgress()
+}
+
+func (s *sweeper) tellProgress() {
+	if combinations := s.result.Combinations; combinations > 0 {
+		s.tell("%d of %d trials, and %s", s.result.Ran, len(s.planned), plural(combinations, "combination"))
+	} else {
+		s.tell("%d of %d trials", s.result.Ran, len(s.planned))
+	}
+}
+
+// waits reports whether more patience could make a finding go away.
+func waits(f *service.Finding) bool {
+	return slices.Contains([]service.Kind{service.Missing, service.Stuck, service.Uncommitted, service.Unconnected}, f.Kind)
+}
+
+func hangs(f *service.Finding) bool { return waits(f) && f.Kind != service.Missing }
+
+// confirm runs a trial again with twice the patience, beside a fresh run without faults. It returns the
+// trial's outcome, or "" if the sweep has ended meanwhile.
+func (s *sweeper) confirm(suspect *suspicion) string {
+	first, turn := suspect.run.Service.Finding, &s.turn
+	if hangs(first) {
+		turn = &s.hangTurn
+	}
+	turn.Lock()
+	defer turn.Unlock()
+	s.mu.Lock()
+	s.tell("a trial has failed; running it again")
+	s.mu.Unlock()
+	patient := s.timing().doubled()
+	again := s.trialScript(s.reference, suspect.faults, patient)
+	texts := []string{s.cleanScript(0, patient), again, again}
+	runs := s.runAll(s.confirming, texts[:min(cap(s.slots)+1, len(texts))]...)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.confirming.Err() != nil {
+		return ""
+	}
+	if control := runs[0]; control.Verdict == script.Invalid || s.disagreement(control.Service) != "" {
+		s.control = control
+		s.stop()
+		return ""
+	}
+	suspect.count(runs[1:])
+	if suspect.failures == 0 && waits(first) {
+		return NotRepeated
+	}
+	if s.best == nil || suspect.failures > s.best.failures {
+		s.best = suspect
+	}
+	if suspect.certain() {
+		s.stop()
+	}
+	return Failed
+}
+
+// count keeps the last rerun that failed, as that is what the script does.
+func (s *suspicion) count(reruns []*script.Result) {
+	for _, run := range reruns {
+		if s.reruns++; run.Service.Finding != nil && run.Service.Finding.Kind != service.Unconnected {
+			s.failures, s.run = s.failures+1, run
+		}
+	}
+}
+
+// shrink drops faults from a combination for as long as it goes on failing.
+func (s *sweeper) shrink(ctx context.Context, found *suspicion) *suspicion {
+	for i := 0; i < len(found.faults) && len(found.faults) > 1; i++ {
+		s.tell("shrinking %s", plural(len(found.faults), "fault"))
+		smaller := &suspicion{faults: slices.Delete(slices.Clone(found.faults), i, i+1)}
+		text := s.trialScript(s.reference, smaller.faults, s.timing().doubled())
+		if smaller.count(s.runAll(ctx, text, text)); smaller.certain() {
+			found, i = smaller, i-1
+		}
+	}
+	return found
+}
+
+func (s *sweeper) report(found *suspicion) {
+	found.run.Service.Finding.Fault = summarize(found.faults)
+	caveat := ""
+	if !found.certain() {
+		caveat = "This depends on timing: the trial does not fail every time."
+	}
+	s.result.find(found.run, s.trialScript(s.reference, found.faults, s.timing().doubled()), caveat)
+}

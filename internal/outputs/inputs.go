@@ -1,0 +1,70 @@
+package outputs
+
+import (
+	"math"
+	"slices"
+)
+
+// Inputs are the records that a service is fed, in order, and what it takes to tell which one an output came of.
+type Inputs struct {
+	// holders lists, for each word, the inputs that have it.
+	holders map[string][]int
+	tokens  map[string]bool
+	records []Record
+}
+
+// NewInputs indexes records.
+func NewInputs(records []Record) *Inputs {
+	in := &Inputs{holders: map[string][]int{}, tokens: map[string]bool{}, records: records}
+	for i, r := range records {
+		whole := r.whole()
+		for w := range wordsOf(whole) {
+			in.holders[w] = append(in.holders[w], i)
+		}
+		eachLeaf(whole, func(text string) {
+			for _, t := range token.FindAllString(text, -1) {
+				in.tokens[t] = true
+			}
+		})
+	}
+	return in
+}
+
+func (r Record) whole() any { return []any{parse(r.Key), parse(r.Value), r.Headers} }
+
+// SourcesOf returns the inputs that share the rarest words with a want, or none if no word tells them apart.
+func (in *Inputs) SourcesOf(w Want) []int { return in.sources(contentOf(w.Key, w.Value), w.After) }
+
+// SourcesOfRecord is SourcesOf for an output as it was written.
+func (in *Inputs) SourcesOfRecord(r Record) []int { return in.sources(r.whole(), r.After) }
+
+func (in *Inputs) sources(tree any, fed int) (best []int) {
+	scores, top := map[int]int{}, 1
+	for w := range wordsOf(tree) {
+		holders := in.holders[w]
+		if len(holders) > mostHolders {
+			continue
+		}
+		// A short word, such as a count, is often shared by chance.
+		weight := int(100 * math.Log(float64(len(in.records))/float64(max(len(holders), 1))) * float64(min(len(w), 4)))
+		for _, i := range holders {
+			if i < fed {
+				scores[i] += weight
+				top = max(top, scores[i])
+			}
+		}
+	}
+	for i, score := range scores {
+		if score == top {
+			best = append(best, i)
+		}
+	}
+	slices.Sort(best)
+	return best
+}
+
+// mostHolders keeps comparisons linear: a word that more records have tells little.
+const mostHolders = 200
+
+// identifies reports whether a word belongs to one input alone, and is too long to do so by chance.
+func (in *Inputs) identifies(w string) bool { return len(w) >= 3 && len(in.holders[w]) == 1 }

@@ -1,0 +1,110 @@
+package service
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// catch is a steps.Catch in force.
+type catch struct {
+	steps.Catch
+	skipped, hits int
+	// resolved is closed once resolution is set. A refusal goes on until then.
+	resolved   chan struct{}
+	resolution steps.Resolution
+	until      time.Time
+}
+
+func (c *catch) end(resolution steps.Resolution) {
+	if c != nil && c.until.IsZero() {
+		c.resolution, c.until = resolution, time.Now().Add(resolution.For)
+		close(c.resolved)
+	}
+}
+
+// Catch implements steps.Service.
+func (h *Harness) Catch(spec steps.Catch) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.catch.end(steps.Resolution{})
+	h.catch = &catch{Catch: spec, resolved: make(chan struct{})}
+	h.outcome.Strikes = append(h.outcome.Strikes, "")
+	return nil
+}
+
+// Resolve implements steps.Service.
+func (h *Harness) Resolve(resolution steps.Resolution) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.catch != nil && h.catch.hits == 0 {
+		resolution.For = 0 // the request never came
+	}
+	h.catch.end(resolution)
+	h.watch.stir()
+	return nil
+}
+
+// CaughtBroker implements steps.Service.
+func (h *Harness) CaughtBroker() int32 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.history.caughtBroker
+}
+
+// holding reports whether a request is held. The lock is held.
+func (h *Harness) holding() bool { return h.catch != nil && h.catch.hits > 0 && h.catch.until.IsZero() }
+
+// catches returns the catch that takes a request or its answer, if one does. The lock is held.
+func (h *Harness) catches(e *exchange, afterApply bool) *catch {
+	c := h.catch
+	if c == nil || c.Instance != e.process.instance || c.API != e.api || c.Topic != "" && !slices.Contains(e.topics, c.Topic) {
+		return nil
+	}
+	switch {
+	case c.AfterApply != afterApply && !e.silent: // acks=0 has no answer to hold
+		return nil
+	case afterApply && e.api == kmsg.Fetch && e.delivery == "":
+		return nil
+	case !c.until.IsZero() && !time.Now().Before(c.until):
+		return nil
+	case c.skipped < c.Skip:
+		c.skipped++
+		return nil
+	}
+	if c.hits++; c.hits == 1 {
+		h.history.caughtBroker, h.outcome.Strikes[len(h.outcome.Strikes)-1] = e.broker, e.describe()
+	}
+	h.instances[c.Instance].caught++
+	return c
+}
+
+// await returns what is to become of a request, once its catch has ended and its process is not frozen.
+func (h *Harness) await(ctx context.Context, p *process, c *catch) (resolution steps.Resolution) {
+	wait := func(done <-chan struct{}) {
+		select {
+		case <-done:
+		case <-ctx.Done():
+			resolution.HangUp = true
+		case <-p.cut:
+			resolution.HangUp = true
+		}
+	}
+	if c != nil {
+		if wait(c.resolved); resolution.HangUp {
+			return resolution
+		}
+		resolution = c.resolution
+	}
+	h.mu.Lock()
+	thawed, killed := p.thawed, p.killed
+	h.mu.Unlock()
+	if resolution.HangUp = resolution.HangUp || killed; thawed != nil {
+		wait(thawed)
+	}
+	return resolution
+}

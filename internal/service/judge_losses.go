@@ -1,0 +1,189 @@
+package service
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/outputs"
+)
+
+const (
+	commitsTooSoon = "It commits before the work is done. Commit, mark or store an offset only once all that came of its record is acknowledged; auto-commit does not wait for that."
+	dropsTheError  = "It drops the error of a write. Look at the result of each, and retry it or stop before the commit."
+)
+
+// fate completes "the write ...".
+func (e *exchange) fate() string {
+	switch {
+	case e.refusal != 0:
+		return "was refused with " + code.Name(e.refusal)
+	case e.passed.IsZero():
+		return "never reached the broker"
+	case e.answered.IsZero():
+		return "was never answered"
+	case e.aborted:
+		return "was aborted with its transaction"
+	case e.silent:
+		return "was sent with acks=0"
+	}
+	return "was acknowledged"
+}
+
+// end completes "the instance ...".
+func (p *process) end() string {
+	switch {
+	case p.killed:
+		return "was killed"
+	case !p.terminated.IsZero():
+		return "ended after SIGTERM"
+	}
+	return "ended with " + p.status.String()
+}
+
+func (q inquest) lost(want int) *Finding {
+	w, missing := q.wants[want], q.difference.Missing
+	f := q.about(Missing, want, "The service loses data: %s missing.", countIs(len(missing), "output"))
+	f.Actual = "nothing"
+	writes := q.writesOf(want)
+	if nearest, fields := outputs.Nearest(w, q.difference.Strangers); fields != nil && len(writes) == 0 {
+		f.Headline = fmt.Sprintf("The service writes wrong data: %s not as in the runs without faults.", countIs(len(missing), "output"))
+		q.explainChange(f, nearest, fields)
+		return f
+	}
+	in, known := q.sourceOf(want)
+	if len(writes) > 0 && !known {
+		writes = slices.DeleteFunc(writes, func(e *exchange) bool { return e.fate() == "was acknowledged" && e.acks < 0 }) // those were its equals
+	}
+	var commit *exchange
+	if known {
+		commit = q.firstCommitOf(in)
+	}
+	switch {
+	case len(writes) > 0:
+		q.explainWrite(f, writes[len(writes)-1], commit, in)
+	case known && !slices.ContainsFunc(q.history.processes, func(p *process) bool { return p.wasGiven(in) }), known && commit != nil && !commit.process.wasGiven(in):
+		q.explainSkip(f, in)
+	case commit != nil && w.Topic == outputs.Effects:
+		f.Wire = fmt.Sprintf("%s, and %s without its effect", commit.committedPast(in), commit.process.end())
+		f.Mistake = "It commits before the effect is stored, or drops the error of storing it. Commit only once the effect is safe."
+	case commit != nil:
+		f.Wire = fmt.Sprintf("%s before it had sent the output for offset %d, and %s", commit.committedPast(in), in.offset, commit.process.end())
+		f.Mistake = commitsTooSoon
+		if q.wasRefused(commit.process) {
+			f.Wire = fmt.Sprintf("%s, and never sent the output for offset %d after an earlier write was refused", commit.committedPast(in), in.offset)
+			f.Mistake = "After an error it goes on with later records, and their commit passes those that it left out. Seek back to the one that failed, or stop."
+		}
+	default:
+		f.Wire, f.Mistake = q.lastActs(), commitsTooSoon
+	}
+	q.blameCluster(f)
+	return f
+}
+
+func (q inquest) wasRefused(p *process) bool {
+	return slices.ContainsFunc(q.history.exchanges, func(e *exchange) bool { return e.process == p && e.api == kmsg.Produce && e.refusal != 0 })
+}
+
+func (p *process) wasGiven(in input) bool {
+	return p.from[in.partition] <= in.offset && in.offset < p.reached[in.partition]
+}
+
+func (e *exchange) committedPast(in input) string {
+	when := ""
+	if stop := e.process.terminated; !stop.IsZero() && e.sent.After(stop) {
+		when = ", as it shut down,"
+	}
+	return fmt.Sprintf("%v%s committed offset %d on %v", e.process, when, e.offsets[in.partition], in.partition)
+}
+
+// explainWrite is for an output that was sent, by its last write. The commit may be nil.
+func (q inquest) explainWrite(f *Finding, write, commit *exchange, in input) {
+	subject, sequel := "the write", ", and was not repeated"
+	if commit != nil {
+		subject, sequel = fmt.Sprintf("the write for offset %d", in.offset), ", and "+commit.committedPast(in)
+	}
+	f.Wire = subject + " " + write.fate() + sequel
+	acknowledged := write.refusal == 0 && !write.answered.IsZero()
+	switch {
+	case acknowledged && write.transaction != "":
+		if f.Mistake = "It takes the input for done although its transaction was aborted. Send the offsets within the transaction, and after an abort seek back to the last commit."; !write.aborted {
+			f.Wire = subject + " was in a transaction that was never committed" + sequel
+		}
+	case acknowledged && write.acks >= 0:
+		f.Wire = fmt.Sprintf("%s had acks=%d, and was lost with its leader before a follower had it%s", subject, write.acks, sequel)
+		f.Mistake = fmt.Sprintf("Its producer has acks=%d, which does not survive the loss of a broker. Use acks=all.", write.acks)
+	case write.silent:
+		f.Mistake = "Its producer has acks=0, and so never learns that a write has failed. Use acks=all."
+	case commit != nil && commit.sent.Before(write.sent):
+		f.Wire = fmt.Sprintf("%s before it sent %s, which %s", commit.committedPast(in), subject, write.fate())
+		f.Mistake = commitsTooSoon
+	case commit != nil && !write.answered.IsZero() && commit.sent.Before(write.answered):
+		f.Wire = fmt.Sprintf("%s while %s was unanswered; that %s", commit.committedPast(in), subject, write.fate())
+		f.Mistake = commitsTooSoon
+	case commit != nil && commit.process != write.process && !commit.process.wasGiven(in):
+		q.explainSkip(f, in)
+	case write.refusal != 0:
+		f.Mistake = dropsTheError
+	case commit != nil && commit.process != write.process:
+		f.Wire = fmt.Sprintf("%s %s; %v was given the input again, wrote nothing for it, and committed offset %d", subject, write.fate(), commit.process, commit.offsets[in.partition])
+		f.Mistake = "It notes a record as done before its output is acknowledged, and so skips it after a restart."
+	case commit != nil:
+		f.Wire = fmt.Sprintf("%s while %s was unanswered", commit.committedPast(in), subject)
+		f.Mistake = "It does not wait for the write, or does not look at its result. " + commitsTooSoon
+	default:
+		f.Mistake = "It takes a write for done that was not acknowledged. Wait for each, and look at its result."
+	}
+}
+
+func (q inquest) explainSkip(f *Finding, in input) {
+	f.Wire = fmt.Sprintf("no instance was given offset %d of %v again", in.offset, in.partition)
+	f.Mistake = "It starts to read past records that it has not handled."
+	for _, p := range q.history.processes {
+		if from := p.from[in.partition]; from > in.offset {
+			f.Wire = fmt.Sprintf("%v began to read %v at offset %d, though no commit had passed offset %d", p, in.partition, from, in.offset)
+			f.Mistake = "Without a commit it starts at the end of the log, and skips what came before. Set auto.offset.reset=earliest. If it keeps its own offsets, it stores them too soon."
+			return
+		}
+	}
+}
+
+// explainChange is for a record that stands where another was wanted.
+func (q inquest) explainChange(f *Finding, r outputs.Record, fields []string) {
+	f.Actual = fmt.Sprintf("%s: %v", r.Place(), r)
+	field := strings.TrimPrefix(fields[0], "value.")
+	f.Wire = q.redeliveries()
+	f.Mistake = "Its state does not match its commit: it counts a record twice, or forgets some. Store the state together with the offset."
+	if field != "value" {
+		f.Mistake += fmt.Sprintf(" If %s may differ, pass --ignore %[1]s.", field)
+	}
+}
+
+// unsent judges a service that only produces.
+func (q inquest) unsent() *Finding {
+	lines, records := outputs.SplitEffects(q.ending.records)
+	unsent := outputs.NewHaystack(records).Unsent(lines, q.check.Naming)
+	if len(unsent) == 0 {
+		return q.repeated()
+	}
+	line := unsent[0]
+	f := &Finding{
+		Kind: Missing, Headline: fmt.Sprintf("The service loses data: %s reported as sent, and in no topic.", countIs(len(unsent), "record")),
+		Expected: fmt.Sprintf("a record for %s: %v", line.Place(), line), Actual: "nothing",
+		Wire: "no such record was sent", Mistake: "It reports a record as sent before it is acknowledged. Wait for each write, and look at its result.",
+	}
+	writes := q.writesWith(func(r outputs.Record) bool {
+		return len(outputs.NewHaystack([]outputs.Record{r}).Named(line.Value, q.check.Naming)) > 0
+	})
+	if len(writes) > 0 {
+		q.explainWrite(f, writes[len(writes)-1], nil, input{})
+		if f.Mistake == dropsTheError {
+			f.Mistake = "It reports a record as sent without looking at the result of its write."
+		}
+	}
+	q.blameCluster(f)
+	return f
+}

@@ -1,0 +1,151 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/outputs"
+	"github.com/ksim/ksim/internal/seed"
+)
+
+// MaxInstances limits how many instances of a service run side by side.
+const MaxInstances = 4
+
+// The timings of a service step that names none.
+const (
+	DefaultLatency  = 300 * time.Millisecond
+	DefaultPatience = 40 * time.Second
+)
+
+// ServiceSpec is what a service step says.
+type ServiceSpec struct {
+	Command, Environment []string
+	// Dir is where its commands run, from the script's folder. Effects and Reset are lines for a shell.
+	Dir, Effects, Reset string
+	// Latency is how long the service may take to react to a record, and Patience how long it may make no progress.
+	Latency, Patience time.Duration
+}
+
+// Service runs the user's service for a script. Instances count from 1.
+type Service interface {
+	Declare(context.Context, ServiceSpec) error
+
+	Start(ctx context.Context, instance int) error
+	Kill(ctx context.Context, instance int) error
+	Terminate(ctx context.Context, instance int) error
+	Freeze(ctx context.Context, instance int) error
+	Thaw(ctx context.Context, instance int) error
+	Evict(ctx context.Context, instance int) error
+
+	Input(topic string, records []seed.Record) error
+	Feed(ctx context.Context, count int, staggered bool) error
+	Want(...outputs.Want)
+
+	Catch(Catch) error
+	Resolve(Resolution) error
+	// CaughtBroker is the broker of the latest request that was caught, or 0.
+	CaughtBroker() int32
+
+	RunUntil(ctx context.Context, milestone Milestone, instance int, within time.Duration) error
+	Check(context.Context, ServiceCheck) error
+	ReadEffects(context.Context) ([]outputs.Record, error)
+	Observe(instance int) Observation
+}
+
+var errNoService = errors.New("a service step must come first, in a script file of ksim run")
+
+func init() {
+	define(Definition{
+		Verb: "service", Group: Services, ScriptOnly: true,
+		Usage: "[dir=DIR] [effects=SHELL_CMD] [reset=SHELL_CMD] [latency=D] [patience=D] [VARIABLE=VALUE]... [--] PROGRAM [ARG]...",
+		Summary: "Names the script's service, which runs in the script's folder or in `dir`, with KAFKA_BOOTSTRAP_SERVERS, KSIM_INSTANCE and KSIM_DIR set. `reset` runs now, and `effects` prints its outputs outside Kafka. " +
+			"It may take `latency` (300ms) to react to a record, and make no progress for `patience` (40s).",
+		Example: "service ./billing --topic=orders",
+		Parse:   parseService,
+	})
+	onInstance("start-service", Service.Start, "Starts an instance, once its last process has ended. From then on it is restarted whenever it exits.")
+	onInstance("kill-service", Service.Kill, "Sends an instance SIGKILL, drops its caught requests, and times out its sessions and transactions. It stays down until `start-service`.")
+	onInstance("terminate-service", Service.Terminate, "Sends an instance SIGTERM, and SIGKILL 10 s later. The script goes on meanwhile. It stays down until `start-service`.")
+	onInstance("freeze-service", Service.Freeze, "Stops an instance's processes, as a long pause does. Its connections and its transaction stay open.")
+	onInstance("thaw-service", Service.Thaw, "Lets a frozen instance run on.")
+	onInstance("evict-service", Service.Evict, "Ends an instance's sessions in its groups, as if they had timed out.")
+	defineSubject(Subject{
+		Name: "service", Usage: "[N]", Example: "expect service 1 caught>=1",
+		Summary: "An instance of the script's service: whether it runs, how often it was started, and how many of its requests were caught.",
+		Fields:  []Field{{Name: "running", Kind: Text, Choices: booleans}, {Name: "starts", Kind: Counter}, {Name: "caught", Kind: Counter}},
+		Parse: func(a *Args) Probe {
+			instance := a.instance(1)
+			return func(ctx *Context, _ *core.Cluster) (Observation, error) {
+				if ctx.Service == nil {
+					return nil, errNoService
+				}
+				return ctx.Service.Observe(instance), nil
+			}
+		},
+	})
+}
+
+func parseService(a *Args) Action {
+	start := slices.IndexFunc(a.tokens, func(t Token) bool { return t.Key == "" })
+	if start < 0 {
+		start = len(a.tokens)
+	}
+	var spec ServiceSpec
+	var own []Token
+	for _, t := range a.tokens[:start] {
+		if variableName.MatchString(t.Key) {
+			spec.Environment = append(spec.Environment, t.Key+"="+t.Value)
+		} else {
+			own = append(own, t)
+		}
+	}
+	command := a.tokens[start:]
+	*a = *newArgs(own)
+	if slices.ContainsFunc(own, func(t Token) bool { return opensQuote(t.Value) }) {
+		a.Failf("%w", errSingleQuotes)
+	}
+	spec.Dir, spec.Effects, spec.Reset = a.filled("dir"), a.filled("effects"), a.filled("reset")
+	spec.Latency, spec.Patience = a.Span("latency", DefaultLatency), a.Span("patience", DefaultPatience)
+	if spec.Latency == 0 || spec.Patience == 0 {
+		a.Failf("latency and patience must be above zero")
+	}
+	spec.Command = a.command(command)
+	return onService(func(ctx *Context, s Service) error { return s.Declare(ctx, spec) })
+}
+
+func onInstance(verb string, act func(Service, context.Context, int) error, summary string) {
+	define(Definition{Verb: verb, Group: Services, Usage: "[N]", ScriptOnly: true, Summary: summary, Example: verb + " 1", Parse: func(a *Args) Action {
+		instance := a.instance(1)
+		return onService(func(ctx *Context, s Service) error { return act(s, ctx, instance) })
+	}})
+}
+
+// onService makes an action of work on the service, which shows in the trace.
+func onService(work func(*Context, Service) error) Action {
+	return func(ctx *Context) error {
+		if ctx.Service == nil {
+			return errNoService
+		}
+		if err := ctx.note(); err != nil {
+			return err
+		}
+		return work(ctx, ctx.Service)
+	}
+}
+
+// instance takes a word that numbers an instance, if there is one.
+func (a *Args) instance(fallback int) int {
+	if !a.HasWord() {
+		return fallback
+	}
+	word := a.Word("")
+	n, err := strconv.Atoi(word)
+	if err != nil || n < 1 || n > MaxInstances {
+		a.Failf("an instance is a number from 1 to %d, not %q", MaxInstances, shorten(word))
+	}
+	return n
+}
