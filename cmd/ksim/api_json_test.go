@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/check"
 	"github.com/ksim/ksim/internal/script"
 	"github.com/ksim/ksim/internal/search"
 	"github.com/ksim/ksim/internal/standalone"
@@ -26,6 +27,7 @@ var documents = map[string]any{
 	"replicas: ":              []steps.ReplicaTable{},
 	"trace: ":                 []steps.EventStatus{},
 	"ksim run: .scripts":      []script.Result{},
+	"ksim check: ":            check.Result{},
 	"ksim explore: ":          search.Result{},
 	"ksim explore --matrix: ": search.Matrix{},
 	"ksim examples: ":         []example{},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 )
 
@@ -89,13 +88,7 @@ func (m *mask) lesson(records []Record, trees []content) Lesson {
 	lesson := Lesson{Blank: true}
 	for i, r := range records {
 		pattern := m.apply("", trees[i]).(content)
-		spell := func(field, written string) string {
-			if reflect.DeepEqual(pattern[field], trees[i][field]) {
-				return written
-			}
-			return unparse(pattern[field])
-		}
-		w := Want{Topic: r.Topic, Key: cmp.Or(spell("key", r.Key), Any), Value: spell("value", r.Value), After: r.After}
+		w := Want{Topic: r.Topic, Key: cmp.Or(unparse(pattern["key"]), Any), Value: unparse(pattern["value"]), After: r.After}
 		lesson.Wants, lesson.Blank = append(lesson.Wants, w), lesson.Blank && len(wordsOf(pattern)) == 0 && len(m.named) > 0
 	}
 	lesson.Ignored, lesson.Used = slices.Sorted(maps.Keys(m.named)), slices.Sorted(maps.Keys(m.used))

@@ -79,7 +79,7 @@ func init() {
 		Verb: "check-service", Group: Services, ScriptOnly: true, Example: "check-service once=invoices",
 		Usage: "[once=NAMES] [ordered=NAMES] [latest=NAMES] [dead-letter=TOPIC] [reported] [words=LIST] [stop-early]",
 		Summary: "Feeds what is left, lets the service finish, and stops it. Fails if a want is missing, if the service is stuck, if it has not committed the end of its input, or if it moved a commit back on a partition that it had lost. " +
-			"[Checking a service](check.md#scripts) explains the options.",
+			"[Checking a service](check.md) explains the options.",
 		Parse: parseServiceCheck,
 	})
 }

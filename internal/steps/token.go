@@ -32,7 +32,11 @@ func needsQuotes(r rune) bool {
 
 func (t Token) String() string {
 	value := t.Value
-	if strings.ContainsFunc(value, needsQuotes) || t.Key == "" && (value == "" || strings.Contains(value, "=")) {
+	bare := value
+	if t.Key != "" && strings.HasPrefix(value, "{") { // JSON reads better without escapes
+		bare = strings.ReplaceAll(value, `"`, "")
+	}
+	if strings.ContainsFunc(bare, needsQuotes) || t.Key == "" && (value == "" || strings.Contains(value, "=")) {
 		value = strconv.Quote(value)
 	}
 	if t.Key == "" {
