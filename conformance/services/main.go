@@ -11,6 +11,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -53,7 +54,11 @@ func run() error {
 	if err := os.MkdirAll(outFolder, 0o755); err != nil {
 		return err
 	}
-	ksim, err := serve.Build(outFolder)
+	out, err := filepath.Abs(outFolder) // the build runs in another folder
+	if err != nil {
+		return err
+	}
+	ksim, err := serve.Build(out)
 	if err != nil {
 		return err
 	}
