@@ -33,7 +33,7 @@ func TestSkipTheOutage(t *testing.T) {
 	c.Wipe(c.Leader("orders", 0))
 	c.Settle() // the election, in no real time
 
-	if audit := c.Audit(); audit.Acknowledged != 1 || audit.Lost != 0 {
+	if audit := c.Audit(); audit.Err() != nil || audit.Acknowledged != 1 {
 		t.Fatal(audit)
 	}
 }
@@ -44,7 +44,7 @@ func TestLiveThroughTheOutage(t *testing.T) {
 	c.Kill(c.Leader("orders", 0))
 	write("b") // the client retries for the 9 s until the election
 
-	if audit := c.Audit(); audit.Acknowledged != 2 || audit.Duplicated != 0 || audit.SkippedOutages != 0 {
+	if audit := c.Audit(); audit.Err() != nil || audit.Acknowledged != 2 || audit.SkippedOutages != 0 {
 		t.Fatal(audit)
 	}
 }

@@ -29,7 +29,8 @@ def test_skip_the_outage(ksim: Cluster, write: Write) -> None:
     ksim.run("wipe leader:orders/0", "settle")  # the election, in no real time
 
     audit = ksim.audit()
-    assert (audit.acknowledged, audit.lost) == (1, 0)
+    audit.assert_clean()
+    assert audit.acknowledged == 1
 
 
 def test_live_through_the_outage(ksim: Cluster, write: Write) -> None:
