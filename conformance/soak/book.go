@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 )
 
 const (
 	recordBytes = 1000
 	perBatch    = 5
+	// idFormat begins each value, with its producer and its number.
+	idFormat = "%d:%d:"
 	// lastValue follows the last record of each partition, and tells a reader that it has seen all.
 	lastValue = "last"
 )
@@ -39,10 +40,11 @@ type book struct {
 	mu      sync.Mutex
 	entries [producers][]entry
 	// reached is the highest record number that each reader has had from each producer on each partition.
-	reached  [producers][readers * partitions]int
-	ended    [readers * partitions]bool
-	strange  int // records that no producer sent
-	timedOut int
+	reached [producers][readers * partitions]int
+	ended   [readers * partitions]bool
+	strange int // records that no producer sent
+	// reordered counts the records whose first copy the witness found behind a later one of their producer.
+	reordered int
 }
 
 // batch is records of one producer for one partition.
@@ -53,8 +55,8 @@ type batch struct {
 
 func (b batch) values() (values [][]byte) {
 	for i := range perBatch {
-		value := bytes.Repeat([]byte{' '}, recordBytes)
-		copy(value, fmt.Sprint(b.producer, b.first+i))
+		value := bytes.Repeat([]byte{'_'}, recordBytes)
+		copy(value, fmt.Sprintf(idFormat, b.producer, b.first+i))
 		values = append(values, value)
 	}
 	return values
@@ -65,7 +67,7 @@ func (b *book) next(producer int) batch {
 	defer b.mu.Unlock()
 	first := len(b.entries[producer])
 	b.entries[producer] = append(b.entries[producer], make([]entry, perBatch)...)
-	return batch{producer, first, int32(first / perBatch % partitions)}
+	return batch{producer, first, int32(first / perBatch / writers[producer].stay % partitions)}
 }
 
 func (b *book) told(of batch, f fate) {
@@ -76,26 +78,38 @@ func (b *book) told(of batch, f fate) {
 	}
 }
 
-func (b *book) took(of batch, d time.Duration) {
+// identify finds a value's entry, or nil.
+func (b *book) identify(value []byte) (e *entry, producer, number int) {
+	_, err := fmt.Sscanf(string(value[:min(len(value), 20)]), idFormat, &producer, &number)
+	if err != nil || uint(producer) >= producers || uint(number) >= uint(len(b.entries[producer])) {
+		return nil, 0, 0
+	}
+	return &b.entries[producer][number], producer, number
+}
+
+// acknowledged is told for one record, of a producer that does not wait for its batches.
+func (b *book) acknowledged(value []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if writers[of.producer].promise != exactlyOnce {
-		b.timedOut += int(d/requestTimeout) * perBatch
-	}
+	e, _, _ := b.identify(value)
+	e.fate = stored
 }
 
 func (b *book) read(reader int, partition int32, value []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	place := reader*partitions + int(partition)
-	var producer, number uint
-	if string(value) == lastValue {
+	switch e, producer, number := b.identify(value); {
+	case string(value) == lastValue:
 		b.ended[place] = true
-	} else if _, err := fmt.Sscan(string(value[:min(len(value), 20)]), &producer, &number); err != nil || producer >= producers || number >= uint(len(b.entries[producer])) {
+	case e == nil:
 		b.strange++
-	} else {
-		b.entries[producer][number].reads[reader]++
-		b.reached[producer][place] = max(b.reached[producer][place], int(number))
+	default:
+		if reader == witness && e.reads[witness] == 0 && number < b.reached[producer][place] {
+			b.reordered++
+		}
+		e.reads[reader]++
+		b.reached[producer][place] = max(b.reached[producer][place], number)
 	}
 }
 
@@ -115,9 +129,7 @@ func (b *book) allRead() bool {
 
 // tally counts the book's records.
 type tally struct {
-	acknowledged, unanswered, lost, duplicated int
-	// timedOut is how often, at most, a record without idempotence was sent again after a request timeout.
-	timedOut int
+	acknowledged, unanswered, lost, duplicated, reordered int
 	// missed were read by the witness and not by some group. Phantoms were read, but aborted or never sent.
 	missed, phantoms int
 	// broken are lost with acks=all, or duplicated with idempotence.
@@ -127,7 +139,7 @@ type tally struct {
 func (b *book) tally() tally {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	t := tally{phantoms: b.strange, timedOut: b.timedOut}
+	t := tally{phantoms: b.strange, reordered: b.reordered}
 	for producer, entries := range b.entries {
 		for _, e := range entries {
 			t.add(e, writers[producer].promise)

@@ -20,10 +20,11 @@ import (
 const roleVariable = "KSIM_SOAK_ROLE"
 
 const (
-	events     = "events" // kept by size
-	state      = "state"  // compacted
-	partitions = 4
-	retained   = 2 << 20 // bytes of each partition of events
+	events       = "events" // kept by size
+	state        = "state"  // compacted
+	partitions   = 4
+	retained     = 2 << 20 // bytes of each partition of events
+	segmentBytes = 64 << 10
 )
 
 // Timeouts are a sixth of Kafka's or less, so that clients live through a failover every few seconds.
@@ -36,8 +37,8 @@ var clusterOptions = []broker.Option{
 		"offsets.topic.num.partitions=3", "transaction.state.log.num.partitions=3",
 		"log.retention.check.interval.ms=250", "log.roll.ms=1000",
 		"log.cleaner.backoff.ms=500", "log.cleaner.delete.retention.ms=10000"),
-	broker.Topic(events, fmt.Sprint("partitions=", partitions), fmt.Sprint("retention.bytes=", retained), "internal.segment.bytes=65536"),
-	broker.Topic(state, "cleanup.policy=compact", "internal.segment.bytes=65536"),
+	broker.Topic(events, fmt.Sprint("partitions=", partitions), fmt.Sprint("retention.bytes=", retained), fmt.Sprint("internal.segment.bytes=", segmentBytes)),
+	broker.Topic(state, "cleanup.policy=compact", fmt.Sprint("internal.segment.bytes=", segmentBytes)),
 	broker.Topic("__consumer_offsets"),
 }
 

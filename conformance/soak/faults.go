@@ -32,15 +32,17 @@ var faults = []string{
 	"disconnect {broker}; sleep 200ms",
 	"inject produce drop=request chance=0.2; sleep {while}; heal",
 	"inject produce error=NOT_ENOUGH_REPLICAS_AFTER_APPEND after-apply chance=0.2; sleep {while}; heal",
+	"latency all clients 50ms; inject produce error=NOT_ENOUGH_REPLICAS chance=0.1; sleep {while}; heal",
 	"inject end-txn drop=response chance=0.3; sleep {while}; heal",
 	"expire-txn all; sleep 200ms",
 	"move-coordinator {group}; sleep 200ms",
 }
 
-// opening loses and duplicates records, so that even a short soak has some to count.
+// opening loses, duplicates and reorders records, so that even a short soak has some to count.
 var opening = []string{
 	"stall followers:{partition}; wait audit single-copy>0; kill leader:{partition}; heal; sleep 1500ms; start last",
 	"inject produce drop=response client=sarama-acks-all count=1 name=opening; wait fault opening",
+	"latency all clients 100ms; inject produce error=NOT_ENOUGH_REPLICAS client=rdkafka chance=0.3; wait audit reordered>0; heal",
 }
 
 // recovered keeps a crash from meeting the one before it, which could destroy both copies of a record.

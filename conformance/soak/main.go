@@ -26,7 +26,9 @@ type options struct {
 	// role is what the cluster's process finds in roleVariable.
 	role    string
 	profile string
-	log     io.Writer
+	// librdkafka is the path of that client's program.
+	librdkafka string
+	log        io.Writer
 }
 
 func main() {
@@ -35,7 +37,7 @@ func main() {
 		serveCluster(func(*broker.Cluster) {})
 		return
 	}
-	o := options{role: "cluster", log: os.Stdout}
+	o := options{role: "cluster", librdkafka: "clients/librdkafka/librdkafka", log: os.Stdout}
 	flag.DurationVar(&o.duration, "duration", 30*time.Minute, "how long memory is watched under faults")
 	flag.DurationVar(&o.warmUp, "warm-up", 4*time.Minute, "how long the faults go on before that, for the trace and the audit to reach their bounds")
 	flag.IntVar(&o.rate, "rate", 600, "records of 1 KB a second, from all producers together")

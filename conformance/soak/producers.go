@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -13,7 +14,7 @@ import (
 )
 
 const (
-	producers       = 5
+	producers       = 11
 	transactionalID = "soak"
 	// backoff and requestTimeout are the clients', shortened as the brokers' timeouts are.
 	backoff        = 50 * time.Millisecond
@@ -31,15 +32,24 @@ const (
 
 // writers retry until a record is acknowledged. Only the transactional one ever gives a record up.
 var writers = [producers]struct {
-	name    string
-	promise promise
-	run     func(context.Context, producer) error
+	// clientID is empty for its client's default, which it then shares.
+	clientID string
+	promise  promise
+	// stay is how many batches in a row go to one partition.
+	stay int
+	run  func(context.Context, producer) error
 }{
-	{"franz-go-idempotent", exactlyOnce, franzProducer()},
-	{"franz-go-acks-1", nothing, franzProducer(kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite())},
-	{"franz-go-transactional", exactlyOnce, transactionalProducer},
-	{"sarama-acks-all", atLeastOnce, saramaProducer},
-	{"kafka-go-acks-1", nothing, kafkaGoProducer},
+	{"franz-go-idempotent", exactlyOnce, 1, franzProducer()},
+	{"franz-go-acks-1", nothing, 1, franzProducer(kgo.RequiredAcks(kgo.LeaderAck()), kgo.DisableIdempotentWrite())},
+	{"franz-go-transactional", exactlyOnce, 1, transactionalProducer},
+	{"sarama-acks-all", atLeastOnce, 1, saramaProducer},
+	{"kafka-go-acks-1", nothing, 1, kafkaGoProducer},
+	{"", atLeastOnce, 4, franzStream(kgo.AllISRAcks())},
+	{"", nothing, 4, franzStream(kgo.LeaderAck())},
+	{"", atLeastOnce, 4, saramaProducer},
+	{"", atLeastOnce, 4, saramaProducer},
+	{"", atLeastOnce, 4, librdkafkaStream("all")},
+	{"", nothing, 4, librdkafkaStream("1")},
 }
 
 // producer is a writer's view of the soak.
@@ -49,25 +59,28 @@ type producer struct {
 	// next waits until another batch is due. It returns false once the soak is over.
 	next func() (batch, bool)
 	told func(batch, fate)
-	// took notes how long a batch took, retries included.
-	took func(batch, time.Duration)
+	// acknowledged takes a value.
+	acknowledged func([]byte)
+	// librdkafka is the path of that client's program.
+	librdkafka string
 }
 
 func (p producer) each(send func(batch) error) error {
 	for b, more := p.next(); more; b, more = p.next() {
-		began := time.Now()
 		if err := send(b); err != nil {
 			return err
 		}
-		p.took(b, time.Since(began))
 		p.told(b, stored)
 	}
 	return nil
 }
 
 func franzClient(name string, brokers []string, options ...kgo.Opt) (*kgo.Client, error) {
+	if name != "" {
+		options = append(options, kgo.ClientID(name))
+	}
 	return kgo.NewClient(append([]kgo.Opt{
-		kgo.SeedBrokers(brokers...), kgo.ClientID(name), kgo.MetadataMinAge(backoff), kgo.MetadataMaxAge(2 * time.Second),
+		kgo.SeedBrokers(brokers...), kgo.MetadataMinAge(backoff), kgo.MetadataMaxAge(2 * time.Second),
 		kgo.RetryBackoffFn(func(int) time.Duration { return backoff }), kgo.UnknownTopicRetries(-1), kgo.AlwaysRetryEOF(),
 		kgo.ProduceRequestTimeout(requestTimeout / 2), kgo.RequestTimeoutOverhead(time.Second), kgo.FetchMaxWait(250 * time.Millisecond),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()),
@@ -135,7 +148,7 @@ func transact(ctx context.Context, client *kgo.Client, p producer, commit bool) 
 
 func saramaConfig(name string) *sarama.Config {
 	config := sarama.NewConfig()
-	config.Version, config.ClientID = sarama.MaxVersion, name
+	config.Version, config.ClientID = sarama.MaxVersion, cmp.Or(name, config.ClientID)
 	config.Net.ReadTimeout, config.Metadata.Retry.Backoff = requestTimeout, backoff
 	return config
 }

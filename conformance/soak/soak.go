@@ -16,9 +16,9 @@ import (
 
 const (
 	// fillRecords from each producer, at full speed, fill the logs up to their retention.
-	fillRecords = retained * partitions / recordBytes / producers * 5 / 4
+	fillRecords = retained * partitions / recordBytes / producers * 3 / 2
 	// maxBacklog is how far a producer may be ahead of a reader, so that retention overtakes none.
-	maxBacklog = 600
+	maxBacklog = 3000 / producers
 	// patience bounds the filling of the logs, and the clients' last work on a cluster that is whole again.
 	patience = 2 * time.Minute
 	samples  = 30
@@ -74,6 +74,9 @@ func (r *run) phases(ctx context.Context) ([]check, error) {
 	for _, what := range report.Dropped {
 		fmt.Fprintln(r.log, "the audit dropped", what)
 	}
+	for _, doubt := range report.Undecided {
+		fmt.Fprintln(r.log, doubt)
+	}
 	clients := r.book.tally()
 	clients.acknowledged += r.table.acknowledged
 	return append(append(flat(usages), agreement(clients, report)...), compaction), nil
@@ -101,7 +104,8 @@ func (r *run) startClients(ctx context.Context) {
 	interval := time.Second * perBatch * (producers + 1) / time.Duration(r.rate)
 	for i, w := range writers {
 		next := r.pace(ctx, i, interval)
-		r.start(&r.writing, w.name, func() error { return w.run(ctx, producer{w.name, brokers, next, r.book.told, r.book.took}) })
+		p := producer{w.clientID, brokers, next, r.book.told, r.book.acknowledged, r.librdkafka}
+		r.start(&r.writing, fmt.Sprint("producer ", i, " ", w.clientID), func() error { return w.run(ctx, p) })
 	}
 	due := time.Tick(interval)
 	r.start(&r.writing, state, func() error {

@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 
 func shortSoak(t *testing.T, role string, duration time.Duration) []check {
 	t.Parallel()
-	checks, err := soak(t.Context(), options{duration: duration, rate: 600, seed: 1, role: role, log: t.Output()})
+	checks, err := soak(t.Context(), options{duration: duration, rate: 600, seed: 1, role: role, librdkafka: "../clients/librdkafka/librdkafka", log: t.Output()})
 	if err != nil || len(checks) == 0 {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func TestShortSoak(t *testing.T) {
 		if !c.ok {
 			t.Errorf("the check of %s failed", c.name)
 		}
-		if (c.name == "lost" || c.name == "duplicated") && strings.HasSuffix(c.detail, " 0 by the audit") {
+		if slices.Contains([]string{"lost", "duplicated", "reordered"}, c.name) && strings.Contains(c.detail, " 0 by the audit") {
 			t.Errorf("no record was %s, so the agreement says little", c.name)
 		}
 	}
@@ -68,30 +68,27 @@ func TestChecksFailOnADefectiveCluster(t *testing.T) {
 			t.Errorf("the check of %s passed", name)
 		}
 	}
-	// Which of these it is depends on whether a client timed out too.
-	if !slices.ContainsFunc(got, func(name string) bool { return name == "acknowledged" || name == "lost" || name == "duplicated" }) {
+	if !slices.Contains(got, "lost") {
 		t.Error("the audit agrees with clients that were lied to")
 	}
 }
 
-func TestOnlyATimeoutExcusesADifference(t *testing.T) {
+func TestOnlyADoubtExcusesADifference(t *testing.T) {
+	doubt := func(kind audit.Kind, count int) []audit.Doubt { return []audit.Doubt{{Kind: kind, Count: count}} }
 	for _, test := range []struct {
-		timedOut int
-		audit    audit.Report
-		want     string
+		audit audit.Report
+		want  string
 	}{
-		{0, audit.Report{Acknowledged: 100, Lost: 5, Duplicated: 5}, ""},
-		{0, audit.Report{Acknowledged: 105, Lost: 10, Duplicated: 5}, "acknowledged lost"},
-		{5, audit.Report{Acknowledged: 105, Lost: 10, Duplicated: 5}, ""},
-		{5, audit.Report{Acknowledged: 105, Lost: 5, Duplicated: 0}, ""},
-		{5, audit.Report{Acknowledged: 105, Lost: 10, Duplicated: 0}, "duplicated"},
-		{5, audit.Report{Acknowledged: 105, Lost: 5, Duplicated: 5}, "acknowledged"},
-		{5, audit.Report{Acknowledged: 100, Lost: 6, Duplicated: 4}, "lost duplicated"},
-		{5, audit.Report{Acknowledged: 99, Lost: 4, Duplicated: 6}, "acknowledged lost duplicated"},
+		{audit.Report{Acknowledged: 100, Lost: 5, Duplicated: 5, Reordered: 5}, ""},
+		{audit.Report{Acknowledged: 101, Lost: 6, Duplicated: 6, Reordered: 6}, "acknowledged lost duplicated reordered"},
+		{audit.Report{Acknowledged: 99, Lost: 4, Duplicated: 4, Reordered: 4}, "acknowledged lost duplicated reordered"},
+		{audit.Report{Acknowledged: 100, Lost: 3, Duplicated: 4, Reordered: 5, Undecided: doubt(audit.Lost, 2)}, "duplicated"},
+		{audit.Report{Acknowledged: 100, Lost: 2, Duplicated: 5, Reordered: 5, Undecided: doubt(audit.Lost, 2)}, "lost"},
+		{audit.Report{Acknowledged: 100, Lost: 5, Duplicated: 5, Reordered: 5, Undecided: doubt(audit.Reordered, -1)}, "reordered"},
 	} {
-		clients := tally{acknowledged: 100, lost: 5, duplicated: 5, timedOut: test.timedOut}
+		clients := tally{acknowledged: 100, lost: 5, duplicated: 5, reordered: 5}
 		if got := strings.Join(failed(agreement(clients, test.audit)), " "); got != test.want {
-			t.Errorf("%d timed out, and the audit has %v: %q failed, want %q", test.timedOut, test.audit, got, test.want)
+			t.Errorf("the audit has %v: %q failed, want %q", test.audit, got, test.want)
 		}
 	}
 }
@@ -126,7 +123,7 @@ func plantDefects(c *broker.Cluster) {
 				return acknowledge(body)
 			}
 			if r.ClientID == "franz-go-idempotent" && !copied.Swap(true) {
-				c.Seed(events, fmt.Sprint(0, 0))
+				c.Seed(events, fmt.Sprintf(idFormat, 0, 0))
 			}
 		case *kmsg.FetchRequest:
 			if r.ClientID == "sarama-group" {

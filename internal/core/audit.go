@@ -37,8 +37,9 @@ func (a *audited) Replicas(key ledger.Key) (replicas []ledger.Replica, leader in
 		if leader = state.Leader; leader == metadata.NoBroker {
 			leader = c.leaderForClients(partitionKey{key.TopicID, key.Index}, state)
 		}
-		// A leader that died will be replaced, so what its disk lacks is not lost yet.
-		if n := c.node(leader); n != nil && n.proc != nil && n.proc.epoch == image.Broker(n.id).Epoch {
+		// A leader that died will be replaced, so what its disk lacks is not lost yet. One that has not
+		// heard of its election may still fetch it.
+		if n := c.node(leader); n != nil && n.proc != nil && n.proc.epoch == image.Broker(n.id).Epoch && !c.stillFollows(leader, key) {
 			return replicas, n.id
 		}
 	}
@@ -50,7 +51,11 @@ func (a *audited) Electable(key ledger.Key) []int32 {
 	topic := c.controller.Image().TopicByID(key.TopicID)
 	state := topic.Partition(key.Index)
 	switch {
-	case state == nil || c.staysInOffice(state.Leader):
+	case state == nil:
+		return nil
+	case c.staysInOffice(state.Leader) && c.stillFollows(state.Leader, key):
+		return []int32{state.Leader}
+	case c.staysInOffice(state.Leader):
 		return nil
 	case c.controller.ElectsUncleanly(topic):
 		return state.Replicas
@@ -65,6 +70,12 @@ func (a *audited) Electable(key ledger.Key) []int32 {
 		return trusted
 	}
 	return isr.Without(append(eligible, state.LastLeader), metadata.NoBroker)
+}
+
+// stillFollows reports whether a running broker takes another for a partition's leader.
+func (c *Cluster) stillFollows(id int32, key ledger.Key) bool {
+	part := c.stored(id, partitionKey{key.TopicID, key.Index})
+	return part != nil && part.state != nil && part.state.Leader != id && part.state.Leader != metadata.NoBroker
 }
 
 // staysInOffice reports whether nothing will make the controller replace a leader.

@@ -112,6 +112,10 @@ func (r *Request) auditDelivered() {
 		r.auditFetch(resp)
 	case *kmsg.OffsetCommitResponse:
 		r.auditCommit(resp)
+	case *kmsg.InitProducerIDResponse:
+		if resp.ErrorCode == code.None && r.Origin == nil {
+			r.conn.proc.cluster.ledger.Issued(resp.ProducerID)
+		}
 	}
 }
 

@@ -1,11 +1,14 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/metadata"
 )
 
 // auditPendingCommit wraps the answer to a commit that is about to be appended to home.
@@ -23,4 +26,20 @@ func (r *Request) auditPendingCommit(home *partition, req *kmsg.TxnOffsetCommitR
 		}
 		done(refusal)
 	}
+}
+
+func (a *audited) Coordinated() ledger.Coordinated {
+	c, known := (*Cluster)(a), ledger.Coordinated{Partitions: map[int64][]ledger.Key{}}
+	image := c.controller.Image()
+	if topic := image.Topic(metadata.TransactionsTopic); topic != nil {
+		known.Partial = slices.ContainsFunc(topic.Partitions, func(state *metadata.Partition) bool { return !c.staysInOffice(state.Leader) })
+	}
+	for _, s := range c.allTransactions() {
+		for _, p := range s.Partitions {
+			if topic := image.Topic(p.Topic); topic != nil {
+				known.Partitions[s.Producer.ID] = append(known.Partitions[s.Producer.ID], ledger.Key{TopicID: topic.ID, Index: p.Index})
+			}
+		}
+	}
+	return known
 }

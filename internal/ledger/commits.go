@@ -24,6 +24,8 @@ type commit struct {
 	group, client string
 	offset        int64
 	receipt       Receipt
+	// reached is the log that it has passed.
+	reached tip
 }
 
 // Committed notes that a client was told that its commit is stored.
@@ -41,11 +43,9 @@ func (p *Partition) Committed(group, client string, offset int64, receipt Receip
 			l.settle(f)
 		}
 	}
-	from := previous.offset
-	*previous = commit{p, group, client, offset, receipt}
-	if offset > from {
-		previous.findSkipped(from)
-	} else if offset < from {
+	from, reached := previous.offset, previous.reached
+	*previous = commit{partition: p, group: group, client: client, offset: offset, receipt: receipt}
+	if previous.findSkipped(reached); offset < from {
 		l.settle(previous.finding(audit.RewoundCommit, fmt.Sprintf("offset %d was committed after offset %d", offset, from)))
 	}
 }

@@ -1,9 +1,13 @@
 package ledger
 
-import "github.com/ksim/ksim/internal/batch"
+import (
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/metadata"
+)
 
 // noteCompacted notes the offsets that a log's last batches lack, from an offset on. Only compaction
 // leaves such gaps. They are looked for once the log is in danger, so compaction itself costs nothing.
+// What a stale replica compacts was lost before.
 func (p *Partition) noteCompacted(from int64, batches []*batch.Batch) {
 	if len(batches) == 0 {
 		return
@@ -12,7 +16,7 @@ func (p *Partition) noteCompacted(from int64, batches []*batch.Batch) {
 	present := func(first, end int64) {
 		if first > from {
 			for b, leaves := range log.path() {
-				p.compacted.keep(p, stretch{b.epoch, b.start, leaves}.within(from, first), struct{}{}, "the oldest compacted offsets, which it may now count as lost")
+				p.compacted.keep(p, stretch{b.epoch, b.start, min(leaves, p.inLine(b.epoch))}.within(from, first), struct{}{}, "the oldest compacted offsets, which it may now count as lost")
 			}
 		}
 		from = max(from, end)
@@ -29,17 +33,18 @@ func (p *Partition) noteCompacted(from int64, batches []*batch.Batch) {
 	}
 }
 
-// noteCompaction looks at the logs that have something which no leader has.
-func (v *view) noteCompaction() {
-	leader := tip{}
-	for _, h := range v.holders {
-		if h.broker == v.leader {
-			leader = h.tip
-		}
-	}
-	for _, h := range v.holders {
+// noteCompaction looks at the logs that have something which a leader lacks.
+func (p *Partition) noteCompaction(holders []holder, leader tip) {
+	for _, h := range holders {
 		if h.branch != nil && leader.reach(h.branch.epoch) < h.end {
-			v.noteCompacted(h.log.Start(), h.log.From(0))
+			p.noteCompacted(h.log.Start(), h.log.From(0))
 		}
 	}
+}
+
+func (v *view) leaderTip() tip {
+	if v.leader == metadata.NoBroker {
+		return tip{}
+	}
+	return v.tipOf(v.log)
 }

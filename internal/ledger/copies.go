@@ -15,8 +15,9 @@ const equalRecords = "the producer sends equal records, so a retry cannot be tol
 type record struct {
 	client string
 	order  int64
-	// sequence and failedOn are those of its latest attempt that failed.
+	// sequence, failedAt and failedOn are the number, order and connection of its latest attempt that failed.
 	sequence sequence
+	failedAt int64
 	failedOn *Connection
 	authors  []author     // of its attempts
 	copies   []storedCopy // in the order of the log
@@ -97,9 +98,12 @@ func (r *record) judge(found []audit.Finding, views views) []audit.Finding {
 	for _, c := range r.copies {
 		p := c.place.Partition
 		switch v := views.of(p); {
-		case !v.keeps(c.place.stretch) || v.isAborted(c):
+		case !v.spares(c.place.stretch) || v.isAborted(c):
 		case first.Partition == p:
 			found = append(found, r.duplicated(c.place, first))
+			if !r.isCertain() { // if it is no copy, it may be the late first attempt
+				found = append(found, r.reordered(c))
+			}
 		default:
 			if first = c.place; c.overtaken != no {
 				found = append(found, r.reordered(c))
@@ -127,9 +131,9 @@ func (r *record) excuseCopies(found []audit.Finding, accounted *Partition, views
 	for _, c := range r.copies {
 		v, s := views.of(c.place.Partition), c.place.stretch
 		switch acknowledged := len(v.acknowledged.missing(s)) == 0; {
-		case v.keeps(s):
+		case v.spares(s):
 		case v.Partition == accounted:
-			if v.replaced.add(s, struct{}{}) > 0 && acknowledged && len(r.proofs) > 0 && len(v.live(s)) > 0 {
+			if v.excused.add(s, struct{}{}) > 0 && acknowledged && len(r.proofs) > 0 && len(v.live(s)) > 0 {
 				f := v.finding(audit.Lost, s)
 				f.Client, f.Cause = r.client, "acknowledged records are gone, and equal ones were stored around a failure, which may be the same records or others"
 				found = append(found, doubt(f))

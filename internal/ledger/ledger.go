@@ -55,22 +55,25 @@ type Cluster interface {
 	// Electable returns the brokers that could take the leader's place, if that is out of action.
 	Electable(Key) []int32
 	Setup(Key) (now Setup, exists bool)
+	Coordinated() Coordinated
 }
 
 // Ledger is the account of one cluster. With Cluster set, the zero Ledger is empty.
 type Ledger struct {
 	Cluster Cluster
 
-	partitions  []*Partition
-	byKey       map[Key]*Partition
-	deleted     []*Partition // of those, oldest first
-	producers   []*producer
-	bySender    map[Sender]*producer
-	commits     []*commit
-	clientsOf   map[string][]groupClient // by group
-	transactors map[int64]*transactor    // by producer id
-	decided     []*Transaction
-	shares      int // of those decided
+	partitions   []*Partition
+	byKey        map[Key]*Partition
+	deleted      []*Partition // of those, oldest first
+	producers    []*producer
+	bySender     map[Sender]*producer
+	commits      []*commit
+	clientsOf    map[string][]groupClient // by group
+	firstGroupAt map[string]int64         // by client id, in the ledger's order
+	transactors  map[int64]*transactor    // by producer id
+	issued       map[int64]int64          // by producer id, in the ledger's order
+	decided      []*Transaction
+	shares       int // of those decided
 
 	failures int32                  // of brokers
 	failed   map[int32][harms]int32 // by broker, the number of its latest failure with each harm

@@ -111,7 +111,8 @@ func TestOneProducersWritesAreOneRange(t *testing.T) {
 	}
 }
 
-func (*soleLog) Electable(Key) []int32 { return nil }
+func (*soleLog) Electable(Key) []int32    { return nil }
+func (*soleLog) Coordinated() Coordinated { return Coordinated{} }
 
 func (*soleLog) EndedBy(int64) (int64, bool) { return 0, false }
 

@@ -24,8 +24,9 @@ type Partition struct {
 	horizon   int32 // the epochs before it are forgotten
 	guard     guard
 	elections []Election
-	// line is the latest election that found a leader.
+	// line is the latest election that found a leader, and lineLog that one's log while it is whole.
 	line         Election
+	lineLog      Log
 	removals     []removal
 	oldElections oldCount[Election]
 	oldRemovals  oldCount[removal]
@@ -82,6 +83,16 @@ func (t tip) reach(epoch int32) int64 {
 		}
 		if b.epoch < epoch {
 			break
+		}
+	}
+	return 0
+}
+
+// shares returns the offset up to which two logs are the same.
+func (t tip) shares(other tip) int64 {
+	for b, end := range other.path() {
+		if end = min(end, t.reach(b.epoch)); end > b.start {
+			return end
 		}
 	}
 	return 0
@@ -156,12 +167,21 @@ func (p *Partition) deleteBelow(t tip, offset int64) {
 	for b, end := range t.path() {
 		end = min(end, offset)
 		if b.epoch < p.line.Epoch && end > b.deleted {
-			elected := max(b.start, b.deleted, p.line.tip.reach(b.epoch))
+			elected := max(b.start, b.deleted, p.inLine(b.epoch))
 			p.forfeited.keep(p, stretch{b.epoch, elected, end}, struct{}{}, "the oldest lost records that a stale replica deleted")
 			end = min(end, elected)
 		}
 		b.deleted = max(b.deleted, end)
 	}
+}
+
+// inLine returns the offset below which the elected leader has had all that an epoch wrote. Until it
+// hears of its election, it can still get more.
+func (p *Partition) inLine(epoch int32) int64 {
+	if epoch >= p.line.Epoch {
+		return math.MaxInt64
+	}
+	return max(p.line.tip.reach(epoch), p.tipOf(p.lineLog).reach(epoch))
 }
 
 // Election is the controller's choice of a leader, or of none.
@@ -184,13 +204,14 @@ func (p *Partition) Elected(e Election, log Log) {
 	if e.Leader == metadata.NoBroker {
 		return
 	}
+	// The old line tells what the replicas had no right to delete or compact.
+	p.noteCompaction(p.view().holders, e.tip)
 	if log != nil {
-		p.NoteStart(log) // by the old line, which tells what it had no right to delete
 		for b, end := range e.tip.path() {
 			p.forfeited.remove(stretch{b.epoch, log.Start(), end})
 		}
 	}
-	p.line = e
+	p.line, p.lineLog = e, log
 }
 
 // Removal is a reason why a replica no longer has records.
@@ -219,6 +240,11 @@ type removal struct {
 func (p *Partition) Removed(broker int32, log Log, batches []*batch.Batch, why Removal) {
 	if len(batches) == 0 {
 		return
+	}
+	if log == p.lineLog {
+		if p.lineLog = nil; why != Truncation {
+			p.line.tip = p.tipAfter(batches)
+		}
 	}
 	from := log.Start()
 	if log.End() <= batches[0].Base {

@@ -55,13 +55,27 @@ func (p *Partition) Read(by Fetcher, batches []*batch.Batch) {
 			n = slices.IndexFunc(batches, func(b *batch.Batch) bool { return b.LeaderEpoch() != epoch })
 		}
 		s := stretch{epoch, batches[0].Base, batches[n-1].Last + 1}
-		r.read.keep(p, s, struct{}{}, "the oldest reads")
+		r.noteRecords(p, batches[:n])
 		if by.Origin == nil {
 			r.notePass(p, by.Connection, s, batches[0].Last)
 		} else if group := by.Origin.Group; group != "" {
 			spansOf(&p.readFor, group).keep(p, s, struct{}{}, "the oldest reads")
 		}
 		batches = batches[n:]
+	}
+}
+
+// noteRecords leaves out the markers among batches of one epoch.
+func (r *reader) noteRecords(p *Partition, batches []*batch.Batch) {
+	for len(batches) > 0 {
+		n := slices.IndexFunc(batches, (*batch.Batch).IsControl)
+		if n < 0 {
+			n = len(batches)
+		}
+		if n > 0 {
+			r.read.keep(p, stretch{batches[0].LeaderEpoch(), batches[0].Base, batches[n-1].Last + 1}, struct{}{}, "the oldest reads")
+		}
+		batches = batches[min(n+1, len(batches)):]
 	}
 }
 
@@ -117,8 +131,8 @@ func (r *reader) resumes(p *Partition, on *Connection, first, last int64) bool {
 // groupClient is a client id that has had to do with a group.
 type groupClient struct {
 	id string
-	// joined is when it first asked to join, in the ledger's order, or 0.
-	joined int64
+	// came is when it first had, and joined when it first asked to join, in the ledger's order, or 0.
+	came, joined int64
 }
 
 // ActsFor notes that a real client has asked for a group's offsets, or to join it.
@@ -129,11 +143,28 @@ func (l *Ledger) ActsFor(group, client string, joins bool) {
 			return
 		}
 		i, l.groupClients = len(l.clientsOf[group]), l.groupClients+1
-		put(&l.clientsOf, group, append(l.clientsOf[group], groupClient{id: client}))
+		put(&l.clientsOf, group, append(l.clientsOf[group], groupClient{id: client, came: l.Order(nil, 1)}))
+		if l.firstGroupAt[client] == 0 {
+			put(&l.firstGroupAt, client, l.clientsOf[group][i].came)
+		}
 	}
 	if c := &l.clientsOf[group][i]; joins && c.joined == 0 {
 		c.joined = l.Order(nil, 1)
 	}
+}
+
+// made tells whether the client made a pass that began at an instant for the group.
+func (g groupClient) made(began int64, l *Ledger) certainty {
+	cameBefore, first := 0 < g.came && g.came < began, l.firstGroupAt[g.id]
+	switch {
+	case began < g.joined && !cameBefore:
+		return no
+	case began < g.joined: // it may have read without joining, or been a tool with the same id
+		return perhaps
+	case !cameBefore && 0 < first && first < began: // by then it had to do only with other groups
+		return perhaps
+	}
+	return surely
 }
 
 // readers returns the clients whose reads can be the group's: the committer, and the members or, in
@@ -141,7 +172,7 @@ func (l *Ledger) ActsFor(group, client string, joins bool) {
 func (c *commit) readers() []groupClient {
 	clients := slices.Clone(c.partition.ledger.clientsOf[c.group])
 	if slices.ContainsFunc(clients, func(g groupClient) bool { return g.joined > 0 }) {
-		clients = slices.DeleteFunc(clients, func(g groupClient) bool { return g.joined == 0 })
+		clients = slices.DeleteFunc(clients, func(g groupClient) bool { return g.joined == 0 && g.id != c.client })
 	}
 	if !slices.ContainsFunc(clients, func(g groupClient) bool { return g.id == c.client }) {
 		clients = append(clients, groupClient{id: c.client})
@@ -149,16 +180,24 @@ func (c *commit) readers() []groupClient {
 	return clients
 }
 
-// findSkipped looks for a read by the group of each record that the commit is its first to pass.
-func (c *commit) findSkipped(from int64) {
+// findSkipped looks for a read by the group of each record that the commit is its first to pass. Those
+// can lie below the commit before it, if that was beyond the log's end or the log was cut back since.
+func (c *commit) findSkipped(before tip) {
 	p := c.partition
-	unread := spansOf(&p.readFor, c.group).without(c.passes(from))
+	log := p.view().log
+	if c.reached = before; log == nil {
+		return
+	}
+	c.reached = p.tipAt(log, min(c.offset, log.End()))
+	unread := spansOf(&p.readFor, c.group).without(c.passes(log, p.tipOf(log).shares(before)))
 	if len(unread) == 0 || p.ledger.readers >= maxEntries || p.ledger.groupClients >= maxEntries {
 		return
 	}
-	for _, client := range c.readers() {
-		if r := p.readBy[client.id]; r != nil {
-			unread = c.claim(r, client.joined, r.longAgo.without(unread))
+	for _, how := range []certainty{surely, perhaps} {
+		for _, client := range c.readers() {
+			if r := p.readBy[client.id]; r != nil {
+				unread = c.claim(r, client, how, r.longAgo.without(unread))
+			}
 		}
 	}
 	for _, s := range unread {
@@ -167,12 +206,8 @@ func (c *commit) findSkipped(from int64) {
 }
 
 // passes goes by the batches in the log, so that markers, and deleted and aborted records, do not count.
-func (c *commit) passes(from int64) (fresh []stretch) {
+func (c *commit) passes(log Log, from int64) (fresh []stretch) {
 	p := c.partition
-	log := p.view().log
-	if log == nil {
-		return nil
-	}
 	from = max(from, log.Start())
 	var records spans[struct{}]
 	for _, b := range log.From(from) {
@@ -208,11 +243,11 @@ func storedIn(b *batch.Batch) (parts []stretch) {
 	return parts
 }
 
-// claim uses up the reader's passes that began after an instant, and returns what they do not cover.
+// claim uses up the reader's passes that are the client's with that certainty, and returns what they do not cover.
 // The oldest go first, as a group that joined later cannot use them.
-func (c *commit) claim(r *reader, since int64, unread []stretch) []stretch {
+func (c *commit) claim(r *reader, client groupClient, how certainty, unread []stretch) []stretch {
 	for _, own := range r.passes {
-		if own.began < since || len(unread) == 0 {
+		if len(unread) == 0 || client.made(own.began, c.partition.ledger) != how {
 			continue
 		}
 		var covered spans[struct{}]
@@ -224,14 +259,17 @@ func (c *commit) claim(r *reader, since int64, unread []stretch) []stretch {
 			}
 		}
 		for _, s := range covered {
-			own.claimed.add(s.stretch, struct{}{})
+			if how == surely {
+				own.claimed.add(s.stretch, struct{}{})
+			} else {
+				c.partition.ledger.settle(doubt(c.skipped(s.stretch, "a consumer with the committer's client id read them, perhaps not for this group; give each a client id of its own")))
+			}
 		}
 		if excess := len(own.claimed) - maxPasses; excess > 0 { // each marker leaves a gap
 			own.claimed = slices.Delete(own.claimed, 0, excess)
 		}
-		if len(covered) > 0 {
-			c.doubtPass(r, since, own, covered)
-			unread = covered.without(unread)
+		if unread = covered.without(unread); len(covered) > 0 && how == surely {
+			c.doubtPass(r, client.joined, own, covered)
 		}
 	}
 	return unread

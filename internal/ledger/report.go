@@ -53,12 +53,19 @@ func (l *Ledger) Report() audit.Report {
 	for _, r := range l.retried {
 		found = r.judge(found, views)
 	}
+	open, hanging := openTransactions{Ledger: l, views: views}, map[int64]bool{}
+	found = open.judgeGone(found)
 	for _, p := range l.partitions {
 		found = p.openWindows(views.of(p).judgeElection(views.of(p).judge(found)))
 	}
 	for _, t := range l.decided {
+		before := len(found)
 		found = t.judgeElection(t.judge(found, views), views)
+		if slices.ContainsFunc(found[before:], func(f audit.Finding) bool { return f.Kind == audit.HangingTransaction }) {
+			hanging[t.producerID] = true
+		}
 	}
+	found = open.judgeForgotten(found, hanging)
 	for _, pr := range l.producers {
 		found = pr.judge(found)
 	}

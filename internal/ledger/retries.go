@@ -173,16 +173,24 @@ func (w *Write) pick(k *kin, i int, how likeness) *record {
 	return nil
 }
 
+// Issued notes that a client was given a producer id. Beyond the limit, retries are just harder to rule out.
+func (l *Ledger) Issued(producerID int64) {
+	if _, known := l.issued[producerID]; !known && len(l.issued) < maxEntries {
+		put(&l.issued, producerID, l.Order(nil, 1))
+	}
+}
+
 // mayRetry goes by producer ids. A producer may get a new one, but cannot have two at once.
 func (w *Write) mayRetry(i int, r *record) bool {
 	now, was := sequenceOf(w.batch, i), r.sequence
 	switch {
 	case now.producerID < 0 || was.producerID < 0:
-		return now.producerID == was.producerID
+		return now.producerID < 0 && was.producerID < 0
 	case now.producerID == was.producerID:
 		return now.epoch != was.epoch || now.number == was.number
 	}
-	return !w.connection.beside(r.failedOn)
+	issued, known := w.producer.ledger.issued[now.producerID]
+	return (!known || issued > r.failedAt) && !w.connection.beside(r.failedOn)
 }
 
 // takeFor makes a record of the write the retry of r, in place of one that was less like it.
@@ -200,7 +208,8 @@ func (w *Write) takeFor(i int, r *record, k *kin, how likeness) {
 	}
 	// The clients that stamp a retry anew hold back later records for it.
 	k.shared = k.shared || how == sameContent && pr.trouble.lane(w.connection).fresh > patience
-	if r.inSequence = how == sameSequence; w.batch.IsTransactional() && !r.inSequence {
+	r.inSequence = how == sameSequence
+	if w.batch.IsTransactional() && !r.inSequence {
 		r.order = w.order + int64(i) // a new transaction has an order of its own
 	}
 	w.retries(i, r)
@@ -275,7 +284,7 @@ func (w *Write) expectRetry() {
 			r = w.open(i)
 		}
 		r.matched, r.guess, r.awaitedUntil = unlike, attempt{}, pr.trouble.until
-		r.sequence, r.failedOn = sequenceOf(w.batch, i), w.connection
+		r.sequence, r.failedAt, r.failedOn = sequenceOf(w.batch, i), w.order, w.connection
 		for _, print := range w.fingerprints(i, stored) {
 			pr.await(print, r)
 		}

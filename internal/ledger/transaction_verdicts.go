@@ -12,7 +12,7 @@ import (
 // beginning is where a producer's latest transaction began in a partition.
 type beginning struct {
 	*Transaction
-	offset int64
+	share share
 }
 
 // marker is one that ended a producer's records from an offset on.
@@ -26,7 +26,7 @@ type marker struct {
 func (p *Partition) noteMarker(log Log, b *batch.Batch, m batch.Marker) {
 	from, ends := log.EndedBy(b.Base)
 	latest, outcome := p.begun[m.ProducerID], outcomeOf(m.Commit)
-	if ends && (latest.Transaction == nil || latest.offset != from || latest.decision != outcome || latest.unasked) {
+	if ends && (latest.Transaction == nil || latest.share.first != from || latest.decision != outcome || latest.unasked) {
 		p.oddMarkers = remember(p, p.oddMarkers, marker{stretch{b.LeaderEpoch(), b.Base, b.Base + 1}, m.ProducerID, from, outcome})
 	}
 }
@@ -80,6 +80,11 @@ func (t *Transaction) judge(found []audit.Finding, views views) []audit.Finding 
 			if fate = "has lost its marker, and hangs: " + why; !hangs {
 				hangs = true
 				whole(audit.HangingTransaction, "is "+spell(t.decision)+", but stays open here and holds up read_committed consumers")
+			}
+			if t.decision == batch.Committed && s.group == "" {
+				f := s.finding(audit.Lost, s.stretch)
+				f.Cause = "a committed transaction hangs, and is lost if its producer's next marker there is an abort"
+				found = append(found, doubt(f))
 			}
 		case outcome == batch.Aborted && t.decision == batch.Committed:
 			fate = "ends with an abort marker: " + why

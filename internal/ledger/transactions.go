@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ksim/ksim/audit"
@@ -18,6 +19,8 @@ type Transaction struct {
 	unasked bool
 	marked  bool // no more markers will be sent
 	ripe    bool // it was decided before the last fold
+	// first is its first stored write, acknowledged or not.
+	first   share
 	shares  []share
 	commits []commit // until it is committed
 	drops   []Drop
@@ -81,9 +84,10 @@ func (l *Ledger) TransactionOf(producerID int64, epoch int16, sent int64) *Trans
 }
 
 // noteStored does nothing on a nil transaction.
-func (t *Transaction) noteStored(at place) {
-	if t != nil && at.begun[t.producerID].Transaction != t {
-		put(&at.begun, t.producerID, beginning{t, at.first})
+func (t *Transaction) noteStored(s share) {
+	if t != nil && s.begun[t.producerID].Transaction != t {
+		put(&s.begun, t.producerID, beginning{t, s})
+		t.first = cmp.Or(t.first, s)
 	}
 }
 
@@ -115,10 +119,11 @@ func (s share) abort() {
 // They are stored in a batch of home. Its decision makes them commits.
 func (t *Transaction) PendingCommit(group, client string, home *Partition, b *batch.Batch, offsets []Offset) {
 	at := place{home, stretch{b.LeaderEpoch(), b.Base, b.Last + 1}}
-	t.noteStored(at)
-	t.add(share{at, promise{client: client}, group})
+	s := share{at, promise{client: client}, group}
+	t.noteStored(s)
+	t.add(s)
 	for _, o := range offsets {
-		t.commits = append(t.commits, commit{o.Partition, group, client, o.Offset, Receipt{at}})
+		t.commits = append(t.commits, commit{partition: o.Partition, group: group, client: client, offset: o.Offset, receipt: Receipt{at}})
 	}
 }
 
@@ -148,8 +153,8 @@ func (l *Ledger) Decided(id string, m batch.Marker, ownEpoch bool) {
 	// A coordinator that aborts by itself does so in a new epoch.
 	t.id, t.unasked = id, m.Commit && tr.commitAsked < t.began || !m.Commit && m.Epoch == t.epoch && tr.abortAsked < t.began
 	l.decide(tr, outcomeOf(m.Commit), m.Epoch)
-	if t.unasked && len(t.shares) > 0 {
-		l.settle(t.finding(audit.MisappliedTransaction, t.shares[0],
+	if t.unasked && t.first.Partition != nil {
+		l.settle(t.finding(audit.MisappliedTransaction, t.first,
 			"was "+spell(t.decision)+" before its producer had asked for that, by a late request that was meant for an earlier one; version 2 of the protocol refuses those"))
 	}
 }

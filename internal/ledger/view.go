@@ -20,8 +20,8 @@ type view struct {
 	// log is the leader's or, without a leader, the longest. It is nil if no replica has one.
 	log     Log
 	reaches map[int32]reach
-	// replaced holds records that are gone, but of which a retry left another copy.
-	replaced spans[struct{}]
+	// excused holds records that are gone and not lost: a retry left another copy, or their transaction is open.
+	excused spans[struct{}]
 	// until is the first epoch that is not judged.
 	until int32
 }
@@ -33,7 +33,7 @@ func (all views) of(p *Partition) *view {
 	if all[p] == nil {
 		p.Review()
 		all[p] = p.view()
-		all[p].noteCompaction()
+		all[p].noteCompaction(all[p].holders, all[p].leaderTip())
 		if len(all[p].holders) > 0 {
 			all[p].electable = p.ledger.Cluster.Electable(p.key)
 		}
@@ -58,6 +58,9 @@ func (p *Partition) view() *view {
 	}
 	var replicas []Replica
 	replicas, v.leader = p.ledger.Cluster.Replicas(p.key)
+	if p.line.Epoch > 0 && v.leader != p.line.Leader { // one that was deposed before the last leader has no say
+		v.leader = metadata.NoBroker
+	}
 	for _, r := range replicas {
 		p.NoteStart(r.Log)
 		v.holders = append(v.holders, holder{r.Broker, r.Log, p.tipOf(r.Log)})
@@ -91,6 +94,9 @@ func (v *view) reach(epoch int32) reach {
 }
 
 func (v *view) keeps(s stretch) bool { return len(v.missing(s)) == 0 }
+
+// spares is keeps for records that may have been compacted away before their log was destroyed.
+func (v *view) spares(s stretch) bool { return len(v.compacted.without(v.missing(s))) == 0 }
 
 // missing returns the parts of s that are gone.
 func (v *view) missing(s stretch) (gone []stretch) {
@@ -132,7 +138,7 @@ func (v *view) judge(found []audit.Finding) []audit.Finding {
 		}
 	}
 	for _, s := range v.acknowledged {
-		gone(audit.Lost, s.about, v.replaced.without(v.missing(s.stretch))...)
+		gone(audit.Lost, s.about, v.excused.without(v.missing(s.stretch))...)
 		for _, kept := range v.live(v.forfeited.missing(s.stretch)...) {
 			found = v.judgeKept(found, span[promise]{kept, s.about})
 		}

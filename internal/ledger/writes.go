@@ -139,7 +139,7 @@ func (w *Write) Stored(p *Partition) {
 	if w.suspect {
 		w.doubtSuspect()
 	}
-	if w.transaction.noteStored(w.place); w.settled {
+	if w.transaction.noteStored(share{place: w.place, promise: w.promise}); w.settled {
 		w.noteUnacknowledged()
 	}
 }

@@ -86,7 +86,15 @@ func (j job) produce() error {
 		return err
 	}
 	defer producer.Close()
-	for err = j.giveToken(producer); err == nil && j.lines.Scan(); {
+	if err := j.giveToken(producer); err != nil {
+		return err
+	}
+	return j.eachLine(func(messages []*kafka.Message) error { return j.send(producer, messages) })
+}
+
+// eachLine passes on the messages of each line PARTITION VALUE...
+func (j job) eachLine(use func([]*kafka.Message) error) (err error) {
+	for err == nil && j.lines.Scan() {
 		words := strings.Fields(j.lines.Text())
 		var partition int
 		if partition, err = strconv.Atoi(words[0]); err != nil {
@@ -96,7 +104,7 @@ func (j job) produce() error {
 		for _, value := range words[1:] {
 			messages = append(messages, message(j.settings["topic"], int32(partition), []byte(value)))
 		}
-		err = j.send(producer, messages)
+		err = use(messages)
 	}
 	return err
 }

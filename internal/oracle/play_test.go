@@ -1,0 +1,143 @@
+package oracle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// disguised is the line of a script whose clients tell the audit no more than real ones do.
+const disguised = "#disguised"
+
+// The oracle ends each script in three stages, and takes a report after each.
+var (
+	clientsEnd = []string{"end crash"}
+	mereHeal   = []string{"heal", "settle"}
+	// recovery outlasts every fault with for= and every transaction.
+	recovery = []string{"advance 10s", "resume all", "start all", "settle", "advance 80s", "settle"}
+)
+
+// host lets simulated clients talk through a history, which starts anew with each reset.
+type host struct {
+	*steps.Offline
+	history   *history
+	disguised bool
+}
+
+func (h *host) current() *history {
+	if h.history == nil || h.history.Cluster != h.Cluster {
+		h.history = newHistory(h.Cluster, h.disguised)
+	}
+	return h.history
+}
+
+func (h *host) Destination() steps.Destination { return h.current() }
+
+// outcome is a script's verdicts.
+type outcome struct {
+	early, healed, last audit.Report
+	truth               truth
+	// led says that every partition has a leader in the end. Otherwise nothing can be read back.
+	led       bool
+	disguised bool
+	// landedLate counts the records with acks=0 that were on their way at the early report, which has them as lost.
+	landedLate int
+}
+
+// play passes over a step that is impossible at its moment, such as a trim without a leader.
+func play(lines []string) (o outcome, err error) {
+	script, err := steps.Parse("script", strings.Join(lines, "\n"))
+	if err != nil {
+		return o, err
+	}
+	options := script.ClusterOptions()
+	options.Start = steps.OfflineStart
+	offline, err := steps.NewOffline(options)
+	if err != nil {
+		return o, err
+	}
+	h := &host{Offline: offline, disguised: slices.Contains(lines, disguised)}
+	// A runner asks whether its host has ended after each step, and each instant of cluster time.
+	runner := &steps.Runner{Host: h, Ended: func() error { h.current().look(); return nil }}
+	for _, step := range script.Steps {
+		_, _ = runner.Step(context.Background(), step, io.Discard)
+		h.current().look()
+	}
+	stage := func(lines []string) audit.Report {
+		ending, parseErr := steps.Parse("ending", strings.Join(lines, "\n"))
+		if err = errors.Join(err, parseErr); err == nil {
+			err = runner.Run(context.Background(), ending, io.Discard)
+		}
+		h.current().look()
+		return h.Cluster.Audit()
+	}
+	o.early, o.landedLate = stage(clientsEnd), h.current().unheard()
+	o.healed, o.landedLate = stage(mereHeal), o.landedLate-h.current().unheard()
+	if o.last = stage(recovery); err != nil {
+		return o, err
+	}
+	o.truth, o.led, o.disguised = h.current().judge(), true, h.disguised
+	for _, l := range h.history.logs {
+		o.led = o.led && (l.led || len(l.replicas) == 0)
+	}
+	return o, nil
+}
+
+// judged are the counts that a read-back can tell.
+var judged = []audit.Kind{
+	acknowledged, audit.Lost, audit.Duplicated, audit.Reordered, audit.Aborted, audit.Refused, audit.Truncated,
+	audit.PartialTransaction, audit.HangingTransaction, audit.MisappliedTransaction,
+	audit.Vanished, audit.Skipped, audit.LostCommit, audit.RewoundCommit,
+}
+
+// claim is where a report puts the true count of a kind.
+func claim(r audit.Report, kind audit.Kind) bounds {
+	if kind == acknowledged {
+		return bounds{r.Acknowledged, r.Acknowledged}
+	}
+	b := bounds{r.Count(kind), r.Count(kind)}
+	for _, d := range r.Undecided {
+		if d.Kind == kind && d.Count < 0 {
+			return bounds{b.least, math.MaxInt}
+		} else if d.Kind == kind {
+			b.most += d.Count
+		}
+	}
+	return b
+}
+
+// disagreement is one way in which the audit is wrong. Its name stays the same while a script is shrunk.
+type disagreement struct{ name, detail string }
+
+func (o outcome) disagreements() (all []disagreement) {
+	compare := func(name string, said bounds, source string, is bounds) {
+		if !said.meets(is) {
+			side := map[bool]string{true: "too low", false: "too high"}[said.most < is.least]
+			all = append(all, disagreement{name + " is " + side, fmt.Sprintf("the audit has %v, %s %v", said, source, is)})
+		}
+	}
+	early := claim(o.early, audit.Lost)
+	if early.least -= o.landedLate; early.most < math.MaxInt {
+		early.most += o.healed.Acknowledged - o.early.Acknowledged // an answer that comes later is a new promise
+	}
+	compare("lost before heal and settle", early, "and after them", claim(o.healed, audit.Lost))
+	if !o.led {
+		return all
+	}
+	for _, kind := range judged {
+		compare(string(kind), claim(o.last, kind), "the oracle", o.truth[kind])
+	}
+	for _, d := range o.last.Undecided {
+		if hangs := d.Kind == audit.Lost && o.last.HangingTransactions > 0; !o.disguised && !hangs || d.Pending {
+			all = append(all, disagreement{string(d.Kind) + " stays undecided", d.Why})
+		}
+	}
+	return all
+}
