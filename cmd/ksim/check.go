@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ksim/ksim/internal/check"
+	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
 )
 
@@ -22,11 +23,11 @@ func init() { commands = append(commands, checkCommand) }
 
 type checkFlags struct {
 	check.Options
-	cluster    clusterFlags
-	inputs     []string
-	out, junit string
-	html       htmlFlag
-	json       bool
+	cluster              clusterFlags
+	inputs               []string
+	out, junit           string
+	html                 htmlFlag
+	json, exitWithParent bool
 }
 
 func checkCommand() *cobra.Command {
@@ -60,6 +61,7 @@ Exit status: 0 nothing was found; 1 a failure was found; 2 bad usage, or it cann
 	flags.StringVar(&f.out, "out", "", "write the script of a failure to `FILE`, for ksim run")
 	flags.StringVar(&f.junit, "junit", "", "also write the results to `FILE` as JUnit XML")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
+	flags.BoolVar(&f.exitWithParent, "exit-with-parent", false, "end when the process that started ksim does")
 	f.html.add(command, "a failure, or else of a run without faults,")
 	f.cluster.addShape(command)
 	flags.SetInterspersed(false)
@@ -71,7 +73,11 @@ func (f *checkFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	erase := f.showProgress(command.ErrOrStderr())
-	result, err := check.Run(command.Context(), f.Options)
+	ctx := command.Context()
+	if f.exitWithParent {
+		ctx = standalone.UntilParentExits(ctx)
+	}
+	result, err := check.Run(ctx, f.Options)
 	if erase(); err != nil {
 		return err
 	}
@@ -107,11 +113,9 @@ func (f *checkFlags) prepare(command *cobra.Command, args []string) (err error) 
 		if topic == "" || path == "" {
 			return fmt.Errorf("--input takes TOPIC=FILE, not %q", input)
 		}
-		step, err := steps.NewIn("", "input", steps.Word(topic), steps.Option("file", path))
-		if err != nil {
+		if err := f.AddInput(topic, path); err != nil {
 			return fmt.Errorf("--input: %w", err)
 		}
-		f.Inputs = append(f.Inputs, step)
 	}
 	f.Command, f.Timeline = args, f.html != ""
 	return cmp.Or(f.PlaceScript(f.out), f.describeCluster(command))

@@ -100,11 +100,11 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 
 func (f *clusterFlags) startUp() (scripts []*steps.Script, err error) {
 	for _, topic := range f.topics {
-		script, err := topicScript(topic)
+		step, err := steps.TopicFlag(topic)
 		if err != nil {
 			return nil, fmt.Errorf("--topic %s: %w", topic, err)
 		}
-		scripts = append(scripts, script)
+		scripts = append(scripts, &steps.Script{Steps: []*steps.Step{step}})
 	}
 	for _, path := range f.initScripts {
 		script, err := steps.Load(path)
@@ -117,23 +117,6 @@ func (f *clusterFlags) startUp() (scripts []*steps.Script, err error) {
 		scripts = append(scripts, script)
 	}
 	return scripts, nil
-}
-
-// topicScript reads the value of --topic: NAME, NAME:PARTITIONS[:REPLICATION], or a topic step without its verb.
-func topicScript(flag string) (*steps.Script, error) {
-	words := strings.Fields(flag)
-	var tokens []steps.Token
-	for i, word := range words {
-		if i > 0 {
-			tokens = append(tokens, steps.Argument(word))
-			continue
-		}
-		for j, part := range strings.SplitN(word, ":", 3) {
-			tokens = append(tokens, steps.Token{Key: []string{"", "partitions", "replication"}[j], Value: part})
-		}
-	}
-	step, err := steps.New("topic", tokens...)
-	return &steps.Script{Steps: []*steps.Step{step}}, err
 }
 
 // start starts the cluster that the flags describe.

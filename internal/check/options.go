@@ -45,8 +45,8 @@ type Options struct {
 	// Callbacks stand in for commands.
 	Callbacks service.Options
 
-	// Inputs are input steps.
-	Inputs                []*steps.Step
+	inputs []*steps.Step
+
 	Once, Ordered, Ignore []string
 	DeadLetter            string
 
@@ -56,6 +56,13 @@ type Options struct {
 	Timeline bool
 	// Progress, if set, is told what is going on, in a few words.
 	Progress func(string)
+}
+
+// AddInput reads a seed file for a topic.
+func (o *Options) AddInput(topic, path string) error {
+	step, err := steps.NewIn("", "input", steps.Word(topic), steps.Option("file", path))
+	o.inputs = append(o.inputs, step)
+	return err
 }
 
 // PlaceScript makes the service run in the working folder, if the script is to be saved at a path.
@@ -86,9 +93,9 @@ func (o *Options) validate() error {
 	switch {
 	case len(o.Command) == 0:
 		return errors.New("no service is given")
-	case len(o.Inputs) == 0 && !o.hasEffects():
+	case len(o.inputs) == 0 && !o.hasEffects():
 		return errors.New("give the service an input with --input TOPIC=FILE or, if it only produces, print what it has sent with --effects")
-	case len(o.Inputs) == 0 && (len(o.Ordered) > 0 || o.DeadLetter != ""):
+	case len(o.inputs) == 0 && (len(o.Ordered) > 0 || o.DeadLetter != ""):
 		return errors.New("--ordered and --dead-letter need an --input")
 	case slices.Contains(slices.Concat(o.Once, o.Ordered), outputs.Effects) && !o.hasEffects():
 		return errors.New("effects is named, but there is no --effects command that prints them")
@@ -114,7 +121,7 @@ type stream struct {
 func (o *Options) streams() ([]stream, error) {
 	var all []stream
 	total := 0
-	for _, step := range o.Inputs {
+	for _, step := range o.inputs {
 		arguments := step.Arguments()
 		topic := arguments[0].Value
 		i := slices.IndexFunc(all, func(s stream) bool { return s.topic == topic })

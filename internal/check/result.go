@@ -125,7 +125,7 @@ func (r *Result) find(run *script.Result, text, caveat string) {
 	if caveat != "" {
 		r.note("%s", caveat)
 	}
-	r.Script = fmt.Sprintf("# %s\n# The fault: %s.\n# ksim run fails on this script until the service is mended.\n%s", f.Headline, f.Fault, text)
+	r.Script = fmt.Sprintf("# %s\n# The fault: %s.\n# This script fails until the service is mended.\n%s", f.Headline, f.Fault, text)
 }
 
 func (r *Result) undecide(u *undecided) {

@@ -70,6 +70,22 @@ func parseTopic(a *Args) Action {
 	})
 }
 
+// TopicFlag reads the value of --topic: NAME, NAME:PARTITIONS[:REPLICATION], or a topic step without its verb.
+func TopicFlag(flag string) (*Step, error) {
+	words := strings.Fields(flag)
+	var tokens []Token
+	for i, word := range words {
+		if i > 0 {
+			tokens = append(tokens, Argument(word))
+			continue
+		}
+		for j, part := range strings.SplitN(word, ":", 3) {
+			tokens = append(tokens, Token{Key: []string{"", "partitions", "replication"}[j], Value: part})
+		}
+	}
+	return New("topic", tokens...)
+}
+
 func parseSet(a *Args) Action {
 	topic, catalog := a.Text("topic", ""), config.Brokers
 	if a.HasWord() && topic == "" {

@@ -1,14 +1,15 @@
 """Runs `ksim serve`, and drives it through its control endpoint."""
 
 import json
+import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from importlib.metadata import files
-from os import PathLike, environ
+from os import PathLike, environ, fspath
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
@@ -23,7 +24,7 @@ class KsimError(Exception):
 
 
 class Unmet(AssertionError):
-    """An `expect`, `wait` or `settle` did not hold."""
+    """An `expect`, `wait` or `settle` did not hold, or `check` found a failure."""
 
 
 def _binary() -> str:
@@ -62,17 +63,17 @@ class Cluster:
         settings: Mapping[str, str | int | float | bool] | None = None,
         flags: str | Iterable[str] = (),
     ) -> None:
-        command = [_binary(), "serve", "--port=0", "--exit-with-parent", f"--brokers={brokers}"]
-        command += [f"--topic={topic}" for topic in _each(topics)]
+        self._shape = ["--exit-with-parent", f"--brokers={brokers}", *(f"--topic={topic}" for topic in _each(topics))]
         for name, value in (settings or {}).items():
-            command.append(f"--set={name}={json.dumps(value) if isinstance(value, bool) else value}")
+            self._shape.append(f"--set={name}={json.dumps(value) if isinstance(value, bool) else value}")
+        self._shape += _each(flags)
         with ExitStack() as undo:
             folder = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="ksim-")))
             self._log = folder / "log"
             with self._log.open("wb") as log:
                 # In a session of its own, it outlasts a Ctrl-C for as long as the tests take to clean up.
                 self._process = subprocess.Popen(
-                    [*command, *_each(flags), f"--ready-file={folder / 'ready.json'}"],
+                    [_binary(), "serve", "--port=0", *self._shape, f"--ready-file={folder / 'ready.json'}"],
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=log,
@@ -125,6 +126,49 @@ class Cluster:
         done = subprocess.run(command, env=env, capture_output=True, encoding="utf-8", errors="replace", check=False)
         if done.returncode:
             raise KsimError(done.stderr.strip())
+
+    def check(
+        self,
+        command: str | Sequence[str | PathLike[str]],
+        *,
+        inputs: Mapping[str, str | PathLike[str]] | None = None,
+        effects: str | None = None,
+        reset: str | None = None,
+        once: str | Iterable[str] = (),
+        ordered: str | Iterable[str] = (),
+        ignore: str | Iterable[str] = (),
+        dead_letter: str | None = None,
+        budget: float | None = None,
+        parallel: int | None = None,
+        out: str | PathLike[str] | None = None,
+        html: str | PathLike[str] | None = None,
+    ) -> str:
+        """Runs `ksim check` on a service, with clusters that start like this one, and returns its report.
+
+        The arguments are its flags. `inputs` has a seed file for each topic, and `budget` is in seconds.
+        It raises Unmet if it finds a failure, and KsimError if it cannot judge.
+        """
+        __tracebackhide__ = True
+        single: dict[str, object] = {"effects": effects, "reset": reset, "dead-letter": dead_letter}
+        single |= {"parallel": parallel, "out": out and fspath(out), "html": html and fspath(html)}
+        single["budget"] = None if budget is None else f"{budget:f}s"
+        flags = [f"--{name}={value}" for name, value in single.items() if value is not None]
+        flags += [f"--input={topic}={fspath(path)}" for topic, path in (inputs or {}).items()]
+        for name, values in (("once", once), ("ordered", ordered), ("ignore", ignore)):
+            flags += [f"--{name}={value}" for value in _each(values)]
+        words = shlex.split(command) if isinstance(command, str) else map(fspath, command)
+        done = subprocess.run(
+            [_binary(), "check", *self._shape, *flags, "--", *words],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
+        if done.returncode:
+            failure = Unmet if done.returncode == 1 else KsimError
+            raise failure((done.stdout + done.stderr).strip())
+        return done.stdout
 
     def status(self) -> Status:
         """Describes the brokers, partitions, groups, faults and parked requests."""

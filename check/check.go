@@ -1,0 +1,173 @@
+// Package check finds the fault under which your service loses or repeats its work, as `ksim check` does.
+//
+// It is a package of its own because it links rapid, which registers command-line flags.
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	engine "github.com/ksim/ksim/internal/check"
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/script"
+	"github.com/ksim/ksim/internal/service"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// Service says what to check. It needs Func or Command, and Inputs or Effects.
+type Service struct {
+	// Func runs the service until its context ends. It is called again whenever it returns, and many
+	// times at once. To kill it, ksim cuts its connections before it ends the context.
+	Func func(ctx context.Context, addrs []string) error
+	// Command is a program and its arguments. It gets KAFKA_BOOTSTRAP_SERVERS, KSIM_INSTANCE and KSIM_DIR.
+	Command []string
+
+	// Inputs has a seed file for each topic that the service reads.
+	Inputs map[string]string
+	// Effects returns the service's outputs outside Kafka, such as rows, after a trial. [Dir] tells which trial.
+	Effects func(ctx context.Context) ([]string, error)
+	// Reset clears state that trials share, before each. They then run in turn.
+	Reset func(ctx context.Context) error
+
+	// Once allows no extra output, and Ordered needs each key's outputs in order. They name topics, or "effects".
+	Once, Ordered []string
+	// DeadLetter is a topic in which a record excuses the missing outputs of its input.
+	DeadLetter string
+	// Ignore names fields that are not compared, beside those in which runs without faults differ.
+	Ignore []string
+
+	// Topics are each NAME, NAME:PARTITIONS or "NAME KEY=VALUE...". Settings are broker settings, each "key=value".
+	Topics, Settings []string
+	// KafkaVersion is the release to stand in for, such as "3.9". The default is the newest.
+	KafkaVersion string
+
+	// Budget, if set, is spent in full, on combinations of faults once the planned trials have run.
+	Budget time.Duration
+	// Parallel is how many trials run at once. By default that follows from the cores and the service's start-up time.
+	Parallel int
+	// Out, if set, is the file that takes the script of a failure, for [Replay].
+	Out string
+}
+
+// Result is the outcome of a check.
+type Result struct {
+	// Failure is "" if nothing was found, and otherwise "missing", "duplicated", "unexpected",
+	// "reordered", "stuck", "uncommitted" or "rewound".
+	Failure string
+	// Report is what `ksim check` prints, and Script what replays a failure.
+	Report, Script string
+	// Ran is how many of the planned trials ran.
+	Planned, Ran int
+}
+
+// Run checks a service, and fails the test if it finds something or cannot judge.
+func Run(t testing.TB, s Service) {
+	t.Helper()
+	switch result, err := Find(t.Context(), s); {
+	case err != nil:
+		t.Fatal(err)
+	case result.Failure != "":
+		t.Fatal(result.Report)
+	default:
+		t.Log(result.Report)
+	}
+}
+
+// Find checks a service. It returns an error if it cannot judge.
+func Find(ctx context.Context, s Service) (Result, error) {
+	options, err := s.options()
+	if err != nil {
+		return Result{}, err
+	}
+	found, err := engine.Run(ctx, options)
+	if err != nil {
+		return Result{}, err
+	}
+	if found.Verdict == engine.Undecided {
+		return Result{}, errors.New(found.String())
+	}
+	result := Result{Report: found.String(), Script: found.Script, Planned: found.Planned, Ran: found.Ran}
+	if found.Finding != nil {
+		if result.Failure = string(found.Finding.Kind); s.Out != "" {
+			err = os.WriteFile(s.Out, []byte(found.Script), 0o666)
+		}
+	}
+	return result, err
+}
+
+// Replay runs the script of a failure with the service's Func, Effects and Reset, and fails the test
+// until the service is mended.
+func Replay(t testing.TB, path string, s Service) {
+	t.Helper()
+	source := script.File(path)
+	source.Service = s.callbacks()
+	if result := script.Run(t.Context(), source, t.Output()); result.Verdict != script.Passed {
+		t.Fatal(result.Explanation())
+	}
+}
+
+type runKey struct{}
+
+func runOf(ctx context.Context) service.Run {
+	run, _ := ctx.Value(runKey{}).(service.Run)
+	return run
+}
+
+// Dir returns, for the context of Func, Effects or Reset, a folder that belongs to the trial and survives the service's crashes.
+func Dir(ctx context.Context) string { return runOf(ctx).Dir }
+
+// Instance returns, for the context of Func, which instance it is: 1, 2 and so on. A restart keeps the number.
+func Instance(ctx context.Context) int { return runOf(ctx).Instance }
+
+func (s Service) callbacks() (o service.Options) {
+	with := func(ctx context.Context, run service.Run) context.Context {
+		return context.WithValue(ctx, runKey{}, run)
+	}
+	if s.Func != nil {
+		o.Func = func(ctx context.Context, run service.Run) error { return s.Func(with(ctx, run), run.Addrs) }
+	}
+	if s.Effects != nil {
+		o.Effects = func(ctx context.Context, run service.Run) ([]string, error) { return s.Effects(with(ctx, run)) }
+	}
+	if s.Reset != nil {
+		o.Reset = func(ctx context.Context, run service.Run) error { return s.Reset(with(ctx, run)) }
+	}
+	return o
+}
+
+func (s Service) options() (engine.Options, error) {
+	o := engine.Options{
+		Command: s.Command, Callbacks: s.callbacks(), Once: s.Once, Ordered: s.Ordered, Ignore: s.Ignore, DeadLetter: s.DeadLetter,
+		Budget: s.Budget, Parallel: s.Parallel,
+	}
+	if (s.Func == nil) == (len(s.Command) == 0) {
+		return o, errors.New("a service has either a Func or a Command")
+	} else if s.Func != nil {
+		o.Command = []string{"func"}
+	}
+	cluster := core.Options{Brokers: 3, KafkaVersion: s.KafkaVersion, Settings: config.Values{}}
+	if err := steps.AddSettings(cluster.Settings, s.Settings); err != nil {
+		return o, err
+	}
+	o.Cluster = steps.ClusterArguments(cluster)
+	for _, topic := range s.Topics {
+		step, err := steps.TopicFlag(topic)
+		if err != nil {
+			return o, fmt.Errorf("topic %s: %w", topic, err)
+		}
+		o.SetUp = append(o.SetUp, step)
+	}
+	for _, topic := range slices.Sorted(maps.Keys(s.Inputs)) {
+		if err := o.AddInput(topic, s.Inputs[topic]); err != nil {
+			return o, err
+		}
+	}
+	return o, o.PlaceScript(s.Out)
+}
