@@ -8,6 +8,8 @@ import (
 	"github.com/ksim/ksim/internal/metadata"
 )
 
+func byID(a, b *candidate) int { return cmp.Compare(a.id, b.id) }
+
 func byLoad(a, b *candidate) int { return cmp.Compare(len(a.given), len(b.given)) }
 
 // ranked lists members from the fewest partitions to the most.
@@ -17,7 +19,7 @@ func ranked(members []*candidate) []*candidate {
 
 // assignUniform evens out the number of partitions, and leaves them where they are if it can.
 func assignUniform(members []*candidate, topics []*metadata.Topic, withheld share) {
-	members = slices.SortedStableFunc(slices.Values(members), func(a, b *candidate) int { return HashOrder(a.id, b.id) })
+	members = slices.SortedFunc(slices.Values(members), byID)
 	free, takers := share{}, map[*metadata.Topic][]*candidate{}
 	for _, topic := range topics {
 		takers[topic] = subscribers(members, topic)

@@ -167,7 +167,7 @@ func (g *consumerGroup) remove(why string, members ...string) (refusal int16) {
 		d.dropIfUnused(regex)
 	}
 	if d.mayDowngrade() {
-		return d.downgrade(d.inTableOrder(), true)
+		return d.downgrade(d.order, true)
 	}
 	if d.raiseEpoch("a member was removed"); len(d.order) == 0 && !g.c.env.Kafka.EarlyConsumerGroups {
 		d.put(targetVersionKey, "", &targetVersion{epoch: d.version.epoch}) // the next to join need not wait

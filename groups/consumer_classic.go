@@ -44,7 +44,7 @@ func (g *consumerGroup) join(j joining) {
 	resp := &kmsg.JoinGroupResponse{Generation: d.holdings[id].epoch, ProtocolType: new(consumerProtocol), Protocol: new(j.Protocols[0].Name), MemberID: id}
 	var appended int16
 	if downgrades {
-		others := slices.DeleteFunc(d.inTableOrder(), func(other string) bool { return other == id })
+		others := slices.DeleteFunc(slices.Clone(d.order), func(other string) bool { return other == id })
 		appended = d.downgrade(append(others, id), d.version.epoch > d.targetVersion.epoch)
 	} else if appended = d.store(); appended == code.None {
 		g.heardFrom(id, j.from)

@@ -101,13 +101,10 @@ func (s *consumerState) assignorVotes(asked ...*string) map[string]int {
 	return votes
 }
 
-// chooseAssignor returns the one that most members ask for, or else the first that is configured.
+// chooseAssignor returns the one that most members ask for. Among equals, the first that is configured wins.
 func (c *Coordinator) chooseAssignor(votes map[string]int) string {
-	winner := mostVoted(votes, HashOrder)
-	if winner == "" && len(c.assignors) > 0 {
-		return c.assignors[0]
-	}
-	return cmp.Or(winner, "uniform")
+	candidates := slices.Concat(c.assignors, slices.Sorted(maps.Keys(votes)))
+	return cmp.Or(mostVoted(votes, candidates), "uniform")
 }
 
 // assignorFor is the assignor while a member's request is served. Kafka counts that member's vote
@@ -124,7 +121,7 @@ func (d *draft) assignorFor(id string) string {
 // assign computes the target for the present epoch, and stores the parts that have changed.
 func (d *draft) assign(sender string) {
 	members := make([]*candidate, len(d.order))
-	for i, id := range d.inTableOrder() {
+	for i, id := range d.order {
 		members[i] = &candidate{id: id, instanceID: d.profiles[id].instanceID, wants: d.wants(id), previous: d.targets[id].share}
 	}
 	assignor := d.assignorFor(sender)
@@ -134,7 +131,7 @@ func (d *draft) assign(sender string) {
 		alike = true
 		first := slices.MinFunc(members, staticFirst)
 		if assignor == "uniform" {
-			first = slices.MinFunc(members, func(a, b *candidate) int { return HashOrder(a.id, b.id) })
+			first = slices.MinFunc(members, byID)
 		}
 		for _, m := range members {
 			m.wants = first.wants
@@ -157,13 +154,6 @@ func (d *draft) assign(sender string) {
 	}
 	d.put(targetVersionKey, "", &targetVersion{d.version.epoch, d.c.nowMillis()})
 	d.g.assignedAtClient = d.c.env.ClientTime.Now()
-}
-
-// inTableOrder lists the members as Kafka goes through them: those that it has stored, and then a newcomer.
-func (d *draft) inTableOrder() []string {
-	stored := cmp.Or(d.g.state(), newConsumerState())
-	ids := slices.DeleteFunc(stateTableOrder(stored.order), func(id string) bool { return !d.has(id) })
-	return append(ids, slices.DeleteFunc(slices.Clone(d.order), stored.has)...)
 }
 
 func (p profile) subscribesLike(other profile) bool {

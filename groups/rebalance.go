@@ -2,6 +2,7 @@ package groups
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -122,10 +123,18 @@ func (g *classic) vote() string {
 			votes[m.protocols[i].Name]++
 		}
 	}
-	if g.c.env.Kafka.OldGroupCoordinator {
-		return mostVoted(votes, scalaHashOrder)
+	// Kafka breaks a tie by a hash table. Among the usual assignors that mostly favours the name that sorts last.
+	names := slices.Sorted(maps.Keys(votes))
+	slices.Reverse(names)
+	return mostVoted(votes, names)
+}
+
+// mostVoted gives a tie to the earlier candidate. Without candidates it is "".
+func mostVoted(votes map[string]int, candidates []string) string {
+	if len(candidates) == 0 {
+		return ""
 	}
-	return mostVoted(votes, HashOrder)
+	return slices.MaxFunc(candidates, func(a, b string) int { return votes[a] - votes[b] })
 }
 
 // Sync handles SyncGroup.

@@ -38,10 +38,13 @@ func (k *reference) compare(prefix string, sequence []step, ksim []turn) outcome
 	return o
 }
 
-// byChance recognises the two choices that follow the order of a hash table of random ids: who succeeds
-// a classic group's leader, and which member gets which partitions.
+// byChance recognises the choices that follow the order of a hash table: who succeeds a classic group's leader or
+// leads after a downgrade, which partition is the model for new ones, and which member gets which partitions.
 func (p *player) byChance(ksim, kafka turn) bool {
 	if ksim.elected != 0 && kafka.elected != 0 && ksim.elected != kafka.elected {
+		return true
+	}
+	if p.world.modern && otherLeader(ksim, kafka) || p.world.growsMixedTopic(ksim.request) {
 		return true
 	}
 	last := ksim.answer(len(ksim.answers) - 1)
@@ -49,6 +52,26 @@ func (p *player) byChance(ksim, kafka turn) bool {
 		return false
 	}
 	return otherAssignment(*last, p.poll(p.world.probes(kafka.request)[0], nil))
+}
+
+// otherLeader reports two answers to one join that name different leaders of the same generation.
+func otherLeader(ksim, kafka turn) bool {
+	for i := range min(len(ksim.answers), len(kafka.answers)) {
+		a, b := ksim.answers[i], kafka.answers[i]
+		one, ok := a.response.(*kmsg.JoinGroupResponse)
+		other, alike := b.response.(*kmsg.JoinGroupResponse)
+		if ok && alike && one.LeaderID != "" && other.LeaderID != "" && one.Generation == other.Generation &&
+			a.members[one.LeaderID] != b.members[other.LeaderID] {
+			return true
+		}
+	}
+	return false
+}
+
+// growsMixedTopic reports a CreatePartitions while the topic's partitions differ in their number of replicas.
+func (w *world) growsMixedTopic(request kmsg.Request) bool {
+	differs := func(p partition) bool { return len(p.replicas) != len(w.own.partitions[0].replicas) }
+	return isOneOf(request, kmsg.CreatePartitions) && slices.ContainsFunc(w.own.partitions, differs)
 }
 
 // otherAssignment reports two descriptions of a group in which the same partitions are spread as evenly

@@ -8,7 +8,7 @@ import (
 	"github.com/ksim/ksim/conformance/internal/observe"
 )
 
-// accident is something that Kafka does by mishap, that no real client meets, and that ksim does not copy.
+// accident is something that Kafka does by mishap, that no real client can rely on, and that ksim does not copy.
 type accident struct {
 	Case string
 	// from is the label of the first answer that may differ. Those before it are compared as usual.
@@ -36,6 +36,16 @@ var accidents = []accident{
 		"The error of the one that comes first in a hash table", "UNKNOWN_SERVER_ERROR, as for the unknown one alone"},
 	{"found/spaces-around-min-isr", "ElectLeaders v2", "Partitions:[{}]",
 		"An election or a reassignment in a topic whose `min.insync.replicas` has spaces around it", "UNKNOWN_SERVER_ERROR", "It works"},
+	{"found/new-partitions-follow-the-third", "CreatePartitions v0", `[{Topic:"$t"}]`,
+		"New partitions for a topic whose partitions differ in their number of replicas",
+		"They need as many replicas as the partition that comes first in a hash table", "As many as partition 0"},
+	{"found/leader-after-a-downgrade-of-abc", "JoinGroup v9 #4", `LeaderID:"a"`,
+		"The last KIP-848 member of a group gives way to classic ones",
+		"The member that comes first in a hash table leads", "The oldest member leads"},
+	{"found/tied-vote", "JoinGroup v3 #2", `Protocol:"sticky"`,
+		"A classic group's vote on its protocol is tied",
+		"The protocol that comes first in a hash table wins, and Kafka 3 has another table than Kafka 4",
+		"The name that sorts last wins. Kafka 4 agrees for the usual assignors, except that it puts `range` before `roundrobin`"},
 }
 
 // accidentIn returns nil if a case meets none.

@@ -7,13 +7,19 @@ import (
 	"github.com/ksim/ksim/internal/metadata"
 )
 
-// session is what the controller knows about a registered broker beyond its metadata.
+// session is what only the running controller knows about a registered broker.
+//
+// Invariant: while the broker is unfenced, expiry is set, unless HoldSession has stopped it.
 type session struct {
-	incarnation int
-	expiry      *clock.Timer
-	seenOffset  int64 // the broker's metadata offset at its last heartbeat
+	expiry     *clock.Timer
+	seenOffset int64 // the broker's metadata offset at its last heartbeat
 	// handoverOffset is the delta that moved a stopping broker's leaderships.
 	handoverOffset int64
+}
+
+func (c *Controller) openSession(id int32) *session {
+	c.sessions[id] = &session{expiry: c.Queue.NewTimer(c.Scope, func() { c.expire(id) })}
+	return c.sessions[id]
 }
 
 // Registration is a starting broker's request to join.
@@ -29,19 +35,17 @@ type Registration struct {
 // Register gives a broker a new epoch; it starts fenced. It refuses while the broker's earlier
 // process still has a session, so a quick restart does not avoid a failover.
 func (c *Controller) Register(r Registration) (epoch int64, ok bool) {
-	old, s := c.image.Broker(r.ID), c.sessions[r.ID]
-	switch {
+	switch old := c.Image().Broker(r.ID); {
 	case old == nil:
-		s = &session{expiry: c.Queue.NewTimer(nil, func() { c.expire(r.ID) })}
-		c.sessions[r.ID] = s
-	case s.incarnation == r.Incarnation:
+		c.openSession(r.ID)
+	case c.durable.Incarnations[r.ID] == r.Incarnation:
 		return old.Epoch, true
 	case !old.Fenced:
 		return 0, false
 	case old.Epoch != r.CleanEpoch:
 		c.distrust(r.ID)
 	}
-	s.incarnation, epoch = r.Incarnation, c.image.Offset+1
+	c.durable.Incarnations[r.ID], epoch = r.Incarnation, c.Image().Offset+1
 	c.record(metadata.SetBroker{Broker: &metadata.Broker{ID: r.ID, Epoch: epoch, Rack: r.Rack, Endpoints: r.Endpoints, Fenced: true}})
 	c.commit()
 	return epoch, true
@@ -58,7 +62,7 @@ type Heartbeat struct {
 
 // Heartbeat renews a broker's session and acts on its wishes. It reports whether the broker may exit.
 func (c *Controller) Heartbeat(h Heartbeat) (mayExit bool) {
-	b := c.image.Broker(h.ID)
+	b := c.Image().Broker(h.ID)
 	if b == nil || b.Epoch != h.Epoch {
 		return h.WantsShutdown
 	}
@@ -86,13 +90,13 @@ func (c *Controller) shutDown(b *metadata.Broker, s *session) (done bool) {
 	if !b.ShuttingDown {
 		s.handoverOffset = 0
 		if c.leadsAny(b.ID) {
-			s.handoverOffset = c.image.Offset + 1
+			s.handoverOffset = c.Image().Offset + 1
 			c.changeBroker(b.ID, "is shutting down", func(b *metadata.Broker) { b.ShuttingDown = true })
 			c.withdraw(b.ID, "is shutting down")
 			return false
 		}
 	}
-	if slices.ContainsFunc(c.image.Brokers, func(other *metadata.Broker) bool {
+	if slices.ContainsFunc(c.Image().Brokers, func(other *metadata.Broker) bool {
 		return !other.Fenced && !other.ShuttingDown && c.sessions[other.ID].seenOffset < s.handoverOffset
 	}) {
 		return false
@@ -116,7 +120,7 @@ func (c *Controller) ResumeSession(id int32, lastHeartbeat clock.Time) {
 }
 
 func (c *Controller) expire(id int32) {
-	if c.image.Unfenced(id) != nil {
+	if c.Image().Unfenced(id) != nil {
 		c.fence(id, "is fenced: no heartbeat for "+c.SessionTimeout.String())
 		c.commit()
 	}
@@ -130,7 +134,7 @@ func (c *Controller) fence(id int32, what string) {
 
 // Readdress changes the endpoints that a broker advertises.
 func (c *Controller) Readdress(id int32, endpoints []metadata.Endpoint) {
-	if c.image.Broker(id) != nil {
+	if c.Image().Broker(id) != nil {
 		c.changeBroker(id, "has a new address", func(b *metadata.Broker) { b.Endpoints = endpoints })
 		c.commit()
 	}
@@ -138,11 +142,12 @@ func (c *Controller) Readdress(id int32, endpoints []metadata.Endpoint) {
 
 // Unregister forgets a broker. Partitions keep it among their replicas until they are reassigned.
 func (c *Controller) Unregister(id int32) {
-	if c.image.Broker(id) == nil {
+	if c.Image().Broker(id) == nil {
 		return
 	}
 	c.sessions[id].expiry.Stop()
 	delete(c.sessions, id)
+	delete(c.durable.Incarnations, id)
 	c.record(metadata.RemoveBroker{ID: id})
 	c.Listener.BrokerChanged(id, "is unregistered")
 	c.distrust(id)
@@ -150,7 +155,7 @@ func (c *Controller) Unregister(id int32) {
 }
 
 func (c *Controller) changeBroker(id int32, what string, edit func(*metadata.Broker)) {
-	b := *c.image.Broker(id)
+	b := *c.Image().Broker(id)
 	edit(&b)
 	c.record(metadata.SetBroker{Broker: &b})
 	c.Listener.BrokerChanged(id, what)

@@ -22,7 +22,7 @@ func (c *Controller) CheckTopicConfig(values config.Values) error {
 
 // SetTopicConfig replaces the settings of an existing topic with checked values.
 func (c *Controller) SetTopicConfig(topic string, values config.Values) {
-	t := c.image.Topic(topic)
+	t := c.Image().Topic(topic)
 	changesMin := t.Config[minISRSetting] != values[minISRSetting]
 	c.record(metadata.SetTopicConfig{Topic: topic, Values: values})
 	if changesMin {
@@ -69,14 +69,14 @@ func (c *Controller) SetFeatures(levels map[string]int16) {
 
 // pinMinISR leaves min.insync.replicas set for the cluster and for no single broker.
 func (c *Controller) pinMinISR() {
-	if _, ok := c.image.ClusterConfig[minISRSetting]; !ok {
+	if _, ok := c.Image().ClusterConfig[minISRSetting]; !ok {
 		pinned := config.Values{minISRSetting: string(c.Levels(nil).BrokerValue(minISRSetting))}
-		maps.Copy(pinned, c.image.ClusterConfig)
+		maps.Copy(pinned, c.Image().ClusterConfig)
 		c.record(metadata.SetBrokerConfig{Broker: metadata.NoBroker, Values: pinned})
 	}
-	for _, id := range slices.Sorted(maps.Keys(c.image.BrokerConfigs)) {
-		if _, ok := c.image.BrokerConfigs[id][minISRSetting]; ok {
-			rest := maps.Clone(c.image.BrokerConfigs[id])
+	for _, id := range slices.Sorted(maps.Keys(c.Image().BrokerConfigs)) {
+		if _, ok := c.Image().BrokerConfigs[id][minISRSetting]; ok {
+			rest := maps.Clone(c.Image().BrokerConfigs[id])
 			delete(rest, minISRSetting)
 			c.record(metadata.SetBrokerConfig{Broker: id, Values: rest})
 		}
@@ -94,7 +94,7 @@ func (c *Controller) clearELR(affected func(*metadata.Topic) bool) {
 	if !c.ELR {
 		return
 	}
-	for _, topic := range c.image.Topics() {
+	for _, topic := range c.Image().Topics() {
 		if affected(topic) { // groups look at it again, even if it had no ELR
 			c.record(metadata.TouchTopic{Name: topic.Name})
 		}

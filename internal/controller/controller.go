@@ -33,11 +33,14 @@ type Listener interface {
 
 // Options configure a Controller.
 type Options struct {
-	Queue           *clock.Queue
-	Random          *rand.Rand
-	Static          config.Values
-	Listener        Listener
-	SessionTimeout  time.Duration
+	Queue *clock.Queue
+	// Scope stops the controller's timers when it ends. It is nil for a controller that never stops.
+	Scope          *clock.Scope
+	Random         *rand.Rand
+	Static         config.Values
+	Listener       Listener
+	SessionTimeout time.Duration
+	// ELR says whether a new cluster has eligible leader replicas. In a Controller it follows the image's feature.
 	ELR             bool
 	FirstProducerID int64
 	// TopicSettings is the catalog of an older release, or nil.
@@ -45,45 +48,45 @@ type Options struct {
 }
 
 // Controller is the one controller of a cluster.
+//
+// Invariants, between calls:
+//   - Whatever must survive a restart is in durable. Restore rebuilds the other fields from it, or starts them afresh.
+//   - The image changes only through record, and pending is empty: a broker that applies every published delta has
+//     the same image.
+//   - A partition's leader is in its ISR and can serve. Its ISR and ELR have no broker in common.
+//   - There is a session for exactly the registered brokers.
 type Controller struct {
 	Options
-	image    *metadata.Image
-	pending  []metadata.Change
-	sessions map[int32]*session
+	durable Durable
 
-	nextProducerID int64
-	partitions     int // in all topics
-	topicsCreated  int
-	// foldedNames finds a topic by its name with every dot read as an underscore.
-	foldedNames map[string]string
-	// changesWhenGrown is how often a topic's partitions had changed when the last ones were added.
-	changesWhenGrown map[metadata.TopicID]int
-
+	index                        topicIndex
+	pending                      []metadata.Change // recorded, and not yet published
+	sessions                     map[int32]*session
 	preferredCheck, uncleanCheck *clock.Ticker
 }
 
 // New returns the controller of a cluster that has no brokers yet.
-func New(options Options) *Controller {
+func New(options Options) *Controller { return start(options, newDurable(options)) }
+
+func start(options Options, durable Durable) *Controller {
 	c := &Controller{
-		Options: options, image: metadata.NewImage(), nextProducerID: options.FirstProducerID,
-		sessions: map[int32]*session{}, foldedNames: map[string]string{}, changesWhenGrown: map[metadata.TopicID]int{},
+		Options: options, durable: durable,
+		index: topicIndex{foldedNames: map[string]string{}}, sessions: map[int32]*session{},
 	}
-	static := config.Levels{Static: c.Static}
-	c.preferredCheck = c.Queue.NewTicker(nil, clock.Millis(1000*min(static.BrokerValue("leader.imbalance.check.interval.seconds").Int(), 1<<40)), c.restorePreferredLeaders)
-	c.uncleanCheck = c.Queue.NewTicker(nil, static.BrokerValue("unclean.leader.election.interval.ms").Millis(), c.electLeaderless)
-	if c.ELR {
-		// With ELR, Kafka pins the minimum at cluster level, so that all brokers agree on it.
-		c.image.ClusterConfig = config.Values{"min.insync.replicas": string(static.BrokerValue("min.insync.replicas"))}
-	}
+	setting := config.Levels{Static: c.Static}.BrokerValue
+	preferredEvery := clock.Millis(1000 * min(setting("leader.imbalance.check.interval.seconds").Int(), 1<<40))
+	uncleanEvery := setting("unclean.leader.election.interval.ms").Millis()
+	c.preferredCheck = c.Queue.NewTicker(c.Scope, preferredEvery, c.restorePreferredLeaders)
+	c.uncleanCheck = c.Queue.NewTicker(c.Scope, uncleanEvery, c.electLeaderless)
 	return c
 }
 
 // Image returns the controller's own metadata, which the caller must not modify.
-func (c *Controller) Image() *metadata.Image { return c.image }
+func (c *Controller) Image() *metadata.Image { return c.durable.Image }
 
 // Levels returns the settings that apply to a topic, or with nil to the cluster.
 func (c *Controller) Levels(topic *metadata.Topic) config.Levels {
-	levels := config.Levels{Cluster: c.image.ClusterConfig, Static: c.Static}
+	levels := config.Levels{Cluster: c.Image().ClusterConfig, Static: c.Static}
 	if topic != nil {
 		levels.Topic = topic.Config
 	}
@@ -95,13 +98,13 @@ const ProducerIDBlock = 1000
 
 // AllocateProducerIDs returns the first id of a fresh block.
 func (c *Controller) AllocateProducerIDs() int64 {
-	c.nextProducerID += ProducerIDBlock
-	return c.nextProducerID - ProducerIDBlock
+	c.durable.NextProducerID += ProducerIDBlock
+	return c.durable.NextProducerID - ProducerIDBlock
 }
 
 // record applies a change at once, so that the rest of the decision sees it.
 func (c *Controller) record(change metadata.Change) {
-	change.Apply(c.image)
+	change.Apply(c.Image())
 	c.pending = append(c.pending, change)
 }
 
@@ -110,10 +113,15 @@ func (c *Controller) commit() {
 	if len(c.pending) == 0 {
 		return
 	}
-	c.image.Offset++
-	delta := &metadata.Delta{Offset: c.image.Offset, Changes: c.pending}
+	c.Image().Offset++
+	delta := &metadata.Delta{Offset: c.Image().Offset, Changes: c.pending}
 	c.pending = nil
+	c.wakeChecks()
+	c.Listener.Publish(delta)
+}
+
+// wakeChecks makes the periodic elections run at their next time. They rest while the metadata stays the same.
+func (c *Controller) wakeChecks() {
 	c.preferredCheck.Wake()
 	c.uncleanCheck.Wake()
-	c.Listener.Publish(delta)
 }

@@ -37,7 +37,7 @@ func (c *Controller) restorePreferredLeaders() (again bool) {
 }
 
 func (c *Controller) inSync(p *metadata.Partition, id int32) bool {
-	return slices.Contains(p.ISR, id) && c.image.CanServe(id)
+	return slices.Contains(p.ISR, id) && c.Image().CanServe(id)
 }
 
 // ElectPreferred gives a partition to its first replica, as ElectLeaders does.
@@ -78,7 +78,7 @@ func (c *Controller) Elect(topic string, index, id int32, unclean bool) *code.Er
 		return code.Errorf(code.ElectionNotNeeded, "broker %d leads %s/%d", id, topic, index)
 	case !slices.Contains(want.Replicas, id):
 		return code.Errorf(code.PreferredLeaderNotAvailable, "broker %d is no replica of %s/%d; its replicas are %s", id, topic, index, trace.IDs(want.Replicas))
-	case !c.image.CanServe(id):
+	case !c.Image().CanServe(id):
 		return code.Errorf(code.PreferredLeaderNotAvailable, "broker %d is fenced, stopping or without a disk", id)
 	case c.inSync(&want, id):
 		t.rules.Prefer = id
@@ -94,7 +94,7 @@ func (c *Controller) Elect(topic string, index, id int32, unclean bool) *code.Er
 
 // Reelect gives the leader of an existing partition a new epoch.
 func (c *Controller) Reelect(topic string, index int32) {
-	next := *c.image.Topic(topic).Partition(index)
+	next := *c.Image().Topic(topic).Partition(index)
 	next.Epoch++
 	next.LeaderEpoch++
 	c.Store(metadata.SetPartition{Topic: topic, Index: index, Partition: &next})

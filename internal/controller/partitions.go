@@ -20,7 +20,7 @@ func (t target) current() *metadata.Partition { return t.topic.Partitions[t.inde
 
 func (c *Controller) target(topic *metadata.Topic, index int32) target {
 	return target{topic, index, isr.Rules{
-		CanServe: c.image.CanServe,
+		CanServe: c.Image().CanServe,
 		MinISR:   isr.EffectiveMin(c.Levels(topic).TopicValue(minISRSetting).Count(), len(topic.Partitions[0].Replicas)),
 		ELR:      c.ELR,
 		Unclean:  c.ElectsUncleanly(topic),
@@ -35,7 +35,7 @@ func (c *Controller) ElectsUncleanly(topic *metadata.Topic) bool {
 }
 
 func (c *Controller) find(topic string, index int32) (target, *code.Error) {
-	t := c.image.Topic(topic)
+	t := c.Image().Topic(topic)
 	if t.Partition(index) == nil {
 		return target{}, code.Errorf(code.UnknownTopicOrPartition, "there is no partition %s/%d", topic, index)
 	}
@@ -44,7 +44,7 @@ func (c *Controller) find(topic string, index int32) (target, *code.Error) {
 
 // each visits the partitions that match, in a fixed order.
 func (c *Controller) each(match func(*metadata.Partition) bool, visit func(target)) {
-	for _, topic := range c.image.Topics() {
+	for _, topic := range c.Image().Topics() {
 		var t target
 		for i, p := range topic.Partitions {
 			if !match(p) {
@@ -91,19 +91,19 @@ func (c *Controller) distrust(id int32) {
 }
 
 func (c *Controller) leadsAny(id int32) bool {
-	return slices.ContainsFunc(c.image.Topics(), func(t *metadata.Topic) bool {
+	return slices.ContainsFunc(c.Image().Topics(), func(t *metadata.Topic) bool {
 		return slices.ContainsFunc(t.Partitions, func(p *metadata.Partition) bool { return p.Leader == id })
 	})
 }
 
 // AlterPartition commits a leader's proposal, or refuses it.
 func (c *Controller) AlterPartition(id metadata.TopicID, index int32, proposal *isr.Proposal) (*metadata.Partition, int16) {
-	topic := c.image.TopicByID(id)
+	topic := c.Image().TopicByID(id)
 	current := topic.Partition(index)
 	if current == nil {
 		return nil, code.UnknownTopicID
 	}
-	if refusal := proposal.Check(current, c.image); refusal != code.None {
+	if refusal := proposal.Check(current, c.Image()); refusal != code.None {
 		return nil, refusal
 	}
 	want, why := *current, "a follower caught up"

@@ -29,7 +29,7 @@ func (c *Controller) assign(spec TopicSpec) ([][]int32, *code.Error) {
 	if count < 1 {
 		return nil, code.Errorf(code.InvalidPartitions, "a topic needs at least 1 partition, not %d", count)
 	}
-	return c.place(c.topicsCreated, count, factor)
+	return c.place(c.durable.TopicsCreated, count, factor)
 }
 
 func (c *Controller) checkAssignments(assignment [][]int32, factor int) *code.Error {
@@ -40,7 +40,7 @@ func (c *Controller) checkAssignments(assignment [][]int32, factor int) *code.Er
 		if len(replicas) != factor {
 			return code.Errorf(code.InvalidReplicaAssignment, "every partition needs the same number of replicas, not %d and %d", factor, len(replicas))
 		}
-		if !slices.ContainsFunc(replicas, c.image.CanServe) {
+		if !slices.ContainsFunc(replicas, c.Image().CanServe) {
 			return code.Errorf(code.InvalidReplicaAssignment, "all of the brokers %s are fenced or stopping", trace.IDs(replicas))
 		}
 	}
@@ -48,7 +48,7 @@ func (c *Controller) checkAssignments(assignment [][]int32, factor int) *code.Er
 }
 
 func (c *Controller) checkRoom(partitions int) *code.Error {
-	if partitions > MaxPartitions-c.partitions {
+	if partitions > MaxPartitions-c.index.partitions {
 		return code.Errorf(code.PolicyViolation, "%d more partitions would pass ksim's limit of %d in a cluster", partitions, MaxPartitions)
 	}
 	return nil
@@ -58,15 +58,15 @@ func (c *Controller) checkRoom(partitions int) *code.Error {
 // Kafka starts at a random broker. Here the first topic starts at the first, so a test can count on it.
 func (c *Controller) place(first, count, factor int) ([][]int32, *code.Error) {
 	var serving, others []int32
-	for _, b := range c.image.Brokers {
-		if c.image.CanServe(b.ID) {
+	for _, b := range c.Image().Brokers {
+		if c.Image().CanServe(b.ID) {
 			serving = append(serving, b.ID)
 		} else {
 			others = append(others, b.ID)
 		}
 	}
-	if factor > len(c.image.Brokers) {
-		return nil, code.Errorf(code.InvalidReplicationFactor, "a replication factor of %d needs more brokers than the %d registered", factor, len(c.image.Brokers))
+	if factor > len(c.Image().Brokers) {
+		return nil, code.Errorf(code.InvalidReplicationFactor, "a replication factor of %d needs more brokers than the %d registered", factor, len(c.Image().Brokers))
 	}
 	if len(serving) == 0 {
 		return nil, code.Errorf(code.InvalidReplicationFactor, "all brokers are fenced or stopping")
@@ -74,7 +74,7 @@ func (c *Controller) place(first, count, factor int) ([][]int32, *code.Error) {
 	if err := c.checkRoom(count); err != nil {
 		return nil, err
 	}
-	hasRacks := slices.ContainsFunc(c.image.Brokers, func(b *metadata.Broker) bool { return b.Rack != nil })
+	hasRacks := slices.ContainsFunc(c.Image().Brokers, func(b *metadata.Broker) bool { return b.Rack != nil })
 	assignment := make([][]int32, count)
 	for i := range assignment {
 		start := (first + i) % len(serving)
@@ -91,7 +91,7 @@ func (c *Controller) place(first, count, factor int) ([][]int32, *code.Error) {
 func (c *Controller) alternateRacks(ids []int32) {
 	inRack, turn := map[string]int{}, map[int32]int{}
 	for _, id := range ids {
-		rack := *cmp.Or(c.image.Broker(id).Rack, new(""))
+		rack := *cmp.Or(c.Image().Broker(id).Rack, new(""))
 		turn[id] = inRack[rack]
 		inRack[rack]++
 	}
@@ -100,7 +100,7 @@ func (c *Controller) alternateRacks(ids []int32) {
 
 func (c *Controller) brokerList() string {
 	var ids []int32
-	for _, b := range c.image.Brokers {
+	for _, b := range c.Image().Brokers {
 		ids = append(ids, b.ID)
 	}
 	return trace.IDs(ids)
@@ -111,7 +111,7 @@ func (c *Controller) checkAssignment(replicas []int32) *code.Error {
 		return code.Errorf(code.InvalidReplicaAssignment, "a partition needs at least one replica")
 	}
 	for i, id := range replicas {
-		if c.image.Broker(id) == nil {
+		if c.Image().Broker(id) == nil {
 			return code.Errorf(code.InvalidReplicaAssignment, "there is no broker %d; the registered brokers are %s", id, c.brokerList())
 		}
 		if slices.Contains(replicas[:i], id) {

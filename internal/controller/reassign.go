@@ -52,7 +52,7 @@ func (c *Controller) CancelReassignment(topic string, index int32) *code.Error {
 		if !t.rules.Unclean {
 			return code.Errorf(code.InvalidReplicaAssignment, "none of the earlier replicas of %s/%d is in sync, so going back to them needs unclean.leader.election.enable", topic, index)
 		}
-		if !slices.ContainsFunc(want.Replicas, c.image.CanServe) {
+		if !slices.ContainsFunc(want.Replicas, c.Image().CanServe) {
 			want.ISR = want.Replicas[:1:1]
 		}
 	}

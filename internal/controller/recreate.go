@@ -15,9 +15,9 @@ func (c *Controller) RecreateTopic(topic *metadata.Topic) *code.Error {
 		target := slices.DeleteFunc(slices.Clone(p.Replicas), func(id int32) bool { return slices.Contains(p.Removing, id) })
 		spec.Assignment = append(spec.Assignment, target)
 	}
-	c.partitions -= len(topic.Partitions) // its own will make room
+	c.index.partitions -= len(topic.Partitions) // its own will make room
 	_, err := c.assign(spec)
-	c.partitions += len(topic.Partitions)
+	c.index.partitions += len(topic.Partitions)
 	if err != nil {
 		return err
 	}

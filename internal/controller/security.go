@@ -21,7 +21,7 @@ func (c *Controller) AddACLs(entries []acl.Entry) {
 		return
 	}
 	seen := map[acl.Entry]bool{}
-	c.setACLs(slices.DeleteFunc(slices.Concat(c.image.ACLs, entries), func(e acl.Entry) bool {
+	c.setACLs(slices.DeleteFunc(slices.Concat(c.Image().ACLs, entries), func(e acl.Entry) bool {
 		twice := seen[e]
 		seen[e] = true
 		return twice
@@ -30,13 +30,13 @@ func (c *Controller) AddACLs(entries []acl.Entry) {
 
 // RemoveACLs deletes the entries that any of the filters selects.
 func (c *Controller) RemoveACLs(filters []acl.Filter) {
-	c.setACLs(slices.DeleteFunc(slices.Clone(c.image.ACLs), func(e acl.Entry) bool {
+	c.setACLs(slices.DeleteFunc(slices.Clone(c.Image().ACLs), func(e acl.Entry) bool {
 		return slices.ContainsFunc(filters, func(f acl.Filter) bool { return f.Matches(e) })
 	}))
 }
 
 func (c *Controller) setACLs(entries []acl.Entry) {
-	if len(entries) != len(c.image.ACLs) {
+	if len(entries) != len(c.Image().ACLs) {
 		c.record(metadata.SetACLs{Entries: entries})
 		c.commit()
 	}

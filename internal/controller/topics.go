@@ -38,16 +38,42 @@ func (c *Controller) CreateTopic(spec TopicSpec, dryRun bool) (*metadata.Topic, 
 		return nil, err
 	}
 	topic := metadata.Topic{Name: spec.Name, Config: spec.Config, Partitions: c.newPartitions(assignment)}
-	binary.BigEndian.PutUint64(topic.ID[:], c.Random.Uint64()>>1) // so that its base64 form starts with no dash
-	binary.BigEndian.PutUint64(topic.ID[8:], c.Random.Uint64())
+	topic.ID = c.newTopicID()
 	if !dryRun {
-		c.foldedNames[fold(spec.Name)] = spec.Name
-		c.partitions += len(assignment)
-		c.topicsCreated++
+		c.index.add(&topic)
+		c.durable.TopicsCreated++
 		c.record(metadata.AddTopic{Topic: topic})
 		c.commit()
 	}
 	return &topic, nil
+}
+
+// newTopicID draws until the id is free, since a restored controller may be given the seed of an earlier one.
+func (c *Controller) newTopicID() (id metadata.TopicID) {
+	for {
+		binary.BigEndian.PutUint64(id[:], c.Random.Uint64()>>1) // so that its base64 form starts with no dash
+		binary.BigEndian.PutUint64(id[8:], c.Random.Uint64())
+		if c.Image().TopicByID(id) == nil {
+			return id
+		}
+	}
+}
+
+// topicIndex saves walks through all topics. It follows from the image alone.
+type topicIndex struct {
+	partitions int // in all topics
+	// foldedNames finds a topic by its name with every dot read as an underscore.
+	foldedNames map[string]string
+}
+
+func (x *topicIndex) add(topic *metadata.Topic) {
+	x.foldedNames[fold(topic.Name)] = topic.Name
+	x.partitions += len(topic.Partitions)
+}
+
+func (x *topicIndex) remove(topic *metadata.Topic) {
+	delete(x.foldedNames, fold(topic.Name))
+	x.partitions -= len(topic.Partitions)
 }
 
 func fold(name string) string { return strings.ReplaceAll(name, ".", "_") }
@@ -57,7 +83,7 @@ func (c *Controller) CheckNewName(name string) *code.Error {
 	if err := metadata.CheckTopicName(name); err != nil {
 		return err
 	}
-	switch taken, ok := c.foldedNames[fold(name)]; {
+	switch taken, ok := c.index.foldedNames[fold(name)]; {
 	case name == "__cluster_metadata":
 		return code.Errorf(code.InvalidRequest, "the name %s belongs to the controller's own log", name)
 	case !ok:
@@ -72,20 +98,21 @@ func (c *Controller) CheckNewName(name string) *code.Error {
 func (c *Controller) newPartitions(assignment [][]int32) []*metadata.Partition {
 	partitions := make([]*metadata.Partition, len(assignment))
 	for i, replicas := range assignment {
-		inSync := slices.DeleteFunc(slices.Clone(replicas), func(id int32) bool { return !c.image.CanServe(id) })
+		inSync := slices.DeleteFunc(slices.Clone(replicas), func(id int32) bool { return !c.Image().CanServe(id) })
 		partitions[i] = &metadata.Partition{Replicas: replicas, ISR: inSync, Leader: inSync[0], LastLeader: metadata.NoBroker}
 	}
 	return partitions
 }
 
-// AddPartitions grows a topic to a number of partitions. With a nil assignment it places them itself.
+// AddPartitions grows a topic to a number of partitions, each with as many replicas as partition 0 has.
+// With a nil assignment it places them itself.
 func (c *Controller) AddPartitions(topic *metadata.Topic, total int32, assignment [][]int32, dryRun bool) (err *code.Error) {
-	present, model := len(topic.Partitions), topic.Partitions[c.modelPartition(topic)].Replicas
+	present, model := len(topic.Partitions), topic.Partitions[0].Replicas
 	switch added := int(total) - present; {
 	case added < 1:
 		err = code.Errorf(code.InvalidPartitions, "the new partition count, %d, must be above the present %d", total, present)
 	case assignment == nil:
-		first := slices.IndexFunc(c.image.Brokers, func(b *metadata.Broker) bool { return b.ID == topic.Partitions[0].Replicas[0] })
+		first := slices.IndexFunc(c.Image().Brokers, func(b *metadata.Broker) bool { return b.ID == topic.Partitions[0].Replicas[0] })
 		assignment, err = c.place(first+present, added, len(model))
 	case len(assignment) != added:
 		err = code.Errorf(code.InvalidReplicaAssignment, "%d new partitions need as many lists of replicas, not %d", added, len(assignment))
@@ -95,8 +122,7 @@ func (c *Controller) AddPartitions(topic *metadata.Topic, total int32, assignmen
 	if err != nil || dryRun {
 		return err
 	}
-	c.partitions += len(assignment)
-	c.changesWhenGrown[topic.ID] = changesTo(topic)
+	c.index.partitions += len(assignment)
 	for i, p := range c.newPartitions(assignment) {
 		c.record(metadata.SetPartition{Topic: topic.Name, Index: int32(present + i), Partition: p})
 	}
@@ -104,33 +130,9 @@ func (c *Controller) AddPartitions(topic *metadata.Topic, total int32, assignmen
 	return nil
 }
 
-// modelPartition is the one whose replica count new partitions must have. Kafka takes the first that
-// its hash table gives, which is the newest in the first slot. The table makes room for one more
-// partition whenever one changes.
-func (c *Controller) modelPartition(topic *metadata.Topic) int {
-	room := len(topic.Partitions)
-	if changesTo(topic) > c.changesWhenGrown[topic.ID] {
-		room++
-	}
-	index := len(topic.Partitions) - 1
-	for metadata.TableSlot(int32(index), room) != 0 {
-		index--
-	}
-	return index
-}
-
-func changesTo(topic *metadata.Topic) (changes int) {
-	for _, p := range topic.Partitions {
-		changes += int(p.Epoch)
-	}
-	return changes
-}
-
 // DeleteTopic deletes an existing topic.
 func (c *Controller) DeleteTopic(topic *metadata.Topic) {
-	delete(c.changesWhenGrown, topic.ID)
-	delete(c.foldedNames, fold(topic.Name))
-	c.partitions -= len(topic.Partitions)
+	c.index.remove(topic)
 	c.record(metadata.RemoveTopic{Name: topic.Name, ID: topic.ID})
 	c.commit()
 }

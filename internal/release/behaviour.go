@@ -29,7 +29,7 @@ type Behaviour struct {
 	// OldFetchRefusesZstd refuses a Fetch below v10 on a topic with compression.type=zstd.
 	OldFetchRefusesZstd bool
 	// OldGroupCoordinator words some refusals otherwise, shows assignments only in a stable group, answers
-	// a partition once, breaks ties between protocols otherwise, and has no settings for a group.
+	// a partition once, and has no settings for a group.
 	OldGroupCoordinator bool
 	// FeaturesFailAlone judges each update of UpdateFeatures by itself.
 	FeaturesFailAlone bool

@@ -1,0 +1,62 @@
+package controller
+
+import (
+	"maps"
+
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// Durable is all that survives a controller's restart: what Kafka keeps in its metadata log. It holds no timer,
+// function or instant.
+//
+// Invariant: Incarnations has an entry for exactly the brokers in Image.
+type Durable struct {
+	Image *metadata.Image
+	// Incarnations tells which process of each broker registered last, so that its retry is not taken for a restart.
+	Incarnations map[int32]int
+	// NextProducerID starts the next block. It only grows, so that no id is given out twice.
+	NextProducerID int64
+	// TopicsCreated counts deleted topics too. It says on which broker the next topic starts.
+	TopicsCreated int
+}
+
+func newDurable(options Options) Durable {
+	d := Durable{Image: metadata.NewImage(), Incarnations: map[int32]int{}, NextProducerID: options.FirstProducerID}
+	if options.ELR {
+		// With ELR, Kafka pins the minimum at cluster level, so that all brokers agree on it.
+		minISR := config.Levels{Static: options.Static}.BrokerValue(minISRSetting)
+		d.Image.ClusterConfig = config.Values{minISRSetting: string(minISR)}
+	}
+	return d
+}
+
+func (d Durable) clone() Durable {
+	d.Image, d.Incarnations = d.Image.Clone(), maps.Clone(d.Incarnations)
+	return d
+}
+
+// Snapshot returns a copy of the durable state, which later changes do not touch.
+func (c *Controller) Snapshot() Durable { return c.durable.clone() }
+
+// Restore starts a controller from a snapshot, which can be used again. The earlier controller's scope must have ended.
+//
+// Each unfenced broker gets a whole session, as after a failover in Kafka. No session is held any more, so the
+// brokers must heartbeat again.
+func Restore(options Options, snapshot Durable) *Controller {
+	c := start(options, snapshot.clone())
+	image := c.Image()
+	if level, changed := image.Features[metadata.ELRFeature]; changed {
+		c.ELR = level > 0
+	}
+	for _, topic := range image.Topics() {
+		c.index.add(topic)
+	}
+	for _, b := range image.Brokers {
+		if s := c.openSession(b.ID); !b.Fenced {
+			s.expiry.Reset(c.SessionTimeout)
+		}
+	}
+	c.wakeChecks()
+	return c
+}
