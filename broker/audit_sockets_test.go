@@ -2,6 +2,7 @@ package broker_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strings"
 	"sync/atomic"
@@ -19,7 +20,7 @@ func TestAuditCountsTheFirstAcksZeroWriteToADeadBroker(t *testing.T) {
 	conn.roundTrip(metadataRequest())
 	c.Kill(1)
 	_, err := conn.Read(make([]byte, 1))
-	equal(t, "the end of the stream", err == io.EOF, true)
+	equal(t, "the end of the stream", errors.Is(err, io.EOF), true)
 	conn.write(produceRequest(0, "a"))
 	report := c.Audit()
 	equal(t, "acknowledged and lost", []int{report.Acknowledged, report.Lost}, []int{1, 1})

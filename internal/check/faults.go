@@ -36,8 +36,6 @@ type aim struct {
 
 func (a aim) after() aim { a.afterApply = true; return a }
 
-func (a aim) inWave(wave int) aim { a.wave = wave; return a }
-
 func (a aim) skipping(skip int) aim { a.skip = skip; return a }
 
 func (a aim) String() string {

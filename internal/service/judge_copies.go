@@ -60,7 +60,7 @@ func (q inquest) unexpected(r outputs.Record) *Finding {
 
 // repeated judges --once for a service that only produces.
 func (q inquest) repeated() *Finding {
-	repeats := outputs.Repeats(q.check.Once, q.ending.records)
+	repeats := outputs.Repeats(q.check.Once, q.records)
 	if len(repeats) == 0 {
 		return nil
 	}

@@ -164,7 +164,7 @@ func (q inquest) explainChange(f *Finding, r outputs.Record, fields []string) {
 
 // unsent judges a service that only produces.
 func (q inquest) unsent() *Finding {
-	lines, records := outputs.SplitEffects(q.ending.records)
+	lines, records := outputs.SplitEffects(q.records)
 	unsent := outputs.NewHaystack(records).Unsent(lines, q.check.Naming)
 	if len(unsent) == 0 {
 		return q.repeated()
