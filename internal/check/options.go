@@ -178,9 +178,12 @@ func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error)
 	if o.DeadLetter != "" && !slices.ContainsFunc(streams, func(s stream) bool { return s.topic == o.DeadLetter }) {
 		streams = append(slices.Clone(streams), stream{topic: o.DeadLetter})
 	}
-	most := int32(0)
+	most, partitions := int32(0), int32(1)
+	if first := host.Cluster.BrokerIDs()[0]; host.Cluster.Accepts(first) {
+		partitions = int32(host.Cluster.BrokerSetting(first, "num.partitions").Int())
+	}
 	for _, s := range streams {
-		tokens, partitions := []steps.Token{steps.Word(s.topic)}, host.Cluster.DefaultTopic(s.topic).Partitions
+		tokens := []steps.Token{steps.Word(s.topic)}
 		if topic := host.Cluster.Metadata().Topic(s.topic); topic != nil {
 			most = max(most, int32(len(topic.Partitions)))
 			continue
