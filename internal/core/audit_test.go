@@ -289,15 +289,22 @@ func (l *lab) wantLostOf(topic string, calls []*call) {
 			lost++
 		}
 	}
-	found := 0
-	for _, f := range l.Audit().Findings {
+	found, undecided, report := 0, 0, l.Audit()
+	for _, d := range report.Undecided {
+		if d.Kind == audit.Lost && d.Topic == topic && d.Pending {
+			undecided += d.Count
+		}
+	}
+	for _, f := range report.Findings {
 		if f.Kind == audit.Lost && f.Topic == topic {
 			found += f.Count
 			l.equal("a remedy is named in "+f.String(), len(f.SavedBy) > 0, true)
 			l.equal("an event is named in "+f.String(), f.Offset < 0 || strings.HasPrefix(f.Cause, "at "), true)
 		}
 	}
-	l.equal("lost records", found, lost)
+	if lost < found || lost > found+undecided {
+		l.t.Fatalf("%d records are lost, but the audit has %d, and %d that an election will decide", lost, found, undecided)
+	}
 }
 
 func (l *lab) batchOf(values ...string) []byte { return l.batch(batch.Options{}, values...) }
