@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/ksim/ksim/audit"
@@ -133,6 +134,8 @@ type groupClient struct {
 	id string
 	// came is when it first had, and joined when it first asked to join, in the ledger's order, or 0.
 	came, joined int64
+	// outsider says that the group has members, and that this is neither one nor the committer.
+	outsider bool
 }
 
 // ActsFor notes that a real client has asked for a group's offsets, or to join it.
@@ -157,9 +160,9 @@ func (l *Ledger) ActsFor(group, client string, joins bool) {
 func (g groupClient) made(began int64, l *Ledger) certainty {
 	cameBefore, first := 0 < g.came && g.came < began, l.firstGroupAt[g.id]
 	switch {
-	case began < g.joined && !cameBefore:
+	case (began < g.joined || g.outsider) && !cameBefore:
 		return no
-	case began < g.joined: // it may have read without joining, or been a tool with the same id
+	case began < g.joined || g.outsider: // it may have read without joining, or been a tool with the same id
 		return perhaps
 	case !cameBefore && 0 < first && first < began: // by then it had to do only with other groups
 		return perhaps
@@ -167,12 +170,21 @@ func (g groupClient) made(began int64, l *Ledger) certainty {
 	return surely
 }
 
-// readers returns the clients whose reads can be the group's: the committer, and the members or, in
-// a group that never had any, those that fetched its offsets.
+func (g groupClient) whyPerhaps() string {
+	if g.outsider {
+		return fmt.Sprintf("client %q read them after it had fetched the group's offsets, but is no member", g.id)
+	}
+	return fmt.Sprintf("a consumer with the client id %q read them, perhaps not for this group; give each a client id of its own", g.id)
+}
+
+// readers returns the clients whose reads can be the group's: the committer, the members, and those
+// that fetched its offsets.
 func (c *commit) readers() []groupClient {
 	clients := slices.Clone(c.partition.ledger.clientsOf[c.group])
 	if slices.ContainsFunc(clients, func(g groupClient) bool { return g.joined > 0 }) {
-		clients = slices.DeleteFunc(clients, func(g groupClient) bool { return g.joined == 0 && g.id != c.client })
+		for i, g := range clients {
+			clients[i].outsider = g.joined == 0 && g.id != c.client
+		}
 	}
 	if !slices.ContainsFunc(clients, func(g groupClient) bool { return g.id == c.client }) {
 		clients = append(clients, groupClient{id: c.client})
@@ -262,7 +274,7 @@ func (c *commit) claim(r *reader, client groupClient, how certainty, unread []st
 			if how == surely {
 				own.claimed.add(s.stretch, struct{}{})
 			} else {
-				c.partition.ledger.settle(doubt(c.skipped(s.stretch, "a consumer with the committer's client id read them, perhaps not for this group; give each a client id of its own")))
+				c.partition.ledger.settle(doubt(c.skipped(s.stretch, client.whyPerhaps())))
 			}
 		}
 		if excess := len(own.claimed) - maxPasses; excess > 0 { // each marker leaves a gap

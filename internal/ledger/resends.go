@@ -112,7 +112,10 @@ func (w *Write) recogniseResend() bool {
 		kept.twin = true
 		return false
 	case !expected || kept.twin:
-		w.suspect = w.suspect || !w.resemblesFailure()
+		w.suspect = w.suspect || w.failedAlike() == nil // or else that decides the verdict
+		return false
+	case w.isAwaited(): // it is as much the retry of a failed twin
+		w.suspect = true
 		return false
 	}
 	delete(t.byChecksum, w.checksum)
@@ -132,9 +135,15 @@ func (w *Write) recogniseResend() bool {
 	return true
 }
 
-// resemblesFailure reports whether a failed batch is like this one too, which then decides the verdict.
-func (w *Write) resemblesFailure() bool {
-	return w.producer.kin[w.fingerprints(0, w.batch.StoredRecords()[0])[0]] != nil
+// failedAlike returns the first records of the failed batches that are identical to this one, or nil.
+func (w *Write) failedAlike() *kin {
+	return w.producer.kin[w.fingerprints(0, w.batch.StoredRecords()[0])[0]]
+}
+
+// isAwaited reports whether an identical batch has failed, and has not come again yet.
+func (w *Write) isAwaited() bool {
+	k := w.failedAlike()
+	return k != nil && w.pick(k, 0, sameBatch) != nil
 }
 
 // movesOn follows a batch that holds no retry. After a lost connection it may be one that no broker had read.

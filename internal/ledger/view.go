@@ -83,9 +83,10 @@ func (v *view) reach(epoch int32) reach {
 		r = reach{b.deleted, b.deleted, b.deleted}
 	}
 	for _, h := range v.holders {
-		if h.broker == v.leader || v.leader == metadata.NoBroker {
+		if h.broker == v.leader || v.leader == metadata.NoBroker || slices.Contains(v.electable, h.broker) {
 			r.kept = max(r.kept, h.reach(epoch))
-		} else {
+		}
+		if h.broker != v.leader && v.leader != metadata.NoBroker {
 			r.shared = max(r.shared, h.reach(epoch))
 		}
 	}

@@ -26,10 +26,11 @@ type readBack struct {
 // logs follows the replicas of a partition, to tell a deletion from a loss.
 type logs struct {
 	replicas map[int32]readBack
-	// leader is the latest that ran, and elected its log. It serves on while no other is elected. led says that it is in office.
+	// leader is the latest that ran, and elected its log. led says that it is in office. It serves on while no other
+	// is elected.
 	leader, epoch int32
 	elected       readBack
-	led           bool
+	led, serves   bool
 	// appended has every batch that was ever seen, by leader epoch and offset.
 	appended map[[2]int64]*batch.Batch
 	// deleted is what a leader dropped on purpose. expired is what other replicas dropped while the leader still had it.
@@ -64,14 +65,14 @@ func (h *history) look() {
 			if l.led = state.Leader > 0 && running[state.Leader]; l.led {
 				l.leader, l.epoch = state.Leader, state.LeaderEpoch
 			}
-			if l.led || state.Leader < 0 && running[l.leader] {
+			if l.serves = l.led || state.Leader < 0 && running[l.leader]; l.serves {
 				l.lead()
 			}
 			l.troubled = l.troubled || !l.led
 		}
 	}
 	for _, a := range fresh {
-		if l := h.logsOf(a.partition); l.epoch == a.batch.LeaderEpoch() && running[l.leader] {
+		if l := h.logsOf(a.partition); l.epoch == a.batch.LeaderEpoch() && l.serves {
 			for _, e := range l.entries(readBack{batches: []*batch.Batch{a.batch}}) {
 				if !l.elected.holds(e) {
 					l.deleted[e] = true
@@ -110,10 +111,10 @@ func (l *logs) note(broker int32, now readBack, leads bool) {
 	}
 	for _, e := range l.entries(before) {
 		switch {
-		case now.holds(e):
-		case leads: // a leader never cuts its log back
+		case e.offset >= now.end || now.at(e.offset) != nil: // it is still there, or the log was cut back
+		case leads:
 			l.deleted[e] = true
-		case e.offset < now.end && l.elected.holds(e) && now.at(e.offset) == nil:
+		case l.elected.holds(e):
 			l.expired[e] = append(l.expired[e], broker)
 		}
 	}

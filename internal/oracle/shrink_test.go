@@ -41,6 +41,6 @@ func explain(lines []string, name string) string {
 	for _, d := range o.disagreements() {
 		fmt.Fprintf(&text, "# %s: %s\n", d.name, d.detail)
 	}
-	fmt.Fprintln(&text, strings.Join(slices.Concat(lines, []string{"# The oracle's ending:"}, clientsEnd, []string{"audit"}, mereHeal, []string{"audit"}, recovery, []string{"audit"}), "\n"))
+	fmt.Fprintln(&text, strings.Join(lines, "\n"))
 	return text.String()
 }
