@@ -26,6 +26,7 @@ archives:
       - conformance/bench/README.md
       - conformance/protocol/cases.md
       - conformance/services/README.md
+      - conformance/services/cases.go
       - conformance/examples/*.go
       - conformance/examples/streams/*.java
       - recipes/docker/*
