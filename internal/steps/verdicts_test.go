@@ -54,7 +54,7 @@ func TestVerdictsThatHold(t *testing.T) {
 			commit
 			commit group=b orders/0 offset=3
 			expect audit skipped=3`,
-		"a committed transaction hangs":       committed + "expect audit hanging-transactions=1 lost=0",
+		"a committed transaction hangs":       committed + "expect audit hanging-transactions=1 lost=0 undecided=1",
 		"the next commit frees it":            committed + "produce t transaction=x\nexpect audit hanging-transactions=0 misapplied-transactions=0 lost=0",
 		"the next abort takes it along":       committed + "produce t transaction=x abort\nexpect audit lost=1 aborted=1\ntrim t/0 3\nadvance 8d\nexpect audit lost=1",
 		"a commit takes an aborted one along": aborted + "expect audit hanging-transactions=1\nproduce t transaction=x\nadvance 8d\nexpect audit misapplied-transactions=1",
