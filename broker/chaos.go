@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // Chaos draws faults from a seed while d passes in real time, so that clients live through them.
@@ -13,9 +13,9 @@ import (
 // also when ctx ends, it heals and restarts what it broke; [Cluster.Settle] then lets that take effect.
 // The end of ctx gives an error, but does not fail the test. A test that fails later logs the seed and the faults.
 func (c *Cluster) Chaos(ctx context.Context, d time.Duration, seed uint64, kinds ...string) error {
-	options := []steps.Token{steps.Option("for", d), steps.Option("seed", seed)}
+	options := []grammar.Token{grammar.Option("for", d), grammar.Option("seed", seed)}
 	if len(kinds) > 0 {
-		options = append(options, steps.Option("faults", strings.Join(kinds, ",")))
+		options = append(options, grammar.Option("faults", strings.Join(kinds, ",")))
 	}
 	return c.spend(ctx, "chaos", options...)
 }

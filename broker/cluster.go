@@ -26,6 +26,7 @@ import (
 	"github.com/ksim/ksim/internal/control"
 	"github.com/ksim/ksim/internal/server"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // Cluster is a running cluster: by default a controller and the brokers 1, 2 and 3.
@@ -117,13 +118,13 @@ func (c *Cluster) Dial(ctx context.Context, _, address string) (net.Conn, error)
 func (c *Cluster) Handler() http.Handler { return control.Handler(c.runner) }
 
 // step runs one step, and returns its result.
-func (c *Cluster) step(ctx context.Context, verb string, arguments ...steps.Token) (any, error) {
+func (c *Cluster) step(ctx context.Context, verb string, arguments ...grammar.Token) (any, error) {
 	result, err := c.attempt(ctx, verb, arguments...)
 	return result, c.checked(err)
 }
 
 // spend runs a step that lasts for a time. Its caller may end that early, which is no failure.
-func (c *Cluster) spend(ctx context.Context, verb string, arguments ...steps.Token) error {
+func (c *Cluster) spend(ctx context.Context, verb string, arguments ...grammar.Token) error {
 	_, err := c.attempt(ctx, verb, arguments...)
 	if errors.Is(err, ctx.Err()) {
 		return err
@@ -131,20 +132,20 @@ func (c *Cluster) spend(ctx context.Context, verb string, arguments ...steps.Tok
 	return c.checked(err)
 }
 
-func (c *Cluster) attempt(ctx context.Context, verb string, arguments ...steps.Token) (any, error) {
+func (c *Cluster) attempt(ctx context.Context, verb string, arguments ...grammar.Token) (any, error) {
 	step, err := steps.New(verb, arguments...)
 	var result any
 	if err == nil {
 		result, err = c.runner.Step(ctx, step, io.Discard)
 	}
 	if err != nil {
-		err = fmt.Errorf("%.200s: %w", steps.Redact(steps.Print(verb, arguments...)), err)
+		err = fmt.Errorf("%.200s: %w", grammar.Redact(grammar.Print(verb, arguments...)), err)
 	}
 	return result, err
 }
 
 // do runs a step that does not wait.
-func (c *Cluster) do(verb string, arguments ...steps.Token) error {
+func (c *Cluster) do(verb string, arguments ...grammar.Token) error {
 	_, err := c.step(context.Background(), verb, arguments...)
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // Run runs lines of steps, as in a script. Nothing runs if a line does not parse.
@@ -18,15 +19,15 @@ func (c *Cluster) Run(ctx context.Context, script string) error {
 }
 
 func (c *Cluster) onBrokers(verb string, brokers []int32) error {
-	words := make([]steps.Token, len(brokers))
+	words := make([]grammar.Token, len(brokers))
 	for i, id := range brokers {
-		words[i] = steps.Word(id)
+		words[i] = grammar.Word(id)
 	}
 	return c.do(verb, words...)
 }
 
-func partitionWord(topic string, partition int32) steps.Token {
-	return steps.Word(steps.PartitionName{Topic: topic, Index: partition})
+func partitionWord(topic string, partition int32) grammar.Token {
+	return grammar.Word(grammar.PartitionName{Topic: topic, Index: partition})
 }
 
 // CreateTopic creates a topic, with the options of [Topic].
@@ -46,9 +47,9 @@ func (c *Cluster) SetTopic(topic string, topicSettings ...string) error {
 
 // Seed appends values without a client, dealing them round the topic's partitions.
 func (c *Cluster) Seed(topic string, values ...string) error {
-	tokens := []steps.Token{steps.Word(topic)}
+	tokens := []grammar.Token{grammar.Word(topic)}
 	for _, value := range values {
-		tokens = append(tokens, steps.Option("value", value))
+		tokens = append(tokens, grammar.Option("value", value))
 	}
 	return c.do("seed", tokens...)
 }
@@ -56,7 +57,7 @@ func (c *Cluster) Seed(topic string, values ...string) error {
 // SeedFile appends the records of a file: JSON Lines if its name ends in .jsonl, .ndjson or .json,
 // and otherwise a value to a line.
 func (c *Cluster) SeedFile(topic, path string) error {
-	return c.Run(context.Background(), steps.Print("seed", steps.Word(topic), steps.Word(path)))
+	return c.Run(context.Background(), grammar.Print("seed", grammar.Word(topic), grammar.Word(path)))
 }
 
 // Reset returns to the state after start-up, on the same ports. Clients are dropped; faults, data
@@ -113,22 +114,22 @@ func (c *Cluster) Disconnect(brokers ...int32) error { return c.onBrokers("disco
 
 // Elect makes an in-sync replica the leader.
 func (c *Cluster) Elect(topic string, partition, broker int32) error {
-	return c.do("elect", partitionWord(topic, partition), steps.Option("broker", broker))
+	return c.do("elect", partitionWord(topic, partition), grammar.Option("broker", broker))
 }
 
 // ElectUnclean makes any running replica the leader. The records that it lacks are lost.
 func (c *Cluster) ElectUnclean(topic string, partition, broker int32) error {
-	return c.do("elect", partitionWord(topic, partition), steps.Option("broker", broker), steps.Word("unclean"))
+	return c.do("elect", partitionWord(topic, partition), grammar.Option("broker", broker), grammar.Word("unclean"))
 }
 
 // Reassign moves a partition to other replicas. The old ones go once the new ones are in sync.
 func (c *Cluster) Reassign(topic string, partition int32, replicas ...int32) error {
-	return c.do("reassign", partitionWord(topic, partition), steps.Option("replicas", steps.IDList(replicas)))
+	return c.do("reassign", partitionWord(topic, partition), grammar.Option("replicas", steps.IDList(replicas)))
 }
 
 // Advance skips cluster time, running every event that falls due. It sees only the requests that
 // have arrived, so wait for those first. Real clients do not live through skipped time.
-func (c *Cluster) Advance(d time.Duration) error { return c.do("advance", steps.Word(d)) }
+func (c *Cluster) Advance(d time.Duration) error { return c.do("advance", grammar.Word(d)) }
 
 // Settle advances until no leader, ISR, fencing or log end has changed for 20 s.
 func (c *Cluster) Settle() error { return c.do("settle") }
@@ -136,5 +137,5 @@ func (c *Cluster) Settle() error { return c.do("settle") }
 // Sleep waits in real time, so that clients live through it. The end of ctx gives an error, but does
 // not fail the test.
 func (c *Cluster) Sleep(ctx context.Context, d time.Duration) error {
-	return c.spend(ctx, "sleep", steps.Word(d))
+	return c.spend(ctx, "sleep", grammar.Word(d))
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // NoOffset is the committed offset of a group that has none.
@@ -95,15 +95,15 @@ func (c *Cluster) GroupOffset(group, topic string, partition int32) GroupOffset 
 }
 
 // Rebalance makes a group's members join again. They learn of it by their next heartbeat.
-func (c *Cluster) Rebalance(group string) error { return c.do("rebalance", steps.Word(group)) }
+func (c *Cluster) Rebalance(group string) error { return c.do("rebalance", grammar.Word(group)) }
 
 // Evict ends the session of the members with a member id, instance id or client id.
 func (c *Cluster) Evict(group, member string) error {
-	return c.do("evict", steps.Word(group), steps.Word(member))
+	return c.do("evict", grammar.Word(group), grammar.Word(member))
 }
 
 // EvictAll ends the session of every member of a group.
-func (c *Cluster) EvictAll(group string) error { return c.do("evict", steps.Word(group)) }
+func (c *Cluster) EvictAll(group string) error { return c.do("evict", grammar.Word(group)) }
 
 // ExpireClients times out what disconnected clients left behind, which skipped time does not.
 func (c *Cluster) ExpireClients() error { return c.do("expire-clients") }
@@ -113,12 +113,12 @@ func (c *Cluster) SlowLoad(takes time.Duration) *Fault { return c.Apply(faults.S
 
 // MoveCoordinator moves a group's coordinator to the next broker that is in sync.
 func (c *Cluster) MoveCoordinator(group string) error {
-	return c.do("move-coordinator", steps.Word(group))
+	return c.do("move-coordinator", grammar.Word(group))
 }
 
 // MoveCoordinatorTo moves a group's coordinator to a broker that is in sync.
 func (c *Cluster) MoveCoordinatorTo(group string, broker int32) error {
-	return c.do("move-coordinator", steps.Word(group), steps.Option("broker", broker))
+	return c.do("move-coordinator", grammar.Word(group), grammar.Option("broker", broker))
 }
 
 // WaitStable waits until a group is stable with a number of members, or with 0 until it is empty.
@@ -127,17 +127,17 @@ func (c *Cluster) WaitStable(ctx context.Context, group string, members int) err
 	if members == 0 {
 		state = "Empty"
 	}
-	return c.wait(ctx, "group", steps.Word(group), steps.Option("state", state), steps.Option("members", members))
+	return c.wait(ctx, "group", grammar.Word(group), grammar.Option("state", state), grammar.Option("members", members))
 }
 
 // WaitCommitted waits until a group's committed offset on a partition is at least offset.
 func (c *Cluster) WaitCommitted(ctx context.Context, group, topic string, partition int32, offset int64) error {
-	return c.wait(ctx, "offset", steps.Word(group), partitionWord(topic, partition), steps.Option("committed>", offset))
+	return c.wait(ctx, "offset", grammar.Word(group), partitionWord(topic, partition), grammar.Option("committed>", offset))
 }
 
 // WaitCaughtUp waits until a group's commits have passed every record on all partitions of the topics
 // that it subscribes to or has committed on, of which there must be one. It does not wait for
 // transaction markers and aborted records, but does for the records of an open transaction.
 func (c *Cluster) WaitCaughtUp(ctx context.Context, group string) error {
-	return c.wait(ctx, "group", steps.Word(group), steps.Option("lag", 0))
+	return c.wait(ctx, "group", grammar.Word(group), grammar.Option("lag", 0))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/server"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/textfile"
 )
 
@@ -41,13 +42,13 @@ func Topic(name string, options ...string) Option {
 	}}
 }
 
-func named(name string, options []string) []steps.Token {
-	return append([]steps.Token{steps.Word(name)}, arguments(options)...)
+func named(name string, options []string) []grammar.Token {
+	return append([]grammar.Token{grammar.Word(name)}, arguments(options)...)
 }
 
-func arguments(options []string) (tokens []steps.Token) {
+func arguments(options []string) (tokens []grammar.Token) {
 	for _, option := range options {
-		tokens = append(tokens, steps.Argument(option))
+		tokens = append(tokens, grammar.Argument(option))
 	}
 	return tokens
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/inspect"
 	"github.com/ksim/ksim/internal/timeline"
 )
 
@@ -21,8 +21,8 @@ func (c *Cluster) Audit() (report audit.Report) {
 func (c *Cluster) report() (text string) {
 	c.server.Inspect(func(cluster *core.Cluster) {
 		report := cluster.Audit()
-		text = "ksim: recent events:\n" + steps.RecentEvents(cluster, steps.ShownEvents)
-		if replicas := steps.TellingReplicas(cluster, report); replicas != "" {
+		text = "ksim: recent events:\n" + inspect.RecentEvents(cluster, inspect.ShownEvents)
+		if replicas := inspect.TellingReplicas(cluster, report); replicas != "" {
 			text += "ksim: replicas:\n" + replicas
 		}
 		text += "ksim: audit: " + report.String()

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // Transaction describes a transactional id as its coordinator knows it or, while none is ready, as
@@ -41,13 +41,13 @@ func (c *Cluster) LastStable(topic string, partition int32) int64 {
 // ExpireTransaction times out the open transaction of a transactional id, which skipped time does
 // not. Its coordinator aborts it and fences its producer.
 func (c *Cluster) ExpireTransaction(id string) error {
-	return c.do("expire-txn", steps.Option("id", id))
+	return c.do("expire-txn", grammar.Option("id", id))
 }
 
 // ExpireTransactions times out every open transaction.
-func (c *Cluster) ExpireTransactions() error { return c.do("expire-txn", steps.Word("all")) }
+func (c *Cluster) ExpireTransactions() error { return c.do("expire-txn", grammar.Word("all")) }
 
 // WaitTransaction waits until a transactional id is in one of the states of [Transaction].
 func (c *Cluster) WaitTransaction(ctx context.Context, id, state string) error {
-	return c.wait(ctx, "transaction", steps.Word(id), steps.Option("state", state))
+	return c.wait(ctx, "transaction", grammar.Word(id), grammar.Option("state", state))
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/inspect"
 )
 
 // NoLeader is the leader of a partition that has none.
@@ -207,10 +207,10 @@ func (c *Cluster) Parked() []Parked {
 
 // Status describes the cluster for a person, as the step `status` does.
 func (c *Cluster) Status() string {
-	return view(c, func(cluster *core.Cluster) (steps.Status, error) { return steps.StatusOf(cluster), nil }).String()
+	return view(c, func(cluster *core.Cluster) (inspect.Status, error) { return inspect.StatusOf(cluster), nil }).String()
 }
 
 // Trace returns the latest events for a person, one to a line.
 func (c *Cluster) Trace(events int) string {
-	return view(c, func(cluster *core.Cluster) (string, error) { return steps.RecentEvents(cluster, max(0, events)), nil })
+	return view(c, func(cluster *core.Cluster) (string, error) { return inspect.RecentEvents(cluster, max(0, events)), nil })
 }

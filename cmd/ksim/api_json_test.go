@@ -15,17 +15,18 @@ import (
 	"github.com/ksim/ksim/internal/script"
 	"github.com/ksim/ksim/internal/search"
 	"github.com/ksim/ksim/internal/standalone"
-	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/inspect"
+	"github.com/ksim/ksim/internal/steps/workload"
 )
 
 // documents are the JSON values that ksim gives to programs.
 var documents = map[string]any{
 	"ready file: ":            standalone.Ready{},
-	"status: ":                steps.Status{},
+	"status: ":                inspect.Status{},
 	"audit: ":                 audit.Report{},
-	"workload: ":              steps.Outcome{},
-	"replicas: ":              []steps.ReplicaTable{},
-	"trace: ":                 []steps.EventStatus{},
+	"workload: ":              workload.Outcome{},
+	"replicas: ":              []inspect.ReplicaTable{},
+	"trace: ":                 []inspect.EventStatus{},
 	"ksim run: .scripts":      []script.Result{},
 	"ksim check: ":            check.Result{},
 	"ksim explore: ":          search.Result{},

@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/control"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 func init() { commands = append(commands, ctlCommand) }
@@ -111,9 +112,9 @@ func stepOf(args []string) (*steps.Step, error) {
 		}
 		return script.Steps[0], nil
 	}
-	var tokens []steps.Token
+	var tokens []grammar.Token
 	for _, arg := range args[1:] {
-		tokens = append(tokens, steps.Argument(arg))
+		tokens = append(tokens, grammar.Argument(arg))
 	}
 	return steps.NewIn(".", args[0], tokens...)
 }

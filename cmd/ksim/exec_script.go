@@ -14,6 +14,7 @@ import (
 	"github.com/ksim/ksim/internal/script"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/inspect"
 )
 
 // loadBeside moves a script's cluster and opening set-up steps into the options, so that the command
@@ -65,8 +66,8 @@ func runOutliving(ctx, running context.Context, cluster *standalone.Cluster, scr
 }
 
 func withEvents(err error, c *core.Cluster) error {
-	events := strings.TrimSuffix("\n"+steps.RecentEvents(c, steps.ShownEvents), "\n")
-	return fmt.Errorf("%w\nThe latest events:%s%s", err, events, script.ReplicasSection(steps.TellingReplicas(c, c.Audit())))
+	events := strings.TrimSuffix("\n"+inspect.RecentEvents(c, inspect.ShownEvents), "\n")
+	return fmt.Errorf("%w\nThe latest events:%s%s", err, events, script.ReplicasSection(inspect.TellingReplicas(c, c.Audit())))
 }
 
 // outliving is the host of a script that runs beside a command. Once the command has ended, nobody is

@@ -14,6 +14,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/workload"
 )
 
 // clients runs the simulated clients of scripts in real time, over connections to a target.
@@ -72,7 +73,7 @@ type host struct {
 	clients *clients
 }
 
-func (h host) Destination() steps.Destination { return h.clients }
+func (h host) Destination() workload.Destination { return h.clients }
 
 func (h host) Do(f func(*core.Cluster) error) error {
 	h.clients.catchUp()

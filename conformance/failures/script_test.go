@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/workload"
 )
 
 const (
@@ -164,13 +165,13 @@ func (p *play) work(s step) {
 		p.paced = p.paced || s.options["count"] == ""
 		p.sleep(calm) // for the record to get as far as it can
 	}
-	if o, ok := result.(steps.Outcome); ok {
+	if o, ok := result.(workload.Outcome); ok {
 		p.stepped = time.Now()
 		p.showOutcome(o)
 	}
 }
 
-func (p *play) showOutcome(o steps.Outcome) {
+func (p *play) showOutcome(o workload.Outcome) {
 	switch {
 	case p.paced:
 		p.observe("failed=%d error=%s", o.Failed, o.Error)

@@ -11,6 +11,7 @@ import (
 	"github.com/ksim/ksim/internal/script"
 	"github.com/ksim/ksim/internal/service"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 var (
@@ -48,8 +49,8 @@ func (c *checker) cleanRuns(ctx context.Context, t timing) []*script.Result {
 func (c *checker) createTopics(runs []*script.Result) bool {
 	var names []string
 	for _, name := range runs[0].Service.Unknown {
-		if _, err := steps.New("topic", steps.Word(name)); err == nil && slices.Contains(runs[1].Service.Unknown, name) && !isOwnTopic(name) {
-			names, c.setUp = append(names, name), append(c.setUp, steps.Print("topic", steps.Word(name)))
+		if _, err := steps.New("topic", grammar.Word(name)); err == nil && slices.Contains(runs[1].Service.Unknown, name) && !isOwnTopic(name) {
+			names, c.setUp = append(names, name), append(c.setUp, grammar.Print("topic", grammar.Word(name)))
 		}
 	}
 	if len(names) > 0 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // The largest input is fed in so many waves. The second run without faults has another number, to
@@ -60,17 +61,17 @@ func (c *checker) waves(count int) (sizes []int) {
 }
 
 func (c *checker) newDraft(t timing, waves int) *draft {
-	var service []steps.Token
-	for _, option := range []steps.Token{{Key: "dir", Value: c.Dir}, {Key: "effects", Value: c.Effects}, {Key: "reset", Value: c.Reset}} {
+	var service []grammar.Token
+	for _, option := range []grammar.Token{{Key: "dir", Value: c.Dir}, {Key: "effects", Value: c.Effects}, {Key: "reset", Value: c.Reset}} {
 		if option.Value != "" {
 			service = append(service, option)
 		}
 	}
-	service = append(service, steps.Option("latency", spell(t.latency)), steps.Option("patience", spell(t.patience)), steps.Word("--"))
+	service = append(service, grammar.Option("latency", spell(t.latency)), grammar.Option("patience", spell(t.patience)), grammar.Word("--"))
 	for _, word := range c.Command {
-		service = append(service, steps.Argument(word))
+		service = append(service, grammar.Argument(word))
 	}
-	d := &draft{lines: append(slices.Clone(c.setUp), steps.Print("service", service...), ""), waves: c.waves(waves)}
+	d := &draft{lines: append(slices.Clone(c.setUp), grammar.Print("service", service...), ""), waves: c.waves(waves)}
 	for _, s := range c.streams {
 		d.lines = append(d.lines, s.lines...)
 	}
@@ -127,26 +128,26 @@ func (c *checker) trialScript(r *reference, faults []fault, t timing) string {
 
 func (r *reference) wantLines() (lines []string) {
 	for _, w := range r.wants {
-		tokens := []steps.Token{steps.Word(w.Topic)}
+		tokens := []grammar.Token{grammar.Word(w.Topic)}
 		if w.Key != outputs.Any {
-			tokens = append(tokens, steps.Option("key", w.Key))
+			tokens = append(tokens, grammar.Option("key", w.Key))
 		}
-		tokens = append(tokens, steps.Option("value", w.Value))
+		tokens = append(tokens, grammar.Option("value", w.Value))
 		if w.After == outputs.AtStop {
-			tokens = append(tokens, steps.Option("after", "stop"))
+			tokens = append(tokens, grammar.Option("after", "stop"))
 		} else if w.After < len(r.runs[0].Inputs) {
-			tokens = append(tokens, steps.Option("after", w.After))
+			tokens = append(tokens, grammar.Option("after", w.After))
 		}
-		lines = append(lines, steps.Print("want", tokens...))
+		lines = append(lines, grammar.Print("want", tokens...))
 	}
 	return lines
 }
 
 func (r *reference) checkLine() string {
-	var tokens []steps.Token
+	var tokens []grammar.Token
 	list := func(key string, items ...string) {
 		if joined := strings.Join(items, ","); joined != "" {
-			tokens = append(tokens, steps.Option(key, joined))
+			tokens = append(tokens, grammar.Option(key, joined))
 		}
 	}
 	list("once", r.check.Once...)
@@ -154,11 +155,11 @@ func (r *reference) checkLine() string {
 	list("latest", r.check.Latest...)
 	list("dead-letter", r.check.DeadLetter)
 	if r.check.Reported {
-		tokens = append(tokens, steps.Word("reported"))
+		tokens = append(tokens, grammar.Word("reported"))
 		list("words", strings.Fields(strings.Trim(fmt.Sprint([]int(r.check.Naming)), "[]"))...)
 	}
 	if r.check.StopEarly {
-		tokens = append(tokens, steps.Word("stop-early"))
+		tokens = append(tokens, grammar.Word("stop-early"))
 	}
-	return steps.Print("check-service", tokens...)
+	return grammar.Print("check-service", tokens...)
 }

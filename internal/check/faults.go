@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/service"
-	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // fault is one blow to the service.
@@ -62,17 +62,17 @@ func (a aim) moment() string {
 }
 
 func (a aim) catchLine() string {
-	tokens := []steps.Token{steps.Word(a.API.Name())}
+	tokens := []grammar.Token{grammar.Word(a.API.Name())}
 	if a.Topic != "" {
-		tokens = append(tokens, steps.Option("topic", a.Topic))
+		tokens = append(tokens, grammar.Option("topic", a.Topic))
 	}
 	if a.afterApply {
-		tokens = append(tokens, steps.Word("after-apply"))
+		tokens = append(tokens, grammar.Word("after-apply"))
 	}
 	if a.skip > 0 {
-		tokens = append(tokens, steps.Option("skip", a.skip))
+		tokens = append(tokens, grammar.Option("skip", a.skip))
 	}
-	return steps.Print("catch", tokens...)
+	return grammar.Print("catch", tokens...)
 }
 
 // at makes a fault of what to do once a request is caught.
@@ -167,7 +167,7 @@ func (r *reference) failOver(a aim, lagging bool) fault {
 		summary += " and out of sync"
 	}
 	return r.at(a, summary, func(d *draft) {
-		d.add("%s", steps.Print("stall", steps.Word("all"), steps.Option("topic", a.Topic)))
+		d.add("%s", grammar.Print("stall", grammar.Word("all"), grammar.Option("topic", a.Topic)))
 		if d.add("let-go"); lagging {
 			d.add("sleep 100ms")
 			d.add("advance 1m")

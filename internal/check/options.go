@@ -18,6 +18,7 @@ import (
 	"github.com/ksim/ksim/internal/server"
 	"github.com/ksim/ksim/internal/service"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 const (
@@ -32,7 +33,7 @@ const (
 // Options say what to check.
 type Options struct {
 	// Cluster is the arguments of the cluster step, and SetUp the steps that follow it.
-	Cluster []steps.Token
+	Cluster []grammar.Token
 	SetUp   []*steps.Step
 	// Security and TLSClients add to each cluster what no script can.
 	Security   server.Security
@@ -60,7 +61,7 @@ type Options struct {
 
 // AddInput reads a seed file for a topic.
 func (o *Options) AddInput(topic, path string) error {
-	step, err := steps.NewIn("", "input", steps.Word(topic), steps.Option("file", path))
+	step, err := steps.NewIn("", "input", grammar.Word(topic), grammar.Option("file", path))
 	o.inputs = append(o.inputs, step)
 	return err
 }
@@ -140,19 +141,19 @@ func (o *Options) streams() ([]stream, error) {
 }
 
 // add spells a record as plainly as it can.
-func (s *stream) add(record steps.Token) {
-	tokens := []steps.Token{steps.Word(s.topic), record}
+func (s *stream) add(record grammar.Token) {
+	tokens := []grammar.Token{grammar.Word(s.topic), record}
 	if r, err := seed.ParseJSON(record.Value); err == nil && record.Key == "record" {
 		if r.Partition != nil {
 			s.partitions = max(s.partitions, *r.Partition+1)
 		} else if r.Value != nil && r.Headers == nil && r.Timestamp == nil {
 			if tokens = tokens[:1]; r.Key != nil {
-				tokens = append(tokens, steps.Option("key", string(r.Key)))
+				tokens = append(tokens, grammar.Option("key", string(r.Key)))
 			}
-			tokens = append(tokens, steps.Option("value", string(r.Value)))
+			tokens = append(tokens, grammar.Option("value", string(r.Value)))
 		}
 	}
-	s.lines = append(s.lines, steps.Print("input", tokens...))
+	s.lines = append(s.lines, grammar.Print("input", tokens...))
 }
 
 // setUp returns the first lines of every script, with the topics that the check itself needs.
@@ -160,10 +161,10 @@ func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error)
 	cluster := slices.Clone(o.Cluster)
 	// A KIP-848 member learns of a rebalance by its next heartbeat, and the broker says when that is.
 	const heartbeat = "group.consumer.heartbeat.interval.ms"
-	if !slices.ContainsFunc(cluster, func(t steps.Token) bool { return strings.HasSuffix(t.Key, heartbeat) }) {
-		cluster = append(cluster, steps.Option(heartbeat, 500))
+	if !slices.ContainsFunc(cluster, func(t grammar.Token) bool { return strings.HasSuffix(t.Key, heartbeat) }) {
+		cluster = append(cluster, grammar.Option(heartbeat, 500))
 	}
-	lines := []string{steps.Print("cluster", cluster...)}
+	lines := []string{grammar.Print("cluster", cluster...)}
 	for _, step := range o.SetUp {
 		lines = append(lines, step.String())
 	}
@@ -183,7 +184,7 @@ func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error)
 		partitions = int32(host.Cluster.BrokerSetting(first, "num.partitions").Int())
 	}
 	for _, s := range streams {
-		tokens := []steps.Token{steps.Word(s.topic)}
+		tokens := []grammar.Token{grammar.Word(s.topic)}
 		if topic := host.Cluster.Metadata().Topic(s.topic); topic != nil {
 			most = max(most, int32(len(topic.Partitions)))
 			continue
@@ -192,9 +193,9 @@ func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error)
 			s.partitions = most
 		}
 		if most = max(most, s.partitions); s.partitions > partitions {
-			tokens = append(tokens, steps.Option("partitions", s.partitions))
+			tokens = append(tokens, grammar.Option("partitions", s.partitions))
 		}
-		lines = append(lines, steps.Print("topic", tokens...))
+		lines = append(lines, grammar.Print("topic", tokens...))
 	}
 	return lines, nil
 }

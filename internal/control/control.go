@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metrics"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/inspect"
 )
 
 // Handler serves the control endpoint. ownHosts are the names, besides loopback ones, by which it is reached.
@@ -17,7 +18,7 @@ func Handler(runner *steps.Runner, ownHosts ...string) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /steps", func(w http.ResponseWriter, r *http.Request) { runSteps(runner, w, r) })
 	e := endpoint{runner.Host}
-	mux.HandleFunc("GET /status", e.view(func(c *core.Cluster) any { return steps.StatusOf(c) }))
+	mux.HandleFunc("GET /status", e.view(func(c *core.Cluster) any { return inspect.StatusOf(c) }))
 	mux.HandleFunc("GET /audit", func(w http.ResponseWriter, r *http.Request) {
 		e.host.TakeIn()
 		e.view(func(c *core.Cluster) any { return c.Audit() })(w, r)

@@ -13,6 +13,7 @@ import (
 	"github.com/ksim/ksim/internal/control"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/inspect"
 	"github.com/ksim/ksim/internal/textfile"
 )
 
@@ -47,7 +48,7 @@ func (e endpoint) post(lines string, wantStatus int, wantBody string) {
 func TestStepsTakeEffectAndShowInTheStatus(t *testing.T) {
 	e := newEndpoint(t)
 	e.post("\ufefftopic orders\r\nkill leader:orders/0\r\nsettle\r\nstatus", http.StatusOK, "down, fenced")
-	var status steps.Status
+	var status inspect.Status
 	if err := json.Unmarshal([]byte(e.serve(httptest.NewRequest(http.MethodGet, "http://127.0.0.1:1/status", nil), http.StatusOK, `"leader": 2`)), &status); err != nil {
 		t.Fatal(err)
 	}

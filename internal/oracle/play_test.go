@@ -11,6 +11,7 @@ import (
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/workload"
 )
 
 // disguised is the line of a script whose clients tell the audit no more than real ones do.
@@ -38,7 +39,7 @@ func (h *host) current() *history {
 	return h.history
 }
 
-func (h *host) Destination() steps.Destination { return h.current() }
+func (h *host) Destination() workload.Destination { return h.current() }
 
 // outcome is a script's verdicts.
 type outcome struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/service"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/inspect"
 	"github.com/ksim/ksim/internal/timeline"
 )
 
@@ -60,12 +61,12 @@ func (r *Result) observe(c *core.Cluster, failed, withTimeline bool) {
 	if !failed {
 		return
 	}
-	r.Replicas = steps.TellingReplicas(c, c.Audit())
+	r.Replicas = inspect.TellingReplicas(c, c.Audit())
 	r.keepEvents(c)
 }
 
 func (r *Result) keepEvents(c *core.Cluster) {
-	for _, e := range c.Trace().Last(steps.ShownEvents) {
+	for _, e := range c.Trace().Last(inspect.ShownEvents) {
 		r.Events = append(r.Events, e.String())
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // Defaults and limits.
@@ -57,7 +58,7 @@ type space struct {
 	// clusterStep is the first line of each script, and cluster what it means.
 	clusterStep   string
 	cluster       core.Options
-	topicSettings []steps.Token
+	topicSettings []grammar.Token
 	replicas      []int32
 	// patience is long enough for a broker to be fenced, and for a follower to leave the ISR.
 	patience time.Duration
@@ -131,18 +132,18 @@ func (s *space) configure(defaults config.Values) error {
 	for _, name := range defaults.Names() {
 		settings[name] = cmp.Or(settings[name], defaults[name])
 	}
-	arguments := []steps.Token{steps.Option("brokers", s.Brokers)}
+	arguments := []grammar.Token{grammar.Option("brokers", s.Brokers)}
 	if s.KafkaVersion != "" {
-		arguments = append(arguments, steps.Option("kafka-version", s.KafkaVersion))
+		arguments = append(arguments, grammar.Option("kafka-version", s.KafkaVersion))
 	}
 	for _, name := range settings.Names() {
-		if line := name + "=x"; steps.Redact(line) != line {
+		if line := name + "=x"; grammar.Redact(line) != line {
 			continue // a secret changes no run, and would end up in the script
 		}
 		if config.Brokers.Find(name) == nil && config.Topics.Find(name) != nil {
-			s.topicSettings = append(s.topicSettings, steps.Option(name, settings[name]))
+			s.topicSettings = append(s.topicSettings, grammar.Option(name, settings[name]))
 		} else {
-			arguments = append(arguments, steps.Option(name, settings[name]))
+			arguments = append(arguments, grammar.Option(name, settings[name]))
 		}
 	}
 	step, err := steps.New("cluster", arguments...)
@@ -169,9 +170,9 @@ func (s *space) configure(defaults config.Values) error {
 // placement to the controller.
 func (s *space) topicStep(name string, partitions, nth int) string {
 	first := nth % len(s.replicas)
-	shape := steps.Option("replicas", steps.IDList(slices.Concat(s.replicas[first:], s.replicas[:first])))
+	shape := grammar.Option("replicas", steps.IDList(slices.Concat(s.replicas[first:], s.replicas[:first])))
 	if partitions > 1 {
-		shape = steps.Option("partitions", partitions)
+		shape = grammar.Option("partitions", partitions)
 	}
-	return steps.Print("topic", append([]steps.Token{steps.Word(name), shape}, s.topicSettings...)...)
+	return grammar.Print("topic", append([]grammar.Token{grammar.Word(name), shape}, s.topicSettings...)...)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/inspect"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -107,7 +108,7 @@ func (w *worker) execute(p plan) *run {
 	if r.over() {
 		return r
 	}
-	steps.Survey(r.cluster, 0, &w.scene)
+	inspect.Survey(r.cluster, 0, &w.scene)
 	for _, line := range append(w.scene.Recovery(), w.workload.closing()...) {
 		r.do(line, "")
 	}
@@ -134,7 +135,7 @@ func (r *run) play(moves []move) {
 			return
 		}
 		if m.line == "" || r.tally.Tested == 0 {
-			steps.Survey(r.cluster, m.Partition, &r.scene)
+			inspect.Survey(r.cluster, m.Partition, &r.scene)
 		}
 		if m.line == "" {
 			if line, _ := aimer.Aim(m.Move, &r.scene); line != "" {
@@ -146,7 +147,7 @@ func (r *run) play(moves []move) {
 		before, troubled := r.tally.Acknowledged, !r.scene.Calm()
 		r.do(m.text(), "")
 		if r.tally.Acknowledged > before && r.tally.Tested == 0 {
-			if steps.Survey(r.cluster, 0, &r.scene); jolted || troubled && !r.scene.Calm() {
+			if inspect.Survey(r.cluster, 0, &r.scene); jolted || troubled && !r.scene.Calm() {
 				r.tally.Tested = 1
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/inspect"
 )
 
 // ErrClosed is the error of every call after Close.
@@ -126,7 +127,7 @@ func (s *Server) Do(f func(*core.Cluster) error) (err error) {
 	defer func() {
 		var broken error
 		if p := recover(); p != nil {
-			broken = fmt.Errorf("%w\nrecent events:\n%s", &steps.Crash{Value: p, Stack: debug.Stack()}, steps.RecentEvents(s.cluster, 50))
+			broken = fmt.Errorf("%w\nrecent events:\n%s", &steps.Crash{Value: p, Stack: debug.Stack()}, inspect.RecentEvents(s.cluster, 50))
 			s.shutDown(broken)
 			s.broken, err = broken, broken
 		}

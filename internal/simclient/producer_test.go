@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/inspect"
 )
 
 // stories runs each script after making the topic "t" on brokers 1, 2 and 3.
@@ -22,7 +23,7 @@ func story(t *testing.T, text string) {
 		t.Fatal(err)
 	}
 	if host, err := script.RunOffline(t.Context(), io.Discard); err != nil {
-		t.Fatalf("%v\n%s", err, steps.RecentEvents(host.Cluster, 40))
+		t.Fatalf("%v\n%s", err, inspect.RecentEvents(host.Cluster, 40))
 	}
 }
 

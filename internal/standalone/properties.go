@@ -11,7 +11,7 @@ import (
 	"github.com/magiconair/properties"
 
 	"github.com/ksim/ksim/internal/config"
-	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/suggest"
 	"github.com/ksim/ksim/internal/textfile"
 )
@@ -65,7 +65,7 @@ func checkText(key, value string) error {
 	if strings.ContainsRune(value, utf8.RuneError) {
 		return fmt.Errorf("the value of %s is not UTF-8 text; save the file as UTF-8", key)
 	}
-	return steps.CheckLength(value)
+	return grammar.CheckLength(value)
 }
 
 // lineOf returns the number of the last line that sets a key, as that is the one that counts.

@@ -13,6 +13,8 @@ import (
 
 	"github.com/ksim/ksim/internal/chaos"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/inspect"
 )
 
 const (
@@ -44,7 +46,7 @@ func parseChaos(a *Args) Action {
 		if err := ctx.Do(func(c *core.Cluster) error { s.dice = c.Random(fmt.Sprint("chaos ", seed)); return nil }); err != nil {
 			return err
 		}
-		s.tell(Print("chaos", Option("for", lasts), Option("faults", strings.Join(kinds, ",")), Option("seed", seed)))
+		s.tell(grammar.Print("chaos", grammar.Option("for", lasts), grammar.Option("faults", strings.Join(kinds, ",")), grammar.Option("seed", seed)))
 		return errors.Join(s.rage(lasts), s.mendUntil(math.MaxInt64))
 	}
 }
@@ -103,7 +105,7 @@ func (s *storm) strike(now time.Duration) error {
 	err := s.ctx.Do(func(c *core.Cluster) error {
 		var scene chaos.Scene
 		// Beside another fault, a controlled shutdown would skip time that real clients are to live through.
-		if Survey(c, move.Partition, &scene); move.Verb != "stop" || scene.Calm() {
+		if inspect.Survey(c, move.Partition, &scene); move.Verb != "stop" || scene.Calm() {
 			line, brokers = s.aimer.Aim(move, &scene)
 		}
 		if move.Repair() == chaos.Start { // what was down before is not the storm's to start
@@ -139,7 +141,7 @@ func (s *storm) mend(o outage) error {
 	err := s.ctx.Do(func(c *core.Cluster) error {
 		EndFault(c, o.fault)
 		var scene chaos.Scene
-		Survey(c, 0, &scene)
+		inspect.Survey(c, 0, &scene)
 		lines = scene.Revival(o.repair, o.brokers)
 		return nil
 	})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/suggest"
 )
 
@@ -22,7 +23,7 @@ type Subject struct {
 	Example string // a whole line
 	Fields  []Field
 	// Implied is the condition that holds when none is written, such as {"count>", "1"} for count>=1.
-	Implied *Token
+	Implied *grammar.Token
 	// Undecided, if set, returns those of the conditions, which all hold, that may yet be false.
 	Undecided func(Observation, []condition) []condition
 	Parse     func(*Args) Probe
@@ -72,16 +73,16 @@ func parseCheck(a *Args, waiting bool) *check {
 	name := a.Word("a subject (" + strings.Join(names, ", ") + ")")
 	subject := subjects[strings.ToLower(name)]
 	if subject == nil {
-		a.Failf("unknown subject %q; did you mean %q?", shorten(name), suggest.Nearest(name, names))
+		a.Failf("unknown subject %q; did you mean %q?", grammar.Shorten(name), suggest.Nearest(name, names))
 		return nil
 	}
 	ch := &check{subject: subject}
 	ch.conditions = takeConditions(a, subject.Fields, waiting)
 	ch.probe = subject.Parse(a)
 	if len(ch.conditions) == 0 && subject.Implied != nil {
-		ch.conditions = takeConditions(newArgs([]Token{*subject.Implied}), subject.Fields, waiting)
+		ch.conditions = takeConditions(newArgs([]grammar.Token{*subject.Implied}), subject.Fields, waiting)
 	}
-	if len(ch.conditions) == 0 && len(a.options) == 0 {
+	if len(ch.conditions) == 0 && len(a.Options()) == 0 {
 		a.Failf("no condition is given; a %s has %s", subject.Name, subject.FieldNames())
 	}
 	return ch
@@ -144,7 +145,7 @@ func (ch *check) judge(ctx *Context, prefix string) error {
 		var wanted, got, all []string
 		for _, cond := range ch.conditions {
 			if name := cond.field.Name; !cond.holds(seen.get(name)) {
-				wanted, got = append(wanted, cond.String()), append(got, name+"="+shorten(spell(seen.get(name))))
+				wanted, got = append(wanted, cond.String()), append(got, name+"="+grammar.Shorten(spell(seen.get(name))))
 			}
 		}
 		for _, cond := range ch.undecided(seen) {
@@ -154,7 +155,7 @@ func (ch *check) judge(ctx *Context, prefix string) error {
 			if slices.Contains(got, f.Name+"=undecided") {
 				continue
 			}
-			all = append(all, f.Name+"="+shorten(spell(seen.get(f.Name))))
+			all = append(all, f.Name+"="+grammar.Shorten(spell(seen.get(f.Name))))
 		}
 		reason := fmt.Sprintf("%sexpected %s, actual %s", prefix, strings.Join(wanted, " "), strings.Join(got, " "))
 		if len(all) > len(got) {

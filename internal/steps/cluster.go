@@ -8,6 +8,7 @@ import (
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/release"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 const defaultBrokers = 3
@@ -30,7 +31,7 @@ func (a *Args) clusterOptions() core.Options {
 	if _, err := release.Find(version); err != nil {
 		a.Failf("%w", err)
 	}
-	seeded := slices.ContainsFunc(a.options, func(t Token) bool { return t.Key == "seed" })
+	seeded := slices.ContainsFunc(a.Options(), func(t grammar.Token) bool { return t.Key == "seed" })
 	return core.Options{
 		KafkaVersion: version,
 		Brokers:      int(a.Int("brokers", defaultBrokers, 1, core.MaxBrokers)),
@@ -42,16 +43,16 @@ func (a *Args) clusterOptions() core.Options {
 }
 
 // ClusterArguments spells options as what follows the verb cluster.
-func ClusterArguments(o core.Options) []Token {
-	tokens := []Token{Option("brokers", o.Brokers)}
+func ClusterArguments(o core.Options) []grammar.Token {
+	tokens := []grammar.Token{grammar.Option("brokers", o.Brokers)}
 	if o.KafkaVersion != "" {
-		tokens = append(tokens, Option("kafka-version", o.KafkaVersion))
+		tokens = append(tokens, grammar.Option("kafka-version", o.KafkaVersion))
 	}
 	if o.ColdStart {
-		tokens = append(tokens, Word("cold-start"))
+		tokens = append(tokens, grammar.Word("cold-start"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Settings)) {
-		tokens = append(tokens, Option(name, o.Settings[name]))
+		tokens = append(tokens, grammar.Option(name, o.Settings[name]))
 	}
 	return tokens
 }

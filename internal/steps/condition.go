@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/suggest"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -59,16 +60,16 @@ func takeConditions(a *Args, fields []Field, waiting bool) (conditions []conditi
 		}
 		return i >= 0
 	}
-	a.options = slices.DeleteFunc(a.options, func(t Token) bool {
+	a.TakeOptions(func(t grammar.Token) bool {
 		name := strings.TrimRight(t.Key, "<>!")
 		return take(name, t.Key[len(name):]+"=", t.Value)
 	})
-	a.words = slices.DeleteFunc(a.words, func(word string) bool {
+	a.TakeWords(func(word string) bool {
 		i := strings.IndexAny(word, "<>")
 		return i > 0 && take(strings.ToLower(word[:i]), word[i:i+1], word[i+1:])
 	})
 	for _, f := range fields {
-		a.asked = append(a.asked, f.Name)
+		a.Offer(f.Name)
 	}
 	return conditions
 }
@@ -82,14 +83,14 @@ func newCondition(a *Args, field Field, operator, want string, waiting bool) con
 		if c.number, err = strconv.ParseInt(want, 10, 64); strings.EqualFold(want, "none") {
 			c.number = int64(metadata.NoBroker)
 		} else if err != nil {
-			a.Failf("%s is a whole number, not %q", field.Name, shorten(want))
+			a.Failf("%s is a whole number, not %q", field.Name, grammar.Shorten(want))
 		}
 	}
 	if !slices.Contains(operators, operator) {
 		a.Failf("%s takes %s, not %s", field.Name, strings.Join(operators, " "), operator)
 	}
 	if len(field.Choices) > 0 && !slices.ContainsFunc(field.Choices, func(choice string) bool { return strings.EqualFold(choice, want) }) {
-		a.Failf("%s is one of %s, not %q; did you mean %q?", field.Name, strings.Join(field.Choices, ", "), shorten(want), suggest.Nearest(want, field.Choices))
+		a.Failf("%s is one of %s, not %q; did you mean %q?", field.Name, strings.Join(field.Choices, ", "), grammar.Shorten(want), suggest.Nearest(want, field.Choices))
 	}
 	if waiting && field.Kind == Counter && operator == "=" && c.number > 0 {
 		c.operator = ">="

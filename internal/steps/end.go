@@ -1,9 +1,8 @@
 package steps
 
 import (
-	"slices"
-
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps/workload"
 )
 
 func init() {
@@ -21,22 +20,21 @@ func parseEnd(a *Args) Action {
 	}
 	endSimulated := direct(func(ctx *Context, c *core.Cluster) error {
 		all := ctx.workloadsOn(c)
-		ending := slices.DeleteFunc(slices.Clone(all.background), isDone)
+		ending := all.InBackground()
 		if name != "" {
-			w, err := all.find(name)
+			w, err := all.Find(name)
 			if err != nil {
 				return err
 			}
-			ending = []workload{w}
+			ending = []workload.Workload{w}
 		}
 		for _, w := range ending {
-			w.end(crash)
+			w.End(crash)
 		}
 		for _, w := range ending {
-			if err := finish(ctx, all.cluster, w); err != nil {
+			if err := finish(ctx, all, w); err != nil {
 				return err
 			}
-			all.last = w
 		}
 		return nil
 	})

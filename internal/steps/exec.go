@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // Program is what an exec step asks for.
@@ -44,7 +45,7 @@ func init() {
 	defineSubject(Subject{
 		Name: "program", Usage: "[NAME]", Example: "wait program app within=2m",
 		Summary: "The program of the last exec step, or the one with that name.",
-		Fields:  []Field{{Name: "running", Kind: Text, Choices: booleans}}, Implied: &Token{"running", "false"},
+		Fields:  []Field{{Name: "running", Kind: Text, Choices: booleans}}, Implied: &grammar.Token{Key: "running", Value: "false"},
 		Parse: func(a *Args) Probe {
 			name := a.optionalName()
 			return func(ctx *Context, _ *core.Cluster) (Observation, error) {
@@ -62,31 +63,31 @@ var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 
 // parseExec takes options only before the program, so that all after it is the program's own.
 func parseExec(a *Args) Action {
-	start := slices.IndexFunc(a.tokens, func(t Token) bool {
+	start := slices.IndexFunc(a.Tokens(), func(t grammar.Token) bool {
 		return t.Key == "" && !strings.EqualFold(t.Value, "background") && !strings.EqualFold(t.Value, "foreground")
 	})
 	if start < 0 {
-		start = len(a.tokens)
+		start = len(a.Tokens())
 	}
 	var p Program
-	var own []Token
+	var own []grammar.Token
 	quoted := false
-	for _, t := range a.tokens[:start] {
-		quoted = quoted || opensQuote(t.Value)
+	for _, t := range a.Tokens()[:start] {
+		quoted = quoted || grammar.OpensQuote(t.Value)
 		if variableName.MatchString(t.Key) {
 			p.Environment = append(p.Environment, t.Key+"="+t.Value)
 		} else {
 			own = append(own, t)
 		}
 	}
-	command := a.tokens[start:]
+	command := a.Tokens()[start:]
 	*a = *newArgs(own)
-	if quoted && slices.ContainsFunc(command, func(t Token) bool { return strings.HasSuffix(t.Value, "'") }) {
+	if quoted && slices.ContainsFunc(command, func(t grammar.Token) bool { return strings.HasSuffix(t.Value, "'") }) {
 		a.Failf("%w", errSingleQuotes) // or the rest of the value, perhaps a secret, would run as the program
 	}
 	a.Flag("foreground")
 	p.Name, p.Timeout, p.Background = a.Text("name", ""), a.Span("timeout", 0), a.Switch("background", false)
-	if n := len(command); n > 0 && command[n-1] == Word("&") {
+	if n := len(command); n > 0 && command[n-1] == grammar.Word("&") {
 		command, p.Background = command[:n-1], true
 	}
 	p.Command = a.command(command)
@@ -105,12 +106,8 @@ func parseExec(a *Args) Action {
 
 var errSingleQuotes = errors.New(`single quotes hold nothing together, as there is no shell; use double ones, as in sh -c "a b"`)
 
-func opensQuote(text string) bool {
-	return strings.HasPrefix(text, "'") && strings.Count(text, "'") == 1
-}
-
-func (a *Args) command(tokens []Token) (words []string) {
-	if len(tokens) > 0 && tokens[0] == Word("--") {
+func (a *Args) command(tokens []grammar.Token) (words []string) {
+	if len(tokens) > 0 && tokens[0] == grammar.Word("--") {
 		tokens = tokens[1:]
 	}
 	for _, t := range tokens {
@@ -118,7 +115,7 @@ func (a *Args) command(tokens []Token) (words []string) {
 		if t.Key != "" {
 			word = t.Key + "=" + word
 		}
-		if opensQuote(word) {
+		if grammar.OpensQuote(word) {
 			a.Failf("%w", errSingleQuotes)
 		}
 		words = append(words, word)

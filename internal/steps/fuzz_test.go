@@ -13,6 +13,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/seed"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/textfile"
 )
 
@@ -63,21 +64,21 @@ func FuzzSeed(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		run := func(verb string, arguments ...steps.Token) error {
+		run := func(verb string, arguments ...grammar.Token) error {
 			step, err := steps.New(verb, arguments...)
 			if err == nil {
 				_, err = (&steps.Runner{Host: host}).Step(t.Context(), step, io.Discard)
 			}
 			return err
 		}
-		if err := run("topic", steps.Word("orders"), steps.Option("message.timestamp.after.max.ms", int64(1)<<62)); err != nil {
+		if err := run("topic", grammar.Word("orders"), grammar.Option("message.timestamp.after.max.ms", int64(1)<<62)); err != nil {
 			t.Fatal(err)
 		}
 		stored := 2
-		if run("seed", steps.Word("orders"), steps.Option("value", "first"), steps.Option("record", line)) != nil {
+		if run("seed", grammar.Word("orders"), grammar.Option("value", "first"), grammar.Option("record", line)) != nil {
 			stored = 0
 		}
-		if err := run("expect", steps.Word("partition"), steps.Word("orders/0"), steps.Option("log-end", stored)); err != nil {
+		if err := run("expect", grammar.Word("partition"), grammar.Word("orders/0"), grammar.Option("log-end", stored)); err != nil {
 			t.Fatal(err)
 		}
 		var plain map[string]any

@@ -1,12 +1,14 @@
 package steps
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/inspect"
 )
 
 const groupWord = "the group's name"
@@ -27,16 +29,20 @@ func init() {
 		Parse:   parseEvict,
 	})
 	plain("expire-clients", Groups, (*core.Cluster).ExpireClients, "Times out what disconnected clients left behind, such as open transactions, and members with no connection to their coordinator.")
-	define(Definition{
-		Verb: "slow-load", Group: Groups, Usage: "DURATION" + faultUsage, Example: "slow-load 5s",
+	defineFault(Definition{
+		Verb: "slow-load", Group: Groups, Usage: "DURATION", Example: "slow-load 5s",
 		Summary: "Coordinators that load from now on take this long, and answer COORDINATOR_LOAD_IN_PROGRESS. `slow-load 0` or `heal` ends it, and the loads under way.",
 		Parse: func(a *Args) Action {
 			takes := a.Duration()
 			if takes == 0 {
 				return direct(func(_ *Context, c *core.Cluster) error { c.EndSlowLoad(); return nil })
 			}
-			return faultAction(a, func(*Context, *core.Cluster) (faults.Fault, error) { return faults.SlowLoad{Takes: takes}, nil })
+			return faultAction(a, func(*Context, *core.Cluster) (faults.Fault, error) {
+				return faults.SlowLoad{Takes: takes}, nil
+			})
 		},
+	}, func(f faults.SlowLoad) []grammar.Token {
+		return []grammar.Token{grammar.Word(cmp.Or(f.Takes, -1))} // zero would end a fault, not make one
 	})
 	define(Definition{
 		Verb: "move-coordinator", Group: Leaders, Usage: "GROUP [broker=B]", Example: "move-coordinator billing",
@@ -50,14 +56,14 @@ func init() {
 			{Name: "state", Kind: Text, Choices: []string{groups.Empty, groups.PreparingRebalance, groups.CompletingRebalance, groups.Assigning, groups.Reconciling, groups.Stable, groups.Dead}},
 			{Name: "generation", Kind: Counter}, {Name: "members"}, {Name: "assigned"}, {Name: "coordinator"}, {Name: "lag"},
 		},
-		Implied: &Token{"state", groups.Stable},
+		Implied: &grammar.Token{Key: "state", Value: groups.Stable},
 		Parse:   parseGroupProbe,
 	})
 	defineSubject(Subject{
 		Name: "offset", Usage: "GROUP TOPIC/P", Example: "expect offset billing orders/0 committed=3 lag=0",
 		Summary: "A group's committed offset, or `none`, and how far the end of the log is past it. The lag is 0 if only markers and aborted records are left.",
 		Fields:  []Field{{Name: "committed"}, {Name: "lag"}},
-		Implied: &Token{"committed>", "0"},
+		Implied: &grammar.Token{Key: "committed>", Value: "0"},
 		Parse:   parseOffsetProbe,
 	})
 }
@@ -108,20 +114,9 @@ func parseGroupProbe(a *Args) Probe {
 		}
 		return Observation{
 			"state": g.State, "generation": g.Generation, "members": len(g.Members), "assigned": assigned,
-			"coordinator": g.Coordinator, "lag": totalLag(g), detailField: missingGroup(c, name),
+			"coordinator": g.Coordinator, "lag": inspect.TotalLag(g), detailField: missingGroup(c, name),
 		}, nil
 	}
-}
-
-// totalLag is -1 where it is not known, so that waiting for zero does not end before the group has begun.
-func totalLag(g core.GroupView) (lag int64) {
-	if len(g.Offsets) == 0 || slices.ContainsFunc(g.Offsets, func(o core.OffsetView) bool { return o.Lag < 0 }) {
-		return -1
-	}
-	for _, o := range g.Offsets {
-		lag += o.Lag
-	}
-	return lag
 }
 
 func parseOffsetProbe(a *Args) Probe {

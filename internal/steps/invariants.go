@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 func init() {
@@ -13,13 +14,13 @@ func init() {
 	defineSubject(Subject{
 		Name: "invariants", Example: "expect invariants broken=0",
 		Summary: "What `check-invariants` has found: replicas that disagree below the high watermark, two leaders of one epoch, or an offset acknowledged twice. Each is a bug in ksim.",
-		Fields:  []Field{{Name: "broken", Kind: Counter}}, Implied: &Token{"broken<", "0"},
+		Fields:  []Field{{Name: "broken", Kind: Counter}}, Implied: &grammar.Token{Key: "broken<", Value: "0"},
 		Parse: func(*Args) Probe { return observeInvariants },
 	})
 	defineSubject(Subject{
 		Name: "converged", Example: "expect converged",
 		Summary: "Counts the partitions that lack a leader, a full ISR, or the same committed log on every replica. Without a condition, there must be none.",
-		Fields:  []Field{{Name: "behind"}}, Implied: &Token{"behind", "0"},
+		Fields:  []Field{{Name: "behind"}}, Implied: &grammar.Token{Key: "behind", Value: "0"},
 		Parse: func(*Args) Probe {
 			return func(_ *Context, c *core.Cluster) (Observation, error) {
 				problems := c.Unconverged()

@@ -32,7 +32,7 @@ func parseElect(a *Args) Action {
 func parseReassign(a *Args) Action {
 	name, replicas := a.Partition(), a.IDs("replicas")
 	if replicas == nil {
-		replicas = a.ids(a.Word("replicas=1,2,3"))
+		replicas = a.AsIDs(a.Word("replicas=1,2,3"))
 	}
 	return direct(func(_ *Context, c *core.Cluster) error { return c.Reassign(name.Topic, name.Index, replicas) })
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/inspect"
 	"github.com/ksim/ksim/internal/testseed"
 	"github.com/ksim/ksim/internal/textfile"
 	"github.com/ksim/ksim/internal/trace"
@@ -49,7 +50,7 @@ func TestTraceSaysWhatItHasDropped(t *testing.T) {
 	for range trace.Capacity + 7 {
 		c.Record(trace.Event{Kind: trace.Step, Note: "heal"})
 	}
-	text := steps.RecentEvents(c, 2*trace.Capacity)
+	text := inspect.RecentEvents(c, 2*trace.Capacity)
 	if first, rest, _ := strings.Cut(text, "\n"); first != "(7 earlier events are no longer kept)" || strings.Count(rest, "\n") != trace.Capacity {
 		t.Errorf("it begins with %q, and has %d more lines", first, strings.Count(rest, "\n"))
 	}

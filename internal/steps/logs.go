@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 func init() {
@@ -35,7 +36,7 @@ func parseTrim(a *Args) Action {
 	name, word := a.Partition(), a.Word("an offset")
 	offset, err := strconv.ParseInt(word, 10, 64)
 	if err != nil || offset < -1 {
-		a.Failf("%q is not an offset; write a whole number, or -1 for the high watermark", shorten(word))
+		a.Failf("%q is not an offset; write a whole number, or -1 for the high watermark", grammar.Shorten(word))
 	}
 	return direct(func(_ *Context, c *core.Cluster) error { return c.Trim(name.Topic, name.Index, offset) })
 }

@@ -2,13 +2,12 @@ package steps
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"time"
 
-	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/simclient"
+	"github.com/ksim/ksim/internal/steps/workload"
 )
 
 func init() {
@@ -28,7 +27,7 @@ func parseProcess(a *Args) Action {
 	s := simclient.ProcessorSettings{
 		Records: int(a.Int("records", 10, 1, maxProduced)), Interval: a.Span("interval", 0),
 		AbortEvery: int(a.Int("abort-every", 0, 2, math.MaxInt32)), CrashEvery: int(a.Int("crash-every", 0, 2, math.MaxInt32)),
-		Stays: m.background || m.lasts > 0, Patience: a.limit("give-up", 5*time.Minute),
+		Stays: m.stays(), Patience: a.limit("give-up", 5*time.Minute),
 		Producer: simclient.ProducerSettings{Acks: -1, Retries: math.MaxInt32, Idempotent: true, InFlight: maxIdempotentInFlight, Transaction: a.transactionSettings()},
 	}
 	p := &s.Producer
@@ -46,9 +45,7 @@ func parseProcess(a *Args) Action {
 	case s.Interval >= s.Patience:
 		a.Failf("with interval=%v it would give up before its first commit; give a longer give-up", s.Interval)
 	}
-	return m.action(func(all *workloads) (workload, error) {
-		return &processing{simclient.NewProcessor(all.cluster, s, &all.intents), s.Consumer.Topic, s.Output}, nil
-	})
+	return m.action(func(all *workload.Set) (workload.Workload, error) { return all.Process(s), nil })
 }
 
 func (a *Args) inputAndOutput() (input, output string) {
@@ -62,34 +59,4 @@ func (a *Args) inputAndOutput() (input, output string) {
 		a.Failf("the input and the output must be two topics")
 	}
 	return input, output
-}
-
-// processing is one run of a process step.
-type processing struct {
-	*simclient.Processor
-	input, output string
-}
-
-func (p *processing) outcome() *Outcome {
-	o := newOutcome()
-	o.Done, o.Error, o.Fetched, o.Handled = p.Done, code.Name(p.Error), p.Fetched, p.Handled
-	o.Commits, o.Aborts, o.Restarts = p.Commits, p.Aborts, p.Restarts
-	return &o
-}
-
-func (p *processing) end(crash bool) {
-	if crash {
-		p.Crash()
-	} else {
-		p.Close()
-	}
-}
-
-func (p *processing) String() string {
-	text := fmt.Sprintf("%s to %s: %s in %s, with %s and %s", p.input, p.output,
-		counted(p.Handled, "record"), counted(p.Commits, "commit"), counted(p.Aborts, "abort"), counted(p.Restarts, "restart"))
-	if p.Error != code.None {
-		text += "; stopped by " + code.Name(p.Error)
-	}
-	return text
 }

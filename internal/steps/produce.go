@@ -1,17 +1,11 @@
 package steps
 
 import (
-	"fmt"
 	"math"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/ksim/ksim/internal/clock"
-	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/simclient"
+	"github.com/ksim/ksim/internal/steps/workload"
 )
 
 const (
@@ -22,7 +16,6 @@ const (
 	steadyPace = 100 * time.Millisecond
 	// maxIdempotentInFlight is how many batches of a producer a broker remembers.
 	maxIdempotentInFlight = 5
-	numberMark            = "{n}"
 )
 
 func init() {
@@ -36,52 +29,30 @@ func init() {
 	})
 }
 
-// recipe is the records that a produce step writes.
-type recipe struct {
-	PartitionName
-	key, value       string
-	hasKey, hasValue bool
-	tombstone        bool
-	count            int
-	pace             time.Duration
-}
-
 func parseProduce(a *Args) Action {
 	m := a.manner()
 	settings := a.producerSettings()
-	abort := (settings.Transaction.ID != "" || len(a.words) > 1) && a.Flag("abort")
+	abort := (settings.Transaction.ID != "" || len(a.Words()) > 1) && a.Flag("abort")
 	if abort && settings.Transaction.ID == "" {
 		a.Failf("abort needs a transaction; give transaction=ID")
 	}
-	r := recipe{PartitionName: a.topicOrPartition(), pace: a.pace(), tombstone: a.Flag("tombstone")}
-	r.key, r.hasKey = a.Lookup("key")
-	r.value, r.hasValue = a.Lookup("value")
-	if r.tombstone && r.hasValue {
+	r := workload.Recipe{PartitionName: a.topicOrPartition(), Pace: a.pace(), Tombstone: a.Flag("tombstone"), Abort: abort}
+	r.Key, r.HasKey = a.Lookup("key")
+	r.Value, r.HasValue = a.Lookup("value")
+	if r.Tombstone && r.HasValue {
 		a.Failf("a tombstone has no value; give one or the other")
 	}
-	most := min(maxProduced, maxProducedBytes/(len(r.key)+len(r.value)+1))
-	switch r.count = int(a.Int("count", 0, 1, int64(most))); {
-	case r.count > 0:
-	case !m.background && m.lasts == 0:
-		r.count = 1
-	case r.pace == 0:
-		r.count, r.pace = most, steadyPace
+	most := min(maxProduced, maxProducedBytes/(len(r.Key)+len(r.Value)+1))
+	switch r.Count = int(a.Int("count", 0, 1, int64(most))); {
+	case r.Count > 0:
+	case !m.stays():
+		r.Count = 1
+	case r.Pace == 0:
+		r.Count, r.Pace = most, steadyPace
 	default:
-		r.count = most
+		r.Count = most
 	}
-	return m.action(func(all *workloads) (workload, error) {
-		p := &production{recipe: &r, all: all, Outcome: newOutcome()}
-		p.timer = all.cluster.Queue().NewTimer(nil, p.emit)
-		if settings.Transaction.ID != "" {
-			return p.inTransaction(settings, abort), nil
-		}
-		if all.producers[settings] == nil {
-			all.producers[settings] = simclient.NewProducer(all.cluster, settings)
-		}
-		p.producer, p.onAnswered = all.producers[settings], func() { p.Done = true }
-		p.emit()
-		return p, nil
-	})
+	return m.action(func(all *workload.Set) (workload.Workload, error) { return all.Produce(&r, settings), nil })
 }
 
 func (a *Args) producerSettings() simclient.ProducerSettings {
@@ -107,82 +78,12 @@ func (a *Args) producerTimeouts() (delivery, request time.Duration) {
 	return delivery, a.limit("request-timeout", min(delivery, simclient.DefaultRequestTimeout))
 }
 
-// production is one run of a produce step.
-type production struct {
-	*recipe
-	Outcome
-	all      *workloads
-	producer *simclient.Producer
-	timer    *clock.Timer
-	headers  []kmsg.Header
-	// onAnswered is called when nothing is left to send, and no answer is missing.
-	onAnswered func()
-}
-
-// emit hands the producer the next record, or all of them if there is no rate.
-func (p *production) emit() {
-	delivered := p.delivered
-	for p.Sent < p.count {
-		p.Sent++
-		m := simclient.Message{Topic: p.Topic, Partition: p.Index, Headers: p.headers, Done: delivered}
-		if p.hasKey {
-			m.Key = p.fill(p.key)
-		}
-		if p.hasValue {
-			m.Value = p.fill(p.value)
-		} else if !p.tombstone {
-			p.all.numbered++
-			m.Value = strconv.AppendInt(nil, int64(p.all.numbered), 10)
-		}
-		p.producer.Send(m)
-		if p.pace > 0 && p.Sent < p.count {
-			p.timer.Reset(p.pace)
-			return
-		}
+func (a *Args) transactionSettings() simclient.TransactionSettings {
+	id, given := a.Lookup("transaction")
+	left := len(a.Options())
+	s := simclient.TransactionSettings{ID: id, Timeout: a.limit("transaction-timeout", time.Minute), MaxVersion: int16(a.Int("transaction-version", 2, 1, 2))}
+	if id == "" && (given || len(a.Options()) < left) {
+		a.Failf("a transaction needs its transactional id; give transaction=ID")
 	}
-}
-
-func (p *production) fill(pattern string) []byte {
-	return []byte(strings.ReplaceAll(pattern, numberMark, strconv.Itoa(p.Sent)))
-}
-
-func (p *production) delivered(d simclient.Delivery) {
-	if d.Retries > 0 {
-		p.Retried++
-	}
-	if d.Error == code.None {
-		p.Acknowledged++
-		p.Partition, p.Offset = d.Partition, d.Offset
-	} else {
-		p.Failed++
-		p.Error = code.Name(d.Error)
-	}
-	p.review()
-}
-
-func (p *production) review() {
-	if p.Acknowledged+p.Failed == p.Sent && !p.timer.IsSet() {
-		p.onAnswered()
-	}
-}
-
-func (p *production) outcome() *Outcome { return &p.Outcome }
-
-func (p *production) end(crash bool) {
-	p.timer.Stop()
-	if crash && !p.Done {
-		p.producer.Crash()
-	}
-	p.review()
-}
-
-func (p *production) String() string {
-	text := fmt.Sprintf("%s: %d of %s acknowledged", p.Topic, p.Acknowledged, counted(p.Sent, "record"))
-	if p.Offset >= 0 {
-		text += fmt.Sprintf(", the last at offset %d of partition %d", p.Offset, p.Partition)
-	}
-	if p.Failed > 0 {
-		text += fmt.Sprintf("; %d failed, the last with %s", p.Failed, p.Error)
-	}
-	return text
+	return s
 }

@@ -7,16 +7,17 @@ import (
 
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 func init() {
-	define(Definition{
+	defineFault(Definition{
 		Verb: "inject", Group: Requests, Example: "inject produce error=NOT_ENOUGH_REPLICAS topic=orders count=2",
 		Usage: "API error=CODE|delay=D|drop=request|drop=response|hold|throttle=D [after-apply] " +
-			"[broker=B] [topic=T] [partition=P] [client=ID] [group=G] [count=N] [chance=P]" + faultUsage,
+			"[broker=B] [topic=T] [partition=P] [client=ID] [group=G] [count=N] [chance=P]",
 		Summary: "Fails, delays, drops, holds or throttles clients' requests of one API. With after-apply, the request takes effect first.",
 		Parse:   parseInject,
-	})
+	}, injectArguments)
 	define(Definition{
 		Verb: "release", Group: Requests, Usage: "[NAME]", Example: "release",
 		Summary: "Lets every held request go on, or those of the fault with that name. The fault holds later ones until its count is used up.",
@@ -28,9 +29,9 @@ func parseInject(a *Args) Action {
 	drop := a.Choice("drop", "", "request", "response")
 	inject := faults.Inject{
 		Hold: a.Flag("hold"), AfterApply: a.Flag("after-apply"), API: a.Word("an API such as produce"),
-		Error: a.filled("error"), Delay: a.Span("delay", 0), Throttle: a.Span("throttle", 0),
+		Error: a.Filled("error"), Delay: a.Span("delay", 0), Throttle: a.Span("throttle", 0),
 		DropRequest: drop == "request", DropResponse: drop == "response",
-		Topic: a.filled("topic"), Partitions: a.partitionIndexes("partition"), Client: a.filled("client"), Group: a.filled("group"),
+		Topic: a.Filled("topic"), Partitions: a.partitionIndexes("partition"), Client: a.Filled("client"), Group: a.Filled("group"),
 		Count: int(a.Int("count", 0, 1, math.MaxInt32)), Chance: a.probability("chance"),
 	}
 	brokers := a.BrokerOption("broker")
@@ -42,7 +43,7 @@ func parseInject(a *Args) Action {
 		return aimed, err
 	})
 	// A misspelt option explains a missing effect, so it is reported first.
-	if a.finish() == nil {
+	if a.Finish() == nil {
 		if err := core.CheckInject(inject); err != nil {
 			a.Failf("%w", err)
 		}
@@ -50,24 +51,15 @@ func parseInject(a *Args) Action {
 	return action
 }
 
-// filled takes an option that must not be empty if it is given.
-func (a *Args) filled(key string) string {
-	value, ok := a.Lookup(key)
-	if ok && value == "" {
-		a.Failf("%s is empty; give it a value or leave it out", key)
-	}
-	return value
-}
-
 func (a *Args) partitionIndexes(key string) (indexes []int32) {
-	list := a.filled(key)
+	list := a.Filled(key)
 	if list == "" {
 		return nil
 	}
 	for word := range strings.SplitSeq(list, ",") {
 		index, err := strconv.ParseUint(word, 10, 31)
 		if err != nil {
-			a.Failf("%s must be a number or a list such as 0,2, not %q", key, shorten(list))
+			a.Failf("%s must be a number or a list such as 0,2, not %q", key, grammar.Shorten(list))
 		}
 		indexes = append(indexes, int32(index))
 	}
@@ -78,7 +70,7 @@ func (a *Args) probability(key string) float64 {
 	value, ok := a.Lookup(key)
 	p, _ := strconv.ParseFloat(value, 64)
 	if valid := p > 0 && p <= 1; ok && !valid {
-		a.Failf("%s must be above 0 and at most 1, such as 0.25, not %q", key, shorten(value))
+		a.Failf("%s must be above 0 and at most 1, such as 0.25, not %q", key, grammar.Shorten(value))
 	}
 	return p
 }
@@ -98,26 +90,26 @@ func parseRelease(a *Args) Action {
 }
 
 // injectArguments spells a fault as what follows the verb inject.
-func injectArguments(f faults.Inject) []Token {
-	arguments := []Token{Word(f.API)}
-	add := func(given bool, t Token) {
+func injectArguments(f faults.Inject) []grammar.Token {
+	arguments := []grammar.Token{grammar.Word(f.API)}
+	add := func(given bool, t grammar.Token) {
 		if given {
 			arguments = append(arguments, t)
 		}
 	}
-	add(f.Error != "", Option("error", f.Error))
-	add(f.Delay != 0, Option("delay", f.Delay))
-	add(f.DropRequest, Option("drop", "request"))
-	add(f.DropResponse, Option("drop", "response"))
-	add(f.Hold, Word("hold"))
-	add(f.Throttle != 0, Option("throttle", f.Throttle))
-	add(f.AfterApply, Word("after-apply"))
-	add(len(f.Brokers) > 0, Option("broker", IDList(f.Brokers)))
-	add(f.Topic != "", Option("topic", f.Topic))
-	add(len(f.Partitions) > 0, Option("partition", IDList(f.Partitions)))
-	add(f.Client != "", Option("client", f.Client))
-	add(f.Group != "", Option("group", f.Group))
-	add(f.Count != 0, Option("count", f.Count))
-	add(f.Chance != 0, Option("chance", f.Chance))
+	add(f.Error != "", grammar.Option("error", f.Error))
+	add(f.Delay != 0, grammar.Option("delay", f.Delay))
+	add(f.DropRequest, grammar.Option("drop", "request"))
+	add(f.DropResponse, grammar.Option("drop", "response"))
+	add(f.Hold, grammar.Word("hold"))
+	add(f.Throttle != 0, grammar.Option("throttle", f.Throttle))
+	add(f.AfterApply, grammar.Word("after-apply"))
+	add(len(f.Brokers) > 0, grammar.Option("broker", IDList(f.Brokers)))
+	add(f.Topic != "", grammar.Option("topic", f.Topic))
+	add(len(f.Partitions) > 0, grammar.Option("partition", IDList(f.Partitions)))
+	add(f.Client != "", grammar.Option("client", f.Client))
+	add(f.Group != "", grammar.Option("group", f.Group))
+	add(f.Count != 0, grammar.Option("count", f.Count))
+	add(f.Chance != 0, grammar.Option("chance", f.Chance))
 	return arguments
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/workload"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -40,8 +42,9 @@ type Runner struct {
 	Chaos func(line string)
 
 	// These are used only inside Host.Do.
-	last      []int32
-	workloads *workloads
+	last          []int32
+	workloads     *workload.Set
+	workloadsHome *core.Cluster
 }
 
 // Context is one run of a step.
@@ -122,7 +125,7 @@ func (r *Runner) StepOn(ctx context.Context, host Host, step *Step, out io.Write
 	err := step.action(run)
 	if err != nil && run.traced {
 		_ = r.Host.Do(func(c *core.Cluster) error { // a closed cluster has no use for it
-			c.Record(trace.Event{Kind: trace.Step, Note: "failed: " + shorten(err.Error())})
+			c.Record(trace.Event{Kind: trace.Step, Note: "failed: " + grammar.Shorten(err.Error())})
 			return nil
 		})
 	}

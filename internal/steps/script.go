@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/textfile"
 )
 
@@ -35,7 +36,7 @@ func Load(path string) (*Script, error) {
 }
 
 // NewIn is New for a caller whose files may be read.
-func NewIn(dir, verb string, arguments ...Token) (*Step, error) {
+func NewIn(dir, verb string, arguments ...grammar.Token) (*Step, error) {
 	if strings.EqualFold(verb, "seed") || strings.EqualFold(verb, "input") {
 		var err error
 		if arguments, err = inlineSeedFile(dir, arguments); err != nil {
@@ -58,11 +59,11 @@ func parse(name, text string, dir *string) (*Script, error) {
 			err = errLateCluster
 		}
 		if err != nil {
-			shown := cutAtSecret(line)
+			shown := grammar.CutAtSecret(line)
 			if shown != line && strings.Contains(err.Error(), `"`) && !errors.Is(err, errSingleQuotes) { // it may quote a part of the secret
 				err = errors.New(`the line does not parse; check the names of its settings, and write a value with spaces as "A B"`)
 			}
-			return nil, &LineError{name, number, shorten(strings.ToValidUTF8(strings.TrimSpace(shown), "?")), err}
+			return nil, &LineError{name, number, grammar.Shorten(strings.ToValidUTF8(strings.TrimSpace(shown), "?")), err}
 		}
 		if step != nil {
 			step.Line, script.Steps = number, append(script.Steps, step)
@@ -73,7 +74,7 @@ func parse(name, text string, dir *string) (*Script, error) {
 
 // parseLine returns nil for a line without a step.
 func parseLine(line string, dir *string) (*Step, error) {
-	tokens, err := tokenize(line)
+	tokens, err := grammar.Tokenize(line)
 	if err != nil || len(tokens) == 0 {
 		return nil, err
 	}
@@ -99,7 +100,7 @@ func (s *Script) CheckRemote() error {
 
 // ErrorAt gives an error the place of one of the steps.
 func (s *Script) ErrorAt(step *Step, err error) error {
-	return &LineError{s.Name, step.Line, shorten(Redact(step.String())), err}
+	return &LineError{s.Name, step.Line, grammar.Shorten(grammar.Redact(step.String())), err}
 }
 
 // String prints the script, a step to a line.
@@ -109,4 +110,12 @@ func (s *Script) String() string {
 		text.WriteString(step.String() + "\n")
 	}
 	return text.String()
+}
+
+// Secrets returns what grammar.Redact hides of the script's commands.
+func (s *Script) Secrets() (secrets []string) {
+	for _, step := range s.Steps {
+		secrets = append(secrets, grammar.Secrets(step.Verb, step.tokens)...)
+	}
+	return secrets
 }

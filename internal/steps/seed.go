@@ -8,6 +8,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/seed"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 func init() {
@@ -39,7 +40,7 @@ func (a *Args) seedRecords() (records []seed.Record) {
 	for _, text := range a.All("record") {
 		r, err := seed.ParseJSON(text)
 		if err != nil {
-			a.Failf("record %s: %w", shorten(text), err)
+			a.Failf("record %s: %w", grammar.Shorten(text), err)
 		}
 		records = append(records, r)
 	}
@@ -55,7 +56,7 @@ func (a *Args) seedRecords() (records []seed.Record) {
 }
 
 // inlineSeedFile replaces the file in a seed step's arguments with the records that it holds.
-func inlineSeedFile(dir string, arguments []Token) ([]Token, error) {
+func inlineSeedFile(dir string, arguments []grammar.Token) ([]grammar.Token, error) {
 	a := newArgs(arguments)
 	topic, path := a.Word("the topic"), a.Text("file", "")
 	if path == "" && a.HasWord() {
@@ -69,11 +70,11 @@ func inlineSeedFile(dir string, arguments []Token) ([]Token, error) {
 		format = "jsonl"
 	}
 	format = a.Choice("format", format, "jsonl", "text")
-	inlined := []Token{Word(topic)}
+	inlined := []grammar.Token{grammar.Word(topic)}
 	if partition, ok := a.Lookup("partition"); ok {
-		inlined = append(inlined, Option("partition", partition))
+		inlined = append(inlined, grammar.Option("partition", partition))
 	}
-	if err := a.finish(); err != nil {
+	if err := a.Finish(); err != nil {
 		return nil, err
 	}
 	if !filepath.IsAbs(path) {
@@ -85,7 +86,7 @@ func inlineSeedFile(dir string, arguments []Token) ([]Token, error) {
 		key = "record"
 	}
 	for _, line := range lines {
-		inlined = append(inlined, Token{key, line})
+		inlined = append(inlined, grammar.Token{Key: key, Value: line})
 	}
 	return inlined, err
 }

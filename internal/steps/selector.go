@@ -11,6 +11,7 @@ import (
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/isr"
 )
 
@@ -35,7 +36,7 @@ var roles = map[string]role{
 
 func partitionRole(pick func(core.PartitionView) []int32, ifNone string) func(*Args, string) Selector {
 	return func(a *Args, argument string) Selector {
-		name := a.partition(argument)
+		name := a.AsPartition(argument)
 		return func(_ *Context, c *core.Cluster) ([]int32, error) {
 			view, err := c.Partition(name.Topic, name.Index)
 			if err != nil {
@@ -110,7 +111,7 @@ func (a *Args) selector(word string, anySide bool) Selector {
 		if anySide {
 			forms += ", controller, clients"
 		}
-		a.Failf("%q is not a broker; use one of: %s", shorten(word), forms)
+		a.Failf("%q is not a broker; use one of: %s", grammar.Shorten(word), forms)
 	}
 	return func(_ *Context, c *core.Cluster) ([]int32, error) {
 		return []int32{int32(id)}, c.CheckBrokers(int32(id))

@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/seed"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // MaxInstances limits how many instances of a service run side by side.
@@ -90,25 +91,25 @@ func init() {
 }
 
 func parseService(a *Args) Action {
-	start := slices.IndexFunc(a.tokens, func(t Token) bool { return t.Key == "" })
+	start := slices.IndexFunc(a.Tokens(), func(t grammar.Token) bool { return t.Key == "" })
 	if start < 0 {
-		start = len(a.tokens)
+		start = len(a.Tokens())
 	}
 	var spec ServiceSpec
-	var own []Token
-	for _, t := range a.tokens[:start] {
+	var own []grammar.Token
+	for _, t := range a.Tokens()[:start] {
 		if variableName.MatchString(t.Key) {
 			spec.Environment = append(spec.Environment, t.Key+"="+t.Value)
 		} else {
 			own = append(own, t)
 		}
 	}
-	command := a.tokens[start:]
+	command := a.Tokens()[start:]
 	*a = *newArgs(own)
-	if slices.ContainsFunc(own, func(t Token) bool { return opensQuote(t.Value) }) {
+	if slices.ContainsFunc(own, func(t grammar.Token) bool { return grammar.OpensQuote(t.Value) }) {
 		a.Failf("%w", errSingleQuotes)
 	}
-	spec.Dir, spec.Effects, spec.Reset = a.filled("dir"), a.filled("effects"), a.filled("reset")
+	spec.Dir, spec.Effects, spec.Reset = a.Filled("dir"), a.Filled("effects"), a.Filled("reset")
 	spec.Latency, spec.Patience = a.Span("latency", DefaultLatency), a.Span("patience", DefaultPatience)
 	if spec.Latency == 0 || spec.Patience == 0 {
 		a.Failf("latency and patience must be above zero")
@@ -145,7 +146,7 @@ func (a *Args) instance(fallback int) int {
 	word := a.Word("")
 	n, err := strconv.Atoi(word)
 	if err != nil || n < 1 || n > MaxInstances {
-		a.Failf("an instance is a number from 1 to %d, not %q", MaxInstances, shorten(word))
+		a.Failf("an instance is a number from 1 to %d, not %q", MaxInstances, grammar.Shorten(word))
 	}
 	return n
 }

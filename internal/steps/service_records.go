@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ksim/ksim/internal/outputs"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/suggest"
 )
 
@@ -69,7 +70,7 @@ func init() {
 		Parse: func(a *Args) Action {
 			milestone := strings.ToLower(a.Word("a milestone such as ready"))
 			if !slices.Contains(milestones, milestone) {
-				a.Failf("unknown milestone %q; did you mean %q?", shorten(milestone), suggest.Nearest(milestone, milestones))
+				a.Failf("unknown milestone %q; did you mean %q?", grammar.Shorten(milestone), suggest.Nearest(milestone, milestones))
 			}
 			instance, within := a.instance(0), a.Span("within", 0)
 			return onService(func(ctx *Context, s Service) error { return s.RunUntil(ctx, Milestone(milestone), instance, within) })
@@ -113,7 +114,7 @@ func parseFeed(a *Args) Action {
 func (a *Args) count(what, text string) int {
 	n, err := strconv.ParseUint(text, 10, 30)
 	if err != nil {
-		a.Failf("%s must be a whole number, not %q", what, shorten(text))
+		a.Failf("%s must be a whole number, not %q", what, grammar.Shorten(text))
 	}
 	return int(n)
 }
@@ -137,10 +138,10 @@ func parseWant(a *Args) Action {
 
 func parseServiceCheck(a *Args) Action {
 	list := func(key string) []string {
-		return strings.FieldsFunc(a.filled(key), func(r rune) bool { return r == ',' })
+		return strings.FieldsFunc(a.Filled(key), func(r rune) bool { return r == ',' })
 	}
 	check := ServiceCheck{
-		Rules:    outputs.Rules{Once: list("once"), Ordered: list("ordered"), Latest: list("latest"), DeadLetter: a.filled("dead-letter")},
+		Rules:    outputs.Rules{Once: list("once"), Ordered: list("ordered"), Latest: list("latest"), DeadLetter: a.Filled("dead-letter")},
 		Reported: a.Flag("reported"), StopEarly: a.Flag("stop-early"),
 	}
 	for _, word := range list("words") {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/suggest"
 )
 
@@ -61,7 +62,7 @@ func init() {
 }
 
 func parseCatch(a *Args) Action {
-	c := Catch{AfterApply: a.Flag("after-apply"), Topic: a.filled("topic"), Skip: int(a.Int("skip", 0, 0, math.MaxInt32)), Instance: int(a.Int("instance", 1, 1, MaxInstances))}
+	c := Catch{AfterApply: a.Flag("after-apply"), Topic: a.Filled("topic"), Skip: int(a.Int("skip", 0, 0, math.MaxInt32)), Instance: int(a.Int("instance", 1, 1, MaxInstances))}
 	var err error
 	if c.API, err = core.ServedAPI(a.Word("an API such as produce")); err != nil {
 		a.Failf("%w", err)
@@ -76,7 +77,7 @@ func parseRefusal(a *Args) Resolution {
 	name := a.Word("an error such as TOPIC_AUTHORIZATION_FAILED")
 	refusal, known := code.ByName(name)
 	if !known || refusal == code.None {
-		a.Failf("%q is not one of Kafka's errors; did you mean %q?", shorten(name), suggest.Nearest(strings.ToUpper(name), code.Names()))
+		a.Failf("%q is not one of Kafka's errors; did you mean %q?", grammar.Shorten(name), suggest.Nearest(strings.ToUpper(name), code.Names()))
 	}
 	return Resolution{Refusal: refusal, For: a.Span("for", 0)}
 }

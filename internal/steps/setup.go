@@ -13,6 +13,7 @@ import (
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 func init() {
@@ -41,7 +42,7 @@ func parseTopic(a *Args) Action {
 	if err := metadata.CheckTopicName(name); err != nil {
 		a.Failf("%s", err.Message)
 	}
-	a.alias("replication", "replication.factor", "replication-factor", "rf")
+	a.Alias("replication", "replication.factor", "replication-factor", "rf")
 	partitions := int32(a.Int("partitions", 0, 1, controller.MaxPartitions))
 	factor := int16(a.Int("replication", 0, 1, math.MaxInt16))
 	replicas := a.IDs("replicas")
@@ -73,14 +74,14 @@ func parseTopic(a *Args) Action {
 // TopicFlag reads the value of --topic: NAME, NAME:PARTITIONS[:REPLICATION], or a topic step without its verb.
 func TopicFlag(flag string) (*Step, error) {
 	words := strings.Fields(flag)
-	var tokens []Token
+	var tokens []grammar.Token
 	for i, word := range words {
 		if i > 0 {
-			tokens = append(tokens, Argument(word))
+			tokens = append(tokens, grammar.Argument(word))
 			continue
 		}
 		for j, part := range strings.SplitN(word, ":", 3) {
-			tokens = append(tokens, Token{Key: []string{"", "partitions", "replication"}[j], Value: part})
+			tokens = append(tokens, grammar.Token{Key: []string{"", "partitions", "replication"}[j], Value: part})
 		}
 	}
 	return New("topic", tokens...)
@@ -128,10 +129,10 @@ func AddSettings(values config.Values, pairs []string) error {
 	for _, pair := range pairs {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			return fmt.Errorf("the setting %q has no value; write KEY=VALUE", shorten(Redact(pair)))
+			return fmt.Errorf("the setting %q has no value; write KEY=VALUE", grammar.Shorten(grammar.Redact(pair)))
 		}
-		if err := CheckLength(value); err != nil {
-			return fmt.Errorf("the value of %s: %w", shorten(name), err)
+		if err := grammar.CheckLength(value); err != nil {
+			return fmt.Errorf("the value of %s: %w", grammar.Shorten(name), err)
 		}
 		values[strings.TrimSpace(name)] = value
 	}

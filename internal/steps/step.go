@@ -1,5 +1,5 @@
 // Package steps is the one vocabulary for driving a cluster. Scripts, `ksim ctl`, POST /steps and
-// the Go API all parse, run and print steps here. Each file of steps adds its own to the table.
+// the Go API all parse and run steps here. Each file of steps adds its own to the table.
 package steps
 
 import (
@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/suggest"
 )
 
@@ -72,46 +73,35 @@ type Step struct {
 	*Definition
 	// Line is its number in its script, or 0.
 	Line   int
-	tokens []Token
+	tokens []grammar.Token
 	action Action
 	// traceText is worked out once, as a search runs the same step thousands of times.
 	traceText func() string
 }
 
 // New parses a step that is already split into a verb and its arguments.
-func New(verb string, arguments ...Token) (*Step, error) {
+func New(verb string, arguments ...grammar.Token) (*Step, error) {
 	d := definitions[strings.ToLower(verb)]
 	if d == nil {
 		var verbs []string
 		for _, d := range Definitions() {
 			verbs = append(verbs, d.Verb)
 		}
-		return nil, fmt.Errorf("unknown step %q; did you mean %q?", shorten(verb), suggest.Nearest(verb, verbs))
+		return nil, fmt.Errorf("unknown step %q; did you mean %q?", grammar.Shorten(verb), suggest.Nearest(verb, verbs))
 	}
 	args := newArgs(arguments)
-	args.refuseLongNames()
+	args.RefuseLongNames()
 	action := d.Parse(args)
-	if err := args.finish(); err != nil {
+	if err := args.Finish(); err != nil {
 		return nil, fmt.Errorf("%w (usage: %s)", err, strings.TrimSpace(d.Verb+" "+d.Usage))
 	}
 	step := &Step{Definition: d, tokens: arguments, action: action}
-	step.traceText = sync.OnceValue(func() string { return shorten(Redact(step.String())) })
+	step.traceText = sync.OnceValue(func() string { return grammar.Shorten(grammar.Redact(step.String())) })
 	return step, nil
 }
 
 // Arguments returns what follows the verb.
-func (s *Step) Arguments() []Token { return s.tokens }
+func (s *Step) Arguments() []grammar.Token { return s.tokens }
 
 // String prints the step as a line that parses to the same step.
-func (s *Step) String() string { return Print(s.Verb, s.tokens...) }
-
-// Print joins a verb and its arguments into a line.
-func Print(verb string, arguments ...Token) string {
-	var line strings.Builder
-	line.WriteString(verb)
-	for _, t := range arguments {
-		line.WriteByte(' ')
-		line.WriteString(t.String())
-	}
-	return line.String()
-}
+func (s *Step) String() string { return grammar.Print(s.Verb, s.tokens...) }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/testseed"
 )
 
@@ -57,8 +58,8 @@ func TestEveryExampleParsesAndPrintsAsWritten(t *testing.T) {
 
 func TestAnyValueSurvivesPrintingAndParsing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		tokens := []steps.Token{steps.Word("t" + rapid.String().Draw(t, "word")), steps.Option("value", string(rapid.SliceOf(rapid.Byte()).Draw(t, "value")))}
-		script, err := steps.Parse("", steps.Print("seed", tokens...))
+		tokens := []grammar.Token{grammar.Word("t" + rapid.String().Draw(t, "word")), grammar.Option("value", string(rapid.SliceOf(rapid.Byte()).Draw(t, "value")))}
+		script, err := steps.Parse("", grammar.Print("seed", tokens...))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -189,7 +190,7 @@ func loadSeed(t *testing.T, name, content string) (*steps.Step, error) {
 	if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return steps.NewIn(dir, "seed", steps.Word("orders"), steps.Word(name))
+	return steps.NewIn(dir, "seed", grammar.Word("orders"), grammar.Word(name))
 }
 
 func TestSeedFilesAsPeopleSaveThem(t *testing.T) {

@@ -1,12 +1,13 @@
 package steps
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/inspect"
 )
 
 var logFields = []Field{
@@ -29,7 +30,7 @@ func init() {
 	})
 	defineSubject(Subject{
 		Name: "topic", Usage: "NAME", Example: "wait topic orders", Summary: "A topic that may not exist yet; it then has no partitions.",
-		Fields: []Field{{Name: "partitions"}}, Implied: &Token{"partitions>", "1"},
+		Fields: []Field{{Name: "partitions"}}, Implied: &grammar.Token{Key: "partitions>", Value: "1"},
 		Parse: func(a *Args) Probe {
 			name := a.Word("the topic's name")
 			return func(_ *Context, c *core.Cluster) (Observation, error) {
@@ -48,12 +49,12 @@ func init() {
 	defineSubject(Subject{
 		Name: "parked", Usage: "[API] [TOPIC/P] [broker=B] [client=ID]", Example: "expect parked produce orders/0 count=0",
 		Summary: "Clients' requests that a broker has taken and not answered.",
-		Fields:  []Field{{Name: "count"}}, Implied: &Token{"count>", "1"},
+		Fields:  []Field{{Name: "count"}}, Implied: &grammar.Token{Key: "count>", Value: "1"},
 		Parse: parseParkedProbe,
 	})
 	defineSubject(Subject{
 		Name: "fault", Usage: "NAME", Example: "wait fault slow hits=3", Summary: "A fault that was given a name, also after its end.",
-		Fields: []Field{{Name: "hits", Kind: Counter}, {Name: "ended", Kind: Text, Choices: booleans}}, Implied: &Token{"hits>", "1"},
+		Fields: []Field{{Name: "hits", Kind: Counter}, {Name: "ended", Kind: Text, Choices: booleans}}, Implied: &grammar.Token{Key: "hits>", Value: "1"},
 		Parse: func(a *Args) Probe {
 			name := a.Word("the fault's name")
 			return func(_ *Context, c *core.Cluster) (Observation, error) {
@@ -150,9 +151,9 @@ func parseBrokerProbe(a *Args) Probe {
 
 func parseParkedProbe(a *Args) Probe {
 	var api string
-	var partition *PartitionName
+	var partition *grammar.PartitionName
 	for range 2 {
-		if a.HasWord() && strings.Contains(a.words[0], "/") {
+		if a.HasWord() && strings.Contains(a.Words()[0], "/") {
 			partition = new(a.Partition())
 		} else if a.HasWord() && api == "" {
 			key, err := core.ServedAPI(a.Word(""))
@@ -178,15 +179,6 @@ func parseParkedProbe(a *Args) Probe {
 				count++
 			}
 		}
-		return Observation{"count": count, detailField: func() any { return strings.TrimSuffix(describeParked(parked), "\n") }}, err
+		return Observation{"count": count, detailField: func() any { return strings.TrimSuffix(inspect.DescribeParked(parked), "\n") }}, err
 	}
-}
-
-func describeParked(parked []core.ParkedView) string {
-	var text strings.Builder
-	for _, p := range parked {
-		line := fmt.Sprintf("parked on broker %d: %s of client %q %s", p.Broker, p.API, p.ClientID, shorten(strings.Join(p.Partitions, " ")))
-		text.WriteString(strings.TrimSpace(line) + "\n")
-	}
-	return text.String()
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 const (
@@ -26,7 +27,7 @@ func init() {
 			{Name: "state", Kind: Text, Choices: []string{"Empty", "Ongoing", "PrepareCommit", "PrepareAbort", "CompleteCommit", "CompleteAbort", noTransaction}},
 			{Name: "epoch"}, {Name: "partitions", Kind: Set}, {Name: "coordinator"},
 		},
-		Implied: &Token{"state", "Ongoing"},
+		Implied: &grammar.Token{Key: "state", Value: "Ongoing"},
 		Parse:   parseTransactionProbe,
 	})
 }

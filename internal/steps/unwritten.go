@@ -5,16 +5,18 @@ import (
 	"strings"
 
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/workload"
 )
 
 // Unwritten says why a produce step with this result has written nothing, or is empty. A step in the
 // background has no result yet.
 func (s *Step) Unwritten(result any) string {
-	o, finished := result.(Outcome)
+	o, finished := result.(workload.Outcome)
 	if !finished || s.Verb != "produce" {
 		return ""
 	}
-	transactional := slices.ContainsFunc(s.tokens, func(t Token) bool { return strings.EqualFold(t.Key, "transaction") })
+	transactional := slices.ContainsFunc(s.tokens, func(t grammar.Token) bool { return strings.EqualFold(t.Key, "transaction") })
 	switch {
 	case o.Acknowledged == 0:
 		return "no record was acknowledged: " + o.Error

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/simclient"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // maxRate is a record every microsecond.
@@ -20,12 +21,14 @@ func (a *Args) pace() time.Duration {
 		return 0
 	}
 	number, unit, _ := strings.Cut(strings.ToLower(text), "/")
-	per := map[string]time.Duration{"": time.Second, "s": time.Second, "sec": time.Second, "m": time.Minute, "min": time.Minute, "h": time.Hour}[unit]
+	per := map[string]time.Duration{
+		"": time.Second, "s": time.Second, "sec": time.Second, "m": time.Minute, "min": time.Minute, "h": time.Hour,
+	}[unit]
 	rate, err := strconv.ParseFloat(number, 64)
 	if gap := float64(per) / rate; err == nil && gap >= float64(time.Second/maxRate) && gap <= float64(time.Hour) {
 		return time.Duration(gap)
 	}
-	a.Failf("rate is a number per second, or such as 30/m, from 1/h to %d/s, not %q", maxRate, shorten(text))
+	a.Failf("rate is a number per second, or such as 30/m, from 1/h to %d/s, not %q", maxRate, grammar.Shorten(text))
 	return 0
 }
 
@@ -39,17 +42,19 @@ func (a *Args) limit(key string, fallback time.Duration) time.Duration {
 }
 
 // topicOrPartition takes TOPIC, TOPIC/P or TOPIC partition=P. Without a partition, the index is -1.
-func (a *Args) topicOrPartition() PartitionName {
+func (a *Args) topicOrPartition() grammar.PartitionName {
 	word, ok := a.Lookup("topic")
 	if !ok {
 		word = a.Word("the topic's name")
 	}
-	name := PartitionName{word, int32(a.Int("partition", simclient.AnyPartition, 0, math.MaxInt32))}
+	name := grammar.PartitionName{
+		Topic: word, Index: int32(a.Int("partition", simclient.AnyPartition, 0, math.MaxInt32)),
+	}
 	if strings.Contains(word, "/") {
 		if name.Index != simclient.AnyPartition {
 			a.Failf("the partition is given twice")
 		}
-		name = a.partition(word)
+		name = a.AsPartition(word)
 	}
 	if err := metadata.CheckTopicName(name.Topic); err != nil {
 		a.Failf("%s", err.Message)

@@ -1,4 +1,6 @@
-package steps
+// Package grammar is the language of steps without its vocabulary: how a line splits into words and options, how a
+// parser takes them, and how they are printed, with or without their secrets. It knows no cluster.
+package grammar
 
 import (
 	"errors"
@@ -45,8 +47,8 @@ func (t Token) String() string {
 	return t.Key + "=" + value
 }
 
-// tokenize splits a line. A # at the start of a token begins a comment.
-func tokenize(line string) ([]Token, error) {
+// Tokenize splits a line. A # at the start of a token begins a comment.
+func Tokenize(line string) ([]Token, error) {
 	var tokens []Token
 	for {
 		line = strings.TrimLeftFunc(line, unicode.IsSpace)
@@ -54,7 +56,8 @@ func tokenize(line string) ([]Token, error) {
 			return tokens, nil
 		}
 		var t Token
-		if end := strings.IndexFunc(line, func(r rune) bool { return r == '=' || r == '"' || unicode.IsSpace(r) }); end > 0 && line[end] == '=' {
+		end := strings.IndexFunc(line, func(r rune) bool { return r == '=' || r == '"' || unicode.IsSpace(r) })
+		if end > 0 && line[end] == '=' {
 			t.Key, line = line[:end], line[end+1:]
 		}
 		var err error
@@ -78,12 +81,37 @@ func readValue(text string) (value, rest string, err error) {
 	}
 	quoted, err := strconv.QuotedPrefix(text)
 	if err != nil {
-		return "", "", fmt.Errorf(`%s has no closing quote, or a backslash that should be written \\`, shorten(text))
+		return "", "", fmt.Errorf(`%s has no closing quote, or a backslash that should be written \\`, Shorten(text))
 	}
 	rest = text[len(quoted):]
 	if r, _ := utf8.DecodeRuneInString(rest); rest != "" && !unicode.IsSpace(r) {
-		return "", "", fmt.Errorf(`a space must follow %s; write a quote inside quotes as \"`, shorten(quoted))
+		return "", "", fmt.Errorf(`a space must follow %s; write a quote inside quotes as \"`, Shorten(quoted))
 	}
 	value, err = strconv.Unquote(quoted)
 	return value, rest, err
+}
+
+// Print joins a verb and its arguments into a line.
+func Print(verb string, arguments ...Token) string {
+	var line strings.Builder
+	line.WriteString(verb)
+	for _, t := range arguments {
+		line.WriteByte(' ')
+		line.WriteString(t.String())
+	}
+	return line.String()
+}
+
+// Shorten keeps a long line from flooding a message or the trace.
+func Shorten(text string) string {
+	const most = 200
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "..."
+}
+
+// OpensQuote reports a single quote that the text starts with and does not close, as if for a shell.
+func OpensQuote(text string) bool {
+	return strings.HasPrefix(text, "'") && strings.Count(text, "'") == 1
 }

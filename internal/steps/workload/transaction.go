@@ -1,34 +1,21 @@
-package steps
+package workload
 
 import (
-	"time"
-
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/simclient"
 )
 
-func (a *Args) transactionSettings() simclient.TransactionSettings {
-	id, given := a.Lookup("transaction")
-	left := len(a.options)
-	s := simclient.TransactionSettings{ID: id, Timeout: a.limit("transaction-timeout", time.Minute), MaxVersion: int16(a.Int("transaction-version", 2, 1, 2))}
-	if id == "" && (given || len(a.options) < left) {
-		a.Failf("a transaction needs its transactional id; give transaction=ID")
-	}
-	return s
-}
-
 // transaction is a produce step that is one transaction, of a producer of its own.
 type transaction struct {
 	*production
-	abort bool
 	// open says that it has an epoch, and has not asked for the transaction's end.
 	open, stopped bool
 }
 
-func (p *production) inTransaction(settings simclient.ProducerSettings, abort bool) *transaction {
-	t := &transaction{production: p, abort: abort}
+func (p *production) inTransaction(settings simclient.ProducerSettings) *transaction {
+	t := &transaction{production: p}
 	p.producer, p.onAnswered = simclient.NewProducer(p.all.cluster, settings), t.conclude
-	p.headers = append(p.headers, p.all.intents.Begin())
+	p.headers = append(p.headers, p.all.Intents.Begin())
 	p.producer.InitTransactions(func(refusal int16) {
 		if t.open = refusal == code.None; t.open {
 			p.emit()
@@ -36,7 +23,7 @@ func (p *production) inTransaction(settings simclient.ProducerSettings, abort bo
 			t.finish(refusal)
 		}
 		if t.stopped {
-			t.end(false)
+			t.End(false)
 		}
 	})
 	return t
@@ -48,9 +35,9 @@ func (t *transaction) conclude() {
 		return
 	}
 	t.open = false
-	commit := !t.abort && t.Failed == 0
+	commit := !t.Abort && t.Failed == 0
 	if commit {
-		t.all.intents.Commit(t.headers[0])
+		t.all.Intents.Commit(t.headers[0])
 	}
 	t.producer.EndTransaction(commit, func(refusal int16) {
 		switch {
@@ -71,7 +58,7 @@ func (t *transaction) finish(refusal int16) {
 	t.all.cluster.Queue().After(nil, 0, t.producer.Close) // not from within its own callback
 }
 
-func (t *transaction) end(crash bool) {
+func (t *transaction) End(crash bool) {
 	t.stopped = true
 	t.timer.Stop()
 	if crash {

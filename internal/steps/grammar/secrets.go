@@ -1,4 +1,4 @@
-package steps
+package grammar
 
 import (
 	"regexp"
@@ -27,9 +27,9 @@ var (
 // Redact hides the secrets in a line. An exec step loses only their values. Any other line is cut off at
 // the first, as a badly quoted value has no clear end.
 func Redact(line string) string {
-	tokens, err := tokenize(line)
+	tokens, err := Tokenize(line)
 	if err != nil || len(tokens) == 0 || !runsCommand(tokens[0].String()) {
-		return cutAtSecret(line)
+		return CutAtSecret(line)
 	}
 	shown := RedactCommand(wordsOf(tokens))
 	for i, word := range shown {
@@ -52,25 +52,23 @@ func RedactCommand(words []string) []string {
 			continue
 		}
 		shown = append(shown, open+hidden)
-		if opensQuote(secret) { // it was meant to go on in the next words
+		if OpensQuote(secret) { // it was meant to go on in the next words
 			break
 		}
 	}
 	return shown
 }
 
-// Secrets returns what Redact hides of the script's exec steps.
-func (s *Script) Secrets() (secrets []string) {
-	for _, step := range s.Steps {
-		if !runsCommand(step.Verb) {
-			continue
-		}
-		words := wordsOf(step.tokens)
-		for i := range words {
-			// In a line for a shell, a secret may end sooner than the word, and others may follow.
-			for _, rest := splitWord(words, i); rest != ""; rest = rest[max(1, secretStart(rest)):] {
-				secrets = append(secrets, rest, bareValue.FindString(rest))
-			}
+// Secrets returns what Redact hides of a step that runs a command.
+func Secrets(verb string, arguments []Token) (secrets []string) {
+	if !runsCommand(verb) {
+		return nil
+	}
+	words := wordsOf(arguments)
+	for i := range words {
+		// In a line for a shell, a secret may end sooner than the word, and others may follow.
+		for _, rest := splitWord(words, i); rest != ""; rest = rest[max(1, secretStart(rest)):] {
+			secrets = append(secrets, rest, bareValue.FindString(rest))
 		}
 	}
 	return secrets
@@ -93,14 +91,16 @@ func (t Token) prefix() string {
 // splitWord cuts a word where its first secret begins. The word may be a whole line for a shell.
 func splitWord(words []string, i int) (open, secret string) {
 	word, flag := words[i], ""
-	if i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.ContainsAny(words[i-1], "=: ") && !strings.HasPrefix(word, "--") {
+	followsFlag := i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.ContainsAny(words[i-1], "=: ")
+	if followsFlag && !strings.HasPrefix(word, "--") {
 		flag = words[i-1] + " "
 	}
 	at := max(0, secretStart(flag+word)-len(flag))
 	return word[:at], word[at:]
 }
 
-func cutAtSecret(text string) string {
+// CutAtSecret hides all from the first secret on.
+func CutAtSecret(text string) string {
 	if at := secretStart(text); at < len(text) {
 		return text[:at] + hidden
 	}

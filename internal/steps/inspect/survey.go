@@ -1,4 +1,4 @@
-package steps
+package inspect
 
 import (
 	"slices"
@@ -15,12 +15,14 @@ func Survey(c *core.Cluster, choice int, scene *chaos.Scene) {
 	c.EachBroker(func(id int32, state string, diskFailed bool) {
 		scene.Brokers = append(scene.Brokers, chaos.Broker{ID: id, State: state, DiskFailed: diskFailed})
 	})
-	topics := slices.DeleteFunc(slices.Clone(c.Metadata().Topics()), func(t *metadata.Topic) bool { return metadata.IsInternal(t.Name) })
+	isInternal := func(t *metadata.Topic) bool { return metadata.IsInternal(t.Name) }
+	topics := slices.DeleteFunc(slices.Clone(c.Metadata().Topics()), isInternal)
 	if len(topics) == 0 {
 		return
 	}
 	topic := topics[choice%len(topics)]
 	scene.Topic, scene.Partition = topic.Name, choice/len(topics)%len(topic.Partitions)
 	p := topic.Partitions[scene.Partition]
-	scene.Leader, scene.Replicas, scene.ISR, scene.Reassigning = p.Leader, p.Replicas, p.ISR, len(p.Adding)+len(p.Removing) > 0
+	scene.Leader, scene.Replicas, scene.ISR = p.Leader, p.Replicas, p.ISR
+	scene.Reassigning = len(p.Adding)+len(p.Removing) > 0
 }

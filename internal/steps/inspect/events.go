@@ -1,8 +1,7 @@
-package steps
+package inspect
 
 import (
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/ksim/ksim/internal/core"
@@ -12,28 +11,14 @@ import (
 // ShownEvents is how many events before a failure are reported.
 const ShownEvents = 40
 
-func init() {
-	define(Definition{
-		Verb: "trace", Group: Checks, Usage: "[last=N]", Example: "trace last=20",
-		Summary: "Prints the latest events, 100 by default.",
-		Parse: func(a *Args) Action {
-			last := int(a.Int("last", 100, 1, math.MaxInt32))
-			return direct(func(ctx *Context, c *core.Cluster) error {
-				ctx.Result = eventStatuses(c.Trace().Last(last))
-				ctx.printLater(RecentEvents(c, last))
-				return nil
-			})
-		},
-	})
-}
-
 // EventStatus is an event of the trace.
 type EventStatus struct {
 	ElapsedMillis int64  `json:"elapsed_ms"`
 	Text          string `json:"text"`
 }
 
-func eventStatuses(events []trace.Event) []EventStatus {
+// EventStatuses describes events of the trace.
+func EventStatuses(events []trace.Event) []EventStatus {
 	statuses := make([]EventStatus, len(events))
 	for i, e := range events {
 		statuses[i] = EventStatus{e.At.Milliseconds(), e.Text()}

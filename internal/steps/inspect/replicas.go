@@ -1,4 +1,4 @@
-package steps
+package inspect
 
 import (
 	"fmt"
@@ -9,34 +9,9 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/trace"
 )
-
-func init() {
-	define(Definition{
-		Verb: "replicas", Group: Checks, Usage: "[TOPIC | TOPIC/P]", Example: "replicas orders/0",
-		Summary: "Prints each replica's role, high watermark and log by leader epoch, and what it holds that the leader lacks.",
-		Parse: func(a *Args) Action {
-			only := PartitionName{Index: -1}
-			if a.HasWord() {
-				if only.Topic = a.Word("a topic"); strings.Contains(only.Topic, "/") {
-					only = a.partition(only.Topic)
-				}
-			}
-			return direct(func(ctx *Context, c *core.Cluster) error {
-				if _, err := c.Partition(only.Topic, max(only.Index, 0)); err != nil && only.Topic != "" {
-					return err
-				}
-				tables := replicaTables(c, only)
-				ctx.Result = tables
-				for _, t := range tables {
-					ctx.printLater(t.String())
-				}
-				return nil
-			})
-		},
-	})
-}
 
 // ReplicaTable is a partition's logs side by side.
 type ReplicaTable struct {
@@ -62,23 +37,24 @@ type EpochRun struct {
 	Last  int64 `json:"last"`
 }
 
-// replicaTables describes one partition, one topic or, without a name, all but the internal topics.
-func replicaTables(c *core.Cluster, only PartitionName) []ReplicaTable {
+// ReplicaTables describes one partition, one topic or, without a name, all but the internal topics.
+func ReplicaTables(c *core.Cluster, only grammar.PartitionName) []ReplicaTable {
 	tables, states := []ReplicaTable{}, map[int32]string{}
 	for _, b := range c.Brokers() {
 		states[b.ID] = b.State
 	}
 	for _, topic := range c.Metadata().Topics() {
 		for index := range int32(len(topic.Partitions)) {
-			if topic.Name == only.Topic && (only.Index < 0 || only.Index == index) || only.Topic == "" && !metadata.IsInternal(topic.Name) {
-				tables = append(tables, replicaTable(c, PartitionName{topic.Name, index}, states))
+			if topic.Name == only.Topic && (only.Index < 0 || only.Index == index) ||
+				only.Topic == "" && !metadata.IsInternal(topic.Name) {
+				tables = append(tables, replicaTable(c, grammar.PartitionName{Topic: topic.Name, Index: index}, states))
 			}
 		}
 	}
 	return tables
 }
 
-func replicaTable(c *core.Cluster, name PartitionName, states map[int32]string) ReplicaTable {
+func replicaTable(c *core.Cluster, name grammar.PartitionName, states map[int32]string) ReplicaTable {
 	view, _ := c.Partition(name.Topic, name.Index) // it exists
 	t, leader := ReplicaTable{PartitionView: view, Logs: []ReplicaRow{}}, -1
 	for _, id := range slices.Sorted(slices.Values(view.Replicas)) {
@@ -86,7 +62,10 @@ func replicaTable(c *core.Cluster, name PartitionName, states map[int32]string) 
 		if err != nil {
 			continue // the broker was removed
 		}
-		row := ReplicaRow{ReplicaView: log, Role: "out of sync", State: states[id], Epochs: epochRuns(batches, log.LogStart), DivergesAt: -1}
+		row := ReplicaRow{
+			ReplicaView: log, Role: "out of sync", State: states[id], Epochs: epochRuns(batches, log.LogStart),
+			DivergesAt: -1,
+		}
 		if id == view.Leader {
 			row.Role, leader = "leader", len(t.Logs)
 		} else if slices.Contains(view.ISR, id) {
@@ -141,9 +120,11 @@ func (t ReplicaTable) String() string {
 		if r.State != "running" {
 			role += ", " + r.State
 		}
-		rows = append(rows, fmt.Sprintf("  %d\t%s\t%d\t%d\t%s", r.Broker, role, r.HighWatermark, r.LogEnd, r.describeLog()))
+		rows = append(rows, fmt.Sprintf("  %d\t%s\t%d\t%d\t%s",
+			r.Broker, role, r.HighWatermark, r.LogEnd, r.describeLog()))
 	}
-	return fmt.Sprintf("%s/%d: %s in epoch %d, ISR %s\n%s", t.Topic, t.Partition, leader, t.LeaderEpoch, trace.IDs(t.ISR), table(rows...))
+	return fmt.Sprintf("%s/%d: %s in epoch %d, ISR %s\n%s",
+		t.Topic, t.Partition, leader, t.LeaderEpoch, trace.IDs(t.ISR), table(rows...))
 }
 
 func (r ReplicaRow) describeLog() string {
@@ -168,12 +149,12 @@ func (r ReplicaRow) describeLog() string {
 // findings, then those with a replica out of sync, then those with records.
 func TellingReplicas(c *core.Cluster, report audit.Report) string {
 	const mostShown = 5
-	ranks := map[PartitionName]int{}
+	ranks := map[grammar.PartitionName]int{}
 	for i, f := range slices.Backward(report.Findings) {
-		ranks[PartitionName{f.Topic, f.Partition}] = i - len(report.Findings)
+		ranks[grammar.PartitionName{Topic: f.Topic, Index: f.Partition}] = i - len(report.Findings)
 	}
 	rank := func(t ReplicaTable) int {
-		switch found := ranks[PartitionName{t.Topic, t.Partition}]; {
+		switch found := ranks[grammar.PartitionName{Topic: t.Topic, Index: t.Partition}]; {
 		case found < 0:
 			return found
 		case len(t.ISR) < len(t.Replicas):
@@ -183,7 +164,7 @@ func TellingReplicas(c *core.Cluster, report audit.Report) string {
 		}
 		return 2
 	}
-	tables := replicaTables(c, PartitionName{})
+	tables := ReplicaTables(c, grammar.PartitionName{})
 	slices.SortStableFunc(tables, func(a, b ReplicaTable) int { return rank(a) - rank(b) })
 	var text strings.Builder
 	for _, t := range tables[:min(len(tables), mostShown)] {

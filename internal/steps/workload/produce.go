@@ -1,0 +1,126 @@
+package workload
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/simclient"
+	"github.com/ksim/ksim/internal/steps/grammar"
+)
+
+// numberMark stands for a record's number in a key or a value.
+const numberMark = "{n}"
+
+// Recipe is the records that a produce step writes.
+type Recipe struct {
+	grammar.PartitionName
+	Key, Value       string
+	HasKey, HasValue bool
+	Tombstone        bool
+	Count            int
+	// Pace is the time from one record to the next, or 0.
+	Pace time.Duration
+	// Abort ends the transaction, if there is one, with an abort.
+	Abort bool
+}
+
+// Produce starts to write records. With a transactional id in the settings, they are one transaction.
+func (all *Set) Produce(r *Recipe, settings simclient.ProducerSettings) Workload {
+	p := &production{Recipe: r, all: all, Outcome: newOutcome()}
+	p.timer = all.cluster.Queue().NewTimer(nil, p.emit)
+	if settings.Transaction.ID != "" {
+		return p.inTransaction(settings)
+	}
+	if all.producers[settings] == nil {
+		all.producers[settings] = simclient.NewProducer(all.cluster, settings)
+	}
+	p.producer, p.onAnswered = all.producers[settings], func() { p.Done = true }
+	p.emit()
+	return p
+}
+
+// production is one run of a produce step.
+type production struct {
+	*Recipe
+	Outcome
+	all      *Set
+	producer *simclient.Producer
+	timer    *clock.Timer
+	headers  []kmsg.Header
+	// onAnswered is called when nothing is left to send, and no answer is missing.
+	onAnswered func()
+}
+
+// emit hands the producer the next record, or all of them if there is no rate.
+func (p *production) emit() {
+	delivered := p.delivered
+	for p.Sent < p.Count {
+		p.Sent++
+		m := simclient.Message{Topic: p.Topic, Partition: p.Index, Headers: p.headers, Done: delivered}
+		if p.HasKey {
+			m.Key = p.fill(p.Key)
+		}
+		if p.HasValue {
+			m.Value = p.fill(p.Value)
+		} else if !p.Tombstone {
+			p.all.numbered++
+			m.Value = strconv.AppendInt(nil, int64(p.all.numbered), 10)
+		}
+		p.producer.Send(m)
+		if p.Pace > 0 && p.Sent < p.Count {
+			p.timer.Reset(p.Pace)
+			return
+		}
+	}
+}
+
+func (p *production) fill(pattern string) []byte {
+	return []byte(strings.ReplaceAll(pattern, numberMark, strconv.Itoa(p.Sent)))
+}
+
+func (p *production) delivered(d simclient.Delivery) {
+	if d.Retries > 0 {
+		p.Retried++
+	}
+	if d.Error == code.None {
+		p.Acknowledged++
+		p.Partition, p.Offset = d.Partition, d.Offset
+	} else {
+		p.Failed++
+		p.Error = code.Name(d.Error)
+	}
+	p.review()
+}
+
+func (p *production) review() {
+	if p.Acknowledged+p.Failed == p.Sent && !p.timer.IsSet() {
+		p.onAnswered()
+	}
+}
+
+func (p *production) Result() *Outcome { return &p.Outcome }
+
+func (p *production) End(crash bool) {
+	p.timer.Stop()
+	if crash && !p.Done {
+		p.producer.Crash()
+	}
+	p.review()
+}
+
+func (p *production) String() string {
+	text := fmt.Sprintf("%s: %d of %s acknowledged", p.Topic, p.Acknowledged, counted(p.Sent, "record"))
+	if p.Offset >= 0 {
+		text += fmt.Sprintf(", the last at offset %d of partition %d", p.Offset, p.Partition)
+	}
+	if p.Failed > 0 {
+		text += fmt.Sprintf("; %d failed, the last with %s", p.Failed, p.Error)
+	}
+	return text
+}
