@@ -62,12 +62,16 @@ func (c *Coordinator) Describe(d *kmsg.DescribeGroupsResponseGroup) (found bool)
 		return false
 	}
 	if g.state == Stable && slices.ContainsFunc(g.members, func(m *member) bool { return m.position(g.protocol) < 0 }) {
-		d.ErrorCode = code.UnknownServerError // a static member's failed restart has left it without the group's protocol
+		// A static member's failed restart has left it without the group's protocol.
+		d.ErrorCode = code.UnknownServerError
 		return true
 	}
 	d.State, d.ProtocolType = g.state, g.protocolType
 	for _, m := range g.members {
-		described := kmsg.DescribeGroupsResponseGroupMember{MemberID: m.id, InstanceID: m.instanceID, ClientID: m.clientID, ClientHost: m.host, MemberAssignment: m.assignment}
+		described := kmsg.DescribeGroupsResponseGroupMember{
+			MemberID: m.id, InstanceID: m.instanceID, ClientID: m.clientID, ClientHost: m.host,
+			MemberAssignment: m.assignment,
+		}
 		if g.state == Stable {
 			d.Protocol, described.ProtocolMetadata = g.protocol, m.metadata(g.protocol)
 		}

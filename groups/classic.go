@@ -14,6 +14,12 @@ const consumerProtocol = "consumer"
 
 // classic is a group whose members join, and then sync with the assignment of their leader. Only a
 // completed rebalance is stored, so a new coordinator finds it either Stable or Empty.
+//
+// Invariants, between calls:
+//   - It is Empty only without members. While it has any, leader is one of them.
+//   - No two members have the same id or instance id, and no invited client is a member.
+//   - generation rises when a round of joins ends, and never falls. A new coordinator has the last one that was stored.
+//   - It becomes Stable only once its leader's assignment is committed, or by a downgrade or a reload.
 type classic struct {
 	c          *Coordinator
 	id         string
@@ -55,8 +61,9 @@ func (c *Coordinator) restoreClassic(id string, stored *kmsg.GroupMetadataValue)
 	for _, s := range stored.Members {
 		protocols := []kmsg.JoinGroupRequestProtocol{{Name: g.protocol, Metadata: s.Subscription}}
 		m := &member{
-			id: s.MemberID, instanceID: s.InstanceID, clientID: s.ClientID, host: s.ClientHost, contact: contactAt(s.ClientHost),
-			terms: newTerms(protocols, s.SessionTimeoutMillis, s.RebalanceTimeoutMillis), assignment: s.Assignment,
+			id: s.MemberID, instanceID: s.InstanceID, clientID: s.ClientID, host: s.ClientHost,
+			contact: contactAt(s.ClientHost),
+			terms:   newTerms(protocols, s.SessionTimeoutMillis, s.RebalanceTimeoutMillis), assignment: s.Assignment,
 		}
 		g.state, g.members = Stable, append(g.members, m)
 		if g.leader == nil || stored.Leader != nil && *stored.Leader == m.id {
@@ -69,15 +76,18 @@ func (c *Coordinator) restoreClassic(id string, stored *kmsg.GroupMetadataValue)
 
 // record returns the group as it is stored.
 func (g *classic) record(assignmentOf func(*member) []byte) record {
-	v := &kmsg.GroupMetadataValue{Version: classicValue, ProtocolType: g.protocolType, Generation: g.generation, CurrentStateTimestamp: g.since}
+	v := &kmsg.GroupMetadataValue{
+		Version: classicValue, ProtocolType: g.protocolType, Generation: g.generation, CurrentStateTimestamp: g.since,
+	}
 	if len(g.members) > 0 {
 		v.Protocol, v.Leader = new(g.protocol), new(g.leader.id)
 	}
 	for _, m := range g.members {
 		v.Members = append(v.Members, kmsg.GroupMetadataValueMember{
 			MemberID: m.id, InstanceID: m.instanceID, ClientID: m.clientID, ClientHost: m.host,
-			RebalanceTimeoutMillis: int32(m.rebalanceTimeout.Milliseconds()), SessionTimeoutMillis: int32(m.sessionTimeout.Milliseconds()),
-			Subscription: m.metadata(g.protocol), Assignment: assignmentOf(m),
+			RebalanceTimeoutMillis: int32(m.rebalanceTimeout.Milliseconds()),
+			SessionTimeoutMillis:   int32(m.sessionTimeout.Milliseconds()),
+			Subscription:           m.metadata(g.protocol), Assignment: assignmentOf(m),
 		})
 	}
 	return classicRecord{g.id, v}
@@ -219,7 +229,10 @@ func (g *classic) retainedSince(o Offset) (millis int64, begun bool) {
 }
 
 func (g *classic) summary() Summary {
-	s := Summary{ID: g.id, Type: "classic", State: g.state, ProtocolType: g.protocolType, Protocol: g.protocol, Generation: g.generation}
+	s := Summary{
+		ID: g.id, Type: "classic", State: g.state, ProtocolType: g.protocolType, Protocol: g.protocol,
+		Generation: g.generation,
+	}
 	for _, m := range g.members {
 		summary := MemberSummary{ID: m.id, ClientID: m.clientID, Host: m.host, Leader: m == g.leader}
 		if m.instanceID != nil {

@@ -8,12 +8,18 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/assignor"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/consumergroup"
 )
 
 // consumerGroup is a KIP-848 group. The coordinator computes a target, and each member moves towards
 // it at its own pace. All but its timers is in the log, so a new coordinator carries on mid-rebalance.
+//
+// Invariants, between calls:
+//   - Its state changes only when a draft is stored, and keeps the invariants of consumergroup.State.
+//   - While the coordinator serves, presence has exactly the members.
 type consumerGroup struct {
 	c        *Coordinator
 	id       string
@@ -42,8 +48,10 @@ func (c *Coordinator) newConsumerGroup(id string) *consumerGroup {
 
 // newConsumerID returns a member id in the form that a KIP-848 client gives itself.
 func (c *Coordinator) newConsumerID() string {
-	random := c.env.Random
-	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, random.Uint64()), random.Uint64()))
+	var id [16]byte
+	binary.BigEndian.PutUint64(id[:], c.env.Random.Uint64())
+	binary.BigEndian.PutUint64(id[8:], c.env.Random.Uint64())
+	return base64.RawURLEncoding.EncodeToString(id[:])
 }
 
 // consumer returns a KIP-848 group, or nil.
@@ -53,11 +61,16 @@ func (c *Coordinator) consumer(id string) *consumerGroup {
 }
 
 // state returns the group as of the end of the log.
-func (g *consumerGroup) state() *consumerState { return g.c.latest.consumers[g.id] }
+func (g *consumerGroup) state() *consumergroup.State { return g.c.latest.consumers[g.id] }
 
-func (g *consumerGroup) isEmpty() bool { return len(g.state().order) == 0 }
+func (g *consumerGroup) isEmpty() bool { return len(g.state().Order) == 0 }
 
-func (g *consumerGroup) tombstones() []record { return g.state().tombstones(g.id) }
+func (g *consumerGroup) tombstones() (records []record) {
+	for _, r := range g.state().Tombstones(g.id) {
+		records = append(records, consumerRecord{r})
+	}
+	return records
+}
 
 func (g *consumerGroup) admitOffsetDelete() (refusal int16) { return code.None }
 
@@ -66,7 +79,7 @@ func (g *consumerGroup) retainedSince(o Offset) (millis int64, begun bool) {
 }
 
 func (g *consumerGroup) subscription() func(topic string) bool {
-	topics := g.state().allSubscribed()
+	topics := g.state().AllSubscribed()
 	return func(topic string) bool { return topics[topic] }
 }
 
@@ -74,7 +87,7 @@ func (g *consumerGroup) subscription() func(topic string) bool {
 const firstEpochCommit = 9
 
 func (g *consumerGroup) admitCommit(_ Caller, req *kmsg.OffsetCommitRequest) (refusal int16) {
-	if s := g.state(); s.has(req.MemberID) && s.profiles[req.MemberID].classic == nil && req.Version < firstEpochCommit {
+	if p, known := g.state().Profiles[req.MemberID]; known && p.Classic == nil && req.Version < firstEpochCommit {
 		return code.UnsupportedVersion
 	}
 	return g.admitEpoch(req)
@@ -85,9 +98,10 @@ func (g *consumerGroup) admitEpoch(req *kmsg.OffsetCommitRequest) (refusal int16
 	if req.Generation < 0 && g.isEmpty() {
 		return code.None
 	}
-	h := g.state().holdings[req.MemberID]
-	held := h.held()
-	if refusal = g.state().checkEpoch(req.MemberID, req.Generation); refusal == code.UnknownMemberID || req.Generation >= h.epoch || g.c.env.Kafka.ExactCommitEpoch {
+	h := g.state().Holdings[req.MemberID]
+	held := h.Held()
+	refusal = g.state().CheckEpoch(req.MemberID, req.Generation)
+	if refusal == code.UnknownMemberID || req.Generation >= h.Epoch || g.c.env.Kafka.ExactCommitEpoch {
 		return refusal
 	}
 	for _, t := range req.Topics {
@@ -96,24 +110,13 @@ func (g *consumerGroup) admitEpoch(req *kmsg.OffsetCommitRequest) (refusal int16
 			if topic.Partition(p.Partition) == nil || g.c.isTooLarge(text(p.Metadata)) {
 				continue // it has an error of its own
 			}
-			if since, holds := held[partitionID{topic.ID, p.Partition}]; !holds || since > req.Generation {
+			since, holds := held[assignor.Partition{Topic: topic.ID, Index: p.Partition}]
+			if !holds || since > req.Generation {
 				return refusal
 			}
 		}
 	}
 	return code.None
-}
-
-func (s *consumerState) checkEpoch(member string, epoch int32) (refusal int16) {
-	switch {
-	case !s.has(member):
-		return code.UnknownMemberID
-	case epoch == s.holdings[member].epoch:
-		return code.None
-	case s.profiles[member].classic != nil:
-		return code.IllegalGeneration
-	}
-	return code.StaleMemberEpoch
 }
 
 // AdmitFetch checks the member that asks for a KIP-848 group's offsets, if the request names one.
@@ -128,15 +131,15 @@ func (c *Coordinator) AdmitFetch(req kmsg.OffsetFetchRequestGroup, stable bool) 
 	case req.MemberID == nil:
 		return code.UnknownServerError
 	}
-	return s.checkEpoch(*req.MemberID, req.MemberEpoch)
+	return s.CheckEpoch(*req.MemberID, req.MemberEpoch)
 }
 
 // shown returns the partitions that ConsumerGroupDescribe lists as a member's.
-func (c *Coordinator) shown(h holding) share {
+func (c *Coordinator) shown(h consumergroup.Holding) assignor.Set {
 	if c.env.Kafka.EarlyConsumerGroups {
-		return h.assigned
+		return h.Assigned
 	}
-	return h.held()
+	return h.Held()
 }
 
 // text returns "" for nil.
@@ -150,7 +153,7 @@ func (g *consumerGroup) rebalance(why string) {
 
 func (g *consumerGroup) evict(why string, chosen func(id string, connected bool) bool) {
 	spared := func(id string) bool { return !chosen(id, g.presence[id].connected()) }
-	g.remove(why, slices.DeleteFunc(slices.Clone(g.state().order), spared)...)
+	g.remove(why, slices.DeleteFunc(slices.Clone(g.state().Order), spared)...)
 }
 
 // remove takes members out. If only classic ones are left, the group turns classic.
@@ -163,23 +166,24 @@ func (g *consumerGroup) remove(why string, members ...string) (refusal int16) {
 		d.note("loses " + id + ": " + why)
 		d.removeMember(id)
 	}
-	for _, regex := range g.state().regexes() {
+	for _, regex := range g.state().Regexes() {
 		d.dropIfUnused(regex)
 	}
 	if d.mayDowngrade() {
-		return d.downgrade(d.order, true)
+		return d.downgrade(d.Order, true)
 	}
-	if d.raiseEpoch("a member was removed"); len(d.order) == 0 && !g.c.env.Kafka.EarlyConsumerGroups {
-		d.put(targetVersionKey, "", &targetVersion{epoch: d.version.epoch}) // the next to join need not wait
+	if d.raiseEpoch("a member was removed"); len(d.Order) == 0 && !g.c.env.Kafka.EarlyConsumerGroups {
+		// The next to join need not wait.
+		d.put(consumergroup.TargetVersionKey, "", &consumergroup.TargetVersion{Epoch: d.Version.Epoch})
 	}
 	return d.store()
 }
 
 func (g *consumerGroup) activate() {
 	s := g.state()
-	for _, id := range s.order {
+	for _, id := range s.Order {
 		if g.presence[id] == nil {
-			g.presence[id] = &presence{contact: contactAt(s.profiles[id].host)}
+			g.presence[id] = &presence{contact: contactAt(s.Profiles[id].Host)}
 			g.renewSession(id)
 			g.watchRevocation(id)
 		}
@@ -205,17 +209,19 @@ func (g *consumerGroup) heardFrom(member string, from Caller) {
 
 func (g *consumerGroup) renewSession(member string) {
 	timeout := g.c.host.GroupSetting(g.id, "consumer.session.timeout.ms").Millis()
-	if classic := g.state().profiles[member].classic; classic != nil {
-		timeout = clock.Millis(classic.sessionMillis)
+	if classic := g.state().Profiles[member].Classic; classic != nil {
+		timeout = clock.Millis(classic.SessionMillis)
 	}
 	p := g.presence[member]
 	p.session.Stop()
-	p.session = g.c.timers(p.simulated).After(g.c.env.Scope, timeout, func() { g.remove("its session timed out", member) })
+	p.session = g.c.timers(p.simulated).After(g.c.env.Scope, timeout, func() {
+		g.remove("its session timed out", member)
+	})
 }
 
 // setDeadline gives a member its rebalance timeout for a task.
 func (g *consumerGroup) setDeadline(member, task string) {
-	p, timeout := g.presence[member], clock.Millis(g.state().profiles[member].rebalanceMillis)
+	p, timeout := g.presence[member], clock.Millis(g.state().Profiles[member].RebalanceMillis)
 	p.deadline.Stop()
 	p.deadline = g.c.timers(p.simulated).After(g.c.env.Scope, timeout, func() {
 		g.remove("it did not "+task+" within the rebalance timeout", member)
@@ -224,7 +230,7 @@ func (g *consumerGroup) setDeadline(member, task string) {
 
 // watchRevocation follows a change of a member's holding.
 func (g *consumerGroup) watchRevocation(member string) {
-	if s := g.state(); s.holdings[member].progress == revoking && s.profiles[member].classic == nil {
+	if s := g.state(); s.Holdings[member].Progress == consumergroup.Revoking && s.Profiles[member].Classic == nil {
 		g.setDeadline(member, "give up its partitions")
 	} else {
 		g.presence[member].deadline.Stop()
@@ -233,17 +239,21 @@ func (g *consumerGroup) watchRevocation(member string) {
 
 func (g *consumerGroup) summary() Summary {
 	s := g.state()
-	summary := Summary{ID: g.id, Type: "consumer", State: s.phase(), ProtocolType: consumerProtocol, Protocol: g.c.chooseAssignor(s.assignorVotes()), Generation: s.version.epoch}
-	for _, id := range s.order {
-		p := s.profiles[id]
-		m := MemberSummary{ID: id, InstanceID: text(p.instanceID), ClientID: p.clientID, Host: p.host}
-		for _, t := range s.holdings[id].held().named(g.c.image()) {
+	summary := Summary{
+		ID: g.id, Type: "consumer", State: stateName(s), ProtocolType: consumerProtocol,
+		Protocol: g.c.chooseAssignor(s.AssignorVotes()), Generation: s.Version.Epoch,
+	}
+	for _, id := range s.Order {
+		p := s.Profiles[id]
+		m := MemberSummary{ID: id, InstanceID: text(p.InstanceID), ClientID: p.ClientID, Host: p.Host}
+		for _, t := range s.Holdings[id].Held().Named(g.c.image()) {
 			for _, index := range t.Partitions {
 				m.Assigned = append(m.Assigned, Partition{t.Topic, index})
 			}
 		}
 		slices.SortFunc(m.Assigned, comparePartitions)
-		summary.Members, summary.Subscribed = append(summary.Members, m), append(summary.Subscribed, s.subscribed(id)...)
+		summary.Members = append(summary.Members, m)
+		summary.Subscribed = append(summary.Subscribed, s.Subscribed(id)...)
 	}
 	return summary
 }
@@ -254,19 +264,35 @@ func (c *Coordinator) DescribeConsumers(d *kmsg.ConsumerGroupDescribeResponseGro
 	if s == nil {
 		return false
 	}
-	d.State, d.Epoch, d.AssignmentEpoch, d.AssignorName = s.phase(), s.version.epoch, s.targetVersion.epoch, c.chooseAssignor(s.assignorVotes())
-	for _, id := range s.order {
-		p, h := s.profiles[id], s.holdings[id]
+	d.State, d.Epoch, d.AssignmentEpoch = stateName(s), s.Version.Epoch, s.TargetVersion.Epoch
+	d.AssignorName = c.chooseAssignor(s.AssignorVotes())
+	for _, id := range s.Order {
+		p, h := s.Profiles[id], s.Holdings[id]
 		m := kmsg.ConsumerGroupDescribeResponseGroupMember{
-			MemberID: id, InstanceID: p.instanceID, RackID: p.rack, MemberEpoch: h.epoch, ClientID: p.clientID, ClientHost: p.host,
-			SubscribedTopics: p.topics, SubscribedTopicRegex: &p.regex,
-			Assignment:       kmsg.Assignment{TopicPartitions: c.shown(h).named(c.image())},
-			TargetAssignment: kmsg.Assignment{TopicPartitions: s.targets[id].named(c.image())},
+			MemberID: id, InstanceID: p.InstanceID, RackID: p.Rack, MemberEpoch: h.Epoch,
+			ClientID: p.ClientID, ClientHost: p.Host, SubscribedTopics: p.Topics, SubscribedTopicRegex: &p.Regex,
+			Assignment:       kmsg.Assignment{TopicPartitions: c.shown(h).Named(c.image())},
+			TargetAssignment: kmsg.Assignment{TopicPartitions: s.Targets[id].Named(c.image())},
 		}
-		if p.classic == nil {
+		if p.Classic == nil {
 			m.MemberType = 1
 		}
 		d.Members = append(d.Members, m)
 	}
 	return true
+}
+
+func stateName(s *consumergroup.State) string {
+	behind := func(id string) bool {
+		return s.Holdings[id].Progress != consumergroup.Settled || s.Holdings[id].Epoch != s.TargetVersion.Epoch
+	}
+	switch {
+	case len(s.Order) == 0:
+		return Empty
+	case s.Version.Epoch > s.TargetVersion.Epoch:
+		return Assigning
+	case slices.ContainsFunc(s.Order, behind):
+		return Reconciling
+	}
+	return Stable
 }

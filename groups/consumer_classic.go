@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/consumergroup"
 )
 
 // join serves a classic member of a KIP-848 group. It is answered at once, and nobody leads.
@@ -15,8 +16,8 @@ func (g *consumerGroup) join(j joining) {
 	if id == "" {
 		id = g.c.newConsumerID()
 	}
-	holder, replaces := d.static(j.InstanceID)
-	replacesModern, mayMatch := replaces && d.profiles[holder].classic == nil, d.mayMatch(j.from)
+	holder, replaces := d.Static(j.InstanceID)
+	replacesModern, mayMatch := replaces && d.Profiles[holder].Classic == nil, d.mayMatch(j.from)
 	switch refusal := d.seatClassic(id, j); refusal {
 	case code.None:
 	case code.MemberIDRequired:
@@ -26,7 +27,7 @@ func (g *consumerGroup) join(j joining) {
 		j.reply(RefuseJoin(refusal, ""))
 		return
 	}
-	p, owned, ok := d.classicProfile(d.profiles[id], termsOf(j.JoinGroupRequest), j.Protocols[0].Name)
+	p, owned, ok := d.classicProfile(d.Profiles[id], termsOf(j.JoinGroupRequest), j.Protocols[0].Name)
 	if !ok {
 		refusal := code.InconsistentGroupProtocol
 		if g.c.env.Kafka.EarlyConsumerGroups {
@@ -35,17 +36,20 @@ func (g *consumerGroup) join(j joining) {
 		j.reply(RefuseJoin(refusal, ""))
 		return
 	}
-	p.instanceID = cmp.Or(j.InstanceID, p.instanceID)
+	p.InstanceID = cmp.Or(j.InstanceID, p.InstanceID)
 	resubscribes := d.hear(j.from, id, p)
 	downgrades := replacesModern && d.mayDowngrade()
-	if !downgrades || d.version.epoch == d.targetVersion.epoch { // otherwise the classic group rebalances
+	if !downgrades || d.Version.Epoch == d.TargetVersion.Epoch { // otherwise the classic group rebalances
 		d.pursue(j.from, id, owned, resubscribes)
 	}
-	resp := &kmsg.JoinGroupResponse{Generation: d.holdings[id].epoch, ProtocolType: new(consumerProtocol), Protocol: new(j.Protocols[0].Name), MemberID: id}
+	resp := &kmsg.JoinGroupResponse{
+		Generation: d.Holdings[id].Epoch, ProtocolType: new(consumerProtocol), Protocol: new(j.Protocols[0].Name),
+		MemberID: id,
+	}
 	var appended int16
 	if downgrades {
-		others := slices.DeleteFunc(slices.Clone(d.order), func(other string) bool { return other == id })
-		appended = d.downgrade(append(others, id), d.version.epoch > d.targetVersion.epoch)
+		others := slices.DeleteFunc(slices.Clone(d.Order), func(other string) bool { return other == id })
+		appended = d.downgrade(append(others, id), d.Version.Epoch > d.TargetVersion.Epoch)
 	} else if appended = d.store(); appended == code.None {
 		g.heardFrom(id, j.from)
 		g.presence[id].owesJoin = false
@@ -63,7 +67,7 @@ func (g *consumerGroup) join(j joining) {
 }
 
 func (d *draft) seatClassic(id string, j joining) (refusal int16) {
-	holder, taken := d.static(j.InstanceID)
+	holder, taken := d.Static(j.InstanceID)
 	switch {
 	case !d.c.mayMigrate("upgrade") && !d.c.mayMigrate("downgrade") && !d.c.env.Kafka.EarlyConsumerGroups:
 		return code.InconsistentGroupProtocol
@@ -76,49 +80,39 @@ func (d *draft) seatClassic(id string, j joining) (refusal int16) {
 	case j.MemberID == "" && taken:
 		d.succeed(holder, id)
 	case j.MemberID != "" && j.InstanceID != nil:
-		refusal, _ = d.identify(id, j.InstanceID).Wire()
+		refusal, _ = d.Identify(id, j.InstanceID).Wire()
 	}
 	return refusal
 }
 
 // accepts reports whether all classic members offer one of the protocols.
-func (s *consumerState) accepts(protocols []kmsg.JoinGroupRequestProtocol) bool {
+func (d *draft) accepts(protocols []kmsg.JoinGroupRequestProtocol) bool {
 	var peers classic
-	for _, id := range s.order {
-		if profile := s.profiles[id].classic; profile != nil {
-			peers.members = append(peers.members, &member{terms: terms{protocols: profile.protocols}})
+	for _, id := range d.Order {
+		if profile := d.Profiles[id].Classic; profile != nil {
+			peers.members = append(peers.members, &member{terms: terms{protocols: profile.Protocols}})
 		}
 	}
 	return slices.ContainsFunc(protocols, peers.allSupport)
 }
 
-// currentClassic checks that a request speaks for a classic member in its present epoch.
-func (s *consumerState) currentClassic(id string, instanceID *string, generation int32) (refusal int16) {
-	if err := s.identify(id, instanceID); err != nil {
-		return err.Code
-	}
-	if s.profiles[id].classic == nil {
-		return code.UnknownMemberID
-	}
-	return s.checkEpoch(id, generation)
-}
-
 func (g *consumerGroup) sync(from Caller, req *kmsg.SyncGroupRequest, reply func(*kmsg.SyncGroupResponse)) {
 	s, id := g.state(), req.MemberID
-	p, h, refusal := s.profiles[id], s.holdings[id], s.currentClassic(id, req.InstanceID, req.Generation)
+	p, h, refusal := s.Profiles[id], s.Holdings[id], s.CurrentClassic(id, req.InstanceID, req.Generation)
 	resp := &kmsg.SyncGroupResponse{ProtocolType: req.ProtocolType, Protocol: req.Protocol}
 	switch {
 	case refusal != code.None:
-	case req.ProtocolType != nil && *req.ProtocolType != consumerProtocol, req.Protocol != nil && *req.Protocol != p.classic.protocols[0].Name:
+	case req.ProtocolType != nil && *req.ProtocolType != consumerProtocol,
+		req.Protocol != nil && *req.Protocol != p.Classic.Protocols[0].Name:
 		refusal = code.InconsistentGroupProtocol
-	case g.isBehind(id) && h.progress != revoking:
+	case g.isBehind(id) && h.Progress != consumergroup.Revoking:
 		refusal = g.demandJoin(id)
 	default:
 		g.heardFrom(id, from)
 		if !g.presence[id].owesJoin {
 			g.presence[id].deadline.Stop()
 		}
-		resp.MemberAssignment = g.c.classicAssignment(p, h.assigned)
+		resp.MemberAssignment = g.c.classicAssignment(p, h.Assigned)
 	}
 	g.c.await(refusal, func(refusal int16) {
 		if refusal != code.None {
@@ -131,14 +125,15 @@ func (g *consumerGroup) sync(from Caller, req *kmsg.SyncGroupRequest, reply func
 // heartbeat calls a classic member back whenever a join would take it further.
 func (g *consumerGroup) heartbeat(from Caller, req *kmsg.HeartbeatRequest, done func(outcome int16)) {
 	s, id := g.state(), req.MemberID
-	outcome := s.currentClassic(id, req.InstanceID, req.Generation)
+	outcome := s.CurrentClassic(id, req.InstanceID, req.Generation)
 	if outcome != code.None {
 		done(outcome)
 		return
 	}
 	g.heardFrom(id, from)
-	h := s.holdings[id]
-	if g.isBehind(id) || h.progress == revoking || h.progress == awaiting && !s.targets[id].overlaps(s.heldByOthers(id)) {
+	h := s.Holdings[id]
+	if g.isBehind(id) || h.Progress == consumergroup.Revoking ||
+		h.Progress == consumergroup.Awaiting && !s.Targets[id].Overlaps(s.HeldByOthers(id)) {
 		outcome = g.demandJoin(id)
 	}
 	g.c.host.AfterCommit(func(refusal int16) { done(cmp.Or(refusal, outcome)) })
@@ -149,9 +144,9 @@ func (g *consumerGroup) heartbeat(from Caller, req *kmsg.HeartbeatRequest, done 
 func (g *consumerGroup) isBehind(member string) bool {
 	s := g.state()
 	if g.c.env.Kafka.EarlyConsumerGroups {
-		return s.holdings[member].epoch < s.version.epoch
+		return s.Holdings[member].Epoch < s.Version.Epoch
 	}
-	return s.holdings[member].epoch < s.targetVersion.epoch
+	return s.Holdings[member].Epoch < s.TargetVersion.Epoch
 }
 
 func (g *consumerGroup) demandJoin(member string) (outcome int16) {
@@ -166,10 +161,11 @@ func (g *consumerGroup) demandJoin(member string) (outcome int16) {
 func (g *consumerGroup) leave(leavers []kmsg.LeaveGroupResponseMember, done func(refusal int16)) {
 	var gone []string
 	for i, l := range leavers {
-		if holder, found := g.state().static(l.InstanceID); found && l.MemberID == "" {
+		if holder, found := g.state().Static(l.InstanceID); found && l.MemberID == "" {
 			l.MemberID = holder
 		}
-		if leavers[i].ErrorCode, _ = g.state().identify(l.MemberID, l.InstanceID).Wire(); leavers[i].ErrorCode == code.None {
+		leavers[i].ErrorCode, _ = g.state().Identify(l.MemberID, l.InstanceID).Wire()
+		if leavers[i].ErrorCode == code.None {
 			gone = append(gone, l.MemberID)
 		}
 	}

@@ -5,13 +5,18 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ksim/ksim/internal/assignor"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/consumergroup"
 )
 
 // draft is a change to a KIP-848 group. It shows the group as it will be, and has no effect until
 // it is stored, so a request can be refused half-way.
+//
+// Invariant: State is the group's stored state with records applied. It is that very state, and must not be modified,
+// until copied is set.
 type draft struct {
-	*consumerState
+	*consumergroup.State
 	c      *Coordinator
 	g      *consumerGroup
 	copied bool
@@ -25,21 +30,21 @@ type draft struct {
 // displaced is a member whose id a static member's successor takes. Until the change is stored, Kafka
 // still counts its partitions as taken, its subscription, and its vote for an assignor.
 type displaced struct {
-	profile
-	held, target share
+	consumergroup.Profile
+	held, target assignor.Set
 }
 
 func (g *consumerGroup) draft() *draft {
 	if g.state() == nil {
-		s := newConsumerState()
+		s := consumergroup.NewState()
 		if g.c.env.Kafka.EarlyConsumerGroups {
-			s.version.epoch, s.targetVersion.epoch = 0, 0
+			s.Version.Epoch, s.TargetVersion.Epoch = 0, 0
 		}
-		return &draft{consumerState: s, c: g.c, g: g, copied: true}
+		return &draft{State: s, c: g.c, g: g, copied: true}
 	}
-	d := &draft{consumerState: g.state(), c: g.c, g: g}
+	d := &draft{State: g.state(), c: g.c, g: g}
 	if image := g.c.image(); image.Revision() != g.checkedAt {
-		for topic := range d.allSubscribed() {
+		for topic := range d.AllSubscribed() {
 			g.stale = g.stale || image.RevisionOf(topic) > g.checkedAt
 		}
 		g.checkedAt = image.Revision()
@@ -48,13 +53,13 @@ func (g *consumerGroup) draft() *draft {
 }
 
 // put adds a record. A nil value deletes.
-func (d *draft) put(kind int16, name string, value consumerValue) {
+func (d *draft) put(kind int16, name string, value consumergroup.Value) {
 	if !d.copied {
-		d.consumerState, d.copied = d.clone(), true
+		d.State, d.copied = d.Clone(), true
 	}
-	r := consumerRecord{kind, d.g.id, name, value}
-	d.apply(r)
-	d.records = append(d.records, r)
+	r := consumergroup.Record{Kind: kind, Group: d.g.id, Name: name, Value: value}
+	d.Apply(r)
+	d.records = append(d.records, consumerRecord{r})
 }
 
 func (d *draft) note(what string) { d.notes = append(d.notes, what) }
@@ -76,10 +81,10 @@ func (d *draft) store() (refusal int16) {
 	if len(d.records) == 0 {
 		return code.None
 	}
-	c, g, before := d.c, d.g, cmp.Or(d.g.state(), newConsumerState())
-	raised := d.version != before.version
-	if d.phase() == Stable && before.phase() != Stable {
-		d.note(fmt.Sprintf("is stable in epoch %d, size %d", d.version.epoch, len(d.order)))
+	c, g, before := d.c, d.g, cmp.Or(d.g.state(), consumergroup.NewState())
+	raised := d.Version != before.Version
+	if stateName(d.State) == Stable && stateName(before) != Stable {
+		d.note(fmt.Sprintf("is stable in epoch %d, size %d", d.Version.Epoch, len(d.Order)))
 	}
 	if refusal = d.append(); refusal != code.None {
 		return refusal
@@ -90,7 +95,7 @@ func (d *draft) store() (refusal int16) {
 		g.takeOver(old)
 	}
 	for id := range g.presence {
-		if !d.has(id) {
+		if !d.Has(id) {
 			g.forget(id)
 		}
 	}
@@ -101,28 +106,30 @@ func (d *draft) store() (refusal int16) {
 }
 
 func (d *draft) raiseEpoch(why string) {
-	d.put(groupVersionKey, "", &groupVersion{d.version.epoch + 1, d.hashTopics()})
-	d.note(fmt.Sprintf("enters epoch %d: %s", d.version.epoch, why))
+	d.put(consumergroup.GroupVersionKey, "", &consumergroup.GroupVersion{
+		Epoch: d.Version.Epoch + 1, TopicsHash: d.hashTopics(),
+	})
+	d.note(fmt.Sprintf("enters epoch %d: %s", d.Version.Epoch, why))
 }
 
 func (d *draft) removeMember(id string) {
-	for _, kind := range []int16{holdingKey, targetKey, profileKey} {
+	for _, kind := range []int16{consumergroup.HoldingKey, consumergroup.TargetKey, consumergroup.ProfileKey} {
 		d.put(kind, id, nil)
 	}
 }
 
-func (d *draft) addMember(id string, p profile, t target, h holding) {
-	d.put(profileKey, id, &p)
-	d.put(targetKey, id, &t)
-	d.put(holdingKey, id, &h)
+func (d *draft) addMember(id string, p consumergroup.Profile, t consumergroup.Target, h consumergroup.Holding) {
+	d.put(consumergroup.ProfileKey, id, &p)
+	d.put(consumergroup.TargetKey, id, &t)
+	d.put(consumergroup.HoldingKey, id, &h)
 }
 
 // succeed gives a static member's place to its restarted client.
 func (d *draft) succeed(old, id string) {
-	p, t, h := d.profiles[old], d.targets[old], d.holdings[old]
-	h.epoch, h.previousEpoch = 0, 0
+	p, t, h := d.Profiles[old], d.Targets[old], d.Holdings[old]
+	h.Epoch, h.PreviousEpoch = 0, 0
 	d.removeMember(old)
-	d.displaced = displaced{d.profiles[id], d.holdings[id].held(), d.targets[id].share}
+	d.displaced = displaced{d.Profiles[id], d.Holdings[id].Held(), d.Targets[id].Set}
 	d.addMember(id, p, t, h)
 	d.note(id + " takes the place of " + old)
 }
@@ -130,21 +137,8 @@ func (d *draft) succeed(old, id string) {
 // admit refuses a newcomer to a full group. A static member's successor is none.
 func (d *draft) admit(id string, instanceID *string) *code.Error {
 	limit := d.c.host.Setting("group.consumer.max.size").Count()
-	if _, succeeds := d.static(instanceID); len(d.order) >= limit && !d.has(id) && !succeeds {
+	if _, succeeds := d.Static(instanceID); len(d.Order) >= limit && !d.Has(id) && !succeeds {
 		return code.Errorf(code.GroupMaxSizeReached, "the group is full: group.consumer.max.size is %d", limit)
-	}
-	return nil
-}
-
-// identify checks that a request speaks for a member.
-func (s *consumerState) identify(id string, instanceID *string) *code.Error {
-	switch holder, found := s.static(instanceID); {
-	case instanceID != nil && !found:
-		return code.Errorf(code.UnknownMemberID, "no member has the instance id %.255q", *instanceID)
-	case found && holder != id:
-		return code.Errorf(code.FencedInstanceID, "the instance id %.255q now belongs to the member %.255q", *instanceID, holder)
-	case !s.has(id):
-		return code.Errorf(code.UnknownMemberID, "the group has no member %.255q", id)
 	}
 	return nil
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/assignor"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/consumergroup"
 )
 
 // The member epochs that have a meaning of their own.
@@ -26,7 +28,7 @@ type (
 func CheckHeartbeat(req *kmsg.ConsumerGroupHeartbeatRequest, configuredAssignors []string) *code.Error {
 	blank := func(s *string) bool { return s != nil && strings.TrimSpace(*s) == "" }
 	joins, fault := req.MemberEpoch == joinEpoch, ""
-	switch offered := knownAssignors(configuredAssignors); {
+	switch offered := assignor.Known(configuredAssignors); {
 	case blank(&req.MemberID) && (req.Version >= 1 || req.MemberEpoch > joinEpoch || req.MemberEpoch == leaveEpoch):
 		fault = "the member id is empty"
 	case blank(&req.Group) || blank(req.InstanceID) || blank(req.RackID):
@@ -42,7 +44,8 @@ func CheckHeartbeat(req *kmsg.ConsumerGroupHeartbeatRequest, configuredAssignors
 	case req.MemberEpoch < awayEpoch:
 		fault = "the member epoch is below -2"
 	case req.ServerAssignor != nil && !slices.Contains(offered, *req.ServerAssignor):
-		return code.Errorf(code.UnsupportedAssignor, "there is no assignor %.255q; the broker has %q", *req.ServerAssignor, offered)
+		return code.Errorf(code.UnsupportedAssignor, "there is no assignor %.255q; the broker has %q",
+			*req.ServerAssignor, offered)
 	default:
 		return nil
 	}
@@ -57,14 +60,16 @@ func RefuseHeartbeat(err *code.Error) *kmsg.ConsumerGroupHeartbeatResponse {
 }
 
 // ConsumerHeartbeat handles a ConsumerGroupHeartbeat that has passed CheckHeartbeat.
-func (c *Coordinator) ConsumerHeartbeat(from Caller, req *kmsg.ConsumerGroupHeartbeatRequest, reply func(*kmsg.ConsumerGroupHeartbeatResponse)) {
+func (c *Coordinator) ConsumerHeartbeat(
+	from Caller, req *kmsg.ConsumerGroupHeartbeatRequest, reply func(*kmsg.ConsumerGroupHeartbeatResponse),
+) {
 	resp, appended := &heartbeatAnswer{MemberID: new(req.MemberID), MemberEpoch: req.MemberEpoch}, code.None
 	d, err := c.draftFor(req)
 	mayMatch := err == nil && req.MemberEpoch >= joinEpoch && d.mayMatch(from)
 	switch {
 	case err != nil:
 	case req.MemberEpoch < joinEpoch:
-		if err = d.identify(req.MemberID, req.InstanceID); err == nil {
+		if err = d.Identify(req.MemberID, req.InstanceID); err == nil {
 			appended = d.leave(req)
 		}
 	default:
@@ -109,9 +114,9 @@ func (d *draft) leave(req *heartbeat) (refusal int16) {
 	if req.MemberEpoch == leaveEpoch {
 		return d.g.remove("it leaves", req.MemberID)
 	}
-	h := d.holdings[req.MemberID]
-	h.epoch, h.assigned, h.revoking = awayEpoch, h.assigned.heldSince(0), nil
-	d.put(holdingKey, req.MemberID, &h)
+	h := d.Holdings[req.MemberID]
+	h.Epoch, h.Assigned, h.Revoking = awayEpoch, h.Assigned.HeldSince(0), nil
+	d.put(consumergroup.HoldingKey, req.MemberID, &h)
 	d.note("keeps the place of " + req.MemberID + ", which leaves")
 	if refusal = d.store(); refusal == code.None {
 		d.g.presence[req.MemberID].deadline.Stop()
@@ -124,82 +129,88 @@ func (d *draft) seat(id string, req *heartbeat) *code.Error {
 	if err := d.admit(id, req.InstanceID); err != nil {
 		return err
 	}
-	holder, taken := d.static(req.InstanceID)
+	holder, taken := d.Static(req.InstanceID)
 	switch {
 	case req.MemberEpoch != joinEpoch:
-		if err := cmp.Or(d.identify(id, req.InstanceID), d.holdings[id].checkHeartbeatEpoch(req)); err != nil {
+		if err := cmp.Or(d.Identify(id, req.InstanceID), checkHeartbeatEpoch(d.Holdings[id], req)); err != nil {
 			return err
 		}
 	case !taken:
-	case d.holdings[holder].epoch == awayEpoch || d.profiles[holder].classic != nil:
+	case d.Holdings[holder].Epoch == awayEpoch || d.Profiles[holder].Classic != nil:
 		d.succeed(holder, id)
 	default:
-		return code.Errorf(code.UnreleasedInstanceID, "the member %.255q has the instance id %.255q, and has not left", holder, *req.InstanceID)
+		return code.Errorf(code.UnreleasedInstanceID, "the member %.255q has the instance id %.255q, and has not left",
+			holder, *req.InstanceID)
 	}
-	if regex := req.SubscribedTopicRegex; regex != nil && *regex != d.profiles[id].regex {
+	if regex := req.SubscribedTopicRegex; regex != nil && *regex != d.Profiles[id].Regex {
 		return checkRegex(*regex)
 	}
 	return nil
 }
 
 // checkHeartbeatEpoch forgives a member that may have missed the answer with its new epoch.
-func (h holding) checkHeartbeatEpoch(req *heartbeat) *code.Error {
+func checkHeartbeatEpoch(h consumergroup.Holding, req *heartbeat) *code.Error {
 	isForeign := func(t kmsg.ConsumerGroupHeartbeatRequestTopic) bool { // even if it lists no partition
-		own, _ := h.assigned.split(func(p partitionID) bool { return p.topic == t.TopicID })
+		own, _ := h.Assigned.Split(func(p assignor.Partition) bool { return p.Topic == t.TopicID })
 		return len(own) == 0
 	}
-	missed := req.MemberEpoch < h.epoch && req.MemberEpoch == h.previousEpoch &&
-		req.Topics != nil && ownedIn(req).within(h.assigned) && !slices.ContainsFunc(req.Topics, isForeign)
-	if req.MemberEpoch == h.epoch || missed {
+	missed := req.MemberEpoch < h.Epoch && req.MemberEpoch == h.PreviousEpoch &&
+		req.Topics != nil && ownedIn(req).Within(h.Assigned) && !slices.ContainsFunc(req.Topics, isForeign)
+	if req.MemberEpoch == h.Epoch || missed {
 		return nil
 	}
-	return code.Errorf(code.FencedMemberEpoch, "the member's epoch is %d, not %d: it must give up its partitions and join again", h.epoch, req.MemberEpoch)
+	return code.Errorf(code.FencedMemberEpoch,
+		"the member's epoch is %d, not %d: it must give up its partitions and join again", h.Epoch, req.MemberEpoch)
 }
 
 // ownedIn returns nil if the heartbeat does not say what its member owns.
-func ownedIn(req *heartbeat) share {
+func ownedIn(req *heartbeat) assignor.Set {
 	if req.Topics == nil {
 		return nil
 	}
-	owned := share{}
+	owned := assignor.Set{}
 	for _, t := range req.Topics {
-		owned.add(t.TopicID, t.Partitions)
+		owned.Add(t.TopicID, t.Partitions)
 	}
 	return owned
 }
 
-// with returns the profile after a heartbeat, which leaves out what has not changed.
-func (p profile) with(req *heartbeat) profile {
-	p.instanceID, p.rack, p.assignor = cmp.Or(req.InstanceID, p.instanceID), cmp.Or(req.RackID, p.rack), cmp.Or(req.ServerAssignor, p.assignor)
-	p.regex, p.classic = *cmp.Or(req.SubscribedTopicRegex, &p.regex), nil
+// profileAfter returns the profile after a heartbeat, which leaves out what has not changed.
+func profileAfter(p consumergroup.Profile, req *heartbeat) consumergroup.Profile {
+	p.InstanceID, p.Rack = cmp.Or(req.InstanceID, p.InstanceID), cmp.Or(req.RackID, p.Rack)
+	p.Assignor = cmp.Or(req.ServerAssignor, p.Assignor)
+	p.Regex, p.Classic = *cmp.Or(req.SubscribedTopicRegex, &p.Regex), nil
 	if req.RebalanceTimeoutMillis != -1 {
-		p.rebalanceMillis = req.RebalanceTimeoutMillis
+		p.RebalanceMillis = req.RebalanceTimeoutMillis
 	}
 	if req.SubscribedTopicNames != nil {
-		p.topics = sortedSet(req.SubscribedTopicNames)
+		p.Topics = sortedSet(req.SubscribedTopicNames)
 	}
 	return p
 }
 
 func (d *draft) beat(from Caller, req *heartbeat, resp *heartbeatAnswer) (refusal int16) {
 	id := *resp.MemberID
-	before := d.holdings[id]
-	resubscribes := d.hear(from, id, d.profiles[id].with(req))
+	before := d.Holdings[id]
+	resubscribes := d.hear(from, id, profileAfter(d.Profiles[id], req))
 	d.pursue(from, id, ownedIn(req), resubscribes)
 	if refusal = d.store(); refusal != code.None {
 		return refusal
 	}
-	h := d.holdings[id]
-	if d.g.heardFrom(id, from); !h.equal(before) {
+	h := d.Holdings[id]
+	if d.g.heardFrom(id, from); !h.Equal(before) {
 		d.g.watchRevocation(id)
 	}
-	resp.MemberEpoch, resp.HeartbeatIntervalMillis = h.epoch, int32(d.c.host.GroupSetting(d.g.id, "consumer.heartbeat.interval.ms").Int())
+	resp.MemberEpoch = h.Epoch
+	resp.HeartbeatIntervalMillis = int32(d.c.host.GroupSetting(d.g.id, "consumer.heartbeat.interval.ms").Int())
 	// A client sends every field when it joins, and after an error.
-	full := req.RebalanceTimeoutMillis != -1 && req.Topics != nil && (req.SubscribedTopicNames != nil || req.SubscribedTopicRegex != nil)
-	if full || len(h.assigned) != len(before.assigned) || !h.assigned.within(before.assigned) {
+	full := req.RebalanceTimeoutMillis != -1 && req.Topics != nil &&
+		(req.SubscribedTopicNames != nil || req.SubscribedTopicRegex != nil)
+	if full || len(h.Assigned) != len(before.Assigned) || !h.Assigned.Within(before.Assigned) {
 		resp.Assignment = &kmsg.ConsumerGroupHeartbeatResponseAssignment{}
-		for _, t := range h.assigned.byTopic() {
-			resp.Assignment.Topics = append(resp.Assignment.Topics, kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic{TopicID: t.TopicID, Partitions: t.Partitions})
+		for _, t := range h.Assigned.ByTopic() {
+			resp.Assignment.Topics = append(resp.Assignment.Topics,
+				kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic{TopicID: t.TopicID, Partitions: t.Partitions})
 		}
 	}
 	return code.None

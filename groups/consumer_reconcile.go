@@ -1,65 +1,54 @@
 package groups
 
-import "maps"
+import (
+	"maps"
+
+	"github.com/ksim/ksim/internal/assignor"
+	"github.com/ksim/ksim/internal/consumergroup"
+)
 
 // reconcile takes a member one step towards its target. It first gives up what it must, and only
 // then enters the target's epoch, and gets those of its partitions that nobody else holds.
-func (d *draft) reconcile(id string, owned share, resubscribes bool) {
-	h := d.holdings[id]
-	stillOwns := func(s share) bool { return len(s) > 0 && (owned == nil || owned.overlaps(s)) }
-	stays := h.progress == revoking && stillOwns(h.revoking) || h.progress == settled && h.epoch == d.targetVersion.epoch
+func (d *draft) reconcile(id string, owned assignor.Set, resubscribes bool) {
+	h := d.Holdings[id]
+	stillOwns := func(s assignor.Set) bool { return len(s) > 0 && (owned == nil || owned.Overlaps(s)) }
+	stays := h.Progress == consumergroup.Revoking && stillOwns(h.Revoking) ||
+		h.Progress == consumergroup.Settled && h.Epoch == d.TargetVersion.Epoch
 	if stays && !resubscribes {
 		return
 	}
 	wanted := d.wants(id)
-	subscribed := func(p partitionID) bool { return wanted[p.topic] }
-	next := holding{epoch: h.epoch, previousEpoch: h.epoch, progress: revoking}
+	subscribed := func(p assignor.Partition) bool { return wanted[p.Topic] }
+	next := consumergroup.Holding{Epoch: h.Epoch, PreviousEpoch: h.Epoch, Progress: consumergroup.Revoking}
 	if stays { // it only loses the topics that it no longer wants
-		next.assigned, next.revoking = h.assigned.split(subscribed)
-		if len(next.revoking) == 0 && (len(h.revoking) > 0 || len(d.subscribed(id)) > 0) {
+		next.Assigned, next.Revoking = h.Assigned.Split(subscribed)
+		if len(next.Revoking) == 0 && (len(h.Revoking) > 0 || len(d.Subscribed(id)) > 0) {
 			return
 		}
-		if maps.Copy(next.revoking, h.revoking); !stillOwns(next.revoking) {
-			next.progress, next.revoking = settled, nil
+		if maps.Copy(next.Revoking, h.Revoking); !stillOwns(next.Revoking) {
+			next.Progress, next.Revoking = consumergroup.Settled, nil
 		}
 	} else {
-		goal, _ := d.goal(id).split(subscribed)
-		if next.assigned, next.revoking = h.assigned.split(goal.has); !stillOwns(next.revoking) {
-			taken := d.heldByOthers(id)
+		goal, _ := d.goal(id).Split(subscribed)
+		if next.Assigned, next.Revoking = h.Assigned.Split(goal.Has); !stillOwns(next.Revoking) {
+			taken := d.HeldByOthers(id)
 			maps.Copy(taken, d.displaced.held)
-			next.advance(d.targetVersion.epoch, goal, taken)
+			next.Advance(d.TargetVersion.Epoch, goal, taken)
 		}
 	}
-	if !next.equal(h) {
-		d.put(holdingKey, id, &next)
+	if !next.Equal(h) {
+		d.put(consumergroup.HoldingKey, id, &next)
 	}
 }
 
 // goal is a member's target. Kafka looks a static member's up by its instance id, so one that has only
 // just given that finds none, unless the target is new too.
-func (d *draft) goal(id string) share {
-	if before, instanceID := d.g.state(), d.profiles[id].instanceID; before != nil && instanceID != nil && before.targetVersion == d.targetVersion {
-		if _, known := before.static(instanceID); !known {
+func (d *draft) goal(id string) assignor.Set {
+	before, instanceID := d.g.state(), d.Profiles[id].InstanceID
+	if before != nil && instanceID != nil && before.TargetVersion == d.TargetVersion {
+		if _, known := before.Static(instanceID); !known {
 			return nil
 		}
 	}
-	return d.targets[id].share
-}
-
-func (h *holding) advance(epoch int32, goal, taken share) {
-	h.epoch, h.progress, h.revoking = epoch, settled, nil
-	for p := range goal {
-		switch {
-		case h.assigned.has(p):
-		case taken.has(p):
-			h.progress = awaiting
-		default:
-			h.assigned[p] = epoch
-		}
-	}
-}
-
-func (h holding) equal(other holding) bool {
-	return h.epoch == other.epoch && h.previousEpoch == other.previousEpoch && h.progress == other.progress &&
-		maps.Equal(h.assigned, other.assigned) && maps.Equal(h.revoking, other.revoking)
+	return d.Targets[id].Set
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/consumergroup"
 	"github.com/ksim/ksim/internal/metadata"
 )
 
@@ -34,24 +35,15 @@ func matchingTopics(regex string, image *metadata.Image) (names []string) {
 	return names
 }
 
-func (s *consumerState) regexes() (regexes []string) {
-	for _, id := range s.order {
-		if regex := s.profiles[id].regex; regex != "" {
-			regexes = append(regexes, regex)
-		}
-	}
-	return sortedSet(regexes)
-}
-
 func (d *draft) inUse(regex string) bool {
-	return regex == d.displaced.regex || slices.Contains(d.regexes(), regex)
+	return regex == d.displaced.Regex || slices.Contains(d.Regexes(), regex)
 }
 
 // dropIfUnused follows a member's giving up a regular expression. A displaced member gives none up,
 // so what its own matched stays.
 func (d *draft) dropIfUnused(regex string) {
-	if _, matched := d.matches[regex]; matched && !d.inUse(regex) {
-		d.put(matchesKey, regex, nil)
+	if _, matched := d.Matches[regex]; matched && !d.inUse(regex) {
+		d.put(consumergroup.MatchesKey, regex, nil)
 	}
 }
 
@@ -59,8 +51,8 @@ func (d *draft) dropIfUnused(regex string) {
 // request drops the last regular expression that was matched.
 func (d *draft) mayMatch(from Caller) bool {
 	lastMillis := int64(0)
-	for _, m := range d.matches {
-		lastMillis = max(lastMillis, m.millis)
+	for _, m := range d.Matches {
+		lastMillis = max(lastMillis, m.Millis)
 	}
 	return d.c.hasPassed(matchingPause, lastMillis, d.g.matchedAtClient, from)
 }
@@ -69,21 +61,25 @@ func (d *draft) mayMatch(from Caller) bool {
 // request that causes it does not see the result.
 func (g *consumerGroup) matchTopics(from Caller) {
 	d, image := g.draft(), g.c.image()
-	regexes := d.regexes()
-	isNew := func(regex string) bool { _, known := d.matches[regex]; return !known }
+	regexes := d.Regexes()
+	isNew := func(regex string) bool { _, known := d.Matches[regex]; return !known }
 	if len(regexes) == 0 || !slices.ContainsFunc(regexes, isNew) && image.Offset == g.matchedAt {
 		return
 	}
 	changed := false
 	for _, regex := range regexes {
-		old, known := d.matches[regex]
-		topics := slices.DeleteFunc(matchingTopics(regex, image), func(topic string) bool { return !from.MaySee(topic) })
-		if differs := !slices.Equal(topics, old.topics); differs || !known {
-			d.put(matchesKey, regex, &matches{topics, image.Offset, g.c.nowMillis()})
+		old, known := d.Matches[regex]
+		topics := slices.DeleteFunc(matchingTopics(regex, image), func(topic string) bool {
+			return !from.MaySee(topic)
+		})
+		if differs := !slices.Equal(topics, old.Topics); differs || !known {
+			d.put(consumergroup.MatchesKey, regex, &consumergroup.Matches{
+				Topics: topics, Offset: image.Offset, Millis: g.c.nowMillis(),
+			})
 			changed = changed || differs
 		}
 	}
-	if changed || d.hashTopics() != d.version.topicsHash {
+	if changed || d.hashTopics() != d.Version.TopicsHash {
 		d.raiseEpoch("a regular expression matches other topics")
 		d.surveyed = true
 	}

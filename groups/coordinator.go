@@ -14,6 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/assignor"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
@@ -89,6 +90,11 @@ type group interface {
 
 // Coordinator serves the groups of one partition. It changes its state when it appends, and holds
 // back answers until the high watermark has passed the change. A change is never undone.
+//
+// Invariants, between calls:
+//   - latest is the result of all records in the log, and changes only by appending one.
+//   - Applying uncommitted, in order, to committed gives latest. committed never runs ahead of the high watermark.
+//   - A group in groups is a *consumerGroup exactly if latest.consumers has its id.
 type Coordinator struct {
 	host  Host // nil until it is activated
 	env   Environment
@@ -141,7 +147,7 @@ func (c *Coordinator) Activate(host Host, env Environment) {
 	c.initialDelay = setting("group.initial.rebalance.delay.ms").Millis()
 	c.retention = clock.Millis(setting("offsets.retention.minutes").Int() * time.Minute.Milliseconds())
 	c.maxSize, c.maxMetadata = setting("group.max.size").Count(), setting("offset.metadata.max.bytes").Count()
-	c.assignors = knownAssignors(setting("group.consumer.assignors").List())
+	c.assignors = assignor.Known(setting("group.consumer.assignors").List())
 	if id := setting("offsets.topic.compression.codec").Int(); id > 0 && id <= int64(batch.Zstd) {
 		c.codec = batch.Codec(id)
 	}
@@ -247,7 +253,8 @@ func (c *Coordinator) timers(simulated bool) *clock.Queue {
 func (c *Coordinator) newMemberID(prefix string) string {
 	a, b := c.env.Random.Uint64(), c.env.Random.Uint64()
 	suffix := fmt.Sprintf("-%08x-%04x-4%03x-%04x-%012x", a>>32, a>>16&0xffff, a&0xfff, b>>50|0x8000, b&(1<<48-1))
-	return prefix[:min(len(prefix), math.MaxInt16-len(suffix))] + suffix // other members' replies must be able to carry it
+	// Other members' replies must be able to carry it.
+	return prefix[:min(len(prefix), math.MaxInt16-len(suffix))] + suffix
 }
 
 // once passes on only the first answer to a request that several events can end.

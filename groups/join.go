@@ -216,10 +216,15 @@ func (g *classic) rename(m *member, id string) {
 
 // joined returns the answer to a successful join.
 func (g *classic) joined(m *member) *kmsg.JoinGroupResponse {
-	resp := &kmsg.JoinGroupResponse{Generation: g.generation, ProtocolType: new(g.protocolType), Protocol: new(g.protocol), LeaderID: g.leader.id, MemberID: m.id}
+	resp := &kmsg.JoinGroupResponse{
+		Generation: g.generation, ProtocolType: new(g.protocolType), Protocol: new(g.protocol), LeaderID: g.leader.id,
+		MemberID: m.id,
+	}
 	if m == g.leader {
 		for _, other := range g.members {
-			resp.Members = append(resp.Members, kmsg.JoinGroupResponseMember{MemberID: other.id, InstanceID: other.instanceID, ProtocolMetadata: other.metadata(g.protocol)})
+			resp.Members = append(resp.Members, kmsg.JoinGroupResponseMember{
+				MemberID: other.id, InstanceID: other.instanceID, ProtocolMetadata: other.metadata(g.protocol),
+			})
 		}
 	}
 	return resp

@@ -85,7 +85,8 @@ func contactAt(host string) contact { return contact{simulated: host == hostText
 func (m *contact) heardFrom(from Caller) {
 	m.simulated = from.Simulated
 	if !slices.Contains(m.connections, from.Connection) {
-		m.connections = append(slices.DeleteFunc(m.connections, func(c Connection) bool { return !c.Open() }), from.Connection)
+		m.connections = slices.DeleteFunc(m.connections, func(c Connection) bool { return !c.Open() })
+		m.connections = append(m.connections, from.Connection)
 	}
 }
 

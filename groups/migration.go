@@ -8,7 +8,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/assignor"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/consumergroup"
 )
 
 // mayMigrate reports whether a group with members may "upgrade" or "downgrade".
@@ -21,7 +23,8 @@ func (c *Coordinator) mayMigrate(direction string) bool {
 // their generation becomes their epoch.
 func (d *draft) upgrade(old *classic) *code.Error {
 	refuse := func(why string) *code.Error {
-		return code.Errorf(code.GroupIDNotFound, "the classic group %.255q cannot become a consumer group: %s", old.id, why)
+		return code.Errorf(code.GroupIDNotFound, "the classic group %.255q cannot become a consumer group: %s",
+			old.id, why)
 	}
 	d.records = old.tombstones()
 	d.note("turns to the consumer protocol")
@@ -42,7 +45,8 @@ func (d *draft) upgrade(old *classic) *code.Error {
 	epoch := max(old.generation, 1)
 	for _, m := range old.members {
 		var assignment kmsg.ConsumerMemberAssignment
-		p, _, ok := d.classicProfile(profile{instanceID: m.instanceID, clientID: m.clientID, host: m.host}, m.terms, old.protocol)
+		p := consumergroup.Profile{InstanceID: m.instanceID, ClientID: m.clientID, Host: m.host}
+		p, _, ok := d.classicProfile(p, m.terms, old.protocol)
 		switch {
 		case len(m.assignment) > 0 && assignment.ReadFrom(asVersionZero(m.assignment)) != nil:
 			return refuse("a member's assignment is malformed")
@@ -53,17 +57,19 @@ func (d *draft) upgrade(old *classic) *code.Error {
 		case !ok:
 			return refuse("a member's subscription is malformed")
 		}
-		assigned := share{}
+		assigned := assignor.Set{}
 		for _, t := range assignment.Topics {
-			assigned.addNamed(d.c.image(), t.Topic, t.Partitions)
+			assigned.AddNamed(d.c.image(), t.Topic, t.Partitions)
 		}
-		if assigned.overlaps(d.heldByOthers(m.id)) {
+		if assigned.Overlaps(d.HeldByOthers(m.id)) {
 			return &code.Error{Code: code.UnknownServerError}
 		}
-		d.addMember(m.id, p, target{assigned}, holding{epoch: epoch, previousEpoch: epoch, assigned: assigned.heldSince(epoch)})
+		d.addMember(m.id, p, consumergroup.Target{Set: assigned}, consumergroup.Holding{
+			Epoch: epoch, PreviousEpoch: epoch, Assigned: assigned.HeldSince(epoch),
+		})
 	}
-	d.put(groupVersionKey, "", &groupVersion{epoch, d.hashTopics()})
-	d.put(targetVersionKey, "", &targetVersion{epoch: epoch})
+	d.put(consumergroup.GroupVersionKey, "", &consumergroup.GroupVersion{Epoch: epoch, TopicsHash: d.hashTopics()})
+	d.put(consumergroup.TargetVersionKey, "", &consumergroup.TargetVersion{Epoch: epoch})
 	return nil
 }
 
@@ -80,7 +86,9 @@ func (g *consumerGroup) takeOver(old *classic) {
 }
 
 // classicProfile reads a classic member's subscription under a protocol.
-func (d *draft) classicProfile(p profile, t terms, protocol string) (_ profile, owned share, ok bool) {
+func (d *draft) classicProfile(
+	p consumergroup.Profile, t terms, protocol string,
+) (_ consumergroup.Profile, owned assignor.Set, ok bool) {
 	var subscription kmsg.ConsumerMemberMetadata
 	encoded := t.metadata(protocol)
 	if subscription.ReadFrom(encoded) != nil {
@@ -88,36 +96,38 @@ func (d *draft) classicProfile(p profile, t terms, protocol string) (_ profile, 
 			return p, nil, false
 		}
 	}
-	owned = share{}
+	owned = assignor.Set{}
 	for _, topic := range subscription.OwnedPartitions {
-		owned.addNamed(d.c.image(), topic.Topic, topic.Partitions)
+		owned.AddNamed(d.c.image(), topic.Topic, topic.Partitions)
 	}
 	if text(subscription.Rack) != "" {
-		p.rack = subscription.Rack
+		p.Rack = subscription.Rack
 	}
-	p.topics, p.regex, p.rebalanceMillis = sortedSet(subscription.Topics), "", int32(t.rebalanceTimeout.Milliseconds())
-	p.classic = &classicProfile{int32(t.sessionTimeout.Milliseconds()), t.protocols}
+	p.Topics, p.Regex, p.RebalanceMillis = sortedSet(subscription.Topics), "", int32(t.rebalanceTimeout.Milliseconds())
+	p.Classic = &consumergroup.ClassicProfile{
+		SessionMillis: int32(t.sessionTimeout.Milliseconds()), Protocols: t.protocols,
+	}
 	return p, owned, true
 }
 
-func (s *consumerState) allClassic() bool {
-	return !slices.ContainsFunc(s.order, func(id string) bool { return s.profiles[id].classic == nil })
-}
-
 func (d *draft) mayDowngrade() bool {
-	return len(d.order) > 0 && len(d.order) <= d.c.maxSize && d.allClassic() && d.c.mayMigrate("downgrade")
+	return len(d.Order) > 0 && len(d.Order) <= d.c.maxSize && d.AllClassic() && d.c.mayMigrate("downgrade")
 }
 
 // downgrade stores the draft as a stable classic group, whose generation is the group's epoch. The first
 // member in the order leads.
 func (d *draft) downgrade(order []string, rebalance bool) (refusal int16) {
 	c := d.c
-	g := &classic{c: c, id: d.g.id, state: Stable, since: c.nowMillis(), generation: d.g.state().version.epoch, protocolType: consumerProtocol}
+	g := &classic{
+		c: c, id: d.g.id, state: Stable, since: c.nowMillis(), generation: d.g.state().Version.Epoch,
+		protocolType: consumerProtocol,
+	}
 	for _, id := range order {
-		p := d.profiles[id]
+		p := d.Profiles[id]
 		m := &member{
-			id: id, instanceID: p.instanceID, clientID: p.clientID, host: p.host, contact: contactAt(p.host),
-			terms: newTerms(p.classic.protocols, p.classic.sessionMillis, p.rebalanceMillis), assignment: c.classicAssignment(p, d.targets[id].share),
+			id: id, instanceID: p.InstanceID, clientID: p.ClientID, host: p.Host, contact: contactAt(p.Host),
+			terms:      newTerms(p.Classic.Protocols, p.Classic.SessionMillis, p.RebalanceMillis),
+			assignment: c.classicAssignment(p, d.Targets[id].Set),
 		}
 		if known := d.g.presence[id]; known != nil {
 			m.contact = known.contact
@@ -147,14 +157,17 @@ func (d *draft) downgrade(order []string, rebalance bool) (refusal int16) {
 const newestAssignment = 3
 
 // classicAssignment encodes partitions in the version of a classic member's subscription.
-func (c *Coordinator) classicAssignment(p profile, s share) []byte {
+func (c *Coordinator) classicAssignment(p consumergroup.Profile, s assignor.Set) []byte {
 	var assignment kmsg.ConsumerMemberAssignment
-	if encoded := p.classic.protocols[0].Metadata; len(encoded) >= 2 {
+	if encoded := p.Classic.Protocols[0].Metadata; len(encoded) >= 2 {
 		assignment.Version = int16(min(binary.BigEndian.Uint16(encoded), newestAssignment))
 	}
-	for _, t := range s.named(c.image()) {
-		assignment.Topics = append(assignment.Topics, kmsg.ConsumerMemberAssignmentTopic{Topic: t.Topic, Partitions: t.Partitions})
+	for _, t := range s.Named(c.image()) {
+		assignment.Topics = append(assignment.Topics,
+			kmsg.ConsumerMemberAssignmentTopic{Topic: t.Topic, Partitions: t.Partitions})
 	}
-	slices.SortFunc(assignment.Topics, func(a, b kmsg.ConsumerMemberAssignmentTopic) int { return cmp.Compare(a.Topic, b.Topic) })
+	slices.SortFunc(assignment.Topics, func(a, b kmsg.ConsumerMemberAssignmentTopic) int {
+		return cmp.Compare(a.Topic, b.Topic)
+	})
 	return assignment.AppendTo(nil)
 }

@@ -27,7 +27,9 @@ type Commit struct {
 
 // CommitOffsets stores the commits, which the caller has taken from the request and whose partitions
 // exist. Neither their range nor who owns the partitions is checked. A refusal is for all of them.
-func (c *Coordinator) CommitOffsets(from Caller, req *kmsg.OffsetCommitRequest, commits []Commit, done func(refusal int16)) {
+func (c *Coordinator) CommitOffsets(
+	from Caller, req *kmsg.OffsetCommitRequest, commits []Commit, done func(refusal int16),
+) {
 	if refusal := admitCommit(c.groups[req.Group], from, req); refusal != code.None {
 		done(refusal)
 		return
@@ -36,7 +38,9 @@ func (c *Coordinator) CommitOffsets(from Caller, req *kmsg.OffsetCommitRequest, 
 }
 
 // storeCommits stores them in a producer's transaction, or with nil in none.
-func (c *Coordinator) storeCommits(req *kmsg.OffsetCommitRequest, producer *batch.Producer, commits []Commit, done func(refusal int16)) {
+func (c *Coordinator) storeCommits(
+	req *kmsg.OffsetCommitRequest, producer *batch.Producer, commits []Commit, done func(refusal int16),
+) {
 	records := make([]record, 0, len(commits))
 	var last Offset
 	for _, commit := range commits {

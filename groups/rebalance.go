@@ -30,7 +30,8 @@ func (g *classic) rebalance(why string) {
 
 func (g *classic) endJoinsIfComplete() {
 	missing := func(m *member) bool { return !m.hasJoined() }
-	if g.state == PreparingRebalance && !g.gathering && len(g.invited) == 0 && !slices.ContainsFunc(g.members, missing) {
+	if g.state == PreparingRebalance && !g.gathering && len(g.invited) == 0 &&
+		!slices.ContainsFunc(g.members, missing) {
 		g.endJoins()
 	}
 }
@@ -66,7 +67,9 @@ func (g *classic) endJoins() {
 	first := g.gathering
 	g.deadline.Stop()
 	g.gathering = false
-	g.removeAll("it did not join within the rebalance timeout", func(m *member) bool { return !m.hasJoined() && m.instanceID == nil })
+	g.removeAll("it did not join within the rebalance timeout", func(m *member) bool {
+		return !m.hasJoined() && m.instanceID == nil
+	})
 	if len(g.members) == 0 {
 		g.generation, g.protocol = g.generation+1, ""
 		g.subscribed = g.readSubscriptions()
@@ -106,7 +109,9 @@ func (g *classic) awaitStaticMembers() {
 
 // agrees reports whether the members have a protocol in common. They may not if one lists a name twice.
 func (g *classic) agrees() bool {
-	return !slices.ContainsFunc(g.members, func(m *member) bool { return !slices.ContainsFunc(m.protocols, g.allSupport) })
+	return !slices.ContainsFunc(g.members, func(m *member) bool {
+		return !slices.ContainsFunc(m.protocols, g.allSupport)
+	})
 }
 
 // failsByDeadlock reports whether the present request has ended the joins in vain.
@@ -148,7 +153,8 @@ func (c *Coordinator) Sync(from Caller, req *kmsg.SyncGroupRequest, reply func(*
 	switch {
 	case m == nil:
 		reply(&kmsg.SyncGroupResponse{ErrorCode: refusal})
-	case req.ProtocolType != nil && *req.ProtocolType != g.protocolType, req.Protocol != nil && g.protocol != "" && *req.Protocol != g.protocol:
+	case req.ProtocolType != nil && *req.ProtocolType != g.protocolType,
+		req.Protocol != nil && g.protocol != "" && *req.Protocol != g.protocol:
 		reply(&kmsg.SyncGroupResponse{ErrorCode: code.InconsistentGroupProtocol})
 	case g.state == PreparingRebalance:
 		reply(&kmsg.SyncGroupResponse{ErrorCode: code.RebalanceInProgress})
@@ -170,7 +176,9 @@ func (c *Coordinator) Sync(from Caller, req *kmsg.SyncGroupRequest, reply func(*
 }
 
 func (g *classic) synced(m *member) *kmsg.SyncGroupResponse {
-	return &kmsg.SyncGroupResponse{ProtocolType: new(g.protocolType), Protocol: new(g.protocol), MemberAssignment: m.assignment}
+	return &kmsg.SyncGroupResponse{
+		ProtocolType: new(g.protocolType), Protocol: new(g.protocol), MemberAssignment: m.assignment,
+	}
 }
 
 func owesSync(m *member) bool { return m.owesSync }
@@ -205,7 +213,7 @@ func (g *classic) assign(assignments []kmsg.SyncGroupRequestGroupAssignment) {
 			g.c.host.Note(g.id, fmt.Sprintf("is stable in generation %d, size %d", generation, len(g.members)))
 			for _, m := range g.members {
 				m.assignment = byID[m.id]
-				g.releaseSync(m, g.synced(m))
+				g.answerHeldSync(m, g.synced(m))
 			}
 		}
 	})
@@ -214,11 +222,11 @@ func (g *classic) assign(assignments []kmsg.SyncGroupRequestGroupAssignment) {
 func (g *classic) abandonSyncs(refusal int16) {
 	for _, m := range g.members {
 		m.assignment = nil
-		g.releaseSync(m, &kmsg.SyncGroupResponse{ErrorCode: refusal})
+		g.answerHeldSync(m, &kmsg.SyncGroupResponse{ErrorCode: refusal})
 	}
 }
 
-func (g *classic) releaseSync(m *member, resp *kmsg.SyncGroupResponse) {
+func (g *classic) answerHeldSync(m *member, resp *kmsg.SyncGroupResponse) {
 	if m.heldSync != nil {
 		m.answerSync(resp)
 		g.renewSession(m)

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/consumergroup"
 )
 
 // Partition names a partition of a topic.
@@ -69,7 +70,8 @@ func decode(stored batch.Record) (record, bool) {
 		value, ok := decodePair[kmsg.GroupMetadataValue](stored, &key)
 		return classicRecord{key.Group, value}, ok
 	}
-	return decodeConsumerRecord(stored)
+	r, ok := consumergroup.Decode(stored)
+	return consumerRecord{r}, ok
 }
 
 type message interface {
@@ -108,7 +110,9 @@ type offsetRecord struct {
 }
 
 func (r offsetRecord) encode() (key, value []byte, ok bool) {
-	return encodePair(&kmsg.OffsetCommitKey{Version: offsetKey, Group: r.group, Topic: r.partition.Topic, Partition: r.partition.Index}, r.value)
+	return encodePair(&kmsg.OffsetCommitKey{
+		Version: offsetKey, Group: r.group, Topic: r.partition.Topic, Partition: r.partition.Index,
+	}, r.value)
 }
 
 func (r offsetRecord) apply(l *logState) {
@@ -139,4 +143,26 @@ func (r classicRecord) apply(l *logState) {
 	} else {
 		l.groups[r.group] = r.value
 	}
+}
+
+// consumerRecord is a record of a KIP-848 group.
+type consumerRecord struct{ consumergroup.Record }
+
+func (r consumerRecord) encode() (key, value []byte, ok bool) { return r.Record.Encode() }
+
+// apply expects no order among a group's records, since compaction leaves only the last of each key.
+func (r consumerRecord) apply(l *logState) {
+	s := l.consumers[r.Group]
+	switch {
+	case r.Value == nil && s == nil:
+		return
+	case r.Value == nil && r.Kind == consumergroup.GroupVersionKey:
+		delete(l.consumers, r.Group)
+		delete(l.groups, r.Group)
+		return
+	case s == nil:
+		s = consumergroup.NewState()
+		l.consumers[r.Group], l.groups[r.Group] = s, nil
+	}
+	s.Apply(r.Record)
 }

@@ -30,7 +30,9 @@ func (r pendingRecord) apply(l *logState) {
 	if l.pending[r.group] == nil {
 		l.pending[r.group] = pendingOffsets{}
 	}
-	others := slices.DeleteFunc(l.pending[r.group][r.partition], func(p pendingOffset) bool { return p.producerID == r.producerID })
+	others := slices.DeleteFunc(l.pending[r.group][r.partition], func(p pendingOffset) bool {
+		return p.producerID == r.producerID
+	})
 	l.pending[r.group][r.partition] = append(others, pendingOffset{r.producerID, r.value})
 }
 
@@ -78,7 +80,9 @@ func (c *Coordinator) Pending(group string, p Partition) bool {
 }
 
 // CommitInTransaction is CommitOffsets for offsets that take effect with a producer's marker.
-func (c *Coordinator) CommitInTransaction(from Caller, req *kmsg.OffsetCommitRequest, producer batch.Producer, commits []Commit, done func(refusal int16)) {
+func (c *Coordinator) CommitInTransaction(
+	from Caller, req *kmsg.OffsetCommitRequest, producer batch.Producer, commits []Commit, done func(refusal int16),
+) {
 	if refusal := c.admitInTransaction(from, req); refusal != code.None {
 		done(refusal)
 		return

@@ -1,0 +1,111 @@
+package assignor
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// ByID is the order in which the uniform assignor serves members.
+func ByID(a, b *Member) int { return cmp.Compare(a.ID, b.ID) }
+
+func byLoad(a, b *Member) int { return cmp.Compare(len(a.Given), len(b.Given)) }
+
+// ranked lists members from the fewest partitions to the most.
+func ranked(members []*Member) []*Member {
+	return slices.SortedStableFunc(slices.Values(members), byLoad)
+}
+
+// assignUniform evens out the number of partitions, and leaves them where they are if it can.
+func assignUniform(members []*Member, topics []*metadata.Topic, withheld Set) {
+	members = slices.SortedFunc(slices.Values(members), ByID)
+	free, takers := Set{}, map[*metadata.Topic][]*Member{}
+	for _, topic := range topics {
+		takers[topic] = Subscribers(members, topic)
+		for index := range topic.Partitions {
+			free[Partition{topic.ID, int32(index)}] = 0
+		}
+	}
+	total := len(free)
+	for _, m := range members {
+		for _, p := range m.Previous.sorted() {
+			if m.Wants[p.Topic] && free.Has(p) {
+				m.Given = append(m.Given, p)
+				delete(free, p)
+			}
+		}
+	}
+	if !slices.ContainsFunc(members, func(m *Member) bool { return !maps.Equal(m.Wants, members[0].Wants) }) {
+		_, free = free.Split(withheld.Has)
+		fillQuotas(members, free.sorted(), total)
+		return
+	}
+	// The topic with the most for each taker comes first.
+	topics = slices.SortedStableFunc(slices.Values(topics), func(a, b *metadata.Topic) int {
+		return cmp.Or(cmp.Compare(len(b.Partitions)*len(takers[a]), len(a.Partitions)*len(takers[b])),
+			cmp.Compare(len(takers[a]), len(takers[b])))
+	})
+	for _, topic := range topics {
+		order := ranked(takers[topic])
+		for index := range topic.Partitions {
+			if p := (Partition{topic.ID, int32(index)}); free.Has(p) {
+				m := slices.MinFunc(order, byLoad)
+				m.Given = append(m.Given, p)
+			}
+		}
+	}
+	// Like Kafka it goes topic by topic, and so can miss a better spread that takes a chain of moves.
+	for again := true; again; {
+		again = false
+		for _, topic := range topics {
+			for _, m := range takers[topic] { // a donor gives up its highest partition
+				slices.SortStableFunc(m.Given, func(a, b Partition) int { return cmp.Compare(a.Index, b.Index) })
+			}
+			again = level(takers[topic], func(p Partition) bool { return p.Topic == topic.ID }) || again
+		}
+	}
+}
+
+// fillQuotas serves members that all want the same. What does not divide evenly stays with the first who
+// have more than their share, or else goes to the last.
+func fillQuotas(members []*Member, free []Partition, total int) {
+	quotas := make([]int, len(members))
+	even, odd := total/max(len(members), 1), total%max(len(members), 1)
+	for i, m := range members {
+		if quotas[i] = even; odd > 0 && (len(m.Given) > even || len(members)-i == odd) {
+			quotas[i], odd = even+1, odd-1
+		}
+		kept := min(len(m.Given), quotas[i])
+		free, m.Given = append(free, m.Given[kept:]...), m.Given[:kept]
+	}
+	for i, m := range members {
+		taken := min(quotas[i]-len(m.Given), len(free))
+		m.Given, free = append(m.Given, free[:taken]...), free[taken:]
+	}
+}
+
+// level passes movable partitions from the members with the most to those with two fewer, and reports
+// whether it did. It picks from the end, where those are that a member did not have before.
+func level(members []*Member, movable func(Partition) bool) (moved bool) {
+	members = ranked(members)
+	donors := slices.Clone(members)
+	for slices.Reverse(donors); len(donors) > 0; {
+		donor, taker := slices.MaxFunc(donors, byLoad), slices.MinFunc(members, byLoad)
+		if len(donor.Given) < len(taker.Given)+2 {
+			break
+		}
+		i := len(donor.Given) - 1
+		for i >= 0 && !movable(donor.Given[i]) {
+			i--
+		}
+		if i < 0 {
+			donors = slices.DeleteFunc(donors, func(m *Member) bool { return m == donor })
+			continue
+		}
+		taker.Given, moved = append(taker.Given, donor.Given[i]), true
+		donor.Given = slices.Delete(donor.Given, i, i+1)
+	}
+	return moved
+}
