@@ -121,6 +121,6 @@ func (f *Fault) Release() error {
 	}
 	return f.cluster.checked(f.cluster.server.Do(func(c *core.Cluster) error {
 		c.Record(trace.Event{Kind: trace.Step, Note: "release of: " + f.fault.Text})
-		return c.Release(f.fault)
+		return c.LetGo(f.fault)
 	}))
 }

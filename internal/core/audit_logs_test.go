@@ -83,7 +83,7 @@ func TestASlowAnswerThatOutlivesATrimBreaksNoInvariant(t *testing.T) {
 	l.must(l.Trim("t", 0, 1))
 	l.stall(2, 3)
 	l.produce(1, 1, "never committed")
-	l.must(l.Release(nil))
+	l.must(l.LetGo(nil))
 	l.failOver(1)
 	l.produce(2, -1, "other")
 	l.equal("breaches", len(l.BrokenInvariants()), 0)

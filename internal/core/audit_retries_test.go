@@ -70,7 +70,7 @@ func TestAuditFindsACopyThatArrivesAfterItsRetry(t *testing.T) {
 	first.send(produceRequest("t", 1, l.batchOf("a")))
 	first.conn.Close()
 	l.produce(1, 1, "a")
-	l.must(l.Release(nil))
+	l.must(l.LetGo(nil))
 	l.wantFound(audit.Duplicated, 1)
 	l.wantValues(1, "a", "a")
 }
@@ -145,7 +145,7 @@ func TestAuditFindsARetryThatComesBeforeTheFirstAttemptEnds(t *testing.T) {
 		if givesUp {
 			first.conn.Close()
 		}
-		l.must(l.Release(nil))
+		l.must(l.LetGo(nil))
 		l.wantFound(audit.Duplicated, duplicated)
 		l.wantFound(audit.Reordered, 0)
 		l.equal("acknowledged", l.Audit().Acknowledged, 4-duplicated)

@@ -16,7 +16,7 @@ func (p *txnProducer) endTwice(commit bool) {
 	p.wantEnd(commit, code.None)
 	p.write("t", "second")
 	p.wantFound(audit.MisappliedTransaction, 0)
-	p.must(p.Release(nil))
+	p.must(p.LetGo(nil))
 }
 
 func TestAuditFindsALateEndThatCommitsTheNextTransaction(t *testing.T) {

@@ -1,6 +1,9 @@
 // Package core is the whole cluster as one deterministic state machine. Requests and the passing of
 // time go in, and replies come out. It has no goroutines, sockets or wall clock, and is not safe for
 // concurrent use.
+//
+// This package wires the parts together, and has the controls and views that steps use. The parts are in the packages
+// below it.
 package core
 
 import (
@@ -12,101 +15,40 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"time"
 
-	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/controller"
-	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/core/controllerlink"
+	"github.com/ksim/ksim/internal/core/coordinator"
+	"github.com/ksim/ksim/internal/core/frontend"
+	"github.com/ksim/ksim/internal/core/node"
+	"github.com/ksim/ksim/internal/core/observe"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/release"
-	"github.com/ksim/ksim/internal/trace"
 )
 
-// MaxBrokers limits the size of a cluster.
-const MaxBrokers = 100
-
-// Network is the cluster's view of the sockets, if it has any. Its methods must not call the cluster.
-type Network interface {
-	// Allocate finds new addresses for a broker, one per listener, and gives up any earlier ones.
-	Allocate(broker int32) ([]metadata.Endpoint, error)
-	// Listen says whether a broker accepts connections from now on.
-	Listen(broker int32, accept bool)
-	// Notice tells the user something about a client or a broker.
-	Notice(text string)
-}
-
-// Options configure a Cluster.
-type Options struct {
-	Brokers int
-	// Settings are broker settings by Kafka's names. A name of the form ID:NAME applies to one broker.
-	Settings config.Values
-	// KafkaVersion is the release to stand in for, such as "3.9". Empty means the newest.
-	KafkaVersion string
-	// Start is the date at which cluster time begins.
-	Start time.Time
-	Seed  uint64
-	// Seeded says that the user chose Seed, and so wants the same ids each time, with real clients too.
-	Seeded bool
-	// IDSalt changes the ids of the cluster, its topics, members and fetch sessions, and none of its chances.
-	IDSalt uint64
-	// ColdStart refuses the first lookup of each kind of coordinator, as a new Kafka cluster does.
-	ColdStart bool
-	// FrozenClock says that the time of real clients will stand still.
-	FrozenClock bool
-	// Network may be nil for a cluster that only simulated clients use.
-	Network Network
-	// Notice takes the notices of a cluster without a Network. It may be nil.
-	Notice func(text string)
-	// Listeners are the names that settings know the Network's listeners by.
-	Listeners       []string
-	FirstProducerID int64
-	// MaxStoredBytes limits the records in all logs. Zero means DefaultMaxStoredBytes.
-	MaxStoredBytes int64
-	// Eager runs every periodic event instead of skipping those that change nothing. The outcome is
-	// the same; tests use it to show that.
-	Eager bool
-	// EventsOnly keeps changes of state out of the trace, for a run that no timeline will show.
-	EventsOnly bool
-}
-
-// Cluster is a controller, brokers and the links between them.
+// Cluster is a controller, brokers and the links between them. Its methods come in groups, each of which holds only
+// the parts that it needs.
 type Cluster struct {
-	options   Options
-	release   *release.Release
-	id        string
-	static    config.Values
-	perBroker map[int32]config.Values
-	started   bool
+	*views
+	*timekeeper
+	brokerControls
+	topicControls
+	coordinatorControls
+	faultControls
+	clients
+	records
 
-	// queue is cluster time. clientQueue is the time that real clients have lived through.
-	queue, clientQueue clock.Queue
-	skipped            time.Duration
-	ended              func() error
-	// hidden is the part of skipped that came after the first real client.
-	hidden      time.Duration
-	realClients bool
-	// lastChange is when a leader, an ISR, a fencing or a log end last changed.
-	lastChange clock.Time
+	options Options
+}
 
-	// seeded counts the records of the latest seeds of one topic, which go on round its partitions.
-	seeded      int
-	seededTopic metadata.TopicID
-
-	controller   *controller.Controller
-	nodes        []*node // by id
-	lastBrokerID int32
-	links        links
-	faults       []*Fault // in force, oldest first
-	faultCount   int      // ever added
-	named        map[string]*Fault
-	connCount    int
-	trace        trace.Log
-	ledger       ledger.Ledger
-	// eras holds the first epoch of each era of a partition but its first. See CheckInvariants.
-	eras    map[partitionKey][]int32
-	watch   outageWatch
-	storage storage
+// parts are those that New wires together.
+type parts struct {
+	env      node.Environment
+	nodes    node.Set
+	frontend frontend.Frontend
+	observer observe.Observer
+	hub      *controllerlink.Hub
 }
 
 // New starts a cluster. All its brokers are serving when it returns.
@@ -124,42 +66,75 @@ func New(options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{options: options, release: kafka, trace: trace.Log{EventsOnly: true}}
-	c.ledger.Cluster = (*audited)(c)
-	c.queue.Eager = options.Eager
-	if err := c.loadSettings(); err != nil {
+	settings, err := newStartSettings(&options, kafka)
+	if err != nil {
 		return nil, err
 	}
-	random := c.randomIDs("controller")
-	c.id = base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64([]byte("ksim-sim"), options.Seed+options.IDSalt))
-	c.controller = controller.New(controller.Options{
-		Queue:           &c.queue,
-		Random:          random,
-		Static:          c.static,
-		Listener:        (*controllerListener)(c),
-		SessionTimeout:  config.Levels{Static: c.static}.BrokerValue("broker.session.timeout.ms").Millis(),
-		ELR:             c.startsWith(metadata.ELRFeature),
-		FirstProducerID: options.FirstProducerID,
-		TopicSettings:   config.Topics.With(kafka.Topics),
-	})
+	p := &parts{}
+	ctl := p.wire(&options, kafka, settings.static)
+
+	v := &views{nodes: &p.nodes, controller: ctl, listeners: options.Listeners}
+	t := &timekeeper{env: &p.env, observer: &p.observer, frontend: &p.frontend, of: v}
+	c := &Cluster{views: v, timekeeper: t, options: options}
+	c.brokerControls = brokerControls{views: v, timekeeper: t, kafka: kafka, settings: settings, network: options.Network}
+	c.topicControls = topicControls{views: v, timekeeper: t}
+	c.coordinatorControls = coordinatorControls{views: v, timekeeper: t, topics: &c.topicControls}
+	c.faultControls = faultControls{views: v, timekeeper: t, seed: options.Seed}
+	c.clients = clients{nodes: &p.nodes, frontend: &p.frontend, kafka: kafka}
+	c.records = records{&p.observer}
 	for range options.Brokers {
 		if _, err := c.addNode(); err != nil {
 			return nil, err
 		}
 	}
 	c.Run()
-	c.started, c.trace.EventsOnly = true, options.EventsOnly
-	c.traceConditions()
+	p.observer.Started(options.EventsOnly)
 	return c, nil
 }
 
+func (p *parts) wire(options *Options, kafka *release.Release, static config.Values) *controller.Controller {
+	// idSeed is for what a client may remember from an earlier cluster.
+	idSeed := options.Seed + options.IDSalt
+	randomIDs := func(name string) *rand.Rand { return randomStream(idSeed, name) }
+	p.env = node.Environment{
+		Start: options.Start, ColdStart: options.ColdStart, FrozenClock: options.FrozenClock,
+		ClusterID:     base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64([]byte("ksim-sim"), idSeed)),
+		TopicSettings: config.Topics.With(kafka.Topics),
+	}
+	p.env.Queue.Eager = options.Eager
+	ctl := controller.New(controller.Options{
+		Queue:           &p.env.Queue,
+		Random:          randomIDs("controller"),
+		Static:          static,
+		Listener:        p,
+		SessionTimeout:  config.Levels{Static: static}.BrokerValue("broker.session.timeout.ms").Millis(),
+		ELR:             node.StartsWith(kafka, metadata.ELRFeature),
+		FirstProducerID: options.FirstProducerID,
+		TopicSettings:   p.env.TopicSettings,
+	})
+	p.hub = controllerlink.NewHub(ctl, &p.env.Queue, &p.env.Faults)
+	p.nodes.Init(node.Wiring{
+		Env: &p.env, Controller: p.hub, Observer: &p.observer, Random: randomIDs, Listen: options.Network.Listen,
+		NewCoordinator: func(part *node.Replica) node.Coordinator { return coordinator.Start(part, p.observer.Coordinators()) },
+		MaxStoredBytes: cmp.Or(options.MaxStoredBytes, DefaultMaxStoredBytes),
+	})
+	p.frontend = frontend.Frontend{APIs: apis, Observer: &p.observer, Injector: frontend.Injector{Env: &p.env, Metadata: ctl.Image}}
+	p.observer.Watch(&p.nodes, ctl, options.Network.Notice)
+	return ctl
+}
+
+// Publish, Decided and BrokerChanged carry what the controller does to the brokers and the observer.
+func (p *parts) Publish(delta *metadata.Delta) {
+	p.env.NoteChange()
+	p.observer.Published(delta)
+	p.hub.Publish(delta)
+}
+
+func (p *parts) Decided(d controller.Decision)       { p.observer.Decided(d) }
+func (p *parts) BrokerChanged(id int32, what string) { p.observer.BrokerActed(id, what) }
+
 // Random returns a stream of its own for each name, so that one user of chance cannot shift another.
 func (c *Cluster) Random(name string) *rand.Rand { return randomStream(c.options.Seed, name) }
-
-// randomIDs is Random for what a client may remember from an earlier cluster.
-func (c *Cluster) randomIDs(name string) *rand.Rand {
-	return randomStream(c.options.Seed+c.options.IDSalt, name)
-}
 
 func randomStream(seed uint64, name string) *rand.Rand {
 	hash := fnv.New64a()
@@ -167,39 +142,14 @@ func randomStream(seed uint64, name string) *rand.Rand {
 	return rand.New(rand.NewPCG(seed, hash.Sum64()))
 }
 
-// Trace returns the record of events.
-func (c *Cluster) Trace() *trace.Log { return &c.trace }
-
-// Record adds an event to the trace, at the present time.
-func (c *Cluster) Record(e trace.Event) {
-	if c.started { // how a cluster starts is always the same
-		e.At = c.queue.Now()
-		c.trace.Add(e)
-	}
-}
-
-// Notice tells the user about something that a broker saw, and records it.
-func (c *Cluster) Notice(broker int32, format string, args ...any) {
-	e := trace.Event{Kind: trace.Notice, Broker: broker, Note: fmt.Sprintf(format, args...)}
-	c.Record(e)
-	c.options.Network.Notice(e.Text())
-}
-
 // UnusedProducerID returns an id above all that were given out.
 func (c *Cluster) UnusedProducerID() int64 { return c.controller.AllocateProducerIDs() }
 
-// noNetwork gives brokers addresses that lead nowhere.
-type noNetwork struct{ notice func(string) }
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
 
-func (noNetwork) Allocate(broker int32) ([]metadata.Endpoint, error) {
-	return []metadata.Endpoint{{Host: "ksim.invalid", Port: 9091 + broker}}, nil
-}
-func (noNetwork) Listen(int32, bool) {}
-
-func (n noNetwork) Notice(text string) {
-	if n.notice != nil {
-		n.notice(text)
+// NoticeIdle tells the user which of the settings that they gave change nothing.
+func (c *Cluster) NoticeIdle(values config.Values) {
+	for _, text := range config.IdleNotices(values, c.options.Listeners) {
+		c.options.Network.Notice(text)
 	}
 }
-
-func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }

@@ -2,6 +2,7 @@ package core
 
 import (
 	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/replication"
 )
 
@@ -24,7 +25,7 @@ func (v CommittedView) Records() (records []batch.Record) {
 }
 
 // ReadCommitted looks at a partition's leader or, while it has none, at the replica that has committed most.
-func (c *Cluster) ReadCommitted(name string, index int32) (CommittedView, error) {
+func (c *views) ReadCommitted(name string, index int32) (CommittedView, error) {
 	topic, err := c.findPartition(name, index)
 	if err != nil {
 		return CommittedView{}, err
@@ -32,9 +33,9 @@ func (c *Cluster) ReadCommitted(name string, index int32) (CommittedView, error)
 	state := topic.Partitions[index]
 	var log *replication.Log
 	for _, id := range state.Replicas {
-		part := c.stored(id, partitionKey{topic.ID, index})
-		if part != nil && (id == state.Leader || state.Leader < 0 && (log == nil || part.log.HighWatermark() > log.HighWatermark())) {
-			log = part.log
+		part := c.nodes.Stored(id, node.Key{TopicID: topic.ID, Index: index})
+		if part != nil && (id == state.Leader || state.Leader < 0 && (log == nil || part.Log.HighWatermark() > log.HighWatermark())) {
+			log = part.Log
 		}
 	}
 	if log == nil {

@@ -3,16 +3,17 @@ package core
 import (
 	"fmt"
 
+	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/trace"
 )
 
 // Unconverged describes each partition that is not as a healthy cluster at rest has it: led, with
 // every replica in sync, and with the same log on all of them, all of it committed.
-func (c *Cluster) Unconverged() (problems []string) {
+func (c *views) Unconverged() (problems []string) {
 	for _, topic := range c.controller.Image().Topics() {
 		for i, state := range topic.Partitions {
-			if problem := c.divergence(partitionKey{topic.ID, int32(i)}, state); problem != "" {
+			if problem := c.divergence(node.Key{TopicID: topic.ID, Index: int32(i)}, state); problem != "" {
 				problems = append(problems, fmt.Sprintf("%s/%d %s", topic.Name, i, problem))
 			}
 		}
@@ -20,7 +21,7 @@ func (c *Cluster) Unconverged() (problems []string) {
 	return problems
 }
 
-func (c *Cluster) divergence(key partitionKey, state *metadata.Partition) string {
+func (c *views) divergence(key node.Key, state *metadata.Partition) string {
 	if state.Leader == metadata.NoBroker {
 		return "has no leader"
 	}

@@ -1,13 +1,14 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/ksim/ksim/groups"
+	"github.com/ksim/ksim/internal/core/coordinator"
+	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/suggest"
 	"github.com/ksim/ksim/replication"
@@ -51,33 +52,15 @@ type OffsetView struct {
 	Lag int64 `json:"lag"`
 }
 
-// groupsOn returns the groups of a partition of the offsets topic, to look at.
-func (c *Cluster) groupsOn(topic *metadata.Topic, index int32) *groups.Coordinator {
-	state, key := topic.Partitions[index], partitionKey{topic.ID, index}
-	part := c.stored(state.Leader, key)
-	if h := part.groupHost(); h != nil && h.groups != nil {
-		return h.groups
-	}
-	if state.Leader == metadata.NoBroker {
-		for _, id := range slices.Concat(state.ELR, []int32{state.LastLeader}, state.Replicas) {
-			part = cmp.Or(part, c.stored(id, key))
-		}
-	}
-	if part == nil {
-		return groups.Replay(nil, 0, c.Metadata)
-	}
-	return groups.Replay(part.log.Batches(), part.log.End(), c.Metadata)
-}
-
 // Groups describes every group, by name.
-func (c *Cluster) Groups() []GroupView {
+func (c *views) Groups() []GroupView {
 	views := []GroupView{}
 	if topic := c.Metadata().Topic(metadata.OffsetsTopic); topic != nil {
 		for index, state := range topic.Partitions {
-			coordinator := c.groupsOn(topic, int32(index))
-			for _, id := range coordinator.GroupIDs() {
-				summary, _ := coordinator.Summary(id)
-				views = append(views, c.groupView(summary, coordinator.Committed(id), state.Leader))
+			known := coordinator.GroupsOn(c.nodes, c.Metadata(), int32(index))
+			for _, id := range known.GroupIDs() {
+				summary, _ := known.Summary(id)
+				views = append(views, c.groupView(summary, known.Committed(id), state.Leader))
 			}
 		}
 	}
@@ -86,12 +69,12 @@ func (c *Cluster) Groups() []GroupView {
 }
 
 // Group describes one group.
-func (c *Cluster) Group(name string) (GroupView, error) {
+func (c *views) Group(name string) (GroupView, error) {
 	if topic := c.Metadata().Topic(metadata.OffsetsTopic); topic != nil {
-		index := coordinatorIndex(topic, name)
-		coordinator := c.groupsOn(topic, index)
-		if summary, ok := coordinator.Summary(name); ok {
-			return c.groupView(summary, coordinator.Committed(name), topic.Partitions[index].Leader), nil
+		index := coordinator.PartitionOf(topic, name)
+		known := coordinator.GroupsOn(c.nodes, c.Metadata(), index)
+		if summary, ok := known.Summary(name); ok {
+			return c.groupView(summary, known.Committed(name), topic.Partitions[index].Leader), nil
 		}
 	}
 	var names []string
@@ -105,20 +88,20 @@ func (c *Cluster) Group(name string) (GroupView, error) {
 }
 
 // GroupOffset describes a group's progress on a partition. A group that does not exist has made none.
-func (c *Cluster) GroupOffset(group, topic string, index int32) (OffsetView, error) {
+func (c *views) GroupOffset(group, topic string, index int32) (OffsetView, error) {
 	if _, err := c.findPartition(topic, index); err != nil {
 		return OffsetView{}, err
 	}
 	var offsets groups.Offsets
 	if t := c.Metadata().Topic(metadata.OffsetsTopic); t != nil {
-		offsets = c.groupsOn(t, coordinatorIndex(t, group)).Committed(group)
+		offsets = coordinator.GroupsOn(c.nodes, c.Metadata(), coordinator.PartitionOf(t, group)).Committed(group)
 	}
 	p := groups.Partition{Topic: topic, Index: index}
 	return c.offsetView(p, offsets[p]), nil
 }
 
-func (c *Cluster) groupView(s groups.Summary, committed groups.Offsets, coordinator int32) GroupView {
-	v := GroupView{Group: s.ID, State: s.State, Generation: s.Generation, Coordinator: coordinator, Protocol: s.Protocol, Members: []MemberView{}, Offsets: []OffsetView{}}
+func (c *views) groupView(s groups.Summary, committed groups.Offsets, leader int32) GroupView {
+	v := GroupView{Group: s.ID, State: s.State, Generation: s.Generation, Coordinator: leader, Protocol: s.Protocol, Members: []MemberView{}, Offsets: []OffsetView{}}
 	progress := groups.Offsets{}
 	for _, m := range s.Members {
 		member := MemberView{ID: m.ID, InstanceID: m.InstanceID, ClientID: m.ClientID, Host: strings.TrimPrefix(m.Host, "/"), Leader: m.Leader, Assigned: map[string][]int32{}}
@@ -147,14 +130,14 @@ func (c *Cluster) groupView(s groups.Summary, committed groups.Offsets, coordina
 	return v
 }
 
-func (c *Cluster) offsetView(p groups.Partition, committed groups.Offset) OffsetView {
+func (c *views) offsetView(p groups.Partition, committed groups.Offset) OffsetView {
 	v := OffsetView{Topic: p.Topic, Partition: p.Index, Committed: -1, Lag: -1}
 	if committed != nil {
 		v.Committed, v.Metadata = committed.Offset, committed.Metadata
 	}
 	if topic, err := c.findPartition(p.Topic, p.Index); err == nil {
-		if part := c.stored(topic.Partitions[p.Index].Leader, partitionKey{topic.ID, p.Index}); part != nil {
-			v.Lag = lagFrom(part.log, max(v.Committed, part.log.Start()))
+		if part := c.nodes.Stored(topic.Partitions[p.Index].Leader, node.Key{TopicID: topic.ID, Index: p.Index}); part != nil {
+			v.Lag = lagFrom(part.Log, max(v.Committed, part.Log.Start()))
 		}
 	}
 	return v
@@ -173,4 +156,25 @@ func lagFrom(log *replication.Log, offset int64) int64 {
 		}
 	}
 	return 0
+}
+
+// groupPartition returns the partition of the offsets topic that a group belongs to, or would.
+func (c *views) groupPartition(group string) (PartitionView, error) {
+	topic := c.Metadata().Topic(metadata.OffsetsTopic)
+	if topic == nil {
+		return PartitionView{}, fmt.Errorf("the group %q has no coordinator, as no client has looked for one yet", group)
+	}
+	return c.Partition(topic.Name, coordinator.PartitionOf(topic, group))
+}
+
+// GroupCoordinator returns the broker that the controller has chosen to coordinate a group.
+func (c *views) GroupCoordinator(group string) (int32, error) {
+	if _, err := c.Group(group); err != nil {
+		return metadata.NoBroker, err
+	}
+	v, err := c.groupPartition(group)
+	if err == nil && v.Leader == metadata.NoBroker {
+		err = fmt.Errorf("the group %q has no coordinator, as %s/%d has no leader", group, v.Topic, v.Partition)
+	}
+	return v.Leader, err
 }

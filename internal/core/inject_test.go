@@ -195,8 +195,8 @@ func TestDelayRunsOnClusterTime(t *testing.T) {
 
 func TestHeldRequestBlocksOnlyItsConnectionUntilLetGo(t *testing.T) {
 	for name, letGo := range map[string]func(*lab, *core.Fault){
-		"release all": func(l *lab, _ *core.Fault) { l.must(l.Release(nil)) },
-		"release one": func(l *lab, f *core.Fault) { l.must(l.Release(f)) },
+		"release all": func(l *lab, _ *core.Fault) { l.must(l.LetGo(nil)) },
+		"release one": func(l *lab, f *core.Fault) { l.must(l.LetGo(f)) },
 		"heal":        func(l *lab, _ *core.Fault) { l.Heal() },
 		"remove":      func(l *lab, f *core.Fault) { l.RemoveFault(f) },
 		"over":        func(l *lab, _ *core.Fault) { l.skip(time.Minute) },
@@ -208,7 +208,7 @@ func TestHeldRequestBlocksOnlyItsConnectionUntilLetGo(t *testing.T) {
 			held := c.send(produceRequest("t", 1, l.batch(batch.Options{}, "held")))
 			behind := c.send(produceRequest("t", 1, l.batch(batch.Options{}, "behind")))
 			l.wantProduced(l.produce(1, 1, "other"), code.None)
-			l.must(l.Release(l.fault(faults.Inject{API: "fetch", Hold: true})))
+			l.must(l.LetGo(l.fault(faults.Inject{API: "fetch", Hold: true})))
 			l.equal("parked", l.Parked(), []core.ParkedView{{Broker: 1, API: "Produce", ClientID: "test", Partitions: []string{"t/0"}}})
 			letGo(l, f)
 			l.wantProduced(held, code.None)
@@ -226,7 +226,7 @@ func TestHeldRequestOutlivesItsClientButNotItsBroker(t *testing.T) {
 	c.send(produceRequest("t", -1, l.batch(batch.Options{}, "late")))
 	c.conn.Close()
 	l.equal("parked", len(l.Parked()), 1)
-	l.must(l.Release(nil))
+	l.must(l.LetGo(nil))
 	l.wantValues(1, "late")
 
 	l.produce(1, 1, "gone")
@@ -305,5 +305,5 @@ func TestBadInjectionsAreRefused(t *testing.T) {
 		}
 	}
 	l.equal("faults", len(l.Faults()), 0)
-	l.equal("releasing a stall fails", l.Release(l.stall(2)) != nil, true)
+	l.equal("releasing a stall fails", l.LetGo(l.stall(2)) != nil, true)
 }

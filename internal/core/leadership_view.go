@@ -7,24 +7,24 @@ type LeadershipView struct {
 }
 
 // Leaderships describes each broker that runs and is not paused.
-func (c *Cluster) Leaderships() (views []LeadershipView) {
-	for _, n := range c.nodes {
-		if n.proc == nil || n.proc.scope.Paused() {
+func (c *views) Leaderships() (views []LeadershipView) {
+	for _, n := range c.nodes.All() {
+		if n.Proc == nil || n.Proc.Scope.Paused() {
 			continue
 		}
-		v := LeadershipView{Broker: n.id}
-		for _, part := range n.replicas.list {
-			if part.leader == nil {
+		v := LeadershipView{Broker: n.ID}
+		for _, part := range n.Replicas.List {
+			if part.Leader == nil {
 				continue
 			}
-			inSync := len(part.leader.Committed)
+			inSync := len(part.Leader.Committed)
 			v.Leads++
-			if inSync < len(part.state.Replicas)-len(part.state.Adding) {
+			if inSync < len(part.State.Replicas)-len(part.State.Adding) {
 				v.UnderReplicated++
 			}
-			if inSync < part.leader.MinISR {
+			if inSync < part.Leader.MinISR {
 				v.UnderMinISR++
-			} else if inSync == part.leader.MinISR {
+			} else if inSync == part.Leader.MinISR {
 				v.AtMinISR++
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/seed"
 	"github.com/ksim/ksim/replication"
@@ -12,7 +13,7 @@ import (
 
 // Seed appends records on their leaders, all or none, each as a batch of its own. Followers fetch
 // them like any others. No client is told anything, so the audit does not count them as acknowledged.
-func (c *Cluster) Seed(name string, records []seed.Record) error {
+func (c *topicControls) Seed(name string, records []seed.Record) error {
 	topic, err := c.findTopic(name)
 	if err != nil {
 		return err
@@ -23,7 +24,7 @@ func (c *Cluster) Seed(name string, records []seed.Record) error {
 	if c.seededTopic != topic.ID {
 		c.seededTopic, c.seeded = topic.ID, 0
 	}
-	leaders, batches := make([]*partition, len(records)), make([]*batch.Batch, len(records))
+	leaders, batches := make([]*node.Replica, len(records)), make([]*batch.Batch, len(records))
 	for i, r := range records {
 		index := int32((c.seeded + i) % len(topic.Partitions))
 		if r.Partition != nil {
@@ -36,32 +37,32 @@ func (c *Cluster) Seed(name string, records []seed.Record) error {
 		}
 	}
 	if len(leaders) > 0 {
-		if err := c.makeRoom(leaders[0].proc.id, batch.Size(batches)); err != nil {
+		if err := leaders[0].Proc.MakeRoom(batch.Size(batches)); err != nil {
 			return err
 		}
 	}
 	c.seeded += len(records)
 	for i, part := range leaders {
-		part.append(batches[i])
+		part.Append(batches[i])
 	}
 	c.Run()
 	return nil
 }
 
-func (c *Cluster) prepareSeed(name string, index int32, r seed.Record) (*partition, *batch.Batch, error) {
+func (c *topicControls) prepareSeed(name string, index int32, r seed.Record) (*node.Replica, *batch.Batch, error) {
 	topic, err := c.findPartition(name, index)
 	if err != nil {
 		return nil, nil, err
 	}
-	part := c.stored(topic.Partitions[index].Leader, partitionKey{topic.ID, index})
-	if part == nil || part.checkLeading(anyEpoch) != code.None || part.proc.scope.Paused() {
+	part := c.nodes.Stored(topic.Partitions[index].Leader, node.Key{TopicID: topic.ID, Index: index})
+	if part == nil || part.CheckLeading(node.AnyEpoch) != code.None || part.Proc.Scope.Paused() {
 		return nil, nil, fmt.Errorf("%s/%d has no running leader", name, index)
 	}
-	record := batch.Record{Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: c.nowMillis()}
+	record := batch.Record{Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: c.env.NowMillis()}
 	if r.Timestamp != nil {
 		record.Timestamp = *r.Timestamp
 	}
 	in := batch.Inspect(batch.Build(batch.Options{}, record).Bytes)
-	refusal, _ := replication.Prepare(&in, part.log.Config, c.nowMillis())
+	refusal, _ := replication.Prepare(&in, part.Log.Config, c.env.NowMillis())
 	return part, in.Batch, refusal.Err()
 }

@@ -2,12 +2,11 @@ package core
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
+	"github.com/ksim/ksim/internal/core/coordinator"
+	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/suggest"
-	"github.com/ksim/ksim/internal/txn"
 )
 
 // TransactionView is a transactional id as its coordinator knows it or, while none is ready, as the
@@ -24,35 +23,11 @@ type TransactionView struct {
 	Partitions []string
 }
 
-// statesOn returns the transactional ids of a partition of the transactions topic, to look at.
-func (c *Cluster) statesOn(topic *metadata.Topic, index int32) txn.States {
-	state, key := topic.Partitions[index], partitionKey{topic.ID, index}
-	for _, id := range slices.Concat([]int32{state.Leader}, state.ELR, []int32{state.LastLeader}, state.Replicas) {
-		part := c.stored(id, key)
-		if h := part.txnHost(); h != nil && h.transactions != nil {
-			return h.states()
-		} else if part != nil {
-			return txn.Replay(part.log.Batches())
-		}
-	}
-	return nil
-}
-
-func (c *Cluster) allTransactions() txn.States {
-	all := txn.States{}
-	if topic := c.Metadata().Topic(metadata.TransactionsTopic); topic != nil {
-		for index := range topic.Partitions {
-			maps.Copy(all, c.statesOn(topic, int32(index)))
-		}
-	}
-	return all
-}
-
 // Transaction describes a transactional id.
-func (c *Cluster) Transaction(id string) (TransactionView, error) {
+func (c *views) Transaction(id string) (TransactionView, error) {
 	if topic := c.Metadata().Topic(metadata.TransactionsTopic); topic != nil {
-		index := coordinatorIndex(topic, id)
-		if s, ok := c.statesOn(topic, index)[id]; ok {
+		index := coordinator.PartitionOf(topic, id)
+		if s, ok := coordinator.TransactionsOn(c.nodes, c.Metadata(), index)[id]; ok {
 			v := TransactionView{ID: id, State: s.Phase.String(), ProducerID: s.Producer.ID, Epoch: s.Producer.Epoch, Coordinator: topic.Partitions[index].Leader}
 			for _, p := range s.Partitions {
 				v.Partitions = append(v.Partitions, fmt.Sprintf("%s/%d", p.Topic, p.Index))
@@ -60,7 +35,7 @@ func (c *Cluster) Transaction(id string) (TransactionView, error) {
 			return v, nil
 		}
 	}
-	ids := c.allTransactions().IDs()
+	ids := coordinator.AllTransactions(c.nodes, c.Metadata()).IDs()
 	if len(ids) == 0 {
 		return TransactionView{}, fmt.Errorf("there is no transactional id %q, nor any other yet", id)
 	}
@@ -68,7 +43,7 @@ func (c *Cluster) Transaction(id string) (TransactionView, error) {
 }
 
 // TxnCoordinator returns the broker that the controller has chosen to coordinate a transactional id.
-func (c *Cluster) TxnCoordinator(id string) (int32, error) {
+func (c *views) TxnCoordinator(id string) (int32, error) {
 	v, err := c.Transaction(id)
 	if err == nil && v.Coordinator == metadata.NoBroker {
 		err = fmt.Errorf("the transactional id %q has no coordinator, as its partition of %s has no leader", id, metadata.TransactionsTopic)
@@ -77,13 +52,13 @@ func (c *Cluster) TxnCoordinator(id string) (int32, error) {
 }
 
 // LastStable returns the last stable offset on a partition's leader, or -1 if it has none.
-func (c *Cluster) LastStable(name string, index int32) (int64, error) {
+func (c *views) LastStable(name string, index int32) (int64, error) {
 	topic, err := c.findPartition(name, index)
 	if err != nil {
 		return -1, err
 	}
-	if part := c.stored(topic.Partitions[index].Leader, partitionKey{topic.ID, index}); part != nil {
-		return part.log.LastStable(), nil
+	if part := c.nodes.Stored(topic.Partitions[index].Leader, node.Key{TopicID: topic.ID, Index: index}); part != nil {
+		return part.Log.LastStable(), nil
 	}
 	return -1, nil
 }

@@ -77,7 +77,7 @@ func (a *Args) probability(key string) float64 {
 
 func parseRelease(a *Args) Action {
 	if !a.HasWord() {
-		return direct(func(_ *Context, c *core.Cluster) error { return c.Release(nil) })
+		return direct(func(_ *Context, c *core.Cluster) error { return c.LetGo(nil) })
 	}
 	name := a.Word("")
 	return direct(func(_ *Context, c *core.Cluster) error {
@@ -85,7 +85,7 @@ func parseRelease(a *Args) Action {
 		if err != nil {
 			return err
 		}
-		return c.Release(fault)
+		return c.LetGo(fault)
 	})
 }
 

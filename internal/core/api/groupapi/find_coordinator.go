@@ -1,0 +1,117 @@
+package groupapi
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/acl"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/core/coordinator"
+	"github.com/ksim/ksim/internal/core/frontend"
+	"github.com/ksim/ksim/internal/core/node"
+	"github.com/ksim/ksim/internal/core/protocol"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+var findCoordinatorAPI = &frontend.API{
+	Key:        kmsg.FindCoordinator,
+	Versions:   frontend.Versions(0, 6),
+	Shape:      &protocol.Shape{Group: coordinatorKeys, Only: asksForGroups},
+	Permission: frontend.Needs(frontend.Rule(mayFindCoordinator, frontend.Group)).Amended(emptyMessageInList),
+	Handler:    frontend.Handle(findCoordinator),
+}
+
+const (
+	groupKeyType       = 0
+	transactionKeyType = 1
+)
+
+// coordinatorTopics holds, by key type, the internal topic whose leaders are the coordinators.
+var coordinatorTopics = map[int8]string{groupKeyType: metadata.OffsetsTopic, transactionKeyType: metadata.TransactionsTopic}
+
+// coordinatorKeys hold groups or transactional ids, as the type in the request says.
+var coordinatorKeys = protocol.Fields{"CoordinatorKey", "CoordinatorKeys", "Key"}
+
+func asksForGroups(req kmsg.Request, _ protocol.Entry) bool {
+	return req.(*kmsg.FindCoordinatorRequest).CoordinatorType == groupKeyType
+}
+
+// findCoordinator has the first lookup wait while its topic is created. To the client, the topic was
+// always there, as in production, and a cluster that needs no coordinator never pays for it. A client
+// that lives in cluster time gets Kafka's refusal, since its back-off can be skipped.
+func findCoordinator(p *node.Process, r *frontend.Request, req *kmsg.FindCoordinatorRequest) {
+	answer := func() { answerFindCoordinator(p, r, req) }
+	name, served := coordinatorTopics[req.CoordinatorType]
+	if !served || p.Image.Topic(name) != nil || req.Version >= 4 && len(req.CoordinatorKeys) == 0 {
+		answer()
+		return
+	}
+	p.AutoCreate(name)
+	if p.Env.ColdStart || r.Conn.Simulated || !p.Controller.Open() {
+		answer()
+		return
+	}
+	// Links keep their order, so this call returns behind the creation, whichever request began that.
+	p.Controller.Forward(func(*controller.Controller) {}, answer, answer)
+}
+
+func answerFindCoordinator(p *node.Process, r *frontend.Request, req *kmsg.FindCoordinatorRequest) {
+	resp := kmsg.NewPtrFindCoordinatorResponse()
+	if req.Version < 4 {
+		c := locateCoordinator(p, r, req.CoordinatorType, req.CoordinatorKey)
+		resp.ErrorCode, resp.ErrorMessage, resp.NodeID, resp.Host, resp.Port = c.ErrorCode, c.ErrorMessage, c.NodeID, c.Host, c.Port
+		if c.ErrorCode == code.None {
+			resp.ErrorMessage = new(code.Name(code.None))
+		}
+	}
+	for _, key := range req.CoordinatorKeys {
+		resp.Coordinators = append(resp.Coordinators, locateCoordinator(p, r, req.CoordinatorType, key))
+	}
+	r.Answer(resp)
+}
+
+func locateCoordinator(p *node.Process, r *frontend.Request, keyType int8, key string) kmsg.FindCoordinatorResponseCoordinator {
+	c := kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: metadata.NoBroker, Port: -1}
+	b, err := coordinatorBroker(p, keyType, key)
+	if c.ErrorCode, c.ErrorMessage = err.Wire(); err == nil {
+		address := r.Address(b)
+		c.NodeID, c.Host, c.Port, c.ErrorMessage = b.ID, address.Host, address.Port, new("")
+	}
+	return c
+}
+
+func coordinatorBroker(p *node.Process, keyType int8, key string) (*metadata.Broker, *code.Error) {
+	name, served := coordinatorTopics[keyType]
+	if !served {
+		return nil, code.Errorf(code.InvalidRequest, "ksim has no coordinators for keys of type %d", keyType)
+	}
+	topic := p.Image.Topic(name)
+	if topic == nil {
+		return nil, code.Errorf(code.CoordinatorNotAvailable, "the topic %s does not exist yet", name)
+	}
+	index := coordinator.PartitionOf(topic, key)
+	if b := p.Image.Unfenced(topic.Partitions[index].Leader); b != nil {
+		return b, nil
+	}
+	return nil, code.Errorf(code.CoordinatorNotAvailable, "%s/%d has no leader", name, index)
+}
+
+func mayFindCoordinator(g *frontend.Guard, e protocol.Entry, _ protocol.Subject) *code.Error {
+	req := g.Request.Body.(*kmsg.FindCoordinatorRequest)
+	key, _ := e.Name(coordinatorKeys)
+	switch {
+	case e.IsRoot() && req.Version >= 4:
+		return nil
+	case req.CoordinatorType == 0:
+		return g.Require(frontend.OpDescribe, acl.Group(key))
+	case req.CoordinatorType == 1:
+		return g.Require(frontend.OpDescribe, acl.TransactionalID(key))
+	}
+	return g.Require(frontend.OpClusterAction, acl.Cluster)
+}
+
+func emptyMessageInList(e protocol.Entry, _ kmsg.Request) {
+	if found, ok := e.Addr().Interface().(*kmsg.FindCoordinatorResponseCoordinator); ok {
+		found.ErrorMessage = new("")
+	}
+}

@@ -1,0 +1,95 @@
+package core
+
+import (
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core/api/adminapi"
+	"github.com/ksim/ksim/internal/core/api/dataapi"
+	"github.com/ksim/ksim/internal/core/api/groupapi"
+	"github.com/ksim/ksim/internal/core/api/txnapi"
+	"github.com/ksim/ksim/internal/core/frontend"
+	"github.com/ksim/ksim/internal/core/node"
+	"github.com/ksim/ksim/internal/core/protocol"
+	"github.com/ksim/ksim/internal/release"
+)
+
+// apis is all that ksim serves.
+var apis = frontend.NewTable(dataapi.APIs, groupapi.APIs, txnapi.APIs, adminapi.APIs)
+
+// ServedAPI finds an API that is written as offset-commit, OffsetCommit or OFFSET_COMMIT.
+func ServedAPI(name string) (kmsg.Key, error) {
+	a, err := apis.Find(name)
+	if err != nil {
+		return 0, err
+	}
+	return a.Key, nil
+}
+
+// Refusal builds the response that refuses all of a request, without a cluster.
+func Refusal(body kmsg.Request, refusal int16) kmsg.Response {
+	shape := protocol.NoNames
+	if a := apis[body.Key()]; a != nil {
+		shape = a.Shape
+	}
+	return shape.Refusal(body, &code.Error{Code: refusal})
+}
+
+// clients is the cluster as the shell and simulated clients use it.
+type clients struct {
+	nodes    *node.Set
+	frontend *frontend.Frontend
+	kafka    *release.Release
+}
+
+// CheckServed returns an error that names a request which no broker would understand.
+func (c *clients) CheckServed(key, version int16) error {
+	return apis.CheckServed(c.kafka, key, version)
+}
+
+// Versions returns the versions at which brokers accept an API, if they serve it.
+func (c *clients) Versions(key int16) (versions release.Range, served bool) {
+	return apis.Versions(c.kafka, key)
+}
+
+var errRefused = errors.New("the broker refuses connections")
+
+// Accepts reports whether a broker takes connections.
+func (c *clients) Accepts(broker int32) bool { return c.nodes.Serving(broker) != nil }
+
+// Connect opens a connection, or fails as a refused one does.
+func (c *clients) Connect(broker int32, client frontend.Client, peer frontend.Peer) (*frontend.Conn, error) {
+	p := c.nodes.Serving(broker)
+	if p == nil {
+		return nil, errRefused
+	}
+	return c.frontend.Connect(p, client, peer), nil
+}
+
+// Line is what a simulated client does with its connection.
+type Line interface {
+	Submit(*frontend.Request)
+	Close()
+}
+
+// Dial is Connect for a simulated client.
+func (c *clients) Dial(broker int32, peer frontend.Peer) (Line, error) {
+	conn, err := c.Connect(broker, frontend.Client{Host: "simulated", Simulated: true}, peer)
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+// Parked lists the requests that are waiting for their answer, by broker.
+func (c *clients) Parked() []frontend.ParkedView {
+	views := []frontend.ParkedView{}
+	for _, n := range c.nodes.All() {
+		if n.Proc != nil {
+			views = append(views, c.frontend.Parked(n.Proc)...)
+		}
+	}
+	return views
+}

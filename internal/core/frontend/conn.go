@@ -1,0 +1,191 @@
+package frontend
+
+import (
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/core/network"
+	"github.com/ksim/ksim/internal/core/node"
+	"github.com/ksim/ksim/internal/core/protocol"
+)
+
+// Peer is the client's end of a connection. It is called from within the cluster, and must not block.
+type Peer interface {
+	// Deliver hands over the reply to the oldest unanswered request. With acks=0 its Body is nil.
+	Deliver(protocol.Reply)
+	// Disconnect says that the broker closed the connection. Nothing is delivered after it.
+	Disconnect()
+}
+
+// Client describes who connects.
+type Client struct {
+	// Host is the client's address without its port.
+	Host string
+	// Listener is the position of the listener in each broker's endpoints.
+	Listener int
+	// Simulated clients live in cluster time, so skipped time passes for them too.
+	Simulated bool
+}
+
+// Conn is a client's connection to a broker. Like Kafka, the broker handles one of its requests at a
+// time: one that waits blocks all behind it.
+//
+// Invariant: replies reach the client in the order of its requests, and none after one that was lost.
+type Conn struct {
+	Client
+	id       int
+	frontend *Frontend
+	Proc     *node.Process
+	peer     Peer
+	observer ConnObserver
+
+	// guarded says that ACLs bind the client. principal is empty until it has authenticated.
+	guarded    bool
+	principal  string
+	sessionEnd clock.Time // on the client's clock
+
+	backlog []*Request
+	current *Request
+	// closed: the broker has closed it. gone: the client is no longer there to be told anything.
+	closed, gone bool
+	// stranded says that a link lost a request or a reply. The connection is reset when it is mended.
+	stranded bool
+
+	missed missedTopics
+
+	lastActive clock.Time // on the client's clock
+	idle       *clock.Timer
+}
+
+// Timers returns the queue for timers that punish this client's silence.
+func (conn *Conn) Timers() *clock.Queue {
+	if conn.Simulated {
+		return conn.Proc.Queue
+	}
+	return &conn.Proc.Env.ClientQueue
+}
+
+func (conn *Conn) closeIfIdle() {
+	limit := conn.Proc.Setting("connections.max.idle.ms").Millis()
+	switch {
+	case limit <= 0:
+	case conn.current != nil:
+		conn.idle.Reset(limit)
+	case conn.Timers().Now()-conn.lastActive < limit:
+		conn.idle.ResetAt(conn.lastActive + limit)
+	default:
+		conn.HangUp()
+	}
+}
+
+// Submit sends a request to the broker.
+func (conn *Conn) Submit(r *Request) {
+	r.Conn = conn
+	r.Observer = conn.observer.Sent(r)
+	conn.carry(r)
+}
+
+func (conn *Conn) carry(r *Request) {
+	r.inbound = network.Envelope{To: &conn.Proc.Inbox, Message: (*requestMessage)(r)}
+	conn.Proc.FromClients.Out.Send(&r.inbound)
+}
+
+type requestMessage Request
+
+func (conn *Conn) strand() {
+	conn.stranded = true
+	conn.observer.Abandoned()
+}
+
+func (m *requestMessage) Lost() { m.Conn.strand() }
+
+func (m *requestMessage) Arrive() {
+	conn := m.Conn
+	switch {
+	case conn.closed || conn.stranded:
+	case conn.current != nil || len(conn.backlog) > 0:
+		conn.backlog = append(conn.backlog, (*Request)(m))
+	default:
+		conn.begin((*Request)(m))
+	}
+}
+
+func (conn *Conn) begin(r *Request) {
+	conn.current = r
+	stages[0].request(r)
+}
+
+// finish sends the reply to the current request, and turns to the next.
+func (conn *Conn) finish(r *Request) {
+	conn.current, conn.lastActive = nil, conn.Timers().Now()
+	r.outbound = network.Envelope{Message: (*replyMessage)(r)}
+	if r.reply.Body == nil {
+		conn.Proc.Queue.Post(&r.outbound) // nothing crosses the network
+	} else {
+		conn.Proc.FromClients.Back.Send(&r.outbound)
+	}
+	if len(conn.backlog) > 0 {
+		conn.Proc.Post(conn.beginNext)
+	}
+}
+
+func (conn *Conn) beginNext() {
+	if conn.current == nil && len(conn.backlog) > 0 {
+		r := conn.backlog[0]
+		conn.backlog = conn.backlog[1:]
+		conn.begin(r)
+	}
+}
+
+type replyMessage Request
+
+func (m *replyMessage) Lost() { m.Conn.strand() }
+
+func (m *replyMessage) Arrive() {
+	if conn := m.Conn; conn.CanDeliver() {
+		m.Observer.Delivered(m.reply)
+		conn.peer.Deliver(m.reply)
+	}
+}
+
+// Close is the client hanging up. A request that is already on its way still takes effect.
+func (conn *Conn) Close() {
+	conn.gone = true
+	conn.observer.Abandoned()
+	conn.forget()
+}
+
+// Open reports whether neither end has closed the connection.
+func (conn *Conn) Open() bool { return !conn.closed && !conn.gone }
+
+// CanDeliver reports whether a reply could still reach the client.
+func (conn *Conn) CanDeliver() bool { return !conn.gone && !conn.stranded }
+
+// LeftUnread says that the client was still writing with acks=0 when the shell stopped reading.
+func (conn *Conn) LeftUnread() { conn.observer.LeftUnread() }
+
+// HangUp is the broker closing the connection, behind the replies that it has sent.
+func (conn *Conn) HangUp() {
+	if conn.closed {
+		return
+	}
+	conn.closed = true
+	conn.forget()
+	tell := func() {
+		if !conn.gone {
+			conn.gone = true
+			conn.observer.Abandoned()
+			conn.peer.Disconnect()
+		}
+	}
+	news := network.Letter{OnArrival: tell, OnLoss: func() { conn.Proc.Queue.Post(clock.Func(tell)) }}
+	conn.Proc.FromClients.Back.Send(&network.Envelope{Message: news})
+}
+
+func (conn *Conn) forget() {
+	conn.observer.Closed()
+	connectionsOf(conn.Proc).remove(conn)
+	conn.idle.Stop()
+	if conn.current != nil {
+		conn.current.waiter.Cancel()
+	}
+	conn.current, conn.backlog = nil, nil
+}

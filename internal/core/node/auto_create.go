@@ -1,0 +1,57 @@
+package node
+
+import (
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// DefaultTopic describes a topic as a broker would create it unasked.
+func DefaultTopic(name string, levels config.Levels) controller.TopicSpec {
+	spec := controller.TopicSpec{Name: name, Partitions: -1, Factor: -1}
+	switch name {
+	case metadata.OffsetsTopic:
+		spec.Partitions = int32(levels.BrokerValue("offsets.topic.num.partitions").Int())
+		spec.Factor = int16(levels.BrokerValue("offsets.topic.replication.factor").Int())
+		spec.Config = config.Values{
+			"cleanup.policy":   "compact",
+			"compression.type": "producer",
+			"segment.bytes":    string(levels.BrokerValue("offsets.topic.segment.bytes")),
+		}
+	case metadata.TransactionsTopic:
+		spec.Partitions = int32(levels.BrokerValue("transaction.state.log.num.partitions").Int())
+		spec.Factor = int16(levels.BrokerValue("transaction.state.log.replication.factor").Int())
+		spec.Config = config.Values{
+			"cleanup.policy":                 "compact",
+			"compression.type":               "uncompressed",
+			"min.insync.replicas":            string(levels.BrokerValue("transaction.state.log.min.isr")),
+			"segment.bytes":                  string(levels.BrokerValue("transaction.state.log.segment.bytes")),
+			"unclean.leader.election.enable": "false",
+		}
+	}
+	return spec
+}
+
+// AutoCreate asks the controller for a topic, without waiting for it.
+func (p *Process) AutoCreate(name string) {
+	if p.creating[name] {
+		return
+	}
+	if p.creating == nil {
+		p.creating = map[string]bool{}
+	}
+	_, failedBefore := p.creating[name]
+	p.creating[name] = true
+	spec := DefaultTopic(name, p.Levels(nil))
+	var err *code.Error
+	p.Controller.Call(func(c *controller.Controller) { _, err = c.CreateTopic(spec, false) }, func() {
+		delete(p.creating, name)
+		if err == nil || err.Code == code.TopicAlreadyExists {
+			return
+		}
+		if p.creating[name] = false; !failedBefore {
+			p.Notice("cannot create the topic %s: %v", name, err)
+		}
+	})
+}

@@ -1,0 +1,39 @@
+package node
+
+import (
+	"time"
+
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/core/effects"
+)
+
+// Environment is what all brokers of a cluster have in common.
+type Environment struct {
+	// Queue is cluster time. ClientQueue is the time that real clients have lived through.
+	Queue, ClientQueue clock.Queue
+	// Start is the date at which cluster time began.
+	Start time.Time
+	// Skipped is the part of cluster time that real clients have not lived through.
+	Skipped time.Duration
+	// LastChange is when a leader, an ISR, a fencing or a log end last changed.
+	LastChange clock.Time
+	Faults     effects.Set
+
+	ClusterID string
+	// TopicSettings is the catalog of the release that the cluster stands in for.
+	TopicSettings *config.Catalog
+	// ColdStart refuses the first lookup of each kind of coordinator, as a new Kafka cluster does.
+	ColdStart bool
+	// FrozenClock says that the time of real clients will stand still.
+	FrozenClock bool
+}
+
+// Date returns cluster time as a date.
+func (e *Environment) Date() time.Time { return e.Start.Add(e.Queue.Now()) }
+
+// NowMillis returns the date as records have it.
+func (e *Environment) NowMillis() int64 { return e.Date().UnixMilli() }
+
+// NoteChange sets LastChange to the present.
+func (e *Environment) NoteChange() { e.LastChange = e.Queue.Now() }

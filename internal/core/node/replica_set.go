@@ -1,0 +1,85 @@
+package node
+
+import (
+	"slices"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+type Key struct {
+	TopicID metadata.TopicID
+	Index   int32
+}
+
+// replicaSet is the replicas on one broker's disk, in order of creation.
+type replicaSet struct {
+	List  []*Replica
+	byKey map[Key]*Replica
+}
+
+func (s *replicaSet) Get(key Key) *Replica { return s.byKey[key] }
+
+func (s *replicaSet) add(part *Replica) {
+	if s.byKey == nil {
+		s.byKey = map[Key]*Replica{}
+	}
+	s.List, s.byKey[part.Key] = append(s.List, part), part
+}
+
+func (s *replicaSet) remove(gone func(*Replica) bool) {
+	s.List = slices.DeleteFunc(s.List, func(part *Replica) bool {
+		if !gone(part) {
+			return false
+		}
+		delete(s.byKey, part.Key)
+		return true
+	})
+}
+
+// AnyEpoch is the leader epoch of a request that names none.
+const AnyEpoch int32 = -1
+
+// Replica finds a partition that this broker hosts, for a caller that believes in a leader epoch.
+// The topic, from this broker's metadata, may be nil.
+func (p *Process) Replica(topic *metadata.Topic, index, epoch int32) (*Replica, int16) {
+	if topic.Partition(index) == nil {
+		return nil, code.UnknownTopicOrPartition
+	}
+	part := p.Replicas.Get(Key{topic.ID, index})
+	if part == nil {
+		return nil, code.NotLeaderOrFollower
+	}
+	return part, part.checkEpoch(epoch)
+}
+
+// Leading is replica for a request that only the leader serves.
+func (p *Process) Leading(topic *metadata.Topic, index, epoch int32) (*Replica, int16) {
+	part, refusal := p.Replica(topic, index, epoch)
+	if refusal == code.None && part.Leader == nil {
+		refusal = code.NotLeaderOrFollower
+	}
+	return part, refusal
+}
+
+func (part *Replica) checkEpoch(epoch int32) int16 {
+	switch {
+	case part.State == nil:
+		return code.NotLeaderOrFollower
+	case part.Proc.DiskFailed:
+		return code.KafkaStorageError
+	case epoch == AnyEpoch || epoch == part.State.LeaderEpoch:
+		return code.None
+	case epoch < part.State.LeaderEpoch:
+		return code.FencedLeaderEpoch
+	}
+	return code.UnknownLeaderEpoch
+}
+
+func (part *Replica) CheckLeading(epoch int32) int16 {
+	refusal := part.checkEpoch(epoch)
+	if refusal == code.None && part.Leader == nil {
+		return code.NotLeaderOrFollower
+	}
+	return refusal
+}

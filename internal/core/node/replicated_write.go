@@ -1,0 +1,43 @@
+package node
+
+import (
+	"time"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/code"
+)
+
+// Replicated says how a write with acks=all that ends at an offset has turned out, if it has.
+func (part *Replica) Replicated(last int64, expired bool) (refusal int16, settled bool) {
+	refusal = part.CheckLeading(AnyEpoch)
+	switch {
+	case part.State == nil && part.Proc.Image.TopicByID(part.Key.TopicID) == nil:
+		return code.UnknownTopicOrPartition, true
+	case refusal != code.None:
+		return refusal, true
+	case part.Log.HighWatermark() <= last:
+		return code.RequestTimedOut, expired
+	case part.Leader.MaximalUnderMin():
+		return code.NotEnoughReplicasAfterAppend, true
+	}
+	return code.None, true
+}
+
+// AppendReplicated stores a batch that a broker made itself, as acks=all would.
+func (part *Replica) AppendReplicated(b *batch.Batch, timeout time.Duration, done func(refusal int16)) {
+	if part.Leader.UnderMin() {
+		done(code.NotEnoughReplicas)
+		return
+	}
+	last := part.Append(b).Last
+	try := func(expired bool) bool {
+		refusal, settled := part.Replicated(last, expired)
+		if settled {
+			done(refusal)
+		}
+		return settled
+	}
+	if !try(false) {
+		part.Proc.Wait([]*Replica{part}, timeout, try)
+	}
+}

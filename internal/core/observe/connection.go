@@ -1,0 +1,68 @@
+package observe
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/core/frontend"
+	"github.com/ksim/ksim/internal/ledger"
+)
+
+// observedConn is the client's end of a connection. The audit watches there, so that it sees what the client sees,
+// whatever a link, a fault or a hook did on the way.
+type observedConn struct {
+	*Observer
+	broker  int32
+	account *ledger.Connection
+	// owed holds the Produce requests whose answers the client waits for.
+	owed []*observedRequest
+}
+
+// Connected begins to watch a connection.
+func (o *Observer) Connected(broker int32) frontend.ConnObserver {
+	return &observedConn{Observer: o, broker: broker, account: o.Ledger.Connect(broker)}
+}
+
+func (c *observedConn) Sent(request *frontend.Request) frontend.RequestObserver {
+	r := &observedRequest{conn: c, request: request, sent: c.Ledger.Order(c.account, 1)}
+	actsFor := func(group string, joins bool) {
+		if request.Origin == nil && group != "" {
+			c.Ledger.ActsFor(group, request.ClientID, joins)
+		}
+	}
+	switch req := request.Body.(type) {
+	case *kmsg.ProduceRequest:
+		r.sendWrites(req)
+	case *kmsg.EndTxnRequest:
+		c.Ledger.EndAsked(req.ProducerID, req.Commit, r.sent)
+	case *kmsg.JoinGroupRequest:
+		actsFor(req.Group, true)
+	case *kmsg.ConsumerGroupHeartbeatRequest:
+		actsFor(req.Group, true)
+	case *kmsg.OffsetFetchRequest:
+		actsFor(req.Group, false)
+		for _, asked := range req.Groups {
+			actsFor(asked.Group, false)
+		}
+	}
+	return r
+}
+
+func (c *observedConn) Abandoned() {
+	for _, r := range c.owed {
+		for i := range r.writes {
+			r.writes[i].Abandon()
+		}
+	}
+	c.owed = nil
+}
+
+func (c *observedConn) LeftUnread() { c.Ledger.Unread(c.broker) }
+func (c *observedConn) Closed()     { c.Ledger.Disconnect(c.account) }
+
+func (c *observedConn) oweNoMore(r *observedRequest) {
+	if i := slices.Index(c.owed, r); i >= 0 {
+		c.owed = slices.Delete(c.owed, i, i+1)
+	}
+}

@@ -1,0 +1,78 @@
+package observe
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core/frontend"
+	"github.com/ksim/ksim/internal/core/protocol"
+	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// observedRequest is what the observer keeps about one request.
+type observedRequest struct {
+	conn    *observedConn
+	request *frontend.Request
+	// sent is its place in the ledger's order.
+	sent int64
+	// writes is the ledger's account of each batch of a Produce, and handled what the broker has made of them.
+	writes  []ledger.Write
+	handled []frontend.Write
+	// receipt is set when a coordinator answers an OffsetCommit.
+	receipt *ledger.Receipt
+}
+
+func (r *observedRequest) Answered() {
+	if req, ok := r.request.Body.(*kmsg.OffsetCommitRequest); ok {
+		r.takeReceipt(req.Group)
+	}
+}
+
+func (r *observedRequest) Delivered(reply protocol.Reply) {
+	switch resp := reply.Body.(type) {
+	case *kmsg.ProduceResponse:
+		told := codesOf(resp)
+		r.traceAnswers(told)
+		r.settleWrites(told)
+	case *kmsg.FetchResponse:
+		r.auditFetch(resp, reply.Records)
+	case *kmsg.OffsetCommitResponse:
+		r.auditCommit(resp)
+	case *kmsg.InitProducerIDResponse:
+		if resp.ErrorCode == code.None && r.request.Origin == nil {
+			r.conn.Ledger.Issued(resp.ProducerID)
+		}
+	}
+}
+
+func (r *observedRequest) auditFetch(resp *kmsg.FetchResponse, records []protocol.Records) {
+	by := ledger.Fetcher{Client: r.request.ClientID, Connection: r.conn.account, Origin: r.request.Origin}
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions[:min(len(t.Partitions), len(records))] {
+			if batches := records[0].Batches; len(batches) > 0 && p.ErrorCode == code.None {
+				if account := r.account(t.Topic, t.TopicID, p.Partition); account != nil {
+					account.Read(by, batches)
+				}
+			}
+			records = records[1:]
+		}
+	}
+}
+
+// account returns the account of a partition as this request's broker knows it, or nil.
+func (r *observedRequest) account(name string, id metadata.TopicID, index int32) *ledger.Partition {
+	topic := mentioned(r.request.Conn.Proc.Image, name, id)
+	if topic.Partition(index) == nil {
+		return nil
+	}
+	return r.conn.Ledger.Partition(ledger.Key{TopicID: topic.ID, Index: index}, topic.Name)
+}
+
+// mentioned finds the topic of a message, which has either its name or its id.
+func mentioned(image *metadata.Image, name string, id metadata.TopicID) *metadata.Topic {
+	if name == "" {
+		return image.TopicByID(id)
+	}
+	return image.Topic(name)
+}

@@ -1,0 +1,73 @@
+package core
+
+import (
+	"time"
+
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// DefaultMaxStoredBytes limits the records in all logs, unless the options say otherwise.
+const DefaultMaxStoredBytes = 8 << 30
+
+// MaxBrokers limits the size of a cluster.
+const MaxBrokers = 100
+
+// Network is the cluster's view of the sockets, if it has any. Its methods must not call the cluster.
+type Network interface {
+	// Allocate finds new addresses for a broker, one per listener, and gives up any earlier ones.
+	Allocate(broker int32) ([]metadata.Endpoint, error)
+	// Listen says whether a broker accepts connections from now on.
+	Listen(broker int32, accept bool)
+	// Notice tells the user something about a client or a broker.
+	Notice(text string)
+}
+
+// Options configure a Cluster.
+type Options struct {
+	Brokers int
+	// Settings are broker settings by Kafka's names. A name of the form ID:NAME applies to one broker.
+	Settings config.Values
+	// KafkaVersion is the release to stand in for, such as "3.9". Empty means the newest.
+	KafkaVersion string
+	// Start is the date at which cluster time begins.
+	Start time.Time
+	Seed  uint64
+	// Seeded says that the user chose Seed, and so wants the same ids each time, with real clients too.
+	Seeded bool
+	// IDSalt changes the ids of the cluster, its topics, members and fetch sessions, and none of its chances.
+	IDSalt uint64
+	// ColdStart refuses the first lookup of each kind of coordinator, as a new Kafka cluster does.
+	ColdStart bool
+	// FrozenClock says that the time of real clients will stand still.
+	FrozenClock bool
+	// Network may be nil for a cluster that only simulated clients use.
+	Network Network
+	// Notice takes the notices of a cluster without a Network. It may be nil.
+	Notice func(text string)
+	// Listeners are the names that settings know the Network's listeners by.
+	Listeners       []string
+	FirstProducerID int64
+	// MaxStoredBytes limits the records in all logs. Zero means DefaultMaxStoredBytes.
+	MaxStoredBytes int64
+	// Eager runs every periodic event instead of skipping those that change nothing. The outcome is
+	// the same; tests use it to show that.
+	Eager bool
+	// EventsOnly keeps changes of state out of the trace, for a run that no timeline will show.
+	EventsOnly bool
+}
+
+// noNetwork gives brokers addresses that lead nowhere.
+type noNetwork struct{ notice func(string) }
+
+func (noNetwork) Allocate(broker int32) ([]metadata.Endpoint, error) {
+	return []metadata.Endpoint{{Host: "ksim.invalid", Port: 9091 + broker}}, nil
+}
+
+func (noNetwork) Listen(int32, bool) {}
+
+func (n noNetwork) Notice(text string) {
+	if n.notice != nil {
+		n.notice(text)
+	}
+}

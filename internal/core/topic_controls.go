@@ -1,0 +1,74 @@
+package core
+
+import (
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/metadata"
+)
+
+// topicControls changes topics and their logs, without a client.
+type topicControls struct {
+	*views
+	*timekeeper
+	// seeded counts the records of the latest seeds of one topic, which go on round its partitions.
+	seeded      int
+	seededTopic metadata.TopicID
+}
+
+// CreateTopic creates a topic directly at the controller.
+func (c *topicControls) CreateTopic(spec controller.TopicSpec) error {
+	_, err := c.controller.CreateTopic(spec, false)
+	c.Run()
+	return err.Err()
+}
+
+// Elect makes a replica the leader. With NoBroker that is the preferred replica or, with unclean,
+// any that is running if the partition has no leader.
+func (c *topicControls) Elect(topic string, index, broker int32, unclean bool) error {
+	if _, err := c.findPartition(topic, index); err != nil {
+		return err
+	}
+	var err *code.Error
+	switch {
+	case broker != metadata.NoBroker:
+		if err := c.CheckBrokers(broker); err != nil {
+			return err
+		}
+		err = c.controller.Elect(topic, index, broker, unclean)
+	case unclean:
+		err = c.controller.ElectUnclean(topic, index)
+	default:
+		err = c.controller.ElectPreferred(topic, index)
+	}
+	c.Run()
+	if err != nil && err.Code == code.ElectionNotNeeded {
+		return nil
+	}
+	return err.Err()
+}
+
+// Reassign moves a partition to other replicas, which copy it by fetching.
+func (c *topicControls) Reassign(topic string, index int32, replicas []int32) error {
+	if _, err := c.findPartition(topic, index); err != nil {
+		return err
+	}
+	err := c.controller.Reassign(topic, index, replicas, false)
+	c.Run()
+	return err.Err()
+}
+
+// SetTopicSettings changes some of a topic's settings.
+func (c *topicControls) SetTopicSettings(name string, values config.Values) error {
+	topic, err := c.findTopic(name)
+	if err != nil {
+		return err
+	}
+	values = merged(topic.Config, values)
+	if err := c.controller.CheckTopicConfig(values); err != nil {
+		return err
+	}
+	c.controller.SetTopicConfig(name, values)
+	c.Run()
+	return nil
+}
