@@ -18,6 +18,7 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CONTRIBUTING.md
       - CHANGELOG.md
       - docs/*
       - api/*

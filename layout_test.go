@@ -40,6 +40,7 @@ func readLayout(t *testing.T) map[string]place {
 // source is a Go file of this module, apart from tests.
 type source struct {
 	path, pkg string
+	lines     int
 	imports   []string
 	syntax    *ast.File
 }
@@ -54,9 +55,11 @@ func readSources(t *testing.T) (sources []source) {
 			return err
 		}
 		s := source{path: path, pkg: filepath.ToSlash(filepath.Dir(path))}
-		if s.syntax, err = parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution); err != nil {
+		files := token.NewFileSet()
+		if s.syntax, err = parser.ParseFile(files, path, nil, parser.SkipObjectResolution); err != nil {
 			return err
 		}
+		s.lines = files.File(s.syntax.Pos()).LineCount()
 		for _, spec := range s.syntax.Imports {
 			imported, _ := strconv.Unquote(spec.Path.Value)
 			s.imports = append(s.imports, imported)
@@ -96,10 +99,28 @@ func TestLayout(t *testing.T) {
 	}
 }
 
+func TestNoPackageOutgrowsItsJob(t *testing.T) {
+	const limit = 4200
+	lines := map[string]int{}
+	for _, s := range readSources(t) {
+		lines[s.pkg] += s.lines
+	}
+	for pkg, count := range lines {
+		if count > limit {
+			t.Errorf("%s has %d lines of source; split it by job", pkg, count)
+		}
+	}
+}
+
+func isPartOfCore(pkg string) bool { return strings.HasPrefix(pkg, "internal/core/") }
+
 func (s source) checkImports(t *testing.T, layout map[string]place) {
 	for _, imported := range s.imports {
 		if pkg, ok := strings.CutPrefix(imported, module); ok && layout[pkg].row > layout[s.pkg].row {
 			t.Errorf("%s imports %s, which has a later row", s.path, pkg)
+		}
+		if pkg, ok := strings.CutPrefix(imported, module); ok && isPartOfCore(s.pkg) && layout[pkg].row == layout[s.pkg].row {
+			t.Errorf("%s imports %s, which stands beside it", s.path, pkg)
 		}
 		if strings.HasSuffix(imported, "/kgo") || strings.HasSuffix(imported, "/rapid") && s.pkg != "scenarios/explore" && s.pkg != "internal/check" {
 			t.Errorf("%s imports %s, which every user would then link", s.path, imported)

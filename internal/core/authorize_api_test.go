@@ -136,7 +136,7 @@ func TestEveryAPIAsksForKafkasPermissions(t *testing.T) {
 		key := kmsg.Key(api.ApiKey)
 		needed, listed := leastPermissions[key]
 		if !listed {
-			t.Errorf("%s is served, and needs an entry here and in authorize_table.go", key.Name())
+			t.Errorf("%s is served, and needs an entry in leastPermissions, of what Kafka asks for", key.Name())
 			continue
 		}
 		for version := api.MinVersion; version <= api.MaxVersion; version++ {

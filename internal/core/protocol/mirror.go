@@ -19,6 +19,7 @@ var identityFields = []string{
 // askedIn names the lists of a request that a response answers in a list of another name.
 var askedIn = map[string][]string{
 	"Topics":            {"TopicNames"},
+	"Groups":            {"GroupIDs"},
 	"Coordinators":      {"CoordinatorKeys"},
 	"TransactionStates": {"TransactionalIDs"},
 	"Results":           {"Creations", "Filters", "Users", "Deletions", "Upsertions", "FeatureUpdates"},

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
 )
 
 // Fields names the fields that hold one kind of name, at any depth of a request and of its response. A list among
@@ -63,10 +65,29 @@ func (s *Shape) Check(key kmsg.Key) (err error) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.undeclared(request)))) {
 		err = errors.Join(err, fmt.Errorf("its shape does not say what the request's field %s names", name))
 	}
-	if !hasField(response, "ErrorCode") {
-		err = errors.Join(err, errors.New("its response has no room for an error"))
+	if !s.Root(s.Refusal(sample(key), &code.Error{Code: code.UnknownServerError})).hasError() {
+		err = errors.Join(err, errors.New("a refusal of it would carry no error; askedIn may lack one of its lists"))
 	}
 	return err
+}
+
+// sample returns a request with one element in each list.
+func sample(key kmsg.Key) kmsg.Request {
+	var fill func(reflect.Value)
+	fill = func(v reflect.Value) {
+		switch {
+		case v.Kind() == reflect.Slice && v.CanSet():
+			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+			fill(v.Index(0))
+		case v.Kind() == reflect.Struct:
+			for _, field := range v.Fields() {
+				fill(field)
+			}
+		}
+	}
+	request := key.Request()
+	fill(reflect.ValueOf(request).Elem())
+	return request
 }
 
 // undeclared lists the fields whose names and types suggest a subject, and which the shape does not mention.
