@@ -24,7 +24,7 @@ func archivedFiles(t *testing.T) (files []string) {
 }
 
 func TestTheReleaseArchiveHoldsAllThatItsPagesLinkTo(t *testing.T) {
-	files, localLink := archivedFiles(t), regexp.MustCompile(`\]\(([^):#]+)[)#]`)
+	files, localLink := archivedFiles(t), regexp.MustCompile(`\]\(([^):# ]+)[)#]`)
 	if !slices.Contains(files, "README.md") {
 		t.Fatalf("the archive holds %q", files)
 	}

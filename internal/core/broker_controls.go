@@ -117,7 +117,8 @@ func (c *brokerControls) PowerLoss(ids ...int32) error {
 			}
 			if !warned && len(lost) > 0 && part.Log.Config.IgnoresFlushInterval() {
 				warned = true
-				n.Notice("has ignored the flush.ms of %s, as Kafka does unless log.flush.scheduler.interval.ms is set", part.Topic)
+				n.Notice("has ignored the flush.ms of %s, as Kafka does unless log.flush.scheduler.interval.ms is set",
+					part.Topic)
 			}
 		}
 	})
@@ -253,8 +254,13 @@ func (c *brokerControls) RollingRestart() error {
 		if err := c.Start(n.ID); err != nil {
 			return err
 		}
-		if !c.SkipUntil(settleLimit, func() bool { return c.nodes.Serving(n.ID) != nil && c.inSyncCount(n.ID) >= before }) {
-			return fmt.Errorf("broker %d was not back in sync %v after its restart, so the restart of brokers %s ended there", n.ID, settleLimit, trace.IDs(c.BrokerIDs()))
+		if !c.SkipUntil(settleLimit, func() bool {
+			return c.nodes.Serving(n.ID) != nil && c.inSyncCount(n.ID) >= before
+		}) {
+			return fmt.Errorf(
+				"broker %d was not back in sync %v after its restart, so the restart of brokers %s ended there", n.ID,
+				settleLimit, trace.IDs(c.BrokerIDs()),
+			)
 		}
 	}
 	return nil

@@ -28,7 +28,8 @@ func (c *brokerControls) SetBrokerSettings(values config.Values) error {
 }
 
 func (c *brokerControls) checkDynamic(id int32, values config.Values) error {
-	if err := cmp.Or(config.CheckNoPlugins(values), config.CheckDynamic(values, id != metadata.NoBroker)); err != nil || id == metadata.NoBroker {
+	if err := cmp.Or(config.CheckNoPlugins(values), config.CheckDynamic(values, id != metadata.NoBroker)); err != nil ||
+		id == metadata.NoBroker {
 		return err
 	}
 	if err := c.controller.CheckMinISR(id, values, values.Names()); err != nil {

@@ -76,7 +76,9 @@ func New(options Options) (*Cluster, error) {
 	v := &views{nodes: &p.nodes, controller: ctl, listeners: options.Listeners}
 	t := &timekeeper{env: &p.env, observer: &p.observer, frontend: &p.frontend, of: v}
 	c := &Cluster{views: v, timekeeper: t, options: options}
-	c.brokerControls = brokerControls{views: v, timekeeper: t, kafka: kafka, settings: settings, network: options.Network}
+	c.brokerControls = brokerControls{
+		views: v, timekeeper: t, kafka: kafka, settings: settings, network: options.Network,
+	}
 	c.topicControls = topicControls{views: v, timekeeper: t}
 	c.coordinatorControls = coordinatorControls{views: v, timekeeper: t, topics: &c.topicControls}
 	c.faultControls = faultControls{views: v, timekeeper: t, seed: options.Seed}
@@ -115,10 +117,14 @@ func (p *parts) wire(options *Options, kafka *release.Release, static config.Val
 	p.hub = controllerlink.NewHub(ctl, &p.env.Queue, &p.env.Faults)
 	p.nodes.Init(node.Wiring{
 		Env: &p.env, Controller: p.hub, Observer: &p.observer, Random: randomIDs, Listen: options.Network.Listen,
-		NewCoordinator: func(part *node.Replica) node.Coordinator { return coordinator.Start(part, p.observer.Coordinators()) },
+		NewCoordinator: func(part *node.Replica) node.Coordinator {
+			return coordinator.Start(part, p.observer.Coordinators())
+		},
 		MaxStoredBytes: cmp.Or(options.MaxStoredBytes, DefaultMaxStoredBytes),
 	})
-	p.frontend = frontend.Frontend{APIs: apis, Observer: &p.observer, Injector: frontend.Injector{Env: &p.env, Metadata: ctl.Image}}
+	p.frontend = frontend.Frontend{
+		APIs: apis, Observer: &p.observer, Injector: frontend.Injector{Env: &p.env, Metadata: ctl.Image},
+	}
 	p.observer.Watch(&p.nodes, ctl, options.Network.Notice)
 	return ctl
 }

@@ -34,7 +34,8 @@ func (c *views) ReadCommitted(name string, index int32) (CommittedView, error) {
 	var log *replication.Log
 	for _, id := range state.Replicas {
 		part := c.nodes.Stored(id, node.Key{TopicID: topic.ID, Index: index})
-		if part != nil && (id == state.Leader || state.Leader < 0 && (log == nil || part.Log.HighWatermark() > log.HighWatermark())) {
+		if part != nil &&
+			(id == state.Leader || state.Leader < 0 && (log == nil || part.Log.HighWatermark() > log.HighWatermark())) {
 			log = part.Log
 		}
 	}

@@ -31,7 +31,8 @@ func (c *views) divergence(key node.Key, state *metadata.Partition) string {
 	end := c.replicaView(state.Leader, key).LogEnd
 	for _, id := range state.Replicas {
 		if r := c.replicaView(id, key); r.LogEnd != end || r.HighWatermark != end {
-			return fmt.Sprintf("ends at %d on its leader, but broker %d has log end %d and high watermark %d", end, id, r.LogEnd, r.HighWatermark)
+			return fmt.Sprintf("ends at %d on its leader, but broker %d has log end %d and high watermark %d",
+				end, id, r.LogEnd, r.HighWatermark)
 		}
 	}
 	return ""

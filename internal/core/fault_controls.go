@@ -82,7 +82,8 @@ func (c *faultControls) NamedFault(name string) (*effects.Fault, error) {
 		return f, nil
 	}
 	if len(c.named) == 0 {
-		return nil, fmt.Errorf("no fault is named %q, nor has any a name; name=NAME on a fault's step gives it one", name)
+		return nil, fmt.Errorf("no fault is named %q, nor has any a name; name=NAME on a fault's step gives it one",
+			name)
 	}
 	return nil, fmt.Errorf("no fault is named %q; did you mean %q?", name, suggest.Nearest(name, sortedKeys(c.named)))
 }

@@ -29,9 +29,12 @@ func (c *coordinatorControls) MoveCoordinator(group string, to int32) error {
 	if to == metadata.NoBroker {
 		at := slices.Index(v.Replicas, from)
 		others := slices.Concat(v.Replicas[at+1:], v.Replicas[:at])
-		i := slices.IndexFunc(others, func(id int32) bool { return slices.Contains(v.ISR, id) && c.Metadata().CanServe(id) })
+		i := slices.IndexFunc(others, func(id int32) bool {
+			return slices.Contains(v.ISR, id) && c.Metadata().CanServe(id)
+		})
 		if i < 0 {
-			return fmt.Errorf("no other broker can coordinate %q: the ISR of %s/%d is %s", group, v.Topic, v.Partition, trace.IDs(v.ISR))
+			return fmt.Errorf("no other broker can coordinate %q: the ISR of %s/%d is %s",
+				group, v.Topic, v.Partition, trace.IDs(v.ISR))
 		}
 		to = others[i]
 	}
@@ -85,7 +88,8 @@ func (c *coordinatorControls) Evict(group, member string) error {
 	}
 	if len(chosen) == 0 {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
-		return fmt.Errorf("the group %q has no member %q; did you mean %q?", group, member, suggest.Nearest(member, names))
+		return fmt.Errorf("the group %q has no member %q; did you mean %q?",
+			group, member, suggest.Nearest(member, names))
 	}
 	found.Evict(group, func(id string) bool { return slices.Contains(chosen, id) })
 	c.Run()

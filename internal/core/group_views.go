@@ -101,10 +101,16 @@ func (c *views) GroupOffset(group, topic string, index int32) (OffsetView, error
 }
 
 func (c *views) groupView(s groups.Summary, committed groups.Offsets, leader int32) GroupView {
-	v := GroupView{Group: s.ID, State: s.State, Generation: s.Generation, Coordinator: leader, Protocol: s.Protocol, Members: []MemberView{}, Offsets: []OffsetView{}}
+	v := GroupView{
+		Group: s.ID, State: s.State, Generation: s.Generation, Coordinator: leader, Protocol: s.Protocol,
+		Members: []MemberView{}, Offsets: []OffsetView{},
+	}
 	progress := groups.Offsets{}
 	for _, m := range s.Members {
-		member := MemberView{ID: m.ID, InstanceID: m.InstanceID, ClientID: m.ClientID, Host: strings.TrimPrefix(m.Host, "/"), Leader: m.Leader, Assigned: map[string][]int32{}}
+		member := MemberView{
+			ID: m.ID, InstanceID: m.InstanceID, ClientID: m.ClientID, Host: strings.TrimPrefix(m.Host, "/"),
+			Leader: m.Leader, Assigned: map[string][]int32{},
+		}
 		for _, p := range m.Assigned {
 			member.Assigned[p.Topic], progress[p] = append(member.Assigned[p.Topic], p.Index), nil
 		}
@@ -136,7 +142,9 @@ func (c *views) offsetView(p groups.Partition, committed groups.Offset) OffsetVi
 		v.Committed, v.Metadata = committed.Offset, committed.Metadata
 	}
 	if topic, err := c.findPartition(p.Topic, p.Index); err == nil {
-		if part := c.nodes.Stored(topic.Partitions[p.Index].Leader, node.Key{TopicID: topic.ID, Index: p.Index}); part != nil {
+		if part := c.nodes.Stored(topic.Partitions[p.Index].Leader, node.Key{
+			TopicID: topic.ID, Index: p.Index,
+		}); part != nil {
 			v.Lag = lagFrom(part.Log, max(v.Committed, part.Log.Start()))
 		}
 	}
@@ -162,7 +170,8 @@ func lagFrom(log *replication.Log, offset int64) int64 {
 func (c *views) groupPartition(group string) (PartitionView, error) {
 	topic := c.Metadata().Topic(metadata.OffsetsTopic)
 	if topic == nil {
-		return PartitionView{}, fmt.Errorf("the group %q has no coordinator, as no client has looked for one yet", group)
+		return PartitionView{}, fmt.Errorf("the group %q has no coordinator, as no client has looked for one yet",
+			group)
 	}
 	return c.Partition(topic.Name, coordinator.PartitionOf(topic, group))
 }

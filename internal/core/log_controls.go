@@ -32,7 +32,8 @@ func (c *topicControls) Compact(name string) error {
 
 // working returns a broker's replica if the broker can act on it now, or nil.
 func (c *topicControls) working(broker int32, key node.Key) *node.Replica {
-	if part := c.nodes.Stored(broker, key); part != nil && part.State != nil && !part.Proc.DiskFailed && !part.Proc.Scope.Paused() {
+	if part := c.nodes.Stored(broker, key); part != nil && part.State != nil && !part.Proc.DiskFailed &&
+		!part.Proc.Scope.Paused() {
 		return part
 	}
 	return nil

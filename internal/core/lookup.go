@@ -49,7 +49,8 @@ func (c *views) findTopic(name string) (*metadata.Topic, error) {
 func (c *views) findPartition(name string, index int32) (*metadata.Topic, error) {
 	topic, err := c.findTopic(name)
 	if err == nil && topic.Partition(index) == nil {
-		return nil, fmt.Errorf("there is no partition %s/%d; the topic has partitions 0 to %d", name, index, len(topic.Partitions)-1)
+		return nil, fmt.Errorf("there is no partition %s/%d; the topic has partitions 0 to %d",
+			name, index, len(topic.Partitions)-1)
 	}
 	return topic, err
 }

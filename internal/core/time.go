@@ -116,7 +116,8 @@ func (c *timekeeper) SettleUnless(interrupted func() bool) error {
 	quiet := settleQuiet
 	for _, n := range c.of.nodes.All() {
 		s := n.Tuning
-		quiet = max(quiet, s.MaxLag+s.MaxLag/2+s.FetchWait+s.FetchBackoff, c.of.controller.SessionTimeout+2*s.HeartbeatInterval)
+		quiet = max(quiet, s.MaxLag+s.MaxLag/2+s.FetchWait+s.FetchBackoff,
+			c.of.controller.SessionTimeout+2*s.HeartbeatInterval)
 	}
 	quiet = min(quiet, MaxAge/4) + min(node.SlowestDelivery(&c.env.Faults), MaxAge/4)
 	start, limit := c.Now(), max(settleLimit, 2*quiet)
@@ -126,7 +127,8 @@ func (c *timekeeper) SettleUnless(interrupted func() bool) error {
 			return nil
 		}
 		if c.Now()-start >= limit {
-			return fmt.Errorf("the cluster was still changing after %v; the last event was: %s", limit, c.observer.Trace.Last(1)[0].Text())
+			return fmt.Errorf("the cluster was still changing after %v; the last event was: %s",
+				limit, c.observer.Trace.Last(1)[0].Text())
 		}
 		if err := c.SkipUnless(left, interrupted); err != nil {
 			return err

@@ -28,7 +28,10 @@ func (c *views) Transaction(id string) (TransactionView, error) {
 	if topic := c.Metadata().Topic(metadata.TransactionsTopic); topic != nil {
 		index := coordinator.PartitionOf(topic, id)
 		if s, ok := coordinator.TransactionsOn(c.nodes, c.Metadata(), index)[id]; ok {
-			v := TransactionView{ID: id, State: s.Phase.String(), ProducerID: s.Producer.ID, Epoch: s.Producer.Epoch, Coordinator: topic.Partitions[index].Leader}
+			v := TransactionView{
+				ID: id, State: s.Phase.String(), ProducerID: s.Producer.ID, Epoch: s.Producer.Epoch,
+				Coordinator: topic.Partitions[index].Leader,
+			}
 			for _, p := range s.Partitions {
 				v.Partitions = append(v.Partitions, fmt.Sprintf("%s/%d", p.Topic, p.Index))
 			}
@@ -39,14 +42,16 @@ func (c *views) Transaction(id string) (TransactionView, error) {
 	if len(ids) == 0 {
 		return TransactionView{}, fmt.Errorf("there is no transactional id %q, nor any other yet", id)
 	}
-	return TransactionView{}, fmt.Errorf("there is no transactional id %q; did you mean %q?", id, suggest.Nearest(id, ids))
+	return TransactionView{}, fmt.Errorf("there is no transactional id %q; did you mean %q?",
+		id, suggest.Nearest(id, ids))
 }
 
 // TxnCoordinator returns the broker that the controller has chosen to coordinate a transactional id.
 func (c *views) TxnCoordinator(id string) (int32, error) {
 	v, err := c.Transaction(id)
 	if err == nil && v.Coordinator == metadata.NoBroker {
-		err = fmt.Errorf("the transactional id %q has no coordinator, as its partition of %s has no leader", id, metadata.TransactionsTopic)
+		err = fmt.Errorf("the transactional id %q has no coordinator, as its partition of %s has no leader",
+			id, metadata.TransactionsTopic)
 	}
 	return v.Coordinator, err
 }

@@ -59,7 +59,10 @@ type ReplicaView struct {
 func (c *views) Brokers() []BrokerView {
 	views := make([]BrokerView, len(c.nodes.All()))
 	for i, n := range c.nodes.All() {
-		v := BrokerView{ID: n.ID, State: n.State(), Fenced: c.controller.Image().Unfenced(n.ID) == nil, Address: n.Endpoints[0].String()}
+		v := BrokerView{
+			ID: n.ID, State: n.State(), Fenced: c.controller.Image().Unfenced(n.ID) == nil,
+			Address: n.Endpoints[0].String(),
+		}
 		if p := n.Proc; p != nil {
 			v.DiskFailed = p.DiskFailed
 		}
@@ -101,7 +104,10 @@ func (c *views) replicaView(broker int32, key node.Key) ReplicaView {
 		return ReplicaView{Broker: broker}
 	}
 	log := part.Log
-	return ReplicaView{Broker: broker, LogStart: log.Start(), HighWatermark: log.HighWatermark(), LogEnd: log.End(), Flushed: log.Flushed(c.nodes.Env.Queue.Now())}
+	return ReplicaView{
+		Broker: broker, LogStart: log.Start(), HighWatermark: log.HighWatermark(), LogEnd: log.End(),
+		Flushed: log.Flushed(c.nodes.Env.Queue.Now()),
+	}
 }
 
 // Replica describes a broker's log of a partition, running or not, and returns its batches.
@@ -118,7 +124,8 @@ func (c *views) Replica(name string, index, broker int32) (ReplicaView, []*batch
 		return c.replicaView(broker, key), part.Log.Batches(), nil
 	}
 	if replicas := topic.Partitions[index].Replicas; !slices.Contains(replicas, broker) {
-		return ReplicaView{}, nil, fmt.Errorf("broker %d is no replica of %s/%d; its replicas are %s", broker, name, index, trace.IDs(replicas))
+		return ReplicaView{}, nil, fmt.Errorf("broker %d is no replica of %s/%d; its replicas are %s",
+			broker, name, index, trace.IDs(replicas))
 	}
 	return ReplicaView{Broker: broker}, nil, nil
 }

@@ -43,7 +43,8 @@ func (l *Link) Reconnected() bool {
 func (l *Link) HoldSession(h controller.Heartbeat, interval time.Duration) bool {
 	c := l.hub.controller
 	b := c.Image().Unfenced(l.id)
-	if !l.route.Clear() || interval >= c.SessionTimeout || b == nil || b.Epoch != h.Epoch || b.DiskFailed != h.DiskFailed {
+	if !l.route.Clear() || interval >= c.SessionTimeout || b == nil || b.Epoch != h.Epoch ||
+		b.DiskFailed != h.DiskFailed {
 		return false
 	}
 	c.HoldSession(l.id)

@@ -12,7 +12,9 @@ import (
 )
 
 // Mark sends a marker to the leader of each partition, as this broker knows it.
-func (h transactionLog) Mark(id string, m batch.Marker, v txn.Version, partitions []txn.Partition, stored func(txn.Partition), done func()) {
+func (h transactionLog) Mark(
+	id string, m batch.Marker, v txn.Version, partitions []txn.Partition, stored func(txn.Partition), done func(),
+) {
 	h.observer.Decided(id, m, v)
 	marked := node.AfterAll(len(partitions), func() {
 		h.observer.Marked(m.ProducerID)
@@ -50,7 +52,9 @@ func (h transactionLog) sendMarker(m batch.Marker, v txn.Version, to txn.Partiti
 	case p.Image.Unfenced(state.Leader) == nil:
 		done(code.LeaderNotAvailable)
 	default:
-		p.CallPeer(state.Leader, func(leader *node.Process, answer func(int16)) { WriteMarker(leader, m, v, to, answer) }, done)
+		p.CallPeer(state.Leader, func(leader *node.Process, answer func(int16)) {
+			WriteMarker(leader, m, v, to, answer)
+		}, done)
 	}
 }
 

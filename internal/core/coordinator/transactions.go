@@ -35,7 +35,8 @@ const (
 func loadTransactions(h *Host[txn.Coordinator]) {
 	p := h.proc
 	h.Machine = txn.New(transactionLog{h}, txn.Environment{
-		ClusterTime: p.Queue, ClientTime: &p.Env.ClientQueue, Scope: &p.Scope, Start: p.Env.Start, Settings: p.Levels(nil),
+		ClusterTime: p.Queue, ClientTime: &p.Env.ClientQueue, Scope: &p.Scope, Start: p.Env.Start,
+		Settings: p.Levels(nil),
 	}, txn.Replay(h.Replica.Log.Batches()))
 }
 

@@ -13,7 +13,9 @@ func Verifies(p *node.Process, from txn.Caller) bool {
 
 // AskTxnCoordinator has the coordinator confirm that partitions are in a producer's transaction or,
 // in version 2, add them. knowsAbortable is whether the client knows TRANSACTION_ABORTABLE.
-func AskTxnCoordinator(p *node.Process, from txn.Caller, partitions []txn.Partition, knowsAbortable bool, done func(refusals []int16)) {
+func AskTxnCoordinator(
+	p *node.Process, from txn.Caller, partitions []txn.Partition, knowsAbortable bool, done func(refusals []int16),
+) {
 	refusals := make([]int16, len(partitions))
 	answered := func(outcome int16) {
 		told := make([]int16, len(partitions))
@@ -43,7 +45,9 @@ func AskTxnCoordinator(p *node.Process, from txn.Caller, partitions []txn.Partit
 }
 
 // AddPartitions fills in a refusal for each partition, and calls done. All are added or none.
-func AddPartitions(p *node.Process, from txn.Caller, partitions []txn.Partition, verifyOnly bool, refusals []int16, done func()) {
+func AddPartitions(
+	p *node.Process, from txn.Caller, partitions []txn.Partition, verifyOnly bool, refusals []int16, done func(),
+) {
 	refuseRest := func(refusal int16) {
 		for i := range refusals {
 			if refusals[i] == code.None {
@@ -65,7 +69,8 @@ func AddPartitions(p *node.Process, from txn.Caller, partitions []txn.Partition,
 		refuseRest(refusal)
 	case verifyOnly:
 		for i, wanted := range partitions {
-			if refusals[i] = c.Verify(from, wanted); refusals[i] == code.TransactionAbortable && p.Kafka.EarlyVerification {
+			if refusals[i] = c.Verify(from, wanted); refusals[i] == code.TransactionAbortable &&
+				p.Kafka.EarlyVerification {
 				refusals[i] = code.InvalidTxnState
 			}
 		}

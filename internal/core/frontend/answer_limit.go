@@ -20,7 +20,8 @@ func (r *Request) Affords(entries, dataBytes int) bool {
 		return false
 	}
 	if r.answerBytes += entries*entryBytes + dataBytes; r.answerBytes > maxAnswerBytes {
-		r.Reject(fmt.Sprintf("the answer to its %s would pass ksim's limit of %d MiB", kmsg.NameForKey(r.Body.Key()), maxAnswerBytes>>20))
+		r.Reject(fmt.Sprintf("the answer to its %s would pass ksim's limit of %d MiB",
+			kmsg.NameForKey(r.Body.Key()), maxAnswerBytes>>20))
 		return false
 	}
 	return true

@@ -72,7 +72,9 @@ func (authorizationStage) reply(r *Request) {
 			return
 		}
 		eachDenied := func(visit func(protocol.Entry)) {
-			r.reader(f.TopicName).EachRefused(r.reply.Body, f.Verdict, func(e protocol.Entry, _ *code.Error) { visit(e) })
+			r.reader(f.TopicName).EachRefused(r.reply.Body, f.Verdict, func(e protocol.Entry, _ *code.Error) {
+				visit(e)
+			})
 		}
 		if rule.terseFrom != nil && r.Body.GetVersion() >= *rule.terseFrom {
 			eachDenied(protocol.Entry.DropResults)

@@ -17,7 +17,10 @@ func (r *Request) GroupCaller() groups.Caller {
 
 // TxnCaller describes the client to a transaction coordinator.
 func (r *Request) TxnCaller(id string, producerID int64, epoch int16, version2 bool) txn.Caller {
-	from := txn.Caller{TransactionalID: id, Producer: txn.Producer{ID: producerID, Epoch: epoch}, Simulated: r.Conn.Simulated, Connection: r.Conn}
+	from := txn.Caller{
+		TransactionalID: id, Producer: txn.Producer{ID: producerID, Epoch: epoch}, Simulated: r.Conn.Simulated,
+		Connection: r.Conn,
+	}
 	if version2 {
 		from.Version = txn.Version2
 	}

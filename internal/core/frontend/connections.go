@@ -22,7 +22,9 @@ func (f *Frontend) HadRealClients() bool { return f.realClients }
 // Connect opens a connection to a process that serves.
 func (f *Frontend) Connect(p *node.Process, client Client, peer Peer) *Conn {
 	f.connCount++
-	conn := &Conn{Client: client, id: f.connCount, frontend: f, Proc: p, peer: peer, observer: f.Observer.Connected(p.ID)}
+	conn := &Conn{
+		Client: client, id: f.connCount, frontend: f, Proc: p, peer: peer, observer: f.Observer.Connected(p.ID),
+	}
 	all := connectionsOf(p)
 	all.open = append(all.open, conn)
 	if !client.Simulated {

@@ -50,7 +50,10 @@ func (r *Request) guardBy(image *metadata.Image) *Guard {
 			return nil
 		}
 	}
-	access := acl.Access{Principal: principal, Host: acl.Host(conn.Host), OpenByDefault: atStart.BrokerValue("allow.everyone.if.no.acl.found").Bool(), Entries: image.ACLs}
+	access := acl.Access{
+		Principal: principal, Host: acl.Host(conn.Host),
+		OpenByDefault: atStart.BrokerValue("allow.everyone.if.no.acl.found").Bool(), Entries: image.ACLs,
+	}
 	return &Guard{Access: access, Request: r, Image: image}
 }
 
@@ -66,10 +69,12 @@ func (g *Guard) Require(op kmsg.ACLOperation, resource acl.Resource) *code.Error
 	}
 	if p := g.Request.Conn.Proc; !g.traced {
 		g.traced = true
-		p.Remark("denies %s to %.200q at %s: no ACL allows %v on %v %.200q", kmsg.NameForKey(g.Request.Body.Key()), g.Access.Principal, g.Access.Host, op, resource.Type, resource.Name)
+		p.Remark("denies %s to %.200q at %s: no ACL allows %v on %v %.200q",
+			kmsg.NameForKey(g.Request.Body.Key()), g.Access.Principal, g.Access.Host, op, resource.Type, resource.Name)
 	}
 	// A client that gave a topic's id must not learn its name.
-	return code.Errorf(denialCodes[resource.Type], "%.200s has no permission to %v on this %v", g.Access.Principal, op, resource.Type)
+	return code.Errorf(denialCodes[resource.Type], "%.200s has no permission to %v on this %v",
+		g.Access.Principal, op, resource.Type)
 }
 
 // Limit takes what is not allowed out of an authorized-operations field, if the client asked for that.

@@ -48,7 +48,8 @@ func errorCode(word string) (int16, error) {
 		if errors.Is(err, strconv.ErrRange) {
 			return 0, fmt.Errorf("an error code has 16 bits, and %.200s does not fit", word)
 		} else if err != nil {
-			return 0, fmt.Errorf("there is no error code %.200q; did you mean %q?", word, suggest.Nearest(word, code.Names()))
+			return 0, fmt.Errorf("there is no error code %.200q; did you mean %q?",
+				word, suggest.Nearest(word, code.Names()))
 		}
 		found = int16(number)
 	}
@@ -60,7 +61,9 @@ func errorCode(word string) (int16, error) {
 
 func (in *injection) checkEffect() error {
 	chosen := 0
-	for _, given := range []bool{in.Error != "", in.Delay != 0, in.DropRequest, in.DropResponse, in.Hold, in.Throttle != 0} {
+	for _, given := range []bool{
+		in.Error != "", in.Delay != 0, in.DropRequest, in.DropResponse, in.Hold, in.Throttle != 0,
+	} {
 		if given {
 			chosen++
 		}
@@ -68,7 +71,10 @@ func (in *injection) checkEffect() error {
 	_, throttles := in.api.Key.Response().(kmsg.ThrottleResponse)
 	switch {
 	case chosen != 1:
-		return fmt.Errorf("inject takes exactly one of error=CODE, delay=D, drop=request, drop=response, hold and throttle=D, not %d", chosen)
+		return fmt.Errorf(
+			"inject takes exactly one of error=CODE, delay=D, drop=request, drop=response, hold and throttle=D, not %d",
+			chosen,
+		)
 	case in.DropRequest && in.AfterApply:
 		return errors.New("a dropped request is never applied; drop=response applies it first")
 	case in.Throttle != 0 && !throttles:

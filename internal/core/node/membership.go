@@ -59,7 +59,8 @@ func (m *membership) onBeat() {
 		return
 	}
 	steady := !p.set.anyStopping() && (p.Queue.Now()-p.startedAt)%interval == 0
-	if !p.Queue.Eager && (steady && p.Controller.HoldSession(m.report(), interval) || p.Controller.HeartbeatsAreFutile()) {
+	if !p.Queue.Eager &&
+		(steady && p.Controller.HoldSession(m.report(), interval) || p.Controller.HeartbeatsAreFutile()) {
 		m.resting = true
 		m.beat.Stop()
 		return

@@ -24,7 +24,9 @@ type peerCall struct {
 // CallPeer runs ask on a broker and brings its answer back to done, over the links between them. If
 // the connection is refused or reset, or request.timeout.ms passes, done gets NETWORK_EXCEPTION.
 func (p *Process) CallPeer(id int32, ask func(peer *Process, answer func(outcome int16)), done func(outcome int16)) {
-	call := &peerCall{from: p, to: p.set.Serving(id), done: done, deadline: p.Queue.Now() + p.Setting("request.timeout.ms").Millis()}
+	call := &peerCall{
+		from: p, to: p.set.Serving(id), done: done, deadline: p.Queue.Now() + p.Setting("request.timeout.ms").Millis(),
+	}
 	if id != p.ID {
 		call.route = p.set.links.Route(p.ID, id)
 	}

@@ -14,7 +14,8 @@ import (
 //
 // Invariants:
 //   - It acts only on its own copy of the metadata, however stale, and reaches the controller only through its link.
-//   - Its timers are in its scope and its messages go to its inbox, so none runs while it is paused, or once it has ended.
+//   - Its timers are in its scope and its messages go to its inbox, so none runs while it is paused, or once it
+//     has ended.
 type Process struct {
 	*Node
 	Queue      *clock.Queue

@@ -11,7 +11,8 @@ import (
 func (part *Replica) follow() {
 	p := part.Proc
 	var leader *Process
-	if part.State != nil && p.Serving && !p.DiskFailed && !part.failed() && StallOf(&p.Env.Faults, p.ID, part.Topic) == nil {
+	if part.State != nil && p.Serving && !p.DiskFailed && !part.failed() &&
+		StallOf(&p.Env.Faults, p.ID, part.Topic) == nil {
 		leader = p.set.Serving(part.State.Leader)
 	}
 	if sl := part.following; sl != nil && sl.stream.leader == leader && sl.epoch == part.State.LeaderEpoch {

@@ -178,7 +178,8 @@ func (s *stream) respond() {
 		}
 		if a.refusal == code.None && a.diverging == replication.NoEpoch {
 			var size int
-			a.batches, size = sl.source.Log.Read(sl.at.Offset, a.end, min(budget, s.leader.Tuning.FetchPartitionMax), first)
+			a.batches, size =
+				sl.source.Log.Read(sl.at.Offset, a.end, min(budget, s.leader.Tuning.FetchPartitionMax), first)
 			budget, first = max(0, budget-size), first && size == 0
 			if size == 0 && sl.at.Offset < a.end && starved < 0 {
 				starved = i

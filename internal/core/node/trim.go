@@ -12,7 +12,8 @@ const upToHighWatermark = -1
 // Trim moves the log start of a partition that this broker leads, and returns the offset it aimed at.
 func (p *Process) Trim(topic *metadata.Topic, index int32, offset int64) (*Replica, int64, *code.Error) {
 	if topic.Partition(index) != nil && metadata.IsInternal(topic.Name) {
-		return nil, 0, code.Errorf(code.InvalidTopicException, "records of the internal topic %s cannot be deleted", topic.Name)
+		return nil, 0, code.Errorf(code.InvalidTopicException, "records of the internal topic %s cannot be deleted",
+			topic.Name)
 	}
 	part, refusal := p.Leading(topic, index, AnyEpoch)
 	if refusal != code.None {
@@ -24,9 +25,11 @@ func (p *Process) Trim(topic *metadata.Topic, index int32, offset int64) (*Repli
 	}
 	switch {
 	case log.Config.Compact && !log.Config.Delete:
-		return nil, 0, code.Errorf(code.PolicyViolation, "the cleanup.policy of %s is compact, without delete", topic.Name)
+		return nil, 0, code.Errorf(code.PolicyViolation, "the cleanup.policy of %s is compact, without delete",
+			topic.Name)
 	case offset < 0 || offset > log.HighWatermark():
-		return nil, 0, code.Errorf(code.OffsetOutOfRange, "offset %d is not between 0 and the high watermark, %d", offset, log.HighWatermark())
+		return nil, 0, code.Errorf(code.OffsetOutOfRange, "offset %d is not between 0 and the high watermark, %d",
+			offset, log.HighWatermark())
 	}
 	part.moveStart("request", func() { log.AdvanceStart(offset) })
 	part.HurryFollowers()

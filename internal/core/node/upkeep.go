@@ -47,7 +47,7 @@ func (part *Replica) upkeepTicker() *clock.Ticker {
 	return part.Proc.upkeep.retentionCheck
 }
 
-// scheduleUpkeep follows any change to a running replica's log, which can give retention or the cleaner something to do.
+// scheduleUpkeep follows any change to a running replica's log, which can give retention or the cleaner work.
 func (part *Replica) scheduleUpkeep() {
 	part.Observer.Changed()
 	if part.dueAt == changed || part.Log.IsBlank() {
@@ -68,7 +68,8 @@ func (u *upkeep) checkLogs(ticker *clock.Ticker) (again bool) {
 	}
 	var due []*Replica
 	for _, part := range candidates {
-		if part.State != nil && !p.DiskFailed && part.upkeepTicker() == ticker && (eager || part.dueAt <= p.Queue.Now()) {
+		if part.State != nil && !p.DiskFailed && part.upkeepTicker() == ticker &&
+			(eager || part.dueAt <= p.Queue.Now()) {
 			due = append(due, part)
 		}
 	}
@@ -104,7 +105,8 @@ func (part *Replica) checkLog() clock.Time {
 
 func (part *Replica) clean() {
 	if removed := part.Log.Compact(part.Proc.Queue.Now()); removed > 0 {
-		part.Proc.record(fmt.Sprintf("compacts %s/%d, and removes %d of its records", part.Topic, part.Key.Index, removed))
+		part.Proc.record(fmt.Sprintf("compacts %s/%d, and removes %d of its records",
+			part.Topic, part.Key.Index, removed))
 	}
 }
 
@@ -113,7 +115,8 @@ func (part *Replica) moveStart(why string, change func()) {
 	before := part.Log.Start()
 	change()
 	if start := part.Log.Start(); start != before {
-		part.Proc.record(fmt.Sprintf("deletes %s of %s/%d by %s", trace.Offsets(before, start), part.Topic, part.Key.Index, why))
+		part.Proc.record(fmt.Sprintf("deletes %s of %s/%d by %s",
+			trace.Offsets(before, start), part.Topic, part.Key.Index, why))
 		part.activateSlots()
 		part.startMoved()
 	}

@@ -71,7 +71,9 @@ func (w *Waiter) Cancel() {
 	for _, part := range w.Partitions {
 		// Sweeping for each would take time by the square of their number.
 		if part.overWaiters++; 2*part.overWaiters >= len(part.waiters) {
-			part.waiters, part.overWaiters = slices.DeleteFunc(part.waiters, func(other *Waiter) bool { return other.over }), 0
+			part.waiters, part.overWaiters = slices.DeleteFunc(part.waiters, func(other *Waiter) bool {
+				return other.over
+			}), 0
 		}
 	}
 }

@@ -44,7 +44,9 @@ func (r *observedRequest) auditCommit(resp *kmsg.OffsetCommitResponse) {
 	}
 }
 
-func (r *observedRequest) Committing(home *node.Replica, req *kmsg.TxnOffsetCommitRequest, commits []groups.Commit) func(int16) {
+func (r *observedRequest) Committing(
+	home *node.Replica, req *kmsg.TxnOffsetCommitRequest, commits []groups.Commit,
+) func(int16) {
 	end := home.Log.End()
 	return func(refusal int16) {
 		var offsets []ledger.Offset

@@ -36,7 +36,9 @@ func (o *Observer) Decided(d controller.Decision) {
 		return
 	}
 	o.outages.suspect(key)
-	e := trace.Event{Topic: d.Topic.Name, Partition: d.Index, Broker: d.Next.Leader, Epoch: d.Next.LeaderEpoch, ISR: d.Next.ISR}
+	e := trace.Event{
+		Topic: d.Topic.Name, Partition: d.Index, Broker: d.Next.Leader, Epoch: d.Next.LeaderEpoch, ISR: d.Next.ISR,
+	}
 	switch {
 	case d.Next.Leader != d.Old.Leader:
 		e.Kind, e.Note = trace.Election, d.Basis.String()

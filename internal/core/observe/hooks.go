@@ -43,7 +43,9 @@ func (r *observedRequest) writesAlike(other *frontend.Request) bool {
 	b := other.Body.(*kmsg.ProduceRequest)
 	alike := a.Acks == b.Acks && slices.EqualFunc(a.Topics, b.Topics, func(a, b kmsg.ProduceRequestTopic) bool {
 		return a.Topic == b.Topic && a.TopicID == b.TopicID &&
-			slices.EqualFunc(a.Partitions, b.Partitions, func(a, b kmsg.ProduceRequestTopicPartition) bool { return a.Partition == b.Partition })
+			slices.EqualFunc(a.Partitions, b.Partitions, func(a, b kmsg.ProduceRequestTopicPartition) bool {
+				return a.Partition == b.Partition
+			})
 	})
 	for i := range r.writes {
 		alike = alike && r.writes[i].Fits(wellFormed(other, i))

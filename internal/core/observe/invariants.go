@@ -136,7 +136,8 @@ func (k *checker) note(e *trace.Event) {
 		return
 	}
 	if topic := k.controller.Image().Topic(e.Topic); topic != nil {
-		if part := k.nodes.Stored(e.Broker, node.Key{TopicID: topic.ID, Index: e.Partition}); part != nil && part.Leader != nil {
+		if part := k.nodes.Stored(e.Broker, node.Key{TopicID: topic.ID, Index: e.Partition}); part != nil &&
+			part.Leader != nil {
 			k.checkAnswer(part, e)
 		}
 	}
@@ -166,7 +167,9 @@ func (k *checker) checkReplica(part *node.Replica) {
 			break
 		}
 		if other, ok := w.contradicts(claimKey{b.Base, k.eras.of(part.Key, epoch), committedInEra}, part, b); ok {
-			k.breach(part, "below its high watermark, offset %d holds a batch of epoch %d, where broker %d committed another, of epoch %d",
+			k.breach(part,
+				"below its high watermark, offset %d holds a batch of epoch %d, "+
+					"where broker %d committed another, of epoch %d",
 				b.Base, b.LeaderEpoch(), other.broker, other.batch.LeaderEpoch())
 		}
 	}
@@ -175,7 +178,8 @@ func (k *checker) checkReplica(part *node.Replica) {
 func (k *checker) checkAnswer(part *node.Replica, e *trace.Event) {
 	// The answer to a retry names no epoch, and one that was slow can have outlived its batch.
 	batches := part.Log.From(e.Offset)
-	if len(batches) == 0 || batches[0].Base > e.Offset || batches[0].LeaderEpoch() != e.Epoch && batches[0].Last >= part.Log.HighWatermark() {
+	if len(batches) == 0 || batches[0].Base > e.Offset ||
+		batches[0].LeaderEpoch() != e.Epoch && batches[0].Last >= part.Log.HighWatermark() {
 		return
 	}
 	h, b := k.history(part.Key), batches[0]
@@ -185,7 +189,8 @@ func (k *checker) checkAnswer(part *node.Replica, e *trace.Event) {
 	}
 	for key.offset = b.Base; key.offset <= b.Last; key.offset++ {
 		if other, ok := h.contradicts(key, part, b); ok {
-			k.breach(part, "it acknowledges offset %d with acks=%s, which broker %d acknowledged with other data", key.offset, trace.Acks(e.Acks), other.broker)
+			k.breach(part, "it acknowledges offset %d with acks=%s, which broker %d acknowledged with other data",
+				key.offset, trace.Acks(e.Acks), other.broker)
 		}
 	}
 }

@@ -31,7 +31,8 @@ func (o ledgerView) Replicas(key ledger.Key) (replicas []ledger.Replica, leader 
 		}
 		// A leader that died will be replaced, so what its disk lacks is not lost yet. One that has not
 		// heard of its election may still fetch it.
-		if n := o.nodes.Find(leader); n != nil && n.Proc != nil && n.Proc.Epoch == image.Broker(n.ID).Epoch && !o.stillFollows(leader, key) {
+		if n := o.nodes.Find(leader); n != nil && n.Proc != nil && n.Proc.Epoch == image.Broker(n.ID).Epoch &&
+			!o.stillFollows(leader, key) {
 			return replicas, n.ID
 		}
 	}
@@ -72,13 +73,15 @@ func (o ledgerView) stillFollows(id int32, key ledger.Key) bool {
 // staysInOffice reports whether nothing will make the controller replace a leader.
 func (o ledgerView) staysInOffice(id int32) bool {
 	n := o.nodes.Find(id)
-	return n != nil && n.Proc != nil && n.Proc.Epoch == o.controller.Image().Broker(id).Epoch && !n.Proc.DiskFailed && !n.Proc.Scope.Paused() && n.Proc.Controller.Open()
+	return n != nil && n.Proc != nil && n.Proc.Epoch == o.controller.Image().Broker(id).Epoch && !n.Proc.DiskFailed &&
+		!n.Proc.Scope.Paused() && n.Proc.Controller.Open()
 }
 
 // isTrusted reports whether a broker has run without a crash since the controller registered it.
 func (o ledgerView) isTrusted(id int32) bool {
 	n, known := o.nodes.Find(id), o.controller.Image().Broker(id)
-	return n != nil && known != nil && (n.CleanEpoch == known.Epoch || n.Proc != nil && n.Proc.Epoch == known.Epoch && !n.Proc.DiskFailed)
+	return n != nil && known != nil &&
+		(n.CleanEpoch == known.Epoch || n.Proc != nil && n.Proc.Epoch == known.Epoch && !n.Proc.DiskFailed)
 }
 
 func (o ledgerView) Setup(key ledger.Key) (now ledger.Setup, exists bool) {
@@ -100,12 +103,16 @@ func (o ledgerView) Coordinated() ledger.Coordinated {
 	known := ledger.Coordinated{Partitions: map[int64][]ledger.Key{}}
 	image := o.controller.Image()
 	if topic := image.Topic(metadata.TransactionsTopic); topic != nil {
-		known.Partial = slices.ContainsFunc(topic.Partitions, func(state *metadata.Partition) bool { return !o.staysInOffice(state.Leader) })
+		known.Partial = slices.ContainsFunc(topic.Partitions, func(state *metadata.Partition) bool {
+			return !o.staysInOffice(state.Leader)
+		})
 	}
 	for _, s := range coordinator.AllTransactions(o.nodes, image) {
 		for _, p := range s.Partitions {
 			if topic := image.Topic(p.Topic); topic != nil {
-				known.Partitions[s.Producer.ID] = append(known.Partitions[s.Producer.ID], ledger.Key{TopicID: topic.ID, Index: p.Index})
+				known.Partitions[s.Producer.ID] = append(known.Partitions[s.Producer.ID], ledger.Key{
+					TopicID: topic.ID, Index: p.Index,
+				})
 			}
 		}
 	}

@@ -121,7 +121,10 @@ func (r *observedReplica) Changed() {
 		for i, b := range log.From(before.End) {
 			if epoch := b.LeaderEpoch(); epoch != m.Epoch {
 				if i > 0 {
-					history.SetMarks(now, r.traced, trace.Marks{Start: min(m.Start, b.Base), HighWatermark: min(m.HighWatermark, b.Base), End: b.Base, Epoch: m.Epoch})
+					history.SetMarks(now, r.traced, trace.Marks{
+						Start: min(m.Start, b.Base), HighWatermark: min(m.HighWatermark, b.Base), End: b.Base,
+						Epoch: m.Epoch,
+					})
 				}
 				m.Epoch = epoch
 			}

@@ -27,7 +27,9 @@ func (o *Observer) traceConditions() {
 }
 
 func (o *Observer) tracePartition(topic *metadata.Topic, index int32, state *metadata.Partition) {
-	o.Trace.SetPartition(o.now(), trace.Partition{Topic: topic.Name, Index: index}, trace.Assignment{TopicID: topic.ID, State: state})
+	o.Trace.SetPartition(o.now(), trace.Partition{Topic: topic.Name, Index: index}, trace.Assignment{
+		TopicID: topic.ID, State: state,
+	})
 }
 
 // traceChange records a change of metadata other than a decision about an existing partition.

@@ -18,7 +18,9 @@ func (r *observedRequest) sendWrites(req *kmsg.ProduceRequest) {
 	for _, t := range req.Topics {
 		topic := mentioned(c.controller.Image(), t.Topic, t.TopicID)
 		for _, p := range t.Partitions {
-			from := ledger.Sender{Topic: t.Topic, Partition: p.Partition, Client: request.ClientID, Host: request.Conn.Host}
+			from := ledger.Sender{
+				Topic: t.Topic, Partition: p.Partition, Client: request.ClientID, Host: request.Conn.Host,
+			}
 			a := ledger.Attempt{Sender: from, Connection: c.account, Acks: req.Acks, Batch: wellFormed(request, entry)}
 			if request.Origin != nil {
 				a.Origin, a.Parcel = request.Origin, request.Parcels[entry]

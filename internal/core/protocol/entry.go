@@ -28,7 +28,8 @@ func (e Entry) IsRoot() bool { return e.list == "" }
 // IsPartition reports whether the entry is an element of a list of partitions.
 func (e Entry) IsPartition() bool { return e.list == BarePartition.list }
 
-// Field returns the zero Value if the entry has no such field. A plain name in a list stands for each field of its kind.
+// Field returns the zero Value if the entry has no such field. A plain name in a list stands for each field of
+// its kind.
 func (e Entry) Field(name string) reflect.Value {
 	switch {
 	case e.Kind() == reflect.Struct:
@@ -114,7 +115,8 @@ func (e Entry) lists() iter.Seq2[string, reflect.Value] {
 			return
 		}
 		for f, v := range e.Fields() {
-			isList := v.Kind() == reflect.Slice && (f.Type.Elem().Kind() == reflect.Struct || e.shape.kindOf(f.Name) != nil)
+			isList := v.Kind() == reflect.Slice &&
+				(f.Type.Elem().Kind() == reflect.Struct || e.shape.kindOf(f.Name) != nil)
 			if isList && !slices.Contains(e.shape.Other, f.Name) && !yield(f.Name, v) {
 				return
 			}

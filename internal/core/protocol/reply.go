@@ -47,7 +47,9 @@ func (r Records) encode(fetchVersion int16) []byte {
 
 // HasBatches reports whether the reply carries batches as the log has them.
 func (r Reply) HasBatches() bool {
-	return r.Body.GetVersion() >= FirstFetchOfBatches && slices.ContainsFunc(r.Records, func(records Records) bool { return len(records.Batches) > 0 })
+	return r.Body.GetVersion() >= FirstFetchOfBatches && slices.ContainsFunc(r.Records, func(records Records) bool {
+		return len(records.Batches) > 0
+	})
 }
 
 // Complete returns Body with the records copied in.
@@ -76,7 +78,8 @@ func (r Records) appendMessageSet(data []byte, fetchVersion int16) []byte {
 	// Kafka fixes the size before it converts, and fills the rest with the start of a message that is too long.
 	if rest := r.Size() - len(data); rest > 0 {
 		const noOffset, leastBatchSize = math.MaxUint64, 61
-		filler := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, noOffset), uint32(max(rest+1, leastBatchSize)))
+		filler := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, noOffset),
+			uint32(max(rest+1, leastBatchSize)))
 		data = append(data, append(filler, make([]byte, rest)...)[:rest]...)
 	}
 	return data

@@ -41,9 +41,12 @@ var deleteACLsAPI = &frontend.API{
 func admitsACLRequest(r *frontend.Request, blank bool) bool {
 	switch {
 	case blank:
-		r.Reject("its " + kmsg.NameForKey(r.Body.Key()) + " leaves a resource type, pattern type, operation or permission at 0")
+		r.Reject("its " + kmsg.NameForKey(
+			r.Body.Key(),
+		) + " leaves a resource type, pattern type, operation or permission at 0")
 	case !frontend.HasAuthorizer(r.Conn.Proc):
-		r.RefuseWhole(code.Errorf(code.SecurityDisabled, "the cluster has no authorizer; set %s", frontend.AuthorizerSetting))
+		r.RefuseWhole(code.Errorf(code.SecurityDisabled, "the cluster has no authorizer; set %s",
+			frontend.AuthorizerSetting))
 	default:
 		return true
 	}
@@ -51,7 +54,10 @@ func admitsACLRequest(r *frontend.Request, blank bool) bool {
 }
 
 func describeACLs(p *node.Process, r *frontend.Request, req *kmsg.DescribeACLsRequest) {
-	filter := acl.Filter{Type: req.ResourceType, Kind: req.ResourcePatternType, Name: req.ResourceName, Principal: req.Principal, Host: req.Host, Operation: req.Operation, Permission: req.PermissionType}
+	filter := acl.Filter{
+		Type: req.ResourceType, Kind: req.ResourcePatternType, Name: req.ResourceName, Principal: req.Principal,
+		Host: req.Host, Operation: req.Operation, Permission: req.PermissionType,
+	}
 	if !admitsACLRequest(r, filter.IsBlank()) {
 		return
 	}
@@ -62,10 +68,14 @@ func describeACLs(p *node.Process, r *frontend.Request, req *kmsg.DescribeACLsRe
 		}
 		if _, listed := positions[e.Pattern]; !listed {
 			positions[e.Pattern] = len(resp.Resources)
-			resp.Resources = append(resp.Resources, kmsg.DescribeACLsResponseResource{ResourceType: e.Type, ResourceName: e.Name, ResourcePatternType: e.Kind})
+			resp.Resources = append(resp.Resources, kmsg.DescribeACLsResponseResource{
+				ResourceType: e.Type, ResourceName: e.Name, ResourcePatternType: e.Kind,
+			})
 		}
 		resource := &resp.Resources[positions[e.Pattern]]
-		resource.ACLs = append(resource.ACLs, kmsg.DescribeACLsResponseResourceACL{Principal: e.Principal, Host: e.Host, Operation: e.Operation, PermissionType: e.Permission})
+		resource.ACLs = append(resource.ACLs, kmsg.DescribeACLsResponseResourceACL{
+			Principal: e.Principal, Host: e.Host, Operation: e.Operation, PermissionType: e.Permission,
+		})
 	}
 	r.Answer(resp)
 }
@@ -73,8 +83,13 @@ func describeACLs(p *node.Process, r *frontend.Request, req *kmsg.DescribeACLsRe
 func createACLs(p *node.Process, r *frontend.Request, req *kmsg.CreateACLsRequest) {
 	var entries []acl.Entry
 	for _, c := range req.Creations {
-		pattern := acl.Pattern{Resource: acl.Resource{Type: c.ResourceType, Name: c.ResourceName}, Kind: c.ResourcePatternType}
-		entries = append(entries, acl.Entry{Pattern: pattern, Principal: c.Principal, Host: c.Host, Operation: c.Operation, Permission: c.PermissionType})
+		pattern := acl.Pattern{
+			Resource: acl.Resource{Type: c.ResourceType, Name: c.ResourceName}, Kind: c.ResourcePatternType,
+		}
+		entries = append(entries, acl.Entry{
+			Pattern: pattern, Principal: c.Principal, Host: c.Host, Operation: c.Operation,
+			Permission: c.PermissionType,
+		})
 	}
 	if !admitsACLRequest(r, slices.ContainsFunc(entries, func(e acl.Entry) bool { return e.Filter().IsBlank() })) {
 		return
@@ -97,13 +112,18 @@ func createACLs(p *node.Process, r *frontend.Request, req *kmsg.CreateACLsReques
 			valid, resp.Results[i].ErrorMessage = append(valid, e), new("")
 		}
 	}
-	p.Controller.Forward(func(c *controller.Controller) { c.AddACLs(valid) }, func() { r.Answer(resp) }, func() { r.RefuseWhole(frontend.ErrNoController) })
+	p.Controller.Forward(func(c *controller.Controller) { c.AddACLs(valid) }, func() { r.Answer(resp) }, func() {
+		r.RefuseWhole(frontend.ErrNoController)
+	})
 }
 
 func deleteACLs(p *node.Process, r *frontend.Request, req *kmsg.DeleteACLsRequest) {
 	var filters []acl.Filter
 	for _, f := range req.Filters {
-		filters = append(filters, acl.Filter{Type: f.ResourceType, Kind: f.ResourcePatternType, Name: f.ResourceName, Principal: f.Principal, Host: f.Host, Operation: f.Operation, Permission: f.PermissionType})
+		filters = append(filters, acl.Filter{
+			Type: f.ResourceType, Kind: f.ResourcePatternType, Name: f.ResourceName, Principal: f.Principal,
+			Host: f.Host, Operation: f.Operation, Permission: f.PermissionType,
+		})
 	}
 	if !admitsACLRequest(r, slices.ContainsFunc(filters, acl.Filter.IsBlank)) {
 		return

@@ -58,7 +58,9 @@ func alterClientQuotas(p *node.Process, r *frontend.Request, req *kmsg.AlterClie
 			var result kmsg.AlterClientQuotasResponseEntry
 			result.ErrorCode, result.ErrorMessage = err.Wire()
 			for _, part := range e.Entity {
-				result.Entity = append(result.Entity, kmsg.AlterClientQuotasResponseEntryEntity{Type: part.Type, Name: part.Name})
+				result.Entity = append(result.Entity, kmsg.AlterClientQuotasResponseEntryEntity{
+					Type: part.Type, Name: part.Name,
+				})
 			}
 			resp.Entries = append(resp.Entries, result)
 		}
@@ -75,7 +77,8 @@ func quotaEntity(parts []kmsg.AlterClientQuotasRequestEntryEntity) (entity metad
 		case part.Name == nil:
 			entity[i] = metadata.QuotaName{Given: true}
 		case *part.Name == "":
-			return entity, code.Errorf(code.InvalidRequest, "the %s has an empty name; null stands for the default", part.Type)
+			return entity, code.Errorf(code.InvalidRequest, "the %s has an empty name; null stands for the default",
+				part.Type)
 		default:
 			entity[i] = metadata.QuotaName{Given: true, Name: *part.Name}
 		}
@@ -93,7 +96,8 @@ func quotaEntity(parts []kmsg.AlterClientQuotasRequestEntryEntity) (entity metad
 }
 
 func unknownEntityType(refusal int16, name string) *code.Error {
-	return code.Errorf(refusal, "there is no entity type %q; the types are %s", name, strings.Join(metadata.QuotaEntityTypes[:], ", "))
+	return code.Errorf(refusal, "there is no entity type %q; the types are %s",
+		name, strings.Join(metadata.QuotaEntityTypes[:], ", "))
 }
 
 func checkIPAlone(entity metadata.QuotaEntity) *code.Error {
@@ -103,7 +107,9 @@ func checkIPAlone(entity metadata.QuotaEntity) *code.Error {
 	return nil
 }
 
-func alterQuota(c *controller.Controller, entity metadata.QuotaEntity, ops []kmsg.AlterClientQuotasRequestEntryOp, dryRun bool) *code.Error {
+func alterQuota(
+	c *controller.Controller, entity metadata.QuotaEntity, ops []kmsg.AlterClientQuotasRequestEntryOp, dryRun bool,
+) *code.Error {
 	quota, seen := metadata.Quota{}, map[string]bool{}
 	maps.Copy(quota, c.Image().Quotas[entity])
 	for _, op := range ops {
@@ -131,7 +137,8 @@ func checkQuota(name string, value float64, forIP bool) *code.Error {
 	case i < 0:
 		return code.Errorf(code.InvalidRequest, "this kind of entity has no quota %q", name)
 	case value <= 0 || value > quotaLimits[i].most || math.IsNaN(value):
-		return code.Errorf(code.InvalidRequest, "%s must be above 0 and at most %g, not %g", name, quotaLimits[i].most, value)
+		return code.Errorf(code.InvalidRequest, "%s must be above 0 and at most %g, not %g",
+			name, quotaLimits[i].most, value)
 	case quotaLimits[i].whole && value != math.Trunc(value):
 		return code.Errorf(code.InvalidRequest, "%s must be a whole number, not %g", name, value)
 	}

@@ -29,11 +29,12 @@ func alterConfigs(p *node.Process, r *frontend.Request, req *kmsg.AlterConfigsRe
 			alterations[i].add(setting.Name, config.Set, setting.Value)
 		}
 	}
-	alterSettings(r, alterations, req.ValidateOnly, func(resp *kmsg.AlterConfigsResponse, a *alteration, err *code.Error) {
-		result := kmsg.AlterConfigsResponseResource{ResourceType: a.kind, ResourceName: a.name}
-		result.ErrorCode, result.ErrorMessage = err.Wire()
-		resp.Resources = append(resp.Resources, result)
-	})
+	alterSettings(r, alterations, req.ValidateOnly,
+		func(resp *kmsg.AlterConfigsResponse, a *alteration, err *code.Error) {
+			result := kmsg.AlterConfigsResponseResource{ResourceType: a.kind, ResourceName: a.name}
+			result.ErrorCode, result.ErrorMessage = err.Wire()
+			resp.Resources = append(resp.Resources, result)
+		})
 }
 
 func dropMessageAboutCluster(e protocol.Entry, _ kmsg.Request) {
@@ -48,7 +49,8 @@ func withMessageAboutCluster(kafka *release.Release, _ kmsg.Request, resp kmsg.R
 	}
 	for _, result := range protocol.Resources.Root(resp).Children() {
 		if result.Code() == code.ClusterAuthorizationFailed {
-			result.Fail(code.Errorf(code.ClusterAuthorizationFailed, "the client may not change the settings of brokers"))
+			result.Fail(code.Errorf(code.ClusterAuthorizationFailed,
+				"the client may not change the settings of brokers"))
 		}
 	}
 }

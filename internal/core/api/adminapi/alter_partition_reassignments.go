@@ -28,7 +28,8 @@ func alterPartitionReassignments(p *node.Process, r *frontend.Request, req *kmsg
 				if target.Replicas == nil {
 					outcome.ErrorCode, outcome.ErrorMessage = c.CancelReassignment(t.Topic, target.Partition).Wire()
 				} else {
-					outcome.ErrorCode, outcome.ErrorMessage = c.Reassign(t.Topic, target.Partition, target.Replicas, keepFactor).Wire()
+					outcome.ErrorCode, outcome.ErrorMessage =
+						c.Reassign(t.Topic, target.Partition, target.Replicas, keepFactor).Wire()
 				}
 				result.Partitions = append(result.Partitions, outcome)
 			}

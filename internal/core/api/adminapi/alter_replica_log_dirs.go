@@ -27,14 +27,18 @@ func alterReplicaLogDirs(p *node.Process, r *frontend.Request, req *kmsg.AlterRe
 	for _, dir := range req.Dirs {
 		for _, t := range dir.Topics {
 			for _, index := range t.Partitions {
-				outcome := kmsg.AlterReplicaLogDirsResponseTopicPartition{Partition: index, ErrorCode: moveReplica(p, p.Image.Topic(t.Topic), index, dir.Dir)}
+				outcome := kmsg.AlterReplicaLogDirsResponseTopicPartition{
+					Partition: index, ErrorCode: moveReplica(p, p.Image.Topic(t.Topic), index, dir.Dir),
+				}
 				byTopic[t.Topic] = append(byTopic[t.Topic], outcome)
 			}
 		}
 	}
 	resp := kmsg.NewPtrAlterReplicaLogDirsResponse()
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
-		resp.Topics = append(resp.Topics, kmsg.AlterReplicaLogDirsResponseTopic{Topic: topic, Partitions: byTopic[topic]})
+		resp.Topics = append(resp.Topics, kmsg.AlterReplicaLogDirsResponseTopic{
+			Topic: topic, Partitions: byTopic[topic],
+		})
 	}
 	r.Answer(resp)
 }

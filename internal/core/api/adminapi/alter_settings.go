@@ -68,13 +68,16 @@ func refusalFor(refusal int16, err error) *code.Error {
 }
 
 // alterSettings answers either API. result adds the outcome for one resource to a response.
-func alterSettings[R kmsg.Response](r *frontend.Request, alterations []alteration, dryRun bool, result func(R, *alteration, *code.Error)) {
+func alterSettings[R kmsg.Response](
+	r *frontend.Request, alterations []alteration, dryRun bool, result func(R, *alteration, *code.Error),
+) {
 	p, empty := r.Conn.Proc, r.Body.ResponseKind
 	screen(p, alterations)
 	decide := func(c *controller.Controller) R {
 		resp := empty().(R)
 		fails := slices.ContainsFunc(alterations, func(a alteration) bool {
-			return a.refusal == nil && slices.ContainsFunc(a.edits, isUnknownOp) && alterAtController(p, c, &a, true) == errUnknownOp
+			return a.refusal == nil && slices.ContainsFunc(a.edits, isUnknownOp) &&
+				alterAtController(p, c, &a, true) == errUnknownOp
 		})
 		for i := range alterations {
 			if a := &alterations[i]; a.refusal != nil || fails {
@@ -152,7 +155,8 @@ func screenLoggers(a *alteration) *code.Error {
 	for _, e := range a.edits {
 		switch {
 		case e.Op > config.Delete || e.Op == config.Delete && e.Name == config.RootLogger:
-			return code.Errorf(code.InvalidRequest, "a log level can only be set or, except for %s, deleted", config.RootLogger)
+			return code.Errorf(code.InvalidRequest, "a log level can only be set or, except for %s, deleted",
+				config.RootLogger)
 		case config.Loggers.Find(e.Name) == nil:
 			return code.Errorf(code.InvalidConfig, "there is no logger %q", e.Name)
 		}
@@ -203,7 +207,9 @@ func alterBroker(c *controller.Controller, id int32, a *alteration, dryRun bool)
 	return err
 }
 
-func alterResource(c *controller.Controller, resource metadata.Resource, catalog *config.Catalog, a *alteration, dryRun bool) *code.Error {
+func alterResource(
+	c *controller.Controller, resource metadata.Resource, catalog *config.Catalog, a *alteration, dryRun bool,
+) *code.Error {
 	values, err := a.apply(catalog, c.Image().Resources[resource])
 	if err == nil {
 		err = checkResourceSettings(c, catalog, values)

@@ -42,16 +42,22 @@ func apiVersions(p *node.Process, r *frontend.Request, req *kmsg.ApiVersionsRequ
 			versions.Min = 0 // as Kafka does, though it refuses them: librdkafka looks for v0 before it compresses
 		}
 		if served {
-			resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: key, MinVersion: versions.Min, MaxVersion: versions.Max})
+			resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{
+				ApiKey: key, MinVersion: versions.Min, MaxVersion: versions.Max,
+			})
 		}
 	}
 	resp.FinalizedFeaturesEpoch = p.Image.Offset
 	for _, f := range node.Features(p.Kafka) {
 		if f.Min > 0 || req.Version >= 4 {
-			resp.SupportedFeatures = append(resp.SupportedFeatures, kmsg.ApiVersionsResponseSupportedFeature{Name: f.Name, MinVersion: f.Min, MaxVersion: f.Max})
+			resp.SupportedFeatures = append(resp.SupportedFeatures, kmsg.ApiVersionsResponseSupportedFeature{
+				Name: f.Name, MinVersion: f.Min, MaxVersion: f.Max,
+			})
 		}
 		if level := f.LevelIn(p.Image); level > 0 {
-			resp.FinalizedFeatures = append(resp.FinalizedFeatures, kmsg.ApiVersionsResponseFinalizedFeature{Name: f.Name, MinVersionLevel: level, MaxVersionLevel: level})
+			resp.FinalizedFeatures = append(resp.FinalizedFeatures, kmsg.ApiVersionsResponseFinalizedFeature{
+				Name: f.Name, MinVersionLevel: level, MaxVersionLevel: level,
+			})
 		}
 	}
 }
@@ -59,7 +65,8 @@ func apiVersions(p *node.Process, r *frontend.Request, req *kmsg.ApiVersionsRequ
 func checkGreeting(p *node.Process, req *kmsg.ApiVersionsRequest) int16 {
 	namesBroker := req.Version >= 5 && req.NodeID != metadata.NoBroker
 	switch {
-	case req.Version >= 3 && (!softwareName.MatchString(req.ClientSoftwareName) || !softwareName.MatchString(req.ClientSoftwareVersion)):
+	case req.Version >= 3 &&
+		(!softwareName.MatchString(req.ClientSoftwareName) || !softwareName.MatchString(req.ClientSoftwareVersion)):
 		return code.InvalidRequest
 	case req.Version >= 5 && namesBroker != (req.ClusterID != nil):
 		return code.InvalidRequest

@@ -28,7 +28,8 @@ func createPartitions(p *node.Process, r *frontend.Request, req *kmsg.CreatePart
 			}
 		}
 		if added > controller.MaxPartitionsPerRequest {
-			return r.Refusal(code.Errorf(code.PolicyViolation, "one request may add %d partitions, not %d", controller.MaxPartitionsPerRequest, added))
+			return r.Refusal(code.Errorf(code.PolicyViolation, "one request may add %d partitions, not %d",
+				controller.MaxPartitionsPerRequest, added))
 		}
 		resp := kmsg.NewPtrCreatePartitionsResponse()
 		for _, t := range req.Topics {
@@ -42,7 +43,9 @@ func createPartitions(p *node.Process, r *frontend.Request, req *kmsg.CreatePart
 	})
 }
 
-func addPartitions(c *controller.Controller, t kmsg.CreatePartitionsRequestTopic, mentions int, dryRun bool) *code.Error {
+func addPartitions(
+	c *controller.Controller, t kmsg.CreatePartitionsRequestTopic, mentions int, dryRun bool,
+) *code.Error {
 	topic := c.Image().Topic(t.Topic)
 	switch {
 	case mentions > 1:

@@ -14,12 +14,14 @@ import (
 )
 
 var createTopicsAPI = &frontend.API{
-	Key:        kmsg.CreateTopics,
-	Versions:   frontend.Versions(2, 7),
-	Shape:      &protocol.Shape{Topic: protocol.Fields{"Topic"}, Other: protocol.Fields{"Partition"}},
-	Permission: frontend.Censored(frontend.Needs(frontend.Unless(frontend.OpCreate, frontend.OnTopics(frontend.OpCreate))), censorNewTopics).AtController(),
-	Handler:    frontend.Handle(createTopics),
-	Refusals:   frontend.Refusals{NamesNewTopics: true},
+	Key:      kmsg.CreateTopics,
+	Versions: frontend.Versions(2, 7),
+	Shape:    &protocol.Shape{Topic: protocol.Fields{"Topic"}, Other: protocol.Fields{"Partition"}},
+	Permission: frontend.Censored(
+		frontend.Needs(frontend.Unless(frontend.OpCreate, frontend.OnTopics(frontend.OpCreate))), censorNewTopics,
+	).AtController(),
+	Handler:  frontend.Handle(createTopics),
+	Refusals: frontend.Refusals{NamesNewTopics: true},
 }
 
 func createTopics(p *node.Process, r *frontend.Request, req *kmsg.CreateTopicsRequest) {
@@ -46,7 +48,9 @@ func createTopicResult(name string, err *code.Error) kmsg.CreateTopicsResponseTo
 	return result
 }
 
-func createAtController(c *controller.Controller, kafka *release.Release, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
+func createAtController(
+	c *controller.Controller, kafka *release.Release, req *kmsg.CreateTopicsRequest,
+) *kmsg.CreateTopicsResponse {
 	mentions, partitions := map[string]int{}, 0
 	for _, t := range req.Topics {
 		mentions[t.Topic]++
@@ -57,7 +61,8 @@ func createAtController(c *controller.Controller, kafka *release.Release, req *k
 		}
 	}
 	if partitions > controller.MaxPartitionsPerRequest && !kafka.LaxTopicCreation {
-		return refuseCreateTopics(req, code.Errorf(code.PolicyViolation, "one request may create %d partitions, not %d", controller.MaxPartitionsPerRequest, partitions))
+		return refuseCreateTopics(req, code.Errorf(code.PolicyViolation, "one request may create %d partitions, not %d",
+			controller.MaxPartitionsPerRequest, partitions))
 	}
 	resp := kmsg.NewPtrCreateTopicsResponse()
 	for _, t := range req.Topics {
@@ -65,16 +70,20 @@ func createAtController(c *controller.Controller, kafka *release.Release, req *k
 		case n == 1:
 			resp.Topics = append(resp.Topics, createRequestedTopic(c, kafka, t, req.ValidateOnly))
 		case n > 1:
-			resp.Topics = append(resp.Topics, createTopicResult(t.Topic, code.Errorf(code.InvalidRequest, "the request names the topic more than once")))
+			resp.Topics = append(resp.Topics, createTopicResult(t.Topic, code.Errorf(code.InvalidRequest,
+				"the request names the topic more than once")))
 			mentions[t.Topic] = 0
 		}
 	}
 	return resp
 }
 
-func createRequestedTopic(c *controller.Controller, kafka *release.Release, t kmsg.CreateTopicsRequestTopic, dryRun bool) kmsg.CreateTopicsResponseTopic {
+func createRequestedTopic(
+	c *controller.Controller, kafka *release.Release, t kmsg.CreateTopicsRequestTopic, dryRun bool,
+) kmsg.CreateTopicsResponseTopic {
 	if t.Topic == metadataTopic && kafka.LaxTopicCreation {
-		return createTopicResult(t.Topic, code.Errorf(code.TopicAuthorizationFailed, "no client may create %s", metadataTopic))
+		return createTopicResult(t.Topic, code.Errorf(code.TopicAuthorizationFailed, "no client may create %s",
+			metadataTopic))
 	}
 	if err := c.CheckNewName(t.Topic); err != nil {
 		return createTopicResult(t.Topic, err)
@@ -88,18 +97,23 @@ func createRequestedTopic(c *controller.Controller, kafka *release.Release, t km
 	if err != nil {
 		return result
 	}
-	result.TopicID, result.NumPartitions, result.ReplicationFactor = topic.ID, int32(len(topic.Partitions)), int16(len(topic.Partitions[0].Replicas))
+	result.TopicID, result.NumPartitions, result.ReplicationFactor =
+		topic.ID, int32(len(topic.Partitions)), int16(len(topic.Partitions[0].Replicas))
 	for _, d := range describeTopicSettings(kafka, c.TopicCatalog(), c.Levels(topic)) {
 		if given, ok := spec.Config[d.Name]; ok {
 			d.Value = &given // only DescribeConfigs normalises
 		}
-		result.Configs = append(result.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: d.Name, Value: d.Value, Source: int8(d.Source), IsSensitive: d.IsSensitive})
+		result.Configs = append(result.Configs, kmsg.CreateTopicsResponseTopicConfig{
+			Name: d.Name, Value: d.Value, Source: int8(d.Source), IsSensitive: d.IsSensitive,
+		})
 	}
 	return result
 }
 
 func topicSpec(t kmsg.CreateTopicsRequestTopic) (controller.TopicSpec, *code.Error) {
-	spec := controller.TopicSpec{Name: t.Topic, Partitions: t.NumPartitions, Factor: t.ReplicationFactor, Config: config.Values{}}
+	spec := controller.TopicSpec{
+		Name: t.Topic, Partitions: t.NumPartitions, Factor: t.ReplicationFactor, Config: config.Values{},
+	}
 	for _, setting := range t.Configs {
 		if setting.Value == nil {
 			return spec, code.Errorf(code.InvalidConfig, "the setting %s has a null value", setting.Name)
@@ -109,7 +123,8 @@ func topicSpec(t kmsg.CreateTopicsRequestTopic) (controller.TopicSpec, *code.Err
 	spec.Assignment = make([][]int32, len(t.ReplicaAssignment))
 	for _, a := range t.ReplicaAssignment {
 		if a.Partition < 0 || int(a.Partition) >= len(spec.Assignment) || spec.Assignment[a.Partition] != nil {
-			return spec, code.Errorf(code.InvalidReplicaAssignment, "the assignment must name each of the partitions 0 to %d once", len(spec.Assignment)-1)
+			return spec, code.Errorf(code.InvalidReplicaAssignment,
+				"the assignment must name each of the partitions 0 to %d once", len(spec.Assignment)-1)
 		}
 		spec.Assignment[a.Partition] = append([]int32{}, a.Replicas...)
 	}
@@ -119,7 +134,8 @@ func topicSpec(t kmsg.CreateTopicsRequestTopic) (controller.TopicSpec, *code.Err
 func censorNewTopics(g *frontend.Guard, resp *kmsg.CreateTopicsResponse) {
 	for i := range resp.Topics {
 		if t := &resp.Topics[i]; t.ErrorCode == code.None && !g.Allows(frontend.OpDescribeConfigs, acl.Topic(t.Topic)) {
-			t.ConfigErrorCode, t.NumPartitions, t.ReplicationFactor, t.Configs = code.TopicAuthorizationFailed, -1, -1, t.Configs[:0]
+			t.ConfigErrorCode, t.NumPartitions, t.ReplicationFactor, t.Configs =
+				code.TopicAuthorizationFailed, -1, -1, t.Configs[:0]
 		}
 	}
 }

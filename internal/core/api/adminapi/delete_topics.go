@@ -13,11 +13,12 @@ import (
 )
 
 var deleteTopicsAPI = &frontend.API{
-	Key:        kmsg.DeleteTopics,
-	Versions:   frontend.Versions(1, 6),
-	Shape:      &protocol.Shape{Topic: protocol.Fields{"Topic", "TopicNames"}, TopicID: protocol.Fields{"TopicID"}},
-	Permission: frontend.Needs(frontend.Unless(frontend.OpDelete, frontend.Rule(mayDeleteTopic, frontend.Topic))).AtController(),
-	Handler:    frontend.Handle(deleteTopics),
+	Key:      kmsg.DeleteTopics,
+	Versions: frontend.Versions(1, 6),
+	Shape:    &protocol.Shape{Topic: protocol.Fields{"Topic", "TopicNames"}, TopicID: protocol.Fields{"TopicID"}},
+	Permission: frontend.Needs(frontend.Unless(frontend.OpDelete, frontend.Rule(mayDeleteTopic, frontend.Topic))).
+		AtController(),
+	Handler: frontend.Handle(deleteTopics),
 }
 
 // doomedTopic is a topic as a DeleteTopics request names it.
@@ -75,7 +76,9 @@ func deleteTopics(p *node.Process, r *frontend.Request, req *kmsg.DeleteTopicsRe
 func mergeAliases(image *metadata.Image, doomed []doomedTopic, mentions map[doomedTopic]int) []doomedTopic {
 	var kept []doomedTopic
 	for _, d := range doomed {
-		if topic := image.TopicByID(d.id); topic != nil && !d.named && mentions[d] == 1 && mentions[doomedTopic{named: true, name: topic.Name}] == 1 {
+		if topic := image.TopicByID(d.id); topic != nil && !d.named && mentions[d] == 1 && mentions[doomedTopic{
+			named: true, name: topic.Name,
+		}] == 1 {
 			continue
 		}
 		if topic := image.Topic(d.name); topic != nil && mentions[d] == 1 && mentions[doomedTopic{id: topic.ID}] > 0 {

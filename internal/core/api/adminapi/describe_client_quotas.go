@@ -61,7 +61,9 @@ func newQuotaFilter(req *kmsg.DescribeClientQuotasRequest) (quotaFilter, *code.E
 		case (c.MatchType == kmsg.QuotasMatchTypeExact) != (c.Match != nil):
 			return filter, code.Errorf(code.InvalidRequest, "an exact match needs a name, and no other match takes one")
 		}
-		filter.pattern[i], filter.match[i] = metadata.QuotaName{Given: true, Name: *cmp.Or(c.Match, new(""))}, c.MatchType
+		filter.pattern[i], filter.match[i] = metadata.QuotaName{
+			Given: true, Name: *cmp.Or(c.Match, new("")),
+		}, c.MatchType
 	}
 	return filter, checkIPAlone(filter.pattern)
 }

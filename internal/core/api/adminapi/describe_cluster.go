@@ -30,7 +30,8 @@ func describeCluster(p *node.Process, r *frontend.Request, req *kmsg.DescribeClu
 	if req.Version >= 1 && req.EndpointType != brokerEndpoint {
 		err := code.Errorf(code.UnsupportedEndpointType, "there is no endpoint type %d", req.EndpointType)
 		if req.EndpointType == controllerEndpoint {
-			err = code.Errorf(code.MismatchedEndpointType, "this is a broker's endpoint, and ksim's controller has none")
+			err = code.Errorf(code.MismatchedEndpointType,
+				"this is a broker's endpoint, and ksim's controller has none")
 		}
 		resp.ErrorCode, resp.ErrorMessage = err.Wire()
 		return
@@ -42,7 +43,9 @@ func describeCluster(p *node.Process, r *frontend.Request, req *kmsg.DescribeClu
 			unfenced = append(unfenced, b.ID)
 		}
 		if address := r.Address(b); !b.Fenced || req.IncludeFencedBrokers {
-			resp.Brokers = append(resp.Brokers, kmsg.DescribeClusterResponseBroker{NodeID: b.ID, Host: address.Host, Port: address.Port, Rack: b.Rack, IsFenced: b.Fenced})
+			resp.Brokers = append(resp.Brokers, kmsg.DescribeClusterResponseBroker{
+				NodeID: b.ID, Host: address.Host, Port: address.Port, Rack: b.Rack, IsFenced: b.Fenced,
+			})
 		}
 	}
 	if len(unfenced) > 0 {

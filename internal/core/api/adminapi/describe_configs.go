@@ -57,7 +57,9 @@ func describeConfigs(p *node.Process, r *frontend.Request, req *kmsg.DescribeCon
 	resp := kmsg.NewPtrDescribeConfigsResponse()
 	for _, resource := range req.Resources {
 		d := described[key{resource.ResourceType, resource.ResourceName}]
-		result := kmsg.DescribeConfigsResponseResource{ResourceType: resource.ResourceType, ResourceName: resource.ResourceName}
+		result := kmsg.DescribeConfigsResponseResource{
+			ResourceType: resource.ResourceType, ResourceName: resource.ResourceName,
+		}
 		result.ErrorCode, result.ErrorMessage = d.err.Wire()
 		result.ErrorMessage = cmp.Or(result.ErrorMessage, new(""))
 		result.Configs = askedSettings(req, resource.ConfigNames, slices.Clone(d.settings))
@@ -67,7 +69,9 @@ func describeConfigs(p *node.Process, r *frontend.Request, req *kmsg.DescribeCon
 }
 
 func askedSettings(req *kmsg.DescribeConfigsRequest, names []string, settings []describedSetting) []describedSetting {
-	settings = slices.DeleteFunc(settings, func(d describedSetting) bool { return len(names) > 0 && !slices.Contains(names, d.Name) })
+	settings = slices.DeleteFunc(settings, func(d describedSetting) bool {
+		return len(names) > 0 && !slices.Contains(names, d.Name)
+	})
 	for i := range settings {
 		d := &settings[i]
 		if !req.IncludeSynonyms {
@@ -121,7 +125,8 @@ func describeResource(p *node.Process, kind kmsg.ConfigResourceType, name string
 // checkResource refuses a resource that this broker cannot answer for.
 func checkResource(p *node.Process, kind kmsg.ConfigResourceType, name string) *code.Error {
 	switch {
-	case !slices.Contains(resourceKinds, kind), kind == kmsg.ConfigResourceTypeGroupConfig && p.Kafka.OldGroupCoordinator:
+	case !slices.Contains(resourceKinds, kind),
+		kind == kmsg.ConfigResourceTypeGroupConfig && p.Kafka.OldGroupCoordinator:
 		return code.Errorf(code.InvalidRequest, "there are no resources of type %d", kind)
 	case kind == kmsg.ConfigResourceTypeBroker && name == "":
 		return nil
@@ -143,7 +148,9 @@ func isSelf(p *node.Process, name string) bool {
 
 // loggerResource names where this process's log levels are kept. They do not outlast a restart.
 func loggerResource(p *node.Process) metadata.Resource {
-	return metadata.Resource{Kind: int8(kmsg.ConfigResourceTypeBrokerLogger), Name: fmt.Sprintf("%d.%d", p.ID, p.Incarnations)}
+	return metadata.Resource{
+		Kind: int8(kmsg.ConfigResourceTypeBrokerLogger), Name: fmt.Sprintf("%d.%d", p.ID, p.Incarnations),
+	}
 }
 
 // onSettings needs an operation on each resource, or on the cluster for those that ACLs do not name.

@@ -42,7 +42,9 @@ func describeLogDirs(p *node.Process, r *frontend.Request, req *kmsg.DescribeLog
 }
 
 // describeLogDir lists the replicas asked for, or with nil all, that are in one of the directories.
-func describeLogDir(p *node.Process, paths []string, path string, asked map[string][]int32) kmsg.DescribeLogDirsResponseDir {
+func describeLogDir(
+	p *node.Process, paths []string, path string, asked map[string][]int32,
+) kmsg.DescribeLogDirsResponseDir {
 	dir := kmsg.NewDescribeLogDirsResponseDir()
 	if dir.Dir = path; p.DiskFailed {
 		dir.ErrorCode = code.KafkaStorageError
@@ -74,5 +76,7 @@ func replicaID(p *node.Process, key node.Key) metadata.ReplicaID {
 }
 
 func isCordoned(p *node.Process, path string) bool {
-	return slices.ContainsFunc(p.Setting("cordoned.log.dirs").List(), func(cordoned string) bool { return cordoned == path || cordoned == "*" })
+	return slices.ContainsFunc(p.Setting("cordoned.log.dirs").List(), func(cordoned string) bool {
+		return cordoned == path || cordoned == "*"
+	})
 }

@@ -29,16 +29,26 @@ type quorumMember = kmsg.DescribeQuorumResponseTopicPartitionReplicaState
 func describeQuorum(p *node.Process, r *frontend.Request, req *kmsg.DescribeQuorumRequest) {
 	frontend.Relay(r, func(c *controller.Controller) kmsg.Response {
 		resp := &kmsg.DescribeQuorumResponse{ErrorMessage: new("")}
-		if t := req.Topics; len(t) == 1 && t[0].Topic == metadataTopic && len(t[0].Partitions) == 1 && t[0].Partitions[0].Partition == 0 {
-			resp.Topics = []kmsg.DescribeQuorumResponseTopic{{Topic: metadataTopic, Partitions: []kmsg.DescribeQuorumResponseTopicPartition{quorum(p, c.Image().Offset)}}}
-			resp.Nodes = []kmsg.DescribeQuorumResponseNode{{NodeID: controllerID, Listeners: []kmsg.DescribeQuorumResponseNodeListener{{Name: "CONTROLLER", Host: "ksim.invalid", Port: 9093}}}}
+		if t := req.Topics; len(t) == 1 && t[0].Topic == metadataTopic && len(t[0].Partitions) == 1 &&
+			t[0].Partitions[0].Partition == 0 {
+			resp.Topics = []kmsg.DescribeQuorumResponseTopic{{
+				Topic:      metadataTopic,
+				Partitions: []kmsg.DescribeQuorumResponseTopicPartition{quorum(p, c.Image().Offset)},
+			}}
+			resp.Nodes = []kmsg.DescribeQuorumResponseNode{{
+				NodeID: controllerID,
+				Listeners: []kmsg.DescribeQuorumResponseNodeListener{{
+					Name: "CONTROLLER", Host: "ksim.invalid", Port: 9093,
+				}},
+			}}
 			return resp
 		}
 		for _, t := range req.Topics {
 			result := kmsg.DescribeQuorumResponseTopic{Topic: t.Topic}
 			for _, asked := range t.Partitions {
 				result.Partitions = append(result.Partitions, kmsg.DescribeQuorumResponseTopicPartition{
-					Partition: asked.Partition, ErrorCode: code.UnknownTopicOrPartition, ErrorMessage: new("ask for " + metadataTopic + "/0 alone"),
+					Partition: asked.Partition, ErrorCode: code.UnknownTopicOrPartition,
+					ErrorMessage: new("ask for " + metadataTopic + "/0 alone"),
 				})
 			}
 			resp.Topics = append(resp.Topics, result)
@@ -58,7 +68,8 @@ func quorum(p *node.Process, end int64) kmsg.DescribeQuorumResponseTopicPartitio
 		return m
 	}
 	quorum := kmsg.DescribeQuorumResponseTopicPartition{
-		ErrorMessage: new(""), LeaderID: controllerID, LeaderEpoch: 1, HighWatermark: end, CurrentVoters: []quorumMember{member(controllerID, end)},
+		ErrorMessage: new(""), LeaderID: controllerID, LeaderEpoch: 1, HighWatermark: end,
+		CurrentVoters: []quorumMember{member(controllerID, end)},
 	}
 	for id, offset := range p.MetadataOffsets() {
 		quorum.Observers = append(quorum.Observers, member(id, offset))

@@ -31,7 +31,8 @@ func describeSettings(catalog *config.Catalog, levels config.Levels, own config.
 		})
 		if catalog == config.Groups && s.Inherits == "" {
 			entries = append(entries, config.Entry{Name: s.Name, Value: s.Default, Source: config.FromDefault})
-		} else if config.Topics.Find(s.Name) == nil && own == config.FromTopic { // only an older release has it, and its broker setting
+		} else if config.Topics.Find(s.Name) == nil &&
+			own == config.FromTopic { // only an older release has it, and its broker setting
 			entries = append(entries, config.Entry{Name: s.Inherits, Value: s.Default, Source: config.FromDefault})
 		}
 		if d := describeSetting(s, levels.Value(s), entries); isShown(s, d) {
@@ -48,7 +49,9 @@ func isShown(s *config.Setting, d describedSetting) bool {
 // describeClusterSettings lists what was set for all brokers, without the levels below it.
 func describeClusterSettings(values config.Values) (described []describedSetting) {
 	for _, name := range values.Names() {
-		described = append(described, describeBrokerSetting(config.BrokerSetting(name), []config.Entry{{Name: name, Value: values[name], Source: config.FromCluster}}))
+		described = append(described, describeBrokerSetting(config.BrokerSetting(name), []config.Entry{{
+			Name: name, Value: values[name], Source: config.FromCluster,
+		}}))
 	}
 	return described
 }
@@ -76,13 +79,18 @@ func describeBrokerSetting(s *config.Setting, entries []config.Entry) describedS
 func describeLoggers(levels config.Values) (described []describedSetting) {
 	for _, s := range config.Loggers.All() {
 		level := cmp.Or(levels[s.Name], levels[config.RootLogger], s.Default)
-		described = append(described, describedSetting{Name: s.Name, Value: &level, Source: kmsg.ConfigSource(config.FromLogger), Documentation: new("")})
+		described = append(described, describedSetting{
+			Name: s.Name, Value: &level, Source: kmsg.ConfigSource(config.FromLogger), Documentation: new(""),
+		})
 	}
 	return described
 }
 
 func describeSetting(s *config.Setting, value config.Value, entries []config.Entry) describedSetting {
-	d := describedSetting{Name: s.Name, Source: kmsg.ConfigSourceDefaultConfig, ConfigType: kmsg.ConfigType(s.Type), IsSensitive: s.IsSecret()}
+	d := describedSetting{
+		Name: s.Name, Source: kmsg.ConfigSourceDefaultConfig, ConfigType: kmsg.ConfigType(s.Type),
+		IsSensitive: s.IsSecret(),
+	}
 	if len(entries) > 0 {
 		d.Source = kmsg.ConfigSource(entries[0].Source)
 	}
@@ -90,7 +98,9 @@ func describeSetting(s *config.Setting, value config.Value, entries []config.Ent
 		d.Value = new(normalized(s, string(value)))
 	}
 	for _, e := range entries {
-		synonym := kmsg.DescribeConfigsResponseResourceConfigConfigSynonym{Name: e.Name, Source: kmsg.ConfigSource(e.Source)}
+		synonym := kmsg.DescribeConfigsResponseResourceConfigConfigSynonym{
+			Name: e.Name, Source: kmsg.ConfigSource(e.Source),
+		}
 		if !d.IsSensitive {
 			synonym.Value = &e.Value
 		}
@@ -118,7 +128,8 @@ func withReleaseDefaults(kafka *release.Release, settings []describedSetting) []
 		name := d.ConfigSynonyms[at].Name
 		value := kafka.Defaults[name]
 		d.ConfigSynonyms = append(slices.DeleteFunc(d.ConfigSynonyms, func(s synonym) bool {
-			return s.Name == name && (s.Source == kmsg.ConfigSourceDefaultConfig || s.Source == kmsg.ConfigSourceStaticBrokerConfig && *s.Value == value)
+			return s.Name == name && (s.Source == kmsg.ConfigSourceDefaultConfig ||
+				s.Source == kmsg.ConfigSourceStaticBrokerConfig && *s.Value == value)
 		}), synonym{Name: name, Value: &value, Source: kmsg.ConfigSourceDefaultConfig})
 		d.Source = d.ConfigSynonyms[0].Source
 	}

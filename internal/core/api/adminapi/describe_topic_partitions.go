@@ -48,14 +48,18 @@ func describeTopicPartitions(p *node.Process, r *frontend.Request, req *kmsg.Des
 }
 
 // describePage describes topics, from the cursor on, until there is no room for more partitions.
-func describePage(p *node.Process, names []string, cursor kmsg.DescribeTopicPartitionsRequestCursor, room int) *kmsg.DescribeTopicPartitionsResponse {
+func describePage(
+	p *node.Process, names []string, cursor kmsg.DescribeTopicPartitionsRequestCursor, room int,
+) *kmsg.DescribeTopicPartitionsResponse {
 	resp := kmsg.NewPtrDescribeTopicPartitionsResponse()
 	for _, name := range names {
 		if room == 0 {
 			resp.NextCursor = &kmsg.DescribeTopicPartitionsResponseNextCursor{Topic: name}
 			break
 		}
-		result := kmsg.DescribeTopicPartitionsResponseTopic{Topic: &name, IsInternal: metadata.IsInternal(name), AuthorizedOperations: allTopicOperations}
+		result := kmsg.DescribeTopicPartitionsResponseTopic{
+			Topic: &name, IsInternal: metadata.IsInternal(name), AuthorizedOperations: allTopicOperations,
+		}
 		topic := p.Image.Topic(name)
 		if topic == nil {
 			if result.ErrorCode = code.UnknownTopicOrPartition; metadata.CheckTopicName(name) != nil {
@@ -79,7 +83,9 @@ func describePage(p *node.Process, names []string, cursor kmsg.DescribeTopicPart
 	return resp
 }
 
-func describePartition(p *node.Process, index int32, state *metadata.Partition) kmsg.DescribeTopicPartitionsResponseTopicPartition {
+func describePartition(
+	p *node.Process, index int32, state *metadata.Partition,
+) kmsg.DescribeTopicPartitionsResponseTopicPartition {
 	d := kmsg.DescribeTopicPartitionsResponseTopicPartition{
 		Partition: index, LeaderID: state.Leader, LeaderEpoch: state.LeaderEpoch,
 		Replicas: state.Replicas, ISR: state.ISR, OfflineReplicas: offlineReplicas(p, state),

@@ -28,12 +28,15 @@ var elections = [...]func(*controller.Controller, string, int32) *code.Error{
 func electLeaders(p *node.Process, r *frontend.Request, req *kmsg.ElectLeadersRequest) {
 	frontend.Relay(r, func(c *controller.Controller) kmsg.Response {
 		if req.ElectionType < 0 || int(req.ElectionType) >= len(elections) {
-			return r.Refusal(code.Errorf(code.InvalidRequest, "the election type must be 0 (preferred) or 1 (unclean), not %d", req.ElectionType))
+			return r.Refusal(code.Errorf(code.InvalidRequest,
+				"the election type must be 0 (preferred) or 1 (unclean), not %d", req.ElectionType))
 		}
 		topics, all := req.Topics, req.Topics == nil
 		if all {
 			for _, topic := range c.Image().Topics() {
-				topics = append(topics, kmsg.ElectLeadersRequestTopic{Topic: topic.Name, Partitions: partitionIndexes(topic)})
+				topics = append(topics, kmsg.ElectLeadersRequestTopic{
+					Topic: topic.Name, Partitions: partitionIndexes(topic),
+				})
 			}
 		}
 		resp, elected := kmsg.NewPtrElectLeadersResponse(), map[protocol.PartitionRef]bool{}

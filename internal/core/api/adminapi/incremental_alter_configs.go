@@ -27,9 +27,10 @@ func incrementalAlterConfigs(p *node.Process, r *frontend.Request, req *kmsg.Inc
 			alterations[i].add(setting.Name, config.Op(setting.Op), setting.Value)
 		}
 	}
-	alterSettings(r, alterations, req.ValidateOnly, func(resp *kmsg.IncrementalAlterConfigsResponse, a *alteration, err *code.Error) {
-		result := kmsg.IncrementalAlterConfigsResponseResource{ResourceType: a.kind, ResourceName: a.name}
-		result.ErrorCode, result.ErrorMessage = err.Wire()
-		resp.Resources = append(resp.Resources, result)
-	})
+	alterSettings(r, alterations, req.ValidateOnly,
+		func(resp *kmsg.IncrementalAlterConfigsResponse, a *alteration, err *code.Error) {
+			result := kmsg.IncrementalAlterConfigsResponseResource{ResourceType: a.kind, ResourceName: a.name}
+			result.ErrorCode, result.ErrorMessage = err.Wire()
+			resp.Resources = append(resp.Resources, result)
+		})
 }

@@ -33,14 +33,18 @@ func listConfigResources(p *node.Process, r *frontend.Request, req *kmsg.ListCon
 	if req.Version == 0 {
 		wanted = []int8{int8(kmsg.ConfigResourceTypeClientMetrics)}
 	}
-	if slices.ContainsFunc(wanted, func(kind int8) bool { return !slices.Contains(resourceKinds, kmsg.ConfigResourceType(kind)) }) {
+	if slices.ContainsFunc(wanted, func(kind int8) bool {
+		return !slices.Contains(resourceKinds, kmsg.ConfigResourceType(kind))
+	}) {
 		resp.ErrorCode = code.UnsupportedVersion
 		return
 	}
 	for _, kind := range resourceKinds {
 		if len(wanted) == 0 || slices.Contains(wanted, int8(kind)) {
 			for _, name := range resourceNames(p, kind) {
-				resp.ConfigResources = append(resp.ConfigResources, kmsg.ListConfigResourcesResponseConfigResource{Name: name, Type: int8(kind)})
+				resp.ConfigResources = append(resp.ConfigResources, kmsg.ListConfigResourcesResponseConfigResource{
+					Name: name, Type: int8(kind),
+				})
 			}
 		}
 	}

@@ -22,16 +22,20 @@ func listPartitionReassignments(p *node.Process, r *frontend.Request, req *kmsg.
 		topics := req.Topics
 		if topics == nil {
 			for _, topic := range c.Image().Topics() {
-				topics = append(topics, kmsg.ListPartitionReassignmentsRequestTopic{Topic: topic.Name, Partitions: partitionIndexes(topic)})
+				topics = append(topics, kmsg.ListPartitionReassignmentsRequestTopic{
+					Topic: topic.Name, Partitions: partitionIndexes(topic),
+				})
 			}
 		}
 		resp := kmsg.NewPtrListPartitionReassignmentsResponse()
 		for _, t := range topics {
 			result := kmsg.ListPartitionReassignmentsResponseTopic{Topic: t.Topic}
 			for _, index := range t.Partitions {
-				if state := c.Image().Topic(t.Topic).Partition(index); state != nil && len(state.Adding)+len(state.Removing) > 0 {
+				if state := c.Image().Topic(t.Topic).Partition(index); state != nil &&
+					len(state.Adding)+len(state.Removing) > 0 {
 					result.Partitions = append(result.Partitions, kmsg.ListPartitionReassignmentsResponseTopicPartition{
-						Partition: index, Replicas: state.Replicas, AddingReplicas: state.Adding, RemovingReplicas: state.Removing,
+						Partition: index, Replicas: state.Replicas, AddingReplicas: state.Adding,
+						RemovingReplicas: state.Removing,
 					})
 				}
 			}
@@ -51,7 +55,8 @@ func echoPartitions(e protocol.Entry, request kmsg.Request) {
 	for _, asked := range request.(*kmsg.ListPartitionReassignmentsRequest).Topics {
 		topic := kmsg.ListPartitionReassignmentsResponseTopic{Topic: asked.Topic}
 		for _, partition := range asked.Partitions {
-			topic.Partitions = append(topic.Partitions, kmsg.ListPartitionReassignmentsResponseTopicPartition{Partition: partition})
+			topic.Partitions = append(topic.Partitions,
+				kmsg.ListPartitionReassignmentsResponseTopicPartition{Partition: partition})
 		}
 		resp.Topics = append(resp.Topics, topic)
 	}

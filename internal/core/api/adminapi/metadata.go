@@ -50,7 +50,9 @@ func serveMetadata(p *node.Process, r *frontend.Request, req *kmsg.MetadataReque
 	for _, b := range p.Image.Brokers {
 		if !b.Fenced {
 			address := r.Address(b)
-			resp.Brokers = append(resp.Brokers, kmsg.MetadataResponseBroker{NodeID: b.ID, Host: address.Host, Port: address.Port, Rack: b.Rack})
+			resp.Brokers = append(resp.Brokers, kmsg.MetadataResponseBroker{
+				NodeID: b.ID, Host: address.Host, Port: address.Port, Rack: b.Rack,
+			})
 		}
 	}
 	if len(resp.Brokers) > 0 {
@@ -103,7 +105,9 @@ func missingTopic(name *string, id metadata.TopicID, refusal int16) kmsg.Metadat
 	return t
 }
 
-func describeTopicsByID(p *node.Process, g *frontend.Guard, req *kmsg.MetadataRequest) (topics []kmsg.MetadataResponseTopic) {
+func describeTopicsByID(
+	p *node.Process, g *frontend.Guard, req *kmsg.MetadataRequest,
+) (topics []kmsg.MetadataResponseTopic) {
 	seen := map[metadata.TopicID]bool{{}: true}
 	for _, t := range req.Topics {
 		if seen[t.TopicID] {
@@ -122,7 +126,9 @@ func describeTopicsByID(p *node.Process, g *frontend.Guard, req *kmsg.MetadataRe
 	return topics
 }
 
-func describeTopicsByName(p *node.Process, conn *frontend.Conn, g *frontend.Guard, req *kmsg.MetadataRequest) (topics []kmsg.MetadataResponseTopic) {
+func describeTopicsByName(
+	p *node.Process, conn *frontend.Conn, g *frontend.Guard, req *kmsg.MetadataRequest,
+) (topics []kmsg.MetadataResponseTopic) {
 	seen := map[string]bool{}
 	for _, t := range req.Topics {
 		if seen[*t.Topic] {
@@ -165,10 +171,14 @@ func describeTopic(p *node.Process, req *kmsg.MetadataRequest, topic *metadata.T
 	t := missingTopic(&topic.Name, topic.ID, code.None)
 	t.Partitions = make([]kmsg.MetadataResponseTopicPartition, len(topic.Partitions))
 	for i, state := range topic.Partitions {
-		d := kmsg.MetadataResponseTopicPartition{Partition: int32(i), Leader: state.Leader, LeaderEpoch: state.LeaderEpoch, Replicas: state.Replicas, ISR: state.ISR, OfflineReplicas: offlineReplicas(p, state)}
+		d := kmsg.MetadataResponseTopicPartition{
+			Partition: int32(i), Leader: state.Leader, LeaderEpoch: state.LeaderEpoch, Replicas: state.Replicas,
+			ISR: state.ISR, OfflineReplicas: offlineReplicas(p, state),
+		}
 		if req.Version == 0 {
 			fenced := func(id int32) bool { return p.Image.Unfenced(id) == nil }
-			d.Replicas, d.ISR = slices.DeleteFunc(slices.Clone(d.Replicas), fenced), slices.DeleteFunc(slices.Clone(d.ISR), fenced)
+			d.Replicas, d.ISR =
+				slices.DeleteFunc(slices.Clone(d.Replicas), fenced), slices.DeleteFunc(slices.Clone(d.ISR), fenced)
 		}
 		if p.Image.Unfenced(state.Leader) == nil {
 			d.Leader, d.ErrorCode = metadata.NoBroker, code.LeaderNotAvailable

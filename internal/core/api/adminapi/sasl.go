@@ -30,5 +30,6 @@ func answerSASL[R kmsg.Request](_ *node.Process, r *frontend.Request, _ R) {
 		r.Answer(r.SASLAnswer)
 		return
 	}
-	r.RefuseWhole(code.Errorf(code.IllegalSASLState, "the listener has no SASL, or the client has authenticated already"))
+	r.RefuseWhole(code.Errorf(code.IllegalSASLState,
+		"the listener has no SASL, or the client has authenticated already"))
 }

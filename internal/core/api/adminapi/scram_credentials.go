@@ -56,13 +56,17 @@ func describeCredentials(p *node.Process, r *frontend.Request, req *kmsg.Describ
 	r.Answer(resp)
 }
 
-func credentialsOf(p *node.Process, user string, mentions int) (infos []kmsg.DescribeUserSCRAMCredentialsResponseResultCredentialInfo, _ *code.Error) {
+func credentialsOf(
+	p *node.Process, user string, mentions int,
+) (infos []kmsg.DescribeUserSCRAMCredentialsResponseResultCredentialInfo, _ *code.Error) {
 	if mentions > 1 {
 		return nil, errUserTwice
 	}
 	for _, hash := range []sasl.Hash{sasl.SHA256, sasl.SHA512} {
 		if credential := p.Image.Credentials[metadata.Login{User: user, Hash: hash}]; credential != nil {
-			infos = append(infos, kmsg.DescribeUserSCRAMCredentialsResponseResultCredentialInfo{Mechanism: int8(hash), Iterations: int32(credential.Iters)})
+			infos = append(infos, kmsg.DescribeUserSCRAMCredentialsResponseResultCredentialInfo{
+				Mechanism: int8(hash), Iterations: int32(credential.Iters),
+			})
 		}
 	}
 	if infos == nil {
@@ -104,7 +108,9 @@ func alterCredentials(c *controller.Controller, req *kmsg.AlterUserSCRAMCredenti
 		result.ErrorCode, result.ErrorMessage = outcomes[change.User].Wire()
 		resp.Results = append(resp.Results, result)
 	}
-	c.SetCredentials(slices.DeleteFunc(changes, func(change metadata.SetCredential) bool { return outcomes[change.User] != nil }))
+	c.SetCredentials(slices.DeleteFunc(changes, func(change metadata.SetCredential) bool {
+		return outcomes[change.User] != nil
+	}))
 	return resp
 }
 
@@ -119,7 +125,9 @@ func credentialChange(user string, mechanism int8) (change metadata.SetCredentia
 	return change, err
 }
 
-func removedCredential(image *metadata.Image, d kmsg.AlterUserSCRAMCredentialsRequestDeletion) (metadata.SetCredential, *code.Error) {
+func removedCredential(
+	image *metadata.Image, d kmsg.AlterUserSCRAMCredentialsRequestDeletion,
+) (metadata.SetCredential, *code.Error) {
 	change, err := credentialChange(d.Name, d.Mechanism)
 	if err == nil && image.Credentials[change.Login] == nil {
 		err = code.Errorf(code.ResourceNotFound, "the user has no credential for this mechanism")
@@ -132,7 +140,8 @@ func newCredential(u kmsg.AlterUserSCRAMCredentialsRequestUpsertion) (metadata.S
 	switch {
 	case err != nil:
 	case u.Iterations < sasl.MinIterations || u.Iterations > sasl.MaxIterations:
-		err = code.Errorf(code.UnacceptableCredential, "a credential has %d to %d iterations, not %d", sasl.MinIterations, sasl.MaxIterations, u.Iterations)
+		err = code.Errorf(code.UnacceptableCredential, "a credential has %d to %d iterations, not %d",
+			sasl.MinIterations, sasl.MaxIterations, u.Iterations)
 	case len(u.SaltedPassword) == 0:
 		err = code.Errorf(code.UnknownServerError, "the salted password is empty")
 	default:

@@ -42,7 +42,9 @@ func updateFeatures(p *node.Process, r *frontend.Request, req *kmsg.UpdateFeatur
 					update.UpgradeType++
 				}
 			}
-			result := kmsg.UpdateFeaturesResponseResult{Feature: update.Feature, ErrorMessage: new(code.Name(code.None))}
+			result := kmsg.UpdateFeaturesResponseResult{
+				Feature: update.Feature, ErrorMessage: new(code.Name(code.None)),
+			}
 			switch err := checkFeatureUpdate(node.Features(p.Kafka), c.Image(), update); {
 			case err == nil:
 				levels[update.Feature] = update.MaxVersionLevel
@@ -60,7 +62,9 @@ func updateFeatures(p *node.Process, r *frontend.Request, req *kmsg.UpdateFeatur
 	})
 }
 
-func checkFeatureUpdate(features []node.Feature, image *metadata.Image, update kmsg.UpdateFeaturesRequestFeatureUpdate) *code.Error {
+func checkFeatureUpdate(
+	features []node.Feature, image *metadata.Image, update kmsg.UpdateFeaturesRequestFeatureUpdate,
+) *code.Error {
 	i := slices.IndexFunc(features, func(f node.Feature) bool { return f.Name == update.Feature })
 	if i < 0 {
 		return code.Errorf(code.InvalidUpdateVersion, "ksim has no feature %q", update.Feature)
@@ -71,9 +75,11 @@ func checkFeatureUpdate(features []node.Feature, image *metadata.Image, update k
 	case level < f.Min || level > f.Max:
 		return code.Errorf(code.InvalidUpdateVersion, "%s has the levels %d to %d, not %d", f.Name, f.Min, f.Max, level)
 	case level < f.LevelIn(image) && f.OneWay:
-		return code.Errorf(code.InvalidUpdateVersion, "%s is at level %d, and cannot be lowered", f.Name, f.LevelIn(image))
+		return code.Errorf(code.InvalidUpdateVersion, "%s is at level %d, and cannot be lowered",
+			f.Name, f.LevelIn(image))
 	case level < f.LevelIn(image) && update.UpgradeType == upgradeOnly:
-		return code.Errorf(code.InvalidUpdateVersion, "%s is at level %d; to lower it, ask for a downgrade", f.Name, f.LevelIn(image))
+		return code.Errorf(code.InvalidUpdateVersion, "%s is at level %d; to lower it, ask for a downgrade",
+			f.Name, f.LevelIn(image))
 	}
 	return nil
 }

@@ -64,7 +64,8 @@ func fetch(p *node.Process, r *frontend.Request, req *kmsg.FetchRequest) {
 	}
 	f.maxBytes = min(int(req.MaxBytes), p.Setting("fetch.max.bytes").Count())
 	f.listReads()
-	if (req.IsolationLevel < 0 || req.IsolationLevel > readCommitted) && slices.ContainsFunc(f.reads, func(rd read) bool { return rd.screened == code.None }) {
+	if (req.IsolationLevel < 0 || req.IsolationLevel > readCommitted) &&
+		slices.ContainsFunc(f.reads, func(rd read) bool { return rd.screened == code.None }) {
 		f.fail()
 		return
 	}
@@ -119,7 +120,8 @@ func failFetch(req *kmsg.FetchRequest, refusal int16) *kmsg.FetchResponse {
 		topic := kmsg.FetchResponseTopic{Topic: t.Topic}
 		for _, asked := range t.Partitions {
 			result := emptyFetchResult(asked.Partition)
-			result.ErrorCode, result.AbortedTransactions = resp.ErrorCode, []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+			result.ErrorCode, result.AbortedTransactions =
+				resp.ErrorCode, []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
 			topic.Partitions = append(topic.Partitions, result)
 		}
 		resp.Topics = append(resp.Topics, topic)
@@ -140,7 +142,8 @@ func (f *fetching) try(expired bool) bool {
 		rd := &f.reads[i]
 		if rd.screened != code.None {
 			rd.result = emptyFetchResult(rd.wanted.Index)
-			rd.result.ErrorCode, rd.result.AbortedTransactions = rd.screened, []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+			rd.result.ErrorCode, rd.result.AbortedTransactions =
+				rd.screened, []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
 			continue
 		}
 		urgent = f.read(rd, budget, total == 0) || urgent
@@ -168,16 +171,22 @@ func (f *fetching) finish() {
 			if rd.rank() != rank || !rd.wanted.noteSent(&rd.result, rd.records) && !f.full {
 				continue
 			}
-			if n := len(resp.Topics); n > 0 && f.body.Version >= 13 && resp.Topics[n-1].TopicID == (metadata.TopicID{}) {
+			if n := len(resp.Topics); n > 0 && f.body.Version >= 13 &&
+				resp.Topics[n-1].TopicID == (metadata.TopicID{}) {
 				f.fail() // Kafka cannot list anything after such a topic
 				return
 			}
 			unsayable = unsayable || f.body.Version < 12 && rd.result.DivergingEpoch.Epoch >= 0
-			if refusal := rd.result.ErrorCode; f.body.Version >= 16 && (refusal == code.NotLeaderOrFollower || refusal == code.FencedLeaderEpoch) {
-				rd.result.CurrentLeader.LeaderID, rd.result.CurrentLeader.LeaderEpoch = hints.add(f.proc, f.proc.Image.TopicByID(rd.topic.ID), rd.wanted.Index)
+			if refusal := rd.result.ErrorCode; f.body.Version >= 16 &&
+				(refusal == code.NotLeaderOrFollower || refusal == code.FencedLeaderEpoch) {
+				rd.result.CurrentLeader.LeaderID, rd.result.CurrentLeader.LeaderEpoch =
+					hints.add(f.proc, f.proc.Image.TopicByID(rd.topic.ID), rd.wanted.Index)
 			}
-			if n := len(resp.Topics); n == 0 || resp.Topics[n-1].Topic != rd.wanted.Topic || resp.Topics[n-1].TopicID != rd.wanted.TopicID {
-				resp.Topics = append(resp.Topics, kmsg.FetchResponseTopic{Topic: rd.wanted.Topic, TopicID: rd.wanted.TopicID})
+			if n := len(resp.Topics); n == 0 || resp.Topics[n-1].Topic != rd.wanted.Topic ||
+				resp.Topics[n-1].TopicID != rd.wanted.TopicID {
+				resp.Topics = append(resp.Topics, kmsg.FetchResponseTopic{
+					Topic: rd.wanted.Topic, TopicID: rd.wanted.TopicID,
+				})
 			}
 			topic := &resp.Topics[len(resp.Topics)-1]
 			topic.Partitions, reply.Records = append(topic.Partitions, rd.result), append(reply.Records, rd.records)
@@ -188,13 +197,17 @@ func (f *fetching) finish() {
 	}
 	for _, b := range hints {
 		address := f.request.Address(b)
-		resp.Brokers = append(resp.Brokers, kmsg.FetchResponseBroker{NodeID: b.ID, Host: address.Host, Port: address.Port, Rack: b.Rack})
+		resp.Brokers = append(resp.Brokers, kmsg.FetchResponseBroker{
+			NodeID: b.ID, Host: address.Host, Port: address.Port, Rack: b.Rack,
+		})
 	}
 	if !f.full {
 		f.session.rotate()
 	} else if f.session.id != 0 { // a new session takes the order of its first response
 		f.session.partitions = nil
-		for _, rd := range slices.SortedStableFunc(slices.Values(f.reads), func(a, b read) int { return a.rank() - b.rank() }) {
+		for _, rd := range slices.SortedStableFunc(slices.Values(f.reads), func(a, b read) int {
+			return a.rank() - b.rank()
+		}) {
 			f.session.partitions = append(f.session.partitions, rd.wanted)
 		}
 	}

@@ -40,11 +40,13 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 	limit := f.limit(log)
 	rd.countWaiting(limit, int(f.body.MinBytes))
 	diverging, refusal := log.Locate(at)
-	if result.PreferredReadReplica = f.preferredReplica(rd); result.PreferredReadReplica == metadata.NoBroker && refusal != code.None {
+	if result.PreferredReadReplica = f.preferredReplica(rd); result.PreferredReadReplica == metadata.NoBroker &&
+		refusal != code.None {
 		result.ErrorCode = refusal
 		return !f.parked || at.Offset >= log.Start() // a parked fetch does not watch the log's start
 	}
-	result.HighWatermark, result.LastStableOffset, result.LogStartOffset = log.HighWatermark(), log.LastStable(), log.Start()
+	result.HighWatermark, result.LastStableOffset, result.LogStartOffset =
+		log.HighWatermark(), log.LastStable(), log.Start()
 	if result.PreferredReadReplica != metadata.NoBroker {
 		return true
 	}
@@ -114,7 +116,8 @@ func (rd *read) listAborted() {
 		last, next = batches[touched-1], batches[touched-1].Last+1
 	}
 	for _, t := range log.AbortedIn(first, log.NextIndexed(last, next, len(rd.records.Tail) > 0)) {
-		rd.result.AbortedTransactions = append(rd.result.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: t.ProducerID, FirstOffset: t.First})
+		rd.result.AbortedTransactions = append(rd.result.AbortedTransactions,
+			kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: t.ProducerID, FirstOffset: t.First})
 	}
 }
 
@@ -127,7 +130,8 @@ func (f *fetching) locate(rd *read) (refusal int16) {
 		f.metDeletion = true
 		return code.UnknownTopicOrPartition
 	}
-	if f.proc.Kafka.OldFetchRefusesZstd && f.body.Version < 10 && f.proc.Levels(rd.topic).TopicValue("compression.type") == "zstd" {
+	if f.proc.Kafka.OldFetchRefusesZstd && f.body.Version < 10 &&
+		f.proc.Levels(rd.topic).TopicValue("compression.type") == "zstd" {
 		return code.UnsupportedCompressionType
 	}
 	find := f.proc.Leading
@@ -151,7 +155,8 @@ func (f *fetching) locate(rd *read) (refusal int16) {
 // preferredReplica picks the most advanced in-sync follower in the client's rack, unless the leader is there.
 func (f *fetching) preferredReplica(rd *read) int32 {
 	p, leader := f.proc, rd.part.Leader
-	if f.body.Rack == "" || f.replica >= 0 || leader == nil || p.Setting("replica.selector.class") != config.RackAwareSelector {
+	if f.body.Rack == "" || f.replica >= 0 || leader == nil ||
+		p.Setting("replica.selector.class") != config.RackAwareSelector {
 		return metadata.NoBroker
 	}
 	inRack := func(id int32) bool {

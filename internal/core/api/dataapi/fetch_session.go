@@ -47,7 +47,9 @@ type fetchSessions struct {
 }
 
 func sessionsOf(p *node.Process) *fetchSessions {
-	return node.Local(p, func(p *node.Process) *fetchSessions { return &fetchSessions{proc: p, byID: map[int32]*fetchSession{}} })
+	return node.Local(p, func(p *node.Process) *fetchSessions {
+		return &fetchSessions{proc: p, byID: map[int32]*fetchSession{}}
+	})
 }
 
 // reportAgain makes a session list partitions in its next response, even if they have no news.
@@ -101,7 +103,8 @@ func (all *fetchSessions) keep(s *fetchSession) {
 	if len(all.byID) >= p.Setting("max.incremental.fetch.session.cache.slots").Count() {
 		var oldest *fetchSession
 		for _, other := range all.byID {
-			if oldest == nil || other.lastUsed < oldest.lastUsed || other.lastUsed == oldest.lastUsed && other.id < oldest.id {
+			if oldest == nil || other.lastUsed < oldest.lastUsed ||
+				other.lastUsed == oldest.lastUsed && other.id < oldest.id {
 				oldest = other
 			}
 		}
@@ -150,13 +153,16 @@ func (s *fetchSession) forget(req *kmsg.FetchRequest) {
 			delete(s.byName, s.name(t.Topic, t.TopicID, index))
 		}
 	}
-	s.partitions = slices.DeleteFunc(s.partitions, func(fp *fetchedPartition) bool { return s.byName[fp.PartitionRef] == nil })
+	s.partitions = slices.DeleteFunc(s.partitions, func(fp *fetchedPartition) bool {
+		return s.byName[fp.PartitionRef] == nil
+	})
 }
 
 // noteSent remembers a result, and reports whether an incremental response must include it.
 func (fp *fetchedPartition) noteSent(result *kmsg.FetchResponseTopicPartition, records protocol.Records) bool {
 	fp.gotRecords = len(records.Batches) > 0
-	news := fp.gotRecords || result.ErrorCode != code.None || result.PreferredReadReplica != metadata.NoBroker || result.DivergingEpoch.Epoch >= 0 ||
+	news := fp.gotRecords || result.ErrorCode != code.None || result.PreferredReadReplica != metadata.NoBroker ||
+		result.DivergingEpoch.Epoch >= 0 ||
 		fp.sentHighWatermark != result.HighWatermark || fp.sentStart != result.LogStartOffset
 	fp.sentHighWatermark, fp.sentStart = result.HighWatermark, result.LogStartOffset
 	return news

@@ -72,10 +72,13 @@ func listOffsets(p *node.Process, r *frontend.Request, req *kmsg.ListOffsetsRequ
 	r.Answer(resp)
 }
 
-func listOffset(p *node.Process, req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition) (replication.Found, int16) {
+func listOffset(
+	p *node.Process, req *kmsg.ListOffsetsRequest, topic string, asked kmsg.ListOffsetsRequestTopicPartition,
+) (replication.Found, int16) {
 	nothing := replication.Found{Offset: -1, Timestamp: -1, LeaderEpoch: -1}
 	lax := p.Kafka.AnySpecialTimestamp
-	if t := asked.Timestamp; t < 0 && !lax && (t <= -int64(len(firstVersionKnowing)) || req.Version < firstVersionKnowing[-t]) {
+	if t := asked.Timestamp; t < 0 && !lax &&
+		(t <= -int64(len(firstVersionKnowing)) || req.Version < firstVersionKnowing[-t]) {
 		return nothing, code.UnsupportedVersion
 	}
 	find := p.Leading

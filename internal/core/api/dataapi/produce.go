@@ -27,9 +27,10 @@ var produceAPI = &frontend.API{
 		TopicID:         protocol.Fields{"TopicID"},
 		Partition:       protocol.Fields{"Partition"},
 	},
-	Permission: frontend.Needs(frontend.Rule(mayProduceInTransaction, frontend.TransactionalID), frontend.OnTopics(frontend.OpWrite)).Amended(frontend.DropMessage),
-	Handler:    frontend.Handle(produce),
-	Refusals:   frontend.Refusals{Withhold: refuseBatches, NoMessages: true},
+	Permission: frontend.Needs(frontend.Rule(mayProduceInTransaction, frontend.TransactionalID),
+		frontend.OnTopics(frontend.OpWrite)).Amended(frontend.DropMessage),
+	Handler:  frontend.Handle(produce),
+	Refusals: frontend.Refusals{Withhold: refuseBatches, NoMessages: true},
 }
 
 const acksAll = -1
@@ -133,7 +134,8 @@ func (pr *production) refuse(w *write, err *code.Error) {
 	switch {
 	case w.explained || len(w.result.ErrorRecords) > 0:
 		_, w.result.ErrorMessage = err.Wire()
-	case err.Message != "" && (err.Code == code.InvalidRecord || err.Code == code.CorruptMessage || err.Code == code.UnknownServerError):
+	case err.Message != "" &&
+		(err.Code == code.InvalidRecord || err.Code == code.CorruptMessage || err.Code == code.UnknownServerError):
 		pr.proc.Remark("refuses a batch of client %.200q: %v", pr.request.ClientID, err)
 	}
 }
@@ -165,14 +167,16 @@ func (pr *production) admit(w *write) (*node.Replica, *code.Error) {
 	case req.Acks < acksAll || req.Acks > 1:
 		return nil, &code.Error{Code: code.InvalidRequiredAcks}
 	case metadata.IsInternal(w.Topic.Name) && pr.request.ClientID != "__admin_client":
-		return nil, code.Errorf(code.InvalidTopicException, "clients may not write to the internal topic %s", w.Topic.Name)
+		return nil, code.Errorf(code.InvalidTopicException, "clients may not write to the internal topic %s",
+			w.Topic.Name)
 	}
 	part, refusal := pr.proc.Leading(w.Topic, w.result.Partition, node.AnyEpoch)
 	if refusal != code.None {
 		return nil, &code.Error{Code: refusal}
 	}
 	if req.Acks == acksAll && part.Leader.UnderMin() {
-		return part, code.Errorf(code.NotEnoughReplicas, "the ISR is %s, and min.insync.replicas asks for %d", trace.IDs(part.Leader.Committed), part.Leader.MinISR)
+		return part, code.Errorf(code.NotEnoughReplicas, "the ISR is %s, and min.insync.replicas asks for %d",
+			trace.IDs(part.Leader.Committed), part.Leader.MinISR)
 	}
 	return part, nil
 }
@@ -197,7 +201,9 @@ func (pr *production) append(w *write) *code.Error {
 			w.result.LogStartOffset = -1 // Kafka looks it up only for the other refusals
 		}
 		for _, f := range flaws {
-			w.result.ErrorRecords = append(w.result.ErrorRecords, kmsg.ProduceResponseTopicPartitionErrorRecord{RelativeOffset: f.Index, ErrorMessage: &f.Reason})
+			w.result.ErrorRecords = append(w.result.ErrorRecords, kmsg.ProduceResponseTopicPartitionErrorRecord{
+				RelativeOffset: f.Index, ErrorMessage: &f.Reason,
+			})
 		}
 		return err
 	}
@@ -257,7 +263,8 @@ func (pr *production) finish() {
 		failed = failed || w.result.ErrorCode != code.None
 		switch {
 		case w.result.ErrorCode == code.NotLeaderOrFollower && pr.body.Version >= 10:
-			w.result.CurrentLeader.LeaderID, w.result.CurrentLeader.LeaderEpoch = hints.add(pr.proc, pr.proc.Image.TopicByID(w.Topic.ID), w.result.Partition)
+			w.result.CurrentLeader.LeaderID, w.result.CurrentLeader.LeaderEpoch =
+				hints.add(pr.proc, pr.proc.Image.TopicByID(w.Topic.ID), w.result.Partition)
 		case w.result.ErrorCode == code.KafkaStorageError && pr.body.Version <= 3:
 			w.result.ErrorCode = code.NotLeaderOrFollower
 		}
@@ -265,7 +272,9 @@ func (pr *production) finish() {
 	}
 	for _, b := range hints {
 		address := r.Address(b)
-		resp.Brokers = append(resp.Brokers, kmsg.ProduceResponseBroker{NodeID: b.ID, Host: address.Host, Port: address.Port, Rack: b.Rack})
+		resp.Brokers = append(resp.Brokers, kmsg.ProduceResponseBroker{
+			NodeID: b.ID, Host: address.Host, Port: address.Port, Rack: b.Rack,
+		})
 	}
 	switch {
 	case pr.body.Acks != 0:
@@ -284,7 +293,9 @@ func (w *write) addTo(resp *kmsg.ProduceResponse, topics map[protocol.PartitionR
 	name := protocol.PartitionRef{Topic: w.Name.Topic, TopicID: w.Name.TopicID}
 	i, listed := topics[name]
 	if !listed {
-		i, resp.Topics = len(resp.Topics), append(resp.Topics, kmsg.ProduceResponseTopic{Topic: w.Name.Topic, TopicID: w.Name.TopicID})
+		i, resp.Topics = len(resp.Topics), append(resp.Topics, kmsg.ProduceResponseTopic{
+			Topic: w.Name.Topic, TopicID: w.Name.TopicID,
+		})
 		topics[name] = i
 	}
 	resp.Topics[i].Partitions = append(resp.Topics[i].Partitions, w.result)

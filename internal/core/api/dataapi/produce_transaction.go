@@ -16,7 +16,9 @@ import (
 // producers, or in which the search for a transactional batch runs into one that cannot be read.
 func (pr *production) checkTransaction() *code.Error {
 	batches := pr.request.Batches
-	switch i := slices.IndexFunc(batches, func(in batch.Inspection) bool { return in.Unreadable || in.Transactional }); {
+	switch i := slices.IndexFunc(batches, func(in batch.Inspection) bool {
+		return in.Unreadable || in.Transactional
+	}); {
 	case i >= 0 && batches[i].Unreadable:
 		return batches[i].Framing
 	case i >= 0 && pr.body.TransactionID == nil:
@@ -31,7 +33,8 @@ func (pr *production) checkTransaction() *code.Error {
 		case first == nil:
 			first = b
 		case b.ProducerID() != first.ProducerID() || b.ProducerEpoch() != first.ProducerEpoch():
-			return code.Errorf(code.InvalidProducerIDMapping, "the request holds transactional batches of several producers")
+			return code.Errorf(code.InvalidProducerIDMapping,
+				"the request holds transactional batches of several producers")
 		}
 	}
 	return nil
@@ -48,7 +51,8 @@ func (pr *production) verify(proceed func()) {
 			continue
 		}
 		if from.Connection == nil { // the first batch speaks for all
-			from = pr.request.TxnCaller(*pr.body.TransactionID, w.in.Batch.ProducerID(), w.in.Batch.ProducerEpoch(), pr.body.Version >= 12)
+			from = pr.request.TxnCaller(*pr.body.TransactionID, w.in.Batch.ProducerID(), w.in.Batch.ProducerEpoch(),
+				pr.body.Version >= 12)
 		}
 		if w.verified = coordinator.Verifies(pr.proc, from); w.verified {
 			if w.permit, w.early = pr.requestPermit(w, from); w.permit != nil {
@@ -61,7 +65,8 @@ func (pr *production) verify(proceed func()) {
 		proceed()
 		return
 	}
-	patience := min(pr.proc.Setting("add.partitions.to.txn.retry.backoff.max.ms").Millis(), clock.Millis(pr.body.TimeoutMillis))
+	patience := min(pr.proc.Setting("add.partitions.to.txn.retry.backoff.max.ms").Millis(),
+		clock.Millis(pr.body.TimeoutMillis))
 	pr.askCoordinator(from, opening, pr.proc.Queue.Now()+patience, proceed)
 }
 
@@ -70,7 +75,9 @@ func (pr *production) requestPermit(w *write, from txn.Caller) (*replication.Per
 	if refusal != code.None {
 		return nil, &code.Error{Code: refusal}
 	}
-	return part.Leader.RequestPermit(batch.Producer{ID: from.Producer.ID, Epoch: from.Producer.Epoch, Sequence: w.in.Batch.FirstSequence()}, from.Version == txn.Version2)
+	return part.Leader.RequestPermit(batch.Producer{
+		ID: from.Producer.ID, Epoch: from.Producer.Epoch, Sequence: w.in.Batch.FirstSequence(),
+	}, from.Version == txn.Version2)
 }
 
 // askCoordinator gives a coordinator that is busy with the previous transaction a little time, in version 2.
@@ -82,7 +89,9 @@ func (pr *production) askCoordinator(from txn.Caller, opening []*write, giveUp c
 	}
 	coordinator.AskTxnCoordinator(p, from, partitions, pr.body.Version >= 11, func(refusals []int16) {
 		if from.Version == txn.Version2 && refusals[0] == code.ConcurrentTransactions && p.Queue.Now() < giveUp {
-			p.Queue.After(&p.Scope, p.Setting("add.partitions.to.txn.retry.backoff.ms").Millis(), func() { pr.askCoordinator(from, opening, giveUp, proceed) })
+			p.Queue.After(&p.Scope, p.Setting("add.partitions.to.txn.retry.backoff.ms").Millis(), func() {
+				pr.askCoordinator(from, opening, giveUp, proceed)
+			})
 			return
 		}
 		for i, w := range opening {
@@ -99,9 +108,11 @@ func unverified(refusal int16, v txn.Version) *code.Error {
 	switch {
 	case refusal == code.None:
 		return nil
-	case refusal == code.NetworkException, refusal == code.CoordinatorLoadInProgress, refusal == code.CoordinatorNotAvailable,
+	case refusal == code.NetworkException, refusal == code.CoordinatorLoadInProgress,
+		refusal == code.CoordinatorNotAvailable,
 		refusal == code.NotCoordinator, refusal == code.ConcurrentTransactions && v != txn.Version2:
-		return code.Errorf(code.NotEnoughReplicas, "the transaction's coordinator could not confirm the partition: %s", code.Name(refusal))
+		return code.Errorf(code.NotEnoughReplicas, "the transaction's coordinator could not confirm the partition: %s",
+			code.Name(refusal))
 	case refusal == code.InvalidTxnState:
 		return code.Errorf(refusal, "the producer has not added this partition to its transaction")
 	}

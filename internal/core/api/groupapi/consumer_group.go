@@ -25,16 +25,18 @@ var consumerGroupHeartbeatAPI = &frontend.API{
 		Partition: protocol.Fields{"Partitions"},
 		Other:     protocol.Fields{"SubscribedTopicNames", "SubscribedTopicRegex"},
 	},
-	Permission: frontend.Needs(frontend.OnGroups(frontend.OpRead), frontend.Rule(maySubscribe, frontend.Topic)).Amended(frontend.DropMessage),
-	Handler:    frontend.Handle(consumerGroupHeartbeat),
+	Permission: frontend.Needs(frontend.OnGroups(frontend.OpRead), frontend.Rule(maySubscribe, frontend.Topic)).
+		Amended(frontend.DropMessage),
+	Handler: frontend.Handle(consumerGroupHeartbeat),
 }
 
 var consumerGroupDescribeAPI = &frontend.API{
-	Key:        kmsg.ConsumerGroupDescribe,
-	Versions:   frontend.Versions(0, 1),
-	Shape:      &protocol.Shape{Group: protocol.Fields{"Group", "Groups"}},
-	Permission: frontend.Censored(frontend.Needs(frontend.OnGroups(frontend.OpDescribe)), censorConsumerGroups).Amended(frontend.DropMessage),
-	Handler:    frontend.Handle(consumerGroupDescribe),
+	Key:      kmsg.ConsumerGroupDescribe,
+	Versions: frontend.Versions(0, 1),
+	Shape:    &protocol.Shape{Group: protocol.Fields{"Group", "Groups"}},
+	Permission: frontend.Censored(frontend.Needs(frontend.OnGroups(frontend.OpDescribe)), censorConsumerGroups).
+		Amended(frontend.DropMessage),
+	Handler: frontend.Handle(consumerGroupDescribe),
 }
 
 func checkConsumerProtocol(p *node.Process) *code.Error {
@@ -58,7 +60,8 @@ func consumerGroupHeartbeat(p *node.Process, r *frontend.Request, req *kmsg.Cons
 	invalid := groups.CheckHeartbeat(req, p.Setting("group.consumer.assignors").List())
 	if err := checkConsumerProtocol(p); err != nil {
 		r.Answer(groups.RefuseHeartbeat(err))
-	} else if c, refusal := coordinator.Groups.Find(p, req.Group); invalid != nil && (c != nil || !p.Kafka.EarlyConsumerGroups) {
+	} else if c, refusal := coordinator.Groups.Find(p, req.Group); invalid != nil &&
+		(c != nil || !p.Kafka.EarlyConsumerGroups) {
 		r.Answer(groups.RefuseHeartbeat(invalid))
 	} else if c == nil {
 		r.Answer(&kmsg.ConsumerGroupHeartbeatResponse{ErrorCode: refusal})
@@ -77,7 +80,8 @@ func consumerGroupDescribe(p *node.Process, r *frontend.Request, req *kmsg.Consu
 		} else if c, refusal := coordinator.OfNamedGroup(p, id); c == nil {
 			d.ErrorCode = refusal
 		} else if !c.DescribeConsumers(&d) {
-			d.ErrorCode, d.ErrorMessage = code.Errorf(code.GroupIDNotFound, "there is no consumer group %.255q", id).Wire()
+			d.ErrorCode, d.ErrorMessage = code.Errorf(code.GroupIDNotFound, "there is no consumer group %.255q",
+				id).Wire()
 		} else if req.IncludeAuthorizedOperations {
 			d.AuthorizedOperations = allGroupOperations
 		}

@@ -27,7 +27,9 @@ const (
 )
 
 // coordinatorTopics holds, by key type, the internal topic whose leaders are the coordinators.
-var coordinatorTopics = map[int8]string{groupKeyType: metadata.OffsetsTopic, transactionKeyType: metadata.TransactionsTopic}
+var coordinatorTopics = map[int8]string{
+	groupKeyType: metadata.OffsetsTopic, transactionKeyType: metadata.TransactionsTopic,
+}
 
 // coordinatorKeys hold groups or transactional ids, as the type in the request says.
 var coordinatorKeys = protocol.Fields{"CoordinatorKey", "CoordinatorKeys", "Key"}
@@ -59,7 +61,8 @@ func answerFindCoordinator(p *node.Process, r *frontend.Request, req *kmsg.FindC
 	resp := kmsg.NewPtrFindCoordinatorResponse()
 	if req.Version < 4 {
 		c := locateCoordinator(p, r, req.CoordinatorType, req.CoordinatorKey)
-		resp.ErrorCode, resp.ErrorMessage, resp.NodeID, resp.Host, resp.Port = c.ErrorCode, c.ErrorMessage, c.NodeID, c.Host, c.Port
+		resp.ErrorCode, resp.ErrorMessage, resp.NodeID, resp.Host, resp.Port =
+			c.ErrorCode, c.ErrorMessage, c.NodeID, c.Host, c.Port
 		if c.ErrorCode == code.None {
 			resp.ErrorMessage = new(code.Name(code.None))
 		}
@@ -70,7 +73,9 @@ func answerFindCoordinator(p *node.Process, r *frontend.Request, req *kmsg.FindC
 	r.Answer(resp)
 }
 
-func locateCoordinator(p *node.Process, r *frontend.Request, keyType int8, key string) kmsg.FindCoordinatorResponseCoordinator {
+func locateCoordinator(
+	p *node.Process, r *frontend.Request, keyType int8, key string,
+) kmsg.FindCoordinatorResponseCoordinator {
 	c := kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: metadata.NoBroker, Port: -1}
 	b, err := coordinatorBroker(p, keyType, key)
 	if c.ErrorCode, c.ErrorMessage = err.Wire(); err == nil {

@@ -53,7 +53,8 @@ func describeGroups(p *node.Process, r *frontend.Request, req *kmsg.DescribeGrou
 			d.ErrorCode = refusal
 		} else if !c.Describe(&d) {
 			if d.State = groups.Dead; req.Version >= 6 {
-				d.ErrorCode, d.ErrorMessage = code.Errorf(code.GroupIDNotFound, "there is no classic group %.255q", id).Wire()
+				d.ErrorCode, d.ErrorMessage = code.Errorf(code.GroupIDNotFound, "there is no classic group %.255q",
+					id).Wire()
 			}
 		} else if d.ErrorCode != code.None {
 			failed[c] = true
@@ -67,7 +68,9 @@ func describeGroups(p *node.Process, r *frontend.Request, req *kmsg.DescribeGrou
 	}
 	for i := 0; i < len(resp.Groups) && len(failed) > 0; i++ { // a failure is that of all groups on its partition
 		if c, _ := coordinator.Groups.Find(p, req.Groups[i]); failed[c] {
-			resp.Groups[i] = kmsg.DescribeGroupsResponseGroup{Group: req.Groups[i], ErrorCode: code.UnknownServerError, AuthorizedOperations: math.MinInt32}
+			resp.Groups[i] = kmsg.DescribeGroupsResponseGroup{
+				Group: req.Groups[i], ErrorCode: code.UnknownServerError, AuthorizedOperations: math.MinInt32,
+			}
 		}
 	}
 	r.Answer(resp)
@@ -78,7 +81,9 @@ func listGroups(p *node.Process, r *frontend.Request, req *kmsg.ListGroupsReques
 		if p.Kafka.ExactStateFilter {
 			return len(filter) == 0 || slices.Contains(filter, value)
 		}
-		return len(filter) == 0 || slices.ContainsFunc(filter, func(s string) bool { return strings.EqualFold(s, value) })
+		return len(filter) == 0 || slices.ContainsFunc(filter, func(s string) bool {
+			return strings.EqualFold(s, value)
+		})
 	}
 	states := slices.Clone(req.StatesFilter)
 	if !p.Kafka.ExactStateFilter {
@@ -97,7 +102,9 @@ func listGroups(p *node.Process, r *frontend.Request, req *kmsg.ListGroupsReques
 		}
 		for _, g := range h.Machine.List() {
 			if passes(states, g.State) && passes(req.TypesFilter, g.Type) {
-				resp.Groups = append(resp.Groups, kmsg.ListGroupsResponseGroup{Group: g.ID, ProtocolType: g.ProtocolType, GroupState: g.State, GroupType: g.Type})
+				resp.Groups = append(resp.Groups, kmsg.ListGroupsResponseGroup{
+					Group: g.ID, ProtocolType: g.ProtocolType, GroupState: g.State, GroupType: g.Type,
+				})
 			}
 		}
 	}
@@ -133,6 +140,8 @@ func censorGroups(g *frontend.Guard, resp *kmsg.DescribeGroupsResponse) {
 
 func censorGroupList(g *frontend.Guard, resp *kmsg.ListGroupsResponse) {
 	if !g.Allows(frontend.OpDescribe, acl.Cluster) {
-		resp.Groups = frontend.Visible(g, resp.Groups, func(group kmsg.ListGroupsResponseGroup) acl.Resource { return acl.Group(group.Group) })
+		resp.Groups = frontend.Visible(g, resp.Groups, func(group kmsg.ListGroupsResponseGroup) acl.Resource {
+			return acl.Group(group.Group)
+		})
 	}
 }

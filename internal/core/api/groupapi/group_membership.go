@@ -60,7 +60,8 @@ func answerJoin(p *node.Process, r *frontend.Request, req *kmsg.JoinGroupRequest
 	switch c, refusal := coordinator.Groups.Find(p, req.Group); {
 	case req.Group == "":
 		r.Answer(groups.RefuseJoin(code.InvalidGroupID, req.MemberID))
-	case session < p.Setting("group.min.session.timeout.ms").Int() || session > p.Setting("group.max.session.timeout.ms").Int():
+	case session < p.Setting("group.min.session.timeout.ms").Int() ||
+		session > p.Setting("group.max.session.timeout.ms").Int():
 		r.Answer(groups.RefuseJoin(code.InvalidSessionTimeout, req.MemberID))
 	case c == nil:
 		r.Answer(groups.RefuseJoin(refusal, ""))

@@ -49,7 +49,11 @@ func joinOnceReadable(p *node.Process, r *frontend.Request, req *kmsg.JoinGroupR
 		}
 	}}
 	all := node.Local(p, newHeldJoins)
-	held.deadline = r.Conn.Timers().After(&p.Scope, limit, func() { all.admit(func(h *heldJoin) bool { return h == held }) })
+	held.deadline = r.Conn.Timers().After(&p.Scope, limit, func() {
+		all.admit(func(h *heldJoin) bool {
+			return h == held
+		})
+	})
 	all.held = append(all.held, held)
 }
 

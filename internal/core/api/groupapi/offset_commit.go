@@ -30,9 +30,11 @@ var offsetCommitAPI = &frontend.API{
 }
 
 var offsetDeleteAPI = &frontend.API{
-	Key:        kmsg.OffsetDelete,
-	Versions:   frontend.Versions(0, 0),
-	Shape:      &protocol.Shape{Group: protocol.Fields{"Group"}, Topic: protocol.Fields{"Topic"}, Partition: protocol.Fields{"Partition"}},
+	Key:      kmsg.OffsetDelete,
+	Versions: frontend.Versions(0, 0),
+	Shape: &protocol.Shape{
+		Group: protocol.Fields{"Group"}, Topic: protocol.Fields{"Topic"}, Partition: protocol.Fields{"Partition"},
+	},
 	Permission: frontend.Needs(frontend.OnGroups(frontend.OpDelete), frontend.OnTopics(frontend.OpRead)).Terse(0),
 	Handler:    frontend.Handle(offsetDelete),
 	OlderForm:  asOldCoordinator,
@@ -69,16 +71,22 @@ func tidyCommitted(p *node.Process, resp *kmsg.OffsetCommitResponse, passed int)
 	return resp
 }
 
-func openCommitted(t *kmsg.OffsetCommitResponseTopic) (protocol.PartitionRef, *[]kmsg.OffsetCommitResponseTopicPartition) {
+func openCommitted(
+	t *kmsg.OffsetCommitResponseTopic,
+) (protocol.PartitionRef, *[]kmsg.OffsetCommitResponseTopicPartition) {
 	return protocol.PartitionRef{Topic: t.Topic, TopicID: t.TopicID}, &t.Partitions
 }
 
-func openDeleted(t *kmsg.OffsetDeleteResponseTopic) (protocol.PartitionRef, *[]kmsg.OffsetDeleteResponseTopicPartition) {
+func openDeleted(
+	t *kmsg.OffsetDeleteResponseTopic,
+) (protocol.PartitionRef, *[]kmsg.OffsetDeleteResponseTopicPartition) {
 	return protocol.PartitionRef{Topic: t.Topic}, &t.Partitions
 }
 
 // sortCommits refuses the partitions that this broker does not know, and returns the others.
-func sortCommits(p *node.Process, req *kmsg.OffsetCommitRequest) (resp *kmsg.OffsetCommitResponse, commits []groups.Commit) {
+func sortCommits(
+	p *node.Process, req *kmsg.OffsetCommitRequest,
+) (resp *kmsg.OffsetCommitResponse, commits []groups.Commit) {
 	resp = kmsg.NewPtrOffsetCommitResponse()
 	for _, t := range req.Topics {
 		topic := p.Image.Topic(t.Topic)
@@ -104,7 +112,9 @@ func sortCommits(p *node.Process, req *kmsg.OffsetCommitRequest) (resp *kmsg.Off
 				commits = append(commits, commit)
 			}
 		}
-		resp.Topics = append(resp.Topics, kmsg.OffsetCommitResponseTopic{Topic: t.Topic, TopicID: t.TopicID, Partitions: outcomes})
+		resp.Topics = append(resp.Topics, kmsg.OffsetCommitResponseTopic{
+			Topic: t.Topic, TopicID: t.TopicID, Partitions: outcomes,
+		})
 	}
 	return resp, commits
 }
@@ -143,7 +153,8 @@ func offsetDelete(p *node.Process, r *frontend.Request, req *kmsg.OffsetDeleteRe
 func tidyOffsets[T, P any](image *metadata.Image, topics []T, passed int, open protocol.TopicEntry[T, P]) (tidy []T) {
 	listed := 0
 	for _, t := range topics {
-		if name, partitions := open(&t); len(*partitions) > 0 || cmp.Or(image.Topic(name.Topic), image.TopicByID(name.TopicID)) == nil {
+		if name, partitions := open(&t); len(*partitions) > 0 ||
+			cmp.Or(image.Topic(name.Topic), image.TopicByID(name.TopicID)) == nil {
 			tidy, listed = append(tidy, t), listed+max(len(*partitions), 1)
 		}
 	}

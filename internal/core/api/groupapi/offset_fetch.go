@@ -24,11 +24,13 @@ var offsetFetchAPI = &frontend.API{
 		TopicID:   protocol.Fields{"TopicID"},
 		Partition: protocol.Fields{"Partition", "Partitions"},
 	},
-	Permission: frontend.Censored(frontend.Needs(frontend.OnGroups(frontend.OpDescribe), frontend.OnTopics(frontend.OpDescribe)), censorOffsets).Terse(2),
-	Handler:    frontend.Handle(offsetFetch),
-	Screen:     refuseForZooKeeper,
-	OlderForm:  asOldCoordinator,
-	Refusals:   frontend.Refusals{OnTopics: isAboutPartitions},
+	Permission: frontend.Censored(
+		frontend.Needs(frontend.OnGroups(frontend.OpDescribe), frontend.OnTopics(frontend.OpDescribe)), censorOffsets,
+	).Terse(2),
+	Handler:   frontend.Handle(offsetFetch),
+	Screen:    refuseForZooKeeper,
+	OlderForm: asOldCoordinator,
+	Refusals:  frontend.Refusals{OnTopics: isAboutPartitions},
 }
 
 func offsetFetch(p *node.Process, r *frontend.Request, req *kmsg.OffsetFetchRequest) {
@@ -69,7 +71,10 @@ func offsetFetch(p *node.Process, r *frontend.Request, req *kmsg.OffsetFetchRequ
 }
 
 // readOffsets looks up the asked partitions, or with nil all that have an offset.
-func readOffsets(p *node.Process, offsets groups.Offsets, unstable func(groups.Partition) bool, asked []kmsg.OffsetFetchRequestGroupTopic, byID bool) (topics []kmsg.OffsetFetchResponseGroupTopic) {
+func readOffsets(
+	p *node.Process, offsets groups.Offsets, unstable func(groups.Partition) bool,
+	asked []kmsg.OffsetFetchRequestGroupTopic, byID bool,
+) (topics []kmsg.OffsetFetchResponseGroupTopic) {
 	if asked == nil {
 		asked = topicsWithOffsets(p, offsets, byID)
 	}
@@ -85,7 +90,8 @@ func readOffsets(p *node.Process, offsets groups.Offsets, unstable func(groups.P
 			found, partition := noOffset(index, refusal), groups.Partition{Topic: t.Topic, Index: index}
 			if unstable(partition) {
 				found.ErrorCode = code.UnstableOffsetCommit
-			} else if o := offsets[partition]; o != nil && (!byID || o.TopicID == t.TopicID || o.TopicID == metadata.TopicID{}) {
+			} else if o := offsets[partition]; o != nil &&
+				(!byID || o.TopicID == t.TopicID || o.TopicID == metadata.TopicID{}) {
 				found.Offset, found.LeaderEpoch, found.Metadata = o.Offset, o.LeaderEpoch, &o.Metadata
 			}
 			answer.Partitions = append(answer.Partitions, found)
@@ -96,10 +102,14 @@ func readOffsets(p *node.Process, offsets groups.Offsets, unstable func(groups.P
 }
 
 func noOffset(index int32, refusal int16) kmsg.OffsetFetchResponseGroupTopicPartition {
-	return kmsg.OffsetFetchResponseGroupTopicPartition{Partition: index, Offset: -1, LeaderEpoch: -1, Metadata: new(""), ErrorCode: refusal}
+	return kmsg.OffsetFetchResponseGroupTopicPartition{
+		Partition: index, Offset: -1, LeaderEpoch: -1, Metadata: new(""), ErrorCode: refusal,
+	}
 }
 
-func topicsWithOffsets(p *node.Process, offsets groups.Offsets, byID bool) (topics []kmsg.OffsetFetchRequestGroupTopic) {
+func topicsWithOffsets(
+	p *node.Process, offsets groups.Offsets, byID bool,
+) (topics []kmsg.OffsetFetchRequestGroupTopic) {
 	for _, partition := range offsets.Partitions() {
 		t := kmsg.OffsetFetchRequestGroupTopic{Topic: partition.Topic}
 		if topic := p.Image.Topic(t.Topic); topic != nil {
@@ -150,12 +160,15 @@ func flattenOffsets(req *kmsg.OffsetFetchRequest, resp *kmsg.OffsetFetchResponse
 }
 
 func censorOffsets(g *frontend.Guard, resp *kmsg.OffsetFetchResponse) {
-	resp.Topics = frontend.Visible(g, resp.Topics, func(t kmsg.OffsetFetchResponseTopic) acl.Resource { return acl.Topic(t.Topic) })
+	resp.Topics = frontend.Visible(g, resp.Topics, func(t kmsg.OffsetFetchResponseTopic) acl.Resource {
+		return acl.Topic(t.Topic)
+	})
 	for i := range resp.Groups {
-		resp.Groups[i].Topics = slices.DeleteFunc(resp.Groups[i].Topics, func(t kmsg.OffsetFetchResponseGroupTopic) bool {
-			name := g.Request.Reader().TopicName(t.Topic, t.TopicID)
-			return name != "" && !g.Allows(frontend.OpDescribe, acl.Topic(name))
-		})
+		resp.Groups[i].Topics = slices.DeleteFunc(resp.Groups[i].Topics,
+			func(t kmsg.OffsetFetchResponseGroupTopic) bool {
+				name := g.Request.Reader().TopicName(t.Topic, t.TopicID)
+				return name != "" && !g.Allows(frontend.OpDescribe, acl.Topic(name))
+			})
 	}
 }
 

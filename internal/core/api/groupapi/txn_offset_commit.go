@@ -23,8 +23,9 @@ var txnOffsetCommitAPI = &frontend.API{
 		TopicID:         protocol.Fields{"TopicID"},
 		Partition:       protocol.Fields{"Partition"},
 	},
-	Permission: frontend.Needs(frontend.OnTransactions(frontend.OpWrite), frontend.OnGroups(frontend.OpRead), frontend.OnTopics(frontend.OpRead)),
-	Handler:    frontend.Handle(txnOffsetCommit),
+	Permission: frontend.Needs(frontend.OnTransactions(frontend.OpWrite), frontend.OnGroups(frontend.OpRead),
+		frontend.OnTopics(frontend.OpRead)),
+	Handler: frontend.Handle(txnOffsetCommit),
 }
 
 func txnOffsetCommit(p *node.Process, r *frontend.Request, req *kmsg.TxnOffsetCommitRequest) {
@@ -54,16 +55,23 @@ func txnOffsetCommit(p *node.Process, r *frontend.Request, req *kmsg.TxnOffsetCo
 }
 
 // verifyCommit does for the group's partition of the offsets topic what a Produce does for its own.
-func verifyCommit(p *node.Process, from txn.Caller, req *kmsg.TxnOffsetCommitRequest, done func(*coordinator.Host[groups.Coordinator], int16)) {
+func verifyCommit(
+	p *node.Process, from txn.Caller, req *kmsg.TxnOffsetCommitRequest,
+	done func(*coordinator.Host[groups.Coordinator], int16),
+) {
 	h := coordinator.Groups.HostOf(p, req.Group)
 	leader := h.Replica.Leader
-	permit, err := leader.RequestPermit(batch.Producer{ID: req.ProducerID, Epoch: req.ProducerEpoch}, from.Version == txn.Version2)
+	permit, err := leader.RequestPermit(batch.Producer{
+		ID: req.ProducerID, Epoch: req.ProducerEpoch,
+	}, from.Version == txn.Version2)
 	if permit == nil || !coordinator.Verifies(p, from) || p.Kafka.EarlyVerification {
 		refusal, _ := err.Wire()
 		done(h, refusal)
 		return
 	}
-	coordinator.AskTxnCoordinator(p, from, []txn.Partition{{Topic: h.Replica.Topic, Index: h.Replica.Key.Index}}, req.Version >= 4, func(refusals []int16) {
+	coordinator.AskTxnCoordinator(p, from, []txn.Partition{{
+		Topic: h.Replica.Topic, Index: h.Replica.Key.Index,
+	}}, req.Version >= 4, func(refusals []int16) {
 		refusal := refusals[0]
 		switch {
 		case h.Resigned:
@@ -91,14 +99,19 @@ func spellForTxnCommit(refusal, version int16) int16 {
 }
 
 func asPlainCommit(req *kmsg.TxnOffsetCommitRequest) *kmsg.OffsetCommitRequest {
-	plain := &kmsg.OffsetCommitRequest{Version: offsetsByTopicID - 1, Group: req.Group, Generation: req.Generation, MemberID: req.MemberID, InstanceID: req.InstanceID}
+	plain := &kmsg.OffsetCommitRequest{
+		Version: offsetsByTopicID - 1, Group: req.Group, Generation: req.Generation, MemberID: req.MemberID,
+		InstanceID: req.InstanceID,
+	}
 	if req.Version >= 6 {
 		plain.Version = offsetsByTopicID
 	}
 	for _, t := range req.Topics {
 		topic := kmsg.OffsetCommitRequestTopic{Topic: t.Topic, TopicID: t.TopicID}
 		for _, p := range t.Partitions {
-			topic.Partitions = append(topic.Partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: p.Partition, Offset: p.Offset, LeaderEpoch: p.LeaderEpoch, Metadata: p.Metadata})
+			topic.Partitions = append(topic.Partitions, kmsg.OffsetCommitRequestTopicPartition{
+				Partition: p.Partition, Offset: p.Offset, LeaderEpoch: p.LeaderEpoch, Metadata: p.Metadata,
+			})
 		}
 		plain.Topics = append(plain.Topics, topic)
 	}

@@ -41,12 +41,16 @@ const batchedTransactions = 4
 func addPartitionsToTxn(p *node.Process, r *frontend.Request, req *kmsg.AddPartitionsToTxnRequest) {
 	asked := req.Transactions
 	if req.Version < batchedTransactions {
-		asked = []kmsg.AddPartitionsToTxnRequestTransaction{{TransactionalID: req.TransactionalID, ProducerID: req.ProducerID, ProducerEpoch: req.ProducerEpoch}}
+		asked = []kmsg.AddPartitionsToTxnRequestTransaction{{
+			TransactionalID: req.TransactionalID, ProducerID: req.ProducerID, ProducerEpoch: req.ProducerEpoch,
+		}}
 		for _, t := range req.Topics {
 			asked[0].Topics = append(asked[0].Topics, kmsg.AddPartitionsToTxnRequestTransactionTopic(t))
 		}
 	}
-	resp := &kmsg.AddPartitionsToTxnResponse{Transactions: make([]kmsg.AddPartitionsToTxnResponseTransaction, len(asked))}
+	resp := &kmsg.AddPartitionsToTxnResponse{
+		Transactions: make([]kmsg.AddPartitionsToTxnResponseTransaction, len(asked)),
+	}
 	finishOne := node.AfterAll(len(asked), func() {
 		if req.Version < batchedTransactions {
 			flattenAdded(resp)
@@ -59,9 +63,10 @@ func addPartitionsToTxn(p *node.Process, r *frontend.Request, req *kmsg.AddParti
 	}
 	for i, t := range asked {
 		if t.VerifyOnly || slices.ContainsFunc(t.Topics, lacksPartition) { // otherwise the answer echoes the request
-			t.Topics = protocol.EachOnce(t.Topics, func(t *kmsg.AddPartitionsToTxnRequestTransactionTopic) (protocol.PartitionRef, *[]int32) {
-				return protocol.PartitionRef{Topic: t.Topic}, &t.Partitions
-			})
+			t.Topics = protocol.EachOnce(t.Topics,
+				func(t *kmsg.AddPartitionsToTxnRequestTransactionTopic) (protocol.PartitionRef, *[]int32) {
+					return protocol.PartitionRef{Topic: t.Topic}, &t.Partitions
+				})
 		}
 		var partitions []txn.Partition
 		for _, topic := range t.Topics {
@@ -69,7 +74,8 @@ func addPartitionsToTxn(p *node.Process, r *frontend.Request, req *kmsg.AddParti
 				partitions = append(partitions, txn.Partition{Topic: topic.Topic, Index: index})
 			}
 		}
-		from, refusals := r.TxnCaller(t.TransactionalID, t.ProducerID, t.ProducerEpoch, req.Version >= batchedTransactions), make([]int16, len(partitions))
+		from, refusals := r.TxnCaller(t.TransactionalID, t.ProducerID, t.ProducerEpoch,
+			req.Version >= batchedTransactions), make([]int16, len(partitions))
 		coordinator.AddPartitions(p, from, partitions, t.VerifyOnly, refusals, func() {
 			resp.Transactions[i] = describeAdded(t, refusals, req.Version)
 			finishOne()
@@ -77,12 +83,16 @@ func addPartitionsToTxn(p *node.Process, r *frontend.Request, req *kmsg.AddParti
 	}
 }
 
-func describeAdded(asked kmsg.AddPartitionsToTxnRequestTransaction, refusals []int16, version int16) kmsg.AddPartitionsToTxnResponseTransaction {
+func describeAdded(
+	asked kmsg.AddPartitionsToTxnRequestTransaction, refusals []int16, version int16,
+) kmsg.AddPartitionsToTxnResponseTransaction {
 	result := kmsg.AddPartitionsToTxnResponseTransaction{TransactionalID: asked.TransactionalID}
 	for _, t := range asked.Topics {
 		topic := kmsg.AddPartitionsToTxnResponseTransactionTopic{Topic: t.Topic}
 		for i, index := range t.Partitions {
-			topic.Partitions = append(topic.Partitions, kmsg.AddPartitionsToTxnResponseTransactionTopicPartition{Partition: index, ErrorCode: coordinator.SpellFencing(refusals[i], version >= 2)})
+			topic.Partitions = append(topic.Partitions, kmsg.AddPartitionsToTxnResponseTransactionTopicPartition{
+				Partition: index, ErrorCode: coordinator.SpellFencing(refusals[i], version >= 2),
+			})
 		}
 		result.Topics, refusals = append(result.Topics, topic), refusals[len(t.Partitions):]
 	}
@@ -111,7 +121,9 @@ func addOffsetsToTxn(p *node.Process, r *frontend.Request, req *kmsg.AddOffsetsT
 	}
 	topic := p.Image.Topic(metadata.OffsetsTopic)
 	if topic == nil { // it will have as many partitions as is set
-		topic = &metadata.Topic{Partitions: make([]*metadata.Partition, p.Setting("offsets.topic.num.partitions").Count())}
+		topic = &metadata.Topic{
+			Partitions: make([]*metadata.Partition, p.Setting("offsets.topic.num.partitions").Count()),
+		}
 	}
 	home := txn.Partition{Topic: metadata.OffsetsTopic, Index: coordinator.PartitionOf(topic, req.Group)}
 	c.Add(r.TxnCaller(req.TransactionalID, req.ProducerID, req.ProducerEpoch, false), []txn.Partition{home}, done)

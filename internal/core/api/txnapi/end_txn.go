@@ -20,7 +20,10 @@ var endTxnAPI = &frontend.API{
 
 func endTxn(p *node.Process, r *frontend.Request, req *kmsg.EndTxnRequest) {
 	done := func(next txn.Producer, refusal int16) {
-		r.Answer(&kmsg.EndTxnResponse{ErrorCode: coordinator.SpellFencing(refusal, req.Version >= 2), ProducerID: next.ID, ProducerEpoch: next.Epoch})
+		r.Answer(&kmsg.EndTxnResponse{
+			ErrorCode: coordinator.SpellFencing(refusal, req.Version >= 2), ProducerID: next.ID,
+			ProducerEpoch: next.Epoch,
+		})
 	}
 	if c, refusal := coordinator.OfTransaction(p, req.TransactionalID); c == nil {
 		done(txn.Nobody, refusal)

@@ -23,7 +23,10 @@ var initProducerIDAPI = &frontend.API{
 
 func initProducerID(p *node.Process, r *frontend.Request, req *kmsg.InitProducerIDRequest) {
 	done := func(given txn.Producer, refusal int16) {
-		r.Answer(&kmsg.InitProducerIDResponse{ErrorCode: coordinator.SpellFencing(refusal, req.Version >= 4), ProducerID: given.ID, ProducerEpoch: given.Epoch})
+		r.Answer(&kmsg.InitProducerIDResponse{
+			ErrorCode: coordinator.SpellFencing(refusal, req.Version >= 4), ProducerID: given.ID,
+			ProducerEpoch: given.Epoch,
+		})
 	}
 	switch timeout := clock.Millis(req.TransactionTimeoutMillis); {
 	case req.Version >= 3 && (req.ProducerID == -1) != (req.ProducerEpoch == -1):

@@ -18,11 +18,12 @@ import (
 )
 
 var describeTransactionsAPI = &frontend.API{
-	Key:        kmsg.DescribeTransactions,
-	Versions:   frontend.Versions(0, 0),
-	Shape:      &protocol.Shape{TransactionalID: protocol.Fields{"TransactionalID", "TransactionalIDs"}},
-	Permission: frontend.Censored(frontend.Needs(frontend.OnTransactions(frontend.OpDescribe)), censorTransactions).Amended(zeroProducer),
-	Handler:    frontend.Handle(describeTransactions),
+	Key:      kmsg.DescribeTransactions,
+	Versions: frontend.Versions(0, 0),
+	Shape:    &protocol.Shape{TransactionalID: protocol.Fields{"TransactionalID", "TransactionalIDs"}},
+	Permission: frontend.Censored(frontend.Needs(frontend.OnTransactions(frontend.OpDescribe)), censorTransactions).
+		Amended(zeroProducer),
+	Handler: frontend.Handle(describeTransactions),
 }
 
 var listTransactionsAPI = &frontend.API{
@@ -100,8 +101,11 @@ func listTransactions(p *node.Process, r *frontend.Request, req *kmsg.ListTransa
 		}
 		states := h.Machine.States()
 		for _, id := range states.IDs() {
-			if s := states[id]; matches(id) && passes(phases, s.Phase.String()) && passes(producerIDs, s.Producer.ID) && isOldEnough(p, req, s) {
-				resp.TransactionStates = append(resp.TransactionStates, kmsg.ListTransactionsResponseTransactionState{TransactionalID: id, ProducerID: s.Producer.ID, TransactionState: s.Phase.String()})
+			if s := states[id]; matches(id) && passes(phases, s.Phase.String()) && passes(producerIDs, s.Producer.ID) &&
+				isOldEnough(p, req, s) {
+				resp.TransactionStates = append(resp.TransactionStates, kmsg.ListTransactionsResponseTransactionState{
+					TransactionalID: id, ProducerID: s.Producer.ID, TransactionState: s.Phase.String(),
+				})
 			}
 		}
 	}
@@ -127,7 +131,8 @@ func passes[T cmp.Ordered](filter []T, value T) bool {
 }
 
 func isOldEnough(p *node.Process, req *kmsg.ListTransactionsRequest, s txn.State) bool {
-	return req.Version < 1 || req.DurationFilterMillis < 0 || p.Env.NowMillis()-s.StartedMillis > req.DurationFilterMillis
+	return req.Version < 1 || req.DurationFilterMillis < 0 ||
+		p.Env.NowMillis()-s.StartedMillis > req.DurationFilterMillis
 }
 
 func describeProducers(p *node.Process, r *frontend.Request, req *kmsg.DescribeProducersRequest) {
@@ -152,7 +157,8 @@ func producersOf(p *node.Process, topic string, index int32) kmsg.DescribeProduc
 		return result
 	}
 	if p.Image.Topic(topic) == nil {
-		result.ErrorCode, result.ErrorMessage = code.Errorf(code.UnknownTopicOrPartition, "there is no topic %s", topic).Wire()
+		result.ErrorCode, result.ErrorMessage = code.Errorf(code.UnknownTopicOrPartition, "there is no topic %s",
+			topic).Wire()
 		return result
 	}
 	var part *node.Replica
@@ -160,10 +166,12 @@ func producersOf(p *node.Process, topic string, index int32) kmsg.DescribeProduc
 		return result
 	}
 	for _, info := range part.Log.Producers() {
-		result.ActiveProducers = append(result.ActiveProducers, kmsg.DescribeProducersResponseTopicPartitionActiveProducer{
-			ProducerID: info.ID, ProducerEpoch: int32(info.Epoch), LastSequence: info.LastSequence, LastTimestamp: info.LastTimestamp,
-			CoordinatorEpoch: info.CoordinatorEpoch, CurrentTxnStartOffset: info.TransactionStart,
-		})
+		result.ActiveProducers = append(result.ActiveProducers,
+			kmsg.DescribeProducersResponseTopicPartitionActiveProducer{
+				ProducerID: info.ID, ProducerEpoch: int32(info.Epoch), LastSequence: info.LastSequence,
+				LastTimestamp:    info.LastTimestamp,
+				CoordinatorEpoch: info.CoordinatorEpoch, CurrentTxnStartOffset: info.TransactionStart,
+			})
 	}
 	return result
 }
@@ -173,12 +181,14 @@ func zeroProducer(e protocol.Entry, _ kmsg.Request) { e.Clear("ProducerID", "Pro
 func censorTransactions(g *frontend.Guard, resp *kmsg.DescribeTransactionsResponse) {
 	for i := range resp.TransactionStates {
 		state := &resp.TransactionStates[i]
-		state.Topics = frontend.Visible(g, state.Topics, func(t kmsg.DescribeTransactionsResponseTransactionStateTopic) acl.Resource { return acl.Topic(t.Topic) })
+		state.Topics = frontend.Visible(g, state.Topics,
+			func(t kmsg.DescribeTransactionsResponseTransactionStateTopic) acl.Resource { return acl.Topic(t.Topic) })
 	}
 }
 
 func censorTransactionList(g *frontend.Guard, resp *kmsg.ListTransactionsResponse) {
-	resp.TransactionStates = frontend.Visible(g, resp.TransactionStates, func(s kmsg.ListTransactionsResponseTransactionState) acl.Resource {
-		return acl.TransactionalID(s.TransactionalID)
-	})
+	resp.TransactionStates = frontend.Visible(g, resp.TransactionStates,
+		func(s kmsg.ListTransactionsResponseTransactionState) acl.Resource {
+			return acl.TransactionalID(s.TransactionalID)
+		})
 }

@@ -26,23 +26,33 @@ var writeTxnMarkersAPI = &frontend.API{
 func writeTxnMarkers(p *node.Process, r *frontend.Request, req *kmsg.WriteTxnMarkersRequest) {
 	resp := kmsg.NewPtrWriteTxnMarkersResponse()
 	var writes []func(done func())
-	fails := slices.ContainsFunc(req.Markers, func(m kmsg.WriteTxnMarkersRequestMarker) bool { return cannotBuild(p, m) })
+	fails := slices.ContainsFunc(req.Markers, func(m kmsg.WriteTxnMarkersRequestMarker) bool {
+		return cannotBuild(p, m)
+	})
 	for _, asked := range req.Markers {
-		m := batch.Marker{ProducerID: asked.ProducerID, Epoch: asked.ProducerEpoch, Commit: asked.Committed, CoordinatorEpoch: asked.CoordinatorEpoch}
+		m := batch.Marker{
+			ProducerID: asked.ProducerID, Epoch: asked.ProducerEpoch, Commit: asked.Committed,
+			CoordinatorEpoch: asked.CoordinatorEpoch,
+		}
 		answer := kmsg.WriteTxnMarkersResponseMarker{ProducerID: asked.ProducerID}
-		topics := protocol.EachOnce(asked.Topics, func(t *kmsg.WriteTxnMarkersRequestMarkerTopic) (protocol.PartitionRef, *[]int32) {
-			return protocol.PartitionRef{Topic: t.Topic}, &t.Partitions
-		})
+		topics := protocol.EachOnce(asked.Topics,
+			func(t *kmsg.WriteTxnMarkersRequestMarkerTopic) (protocol.PartitionRef, *[]int32) {
+				return protocol.PartitionRef{Topic: t.Topic}, &t.Partitions
+			})
 		for _, t := range topics {
 			results := make([]kmsg.WriteTxnMarkersResponseMarkerTopicPartition, len(t.Partitions))
-			answer.Topics = append(answer.Topics, kmsg.WriteTxnMarkersResponseMarkerTopic{Topic: t.Topic, Partitions: results})
+			answer.Topics = append(answer.Topics, kmsg.WriteTxnMarkersResponseMarkerTopic{
+				Topic: t.Topic, Partitions: results,
+			})
 			for i, index := range t.Partitions {
 				if fails {
 					results[i].Partition, results[i].ErrorCode = index, code.UnknownServerError
 					continue
 				}
 				writes = append(writes, func(done func()) {
-					coordinator.WriteMarker(p, m, txn.Version(asked.TransactionVersion), txn.Partition{Topic: t.Topic, Index: index}, func(refusal int16) {
+					coordinator.WriteMarker(p, m, txn.Version(asked.TransactionVersion), txn.Partition{
+						Topic: t.Topic, Index: index,
+					}, func(refusal int16) {
 						results[i].Partition, results[i].ErrorCode = index, refusal
 						done()
 					})
@@ -61,10 +71,11 @@ func writeTxnMarkers(p *node.Process, r *frontend.Request, req *kmsg.WriteTxnMar
 
 // cannotBuild reports a marker without a producer or an epoch, for a partition of this broker's.
 func cannotBuild(p *node.Process, m kmsg.WriteTxnMarkersRequestMarker) bool {
-	return (m.ProducerID == -1 || m.ProducerEpoch == -1) && slices.ContainsFunc(m.Topics, func(t kmsg.WriteTxnMarkersRequestMarkerTopic) bool {
-		return slices.ContainsFunc(t.Partitions, func(index int32) bool {
-			part, _ := p.Replica(p.Image.Topic(t.Topic), index, node.AnyEpoch)
-			return part != nil
+	return (m.ProducerID == -1 || m.ProducerEpoch == -1) &&
+		slices.ContainsFunc(m.Topics, func(t kmsg.WriteTxnMarkersRequestMarkerTopic) bool {
+			return slices.ContainsFunc(t.Partitions, func(index int32) bool {
+				part, _ := p.Replica(p.Image.Topic(t.Topic), index, node.AnyEpoch)
+				return part != nil
+			})
 		})
-	})
 }
