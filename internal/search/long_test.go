@@ -40,16 +40,16 @@ type plant struct {
 }
 
 var plants = []plant{
-	{"acknowledges before the high watermark", "internal/core/replicated_write.go",
-		"part.log.HighWatermark() <= last", "part.log.End() <= last", ""},
+	{"acknowledges before the high watermark", "internal/core/node/replicated_write.go",
+		"part.Log.HighWatermark() <= last", "part.Log.End() <= last", ""},
 	{"skips truncation", "replication/fetch.go",
 		"known.Epoch < at.LastEpoch || known.End < at.Offset", "false", BrokenInvariant},
 	{"keeps the epoch for a new leader", "isr/election.go",
 		"next.LeaderEpoch++", "", BrokenInvariant},
 	{"trusts a broker that lost power", "internal/controller/brokers.go",
 		"c.distrust(r.ID)", "", Loss},
-	{"never repeats a lost call to the controller", "internal/core/calls.go",
-		"lost := p.calls", "lost := p.calls[:0]", NoConvergence},
+	{"never repeats a lost call to the controller", "internal/core/controllerlink/calls.go",
+		"lost := l.lostCalls", "lost := l.lostCalls[:0]", NoConvergence},
 }
 
 var transactionPlants = []plant{

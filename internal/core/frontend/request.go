@@ -37,7 +37,7 @@ type Request struct {
 	inbound, outbound network.Envelope
 	waiter            *node.Waiter
 	reply             protocol.Reply
-	answerBytes       int // see affords
+	answerBytes       int // see Affords
 
 	// What the stages need for the reply.
 	hits   []hit // the latest last

@@ -7,6 +7,7 @@ import (
 	"github.com/ksim/ksim/internal/metadata"
 )
 
+// Key names a partition. A topic that is created again has other keys.
 type Key struct {
 	TopicID metadata.TopicID
 	Index   int32
@@ -18,6 +19,7 @@ type replicaSet struct {
 	byKey map[Key]*Replica
 }
 
+// Get returns a replica, or nil.
 func (s *replicaSet) Get(key Key) *Replica { return s.byKey[key] }
 
 func (s *replicaSet) add(part *Replica) {
@@ -76,6 +78,7 @@ func (part *Replica) checkEpoch(epoch int32) int16 {
 	return code.UnknownLeaderEpoch
 }
 
+// CheckLeading returns the error for a caller that takes this replica for the leader in an epoch.
 func (part *Replica) CheckLeading(epoch int32) int16 {
 	refusal := part.checkEpoch(epoch)
 	if refusal == code.None && part.Leader == nil {

@@ -22,7 +22,7 @@ var writeTxnMarkersAPI = &frontend.API{
 	Handler:    frontend.Handle(writeTxnMarkers),
 }
 
-// writeTxnMarkers serves the tools that abort a hanging transaction. Coordinators call writeMarker.
+// writeTxnMarkers serves the tools that abort a hanging transaction. Coordinators send theirs directly.
 func writeTxnMarkers(p *node.Process, r *frontend.Request, req *kmsg.WriteTxnMarkersRequest) {
 	resp := kmsg.NewPtrWriteTxnMarkersResponse()
 	var writes []func(done func())
