@@ -156,7 +156,7 @@ class Cluster:
         flags += [f"--input={topic}={fspath(path)}" for topic, path in (inputs or {}).items()]
         for name, values in (("once", once), ("ordered", ordered), ("ignore", ignore)):
             flags += [f"--{name}={value}" for value in _each(values)]
-        words = shlex.split(command) if isinstance(command, str) else map(fspath, command)
+        words = shlex.split(command) if isinstance(command, str) else [fspath(word) for word in command]
         done = subprocess.run(
             [_binary(), "check", *self._shape, *flags, "--", *words],
             stdin=subprocess.DEVNULL,
