@@ -12,6 +12,11 @@ import (
 func EffectiveMin(configured, replicas int) int { return min(configured, replicas) }
 
 // Leader is a leader's view of its partition's replicas.
+//
+// Invariants:
+//   - Followers has one entry for each assigned replica but the leader, whether or not it is in sync.
+//   - Committed changes only by the controller's word, and is replaced, never modified.
+//   - Joining is not in Committed. The two together, the maximal ISR, hold every ISR that the leader may have caused.
 type Leader struct {
 	// Committed is the ISR as the controller last confirmed it, the leader included.
 	Committed []int32

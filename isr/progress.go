@@ -14,6 +14,10 @@ import (
 const Unknown int64 = -1
 
 // Progress is what a leader knows about one follower. It learns only from fetches as they arrive.
+//
+// Invariants:
+//   - End is Unknown until the first fetch, and never a guess.
+//   - caughtUpAt is never in the future. It moves back only when a new epoch finds the follower outside the ISR.
 type Progress struct {
 	ID int32
 	// End is the offset that the latest fetch asked for. It moves back when the follower truncates.

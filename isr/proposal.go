@@ -8,6 +8,8 @@ import (
 )
 
 // Proposal is a leader's request to change the ISR.
+//
+// Invariant: BrokerEpochs has one entry for each of ISR, in the same order.
 type Proposal struct {
 	Leader         int32
 	LeaderEpoch    int32

@@ -12,6 +12,12 @@ import (
 )
 
 // Leader is a replica while its broker believes that it leads. It only proposes changes to the ISR.
+//
+// Invariants:
+//   - At most one proposal is open, and Joining is set only while one is.
+//   - It never lowers the high watermark, nor raises it above the log end that a follower in the maximal ISR reported.
+//   - A decision with a partition epoch that it has already seen changes nothing.
+//   - Every batch that it appends carries its epoch, and starts at EpochStart or later.
 type Leader struct {
 	isr.Leader
 	// Proposal is the one ISR change that awaits the controller, or nil.

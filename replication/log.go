@@ -17,6 +17,12 @@ import (
 
 // Log is one replica's records, and what is kept beside them on its disk. It outlives the broker's
 // process. The batches are shared with other replicas; the list of them is this replica's own.
+//
+// Invariants:
+//   - start <= highWatermark <= end.
+//   - The offsets of batches rise, with gaps only where compaction has been, and all are below end.
+//   - A stored batch is never modified. Compaction puts another in its place.
+//   - What a power loss would leave, disk.flushed, is not above end.
 type Log struct {
 	// Config is the topic's settings as this broker knows them.
 	Config *config.Topic
@@ -32,7 +38,7 @@ type Log struct {
 	batches []*batch.Batch
 	// heldBack counts the bytes of deleted batches that the array behind batches still points to.
 	heldBack int
-	// start <= highWatermark <= end
+
 	start, highWatermark, end int64
 
 	epochBeforeStart int32

@@ -27,6 +27,8 @@ type rememberedBatch struct {
 }
 
 // producer is a log's memory of one producer id.
+//
+// Invariant: recent has at most rememberedBatches entries, and starts anew with each epoch.
 type producer struct {
 	epoch            int16
 	recent           []rememberedBatch // of this epoch, oldest first

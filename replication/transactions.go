@@ -23,6 +23,9 @@ type endedTransaction struct {
 	oldestOpen int64
 }
 
+// transactions is those of all producers in one log.
+//
+// Invariant: a producer has at most one open transaction. Only its marker moves that to ended.
 type transactions struct {
 	open  []Transaction      // by first offset
 	ended []endedTransaction // by marker

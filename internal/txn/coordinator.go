@@ -53,6 +53,11 @@ type Connection interface{ Open() bool }
 
 // Coordinator serves the transactional ids of one partition. It changes a state only once the
 // change is replicated, so its log may hold changes that it does not know of.
+//
+// Invariants:
+//   - An id has at most one change under way. A change that the host refuses leaves its state as it was.
+//   - A transaction's markers go out only after its decision is replicated, and the decision is never reversed.
+//   - A transaction is complete only after each of its partitions has taken a marker.
 type Coordinator struct {
 	host Host
 	env  Environment
@@ -63,6 +68,7 @@ type Coordinator struct {
 	simulatedTimeouts, realTimeouts, expiry *clock.Ticker
 }
 
+// entry is a transactional id: its replicated state, and what only this coordinator knows of it.
 type entry struct {
 	State
 	id string

@@ -52,6 +52,10 @@ type Partition struct {
 }
 
 // State is what the log says of a transactional id. A change makes a new one.
+//
+// Invariants:
+//   - Its slices are never modified, so a state that was handed out stays true of its time.
+//   - Only a transaction that is ongoing or being ended has partitions.
 type State struct {
 	Producer Producer
 	Phase    kmsg.TransactionState
