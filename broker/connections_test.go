@@ -80,12 +80,12 @@ func TestEveryCodecAndALargeRecordGoThrough(t *testing.T) {
 
 func TestHookSeesHoldsAndAnswersWithoutBlockingOthers(t *testing.T) {
 	c := orders(t)
-	held, release := make(chan broker.Request), make(chan struct{})
+	held, letGo := make(chan broker.Request), make(chan struct{})
 	remove := c.Hook(func(_ context.Context, r broker.Request) kmsg.Response {
 		switch r.Body.(type) {
 		case *kmsg.ProduceRequest:
 			held <- broker.Request{Broker: r.Broker, ClientID: r.ClientID}
-			<-release
+			<-letGo
 		case *kmsg.MetadataRequest:
 			return &kmsg.MetadataResponse{ControllerID: c.Leader("orders", 0) + 100}
 		}
@@ -98,7 +98,7 @@ func TestHookSeesHoldsAndAnswersWithoutBlockingOthers(t *testing.T) {
 	other := dialRaw(t, c.Addrs()[0])
 	equal(t, "the hook's answer", other.roundTrip(metadataRequest()).(*kmsg.MetadataResponse).ControllerID, 101)
 	equal(t, "values while held", c.Values("orders", 0, 1), nil)
-	close(release)
+	close(letGo)
 	producer.read(request)
 	equal(t, "values", c.Values("orders", 0, 1), []string{"a"})
 

@@ -73,14 +73,14 @@ func TestInjectedHoldLetsAnotherClientOvertake(t *testing.T) {
 	c := orders(t)
 	hold := c.Inject(faults.Inject{API: "produce", Hold: true, Client: "slow"})
 	slow := newClient(t, c, kgo.ClientID("slow"))
-	for value, release := range map[string]func() error{
+	for value, letGo := range map[string]func() error{
 		"by the cluster": c.Release,
 		"by the handle":  hold.Release,
 	} {
 		result := send(t, slow, value)
 		wantPending(t, c, result)
 		mustProduce(t, newClient(t, c), "fast")
-		release()
+		letGo()
 		equal(t, "result", <-result, nil)
 		values := c.Values("orders", 0, 1)
 		equal(t, "order", values[len(values)-2:], []string{"fast", value})

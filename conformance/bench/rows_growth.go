@@ -44,7 +44,7 @@ var growthRows = []*row{
 }
 
 // grower adds n units, and returns what releases those that outlive the cluster.
-type grower func(c *cluster, n int) (release func())
+type grower func(c *cluster, n int) (cleanUp func())
 
 // growth makes a row that compares a size with ten times that size.
 func growth(name, unit string, size int, grow grower) *row {
@@ -92,11 +92,11 @@ func (t *trial) measureGrowth(grow grower) values {
 	c := startKsimWith(broker.Topic("__consumer_offsets"), broker.MaxStoredBytes(storageLimit)) // the first group is not to pay for that topic
 	defer c.close()
 	n, before := t.shrunk(t.Size), live()
-	var release func()
+	var cleanUp func()
 	user := userCPU()
-	v := t.timed(n, func() { release = grow(c, n) })
+	v := t.timed(n, func() { cleanUp = grow(c, n) })
 	v[userTime.name] = (userCPU() - user).Seconds() / float64(n)
-	defer release()
+	defer cleanUp()
 	v[memoryPerUnit.name] = (live() - before) / float64(n)
 	t.writeProfile("heap")
 

@@ -16,20 +16,20 @@ import (
 	"github.com/ksim/ksim/broker"
 )
 
-// release is a case's program, built with one release of its client.
-type release struct {
+// clientVersion is a case's program, built with one version of its client.
+type clientVersion struct {
 	t      *testing.T
 	binary string
 	fixed  bool
 }
 
-// eachRelease builds the program in a folder twice: with old.mod and with go.mod.
-func eachRelease(t *testing.T, folder string, test func(*testing.T, release)) {
+// eachClientVersion builds the program in a folder twice: with old.mod and with go.mod.
+func eachClientVersion(t *testing.T, folder string, test func(*testing.T, clientVersion)) {
 	t.Parallel()
 	for name, modfile := range map[string]string{"old": "old.mod", "fixed": "go.mod"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := release{t, filepath.Join(t.TempDir(), folder), name == "fixed"}
+			r := clientVersion{t, filepath.Join(t.TempDir(), folder), name == "fixed"}
 			if output, err := exec.Command("go", "build", "-C", folder, "-modfile", modfile, "-o", r.binary).CombinedOutput(); err != nil {
 				t.Fatalf("go build: %v\n%s", err, output)
 			}
@@ -39,7 +39,7 @@ func eachRelease(t *testing.T, folder string, test func(*testing.T, release)) {
 }
 
 // run returns what the program prints.
-func (r release) run(arguments ...string) []string {
+func (r clientVersion) run(arguments ...string) []string {
 	r.t.Helper()
 	ctx, cancel := context.WithTimeout(r.t.Context(), time.Minute)
 	defer cancel()
@@ -53,7 +53,7 @@ func (r release) run(arguments ...string) []string {
 }
 
 // expect compares with the words that are right for this release.
-func (r release) expect(what string, got []string, old, fixed string) {
+func (r clientVersion) expect(what string, got []string, old, fixed string) {
 	r.t.Helper()
 	want := strings.Fields(old)
 	if r.fixed {
@@ -71,7 +71,7 @@ func startCluster(t *testing.T, topicSettings ...string) *broker.Cluster {
 // https://github.com/twmb/franz-go/issues/1217: v1.20.6 fails the cancelled record A, which the leader has
 // appended, and gives its sequence number to B. The leader takes B for a retry of A.
 func TestFranzGoAcknowledgesARecordThatIsNotStored(t *testing.T) {
-	eachRelease(t, "franz-go-1217", func(t *testing.T, r release) {
+	eachClientVersion(t, "franz-go-1217", func(t *testing.T, r clientVersion) {
 		c := startCluster(t)
 		control := httptest.NewServer(c.Handler())
 		defer control.Close()
@@ -84,7 +84,7 @@ func TestFranzGoAcknowledgesARecordThatIsNotStored(t *testing.T) {
 // https://github.com/IBM/sarama/issues/2677: v1.41.0 commits with a retention time of 0 instead of -1,
 // so the next check for expired offsets removes its commit.
 func TestSaramaStartsAgainFromTheBeginning(t *testing.T) {
-	eachRelease(t, "sarama-2677", func(t *testing.T, r release) {
+	eachClientVersion(t, "sarama-2677", func(t *testing.T, r clientVersion) {
 		c := startCluster(t)
 		c.Seed("orders", "a")
 		r.expect("first read", r.run(c.Addrs()...), "a", "a")

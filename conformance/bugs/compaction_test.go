@@ -10,7 +10,7 @@ import (
 // https://github.com/segmentio/kafka-go/issues/423: compaction removes the last record of a batch, which
 // still spans its offset. v0.4.27 asks for that offset and gets the same batch, for ever.
 func TestKafkaGoStopsInACompactedTopic(t *testing.T) {
-	eachRelease(t, "kafka-go-423", func(t *testing.T, r release) {
+	eachClientVersion(t, "kafka-go-423", func(t *testing.T, r clientVersion) {
 		c := startCluster(t, "cleanup.policy=compact")
 		control := httptest.NewServer(c.Handler())
 		defer control.Close()

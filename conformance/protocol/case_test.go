@@ -20,7 +20,7 @@ type testCase struct {
 	// name is AREA/WHAT. An area is a file of recordings.
 	name  string
 	setup *setup
-	// alone is for a case that would disturb others. It must undo any change to the whole cluster.
+	// alone is for a case that would affect others. It must undo any change to the whole cluster.
 	alone bool
 	talk  func(*session)
 }

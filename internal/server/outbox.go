@@ -17,14 +17,14 @@ const (
 	queryWeight = 32
 )
 
-// debt is a request whose reply has yet to be written.
-type debt struct {
+// pendingReply is the place of a request whose reply has yet to be written.
+type pendingReply struct {
 	header
 	// silent is acks=0: the reply only says that the broker is done with the request.
-	silent      bool
-	write       bool
-	reply       core.Reply
-	ready, paid bool
+	silent         bool
+	write          bool
+	reply          core.Reply
+	ready, written bool
 }
 
 // replyWriter reports whether it could write. It may keep a reply back until push.
@@ -40,7 +40,7 @@ type outbox struct {
 
 	mu             sync.Mutex
 	changed        sync.Cond
-	debts          []*debt
+	queue          []*pendingReply
 	bytes, awaited int
 	flushing       bool
 	// freed, if the reader waits for room, is closed at the next change.
@@ -51,19 +51,19 @@ type outbox struct {
 
 func (o *outbox) init(writer replyWriter) { o.writer, o.changed.L = writer, &o.mu }
 
-func (o *outbox) add(d *debt) {
+func (o *outbox) add(p *pendingReply) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.debts = append(o.debts, d)
-	o.count(d, 1)
+	o.queue = append(o.queue, p)
+	o.count(p, 1)
 }
 
-func (o *outbox) count(d *debt, sign int) {
-	o.bytes += sign * (d.size + requestOverhead)
+func (o *outbox) count(p *pendingReply, sign int) {
+	o.bytes += sign * (p.size + requestOverhead)
 	switch {
-	case !d.write:
+	case !p.write:
 		o.awaited += sign * queryWeight
-	case !d.silent:
+	case !p.silent:
 		o.awaited += sign
 	}
 }
@@ -72,8 +72,9 @@ func (o *outbox) count(d *debt, sign int) {
 func (o *outbox) fill(reply core.Reply) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if i := slices.IndexFunc(o.debts, func(d *debt) bool { return !d.ready && d.silent == (reply.Body == nil) }); i >= 0 {
-		o.debts[i].reply, o.debts[i].ready = reply, true
+	fits := func(p *pendingReply) bool { return !p.ready && p.silent == (reply.Body == nil) }
+	if i := slices.IndexFunc(o.queue, fits); i >= 0 {
+		o.queue[i].reply, o.queue[i].ready = reply, true
 	}
 }
 
@@ -86,19 +87,19 @@ func (o *outbox) flush() {
 	}
 	o.flushing = true
 	for o.isReady(0) {
-		d, last := o.debts[0], !o.isReady(1)
+		p, last := o.queue[0], !o.isReady(1)
 		o.mu.Unlock()
-		written := (d.silent || o.writer.writeReply(d.header, d.reply)) && (!last || o.writer.push())
+		written := (p.silent || o.writer.writeReply(p.header, p.reply)) && (!last || o.writer.push())
 		o.mu.Lock()
-		d.paid, o.failed = written, !written
-		o.debts = slices.Delete(o.debts, 0, 1)
-		o.count(d, -1)
+		p.written, o.failed = written, !written
+		o.queue = slices.Delete(o.queue, 0, 1)
+		o.count(p, -1)
 	}
 	o.flushing = false
 	o.wake()
 }
 
-func (o *outbox) isReady(i int) bool { return i < len(o.debts) && o.debts[i].ready && !o.failed }
+func (o *outbox) isReady(i int) bool { return i < len(o.queue) && o.queue[i].ready && !o.failed }
 
 func (o *outbox) wake() {
 	o.changed.Broadcast()
@@ -140,10 +141,10 @@ func (o *outbox) awaitWrites() (freed <-chan struct{}, hasRoom bool) {
 	return o.freed, false
 }
 
-// awaitPaid reports whether a request's reply was written.
-func (o *outbox) awaitPaid(d *debt) bool {
+// awaitWritten reports whether a request's reply was written.
+func (o *outbox) awaitWritten(p *pendingReply) bool {
 	o.flush()
-	return o.await(func() bool { return d.paid && !o.flushing })
+	return o.await(func() bool { return p.written && !o.flushing })
 }
 
 // drain writes the last replies that are ready.

@@ -73,7 +73,8 @@ func (c *conn) serveSASL(h header, body kmsg.Request) bool {
 	if err := c.checkLoggedIn(body); err != nil {
 		c.complain(err)
 		if l.stage == exchanging {
-			c.outbox.add(&debt{header: h, reply: core.Reply{Body: core.Refusal(body, code.IllegalSASLState)}, ready: true})
+			refusal := core.Reply{Body: core.Refusal(body, code.IllegalSASLState)}
+			c.outbox.add(&pendingReply{header: h, reply: refusal, ready: true})
 		}
 		return false
 	}

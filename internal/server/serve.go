@@ -54,16 +54,16 @@ func isSilent(body kmsg.Request) bool {
 // submit passes a request on without waiting for its reply, so that what a client pipelines reaches
 // the broker's backlog. It returns nil if the connection has ended. For a SASL request, decide gives
 // the broker's answer; it is not called if a hook answers.
-func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) *debt {
-	d := &debt{header: h, write: body.Key() == kmsg.Produce.Int16(), silent: isSilent(body)}
-	if d.write {
+func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) *pendingReply {
+	pending := &pendingReply{header: h, write: body.Key() == kmsg.Produce.Int16(), silent: isSilent(body)}
+	if pending.write {
 		c.produces.Store(true)
-		c.silent.Store(d.silent)
+		c.silent.Store(pending.silent)
 	}
 	held := c.announceToAudit(body)
-	answer, ok := c.intercept(d, body)
+	answer, ok := c.intercept(pending, body)
 	if !ok && c.dismissed.Load() {
-		return d
+		return pending
 	} else if !ok {
 		return nil
 	}
@@ -72,15 +72,15 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 		if held != nil {
 			_ = c.do(func(*core.Cluster) error { held.Answered(answer, c.wanted.Err() == nil); return nil }) // a dropped connection has no audit
 		}
-		d.reply.Body, d.ready = answer, true
-		c.outbox.add(d)
-		return d
+		pending.reply.Body, pending.ready = answer, true
+		c.outbox.add(pending)
+		return pending
 	}
 	request := core.NewRequest(body, c.clientID)
 	if decide != nil {
 		request.SASLAnswer = decide()
 	}
-	c.outbox.add(d)
+	c.outbox.add(pending)
 	if c.do(func(cluster *core.Cluster) error {
 		c.submitting = true
 		if held != nil {
@@ -94,7 +94,7 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 	}) != nil {
 		return nil
 	}
-	return d
+	return pending
 }
 
 // flushIfIdle lets the replies to pipelined requests gather, since a write costs more than a request.
@@ -108,8 +108,8 @@ func (c *conn) flushIfIdle() {
 // respond is submit for a request on whose reply the next one depends. It reports whether the
 // connection is still open.
 func (c *conn) respond(h header, body kmsg.Request, decide func() kmsg.Response) (kmsg.Response, bool) {
-	if d := c.submit(h, body, decide); d != nil && c.outbox.awaitPaid(d) {
-		return d.reply.Body, true
+	if pending := c.submit(h, body, decide); pending != nil && c.outbox.awaitWritten(pending) {
+		return pending.reply.Body, true
 	}
 	return nil, false
 }

@@ -45,7 +45,7 @@ func (c *conn) closeTap() {
 
 // intercept passes a request through the tap and the hooks. It returns an answer that one of them
 // gave, or false if the connection is to end.
-func (c *conn) intercept(d *debt, request kmsg.Request) (kmsg.Response, bool) {
+func (c *conn) intercept(pending *pendingReply, request kmsg.Request) (kmsg.Response, bool) {
 	if c.tap == nil {
 		return c.runHooks(request)
 	}
@@ -55,7 +55,7 @@ func (c *conn) intercept(d *debt, request kmsg.Request) (kmsg.Response, bool) {
 	} else if !c.callUser(func(ctx context.Context) { passage = c.tap.Request(ctx, request) }) {
 		return nil, false
 	}
-	if d.replied = passage.Replied; passage.HangUp || passage.Answer == nil {
+	if pending.replied = passage.Replied; passage.HangUp || passage.Answer == nil {
 		return nil, !passage.HangUp
 	}
 	passage.Answer.SetVersion(request.GetVersion())

@@ -63,7 +63,7 @@ func newMember(c *Consumer) *member {
 }
 
 func (m *member) work() {
-	m.tendCommits()
+	m.checkCommits()
 	if m.asking || !m.reached(m.retry.until) {
 		return
 	}

@@ -31,8 +31,8 @@ func (m *member) settleCommit(refusal int16) {
 	done(refusal)
 }
 
-// tendCommits gives up those that are overdue, and runs the auto-commit timer.
-func (m *member) tendCommits() {
+// checkCommits gives up the commits that are overdue, and runs the auto-commit timer.
+func (m *member) checkCommits() {
 	for len(m.commits) > 0 && !m.asking && m.reached(m.commits[0].deadline) {
 		m.settleCommit(m.Obstacle())
 	}

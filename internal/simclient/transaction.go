@@ -34,8 +34,8 @@ type transactor struct {
 	retry    backoff
 	obstacle int16
 
-	// errand is the application's call that is under way, if any.
-	errand *errand
+	// call is the application's call that is under way, if any.
+	call *blockingCall
 	// added holds the lanes that the coordinator knows to be in the transaction. Only version 1 needs it.
 	added []*lane
 	// begun says that the coordinator may have an open transaction.
@@ -44,8 +44,8 @@ type transactor struct {
 	doom int16
 }
 
-// errand is a call that blocks in a real client.
-type errand struct {
+// blockingCall is a call that blocks in a real client.
+type blockingCall struct {
 	// next sends the request that comes next.
 	next     func()
 	deadline clock.Time
@@ -98,13 +98,13 @@ func (p *Producer) EndTransaction(commit bool, done func(refusal int16)) {
 }
 
 func (t *transactor) run(next func(), done func(int16)) {
-	t.errand, t.obstacle = &errand{next, t.now() + t.settings.Timeout, done}, code.None
+	t.call, t.obstacle = &blockingCall{next, t.now() + t.settings.Timeout, done}, code.None
 	t.wake()
 }
 
 func (t *transactor) settle(refusal int16) {
-	done := t.errand.done
-	t.errand = nil
+	done := t.call.done
+	t.call = nil
 	done(refusal)
 }
 
@@ -118,7 +118,7 @@ func (t *transactor) ended() {
 	failed := t.doom != code.None
 	t.added, t.begun, t.doom = nil, false, code.None
 	if failed && t.version == 1 {
-		t.errand.next = t.initialize
+		t.call.next = t.initialize
 	} else {
 		t.settle(code.None)
 	}
@@ -128,7 +128,7 @@ func (t *transactor) work() {
 	if t.doom != code.None {
 		t.dropUnsent()
 	}
-	if t.errand != nil && t.reached(t.errand.deadline) {
+	if t.call != nil && t.reached(t.call.deadline) {
 		t.settle(cmp.Or(t.obstacle, code.RequestTimedOut))
 	}
 	if t.asking || !t.reached(t.retry.until) {
@@ -136,8 +136,8 @@ func (t *transactor) work() {
 	}
 	if lanes := t.unadded(); len(lanes) > 0 {
 		t.addPartitions(lanes)
-	} else if t.errand != nil {
-		t.errand.next()
+	} else if t.call != nil {
+		t.call.next()
 	}
 }
 

@@ -40,13 +40,13 @@ func exchange[R kmsg.Response](t *transactor, to *coordinator, request kmsg.Requ
 		return
 	}
 	t.asking = true
-	errand := t.errand
+	call := t.call
 	ask(l, request, func(response R, failure int16) {
 		if failure == code.None {
 			failure = refusalOf(response)
 		}
 		switch t.asking = false; {
-		case errand != nil && errand != t.errand: // its caller has given up
+		case call != nil && call != t.call: // its caller has given up
 		case failure == code.None:
 			t.retry = backoff{}
 			succeeded(response)
@@ -80,7 +80,7 @@ func (t *transactor) refused(by *coordinator, refusal int16) {
 		if by != nil && meansCoordinatorMoved(refusal) {
 			by.link = nil
 		}
-	case len(t.unadded()) > 0 || t.errand == nil:
+	case len(t.unadded()) > 0 || t.call == nil:
 		t.doom = cmp.Or(t.doom, refusal)
 	default:
 		t.settle(refusal)
@@ -92,7 +92,7 @@ func (t *transactor) negotiate() {
 	exchange(t, nil, &kmsg.ApiVersionsRequest{Version: 3, ClientSoftwareName: "ksim", ClientSoftwareVersion: "1"},
 		func(r *kmsg.ApiVersionsResponse) int16 { return r.ErrorCode },
 		func(r *kmsg.ApiVersionsResponse) {
-			t.version, t.errand.next = 1, t.initialize
+			t.version, t.call.next = 1, t.initialize
 			for _, f := range r.FinalizedFeatures {
 				if f.Name == "transaction.version" && f.MaxVersionLevel >= 2 {
 					t.version = t.settings.Transaction.MaxVersion
@@ -138,7 +138,7 @@ func (t *transactor) addPartitions(lanes []*lane) {
 func (t *transactor) addOffsets(then func()) {
 	request := &kmsg.AddOffsetsToTxnRequest{Version: 3, TransactionalID: t.own.key, ProducerID: t.identity.ID, ProducerEpoch: t.identity.Epoch, Group: t.group.key}
 	exchange(t, &t.own, request, func(r *kmsg.AddOffsetsToTxnResponse) int16 { return r.ErrorCode },
-		func(*kmsg.AddOffsetsToTxnResponse) { t.begun, t.errand.next = true, then })
+		func(*kmsg.AddOffsetsToTxnResponse) { t.begun, t.call.next = true, then })
 }
 
 func (t *transactor) commitOffsets(from Membership, positions []Position) {
