@@ -96,8 +96,10 @@ func eligible(old, next *metadata.Partition, rules Rules) []int32 {
 	}
 	var elr []int32
 	// Kafka also lists a replica that a reassignment has removed, though it can never be elected.
-	for _, id := range slices.Concat(next.Replicas, Without(Without(old.ISR, next.ELR...), next.Replicas...), Without(next.ELR, next.Replicas...)) {
-		if (slices.Contains(next.ELR, id) || slices.Contains(old.ISR, id)) && !slices.Contains(next.ISR, id) && id != rules.Distrust {
+	unassigned := Without(slices.Concat(Without(old.ISR, next.ELR...), next.ELR), next.Replicas...)
+	for _, id := range slices.Concat(next.Replicas, unassigned) {
+		if (slices.Contains(next.ELR, id) || slices.Contains(old.ISR, id)) && !slices.Contains(next.ISR, id) &&
+			id != rules.Distrust {
 			elr = append(elr, id)
 		}
 	}

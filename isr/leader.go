@@ -61,7 +61,8 @@ func (l *Leader) Replicated(leaderEnd int64, now clock.Time, allowed func(*Progr
 	reached := leaderEnd
 	for i := range l.Followers {
 		f := &l.Followers[i]
-		if f.End < reached && (l.InSync(f.ID) || f.ID == l.Joining || f.CaughtUp(leaderEnd, now, l.MaxLag) && allowed(f)) {
+		if f.End < reached &&
+			(l.InSync(f.ID) || f.ID == l.Joining || f.CaughtUp(leaderEnd, now, l.MaxLag) && allowed(f)) {
 			reached = f.End
 		}
 	}

@@ -34,7 +34,10 @@ type Progress struct {
 
 // NewProgress describes a follower that the leader knows nothing about.
 func NewProgress(id int32) Progress {
-	return Progress{ID: id, End: Unknown, BrokerEpoch: -1, caughtUpAt: clock.LongAgo, fetchedAt: clock.LongAgo, leaderEndAtFetch: Unknown}
+	return Progress{
+		ID: id, End: Unknown, BrokerEpoch: -1, caughtUpAt: clock.LongAgo, fetchedAt: clock.LongAgo,
+		leaderEndAtFetch: Unknown,
+	}
 }
 
 // BeginEpoch gives an ISR member a whole lag window under a new leader epoch, and others none.

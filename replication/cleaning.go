@@ -26,7 +26,10 @@ type place struct {
 }
 
 func (l *Log) newCleaning(dirty []*batch.Batch, now clock.Time) *cleaning {
-	c := &cleaning{log: l, now: l.date(now), latest: map[string]place{}, inTransaction: map[int64]bool{}, idleMarkers: map[int64]bool{}}
+	c := &cleaning{
+		log: l, now: l.date(now), latest: map[string]place{}, inTransaction: map[int64]bool{},
+		idleMarkers: map[int64]bool{},
+	}
 	c.horizon = c.now + l.Config.TopicValue("delete.retention.ms").Int() // an overflow means none, as in Kafka
 	for _, b := range dirty {
 		if b.IsControl() || l.Aborted(b) {

@@ -35,7 +35,10 @@ type Leader struct {
 // NewLeader makes a broker the leader of its log. allowed tells whether a follower's broker may
 // join an ISR. Update must follow.
 func NewLeader(id int32, log *Log, maxLag time.Duration, allowed func(*isr.Progress) bool) *Leader {
-	return &Leader{Leader: isr.Leader{Joining: metadata.NoBroker, MaxLag: maxLag}, id: id, log: log, allowed: allowed, epoch: -1, partitionEpoch: -1}
+	return &Leader{
+		Leader: isr.Leader{Joining: metadata.NoBroker, MaxLag: maxLag}, id: id, log: log, allowed: allowed, epoch: -1,
+		partitionEpoch: -1,
+	}
 }
 
 // Update takes in the controller's decision. A new leader keeps its whole log.
@@ -46,7 +49,9 @@ func (l *Leader) Update(p *metadata.Partition, now clock.Time) {
 	l.Committed, l.partitionEpoch, l.replicas = p.ISR, p.Epoch, len(p.Replicas)
 	l.dropProposal()
 	l.Reconfigure()
-	l.Followers = slices.DeleteFunc(l.Followers, func(f isr.Progress) bool { return !slices.Contains(p.Replicas, f.ID) })
+	l.Followers = slices.DeleteFunc(l.Followers, func(f isr.Progress) bool {
+		return !slices.Contains(p.Replicas, f.ID)
+	})
 	l.Followers = slices.Grow(l.Followers, len(p.Replicas)-1-len(l.Followers))
 	for _, id := range p.Replicas {
 		if id != l.id && l.Follower(id) == nil {
@@ -132,7 +137,10 @@ func (l *Leader) ProposeShrink(now clock.Time) *isr.Proposal {
 }
 
 func (l *Leader) propose(members []int32) *isr.Proposal {
-	l.Proposal = &isr.Proposal{Leader: l.id, LeaderEpoch: l.epoch, PartitionEpoch: l.partitionEpoch, ISR: members, BrokerEpochs: make([]int64, len(members))}
+	l.Proposal = &isr.Proposal{
+		Leader: l.id, LeaderEpoch: l.epoch, PartitionEpoch: l.partitionEpoch, ISR: members,
+		BrokerEpochs: make([]int64, len(members)),
+	}
 	for i, id := range members {
 		l.Proposal.BrokerEpochs[i] = -1
 		if f := l.Follower(id); f != nil {

@@ -93,16 +93,19 @@ func (ps *producers) checkOrder(b *batch.Batch) *code.Error {
 		want = (p.recent[n-1].lastSequence + 1) & math.MaxInt32
 	}
 	if b.FirstSequence() != want && p.epoch != -1 {
-		return code.Errorf(code.OutOfOrderSequenceNumber, "producer %d sent sequence %d where %d comes next", b.ProducerID(), b.FirstSequence(), want)
+		return code.Errorf(code.OutOfOrderSequenceNumber, "producer %d sent sequence %d where %d comes next",
+			b.ProducerID(), b.FirstSequence(), want)
 	}
 	if !b.IsTransactional() && ps.isOpen(b.ProducerID()) {
-		return code.Errorf(code.InvalidTxnState, "producer %d has a transaction open, and the batch is not transactional", b.ProducerID())
+		return code.Errorf(code.InvalidTxnState,
+			"producer %d has a transaction open, and the batch is not transactional", b.ProducerID())
 	}
 	return nil
 }
 
 func (p *producer) staleEpoch(id int64, epoch int16) *code.Error {
-	return code.Errorf(code.InvalidProducerEpoch, "producer %d writes in epoch %d, but the partition has seen epoch %d", id, epoch, p.epoch)
+	return code.Errorf(code.InvalidProducerEpoch, "producer %d writes in epoch %d, but the partition has seen epoch %d",
+		id, epoch, p.epoch)
 }
 
 func (ps *producerState) record(b *batch.Batch, now clock.Time) {
@@ -155,7 +158,10 @@ func (l *Log) Producers() (infos []ProducerInfo) {
 			continue
 		}
 		p := ps.byID[id]
-		info := ProducerInfo{ID: id, Epoch: p.epoch, LastSequence: -1, LastTimestamp: p.lastMillis, CoordinatorEpoch: p.coordinatorEpoch, TransactionStart: -1}
+		info := ProducerInfo{
+			ID: id, Epoch: p.epoch, LastSequence: -1, LastTimestamp: p.lastMillis, CoordinatorEpoch: p.coordinatorEpoch,
+			TransactionStart: -1,
+		}
 		if n := len(p.recent); n > 0 {
 			info.LastSequence = p.recent[n-1].lastSequence
 		}

@@ -125,7 +125,9 @@ func (l *Log) Roll(now clock.Time) {
 }
 
 func (l *Log) openSegment(now clock.Time) {
-	l.segments = append(l.segments, segment{base: l.end, first: noTimestamp, latest: noTimestamp, created: l.date(now), modified: l.date(now)})
+	l.segments = append(l.segments, segment{
+		base: l.end, first: noTimestamp, latest: noTimestamp, created: l.date(now), modified: l.date(now),
+	})
 }
 
 // truncateSegments follows a cut of the log's end.

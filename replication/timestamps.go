@@ -14,7 +14,8 @@ func (l *Log) FirstAtOrAfter(millis int64) (Found, bool) {
 		if b.MaxTimestamp() < millis {
 			continue
 		}
-		if found, ok := firstIn(b, func(r batch.Record) bool { return r.Timestamp >= millis && r.Offset >= l.start }); ok {
+		found, ok := firstIn(b, func(r batch.Record) bool { return r.Timestamp >= millis && r.Offset >= l.start })
+		if ok {
 			return found, true
 		}
 	}
@@ -34,7 +35,8 @@ func (l *Log) Latest(trustHeader bool) (Found, bool) {
 	if latest == nil {
 		return Found{}, false
 	}
-	if found, ok := firstIn(latest, func(r batch.Record) bool { return r.Timestamp == latest.MaxTimestamp() }); ok || !trustHeader {
+	found, ok := firstIn(latest, func(r batch.Record) bool { return r.Timestamp == latest.MaxTimestamp() })
+	if ok || !trustHeader {
 		return found, ok
 	}
 	return Found{Offset: latest.Base, Timestamp: latest.MaxTimestamp(), LeaderEpoch: latest.LeaderEpoch()}, true

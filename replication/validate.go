@@ -27,7 +27,9 @@ func Prepare(in *batch.Inspection, topic *config.Topic, clusterMillis int64) (*c
 	case in.Content != nil:
 		return in.Content, nil
 	case b.Codec() != batch.Uncompressed && in.LargestRecord > topic.MaxRecordBytes:
-		return code.Errorf(code.InvalidRecord, "a record inflates to %d bytes, and max.decompressed.message.bytes is %d", in.LargestRecord, topic.MaxRecordBytes), nil
+		return code.Errorf(code.InvalidRecord,
+			"a record inflates to %d bytes, and max.decompressed.message.bytes is %d", in.LargestRecord,
+			topic.MaxRecordBytes), nil
 	}
 	if err, faults := checkRecords(in, topic, clusterMillis-b.Skew.Milliseconds()); err != nil {
 		return err, faults
@@ -55,13 +57,15 @@ func CheckSize(b *batch.Batch, topic *config.Topic) *code.Error {
 	case len(b.Bytes) > topic.MaxMessageBytes:
 		return tooLarge(b, topic)
 	case len(b.Bytes) > topic.SegmentBytes:
-		return code.Errorf(code.RecordListTooLarge, "the batch has %d bytes, and segment.bytes is %d", len(b.Bytes), topic.SegmentBytes)
+		return code.Errorf(code.RecordListTooLarge, "the batch has %d bytes, and segment.bytes is %d",
+			len(b.Bytes), topic.SegmentBytes)
 	}
 	return nil
 }
 
 func tooLarge(b *batch.Batch, topic *config.Topic) *code.Error {
-	return code.Errorf(code.MessageTooLarge, "the batch has %d bytes, and max.message.bytes is %d", len(b.Bytes), topic.MaxMessageBytes)
+	return code.Errorf(code.MessageTooLarge, "the batch has %d bytes, and max.message.bytes is %d",
+		len(b.Bytes), topic.MaxMessageBytes)
 }
 
 // checkRecords judges timestamps by the producer's own clock, which skipped time does not move.
@@ -72,7 +76,8 @@ func checkRecords(in *batch.Inspection, topic *config.Topic, producerMillis int6
 		latest = producerMillis + min(topic.TimestampAfter, math.MaxInt64-producerMillis)
 	}
 	claimsAppendTime := in.Batch.HasLogAppendTime() && (topic.LogAppendTime || in.MaxTimestamp == -1)
-	if (!topic.Compact || !in.HasNullKey) && !claimsAppendTime && in.MinTimestamp >= earliest && in.MaxTimestamp <= latest {
+	if (!topic.Compact || !in.HasNullKey) && !claimsAppendTime && in.MinTimestamp >= earliest &&
+		in.MaxTimestamp <= latest {
 		return nil, nil
 	}
 
@@ -86,7 +91,8 @@ func checkRecords(in *batch.Inspection, topic *config.Topic, producerMillis int6
 		case claimsAppendTime:
 			verdict, reason = code.InvalidTimestamp, "only the broker may mark a batch as LogAppendTime"
 		case r.Timestamp != -1 && (r.Timestamp < earliest || r.Timestamp > latest):
-			verdict, reason = code.InvalidTimestamp, fmt.Sprintf("timestamp %d is outside the allowed %d to %d", r.Timestamp, earliest, latest)
+			verdict, reason = code.InvalidTimestamp, fmt.Sprintf("timestamp %d is outside the allowed %d to %d",
+				r.Timestamp, earliest, latest)
 		default:
 			return
 		}

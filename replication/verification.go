@@ -57,7 +57,8 @@ func (l *Leader) CheckPermit(id int64, epoch int16, permit *Permit) *code.Error 
 		return err
 	}
 	if permit == nil || l.permits[id] != permit {
-		return code.Errorf(code.InvalidTxnState, "the transaction of producer %d ended while its write was being verified", id)
+		return code.Errorf(code.InvalidTxnState,
+			"the transaction of producer %d ended while its write was being verified", id)
 	}
 	return nil
 }
@@ -75,18 +76,22 @@ func (l *Leader) checkFirstSequence(b *batch.Batch) *code.Error {
 		return nil
 	}
 	first := permit.lowestSequence
-	if p := l.log.producers.byID[b.ProducerID()]; permit.ownEpoch && !l.log.Kafka.AnyFirstSequence && (p == nil || len(p.recent) == 0) {
+	p := l.log.producers.byID[b.ProducerID()]
+	if permit.ownEpoch && !l.log.Kafka.AnyFirstSequence && (p == nil || len(p.recent) == 0) {
 		first = min(first, 0)
 	}
 	if b.FirstSequence() > first {
-		return code.Errorf(code.OutOfOrderSequenceNumber, "producer %d begins a transaction with sequence %d before %d is stored", b.ProducerID(), b.FirstSequence(), first)
+		return code.Errorf(code.OutOfOrderSequenceNumber,
+			"producer %d begins a transaction with sequence %d before %d is stored", b.ProducerID(), b.FirstSequence(),
+			first)
 	}
 	return nil
 }
 
 // usePermit follows a stored transactional batch. A marker spares the permit of the transaction after it.
 func (l *Leader) usePermit(b *batch.Batch) {
-	if permit := l.permits[b.ProducerID()]; permit != nil && (!b.IsControl() || !permit.ownEpoch || permit.epoch != b.ProducerEpoch()) {
+	permit := l.permits[b.ProducerID()]
+	if permit != nil && (!b.IsControl() || !permit.ownEpoch || permit.epoch != b.ProducerEpoch()) {
 		delete(l.permits, b.ProducerID())
 	}
 }

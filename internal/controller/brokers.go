@@ -46,7 +46,9 @@ func (c *Controller) Register(r Registration) (epoch int64, ok bool) {
 		c.distrust(r.ID)
 	}
 	c.durable.Incarnations[r.ID], epoch = r.Incarnation, c.Image().Offset+1
-	c.record(metadata.SetBroker{Broker: &metadata.Broker{ID: r.ID, Epoch: epoch, Rack: r.Rack, Endpoints: r.Endpoints, Fenced: true}})
+	c.record(metadata.SetBroker{
+		Broker: &metadata.Broker{ID: r.ID, Epoch: epoch, Rack: r.Rack, Endpoints: r.Endpoints, Fenced: true},
+	})
 	c.commit()
 	return epoch, true
 }

@@ -49,9 +49,12 @@ func (c *Controller) CheckMinISR(id int32, values config.Values, written []strin
 	switch {
 	case !c.ELR:
 	case id != metadata.NoBroker && slices.Contains(written, minISRSetting):
-		return code.Errorf(code.InvalidConfig, "with eligible leader replicas, %s cannot be set for one broker; set it for the cluster or a topic", minISRSetting)
+		return code.Errorf(code.InvalidConfig,
+			"with eligible leader replicas, %s cannot be set for one broker; set it for the cluster or a topic",
+			minISRSetting)
 	case id == metadata.NoBroker && !present:
-		return code.Errorf(code.InvalidConfig, "with eligible leader replicas, the cluster must keep a value for %s", minISRSetting)
+		return code.Errorf(code.InvalidConfig, "with eligible leader replicas, the cluster must keep a value for %s",
+			minISRSetting)
 	}
 	return nil
 }

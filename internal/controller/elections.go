@@ -28,7 +28,10 @@ func (c *Controller) restorePreferredLeaders() (again bool) {
 	if !c.Levels(nil).BrokerValue("auto.leader.rebalance.enable").Bool() {
 		return false
 	}
-	c.each(func(p *metadata.Partition) bool { return p.Leader != p.Replicas[0] && c.inSync(p, p.Replicas[0]) }, func(t target) {
+	preferredIsBack := func(p *metadata.Partition) bool {
+		return p.Leader != p.Replicas[0] && c.inSync(p, p.Replicas[0])
+	}
+	c.each(preferredIsBack, func(t target) {
 		t.rules.Prefer = t.current().Replicas[0]
 		c.decide(t, *t.current(), "the preferred leader is back")
 	})
@@ -77,7 +80,8 @@ func (c *Controller) Elect(topic string, index, id int32, unclean bool) *code.Er
 	case want.Leader == id:
 		return code.Errorf(code.ElectionNotNeeded, "broker %d leads %s/%d", id, topic, index)
 	case !slices.Contains(want.Replicas, id):
-		return code.Errorf(code.PreferredLeaderNotAvailable, "broker %d is no replica of %s/%d; its replicas are %s", id, topic, index, trace.IDs(want.Replicas))
+		return code.Errorf(code.PreferredLeaderNotAvailable, "broker %d is no replica of %s/%d; its replicas are %s",
+			id, topic, index, trace.IDs(want.Replicas))
 	case !c.Image().CanServe(id):
 		return code.Errorf(code.PreferredLeaderNotAvailable, "broker %d is fenced, stopping or without a disk", id)
 	case c.inSync(&want, id):
@@ -85,7 +89,8 @@ func (c *Controller) Elect(topic string, index, id int32, unclean bool) *code.Er
 	case unclean:
 		t.rules.Unclean, t.rules.CanServe = true, func(candidate int32) bool { return candidate == id }
 	default:
-		return code.Errorf(code.PreferredLeaderNotAvailable, "broker %d is not in the ISR of %s/%d, which is %s", id, topic, index, trace.IDs(want.ISR))
+		return code.Errorf(code.PreferredLeaderNotAvailable, "broker %d is not in the ISR of %s/%d, which is %s",
+			id, topic, index, trace.IDs(want.ISR))
 	}
 	c.decide(t, want, electionAsked)
 	c.commit()

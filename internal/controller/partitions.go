@@ -19,9 +19,10 @@ type target struct {
 func (t target) current() *metadata.Partition { return t.topic.Partitions[t.index] }
 
 func (c *Controller) target(topic *metadata.Topic, index int32) target {
+	minISR := c.Levels(topic).TopicValue(minISRSetting).Count()
 	return target{topic, index, isr.Rules{
 		CanServe: c.Image().CanServe,
-		MinISR:   isr.EffectiveMin(c.Levels(topic).TopicValue(minISRSetting).Count(), len(topic.Partitions[0].Replicas)),
+		MinISR:   isr.EffectiveMin(minISR, len(topic.Partitions[0].Replicas)),
 		ELR:      c.ELR,
 		Unclean:  c.ElectsUncleanly(topic),
 		Prefer:   metadata.NoBroker,
@@ -83,7 +84,8 @@ func (c *Controller) withdraw(id int32, because string) {
 // distrust takes a broker that may have lost records out of every ISR and ELR.
 func (c *Controller) distrust(id int32) {
 	why := "broker " + strconv.Itoa(int(id)) + " may have lost records"
-	c.each(func(p *metadata.Partition) bool { return slices.Contains(p.ISR, id) || slices.Contains(p.ELR, id) }, func(t target) {
+	trusted := func(p *metadata.Partition) bool { return slices.Contains(p.ISR, id) || slices.Contains(p.ELR, id) }
+	c.each(trusted, func(t target) {
 		want := *t.current()
 		want.ISR, t.rules.Distrust = isr.Without(want.ISR, id), id
 		c.decide(t, want, why)
@@ -97,7 +99,9 @@ func (c *Controller) leadsAny(id int32) bool {
 }
 
 // AlterPartition commits a leader's proposal, or refuses it.
-func (c *Controller) AlterPartition(id metadata.TopicID, index int32, proposal *isr.Proposal) (*metadata.Partition, int16) {
+func (c *Controller) AlterPartition(
+	id metadata.TopicID, index int32, proposal *isr.Proposal,
+) (*metadata.Partition, int16) {
 	topic := c.Image().TopicByID(id)
 	current := topic.Partition(index)
 	if current == nil {

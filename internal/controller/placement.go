@@ -12,7 +12,8 @@ import (
 func (c *Controller) assign(spec TopicSpec) ([][]int32, *code.Error) {
 	if len(spec.Assignment) > 0 {
 		if spec.Factor != -1 || spec.Partitions != -1 {
-			return nil, code.Errorf(code.InvalidRequest, "with a replica assignment, the partition count and replication factor must be -1")
+			return nil, code.Errorf(code.InvalidRequest,
+				"with a replica assignment, the partition count and replication factor must be -1")
 		}
 		return spec.Assignment, c.checkAssignments(spec.Assignment, len(spec.Assignment[0]))
 	}
@@ -24,7 +25,8 @@ func (c *Controller) assign(spec TopicSpec) ([][]int32, *code.Error) {
 		count = c.Levels(nil).BrokerValue("num.partitions").Count()
 	}
 	if factor < 1 {
-		return nil, code.Errorf(code.InvalidReplicationFactor, "the replication factor must be at least 1, not %d", factor)
+		return nil, code.Errorf(code.InvalidReplicationFactor, "the replication factor must be at least 1, not %d",
+			factor)
 	}
 	if count < 1 {
 		return nil, code.Errorf(code.InvalidPartitions, "a topic needs at least 1 partition, not %d", count)
@@ -38,10 +40,12 @@ func (c *Controller) checkAssignments(assignment [][]int32, factor int) *code.Er
 			return err
 		}
 		if len(replicas) != factor {
-			return code.Errorf(code.InvalidReplicaAssignment, "every partition needs the same number of replicas, not %d and %d", factor, len(replicas))
+			return code.Errorf(code.InvalidReplicaAssignment,
+				"every partition needs the same number of replicas, not %d and %d", factor, len(replicas))
 		}
 		if !slices.ContainsFunc(replicas, c.Image().CanServe) {
-			return code.Errorf(code.InvalidReplicaAssignment, "all of the brokers %s are fenced or stopping", trace.IDs(replicas))
+			return code.Errorf(code.InvalidReplicaAssignment, "all of the brokers %s are fenced or stopping",
+				trace.IDs(replicas))
 		}
 	}
 	return c.checkRoom(len(assignment))
@@ -49,7 +53,8 @@ func (c *Controller) checkAssignments(assignment [][]int32, factor int) *code.Er
 
 func (c *Controller) checkRoom(partitions int) *code.Error {
 	if partitions > MaxPartitions-c.index.partitions {
-		return code.Errorf(code.PolicyViolation, "%d more partitions would pass ksim's limit of %d in a cluster", partitions, MaxPartitions)
+		return code.Errorf(code.PolicyViolation, "%d more partitions would pass ksim's limit of %d in a cluster",
+			partitions, MaxPartitions)
 	}
 	return nil
 }
@@ -66,7 +71,8 @@ func (c *Controller) place(first, count, factor int) ([][]int32, *code.Error) {
 		}
 	}
 	if factor > len(c.Image().Brokers) {
-		return nil, code.Errorf(code.InvalidReplicationFactor, "a replication factor of %d needs more brokers than the %d registered", factor, len(c.Image().Brokers))
+		return nil, code.Errorf(code.InvalidReplicationFactor,
+			"a replication factor of %d needs more brokers than the %d registered", factor, len(c.Image().Brokers))
 	}
 	if len(serving) == 0 {
 		return nil, code.Errorf(code.InvalidReplicationFactor, "all brokers are fenced or stopping")
@@ -112,7 +118,8 @@ func (c *Controller) checkAssignment(replicas []int32) *code.Error {
 	}
 	for i, id := range replicas {
 		if c.Image().Broker(id) == nil {
-			return code.Errorf(code.InvalidReplicaAssignment, "there is no broker %d; the registered brokers are %s", id, c.brokerList())
+			return code.Errorf(code.InvalidReplicaAssignment, "there is no broker %d; the registered brokers are %s",
+				id, c.brokerList())
 		}
 		if slices.Contains(replicas[:i], id) {
 			return code.Errorf(code.InvalidReplicaAssignment, "broker %d is named twice among the replicas", id)

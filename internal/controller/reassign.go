@@ -18,7 +18,9 @@ func (c *Controller) Reassign(topic string, index int32, replicas []int32, keepF
 	}
 	want := *t.current()
 	if factor := len(want.Replicas) - len(want.Removing); keepFactor && len(replicas) != factor {
-		return code.Errorf(code.InvalidReplicationFactor, "the request forbids a change of replication factor, and %s/%d would go from %d to %d", topic, index, factor, len(replicas))
+		return code.Errorf(code.InvalidReplicationFactor,
+			"the request forbids a change of replication factor, and %s/%d would go from %d to %d", topic, index,
+			factor, len(replicas))
 	}
 	adding, removing := isr.Without(replicas, want.Replicas...), isr.Without(want.Replicas, replicas...)
 	slices.Sort(adding)
@@ -50,7 +52,9 @@ func (c *Controller) CancelReassignment(topic string, index int32) *code.Error {
 	want.Adding, want.Removing = nil, nil
 	if len(want.ISR) == 0 {
 		if !t.rules.Unclean {
-			return code.Errorf(code.InvalidReplicaAssignment, "none of the earlier replicas of %s/%d is in sync, so going back to them needs unclean.leader.election.enable", topic, index)
+			return code.Errorf(code.InvalidReplicaAssignment,
+				"none of the earlier replicas of %s/%d is in sync, "+
+					"so going back to them needs unclean.leader.election.enable", topic, index)
 		}
 		if !slices.ContainsFunc(want.Replicas, c.Image().CanServe) {
 			want.ISR = want.Replicas[:1:1]

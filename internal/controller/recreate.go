@@ -12,7 +12,9 @@ import (
 func (c *Controller) RecreateTopic(topic *metadata.Topic) *code.Error {
 	spec := TopicSpec{Name: topic.Name, Partitions: -1, Factor: -1, Config: topic.Config}
 	for _, p := range topic.Partitions {
-		target := slices.DeleteFunc(slices.Clone(p.Replicas), func(id int32) bool { return slices.Contains(p.Removing, id) })
+		target := slices.DeleteFunc(slices.Clone(p.Replicas), func(id int32) bool {
+			return slices.Contains(p.Removing, id)
+		})
 		spec.Assignment = append(spec.Assignment, target)
 	}
 	c.index.partitions -= len(topic.Partitions) // its own will make room

@@ -126,7 +126,8 @@ func (k *storyCluster) checkInvariants(l *story.Line) {
 		}
 		ids[topic.ID], partitions = true, partitions+len(topic.Partitions)
 		for _, p := range topic.Partitions {
-			if p.Leader != metadata.NoBroker && !c.inSync(p, p.Leader) || len(isr.Without(p.ELR, p.ISR...)) < len(p.ELR) {
+			if p.Leader != metadata.NoBroker && !c.inSync(p, p.Leader) ||
+				len(isr.Without(p.ELR, p.ISR...)) < len(p.ELR) {
 				l.Failf("%s has the impossible partition %s", topic.Name, describe(p))
 			}
 		}

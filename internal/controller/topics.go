@@ -91,7 +91,8 @@ func (c *Controller) CheckNewName(name string) *code.Error {
 	case taken == name:
 		return code.Errorf(code.TopicAlreadyExists, "topic %q already exists", name)
 	default:
-		return code.Errorf(code.InvalidTopicException, "%q collides with the topic %q, as '.' and '_' count as the same", name, taken)
+		return code.Errorf(code.InvalidTopicException,
+			"%q collides with the topic %q, as '.' and '_' count as the same", name, taken)
 	}
 }
 
@@ -99,23 +100,31 @@ func (c *Controller) newPartitions(assignment [][]int32) []*metadata.Partition {
 	partitions := make([]*metadata.Partition, len(assignment))
 	for i, replicas := range assignment {
 		inSync := slices.DeleteFunc(slices.Clone(replicas), func(id int32) bool { return !c.Image().CanServe(id) })
-		partitions[i] = &metadata.Partition{Replicas: replicas, ISR: inSync, Leader: inSync[0], LastLeader: metadata.NoBroker}
+		partitions[i] = &metadata.Partition{
+			Replicas: replicas, ISR: inSync, Leader: inSync[0], LastLeader: metadata.NoBroker,
+		}
 	}
 	return partitions
 }
 
 // AddPartitions grows a topic to a number of partitions, each with as many replicas as partition 0 has.
 // With a nil assignment it places them itself.
-func (c *Controller) AddPartitions(topic *metadata.Topic, total int32, assignment [][]int32, dryRun bool) (err *code.Error) {
+func (c *Controller) AddPartitions(
+	topic *metadata.Topic, total int32, assignment [][]int32, dryRun bool,
+) (err *code.Error) {
 	present, model := len(topic.Partitions), topic.Partitions[0].Replicas
 	switch added := int(total) - present; {
 	case added < 1:
-		err = code.Errorf(code.InvalidPartitions, "the new partition count, %d, must be above the present %d", total, present)
+		err = code.Errorf(code.InvalidPartitions, "the new partition count, %d, must be above the present %d",
+			total, present)
 	case assignment == nil:
-		first := slices.IndexFunc(c.Image().Brokers, func(b *metadata.Broker) bool { return b.ID == topic.Partitions[0].Replicas[0] })
+		first := slices.IndexFunc(c.Image().Brokers, func(b *metadata.Broker) bool {
+			return b.ID == topic.Partitions[0].Replicas[0]
+		})
 		assignment, err = c.place(first+present, added, len(model))
 	case len(assignment) != added:
-		err = code.Errorf(code.InvalidReplicaAssignment, "%d new partitions need as many lists of replicas, not %d", added, len(assignment))
+		err = code.Errorf(code.InvalidReplicaAssignment, "%d new partitions need as many lists of replicas, not %d",
+			added, len(assignment))
 	default:
 		err = c.checkAssignments(assignment, len(model))
 	}

@@ -17,14 +17,17 @@ func (c *Coordinator) Init(from Caller, timeout time.Duration, done func(Produce
 		return
 	}
 	claimed := from.Producer
-	known := claimed == Nobody || e.Producer.Epoch == -1 || claimed.ID == e.Producer.ID || claimed.ID == e.previousID && claimed.Epoch >= lastEpoch
+	known := claimed == Nobody || e.Producer.Epoch == -1 || claimed.ID == e.Producer.ID ||
+		claimed.ID == e.previousID && claimed.Epoch >= lastEpoch
 	switch {
 	case !e.writing && !known:
 		done(Nobody, code.ProducerFenced)
 	case e.writing:
 		done(Nobody, code.ConcurrentTransactions)
 	case e.Phase == Ongoing:
-		c.fence(e, "a producer starts anew", func(refusal int16) { done(Nobody, cmp.Or(refusal, code.ConcurrentTransactions)) })
+		c.fence(e, "a producer starts anew", func(refusal int16) {
+			done(Nobody, cmp.Or(refusal, code.ConcurrentTransactions))
+		})
 	default:
 		c.bump(e, from, timeout, done)
 	}
@@ -37,7 +40,8 @@ func (c *Coordinator) entryOrNew(id string, timeout time.Duration) (*entry, int1
 			return nil, code.CoordinatorLoadInProgress
 		}
 		c.entries[id] = &entry{id: id, State: State{
-			Producer: Producer{producerID, -1}, Timeout: timeout, StartedMillis: -1, UpdatedMillis: c.nowMillis(), previousID: -1, nextID: -1, retryEpoch: -1,
+			Producer: Producer{producerID, -1}, Timeout: timeout, StartedMillis: -1, UpdatedMillis: c.nowMillis(),
+			previousID: -1, nextID: -1, retryEpoch: -1,
 		}}
 	}
 	return c.entries[id], code.None

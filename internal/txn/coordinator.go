@@ -87,7 +87,8 @@ func New(host Host, env Environment, states States) *Coordinator {
 	interval := setting("transaction.abort.timed.out.transaction.cleanup.interval.ms")
 	c.simulatedTimeouts = env.ClusterTime.NewTicker(env.Scope, interval, func() bool { return c.abortTimedOut(true) })
 	c.realTimeouts = env.ClientTime.NewTicker(env.Scope, interval, func() bool { return c.abortTimedOut(false) })
-	c.expiry = env.ClusterTime.NewTicker(env.Scope, setting("transaction.remove.expired.transaction.cleanup.interval.ms"), c.forgetIdle)
+	c.expiry = env.ClusterTime.NewTicker(env.Scope,
+		setting("transaction.remove.expired.transaction.cleanup.interval.ms"), c.forgetIdle)
 	for _, id := range states.IDs() {
 		e := &entry{State: states[id], id: id}
 		c.entries[id] = e

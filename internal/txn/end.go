@@ -70,7 +70,8 @@ func (c *Coordinator) fence(e *entry, why string, done func(refusal int16)) {
 	}
 	c.decide(e, next, func(_ Producer, refusal int16) {
 		if refusal == code.None {
-			c.host.Note(e.id, fmt.Sprintf("the transaction of producer %d in epoch %d is aborted: %s", old.ID, old.Epoch, why))
+			c.host.Note(e.id, fmt.Sprintf("the transaction of producer %d in epoch %d is aborted: %s",
+				old.ID, old.Epoch, why))
 		}
 		done(refusal)
 	})

@@ -107,9 +107,11 @@ func encode(id string, s *State, millis int64) (*batch.Batch, bool) {
 	record := batch.Record{Timestamp: millis, Key: (&kmsg.TxnMetadataKey{TransactionalID: id}).AppendTo(nil)}
 	if s != nil {
 		value := kmsg.TxnMetadataValue{
-			Version: 1, ProducerID: s.Producer.ID, ProducerEpoch: s.Producer.Epoch, TimeoutMillis: int32(s.Timeout.Milliseconds()),
-			State: s.Phase, Topics: s.Topics(), LastUpdateTimestamp: s.UpdatedMillis, StartTimestamp: s.StartedMillis,
-			PreviousProducerID: s.previousID, NextProducerID: s.nextID, ClientTransactionVersion: int16(s.version), NextProducerEpoch: -1,
+			Version: 1, ProducerID: s.Producer.ID, ProducerEpoch: s.Producer.Epoch,
+			TimeoutMillis: int32(s.Timeout.Milliseconds()), State: s.Phase, Topics: s.Topics(),
+			LastUpdateTimestamp: s.UpdatedMillis, StartTimestamp: s.StartedMillis,
+			PreviousProducerID: s.previousID, NextProducerID: s.nextID, ClientTransactionVersion: int16(s.version),
+			NextProducerEpoch: -1,
 		}
 		if s.Phase != Empty && value.Topics == nil {
 			value.Topics = []kmsg.TxnMetadataValueTopic{}
@@ -124,8 +126,10 @@ func encode(id string, s *State, millis int64) (*batch.Batch, bool) {
 
 func decode(value kmsg.TxnMetadataValue) State {
 	s := State{
-		Producer: Producer{value.ProducerID, value.ProducerEpoch}, Phase: value.State, Timeout: clock.Millis(value.TimeoutMillis),
-		StartedMillis: value.StartTimestamp, UpdatedMillis: value.LastUpdateTimestamp, version: Version(value.ClientTransactionVersion),
+		Producer: Producer{value.ProducerID, value.ProducerEpoch}, Phase: value.State,
+		Timeout:       clock.Millis(value.TimeoutMillis),
+		StartedMillis: value.StartTimestamp, UpdatedMillis: value.LastUpdateTimestamp,
+		version:    Version(value.ClientTransactionVersion),
 		previousID: value.PreviousProducerID, nextID: value.NextProducerID, retryEpoch: -1, livedAtStart: -1,
 	}
 	for _, t := range value.Topics {

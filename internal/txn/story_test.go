@@ -219,7 +219,9 @@ func answerProducer(l *story.Line) func(Producer, int16) {
 
 func (h *storyHost) seed(l *story.Line) {
 	id, now := l.Word(), h.coordinator.nowMillis()
-	s := State{Producer: readProducer(l, l.Word()), Timeout: time.Minute, UpdatedMillis: now, previousID: -1, nextID: -1}
+	s := State{
+		Producer: readProducer(l, l.Word()), Timeout: time.Minute, UpdatedMillis: now, previousID: -1, nextID: -1,
+	}
 	b, _ := encode(id, &s, now)
 	h.log = append(h.log, b)
 }
