@@ -19,6 +19,10 @@ type checker struct {
 	Options
 	streams []stream
 	setUp   []string
+	// noCommits are the inputs that the service does without commits on.
+	noCommits []string
+	// lingers says that runs without faults leave the service running for a while after its work seems done.
+	lingers bool
 	// slots has room for as many runs as may go on at once.
 	slots  chan struct{}
 	result Result
@@ -30,6 +34,8 @@ type undecided struct {
 	run    *script.Result // which shows it, if any
 	// retry says that runs in turn, with more time, may do better.
 	retry bool
+	// empty says that outputs are lacking which a timer may yet flush.
+	empty bool
 }
 
 func (u *undecided) Error() string { return u.reason }
@@ -40,7 +46,7 @@ func cannotJudge(run *script.Result, format string, args ...any) error {
 
 // Run checks a service. An error is bad usage, or the end of ctx.
 func Run(ctx context.Context, options Options) (*Result, error) {
-	began, c := time.Now(), &checker{Options: options}
+	began, c := time.Now(), &checker{Options: options, result: Result{Trials: []Trial{}, Compared: []Compared{}}}
 	c.Callbacks.Epoch = began
 	err := options.validate()
 	if err == nil {
@@ -67,7 +73,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	c.result.Seconds, c.result.Parallel = time.Since(began).Seconds(), cap(c.slots)
+	c.result.Seconds, c.result.Parallel = time.Since(began).Round(time.Millisecond).Seconds(), cap(c.slots)
 	return &c.result, nil
 }
 
@@ -85,6 +91,7 @@ func (c *checker) check(ctx, budget context.Context) error {
 	}
 	c.slots = make(chan struct{}, c.parallelism(r))
 	for lessons := 1; ; lessons++ {
+		c.noCommits = r.runs[0].NoCommits
 		c.result.describe(r)
 		control, err := c.sweep(ctx, budget, r)
 		if control == nil || err != nil {
@@ -104,8 +111,9 @@ func (c *checker) parallelism(r *reference) int {
 	if c.Parallel > 0 {
 		return c.Parallel
 	}
-	const trialLength, mostPerCore = 2 * time.Second, 8
-	perCore := min(max(float64(trialLength)/float64(r.StartUp), 1), mostPerCore)
+	const trialLength, leastPerCore, mostPerCore = 3 * time.Second, 1.5, 8
+	work := cmp.Or(r.CPU, 2*r.StartUp)
+	perCore := min(max(float64(trialLength)/float64(work), leastPerCore), mostPerCore)
 	return min(int(perCore*float64(runtime.GOMAXPROCS(0))), MaxParallel/2)
 }
 

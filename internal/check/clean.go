@@ -27,18 +27,32 @@ func (c *checker) learn(ctx context.Context) (*reference, error) {
 		runs = c.cleanRuns(ctx, firstTiming)
 	}
 	r, err := c.study(ctx, runs)
+	if u, ok := errors.AsType[*undecided](err); ok && u.empty && ctx.Err() == nil {
+		c.tell("running the service without faults, for longer")
+		c.lingers = true
+		runs = c.cleanRuns(ctx, firstTiming)
+		r, err = c.study(ctx, runs)
+	}
 	if ctx.Err() != nil || !c.mayHaveClashed(runs, err) {
 		return r, err
 	}
-	c.tell("running the service without faults, one run at a time")
 	together := cap(c.slots) > 1
+	if together && crashes(runs) == 0 { // a busy machine is likelier than a clash
+		c.tell("running the service without faults, with more time")
+		runs = c.cleanRuns(ctx, slowTiming)
+		if r, err = c.study(ctx, runs); ctx.Err() != nil || !c.mayHaveClashed(runs, err) {
+			return r, err
+		}
+	}
+	c.tell("running the service without faults, one run at a time")
 	c.slots = make(chan struct{}, 1)
 	again := c.cleanRuns(ctx, slowTiming)
-	if together && (crashes(runs) > crashes(again) || err != nil) {
+	clashed := together && (crashes(runs) > crashes(again) || err != nil)
+	if r, err = c.study(ctx, again); clashed && err == nil {
 		c.Parallel = 1
 		c.result.note("Trials ran in turn, since two runs side by side got in each other's way, as with a fixed port or a shared file.")
 	}
-	return c.study(ctx, again)
+	return r, err
 }
 
 func (c *checker) cleanRuns(ctx context.Context, t timing) []*script.Result {
@@ -134,9 +148,13 @@ func (c *checker) whyUnfit(ctx context.Context, run *script.Result) error {
 
 func (c *checker) noOutput(run *script.Result) error {
 	if c.hasEffects() {
-		return cannotJudge(run, "there is no output: the service wrote no record, and the effects have no line")
+		return empty(run, "there is no output: the service wrote no record, and the effects have no line")
 	}
-	return cannotJudge(run, "there is no output: the service wrote no record; if its results go elsewhere, print them with --effects")
+	return empty(run, "there is no output: the service wrote no record; if its results go elsewhere, print them with --effects")
+}
+
+func empty(run *script.Result, reason string) error {
+	return &undecided{reason: reason, run: run, empty: true}
 }
 
 // checkEffectsAreFresh notices a database that outlives its trial, in which an earlier run's rows would hide a loss.

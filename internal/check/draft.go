@@ -67,6 +67,9 @@ func (c *checker) newDraft(t timing, waves int) *draft {
 			service = append(service, option)
 		}
 	}
+	if len(c.noCommits) > 0 {
+		service = append(service, grammar.Option("no-commits", strings.Join(c.noCommits, ",")))
+	}
 	service = append(service, grammar.Option("latency", spell(t.latency)), grammar.Option("patience", spell(t.patience)), grammar.Word("--"))
 	for _, word := range c.Command {
 		service = append(service, grammar.Argument(word))
@@ -98,6 +101,9 @@ func (c *checker) cleanScript(variant int, t timing) string {
 		if d.feed(options...); len(d.waves) > 0 {
 			d.add("run-until idle within=%v", spell(10*t.latency))
 		}
+	}
+	if c.lingers {
+		d.add("sleep %v", longHold)
 	}
 	d.add("check-service")
 	return d.String()

@@ -215,9 +215,23 @@ func (r *reference) freeze(a aim) fault {
 		d.add("run-until committed within=%v", spell(min(r.hold(), 6*time.Second)+r.StartUp))
 		d.add("thaw-service 1")
 		d.add("let-go")
-		d.add("run-until ready 1 within=4s")
+		d.add("run-until ready 1 within=%v", longRejoin)
 		d.add("sleep %v", spell(r.timing().latency))
 	})
+}
+
+// starve restarts the service with a backlog, and keeps it waiting for an input that it may need for that.
+func (r *reference) starve(topic string, wave int) fault {
+	a := aim{Point: service.Point{API: kmsg.Fetch, Topic: topic}, afterApply: true}
+	return fault{fmt.Sprintf("SIGKILL, and after the restart the records of %s come later than the other input", topic), wave, func(d *draft) {
+		d.add("kill-service")
+		d.add("%s", a.catchLine())
+		d.feed()
+		d.add("start-service")
+		d.add("run-until ready within=%v", spell(r.startUpWait()))
+		d.add("run-until committed within=%v", spell(min(r.hold(), 2*time.Second)))
+		d.add("let-go")
+	}}
 }
 
 // outrun feeds all just before the commit timer fires, so that the commit finds the work under way.

@@ -14,6 +14,8 @@ import (
 const (
 	// longHold outlasts the usual commit timer, and many a service's own timeout.
 	longHold = 6 * time.Second
+	// longRejoin is enough for a heartbeat to fail, for a back-off of 5 s, and for the other member to hear of it.
+	longRejoin = 12 * time.Second
 	// longRefusal outlasts a few retries.
 	longRefusal = 2 * time.Second
 )
@@ -26,7 +28,9 @@ type planner struct {
 	usual int
 	// writes and commits have the most telling request first.
 	writes, commits []aim
-	faults          []fault
+	// tables are the inputs that are fed whole before the largest.
+	tables []string
+	faults []fault
 }
 
 func (c *checker) newPlanner(r *reference) *planner {
@@ -35,6 +39,9 @@ func (c *checker) newPlanner(r *reference) *planner {
 	for _, size := range c.waves(waveCount) {
 		fed += size
 		p.ends = append(p.ends, fed)
+	}
+	for _, s := range c.streams[:max(len(c.streams)-1, 0)] {
+		p.tables = append(p.tables, s.topic)
 	}
 	p.usual = max(min(len(c.streams), len(p.ends)-1), 0)
 	topics := slices.Clone(r.Written)
@@ -89,6 +96,9 @@ func (p *planner) add(faults ...fault) {
 func (p *planner) plan() []fault {
 	write, commit := p.writes[:min(len(p.writes), 1)], p.commits[:min(len(p.commits), 1)]
 	p.addLikeliest(write, commit)
+	for _, table := range p.tables {
+		p.add(p.starve(table, p.usual))
+	}
 	p.addRebalances(slices.Concat(write, commit))
 	p.addTimers(write)
 	p.addLikeliest(p.writes, p.commits)

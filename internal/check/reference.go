@@ -28,6 +28,8 @@ type reference struct {
 	check    steps.ServiceCheck
 	compared []Compared
 	notes    []string
+	// disorderly are the outputs that are to be ordered, and are not even without faults.
+	disorderly []string
 }
 
 func (c *checker) newReference(results []*script.Result) (*reference, error) {
@@ -52,7 +54,7 @@ func (c *checker) newReference(results []*script.Result) (*reference, error) {
 		return r, r.learnReports(names)
 	}
 	if c.hasEffects() && !slices.Contains(names, outputs.Effects) {
-		return nil, cannotJudge(results[0], "there is no output in the effects: their command printed no line")
+		return nil, empty(results[0], "there is no output in the effects: their command printed no line")
 	}
 	return r, r.learnWants(names, c.Ignore)
 }
@@ -91,7 +93,7 @@ func (r *reference) learnWants(names, ignore []string) error {
 		} else if err != nil {
 			return disagree(r.results[1], fmt.Sprintf("%v; --ignore %s%s leaves that topic out", err, ignoreTopic, name))
 		}
-		if lesson.Latest {
+		if lesson.Latest && once {
 			r.check.Latest = append(r.check.Latest, name)
 		}
 		if ordered {
@@ -101,7 +103,7 @@ func (r *reference) learnWants(names, ignore []string) error {
 		}
 		blank, r.wants = blank && lesson.Blank, append(r.wants, lesson.Wants...)
 		unused = slices.DeleteFunc(unused, func(field string) bool { return slices.Contains(lesson.Used, field) })
-		r.compared = append(r.compared, Compared{Name: name, Records: len(lesson.Wants), Once: once, Ordered: ordered, Latest: lesson.Latest, Ignored: lesson.Ignored})
+		r.compared = append(r.compared, Compared{Name: name, Records: len(lesson.Wants), Once: once, Ordered: ordered, Latest: lesson.Latest, Ignored: append([]string{}, lesson.Ignored...)})
 	}
 	if blank {
 		return cannotJudge(r.results[1], "runs without faults disagree in all of each output, so that nothing is left to compare")
@@ -113,29 +115,6 @@ func (r *reference) learnWants(names, ignore []string) error {
 		if how := r.disagreement(run); how != "" {
 			return disagree(r.results[1], how)
 		}
-	}
-	return nil
-}
-
-// learnOrder gives each effect the key of its input, and refuses outputs that have no order by key.
-func (r *reference) learnOrder(name string, lesson outputs.Lesson) error {
-	for i, w := range lesson.Wants {
-		if sources := r.inputs.SourcesOf(w); name == outputs.Effects && len(sources) == 1 {
-			in := r.runs[0].Inputs[sources[0]]
-			if lesson.Wants[i].Key = in.Key; in.Key == "" {
-				lesson.Wants[i].Key = fmt.Sprintf("%s/%d", in.Topic, in.Partition)
-			}
-		}
-	}
-	if lesson.Latest || !slices.ContainsFunc(lesson.Wants, func(w outputs.Want) bool { return w.Key != outputs.Any }) {
-		return cannotJudge(nil, "the outputs in %s have no keys with an order that runs without faults agree on; leave it out of --ordered", name)
-	}
-	partitions := map[string]int32{}
-	for _, record := range slices.Concat(r.recordsOf(name)...) {
-		if first, seen := partitions[record.Key]; seen && first != record.Partition && record.Key != "" {
-			return cannotJudge(nil, "the records of key %.100q go to several partitions of %s, so they have no order; choose the partition by the key", record.Key, name)
-		}
-		partitions[record.Key] = record.Partition
 	}
 	return nil
 }
@@ -158,7 +137,7 @@ func (r *reference) learnReports(names []string) error {
 	}
 	r.check.Reported = true
 	for _, name := range names {
-		r.compared = append(r.compared, Compared{Name: name, Records: len(r.recordsOf(name)[0]), Once: slices.Contains(r.check.Once, name)})
+		r.compared = append(r.compared, Compared{Name: name, Records: len(r.recordsOf(name)[0]), Once: slices.Contains(r.check.Once, name), Ignored: []string{}})
 	}
 	return nil
 }
@@ -175,7 +154,9 @@ func (r *reference) disagreement(run *service.Outcome) string {
 		}
 		return ""
 	}
-	switch d := outputs.NewMatcher(r.wants).Compare(run.Outputs, r.check.Rules, r.inputs); {
+	rules := r.check.Rules
+	rules.Ordered = slices.DeleteFunc(slices.Clone(rules.Ordered), func(name string) bool { return slices.Contains(r.disorderly, name) })
+	switch d := outputs.NewMatcher(r.wants).Compare(run.Outputs, rules, r.inputs); {
 	case len(d.Missing) > 0:
 		return fmt.Sprintf("one lacks this in %s: %v", r.wants[d.Missing[0]].Topic, r.wants[d.Missing[0]])
 	case len(d.Duplicated) > 0:

@@ -154,7 +154,7 @@ func (r *Result) Headline() string {
 func (r *Result) String() string {
 	lines := []string{r.Headline() + service.LogSection(r.Log)}
 	if r.Verdict == Found {
-		lines = []string{r.Finding.String(), fmt.Sprintf("Found in %.1f s, after %s.", r.Seconds, plural(len(r.Trials), "trial"))}
+		lines = []string{r.Finding.String(), fmt.Sprintf("Found in %.1f s.", r.Seconds)}
 	}
 	if r.Verdict == Passed {
 		lines = append(lines, r.shortfalls()...)

@@ -4,10 +4,14 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/ksim/ksim/internal/script"
 	"github.com/ksim/ksim/internal/service"
 )
+
+// longestTimeout outlasts the minute for which many clients wait by default, before they give up and start afresh.
+const longestTimeout = 65 * time.Second
 
 // sweeper runs trials until one fails for certain.
 type sweeper struct {
@@ -17,8 +21,11 @@ type sweeper struct {
 	// trials ends with the budget. confirming does not, as a suspicion that is cut off would pass for a clean sweep.
 	trials, confirming context.Context
 	stop               func()
-	// A hang takes long to confirm, so it has a turn of its own. While any other suspicion has its turn, no trial starts.
+	// A hang takes long to confirm, so it has a turn of its own. Any other suspicion ends the round of trials that
+	// are under way, to have the cores to itself. They start again after its turn, which guards the round.
 	hangTurn, turn sync.Mutex
+	round          context.Context
+	endRound       func()
 
 	mu    sync.Mutex
 	taken int
@@ -31,6 +38,8 @@ type sweeper struct {
 type suspicion struct {
 	faults []fault
 	run    *script.Result
+	// timing is that of its reruns.
+	timing timing
 	// failures counts how many of its reruns failed too.
 	reruns, failures int
 }
@@ -45,6 +54,7 @@ func (c *checker) sweep(ctx, budget context.Context, r *reference) (*script.Resu
 	confirming, endConfirming := context.WithCancel(ctx)
 	s.trials, s.confirming, s.stop = trials, confirming, func() { endTrials(); endConfirming() }
 	defer s.stop()
+	s.round, s.endRound = context.WithCancel(trials)
 	c.result.Planned = len(s.planned)
 	s.tellProgress()
 	var workers sync.WaitGroup
@@ -71,8 +81,6 @@ func (c *checker) sweep(ctx, budget context.Context, r *reference) (*script.Resu
 
 // next returns the planned faults one by one, and then combinations if the user has given time for them.
 func (s *sweeper) next() (faults []fault, planned bool) {
-	s.turn.Lock()
-	defer s.turn.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch s.taken++; {
@@ -85,9 +93,23 @@ func (s *sweeper) next() (faults []fault, planned bool) {
 	return nil, false
 }
 
+// runTrial returns nil if the sweep ends first.
+func (s *sweeper) runTrial(faults []fault) *script.Result {
+	for s.trials.Err() == nil {
+		s.turn.Lock()
+		round := s.round
+		s.turn.Unlock()
+		run := s.run(round, s.trialScript(s.reference, faults, s.timing()))
+		if run.Verdict != script.Invalid || round.Err() == nil {
+			return run
+		}
+	}
+	return nil
+}
+
 func (s *sweeper) try(faults []fault, planned bool) {
-	run := s.run(s.trials, s.trialScript(s.reference, faults, s.timing()))
-	if run.Verdict == script.Invalid && s.trials.Err() != nil {
+	run := s.runTrial(faults)
+	if run == nil {
 		return
 	}
 	trial := Trial{Fault: summarize(faults), Outcome: Survived, Seconds: run.Seconds}
@@ -122,34 +144,65 @@ func waits(f *service.Finding) bool {
 
 func hangs(f *service.Finding) bool { return waits(f) && f.Kind != service.Missing }
 
-// confirm runs a trial again with twice the patience, beside a fresh run without faults. It returns the
-// trial's outcome, or "" if the sweep has ended meanwhile.
-func (s *sweeper) confirm(suspect *suspicion) string {
-	first, turn := suspect.run.Service.Finding, &s.turn
-	if hangs(first) {
-		turn = &s.hangTurn
+// takeTurn returns how to give it back.
+func (s *sweeper) takeTurn(f *service.Finding) func() {
+	if hangs(f) {
+		s.hangTurn.Lock()
+		return s.hangTurn.Unlock
 	}
-	turn.Lock()
-	defer turn.Unlock()
+	s.turn.Lock()
+	s.endRound()
+	return func() {
+		s.round, s.endRound = context.WithCancel(s.trials)
+		s.turn.Unlock()
+	}
+}
+
+// rerun returns the results of a trial's reruns, and of fresh runs without faults beside them.
+func (s *sweeper) rerun(suspect *suspicion) (reruns, controls []*script.Result) {
+	first := suspect.run.Service.Finding
+	suspect.timing = s.timing().doubled()
+	if hangs(first) {
+		suspect.timing.patience = max(suspect.timing.patience, longestTimeout)
+	}
+	count := 2
+	if cap(s.slots) == 1 && !first.Altered {
+		count = 1
+	}
+	texts := slices.Repeat([]string{s.trialScript(s.reference, suspect.faults, suspect.timing)}, count)
+	control := s.timing().doubled()
+	texts = append(texts, s.cleanScript(0, control))
+	if first.Altered { // a field may differ in only some runs
+		texts = append(texts, s.cleanScript(1, control), s.cleanScript(0, control))
+	}
+	runs := s.runAll(s.confirming, texts...)
+	return runs[:count], runs[count:]
+}
+
+// confirm runs a trial again with twice the patience. It returns the trial's outcome, or "" if the sweep has
+// ended meanwhile.
+func (s *sweeper) confirm(suspect *suspicion) string {
+	first := suspect.run.Service.Finding
+	defer s.takeTurn(first)()
 	s.mu.Lock()
 	s.tell("a trial has failed; running it again")
 	s.mu.Unlock()
-	patient := s.timing().doubled()
-	again := s.trialScript(s.reference, suspect.faults, patient)
-	texts := []string{s.cleanScript(0, patient), again, again}
-	runs := s.runAll(s.confirming, texts[:min(cap(s.slots)+1, len(texts))]...)
+	reruns, controls := s.rerun(suspect)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.confirming.Err() != nil {
 		return ""
 	}
-	if control := runs[0]; control.Verdict == script.Invalid || s.disagreement(control.Service) != "" {
-		s.control = control
-		s.stop()
-		return ""
+	for _, control := range controls {
+		if control.Verdict == script.Invalid || s.disagreement(control.Service) != "" {
+			s.control = control
+			s.stop()
+			return ""
+		}
 	}
-	suspect.count(runs[1:])
-	if suspect.failures == 0 && waits(first) {
+	// An extra copy, a wrong order or a commit that moved back is its own proof. Chance can explain the others.
+	suspect.count(reruns)
+	if suspect.failures == 0 && waits(first) || !suspect.certain() && (first.Altered || hangs(first)) {
 		return NotRepeated
 	}
 	if s.best == nil || suspect.failures > s.best.failures {
@@ -174,8 +227,8 @@ func (s *suspicion) count(reruns []*script.Result) {
 func (s *sweeper) shrink(ctx context.Context, found *suspicion) *suspicion {
 	for i := 0; i < len(found.faults) && len(found.faults) > 1; i++ {
 		s.tell("shrinking %s", plural(len(found.faults), "fault"))
-		smaller := &suspicion{faults: slices.Delete(slices.Clone(found.faults), i, i+1)}
-		text := s.trialScript(s.reference, smaller.faults, s.timing().doubled())
+		smaller := &suspicion{faults: slices.Delete(slices.Clone(found.faults), i, i+1), timing: found.timing}
+		text := s.trialScript(s.reference, smaller.faults, smaller.timing)
 		if smaller.count(s.runAll(ctx, text, text)); smaller.certain() {
 			found, i = smaller, i-1
 		}
@@ -189,5 +242,5 @@ func (s *sweeper) report(found *suspicion) {
 	if !found.certain() {
 		caveat = "This depends on timing: the trial does not fail every time."
 	}
-	s.result.find(found.run, s.trialScript(s.reference, found.faults, s.timing().doubled()), caveat)
+	s.result.find(found.run, s.trialScript(s.reference, found.faults, found.timing), caveat)
 }

@@ -10,13 +10,18 @@ type Inputs struct {
 	// holders lists, for each word, the inputs that have it.
 	holders map[string][]int
 	tokens  map[string]bool
+	// names are the plain names of their fields, among other words.
+	names   map[string]bool
 	records []Record
 }
 
 // NewInputs indexes records.
 func NewInputs(records []Record) *Inputs {
-	in := &Inputs{holders: map[string][]int{}, tokens: map[string]bool{}, records: records}
+	in := &Inputs{holders: map[string][]int{}, tokens: map[string]bool{}, names: map[string]bool{}, records: records}
 	for i, r := range records {
+		for _, name := range fieldName.FindAllString(r.Value, -1) {
+			in.names[plainName(name)] = true
+		}
 		whole := r.whole()
 		for w := range wordsOf(whole) {
 			in.holders[w] = append(in.holders[w], i)
@@ -49,7 +54,10 @@ func (in *Inputs) sources(tree any, fed int) (best []int) {
 		weight := int(100 * math.Log(float64(len(in.records))/float64(max(len(holders), 1))) * float64(min(len(w), 4)))
 		for _, i := range holders {
 			if i < fed {
-				scores[i] += weight
+				// What was fed last is the likelier cause. A row of a table that was fed before shares words with many outputs.
+				if scores[i] += weight; in.records[i].Topic == in.records[min(fed, len(in.records))-1].Topic {
+					scores[i] += weight
+				}
 				top = max(top, scores[i])
 			}
 		}

@@ -19,7 +19,7 @@ type Lesson struct {
 }
 
 // Learn finds what the runs' records of one topic have in common. With exact, a topic of running
-// totals is judged by each key's last one. Without, a repeat may change a total, so each key is merely wanted.
+// totals is judged by each key's last one. Without, a repeat may change a total, so it must only reach its last value.
 func Learn(topic string, runs [][]Record, inputs *Inputs, ignore []string, exact bool) (Lesson, error) {
 	all, m, err := learnAll(topic, runs, inputs, ignore)
 	if err == nil && (!exact || len(m.slots)+len(m.whole) == 0) {
@@ -35,10 +35,14 @@ func Learn(topic string, runs [][]Record, inputs *Inputs, ignore []string, exact
 		return all, err
 	}
 	if latest.Latest = true; !exact {
-		for i := range latest.Wants {
-			latest.Wants[i].Value = Any
+		rising := risingPaths(runs)
+		latest.Ignored = []string{"all of value but the totals, which may end higher"}
+		if len(rising) == 0 {
+			latest.Ignored = []string{"value"}
 		}
-		latest.Ignored = []string{"value"}
+		for i, w := range latest.Wants {
+			latest.Wants[i].Value = unparse(lowerBounds("", parse(w.Value), rising))
+		}
 	}
 	return latest, nil
 }

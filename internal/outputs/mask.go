@@ -14,8 +14,12 @@ import (
 
 const (
 	clockPattern = `\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?`
-	datePattern  = `\d{4}[-/]\d\d[-/]\d\d(?:[T ]` + clockPattern + `(?:Z| ?[-+]\d\d:?\d\d)?)?`
-	uuidPattern  = `[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`
+	monthPattern = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*`
+	// wordyDate is as in ctime, RFC 1123 and Java's Date.toString.
+	wordyDate = `(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?:\d\d?[ /-]` + monthPattern + `[ /-]\d{4}|` + monthPattern + ` +\d\d?,? \d{4}|` +
+		monthPattern + ` +\d\d? ` + clockPattern + `(?: [A-Z]{3,4})?(?: \d{4})?)`
+	datePattern = `(?:\d{4}[-/]\d\d[-/]\d\d|\d\d?[./]\d\d?[./]\d{4}|` + wordyDate + `)(?:[T ]` + clockPattern + `(?:Z| ?[-+]\d\d:?\d\d)?)?`
+	uuidPattern = `[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`
 )
 
 var (
@@ -119,7 +123,7 @@ func isBinary(text string) bool {
 
 // apply returns the pattern for a tree.
 func (m *mask) apply(path string, tree any) any {
-	if m.isAsked(path) || m.whole[path] {
+	if m.isAsked(path) || m.whole[path] || m.isAboutTheRun(path, tree) {
 		return m.ignore(path)
 	}
 	switch t := tree.(type) {
@@ -170,8 +174,8 @@ func (m *mask) applyToText(path, text string) string {
 		part := text[at[0]:at[1]]
 		varies := m.slots[slot{path, i, len(places)}] || m.slots[slot{path, i, 0}] || m.isTime(part)
 		switch done = at[1]; {
-		case path == "value" && (varies || len(m.asked) > 0):
-			if name := nameAt(text, at[0]); m.isAsked("value."+name) || varies {
+		case path == "value" && (varies || len(m.asked) > 0 || unicode.IsDigit(rune(part[0]))):
+			if name := nameAt(text, at[0]); m.isAsked("value."+name) || varies || unicode.IsDigit(rune(part[0])) && m.isAboutTheRun(name, json.Number(part)) {
 				part = m.ignore(describeColumn(name))
 			}
 		case varies:
@@ -220,7 +224,7 @@ func (m *mask) keepInputWords(path, text string) string {
 // isTime finds what two runs may agree on, and a later one would not: a date or a time of day that is in
 // no input, or a number that is about now in seconds or their fractions.
 func (m *mask) isTime(part string) bool {
-	if m.inputs.tokens[part] || !unicode.IsDigit(rune(part[0])) {
+	if m.inputs.tokens[part] || !strings.ContainsFunc(part, unicode.IsDigit) {
 		return false
 	}
 	const day = 24 * 60 * 60

@@ -52,7 +52,7 @@ func matches(pattern, tree any) bool {
 		return ok
 	case string:
 		text, ok := tree.(string)
-		return p == Any || ok && matchesText(p, text)
+		return p == Any || ok && matchesText(p, text) || reaches(p, tree)
 	}
 	return pattern == tree
 }
@@ -103,6 +103,9 @@ var (
 func wordsOf(tree any) map[string]bool {
 	words := map[string]bool{}
 	eachLeaf(tree, func(text string) {
+		if atLeast.MatchString(text) {
+			return
+		}
 		if strings.Contains(text, Any) {
 			text = blurred.ReplaceAllString(text, " ")
 		}

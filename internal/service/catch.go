@@ -78,6 +78,7 @@ func (h *Harness) catches(e *exchange, afterApply bool) *catch {
 	}
 	if c.hits++; c.hits == 1 {
 		h.history.caughtBroker, h.outcome.Strikes[len(h.outcome.Strikes)-1] = e.broker, e.describe()
+		h.log.markFault()
 	}
 	h.instances[c.Instance].caught++
 	return c

@@ -42,6 +42,8 @@ type Finding struct {
 	Wire    string   `json:"wire,omitempty"`
 	Mistake string   `json:"mistake,omitempty"`
 	Log     []string `json:"log"`
+	// Altered says that an output is not as in the runs without faults, as opposed to absent or repeated.
+	Altered bool `json:"-"`
 }
 
 func (f *Finding) String() string {

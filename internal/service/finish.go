@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -56,6 +57,11 @@ func (h *Harness) Check(ctx context.Context, check steps.ServiceCheck) error {
 		return err
 	}
 	h.outcome.Outputs = f.records
+	for _, topic := range slices.Sorted(maps.Keys(h.history.inputPartitions)) {
+		if h.watch.grouped[topic] && !f.hasCommitOn(topic) || slices.Contains(h.spec.NoCommits, topic) {
+			h.outcome.NoCommits = append(h.outcome.NoCommits, topic)
+		}
+	}
 	if h.outcome.Finding = h.judge(f); h.outcome.Finding != nil {
 		h.outcome.Finding.Log = h.log.tail()
 		return &steps.Unmet{Reason: h.outcome.Finding.String()}
@@ -154,7 +160,32 @@ func markLate(before, after []outputs.Record) []outputs.Record {
 }
 
 func (f *ending) owesCommit(h *Harness, in input) bool {
-	return h.watch.grouped[in.topic] && f.offsets[in.partition] <= in.offset
+	return h.watch.grouped[in.topic] && f.passed[in.partition] <= in.offset && !f.isTable(h, in.topic)
+}
+
+// isTable reports whether the service commits the input that is fed last, and never this one. It reads that
+// whole at each start.
+func (f *ending) isTable(h *Harness, topic string) bool {
+	return !f.hasCommitOn(topic) && f.hasCommitOn(h.inputs[len(h.inputs)-1].topic)
+}
+
+func (v *view) hasCommitOn(topic string) bool {
+	for at, offset := range v.offsets {
+		if at.topic == topic && offset > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// commitsAll reports whether commits cover all that was fed, which is the service's own word that it is done.
+func (v *view) commitsAll() bool {
+	for at, end := range v.ends {
+		if v.offsets[at] < end {
+			return false
+		}
+	}
+	return true
 }
 
 func (h *Harness) writesAtStop() bool {
@@ -188,6 +219,8 @@ func (h *Harness) hasFinished(v *view, check steps.ServiceCheck, restarted bool)
 		return true
 	case learning:
 		return v.fetched && (!restarted || v.committed) && lull(commitTimer)
+	case !v.complete() && v.drained && !restarted && v.commitsAll():
+		return lull(1) // what it has committed must come after a restart too
 	case !v.complete() && v.drained && h.keepsState():
 		return lull(outboxDelay)
 	case !v.complete() && v.drained:

@@ -33,8 +33,8 @@ type history struct {
 	written, read, readDirty, trimmed map[string]bool
 	unknown                           map[string]int
 	groups                            map[string]bool
-	// lastPolled is when an instance last fetched from a partition for the first time.
-	lastPolled   time.Time
+	// leaps are the furthest offsets from which a process has fetched without being given the records before.
+	leaps        map[partition]int64
 	caughtBroker int32
 }
 
@@ -42,7 +42,7 @@ func newHistory() history {
 	return history{
 		requests: map[Point]map[int]int{}, committers: map[string]map[partition]*process{}, inputPartitions: map[string]int{},
 		written: map[string]bool{}, read: map[string]bool{}, readDirty: map[string]bool{}, trimmed: map[string]bool{},
-		unknown: map[string]int{}, groups: map[string]bool{},
+		unknown: map[string]int{}, groups: map[string]bool{}, leaps: map[partition]int64{},
 	}
 }
 

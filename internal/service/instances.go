@@ -42,7 +42,9 @@ type instance struct {
 type process struct {
 	instance int
 	runner   runner
-	output   *lineWriter
+	// output and meter are nil for a function.
+	output *lineWriter
+	meter  *supervisor.Meter
 
 	began, connected, terminated, ended time.Time
 	status                              supervisor.Status

@@ -68,11 +68,11 @@ func (q inquest) sourceOf(want int) (input, bool) {
 	return input{}, false
 }
 
-// firstLoss returns the position of the first missing output whose input is committed, or -1.
+// firstLoss returns the position of the first missing output whose input the service has passed, or -1.
 func (q inquest) firstLoss() int {
 	return slices.IndexFunc(q.difference.Missing, func(want int) bool {
 		in, known := q.sourceOf(want)
-		return known && q.offsets[in.partition] > in.offset
+		return known && q.passed[in.partition] > in.offset
 	})
 }
 
@@ -158,8 +158,10 @@ func (q inquest) uncommitted() *Finding {
 func (q inquest) reordered(o outputs.Overtaking) *Finding {
 	early, late := q.wants[o.Early], q.wants[o.Late]
 	f := q.about(Reordered, o.Early, "Outputs of one key are out of order in %s.", early.Topic)
-	f.Expected, f.Actual = fmt.Sprintf("%v, and later %v", early, late), "the second comes only before the first"
-	if writes := q.writesOf(o.Early); len(writes) > 1 {
+	f.Actual = fmt.Sprintf("it comes only after the next of its key: %v", late)
+	if writes := q.writesOf(o.Early); len(writes) == 1 {
+		f.Wire = "the later one reached the broker first, though neither write was repeated"
+	} else if len(writes) > 1 {
 		f.Wire = fmt.Sprintf("the first write of the earlier one %s, and the later one was stored before its retry", writes[0].fate())
 	}
 	f.Mistake = "A later record of the key goes ahead while an earlier one is unanswered or waits for a retry. Send a key's records in turn, or stop at the first that fails."

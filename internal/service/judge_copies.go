@@ -15,7 +15,7 @@ const resends = "It sends a record again that was stored already. Turn idempoten
 func (q inquest) duplicated(c outputs.Copy) *Finding {
 	f := q.about(Duplicated, c.Want, "The service repeats its work: %s there more than once.", countIs(len(q.difference.Duplicated), "output"))
 	f.Expected, f.Actual = "once "+f.Expected, "another copy at "+c.Place()
-	f.Wire = q.redeliveries()
+	f.Wire = q.redeliveries(nil)
 	if in, known := q.sourceOf(c.Want); known {
 		f.Wire = q.deliveriesOf(in)
 	}
@@ -49,9 +49,13 @@ func (q inquest) unexpected(r outputs.Record) *Finding {
 	}
 	fields := []string{"value"}
 	for _, want := range q.difference.Missing {
-		if _, differing := outputs.Nearest(q.wants[want], []outputs.Record{r}); differing != nil && (q.wants[want].Key == r.Key || r.Key == "") {
-			f.Expected, fields = fmt.Sprintf("in %s, %v", r.Topic, q.wants[want]), differing
+		w := q.wants[want]
+		if _, differing := outputs.Nearest(w, []outputs.Record{r}); differing != nil && (w.Key == r.Key || r.Key == "") {
+			f.Expected, fields = fmt.Sprintf("in %s, %v", r.Topic, w), differing
 			break
+		}
+		if w.Topic == r.Topic && w.Key == r.Key && f.Expected == "" {
+			f.Expected = fmt.Sprintf("in %s, %v", r.Topic, w)
 		}
 	}
 	q.explainChange(f, r, fields)
@@ -109,9 +113,13 @@ func (q inquest) deliveriesOf(in input) string {
 	return fmt.Sprintf("%v was given offset %d of %v, and %s before it had committed that; %s got it again", first, in.offset, in.partition, fate, strings.Join(later, " and "))
 }
 
-// redeliveries tells of the first input that two processes were given, or else of the last restart.
-func (q inquest) redeliveries() string {
-	for _, in := range q.inputs {
+// redeliveries tells of an input that two processes were given, if it can of a likely one, or else of the first restart.
+func (q inquest) redeliveries(likely []int) string {
+	var inputs []input
+	for _, i := range likely {
+		inputs = append(inputs, q.inputs[i])
+	}
+	for _, in := range append(inputs, q.inputs...) {
 		given := 0
 		for _, p := range q.history.processes {
 			if p.wasGiven(in) {

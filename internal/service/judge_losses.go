@@ -13,7 +13,7 @@ import (
 
 const (
 	commitsTooSoon = "It commits before the work is done. Commit, mark or store an offset only once all that came of its record is acknowledged; auto-commit does not wait for that."
-	dropsTheError  = "It drops the error of a write. Look at the result of each, and retry it or stop before the commit."
+	dropsTheError  = "It drops the error of a write, or has marked the offset before it. Look at the result of each, and retry it or stop before the commit."
 )
 
 // fate completes "the write ...".
@@ -49,12 +49,15 @@ func (q inquest) lost(want int) *Finding {
 	f := q.about(Missing, want, "The service loses data: %s missing.", countIs(len(missing), "output"))
 	f.Actual = "nothing"
 	writes := q.writesOf(want)
-	if nearest, fields := outputs.Nearest(w, q.difference.Strangers); fields != nil && len(writes) == 0 {
+	if nearest, fields := outputs.Nearest(w, q.difference.Strangers); fields != nil && (len(writes) == 0 || slices.Contains(q.check.Latest, w.Topic)) {
 		f.Headline = fmt.Sprintf("The service writes wrong data: %s not as in the runs without faults.", countIs(len(missing), "output"))
 		q.explainChange(f, nearest, fields)
 		return f
 	}
 	in, known := q.sourceOf(want)
+	if letter, ok := q.deadLetterOf(want); ok {
+		f.Actual = fmt.Sprintf("nothing; its input is at %s, and if that is a dead letter, pass --dead-letter %s", letter.Place(), letter.Topic)
+	}
 	if len(writes) > 0 && !known {
 		writes = slices.DeleteFunc(writes, func(e *exchange) bool { return e.fate() == "was acknowledged" && e.acks < 0 }) // those were its equals
 	}
@@ -63,12 +66,14 @@ func (q inquest) lost(want int) *Finding {
 		commit = q.firstCommitOf(in)
 	}
 	switch {
+	case known && commit == nil && q.passed[in.partition] > in.offset:
+		q.explainSkip(f, in)
 	case len(writes) > 0:
 		q.explainWrite(f, writes[len(writes)-1], commit, in)
 	case known && !slices.ContainsFunc(q.history.processes, func(p *process) bool { return p.wasGiven(in) }), known && commit != nil && !commit.process.wasGiven(in):
 		q.explainSkip(f, in)
 	case commit != nil && w.Topic == outputs.Effects:
-		f.Wire = fmt.Sprintf("%s, and %s without its effect", commit.committedPast(in), commit.process.end())
+		f.Wire = fmt.Sprintf("%s, and %s before it had stored the effect of offset %d", commit.committedPast(in), commit.process.end(), in.offset)
 		f.Mistake = "It commits before the effect is stored, or drops the error of storing it. Commit only once the effect is safe."
 	case commit != nil:
 		f.Wire = fmt.Sprintf("%s before it had sent the output for offset %d, and %s", commit.committedPast(in), in.offset, commit.process.end())
@@ -82,6 +87,18 @@ func (q inquest) lost(want int) *Finding {
 	}
 	q.blameCluster(f)
 	return f
+}
+
+// deadLetterOf returns a record of a want's input in another topic, which runs without faults did not have.
+func (q inquest) deadLetterOf(want int) (outputs.Record, bool) {
+	sources := q.inputIndex().SourcesOf(q.wants[want])
+	for _, r := range q.difference.Strangers {
+		if r.Topic != q.wants[want].Topic && r.Topic != outputs.Effects && q.check.DeadLetter == "" && len(sources) == 1 &&
+			r.Value == string(q.inputs[sources[0]].Value) && r.Topic != q.inputs[sources[0]].topic {
+			return r, true
+		}
+	}
+	return outputs.Record{}, false
 }
 
 func (q inquest) wasRefused(p *process) bool {
@@ -133,7 +150,7 @@ func (q inquest) explainWrite(f *Finding, write, commit *exchange, in input) {
 		f.Mistake = "It notes a record as done before its output is acknowledged, and so skips it after a restart."
 	case commit != nil:
 		f.Wire = fmt.Sprintf("%s while %s was unanswered", commit.committedPast(in), subject)
-		f.Mistake = "It does not wait for the write, or does not look at its result. " + commitsTooSoon
+		f.Mistake = commitsTooSoon
 	default:
 		f.Mistake = "It takes a write for done that was not acknowledged. Wait for each, and look at its result."
 	}
@@ -153,13 +170,38 @@ func (q inquest) explainSkip(f *Finding, in input) {
 
 // explainChange is for a record that stands where another was wanted.
 func (q inquest) explainChange(f *Finding, r outputs.Record, fields []string) {
-	f.Actual = fmt.Sprintf("%s: %v", r.Place(), r)
+	f.Actual, f.Altered = fmt.Sprintf("%s: %v", r.Place(), r), true
 	field := strings.TrimPrefix(fields[0], "value.")
-	f.Wire = q.redeliveries()
+	if stale := q.staleWriter(r); stale != nil {
+		f.Wire = fmt.Sprintf("%v wrote this after it had lost its partitions, over a newer value of the key", stale)
+		f.Mistake = "Nothing fences an instance that has lost its partitions. Write in a transaction with the offsets, or give the values a version."
+		return
+	}
+	f.Wire = q.redeliveries(q.inputIndex().SourcesOfRecord(r))
 	f.Mistake = "Its state does not match its commit: it counts a record twice, or forgets some. Store the state together with the offset."
 	if field != "value" {
 		f.Mistake += fmt.Sprintf(" If %s may differ, pass --ignore %[1]s.", field)
 	}
+}
+
+// staleWriter returns the process that wrote a record after another instance had written the one that is wanted of its key.
+func (q inquest) staleWriter(r outputs.Record) *process {
+	own := q.writesWith(func(other outputs.Record) bool {
+		return other.Topic == r.Topic && other.Key == r.Key && other.Value == r.Value
+	})
+	for _, want := range q.difference.Missing {
+		if w := q.wants[want]; w.Topic != r.Topic || w.Key != r.Key {
+			continue
+		}
+		for _, newer := range q.writesOf(want) {
+			for _, e := range own {
+				if e.process.instance != newer.process.instance && !newer.passed.IsZero() && e.passed.After(newer.passed) {
+					return e.process
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // unsent judges a service that only produces.

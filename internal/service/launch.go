@@ -41,7 +41,12 @@ func (h *Harness) launch(p *process, run Run) (runner, error) {
 	command := h.command(h.spec.Command, run, true)
 	p.output = &lineWriter{log: h.log, from: p}
 	command.Stdout, command.Stderr = p.output, p.output
-	return supervisor.Start(command)
+	group, err := supervisor.Start(command)
+	if err != nil {
+		return nil, err
+	}
+	p.meter = group.Meter()
+	return group, nil
 }
 
 var ownVariable = regexp.MustCompile(`\$(?:\{(\w+)\}|(\w+))`)

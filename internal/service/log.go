@@ -10,18 +10,22 @@ import (
 )
 
 const (
-	keptLines   = 10
-	longestLine = 300
+	// A report shows the lines around the first fault, and the last ones.
+	linesBefore, linesAfter, lastLines = 2, 3, 5
+	faultMark                          = "(the fault strikes)"
+	longestLine                        = 300
 	// shortestSecret keeps a password such as "test" from blotting out ordinary words.
 	shortestSecret = 6
 )
 
-// log keeps the last lines that the service has printed.
+// log keeps those of the service's lines that a report shows.
 type log struct {
 	secrets []string
 
-	mu    sync.Mutex
-	lines []string
+	mu sync.Mutex
+	// around is filled from the fault on, up to room lines. recent has what follows, of which skipped were dropped.
+	around, recent []string
+	room, skipped  int
 }
 
 var (
@@ -36,7 +40,26 @@ func (l *log) add(from *process, line string) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.lines = append(l.lines[max(0, len(l.lines)-keptLines+1):], fmt.Sprintf("[%d] %s", from.instance, line))
+	if line = fmt.Sprintf("[%d] %s", from.instance, line); len(l.around) < l.room {
+		l.around = append(l.around, line)
+		return
+	}
+	kept := lastLines
+	if l.room == 0 {
+		kept += linesBefore + linesAfter
+	}
+	dropped := max(0, len(l.recent)+1-kept)
+	l.recent, l.skipped = append(l.recent[dropped:], line), l.skipped+dropped
+}
+
+// markFault keeps what the service says of a fault from being pushed out by its later work.
+func (l *log) markFault() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.room == 0 {
+		l.around = append(slices.Clone(l.recent[max(0, len(l.recent)-linesBefore):]), faultMark)
+		l.recent, l.room, l.skipped = nil, len(l.around)+linesAfter, 0
+	}
 }
 
 func (l *log) clean(line string) string {
@@ -54,7 +77,13 @@ func (l *log) clean(line string) string {
 func (l *log) tail() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clone(l.lines)
+	switch {
+	case len(l.around) == 1: // it has said nothing
+		return nil
+	case l.room > 0 && l.skipped > 0:
+		return slices.Concat(l.around, []string{fmt.Sprintf("(%s left out)", plural(l.skipped, "line"))}, l.recent)
+	}
+	return slices.Concat(l.around, l.recent)
 }
 
 // lineWriter is the output of one process.

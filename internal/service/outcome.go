@@ -20,7 +20,9 @@ type Outcome struct {
 	Strikes []string
 	// Outputs are the records of every topic that it wrote, and the effects.
 	Inputs, Outputs []outputs.Record
-	Log             []string
+	// NoCommits are the inputs that a group reads and never commits.
+	NoCommits []string
+	Log       []string
 	Conduct
 }
 
@@ -41,6 +43,8 @@ type Conduct struct {
 	Crashes int
 	// StartUp is the time until its first request, and 0 if there was none.
 	StartUp time.Duration
+	// CPU is how long its processes were on a core, and 0 where the system does not tell.
+	CPU time.Duration
 	// Latency is the longest that a write has followed an input, or the write before it.
 	Latency time.Duration
 	// CommitDelay is the longest that an input waited for its commit, and FirstCommit how long after its
@@ -60,6 +64,7 @@ type Topic struct {
 func (h *Harness) conduct(c *core.Cluster) Conduct {
 	past := &h.history
 	conduct := Conduct{Requests: past.requests, Read: slices.Sorted(maps.Keys(past.read)), Unknown: h.unknownTopics(c), Latency: h.latency()}
+	conduct.CPU = h.watch.cpu
 	for _, name := range slices.Sorted(maps.Keys(past.written)) {
 		if topic := c.Metadata().Topic(name); topic != nil {
 			const unclean = "unclean.leader.election.enable"

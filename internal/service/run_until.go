@@ -19,17 +19,17 @@ const (
 
 // runUntil returns the last view, and whether it was the one that was waited for.
 func (h *Harness) runUntil(ctx context.Context, within time.Duration, reached func(*view) bool) (*view, bool, error) {
-	began, expired := time.Now(), time.Now()
+	began, expired := h.watch.elapsed, time.Now()
 	for {
 		v, err := h.look()
-		switch {
+		switch waited := h.watch.elapsed - began; {
 		case err != nil:
 			return v, false, err
 		case reached(v):
 			return v, true, nil
-		case within > 0 && time.Since(began) >= within:
+		case within > 0 && waited >= within:
 			return v, false, nil
-		case within == 0 && (v.connected && v.quiet >= h.spec.Patience || time.Since(began) >= longestWait*h.spec.Patience), v.hopeless:
+		case within == 0 && (v.connected && v.quiet >= h.spec.Patience || waited >= longestWait*h.spec.Patience), v.hopeless:
 			return v, false, nil
 		case min(v.quiet, time.Since(expired)) >= expiryInterval:
 			expired = time.Now()
@@ -48,7 +48,11 @@ func (h *Harness) RunUntil(ctx context.Context, milestone steps.Milestone, n int
 	if h.dir == "" {
 		return errUndeclared
 	}
-	_, _, err := h.runUntil(ctx, within, func(v *view) bool { return h.hasReached(v, milestone, n) })
+	began := time.Now()
+	_, _, err := h.runUntil(ctx, within, func(v *view) bool {
+		// A commit timer runs by the wall clock, however busy the machine is.
+		return h.hasReached(v, milestone, n) || milestone == steps.Overtaken && within > 0 && time.Since(began) >= within*3/2
+	})
 	return err
 }
 

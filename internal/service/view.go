@@ -19,8 +19,9 @@ type view struct {
 	// records are those of the topics that it writes, as a committed reader sees them. missing are the wants that are due and not among them.
 	records []outputs.Record
 	missing []int
-	// offsets are the furthest commits on the input, and ends are the ends of what was fed.
-	offsets, ends map[partition]int64
+	// offsets are the furthest commits on the input, and ends are the ends of what was fed. passed is where a
+	// process would go on: at the commit, or where one has begun by an offset of its own or at the end of the log.
+	offsets, ends, passed map[partition]int64
 
 	// ready says that an instance reads, and readers which do. polled says that they read the whole input.
 	ready, polled bool
@@ -51,9 +52,12 @@ type watch struct {
 
 	// Progress is a new record high of one of these, so that retries and repeats are none.
 	best struct{ outputs, commits, positions, polled int64 }
-	// quiet counts only while ksim gets to run. When it does not, the service may not either.
-	quiet  time.Duration
-	looked time.Time
+	stopwatch
+	// lastPolled is the elapsed time at which the count of partitions that it reads last changed.
+	lastPolled       time.Duration
+	partitionsPolled int
+	// cpu is how long its processes have been on a core.
+	cpu time.Duration
 }
 
 type seenLog struct {
@@ -63,10 +67,8 @@ type seenLog struct {
 }
 
 func newWatch() watch {
-	return watch{logs: map[partition]*seenLog{}, grouped: map[string]bool{}, looked: time.Now()}
+	return watch{logs: map[partition]*seenLog{}, grouped: map[string]bool{}}
 }
-
-func (w *watch) stir() { w.quiet, w.looked = 0, time.Now() }
 
 func (w *watch) note(best *int64, now int64) {
 	if now > *best {
@@ -76,9 +78,9 @@ func (w *watch) note(best *int64, now int64) {
 }
 
 func (h *Harness) look() (*view, error) {
-	const longestGap = 5 * pollInterval
 	w, v := &h.watch, &view{offsets: map[partition]int64{}, ends: map[partition]int64{}}
-	w.quiet, w.looked = w.quiet+min(time.Since(w.looked), longestGap), time.Now()
+	h.meter()
+	w.tick()
 	logs := map[partition]core.CommittedView{}
 	err := h.cluster.Do(func(c *core.Cluster) error {
 		h.mu.Lock()
@@ -103,13 +105,18 @@ func (h *Harness) look() (*view, error) {
 
 func (h *Harness) lookAtGroups(c *core.Cluster, v *view) {
 	var commits int64
-	v.drained = true
+	v.drained, v.passed = true, maps.Clone(h.history.leaps)
 	for name := range h.history.groups {
 		group, _ := c.Group(name) // one that does not exist has no offsets
 		for _, o := range group.Offsets {
 			at := partition{o.Topic, o.Partition}
-			commits, v.offsets[at], h.watch.grouped[o.Topic] = commits+max(o.Committed, 0), max(v.offsets[at], o.Committed), true
-			v.drained = v.drained && o.Lag == 0
+			if slices.Contains(h.spec.NoCommits, o.Topic) {
+				continue
+			}
+			commits, h.watch.grouped[o.Topic] = commits+max(o.Committed, 0), true
+			v.offsets[at], v.passed[at] = max(v.offsets[at], o.Committed), max(v.passed[at], o.Committed)
+			_, isInput := h.history.inputPartitions[o.Topic]
+			v.drained = v.drained && (o.Lag == 0 || isInput && h.history.leaps[at] >= max(o.Committed, 0)+o.Lag)
 		}
 	}
 	h.watch.note(&h.watch.best.commits, commits)
@@ -130,10 +137,13 @@ func (h *Harness) lookAtInstances(c *core.Cluster, v *view) {
 			positions[at] = max(positions[at], position)
 		}
 	}
+	if w := &h.watch; len(polled) != w.partitionsPolled {
+		w.partitionsPolled, w.lastPolled = len(polled), w.elapsed
+	}
 	v.polled, v.connected = v.ready, len(h.history.processes) == 0 || h.hasConnected()
 	for topic, count := range h.history.inputPartitions {
 		for index := range int32(count) {
-			v.polled = v.polled && (polled[partition{topic, index}] || completed || time.Since(h.history.lastPolled) > lateReader)
+			v.polled = v.polled && (polled[partition{topic, index}] || completed || h.watch.elapsed-h.watch.lastPolled > lateReader)
 		}
 	}
 	for _, in := range h.inputs[:h.fed] {
@@ -144,7 +154,7 @@ func (h *Harness) lookAtInstances(c *core.Cluster, v *view) {
 	for at, end := range v.ends {
 		progress += min(positions[at], end)
 		if h.watch.grouped[at.topic] {
-			v.fetched, v.committed = v.fetched && positions[at] >= end, v.committed && v.offsets[at] >= end
+			v.fetched, v.committed = v.fetched && positions[at] >= end, v.committed && v.passed[at] >= end
 		} else if h.wasRead(at) { // a service may take only some partitions
 			v.fetched, v.committed = v.fetched && positions[at] >= end, v.committed && positions[at] >= end
 		}
@@ -173,7 +183,7 @@ func (h *Harness) startUps() (stages int64) {
 func (h *Harness) neverConnects() bool {
 	const tries = 4
 	all := h.history.processes
-	return (len(all) > tries || len(all) > 0 && time.Since(all[0].began) > h.spec.Patience*3/2) && !h.hasConnected()
+	return (len(all) > tries || len(all) > 0 && h.watch.elapsed > h.spec.Patience*3/2) && !h.hasConnected()
 }
 
 func (h *Harness) hasConnected() bool { return len(h.history.requests) > 0 }

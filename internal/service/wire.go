@@ -100,8 +100,11 @@ func (h *Harness) noteFetch(c *core.Cluster, e *exchange, r *kmsg.FetchRequest) 
 				p.from[at] = part.FetchOffset
 			}
 			p.position[at] = part.FetchOffset
-			if !in.polled[at] && p.ended.IsZero() && !p.outside {
-				in.polled[at], h.history.lastPolled = true, time.Now()
+			if part.FetchOffset > p.reached[at] {
+				h.history.leaps[at] = max(h.history.leaps[at], part.FetchOffset)
+			}
+			if p.ended.IsZero() && !p.outside {
+				in.polled[at] = true
 			}
 		}
 	}

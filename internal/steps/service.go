@@ -29,6 +29,8 @@ type ServiceSpec struct {
 	Dir, Effects, Reset string
 	// Latency is how long the service may take to react to a record, and Patience how long it may make no progress.
 	Latency, Patience time.Duration
+	// NoCommits are inputs on which it owes none: it keeps their offsets itself, or reads them whole at each start.
+	NoCommits []string
 }
 
 // Service runs the user's service for a script. Instances count from 1.
@@ -62,9 +64,10 @@ var errNoService = errors.New("a service step must come first, in a script file 
 func init() {
 	define(Definition{
 		Verb: "service", Group: Services, ScriptOnly: true,
-		Usage: "[dir=DIR] [effects=SHELL_CMD] [reset=SHELL_CMD] [latency=D] [patience=D] [VARIABLE=VALUE]... [--] PROGRAM [ARG]...",
+		Usage: "[dir=DIR] [effects=SHELL_CMD] [reset=SHELL_CMD] [latency=D] [patience=D] [no-commits=TOPICS] [VARIABLE=VALUE]... [--] PROGRAM [ARG]...",
 		Summary: "Names the script's service, which runs in the script's folder or in `dir`, with KAFKA_BOOTSTRAP_SERVERS, KSIM_INSTANCE and KSIM_DIR set. `reset` runs now, and `effects` prints its outputs outside Kafka. " +
-			"It may take `latency` (300ms) to react to a record, and make no progress for `patience` (40s).",
+			"It may take `latency` (300ms) to react to a record, and make no progress for `patience` (40s). " +
+			"No commit is awaited on the topics of `no-commits`.",
 		Example: "service ./billing --topic=orders",
 		Parse:   parseService,
 	})
@@ -111,6 +114,7 @@ func parseService(a *Args) Action {
 	}
 	spec.Dir, spec.Effects, spec.Reset = a.Filled("dir"), a.Filled("effects"), a.Filled("reset")
 	spec.Latency, spec.Patience = a.Span("latency", DefaultLatency), a.Span("patience", DefaultPatience)
+	spec.NoCommits = a.names("no-commits")
 	if spec.Latency == 0 || spec.Patience == 0 {
 		a.Failf("latency and patience must be above zero")
 	}

@@ -55,7 +55,7 @@ func init() {
 	})
 	define(Definition{
 		Verb: "want", Group: Services, Usage: "TOPIC|effects [key=K] value=V... [after=N|stop]", ScriptOnly: true,
-		Summary: "Names an output that the service owes: a record, or a line of its effects. `<any>` matches anything, and a JSON object may have more fields than are given. " +
+		Summary: "Names an output that the service owes: a record, or a line of its effects. `<any>` matches anything, `<12+>` a number of 12 or more, and a JSON object may have more fields than are given. " +
 			"It is due once N inputs are fed, or all, or as the service stops.",
 		Example: `want invoices key=ada value={"order":"o-1","id":"<any>"}`,
 		Parse:   parseWant,
@@ -136,15 +136,16 @@ func parseWant(a *Args) Action {
 	return aboutService(func(s Service) error { s.Want(wants...); return nil })
 }
 
+func (a *Args) names(key string) []string {
+	return strings.FieldsFunc(a.Filled(key), func(r rune) bool { return r == ',' })
+}
+
 func parseServiceCheck(a *Args) Action {
-	list := func(key string) []string {
-		return strings.FieldsFunc(a.Filled(key), func(r rune) bool { return r == ',' })
-	}
 	check := ServiceCheck{
-		Rules:    outputs.Rules{Once: list("once"), Ordered: list("ordered"), Latest: list("latest"), DeadLetter: a.Filled("dead-letter")},
+		Rules:    outputs.Rules{Once: a.names("once"), Ordered: a.names("ordered"), Latest: a.names("latest"), DeadLetter: a.Filled("dead-letter")},
 		Reported: a.Flag("reported"), StopEarly: a.Flag("stop-early"),
 	}
-	for _, word := range list("words") {
+	for _, word := range a.names("words") {
 		if check.Naming = append(check.Naming, a.count("each of words", word)); !check.Reported || slices.Contains(check.Naming, 0) {
 			a.Failf("words goes with reported, and counts from 1")
 		}

@@ -4,25 +4,18 @@ package supervisor
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 )
 
 // groupsBelow returns the groups of a process's descendants, where /proc lists them.
 func groupsBelow(pid int) (groups []int) {
-	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
-	for _, thread := range threads {
-		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%s/children", pid, thread.Name()))
-		for word := range strings.FieldsSeq(string(children)) {
-			child, _ := strconv.Atoi(word)
-			if group, err := syscall.Getpgid(child); err == nil && group > 1 {
-				groups = append(append(groups, group), groupsBelow(child)...)
-			}
+	for _, descendant := range family(pid)[1:] {
+		if group, err := syscall.Getpgid(descendant); err == nil && group > 1 {
+			groups = append(groups, group)
 		}
 	}
 	return groups

@@ -36,6 +36,7 @@ func (s Status) String() string {
 // Group is a program with all the processes that it starts. They end when it does.
 type Group struct {
 	processes
+	pid        int
 	terminated atomic.Bool
 	status     Status
 	done       chan struct{}
@@ -53,6 +54,7 @@ func start(command *exec.Cmd, interactive bool) (*Group, error) {
 	if err := g.start(command, interactive); err != nil {
 		return nil, err
 	}
+	g.pid = command.Process.Pid
 	go func() {
 		defer close(g.done)
 		g.status = g.awaitLeader()
