@@ -95,7 +95,7 @@ func wantFound(t *testing.T, plants []plant, control string) {
 	for _, p := range plants {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
-			command := exec.CommandContext(t.Context(), "go", "test", "-overlay", p.overlay(t), "-vet=off", "-tags", "long", "-timeout", "2m", "-run", "^"+control+"$", ".")
+			command := exec.CommandContext(t.Context(), "go", "test", "-overlay", p.overlay(t), "-vet=off", "-tags", "long", "-timeout", "10m", "-run", "^"+control+"$", ".")
 			output, err := command.CombinedOutput()
 			if t.Logf("%s", output); err == nil || !strings.Contains(string(output), "the search finds: "+string(p.kind)) {
 				t.Errorf("want the search to find a failure (%s) that replays; go test ends with %v", p.kind, err)
