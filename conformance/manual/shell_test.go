@@ -15,7 +15,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -59,15 +59,24 @@ func newShell(t *testing.T) *shell {
 var (
 	manualPort = regexp.MustCompile(`\b(909|919|1909)[1-9]\b`)
 	wantedExit = regexp.MustCompile(`^ exit (\d+)`)
-	portsTaken atomic.Int32
 )
+
+// taken counts the ports that were handed out. A page holds the lock until it has all of its own, since
+// `ksim serve` needs consecutive ones.
+var taken struct {
+	sync.Mutex
+	ports int
+}
 
 // freePorts looks below the ports that the system hands out, where runs of neighbours stay free.
 func freePorts() map[string]string {
+	taken.Lock()
+	defer taken.Unlock()
 	ports := map[string]string{}
 	for _, tens := range []int{9090, 9190, 19090} {
 		for next := 1; next <= 9; next++ {
-			port := strconv.Itoa(20000 + os.Getpid()%8*1000 + int(portsTaken.Add(1)))
+			taken.ports++
+			port := strconv.Itoa(20000 + os.Getpid()%8*1000 + taken.ports)
 			ports[strconv.Itoa(tens+next)] = port
 			if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err != nil || listener.Close() != nil {
 				next = 0
