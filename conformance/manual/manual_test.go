@@ -10,6 +10,7 @@
 //	text               what the block before it printed; ... stands for anything
 //	ANY from=PATH      an excerpt of a file that tests run; a line with ... skips some
 //	ANY file=NAME      a file for the page's later commands
+//	ANY norun="REASON" neither a command nor a script, such as a diagram; it is not checked
 //
 // A command that must fail ends in a comment such as "# exit 1". `ksim serve` runs on until the
 // page's next one, and the ports that the manual uses stand for free ones.
@@ -117,6 +118,8 @@ func checkBlock(s *shell, b block, later []block) error {
 		return checkCIHolds(b.text)
 	case b.language == "sh":
 		return checkNames(b.text)
+	case b.has("norun"):
+		return nil
 	case b.language == "text":
 		return checkOutput(b.text, s.output())
 	}
