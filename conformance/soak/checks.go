@@ -26,11 +26,12 @@ func (c check) String() string {
 }
 
 // agreement compares the clients' counts with the audit's. A record that its producer gave up may have had
-// an answer that it did not wait for.
+// an answer that it did not wait for, and a copy that is undecided may have counted as a record of its own.
 func agreement(clients tally, a audit.Report) []check {
 	surplus := a.Acknowledged - clients.acknowledged
+	copies, _ := doubted(a, audit.Duplicated)
 	return []check{
-		checkf("acknowledged", 0 <= surplus && surplus <= clients.unanswered,
+		checkf("acknowledged", 0 <= surplus && surplus <= clients.unanswered+copies,
 			both+"; %d more were given up", clients.acknowledged, a.Acknowledged, clients.unanswered),
 		agrees(a, audit.Lost, clients.lost), agrees(a, audit.Duplicated, clients.duplicated), agrees(a, audit.Reordered, clients.reordered),
 		checkf("guarantees", clients.broken == 0, "%d records lost with acks=all, or duplicated with idempotence", clients.broken),
@@ -43,11 +44,17 @@ const both = "%d by the clients, %d by the audit"
 
 // agrees lets the audit fall short only by what it calls undecided. An audit without a limit to its doubt says nothing.
 func agrees(a audit.Report, kind audit.Kind, truth int) check {
-	count, undecided, limited := a.Count(kind), 0, true
+	count := a.Count(kind)
+	more, limited := doubted(a, kind)
+	return checkf(string(kind), limited && count <= truth && truth <= count+more, both+", and %d undecided", truth, count, more)
+}
+
+func doubted(a audit.Report, kind audit.Kind) (most int, limited bool) {
+	limited = true
 	for _, d := range a.Undecided {
 		if d.Kind == kind {
-			undecided, limited = undecided+max(0, d.Count), limited && d.Count >= 0
+			most, limited = most+max(0, d.Count), limited && d.Count >= 0
 		}
 	}
-	return checkf(string(kind), limited && count <= truth && truth <= count+undecided, both+", and %d undecided", truth, count, undecided)
+	return most, limited
 }

@@ -14,6 +14,8 @@ const (
 	// The slack is for what comes and goes: segments that are due for deletion, and connections.
 	memorySlack    = 2 << 20
 	goroutineSlack = 50
+	// coldSlack is for a run without a warm-up, in which the trace and the audit still grow.
+	coldSlack = 5 << 20
 )
 
 // usage is what the cluster's process holds after a garbage collection. Memory is its whole live heap.
@@ -33,11 +35,11 @@ func measure() usage {
 }
 
 // flat compares the medians of the first and the last third of the samples.
-func flat(samples []usage) []check {
+func flat(samples []usage, slack int) []check {
 	third := max(1, len(samples)/3)
 	first, last := median(samples[:third]), median(samples[len(samples)-third:])
 	return []check{
-		checkf("memory", last.Memory <= first.Memory+memorySlack, "%.1f MiB in the first third, %.1f in the last", mebibytes(first.Memory), mebibytes(last.Memory)),
+		checkf("memory", last.Memory <= first.Memory+slack, "%.1f MiB in the first third, %.1f in the last", mebibytes(first.Memory), mebibytes(last.Memory)),
 		checkf("goroutines", last.Goroutines <= first.Goroutines+goroutineSlack, "%d in the first third, %d in the last", first.Goroutines, last.Goroutines),
 	}
 }

@@ -79,7 +79,11 @@ func (r *run) phases(ctx context.Context) ([]check, error) {
 	}
 	clients := r.book.tally()
 	clients.acknowledged += r.table.acknowledged
-	return append(append(flat(usages), agreement(clients, report)...), compaction), nil
+	slack := memorySlack
+	if r.warmUp == 0 {
+		slack = coldSlack
+	}
+	return append(append(flat(usages, slack), agreement(clients, report)...), compaction), nil
 }
 
 func (r *run) start(in *sync.WaitGroup, name string, client func() error) {

@@ -102,7 +102,7 @@ func TestMemoryMayComeAndGoButNotGrow(t *testing.T) {
 		for _, n := range mebibytes {
 			usages = append(usages, usage{Memory: n << 20})
 		}
-		if got := strings.Join(failed(flat(usages)), " "); got != want {
+		if got := strings.Join(failed(flat(usages, memorySlack)), " "); got != want {
 			t.Errorf("with %v MiB, %q failed, want %q", mebibytes, got, want)
 		}
 	}

@@ -69,6 +69,7 @@ func (p producer) streamTo(address, acks string) error {
 	go func() { // a write fails only if the job has ended, and its last line says why
 		fmt.Fprintln(job, strings.Join([]string{
 			"role=stream", "bootstrap=" + strings.Join(p.brokers, ","), "topic=" + events, "acks=" + acks,
+			"batch.num.messages=3", // so that even a slow producer has two requests in flight
 			"message.timeout.ms=0", "retry.backoff.max.ms=200", "reconnect.backoff.max.ms=200", fmt.Sprint("batch.size=", segmentBytes/2),
 			fmt.Sprint("socket.timeout.ms=", requestTimeout.Milliseconds()), fmt.Sprint("request.timeout.ms=", requestTimeout.Milliseconds()/2),
 		}, "\t"))
