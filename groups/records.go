@@ -148,7 +148,7 @@ func (r classicRecord) apply(l *logState) {
 // consumerRecord is a record of a KIP-848 group.
 type consumerRecord struct{ consumergroup.Record }
 
-func (r consumerRecord) encode() (key, value []byte, ok bool) { return r.Record.Encode() }
+func (r consumerRecord) encode() (key, value []byte, ok bool) { return r.Encode() }
 
 // apply expects no order among a group's records, since compaction leaves only the last of each key.
 func (r consumerRecord) apply(l *logState) {
