@@ -83,6 +83,7 @@ func sampleRequest(l *lab, key kmsg.Key, version int16) kmsg.Request {
 	samples := map[string]any{
 		"Topic": "t", "TopicNames": "t", "SubscribedTopicNames": "t", "ResourceName": "t", "ResourceType": 2, "TopicID": l.Metadata().Topic("t").ID,
 		"Group": "g", "Groups": "g", "CoordinatorKey": "g", "CoordinatorKeys": "g", "TransactionalID": "x", "TransactionalIDs": "x",
+		"GroupID": "g", "GroupIDs": "g",
 		"ReplicaID": -1, "Acks": 1, "Operation": kmsg.ACLOperationRead, "PermissionType": kmsg.ACLPermissionTypeAllow,
 	}
 	if key == kmsg.Metadata || key == kmsg.DeleteTopics {
