@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -21,7 +22,8 @@ import (
 	"github.com/ksim/ksim/internal/steps"
 )
 
-// Service says what to check. It needs Func or Command, and Inputs or Effects.
+// Service says what to check. It needs Func or Command, and Inputs or Effects. Its other fields are the
+// flags of `ksim check`, and reports call them by those names.
 type Service struct {
 	// Func runs the service until its context ends. It is called again whenever it returns, and many
 	// times at once. To kill it, ksim cuts its connections before it ends the context.
@@ -72,7 +74,9 @@ func Run(t testing.TB, s Service) {
 	t.Helper()
 	switch result, err := Find(t.Context(), s); {
 	case err != nil:
-		t.Fatal(err)
+		t.Fatalf("%s%v", result.Report, err)
+	case result.Failure != "" && s.Out != "":
+		t.Fatalf("%sTo replay it: check.Replay(t, %q, service)", result.Report, s.Out)
 	case result.Failure != "":
 		t.Fatal(result.Report)
 	default:
@@ -102,8 +106,8 @@ func Find(ctx context.Context, s Service) (Result, error) {
 	return result, err
 }
 
-// Replay runs the script of a failure with the service's Func, Effects and Reset, and fails the test
-// until the service is mended.
+// Replay runs the script of a failure, and fails the test until the service is mended. It takes Func,
+// Effects and Reset from the service, and all else from the script.
 func Replay(t testing.TB, path string, s Service) {
 	t.Helper()
 	source := script.File(path)
@@ -120,7 +124,7 @@ func runOf(ctx context.Context) service.Run {
 	return run
 }
 
-// Dir returns, for the context of Func, Effects or Reset, a folder that belongs to the trial and survives the service's crashes.
+// Dir returns, for the context of Func, Effects or Reset, the trial's folder. It survives the service's crashes.
 func Dir(ctx context.Context) string { return runOf(ctx).Dir }
 
 // Instance returns, for the context of Func, which instance it is: 1, 2 and so on. A restart keeps the number.
@@ -144,13 +148,22 @@ func (s Service) callbacks() (o service.Options) {
 
 func (s Service) options() (engine.Options, error) {
 	o := engine.Options{
-		Command: s.Command, Callbacks: s.callbacks(), Once: s.Once, Ordered: s.Ordered, Ignore: s.Ignore, DeadLetter: s.DeadLetter,
-		Budget: s.Budget, Parallel: s.Parallel,
+		Command:    s.Command,
+		Callbacks:  s.callbacks(),
+		Once:       s.Once,
+		Ordered:    s.Ordered,
+		Ignore:     s.Ignore,
+		DeadLetter: s.DeadLetter,
+		Budget:     s.Budget,
+		Parallel:   s.Parallel,
 	}
 	if (s.Func == nil) == (len(s.Command) == 0) {
 		return o, errors.New("a service has either a Func or a Command")
 	} else if s.Func != nil {
 		o.Command = []string{"func"}
+	}
+	if _, err := os.Stat(filepath.Dir(s.Out)); err != nil {
+		return o, fmt.Errorf("the script cannot be written to %s: %w", s.Out, err)
 	}
 	cluster := core.Options{Brokers: 3, KafkaVersion: s.KafkaVersion, Settings: config.Values{}}
 	if err := steps.AddSettings(cluster.Settings, s.Settings); err != nil {

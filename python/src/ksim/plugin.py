@@ -40,8 +40,12 @@ def ksim(request: pytest.FixtureRequest) -> Iterator[Cluster]:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
+    if call.excinfo and call.excinfo.traceback[-1].frame.code.raw is Cluster.check.__code__:
+        return report  # its trials had clusters of their own
     if report.failed and report.when != "teardown" and isinstance(item, pytest.Function):
         for name, value in (item.funcargs or {}).items():
             if isinstance(value, Cluster):
