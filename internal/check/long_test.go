@@ -1,0 +1,111 @@
+//go:build long
+
+package check_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/ksim/ksim/internal/check"
+	"github.com/ksim/ksim/internal/service"
+	"github.com/ksim/ksim/internal/service/testdata/billing"
+)
+
+func options(t *testing.T, style billing.Style) check.Options {
+	t.Helper()
+	o, path := check.Options{Command: []string{"billing"}}, filepath.Join(t.TempDir(), "orders.txt")
+	o.Callbacks.Func = func(ctx context.Context, r service.Run) error { return style.Run(ctx, r.Addrs, "") }
+	err := os.WriteFile(path, []byte("o-100\no-101\no-102\no-103\n"), 0o644)
+	if err = errors.Join(err, o.AddInput("orders", path)); err != nil {
+		t.Fatal(err)
+	}
+	return o
+}
+
+func book(ctx context.Context, r service.Run) error {
+	return billing.AtLeastOnce.Run(ctx, r.Addrs, r.Dir)
+}
+
+func ledger(_ context.Context, r service.Run) ([]string, error) { return billing.Ledger(r.Dir) }
+
+// publishCarelessly only produces, and reports each record as sent whatever became of it.
+func publishCarelessly(ctx context.Context, r service.Run) error {
+	client, err := kgo.NewClient(
+		kgo.SeedBrokers(r.Addrs...),
+		kgo.AllowAutoTopicCreation(),
+		kgo.DefaultProduceTopic("events"),
+	)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	var sent []string
+	for i := range 4 {
+		sent = append(sent, fmt.Sprint("e", i))
+		if client.ProduceSync(ctx, kgo.StringRecord(sent[i])); ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	return os.WriteFile(filepath.Join(r.Dir, "ledger"), []byte(strings.Join(sent, "\n")), 0o644)
+}
+
+func TestLongVerdicts(t *testing.T) {
+	var all sync.WaitGroup // they mostly wait, and t.Parallel would run only one for each core
+	defer all.Wait()
+	for name, c := range map[string]struct {
+		style   billing.Style
+		change  func(*check.Options)
+		verdict check.Verdict
+		told    []string
+	}{
+		"a commit before the work": {
+			billing.CommitsFirst, func(*check.Options) {},
+			check.Found, []string{"loses data", "commits before the work", "4 records in invoices"},
+		},
+		"a panic at the start": {"", func(o *check.Options) {
+			o.Callbacks.Func = func(context.Context, service.Run) error { panic("DATABASE_URL is not set") }
+		}, check.Undecided, []string{"never connected", "DATABASE_URL is not set"}},
+		"a repeated effect": {billing.AtLeastOnce, func(o *check.Options) {
+			o.Callbacks.Func, o.Callbacks.Effects, o.Once = book, ledger, []string{"effects"}
+		}, check.Found, []string{"repeats its work", "booked o-10", "4 lines of effects, exactly once"}},
+		"a careless producer": {"", func(o *check.Options) {
+			*o = check.Options{Command: o.Command, Callbacks: service.Options{Func: publishCarelessly, Effects: ledger}}
+		}, check.Found, []string{"reported as sent, and in no topic"}},
+		"a misspelt topic": {billing.AtLeastOnce, func(o *check.Options) {
+			o.Once = []string{"invoice"}
+		}, check.Undecided, []string{"did you mean invoices?"}},
+		"effects that outlive a trial": {billing.AtLeastOnce, func(o *check.Options) {
+			o.Callbacks.Effects = func(context.Context, service.Run) ([]string, error) {
+				return []string{"booked o-100"}, nil
+			}
+		}, check.Undecided, []string{"before the service has run", "--reset"}},
+		"effects that differ in every run": {billing.AtLeastOnce, func(o *check.Options) {
+			var reads atomic.Int32
+			o.Callbacks.Effects = func(context.Context, service.Run) ([]string, error) {
+				return slices.Repeat([]string{"booked"}, int(reads.Add(1))), nil
+			}
+		}, check.Undecided, []string{"runs without faults disagree"}},
+	} {
+		all.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				o := options(t, c.style)
+				c.change(&o)
+				result, err := check.Run(t.Context(), o)
+				if err != nil || result.Verdict != c.verdict || (result.Script != "") != (c.verdict == check.Found) {
+					t.Fatalf("want the verdict %s, but got %v, %v", c.verdict, result, err)
+				}
+				wantParts(t, result.String(), c.told...)
+			})
+		})
+	}
+}
