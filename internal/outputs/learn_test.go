@@ -73,8 +73,14 @@ func TestWhatVariesIsIgnoredAndTheRestStillCounts(t *testing.T) {
 			return fmt.Sprintf("%d|o-%d", o-99+run/2*7, o)
 		}, nil, "column 1"},
 		"a field that is asked for": {func(run, o int) string {
-			return fmt.Sprintf(`{"order":"o-%d","meta":{"retried":%t}}`, o, run > 1)
-		}, []string{"retried"}, "meta.retried"},
+			return fmt.Sprintf(`{"order":"o-%d","meta":{"cached":%t}}`, o, run > 1)
+		}, []string{"cached"}, "meta.cached"},
+		"a count of attempts": {func(run, o int) string {
+			return fmt.Sprintf(`{"order":"o-%d","retry_count":%d}`, o, run/2)
+		}, nil, "retry_count"},
+		"a date in words": {func(run, o int) string {
+			return fmt.Sprintf(`{"order":"o-%d","at":%q}`, o, clock(run).AddDate(0, run/2, 0).Format(time.ANSIC))
+		}, nil, "at"},
 		"a column that is asked for": {func(run, o int) string {
 			return fmt.Sprintf("o-%d\t%t", o, run > 1)
 		}, []string{"2"}, "column 2"},
@@ -129,5 +135,21 @@ func TestRunningTotalsAreJudgedByTheLastOfEachKey(t *testing.T) {
 	lesson, err := outputs.Learn(topic, runs, orders(), nil, true)
 	if err != nil || !lesson.Latest || !slices.Equal(lesson.Wants, wants("bob => 3", "ada => 3")) {
 		t.Errorf("learned %+v, %v", lesson, err)
+	}
+}
+
+func TestWhereRepeatsAreAllowedATotalMayEndHigherButNotLower(t *testing.T) {
+	runs := [][]outputs.Record{
+		records(topic, `ada => {"sum":4}`, `ada => {"sum":30}`),
+		records(topic, `ada => {"sum":9}`, `ada => {"sum":12}`, `ada => {"sum":30}`),
+	}
+	lesson, err := outputs.Learn(topic, runs, orders(), nil, false)
+	if err != nil || len(lesson.Wants) != 1 {
+		t.Fatalf("learned %+v, %v", lesson, err)
+	}
+	for sum, want := range map[string]bool{"29": false, "30": true, "100": true, "null": false} {
+		if got := outputs.NewMatcher(lesson.Wants).Matches(0, records(topic, `ada => {"sum":`+sum+`}`)[0]); got != want {
+			t.Errorf("%v matches %s: %t", lesson.Wants[0], sum, got)
+		}
 	}
 }

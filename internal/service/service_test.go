@@ -127,6 +127,10 @@ func TestAMistakeIsFoundAndExplained(t *testing.T) {
 			style: billing.AcksOne, kind: service.Missing, told: []string{"acks=1", "Use acks=all"},
 			faults: failOver + committed + "kill 1; unstall all; settle; check-service",
 		},
+		"a start at the end": {
+			style: billing.StartsAtTheEnd, faults: atWrite + restart + "check-service", kind: service.Missing,
+			told: []string{"auto.offset.reset=earliest"},
+		},
 		"a repeated write": {
 			style:  billing.AtLeastOnce,
 			faults: atCommit + restart + committed + "check-service once=invoices",
