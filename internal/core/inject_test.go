@@ -87,6 +87,35 @@ func TestInjectedErrorReachesEveryAPIAtEveryVersion(t *testing.T) {
 	l.wantValues(1)
 }
 
+func TestEachAimThatAnAPIAcceptsHitsOnlyWhatItNames(t *testing.T) {
+	l := newLab(t)
+	l.must(l.CreateTopic(controller.TopicSpec{Name: "u", Partitions: 1, Factor: 1}))
+	aims := []struct{ right, wrong faults.Inject }{
+		{faults.Inject{Group: "g"}, faults.Inject{Group: "h"}},
+		{faults.Inject{Topic: "t"}, faults.Inject{Topic: "u"}},
+		{faults.Inject{Partitions: []int32{0}}, faults.Inject{Partitions: []int32{1}}},
+	}
+	tried := 0
+	for _, api := range ask[*kmsg.ApiVersionsResponse](l.dial(1), &kmsg.ApiVersionsRequest{}).ApiKeys {
+		key := kmsg.Key(api.ApiKey)
+		for _, aim := range aims {
+			aim.right.API, aim.right.DropRequest = key.Name(), true
+			aim.wrong.API, aim.wrong.DropRequest = key.Name(), true
+			if core.CheckInject(aim.right) != nil {
+				continue
+			}
+			wrong, right := l.fault(aim.wrong), l.fault(aim.right)
+			l.dial(1).send(sampleRequest(l, key, api.MaxVersion))
+			if right.Hits() != 1 || wrong.Hits() != 0 {
+				t.Errorf("%+v has %d hits, and one aimed elsewhere %d", aim.right, right.Hits(), wrong.Hits())
+			}
+			l.Heal()
+			tried++
+		}
+	}
+	l.equal("tried more than 50", tried > 50, true)
+}
+
 func TestInjectedErrorComesBeforeOrAfterTheWrite(t *testing.T) {
 	l := newLab(t)
 	f := l.fault(faults.Inject{API: "produce", Error: "7", Count: 1})

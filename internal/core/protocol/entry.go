@@ -50,6 +50,9 @@ func (e Entry) Text(name string) string {
 
 // named returns the entry's own name of a kind. It is invalid if there is none, or if the entry lists several.
 func (e Entry) named(fields Fields) (own reflect.Value) {
+	if e.Kind() != reflect.Struct && slices.Contains(fields, e.list) {
+		return e.Value // a plain name in a list
+	}
 	for _, name := range fields {
 		switch v := e.Field(name); {
 		case v.Kind() == reflect.Slice && v.Len() > 0:

@@ -57,3 +57,11 @@ func TestARefusalEchoesPlainNamesByTheShape(t *testing.T) {
 		t.Errorf("%+v", resp)
 	}
 }
+
+func TestPlainNamesAreFoundWhenTheShapeDeclaresOnlyTheirList(t *testing.T) {
+	req := &kmsg.ShareGroupDescribeRequest{GroupIDs: []string{"a", "b"}}
+	got := Reader{Shape: &Shape{Group: Fields{"GroupIDs"}}, Request: req}.Subjects()
+	if !slices.Equal(got, []Subject{{Group: "a", Partition: NoPartition}, {Group: "b", Partition: NoPartition}}) {
+		t.Errorf("%+v", got)
+	}
+}
