@@ -68,7 +68,7 @@ func NewRequest(body kmsg.Request, clientID string) *Request {
 // Answer replies to the request. It does nothing if the connection has closed meanwhile.
 func (r *Request) Answer(body kmsg.Response) { r.AnswerWith(protocol.Reply{Body: body}) }
 
-// AnswerWith is answer for a reply with records.
+// AnswerWith is Answer for a reply with records.
 func (r *Request) AnswerWith(reply protocol.Reply) {
 	if reply.Body != nil && reply.Body.GetVersion() == 0 && r.Body.Key() != kmsg.ApiVersions.Int16() {
 		reply.Body.SetVersion(r.Body.GetVersion())
@@ -81,7 +81,7 @@ func (r *Request) AnswerWith(reply protocol.Reply) {
 // RefuseWhole answers with an error wherever the response has room for one.
 func (r *Request) RefuseWhole(err *code.Error) { r.Answer(r.Refusal(err)) }
 
-// Refusal returns the response that refuseWhole would give.
+// Refusal returns the response that RefuseWhole would give.
 func (r *Request) Refusal(err *code.Error) kmsg.Response { return r.api.Shape.Refusal(r.Body, err) }
 
 // IsAwaited reports whether the connection is still there to take an answer.

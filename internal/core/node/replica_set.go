@@ -55,7 +55,7 @@ func (p *Process) Replica(topic *metadata.Topic, index, epoch int32) (*Replica, 
 	return part, part.checkEpoch(epoch)
 }
 
-// Leading is replica for a request that only the leader serves.
+// Leading is Replica for a request that only the leader serves.
 func (p *Process) Leading(topic *metadata.Topic, index, epoch int32) (*Replica, int16) {
 	part, refusal := p.Replica(topic, index, epoch)
 	if refusal == code.None && part.Leader == nil {
