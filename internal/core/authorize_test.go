@@ -3,6 +3,7 @@ package core_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -259,6 +260,19 @@ func TestBrokerWithStaleMetadataHonoursARevokedACL(t *testing.T) {
 	l.wantCode(l.as("alice").write("t", "a"), code.None)
 	l.Heal()
 	l.wantCode(l.as("alice").write("t", "b"), code.TopicAuthorizationFailed)
+}
+
+func TestForwardedRequestIsJudgedOverTheControllersLink(t *testing.T) {
+	l := guardedLab(t)
+	l.fault(faults.Cut{From: []int32{1}, To: []int32{faults.Controller}})
+	request := func() *call { return l.as("alice").send(sampleRequest(l, kmsg.DeleteTopics, 5)) }
+	early := request()
+	l.skip(time.Minute)
+	l.equal("without the controller", codesIn(early.response), []string{"REQUEST_TIMED_OUT"})
+	late := request()
+	l.wantWaiting(late)
+	l.Heal()
+	l.equal("with it", codesIn(late.response), []string{"TOPIC_AUTHORIZATION_FAILED"})
 }
 
 func TestACLRequestsNeedAnAuthorizer(t *testing.T) {
