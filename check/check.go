@@ -135,7 +135,9 @@ func (s Service) callbacks() (o service.Options) {
 		return context.WithValue(ctx, runKey{}, run)
 	}
 	if s.Func != nil {
-		o.Func = func(ctx context.Context, run service.Run) error { return s.Func(with(ctx, run), run.Addrs) }
+		o.Func = func(ctx context.Context, run service.Run) error {
+			return reserving(with(ctx, run), run.Addrs, s.Func)
+		}
 	}
 	if s.Effects != nil {
 		o.Effects = func(ctx context.Context, run service.Run) ([]string, error) { return s.Effects(with(ctx, run)) }

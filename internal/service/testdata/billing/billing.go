@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -44,7 +45,9 @@ func (s Style) Run(ctx context.Context, addrs []string, dir string) error {
 	if err != nil {
 		return err
 	}
-	defer client.CloseAllowingRebalance()
+	closeClient := sync.OnceFunc(client.CloseAllowingRebalance)
+	defer closeClient()
+	context.AfterFunc(ctx, closeClient) // nothing else ends the retries of an idempotent write
 	for ctx.Err() == nil {
 		if orders := client.PollFetches(ctx).Records(); len(orders) > 0 {
 			if err := s.handle(ctx, client, orders, dir); err != nil {
