@@ -56,19 +56,18 @@ func (pr *producer) firstRunAfter(order int64) int {
 	return sort.Search(len(pr.runs), func(i int) bool { return pr.runs[i].highest > order })
 }
 
-// dropRuns takes back the runs of a write, whose records have turned out to be older.
-func (w *Write) dropRuns() {
-	pr := w.producer
-	for i := len(pr.runs) - 1; i >= 0 && pr.runs[i].highest >= w.order; i-- {
+// dropRuns takes back the runs at a place, whose records have turned out to have another order than this.
+func (pr *producer) dropRuns(at place, order int64) {
+	for i := len(pr.runs) - 1; i >= 0 && pr.runs[i].highest >= order; i-- {
 		switch r := &pr.runs[i]; {
-		case r.Partition != w.place.Partition || r.epoch != w.place.epoch || r.end <= w.place.first || r.first >= w.place.end:
-		case r.end > w.place.end:
+		case r.Partition != at.Partition || r.epoch != at.epoch || r.end <= at.first || r.first >= at.end:
+		case r.end > at.end:
 			rest := *r
-			rest.first, rest.order = w.place.end, r.order+w.place.end-r.first
-			r.end = max(r.first, w.place.first)
+			rest.first, rest.order = at.end, r.order+at.end-r.first
+			r.end = max(r.first, at.first)
 			pr.runs = slices.Insert(pr.runs, i+1, rest)
 		default:
-			r.end = max(r.first, w.place.first)
+			r.end = max(r.first, at.first)
 		}
 	}
 }
@@ -101,7 +100,7 @@ func (w *Write) noteCopies() {
 		pr.addRun(w, w.place, w.order, w.author)
 		return
 	}
-	w.dropRuns()
+	pr.dropRuns(w.place, w.order)
 	var last *record
 	var behind place
 	var overtaken certainty

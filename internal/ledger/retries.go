@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -143,12 +144,17 @@ func (w *Write) recognise() (found bool) {
 		if at(w.retried, i) != nil {
 			continue
 		}
-		for _, print := range w.fingerprints(i, stored) {
+		prints := w.fingerprints(i, stored)
+		for _, print := range prints {
 			k := pr.kin[print]
 			if k == nil || k.first == at(w.own, i) {
 				continue
 			}
 			if r := w.pick(k, i, print.likeness); r != nil {
+				k.touched = pr.batches
+				if w.connection.beside(r.failedOn) { // it may be another producer, whose clock shows the same time
+					k = cmp.Or(pr.kin[prints[len(prints)-1]], k)
+				}
 				w.takeFor(i, r, k, print.likeness)
 				found = true
 				break
@@ -243,6 +249,7 @@ func (r *record) dropGuess() {
 	}
 	if w.place.Partition != nil && !w.repeat {
 		r.copies = slices.DeleteFunc(r.copies, func(c storedCopy) bool { return c.place == w.placeOf(i) })
+		w.producer.dropRuns(w.placeOf(i), min(r.order, w.order))
 		w.producer.addRun(w, w.placeOf(i), w.order+int64(i), w.author)
 	}
 }

@@ -2,7 +2,6 @@ package oracle
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
@@ -45,14 +44,15 @@ type message struct {
 	firstSent    int
 	attempts     int
 	acknowledged bool
-	// equals were first sent before it, with the same content, client id and partition. Only a disguise lists them.
-	equals []*message
+	// content includes the client id and the partition. Only a disguise sets it.
+	content string
 }
 
-// mayBeRetry reports whether it follows an equal message that met a failure. On the wire that is a retry
-// by the application, or by a client that stamps its retries anew.
+// mayBeRetry reports whether it is the only one to equal an earlier message, which met a failure. On the wire that
+// is a retry by the application, or by a client that stamps its retries anew.
 func (m *message) mayBeRetry() bool {
-	return slices.ContainsFunc(m.equals, func(earlier *message) bool { return !earlier.acknowledged || earlier.attempts > 1 })
+	equal := m.producer.byContent[m.content]
+	return len(equal) == 2 && equal[1] == m && (!equal[0].acknowledged || equal[0].attempts > 1)
 }
 
 type attempt struct {
@@ -166,8 +166,9 @@ func (p *producer) Ships(topic string, index int32, ordinals []int, wire []byte)
 
 func (p *producer) noteEquals(a *attempt) {
 	for i, r := range a.batch.StoredRecords() {
-		if content, m := fmt.Sprintf("%q %v %q %q %q", p.ClientID, a.partition, r.Key, r.Value, r.Headers), a.messages[i]; m.attempts == 1 {
-			m.equals, p.byContent[content] = p.byContent[content], append(p.byContent[content], m)
+		if m := a.messages[i]; m.attempts == 1 {
+			m.content = fmt.Sprintf("%q %v %q %q %q", p.ClientID, a.partition, r.Key, r.Value, r.Headers)
+			p.byContent[m.content] = append(p.byContent[m.content], m)
 		}
 	}
 }
