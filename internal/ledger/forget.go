@@ -8,11 +8,12 @@ import (
 )
 
 // forgetOldEpochs closes the account of the older half of a partition's epochs. What they have lost
-// stays lost, and the rest is taken for safe.
+// stays lost, and the rest is taken for safe while the log has what followed it.
 func (p *Partition) forgetOldEpochs() {
 	l, horizon := p.ledger, slices.Sorted(maps.Keys(p.branches))[len(p.branches)/2]
-	l.drop("the oldest leader epochs, whose records' loss it would now miss")
+	l.drop(oldEpochs)
 	v := l.conclude(func(at place) bool { return at.Partition == p && at.epoch < horizon }).of(p)
+	v.doubtForgotten()
 	v.until, v.reaches = horizon, nil
 	for _, f := range v.judge(nil) {
 		if f.Kind == audit.Lost || f.Kind == audit.Truncated || f.Kind == audit.Vanished {
@@ -27,7 +28,27 @@ func (p *Partition) forgetOldEpochs() {
 			delete(p.branches, epoch)
 		}
 	}
-	p.horizon = horizon
+	p.horizon, p.forgottenEnd = horizon, 0
+	if end := v.rememberedFrom(); v.log != nil && v.log.Start() < end {
+		p.forgottenEnd = end
+	}
+}
+
+const oldEpochs = "the oldest leader epochs, whose records' loss it would now miss"
+
+// rememberedFrom returns the first offset of the log that an epoch wrote which is not forgotten, or 0.
+func (v *view) rememberedFrom() (first int64) {
+	for b := range v.tipOf(v.log).path() {
+		first = b.start
+	}
+	return first
+}
+
+// doubtForgotten asks whether the log was cut back into the forgotten epochs.
+func (v *view) doubtForgotten() {
+	if v.forgottenEnd > 0 && !v.gone && v.rememberedFrom() < v.forgottenEnd {
+		v.ledger.blind(oldEpochs+", and the log was cut back that far", audit.Lost, audit.Vanished)
+	}
 }
 
 // forgetDeleted keeps only the findings of the partitions that were deleted first, if there are too many.

@@ -89,10 +89,11 @@ type Ledger struct {
 	// settled holds the findings that nothing later can change.
 	settled []audit.Finding
 	// unlisted holds the counts of those that were dropped.
-	unlisted map[audit.Kind]int
-	nextFold time.Duration
-	dropped  []string
-	blindTo  []audit.Doubt
+	unlisted  map[audit.Kind]int
+	nextFold  time.Duration
+	dropped   []string
+	blindTo   []audit.Doubt
+	afterLoss []audit.Doubt // see blindAfterLoss
 }
 
 // Find returns a partition's account, or nil if nothing has happened to it.

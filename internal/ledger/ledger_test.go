@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/testseed"
@@ -133,6 +134,13 @@ func TestALossOutlastsTheLimitOnEpochs(t *testing.T) {
 	s.wantLost(t, "after many epochs", 1)
 	s.batches, s.end = s.batches[:maxHistory], maxHistory
 	s.wantLost(t, "after another truncation", 2)
+	if doubts := s.Report().Undecided; len(doubts) > 0 {
+		t.Fatalf("the forgotten records are still stored, but: %v", doubts)
+	}
+	s.batches, s.end = s.batches[:1], 1
+	if doubts := s.Report().Undecided; len(doubts) == 0 || doubts[0].Kind != audit.Lost {
+		t.Fatalf("forgotten records are gone, and the doubts are %v", doubts)
+	}
 }
 
 func TestLossesOutlastTheLimitOnDeletedTopics(t *testing.T) {
@@ -150,4 +158,21 @@ func TestLossesOutlastTheLimitOnDeletedTopics(t *testing.T) {
 		t.Fatalf("%d accounts are kept", len(s.partitions))
 	}
 	s.wantLost(t, "after all were deleted", topics)
+}
+
+func TestForgottenTransactionsAreADoubtOnceRecordsAreLost(t *testing.T) {
+	testseed.SkipUnderRace(t)
+	s := newSoleLog()
+	s.write(0, "c")
+	for range maxEntries + 1 {
+		s.TransactionOf(1, 0, s.Order(nil, 1))
+		s.EndAsked(1, true, s.Order(nil, 1))
+		s.Decided("x", batch.Marker{ProducerID: 1, Commit: true}, false)
+	}
+	if err := s.Report().Err(); err != nil {
+		t.Fatal(err)
+	}
+	if s.batches, s.end = nil, 0; s.Report().Err(audit.PartialTransaction) == nil {
+		t.Fatal("the report is sure that no transaction is partial")
+	}
 }

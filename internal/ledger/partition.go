@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/metadata"
@@ -19,11 +20,13 @@ type Partition struct {
 
 	// branches is the tree of the leader epochs that wrote. Every log is a path from its root, so a
 	// log's last record tells all that it holds, even after compaction or trimming.
-	branches  map[int32]*branch
-	newest    *branch
-	horizon   int32 // the epochs before it are forgotten
-	guard     guard
-	elections []Election
+	branches map[int32]*branch
+	newest   *branch
+	horizon  int32 // the epochs before it are forgotten
+	// forgottenEnd is the end of their records, or 0 if none was stored any more.
+	forgottenEnd int64
+	guard        guard
+	elections    []Election
 	// line is the latest election that found a leader, and lineLog that one's log while it is whole.
 	line         Election
 	lineLog      Log
@@ -168,7 +171,7 @@ func (p *Partition) deleteBelow(t tip, offset int64) {
 		end = min(end, offset)
 		if b.epoch < p.line.Epoch && end > b.deleted {
 			elected := max(b.start, b.deleted, p.inLine(b.epoch))
-			p.forfeited.keep(p, stretch{b.epoch, elected, end}, struct{}{}, "the oldest lost records that a stale replica deleted")
+			p.forfeited.keep(p, stretch{b.epoch, elected, end}, struct{}{}, "the oldest lost records that a stale replica deleted", audit.Lost)
 			end = min(end, elected)
 		}
 		b.deleted = max(b.deleted, end)

@@ -74,7 +74,9 @@ func (r *reader) noteRecords(p *Partition, batches []*batch.Batch) {
 			n = len(batches)
 		}
 		if n > 0 {
-			r.read.keep(p, stretch{batches[0].LeaderEpoch(), batches[0].Base, batches[n-1].Last + 1}, struct{}{}, "the oldest reads")
+			if r.read.keep(p, stretch{batches[0].LeaderEpoch(), batches[0].Base, batches[n-1].Last + 1}, struct{}{}, "the oldest reads") {
+				p.ledger.blindAfterLoss("the oldest reads", audit.Vanished)
+			}
 		}
 		batches = batches[min(n+1, len(batches)):]
 	}

@@ -38,6 +38,14 @@ func (l *Ledger) blind(what string, kinds ...audit.Kind) {
 	l.drop(what)
 }
 
+// blindAfterLoss is blind for findings that take a loss of records, so that a run without one keeps its verdict.
+func (l *Ledger) blindAfterLoss(what string, kind audit.Kind) {
+	l.drop(what)
+	if d := (audit.Doubt{Kind: kind, Count: -1, Why: "records are gone, and the audit has dropped " + what}); !slices.Contains(l.afterLoss, d) {
+		l.afterLoss = append(l.afterLoss, d)
+	}
+}
+
 // Unread notes that a client was still writing with acks=0 when the shell stopped reading a closed connection.
 func (l *Ledger) Unread(broker int32) {
 	d := audit.Doubt{Kind: audit.Lost, Count: -1, Why: fmt.Sprintf("a client was still writing with acks=0 after broker %d had hung up on it", broker)}
@@ -56,6 +64,7 @@ func (l *Ledger) Report() audit.Report {
 	open, hanging := openTransactions{Ledger: l, views: views}, map[int64]bool{}
 	found = open.judgeGone(found)
 	for _, p := range l.partitions {
+		views.of(p).doubtForgotten()
 		found = p.openWindows(views.of(p).judgeElection(views.of(p).judge(found)))
 	}
 	for _, t := range l.decided {
@@ -136,6 +145,9 @@ func (l *Ledger) summarize(found []audit.Finding) audit.Report {
 		} else if listed[f.Kind] == maxFindings+1 {
 			dropped = append(dropped, fmt.Sprintf("findings of the kind %s after the first %d, but not their count", f.Kind, maxFindings))
 		}
+	}
+	if count[audit.Lost]+count[audit.Truncated]+count[audit.LostCommit] > 0 {
+		doubts = append(doubts, l.afterLoss...)
 	}
 	return audit.Report{
 		Acknowledged: l.acknowledged, Lost: count[audit.Lost] + count[audit.Mismatched], Mismatched: count[audit.Mismatched],

@@ -167,9 +167,11 @@ func (set *spans[T]) shrink(p *Partition, what string, unseen ...audit.Kind) {
 	}
 }
 
-// keep adds to a set, within its limit.
-func (set *spans[T]) keep(p *Partition, s stretch, about T, what string) {
-	if set.add(s, about); len(*set) > maxSpans {
-		set.shrink(p, what)
+// keep adds to a set, within its limit. It reports whether it has reached that.
+func (set *spans[T]) keep(p *Partition, s stretch, about T, what string, unseen ...audit.Kind) (shrunk bool) {
+	set.add(s, about)
+	if shrunk = len(*set) > maxSpans; shrunk {
+		set.shrink(p, what, unseen...)
 	}
+	return shrunk
 }

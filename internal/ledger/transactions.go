@@ -111,7 +111,7 @@ func (t *Transaction) add(s share) {
 
 func (s share) abort() {
 	if s.group == "" {
-		s.aborted.keep(s.Partition, s.stretch, s.promise, "the oldest aborted records")
+		s.aborted.keep(s.Partition, s.stretch, s.promise, "the oldest aborted records", audit.Aborted)
 	}
 }
 
@@ -170,7 +170,7 @@ func (l *Ledger) decide(tr *transactor, decision batch.Outcome, markerEpoch int1
 	}
 	l.decided, l.shares = append(l.decided, t), l.shares+max(1, len(t.shares))
 	for l.shares > maxEntries {
-		l.drop("the oldest transactions, whose partial application it would now miss")
+		l.blindAfterLoss("the oldest transactions, whose partial application it would now miss", audit.PartialTransaction)
 		oldest := l.decided[0]
 		l.settle(oldest.judge(nil, views{})...)
 		l.decided, l.shares = l.decided[1:], l.shares-max(1, len(oldest.shares))

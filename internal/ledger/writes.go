@@ -288,7 +288,7 @@ func (w *Write) Carry(b *batch.Batch) { w.batch = cmp.Or(b, w.batch) }
 
 func (w *Write) noteUnacknowledged() {
 	if p := w.place.Partition; p != nil && !w.repeat {
-		p.unacknowledged.keep(p, w.place.stretch, promise{client: w.promise.client, acks: w.promise.acks}, "the oldest unacknowledged writes")
+		p.unacknowledged.keep(p, w.place.stretch, promise{client: w.promise.client, acks: w.promise.acks}, "the oldest unacknowledged writes", audit.Truncated)
 	}
 }
 
