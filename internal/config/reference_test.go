@@ -42,7 +42,10 @@ func TestEverySettingHasOneLineOfDocumentation(t *testing.T) {
 }
 
 // readers are the files that act on settings.
-var readers = []string{"resolved.go", "levels.go", "../core/*.go", "../controller/*.go", "../server/*.go", "../txn/*.go", "../../groups/*.go", "../../replication/*.go"}
+var readers = []string{
+	"resolved.go", "levels.go", "../core/*.go", "../core/*/*.go", "../core/*/*/*.go",
+	"../controller/*.go", "../server/*.go", "../txn/*.go", "../../groups/*.go", "../../replication/*.go",
+}
 
 // namesRead finds the strings that readers pass to functions, index by, or keep in constants.
 func namesRead(t *testing.T) map[string]bool {
