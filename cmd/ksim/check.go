@@ -57,7 +57,7 @@ Exit status: 0 nothing was found; 1 a failure was found; 2 bad usage, or it cann
 	flags.StringVar(&f.DeadLetter, "dead-letter", "", "a record in this `TOPIC` excuses the missing outputs of its input")
 	flags.StringSliceVar(&f.Ignore, "ignore", nil, "do not compare a `FIELD`: a name or path in JSON, a column's number, key, or topic:NAME")
 	flags.DurationVar(&f.Budget, "budget", 0, fmt.Sprintf("stop after this long, and spend what the planned trials leave on combinations of faults (default: only the planned trials, for up to %v)", check.DefaultBudget))
-	flags.IntVar(&f.Parallel, "parallel", 0, "run `N` trials at once (default: by the cores and the service's start-up time)")
+	flags.IntVar(&f.Parallel, "parallel", 0, "run `N` trials at once (default: by the cores and the CPU time that the service takes)")
 	flags.StringVar(&f.out, "out", "", "write the script of a failure to `FILE`, for ksim run")
 	flags.StringVar(&f.junit, "junit", "", "also write the results to `FILE` as JUnit XML")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")

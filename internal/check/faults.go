@@ -215,7 +215,7 @@ func (r *reference) freeze(a aim) fault {
 		d.add("run-until committed within=%v", spell(min(r.hold(), 6*time.Second)+r.StartUp))
 		d.add("thaw-service 1")
 		d.add("let-go")
-		d.add("run-until ready 1 within=%v", longRejoin)
+		d.add("run-until ready 1 within=4s")
 		d.add("sleep %v", spell(r.timing().latency))
 	})
 }
@@ -235,9 +235,9 @@ func (r *reference) starve(topic string, wave int) fault {
 }
 
 // outrun feeds all just before the commit timer fires, so that the commit finds the work under way.
-func (r *reference) outrun(lead time.Duration) fault {
+func (r *reference) outrun(wave int, lead time.Duration) fault {
 	a := aim{Point: service.Point{API: kmsg.OffsetCommit}, afterApply: true}
-	return fault{fmt.Sprintf("all input comes about %v before the commit timer fires, then SIGKILL %s", lead, a.moment()), 0, func(d *draft) {
+	return fault{fmt.Sprintf("all input comes about %v before the commit timer fires, then SIGKILL %s", lead, a.moment()), wave, func(d *draft) {
 		d.add("sleep %v", spell(max(r.FirstCommit-lead, 0)))
 		d.add("%s", a.catchLine())
 		d.add("feed")

@@ -14,8 +14,6 @@ import (
 const (
 	// longHold outlasts the usual commit timer, and many a service's own timeout.
 	longHold = 6 * time.Second
-	// longRejoin is enough for a heartbeat to fail, for a back-off of 5 s, and for the other member to hear of it.
-	longRejoin = 12 * time.Second
 	// longRefusal outlasts a few retries.
 	longRefusal = 2 * time.Second
 )
@@ -44,7 +42,7 @@ func (c *checker) newPlanner(r *reference) *planner {
 		p.tables = append(p.tables, s.topic)
 	}
 	p.usual = max(min(len(c.streams), len(p.ends)-1), 0)
-	topics := slices.Clone(r.Written)
+	topics := slices.DeleteFunc(slices.Clone(r.Written), func(t service.Topic) bool { return slices.Contains(r.unprompted, t.Name) })
 	slices.SortStableFunc(topics, func(a, b service.Topic) int { return cmp.Compare(p.weight(b), p.weight(a)) })
 	for _, topic := range topics {
 		p.writes = append(p.writes, p.aimAt(service.Point{API: kmsg.Produce, Topic: topic.Name}))
@@ -138,7 +136,7 @@ func (p *planner) addLikeliest(writes, commits []aim) {
 		p.add(p.terminate(a), p.hangUp(a.after()), p.kill(a))
 	}
 	if len(p.ends) > 0 {
-		p.add(p.kill(aim{Point: service.Point{API: kmsg.Fetch}, afterApply: true}))
+		p.add(p.kill(aim{Point: service.Point{API: kmsg.Fetch}, wave: len(p.tables), afterApply: true}))
 	}
 }
 
@@ -171,7 +169,7 @@ func (p *planner) addTimers(writes []aim) {
 		}
 	}
 	if p.commitsByTimer() && !p.CommitsAtStop && p.sends(kmsg.OffsetCommit) {
-		p.add(p.outrun(50*time.Millisecond), p.outrun(300*time.Millisecond))
+		p.add(p.outrun(len(p.tables), 50*time.Millisecond), p.outrun(len(p.tables), 300*time.Millisecond))
 	}
 }
 
@@ -183,7 +181,7 @@ func (p *planner) combinations() *rapid.Generator[[]fault] {
 	}
 	one := rapid.Custom(func(t *rapid.T) fault {
 		a := rapid.SampledFrom(aims).Draw(t, "request")
-		a.wave = rapid.IntRange(0, max(min(p.usual+1, len(p.ends)-1), 0)).Draw(t, "wave")
+		a.wave = rapid.IntRange(len(p.tables), max(min(p.usual+1, len(p.ends)-1), 0)).Draw(t, "wave")
 		a.skip = rapid.IntRange(0, max(p.count(a)-1, 0)).Draw(t, "skip")
 		choices := []fault{p.kill(a), p.kill(a.after()), p.terminate(a), p.hangUp(a), p.hangUp(a.after())}
 		if a.API == kmsg.Produce {

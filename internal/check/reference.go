@@ -28,6 +28,8 @@ type reference struct {
 	check    steps.ServiceCheck
 	compared []Compared
 	notes    []string
+	// unprompted are the topics that it writes whatever its input is.
+	unprompted []string
 	// disorderly are the outputs that are to be ordered, and are not even without faults.
 	disorderly []string
 }
@@ -72,7 +74,25 @@ func (c *checker) outputNames(r *reference) []string {
 			slices.ContainsFunc(r.Written, func(t service.Topic) bool { return t.Name == name && t.Trimmed })
 		return own && !slices.Contains(slices.Concat(c.Once, c.Ordered), name) || slices.Contains(c.Ignore, ignoreTopic+name)
 	})
-	return slices.Sorted(maps.Keys(names))
+	return r.withoutUnprompted(slices.Sorted(maps.Keys(names)))
+}
+
+// withoutUnprompted leaves out topics of heartbeats or metrics, if there are other outputs to go by.
+func (r *reference) withoutUnprompted(names []string) []string {
+	prompted := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		named := name == outputs.Effects || slices.Contains(slices.Concat(r.check.Once, r.check.Ordered), name)
+		return !named && !r.inputs.Prompted(slices.Concat(r.recordsOf(name)...))
+	})
+	if len(prompted) == 0 || len(r.runs[0].Inputs) == 0 {
+		return names
+	}
+	for _, name := range names {
+		if !slices.Contains(prompted, name) {
+			r.unprompted = append(r.unprompted, name)
+			r.notes = append(r.notes, fmt.Sprintf("%s is not compared, since its records have nothing of the input; --once %[1]s compares it.", name))
+		}
+	}
+	return prompted
 }
 
 func (r *reference) recordsOf(name string) (runs [][]outputs.Record) {

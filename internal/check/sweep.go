@@ -123,6 +123,9 @@ func (s *sweeper) try(faults []fault, planned bool) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if run.Service.LateCommits > 0 && run.Verdict == script.Passed {
+		s.result.note("After a rebalance, it committed work that it had in hand for a partition that it had lost. That loses nothing, but records can come again.")
+	}
 	if trial.Outcome != "" {
 		s.result.add(trial, planned)
 	}
@@ -166,7 +169,7 @@ func (s *sweeper) rerun(suspect *suspicion) (reruns, controls []*script.Result) 
 		suspect.timing.patience = max(suspect.timing.patience, longestTimeout)
 	}
 	count := 2
-	if cap(s.slots) == 1 && !first.Altered {
+	if cap(s.slots) <= count+1 && !first.Altered { // its runs are dear
 		count = 1
 	}
 	texts := slices.Repeat([]string{s.trialScript(s.reference, suspect.faults, suspect.timing)}, count)

@@ -156,7 +156,7 @@ func Nearest(w Want, records []Record) (nearest Record, fields []string) {
 				shared++
 			}
 		}
-		if r.Topic == w.Topic && shared > best {
+		if r.Topic == w.Topic && (shared > best || shared == best && fields != nil) { // of equals, the last tells most
 			differing := map[string]bool{}
 			mismatches("", pattern, tree, differing)
 			best, nearest, fields = shared, r, slices.Sorted(maps.Keys(differing))

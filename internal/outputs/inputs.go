@@ -76,3 +76,23 @@ const mostHolders = 200
 
 // identifies reports whether a word belongs to one input alone, and is too long to do so by chance.
 func (in *Inputs) identifies(w string) bool { return len(w) >= 3 && len(in.holders[w]) == 1 }
+
+// Shared returns the words that a record has in common with the inputs, in order. Short ones may be so by chance.
+func (in *Inputs) Shared(r Record) (words []string) {
+	for w := range wordsOf(r.whole()) {
+		if len(w) >= 3 && len(in.holders[w]) > 0 {
+			words = append(words, w)
+		}
+	}
+	slices.Sort(words)
+	return words
+}
+
+// Prompted reports whether most of some records have a word of the inputs, as a heartbeat or a metric does not.
+func (in *Inputs) Prompted(records []Record) bool {
+	sharing := 0
+	for _, r := range records {
+		sharing += min(len(in.Shared(r)), 1)
+	}
+	return 2*sharing > len(records)
+}

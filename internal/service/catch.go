@@ -81,6 +81,7 @@ func (h *Harness) catches(e *exchange, afterApply bool) *catch {
 		h.log.markFault()
 	}
 	h.instances[c.Instance].caught++
+	e.process.struck = e.process.struck || e.api != kmsg.Fetch
 	return c
 }
 

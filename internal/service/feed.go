@@ -36,6 +36,7 @@ func (h *Harness) Input(topic string, records []seed.Record) error {
 		partitions := len(c.Metadata().Topic(topic).Partitions)
 		h.mu.Lock()
 		defer h.mu.Unlock()
+		h.history.inputPartitions[topic] = partitions
 		for _, r := range records {
 			index := int32(len(h.inputs) % partitions)
 			if r.Partition != nil {
@@ -47,10 +48,10 @@ func (h *Harness) Input(topic string, records []seed.Record) error {
 				return err
 			}
 			if r.Partition = &index; r.Timestamp == nil {
-				r.Timestamp = new(h.Epoch.UnixMilli())
+				// Each topic is a little later than the one before, since a stream processor joins by time.
+				r.Timestamp = new(h.Epoch.UnixMilli() + int64(len(h.history.inputPartitions)-1))
 			}
 			h.inputs = append(h.inputs, input{Record: r, partition: partition{topic, index}})
-			h.history.inputPartitions[topic] = partitions
 		}
 		h.sources = nil
 		return nil

@@ -63,7 +63,7 @@ func (h *Harness) Check(ctx context.Context, check steps.ServiceCheck) error {
 		}
 	}
 	if h.outcome.Finding = h.judge(f); h.outcome.Finding != nil {
-		h.outcome.Finding.Log = h.log.tail()
+		h.outcome.Finding.Log = append([]string{}, h.log.tail()...)
 		return &steps.Unmet{Reason: h.outcome.Finding.String()}
 	}
 	return nil

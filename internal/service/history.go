@@ -24,7 +24,9 @@ type history struct {
 	exchanges []*exchange
 	// requests counts each kind, by how many inputs were fed.
 	requests map[Point]map[int]int
-	rewinds  []rewind
+	// rewinds are those that were kept, and lateCommits counts the others.
+	rewinds     []rewind
+	lateCommits int
 	// committers are who last committed on a partition, by group.
 	committers map[string]map[partition]*process
 
@@ -82,6 +84,9 @@ type rewind struct {
 	partition
 	by, after *process
 	from, to  int64
+	// kept says that it had sent that offset before. Otherwise it has only finished the work that it had in hand,
+	// which clients that rebalance in the background cannot help.
+	kept bool
 }
 
 // newExchange decodes a write while its bytes are still the client's.

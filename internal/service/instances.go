@@ -48,18 +48,22 @@ type process struct {
 
 	began, connected, terminated, ended time.Time
 	status                              supervisor.Status
-	killed                              bool
+	// struck says that a request other than a Fetch was caught.
+	killed, struck bool
 	// cut is closed when it is killed or has ended. thawed is not nil while it is frozen.
 	cut    chan struct{}
 	thawed chan struct{}
 	// outside says that it was evicted, and has not joined again.
 	wasEvicted, outside bool
+	unawareUntil        time.Time
 	// start is its number among those of its instance.
 	start int
 
 	taps map[*tap]bool
 	// from is where it began to read each partition, position where it is, and reached the end of what it was given.
 	from, position, reached map[partition]int64
+	// offered are the furthest offsets that it has tried to commit.
+	offered map[partition]int64
 	// members are its ids, each with its group.
 	members map[[2]string]bool
 }
@@ -136,7 +140,7 @@ func (h *Harness) startProcess(ctx context.Context, n int) (_ *process, err erro
 	p := &process{
 		instance: n, began: time.Now(), cut: make(chan struct{}),
 		taps: map[*tap]bool{}, from: map[partition]int64{}, position: map[partition]int64{}, reached: map[partition]int64{},
-		members: map[[2]string]bool{},
+		offered: map[partition]int64{}, members: map[[2]string]bool{},
 	}
 	p.runner, err = h.launch(p, h.run(h.claimListener(p), n))
 	h.mu.Lock()
@@ -307,7 +311,14 @@ func (h *Harness) Freeze(_ context.Context, n int) error {
 }
 
 // Thaw implements steps.Service.
-func (h *Harness) Thaw(_ context.Context, n int) error { return h.signal(n, false, (*process).thaw) }
+func (h *Harness) Thaw(_ context.Context, n int) error {
+	return h.signal(n, false, func(p *process) {
+		if p.thawed != nil && p.outside {
+			p.unawareUntil = time.Now().Add(min(h.spec.Latency, time.Second))
+		}
+		p.thaw()
+	})
+}
 
 // Evict implements steps.Service.
 func (h *Harness) Evict(_ context.Context, n int) error {

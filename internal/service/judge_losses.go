@@ -55,6 +55,11 @@ func (q inquest) lost(want int) *Finding {
 		return f
 	}
 	in, known := q.sourceOf(want)
+	if last, ok := q.lastOfKey(w); ok && !known && len(writes) == 0 {
+		f.Headline = fmt.Sprintf("The service writes wrong data: %s not as in the runs without faults.", countIs(len(missing), "output"))
+		q.explainChange(f, last, []string{"value"})
+		return f
+	}
 	if letter, ok := q.deadLetterOf(want); ok {
 		f.Actual = fmt.Sprintf("nothing; its input is at %s, and if that is a dead letter, pass --dead-letter %s", letter.Place(), letter.Topic)
 	}
@@ -72,6 +77,9 @@ func (q inquest) lost(want int) *Finding {
 		q.explainWrite(f, writes[len(writes)-1], commit, in)
 	case known && !slices.ContainsFunc(q.history.processes, func(p *process) bool { return p.wasGiven(in) }), known && commit != nil && !commit.process.wasGiven(in):
 		q.explainSkip(f, in)
+	case commit != nil && q.hadTime(commit):
+		f.Wire = fmt.Sprintf("%s and ran on, but nothing came of offset %d", commit.committedPast(in), in.offset)
+		f.Mistake = "It skips a record: one that it cannot handle yet, that it takes for done, or whose error it drops. Wait, retry or stop instead."
 	case commit != nil && w.Topic == outputs.Effects:
 		f.Wire = fmt.Sprintf("%s, and %s before it had stored the effect of offset %d", commit.committedPast(in), commit.process.end(), in.offset)
 		f.Mistake = "It commits before the effect is stored, or drops the error of storing it. Commit only once the effect is safe."
@@ -89,6 +97,22 @@ func (q inquest) lost(want int) *Finding {
 	return f
 }
 
+// lastOfKey returns the last record of a want's key, if the key has as many as it should and so others in its place.
+func (q inquest) lastOfKey(want outputs.Want) (last outputs.Record, ok bool) {
+	lacking := 0
+	for _, w := range q.wants {
+		if w.Topic == want.Topic && w.Key == want.Key {
+			lacking++
+		}
+	}
+	for _, r := range q.records {
+		if r.Topic == want.Topic && r.Key == want.Key {
+			last, lacking = r, lacking-1
+		}
+	}
+	return last, lacking <= 0
+}
+
 // deadLetterOf returns a record of a want's input in another topic, which runs without faults did not have.
 func (q inquest) deadLetterOf(want int) (outputs.Record, bool) {
 	sources := q.inputIndex().SourcesOf(q.wants[want])
@@ -99,6 +123,12 @@ func (q inquest) deadLetterOf(want int) (outputs.Record, bool) {
 		}
 	}
 	return outputs.Record{}, false
+}
+
+// hadTime reports whether no fault struck the process of a commit, and it lived on after it.
+func (q inquest) hadTime(commit *exchange) bool {
+	p := commit.process
+	return !p.struck && !p.terminated.IsZero() && p.terminated.Sub(commit.sent) >= q.spec.Latency && !q.hasEffects()
 }
 
 func (q inquest) wasRefused(p *process) bool {
@@ -179,7 +209,7 @@ func (q inquest) explainChange(f *Finding, r outputs.Record, fields []string) {
 	}
 	f.Wire = q.redeliveries(q.inputIndex().SourcesOfRecord(r))
 	f.Mistake = "Its state does not match its commit: it counts a record twice, or forgets some. Store the state together with the offset."
-	if field != "value" {
+	if field != "value" && !strings.Contains(f.Expected, "+>") { // a total that falls short is not to be ignored
 		f.Mistake += fmt.Sprintf(" If %s may differ, pass --ignore %[1]s.", field)
 	}
 }

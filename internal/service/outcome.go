@@ -41,6 +41,8 @@ type Conduct struct {
 	Read, Unknown []string
 	// Crashes counts the processes that failed of their own accord.
 	Crashes int
+	// LateCommits counts those for work in hand that moved a commit back on a partition which was lost meanwhile.
+	LateCommits int
 	// StartUp is the time until its first request, and 0 if there was none.
 	StartUp time.Duration
 	// CPU is how long its processes were on a core, and 0 where the system does not tell.
@@ -64,7 +66,7 @@ type Topic struct {
 func (h *Harness) conduct(c *core.Cluster) Conduct {
 	past := &h.history
 	conduct := Conduct{Requests: past.requests, Read: slices.Sorted(maps.Keys(past.read)), Unknown: h.unknownTopics(c), Latency: h.latency()}
-	conduct.CPU = h.watch.cpu
+	conduct.CPU, conduct.LateCommits = h.watch.cpu, past.lateCommits
 	for _, name := range slices.Sorted(maps.Keys(past.written)) {
 		if topic := c.Metadata().Topic(name); topic != nil {
 			const unclean = "unclean.leader.election.enable"
@@ -102,6 +104,9 @@ func (h *Harness) latency() (longest time.Duration) {
 	fed := 0
 	for _, e := range h.history.exchanges {
 		if stop := e.process.terminated; e.api != kmsg.Produce || !stop.IsZero() && e.sent.After(stop) {
+			continue
+		}
+		if h.watch.novelty.prompted && len(e.records) > 0 && len(h.inputIndex().Shared(e.records[0])) == 0 {
 			continue
 		}
 		for ; fed < h.fed && h.inputs[fed].fedAt.Before(e.sent); fed++ {

@@ -83,6 +83,8 @@ const (
 	failOver = atWrite + "stall 2 3 topic=invoices; let-go; wait partition invoices/0 log-end>=1; "
 	// Without this wait, the SIGTERM of check-service may come before the commit, and cause a replay.
 	committed = "wait offset billing orders/0 lag=0; "
+	outrun    = takeOver + "input orders value=o-102; feed; wait offset billing orders/0 committed=3; thaw-service 1; "
+	rewound   = "wait offset billing orders/0 committed=2; "
 	booked    = `want effects value="booked o-100" value="booked o-101"; `
 )
 
@@ -100,6 +102,12 @@ func TestACorrectServiceSurvives(t *testing.T) {
 		"a request never comes": "catch endtxn; feed; run-until caught; expect service caught=0; check-service",
 		"a takeover":            atWrite + takeOver + committed + "thaw-service 1; check-service",
 	}, func(t *testing.T, faults string) { story{style: billing.AtLeastOnce, faults: faults}.tell(t) })
+}
+
+func TestALateCommitOfWorkInHandIsNoFinding(t *testing.T) {
+	t.Parallel()
+	const rejoined = "wait group billing state=Stable members=2; let-go; "
+	story{style: billing.CommitsLate, faults: atWrite + outrun + rejoined + rewound + "check-service"}.tell(t)
 }
 
 func TestADeadLetterExcusesALossOnlyIfAskedTo(t *testing.T) {
@@ -150,13 +158,10 @@ func TestAMistakeIsFoundAndExplained(t *testing.T) {
 			told:   []string{"invoice for o-102"},
 		},
 		"a commit from before a rebalance": {
-			style: billing.CommitsLate,
-			kind:  service.Rewound,
-			told:  []string{"instance 1 committed offset 2 on orders/0", "instance 2 had committed 3"},
-			faults: atWrite + takeOver + "input orders value=o-102; feed; " +
-				"wait offset billing orders/0 committed=3; thaw-service 1; " +
-				"wait group billing state=Stable members=2; let-go; " +
-				"wait offset billing orders/0 committed=2; check-service",
+			style:  billing.InsistsOnCommit,
+			kind:   service.Rewound,
+			told:   []string{"instance 1 committed offset 2 on orders/0", "instance 2 had committed 3"},
+			faults: atCommit + outrun + "let-go; " + rewound + "check-service",
 		},
 		"a retry out of turn": {
 			style:  billing.RetriesLast,

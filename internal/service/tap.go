@@ -63,6 +63,7 @@ func (t *tap) Request(ctx context.Context, request kmsg.Request) server.Passage 
 		}
 	})
 	resolution := t.await(ctx, t.process, caught)
+	t.delayHeartbeat(ctx, e)
 	t.locked(func(c *core.Cluster) {
 		e.held, e.refusal = caught != nil, resolution.Refusal
 		if e.refusal != 0 {
@@ -75,6 +76,20 @@ func (t *tap) Request(ctx context.Context, request kmsg.Request) server.Passage 
 		return server.Passage{Answer: core.Refusal(request, resolution.Refusal), HangUp: e.silent} // as a broker does
 	}
 	return server.Passage{HangUp: resolution.HangUp, Replied: func(reply core.Reply) bool { return t.replied(ctx, e, reply) }}
+}
+
+// delayHeartbeat lets a thawed process act before it learns of its eviction. Otherwise a race would decide that.
+func (t *tap) delayHeartbeat(ctx context.Context, e *exchange) {
+	if e.api != kmsg.Heartbeat && e.api != kmsg.ConsumerGroupHeartbeat {
+		return
+	}
+	t.mu.Lock()
+	delay := time.Until(t.process.unawareUntil)
+	t.mu.Unlock()
+	select {
+	case <-time.After(delay):
+	case <-ctx.Done():
+	}
 }
 
 func (t *tap) replied(ctx context.Context, e *exchange, reply core.Reply) bool {

@@ -51,7 +51,8 @@ type watch struct {
 	grouped map[string]bool
 
 	// Progress is a new record high of one of these, so that retries and repeats are none.
-	best struct{ outputs, commits, positions, polled int64 }
+	best    struct{ outputs, commits, positions, polled int64 }
+	novelty novelty
 	stopwatch
 	// lastPolled is the elapsed time at which the count of partitions that it reads last changed.
 	lastPolled       time.Duration
@@ -67,7 +68,7 @@ type seenLog struct {
 }
 
 func newWatch() watch {
-	return watch{logs: map[partition]*seenLog{}, grouped: map[string]bool{}}
+	return watch{logs: map[partition]*seenLog{}, grouped: map[string]bool{}, novelty: novelty{alike: map[[2]string]int{}}}
 }
 
 func (w *watch) note(best *int64, now int64) {
@@ -196,7 +197,12 @@ func (h *Harness) unknownTopics(c *core.Cluster) []string {
 func (h *Harness) lookAtOutputs(logs map[partition]core.CommittedView, v *view) {
 	w, changed := &h.watch, false
 	for at, log := range logs {
-		changed = w.read(at, log, h.fed) || changed
+		fresh, cut := w.read(at, log, h.fed)
+		if changed = changed || cut || len(fresh) > 0; len(h.wants) == 0 {
+			for _, r := range fresh {
+				w.novelty.add(r, h.inputIndex(), h.fed)
+			}
+		}
 	}
 	if changed {
 		w.records = nil
@@ -214,26 +220,29 @@ func (h *Harness) lookAtOutputs(logs map[partition]core.CommittedView, v *view) 
 			v.missing = append(v.missing, i)
 		}
 	}
-	if len(h.wants) == 0 {
-		w.note(&w.best.outputs, int64(len(w.records)))
-	} else {
+	switch {
+	case len(h.wants) > 0:
 		w.note(&w.best.outputs, int64(len(h.wants)-len(w.missing)))
+	case len(h.inputs) > 0:
+		w.note(&w.best.outputs, w.novelty.count)
+	default:
+		w.note(&w.best.outputs, int64(len(w.records)))
 	}
 }
 
-// read reports whether a partition has changed. It decodes only what is new, unless the log was cut.
-func (w *watch) read(at partition, log core.CommittedView, fed int) bool {
+// read decodes what is new in a partition. That is all of it if the log was cut.
+func (w *watch) read(at partition, log core.CommittedView, fed int) (fresh []outputs.Record, cut bool) {
 	seen := w.logs[at]
 	if seen == nil {
 		seen = &seenLog{}
 		w.logs[at] = seen
 	}
-	cut := seen.count > len(log.Batches) || seen.count > 0 && log.Batches[seen.count-1] != seen.last
+	cut = seen.count > len(log.Batches) || seen.count > 0 && log.Batches[seen.count-1] != seen.last
 	if cut {
 		*seen = seenLog{}
 	}
-	fresh := log.Batches[seen.count:]
-	for _, b := range fresh {
+	known := len(seen.records)
+	for _, b := range log.Batches[seen.count:] {
 		for _, r := range b.RecordsFrom(log.LogStart) {
 			record := recordOf(at, r)
 			record.After = fed
@@ -241,5 +250,5 @@ func (w *watch) read(at partition, log core.CommittedView, fed int) bool {
 		}
 		seen.count, seen.last = seen.count+1, b
 	}
-	return cut || len(fresh) > 0
+	return seen.records[known:], cut
 }

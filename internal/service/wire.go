@@ -118,6 +118,9 @@ func (h *Harness) notePassing(c *core.Cluster, e *exchange) {
 	switch r := e.request.(type) {
 	case *kmsg.OffsetCommitRequest:
 		e.rewinds = h.rewindsOf(c, e, r.MemberID)
+		for at, offset := range e.offsets {
+			e.process.offered[at] = max(e.process.offered[at], offset)
+		}
 	case *kmsg.EndTxnRequest:
 		e.transaction, e.aborted = r.TransactionalID, !r.Commit
 	case *kmsg.InitProducerIDRequest:
@@ -138,7 +141,7 @@ func (h *Harness) rewindsOf(c *core.Cluster, e *exchange, member string) (rewind
 		to, named := e.offsets[at]
 		last := h.history.committers[e.group][at]
 		if named && to < o.Committed && last != nil && last.instance != e.process.instance && !slices.Contains(group.Members[i].Assigned[o.Topic], o.Partition) {
-			rewinds = append(rewinds, rewind{at, e.process, last, o.Committed, to})
+			rewinds = append(rewinds, rewind{at, e.process, last, o.Committed, to, e.process.offered[at] >= to})
 		}
 	}
 	return rewinds
@@ -214,7 +217,13 @@ func (h *Harness) noteCommitted(e *exchange) {
 	if e.refusal != 0 {
 		return
 	}
-	h.history.rewinds = append(h.history.rewinds, e.rewinds...)
+	for _, r := range e.rewinds {
+		if r.kept {
+			h.history.rewinds = append(h.history.rewinds, r)
+		} else {
+			h.history.lateCommits++
+		}
+	}
 	if h.history.committers[e.group] == nil {
 		h.history.committers[e.group] = map[partition]*process{}
 	}

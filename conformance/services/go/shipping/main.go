@@ -23,7 +23,7 @@ type shipper struct {
 }
 
 func main() {
-	service.Main(run, "read-message", "stale-commit", "default-acks", "async-writer", "dropped-dead-letter")
+	service.Main(run, "read-message", "default-acks", "async-writer", "dropped-dead-letter")
 }
 
 func run(ctx context.Context, config service.Config) error {
@@ -37,14 +37,34 @@ func run(ctx context.Context, config service.Config) error {
 		s.writer.RequiredAcks = kafka.RequireAll
 	}
 	defer s.writer.Close()
-	consume := s.consumeByGeneration
-	if config.Mistake == "read-message" || config.Mistake == "stale-commit" {
-		consume = s.consumeWithReader
-	}
-	if err := consume(ctx); ctx.Err() == nil {
+	if err := s.consume(ctx); ctx.Err() == nil {
 		return err
 	}
 	return nil
+}
+
+func (s shipper) consume(ctx context.Context) error {
+	reader := kafka.NewReader(kafka.ReaderConfig{Brokers: s.Brokers, GroupID: "shipping", Topic: "orders"})
+	defer reader.Close()
+	next := reader.FetchMessage
+	if s.Mistake == "read-message" {
+		next = reader.ReadMessage // commits before it returns
+	}
+	for {
+		message, err := next(ctx)
+		if err != nil {
+			return err
+		}
+		if err := s.handle(message); err != nil {
+			return err
+		}
+		if s.Mistake == "read-message" {
+			continue
+		}
+		if err := reader.CommitMessages(ctx, message); err != nil {
+			return fmt.Errorf("committing: %w", err)
+		}
+	}
 }
 
 // handle finishes an order even during a shutdown, which would otherwise make it a dead letter.

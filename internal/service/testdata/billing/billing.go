@@ -25,6 +25,8 @@ const (
 	DeadLetters Style = "dead-letters"
 	// RetriesLast tries a refused invoice again after the others that it has polled.
 	RetriesLast Style = "retries-last"
+	// CommitsLate commits what it had polled before a rebalance.
+	CommitsLate Style = "commits-late"
 )
 
 // These are mistakes.
@@ -35,8 +37,8 @@ const (
 	StartsAtTheEnd  Style = "starts-at-the-end"
 	HangsOnError    Style = "hangs-on-error"
 	CommitsOneShort Style = "commits-one-short"
-	// CommitsLate commits what it had polled before a rebalance.
-	CommitsLate Style = "commits-late"
+	// InsistsOnCommit repeats a refused commit until it is accepted, also after a rebalance.
+	InsistsOnCommit Style = "insists-on-commit"
 )
 
 // Run works until its context ends or something fails.
@@ -72,7 +74,7 @@ func (s Style) options(addrs []string) []kgo.Opt {
 		kgo.MetadataMinAge(10 * time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 5 * time.Millisecond }),
 	}
-	if s != CommitsLate {
+	if s != CommitsLate && s != InsistsOnCommit {
 		options = append(options, kgo.BlockRebalanceOnPoll())
 	}
 	switch s {
@@ -116,7 +118,12 @@ func (s Style) handle(ctx context.Context, client *kgo.Client, orders []*kgo.Rec
 		orders[len(orders)-1].Offset--
 		orders = orders[len(orders)-1:]
 	}
-	return client.CommitRecords(ctx, orders...)
+	err := client.CommitRecords(ctx, orders...)
+	for s == InsistsOnCommit && err != nil && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+		err = client.CommitRecords(ctx, orders...)
+	}
+	return err
 }
 
 func book(dir string, order *kgo.Record) error {
