@@ -20,6 +20,14 @@ func beginWith(t *testing.T, client *kgo.Client, values ...string) {
 	t.Helper()
 	equal(t, "beginning", client.BeginTransaction(), nil)
 	mustProduce(t, client, values...)
+	// franz-go sends a topic's first records before it stores the topic's partitions. Until it has,
+	// EndTransaction takes the transaction for empty, and returns nil without ending it.
+	eventually(t, func() string {
+		if leader, _, _ := client.PartitionLeader("orders", 0); leader < 0 {
+			return "the client does not know the partitions of orders"
+		}
+		return ""
+	})
 }
 
 func TestConsumerReadsOnlyCommittedTransactions(t *testing.T) {
