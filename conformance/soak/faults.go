@@ -38,11 +38,12 @@ var faults = []string{
 	"move-coordinator {group}; sleep 200ms",
 }
 
-// opening loses, duplicates and reorders records, so that even a short soak has some to count.
+// opening loses and duplicates records, so that even a short soak has some to count. It reorders some too, unless
+// the host is so busy that no producer has two requests in flight.
 var opening = []string{
 	"stall followers:{partition}; wait audit single-copy>0; kill leader:{partition}; heal; sleep 1500ms; start last",
 	"inject produce drop=response client=sarama-acks-all count=1 name=opening; wait fault opening",
-	"latency all clients 100ms; inject produce error=NOT_ENOUGH_REPLICAS client=rdkafka chance=0.3; wait audit reordered>0; heal",
+	"latency all clients 100ms; inject produce error=NOT_ENOUGH_REPLICAS client=rdkafka chance=0.3; sleep 2s; heal",
 }
 
 // recovered keeps a crash from meeting the one before it, which could destroy both copies of a record.

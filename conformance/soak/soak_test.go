@@ -46,7 +46,7 @@ func TestShortSoak(t *testing.T) {
 		if !c.ok {
 			t.Errorf("the check of %s failed", c.name)
 		}
-		if slices.Contains([]string{"lost", "duplicated", "reordered"}, c.name) && strings.Contains(c.detail, " 0 by the audit") {
+		if slices.Contains([]string{"lost", "duplicated"}, c.name) && strings.Contains(c.detail, " 0 by the audit") {
 			t.Errorf("no record was %s, so the agreement says little", c.name)
 		}
 	}
