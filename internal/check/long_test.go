@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -59,6 +60,24 @@ func publishCarelessly(ctx context.Context, r service.Run) error {
 	return os.WriteFile(filepath.Join(r.Dir, "ledger"), []byte(strings.Join(sent, "\n")), 0o644)
 }
 
+// addHeartbeats keeps a service from ever going quiet.
+func addHeartbeats(o *check.Options) {
+	work := o.Callbacks.Func
+	o.Callbacks.Func = func(ctx context.Context, r service.Run) error {
+		client, err := kgo.NewClient(kgo.SeedBrokers(r.Addrs...), kgo.AllowAutoTopicCreation())
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		go func() {
+			for ticks := time.Tick(200 * time.Millisecond); ctx.Err() == nil; <-ticks {
+				client.Produce(ctx, &kgo.Record{Topic: "health", Value: []byte("alive")}, nil)
+			}
+		}()
+		return work(ctx, r)
+	}
+}
+
 func TestLongVerdicts(t *testing.T) {
 	var all sync.WaitGroup // they mostly wait, and t.Parallel would run only one for each core
 	defer all.Wait()
@@ -68,10 +87,9 @@ func TestLongVerdicts(t *testing.T) {
 		verdict check.Verdict
 		told    []string
 	}{
-		"a commit before the work": {
-			billing.CommitsFirst, func(*check.Options) {},
-			check.Found, []string{"loses data", "commits before the work", "4 records in invoices"},
-		},
+		"a commit before the work, beside heartbeats": {billing.CommitsFirst, addHeartbeats, check.Found, []string{
+			"loses data", "commits before the work", "4 records in invoices", "health is not compared",
+		}},
 		"a panic at the start": {"", func(o *check.Options) {
 			o.Callbacks.Func = func(context.Context, service.Run) error { panic("DATABASE_URL is not set") }
 		}, check.Undecided, []string{"never connected", "DATABASE_URL is not set"}},
