@@ -8,6 +8,7 @@ type Connection struct {
 	broker         int32
 	opened, closed int64 // closed is 0 while it is open
 	late           int64 // how much of its lateRoom is used
+	answers        answers
 }
 
 // Connect opens the account of a connection.

@@ -24,6 +24,8 @@ type record struct {
 	// proofs are the likenesses by which attempts were taken for its retries. A number needs none.
 	proofs []*kin
 	listed bool
+	// oldestUnread says that its connection had forgotten the answers before its own.
+	oldestUnread bool
 	// inSequence says that its retry kept its number, so that the leader sees to its order.
 	inSequence       bool
 	acknowledgements int

@@ -67,6 +67,7 @@ type Ledger struct {
 	deleted      []*Partition // of those, oldest first
 	producers    []*producer
 	bySender     map[Sender]*producer
+	answering    map[*Connection]bool // those that remember answers
 	commits      []*commit
 	clientsOf    map[string][]groupClient // by group
 	firstGroupAt map[string]int64         // by client id, in the ledger's order

@@ -21,6 +21,8 @@ type resends struct {
 	byDigest map[uint64]int
 	// lostConnection says that one has ended with a write unanswered.
 	lostConnection bool
+	// reset says that a client has reset one. What it had sent on that may have gone unread.
+	reset bool
 }
 
 type resendable struct {
@@ -108,6 +110,9 @@ func (w *Write) recogniseResend() bool {
 	}
 	first, carried := &kept.write, t.lane(w.connection)
 	switch expected := kept.answerUnread && first.connection != w.connection || carried.goingBack && first.order < carried.retriedAt; {
+	case t.reset && !expected && !w.connection.beside(first.connection) && w.failedAlike() == nil:
+		w.doubtWayBack(first)
+		return false
 	case w.connection.beside(first.connection), !expected && first.order >= carried.retriedAt:
 		kept.twin = true
 		return false
@@ -133,6 +138,21 @@ func (w *Write) recogniseResend() bool {
 		missed.wasDueBefore(w.retried[0])
 	}
 	return true
+}
+
+// doubtWayBack follows a batch that is identical to an earlier one. Its producer may have gone back to batches
+// that no broker had read, which were then stored between the two.
+func (w *Write) doubtWayBack(first *Write) {
+	pr := w.producer
+	w.suspect = true
+	between := 0
+	for _, r := range pr.runs[pr.firstRunAfter(first.order+int64(first.count)-1):] {
+		between += r.size()
+	}
+	if between > 0 {
+		pr.ledger.settle(doubt(pr.finding(audit.Reordered, between,
+			"a client reset its connection and then repeated a batch, so it may have gone back to records that no broker had read")))
+	}
 }
 
 // failedAlike returns the first records of the failed batches that are identical to this one, or nil.

@@ -147,7 +147,7 @@ func (w *Write) recognise() (found bool) {
 		prints := w.fingerprints(i, stored)
 		for _, print := range prints {
 			k := pr.kin[print]
-			if k == nil || k.first == at(w.own, i) {
+			if k == nil || w.isAttemptAt(i, k.first) {
 				continue
 			}
 			if r := w.pick(k, i, print.likeness); r != nil {
@@ -209,6 +209,9 @@ func (w *Write) takeFor(i int, r *record, k *kin, how likeness) {
 	if how < sameBatch {
 		r.guess, r.awaitedUntil = attempt{w, i}, pr.ledger.lived()+secondGuess
 	}
+	if r.oldestUnread {
+		pr.ledger.blind("the oldest answers that a client left unread, whose retries it would now miss", audit.Duplicated)
+	}
 	if how != sameSequence {
 		r.proofs = append(r.proofs, k)
 	}
@@ -264,7 +267,7 @@ func at(records []*record, i int) *record {
 
 // expectRetry prepares for a retry of a failed write's records, which may have come already.
 func (w *Write) expectRetry() {
-	pr, l := w.producer, w.producer.ledger
+	pr := w.producer
 	if !w.isTraceable() {
 		return
 	}
@@ -279,11 +282,27 @@ func (w *Write) expectRetry() {
 		}
 		return
 	}
+	if !w.awaitRecords(sameContent) {
+		return
+	}
+	for _, later := range w.overtakers {
+		later.recogniseLate()
+	}
+	for _, earlier := range pr.answered {
+		if earlier != nil && earlier.parcel == nil && !slices.Contains(w.overtakers, earlier) {
+			earlier.findTwins()
+		}
+	}
+}
+
+// awaitRecords looks out for later records with at least that likeness. It reports false if there is no room.
+func (w *Write) awaitRecords(weakest likeness) bool {
+	pr, l := w.producer, w.producer.ledger
 	if l.kin+3*w.count > maxKin {
 		if w.producerID < 0 {
 			l.blind("some failed writes, whose retries it would now miss", audit.Duplicated, audit.Reordered)
 		}
-		return
+		return false
 	}
 	for i, stored := range w.batch.StoredRecords() {
 		r := at(w.retried, i)
@@ -293,19 +312,27 @@ func (w *Write) expectRetry() {
 		r.matched, r.guess, r.awaitedUntil = unlike, attempt{}, pr.trouble.until
 		r.sequence, r.failedAt, r.failedOn = sequenceOf(w.batch, i), w.order, w.connection
 		for _, print := range w.fingerprints(i, stored) {
-			pr.await(print, r)
+			if print.likeness >= weakest {
+				pr.await(print, r)
+			}
 		}
 	}
-	for _, later := range w.overtakers {
-		if later.recognise() && later.place.Partition != nil && !later.repeat {
-			later.noteCopies()
-		}
+	return true
+}
+
+// recogniseLate is recognise for a write that came before the end of its first attempt was known.
+func (w *Write) recogniseLate() bool {
+	found := w.recognise()
+	if found && w.place.Partition != nil && !w.repeat {
+		w.noteCopies()
 	}
-	for _, earlier := range pr.answered {
-		if earlier != nil && earlier.parcel == nil && !slices.Contains(w.overtakers, earlier) {
-			earlier.findTwins()
-		}
-	}
+	return found
+}
+
+// isAttemptAt reports whether a record of the write is known to be r.
+func (w *Write) isAttemptAt(i int, r *record) bool {
+	return r == at(w.own, i) || r == at(w.retried, i) ||
+		w.place.Partition != nil && slices.ContainsFunc(r.copies, func(c storedCopy) bool { return c.place == w.placeOf(i) })
 }
 
 // firstSent is the order of the write or, if it begins with a retry, of that one's first attempt.
@@ -342,7 +369,7 @@ func (pr *producer) await(print fingerprint, r *record) {
 func (w *Write) findTwins() {
 	for i, stored := range w.batch.StoredRecords() {
 		for _, print := range w.fingerprints(i, stored) {
-			if k := w.producer.kin[print]; k != nil && k.first != at(w.retried, i) {
+			if k := w.producer.kin[print]; k != nil && !w.isAttemptAt(i, k.first) {
 				k.shared = true
 			}
 		}

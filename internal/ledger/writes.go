@@ -197,6 +197,7 @@ func (w *Write) Acknowledge() {
 	}
 	w.expectResend()
 	w.recall()
+	w.noteAnswer()
 	if w.promise.acks == 0 {
 		l.acknowledged -= w.count
 		w.producer.unheard -= w.count
