@@ -162,6 +162,9 @@ func (conn *Conn) CanDeliver() bool { return !conn.gone && !conn.stranded }
 // LeftUnread says that the client was still writing with acks=0 when the shell stopped reading.
 func (conn *Conn) LeftUnread() { conn.observer.LeftUnread() }
 
+// Ended says, after Close, whether the client has left answers unread.
+func (conn *Conn) Ended(unread bool) { conn.observer.Ended(unread) }
+
 // HangUp is the broker closing the connection, behind the replies that it has sent.
 func (conn *Conn) HangUp() {
 	if conn.closed {

@@ -61,6 +61,8 @@ func (c *observedConn) Abandoned() {
 func (c *observedConn) LeftUnread() { c.Ledger.Unread(c.broker) }
 func (c *observedConn) Closed()     { c.Ledger.Disconnect(c.account) }
 
+func (c *observedConn) Ended(unread bool) { c.Ledger.Ended(c.account, unread) }
+
 func (c *observedConn) oweNoMore(r *observedRequest) {
 	if i := slices.Index(c.owed, r); i >= 0 {
 		c.owed = slices.Delete(c.owed, i, i+1)
