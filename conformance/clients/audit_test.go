@@ -3,9 +3,11 @@
 package clients
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -101,6 +103,53 @@ func TestAuditCountsAWriteWithoutAcksToAKilledBroker(t *testing.T) {
 	truth := readBack(t, c, 3)
 	if truth.lost != 1 {
 		t.Errorf("the read-back has %+v, want 1 lost", truth)
+	}
+	wantAudit(t, c, truth)
+}
+
+// deafConn stands for a client that stood still: once deaf, it lets each read time out with the answer unread.
+type deafConn struct {
+	net.Conn
+	deaf     *atomic.Bool
+	timedOut <-chan struct{}
+}
+
+func (c deafConn) Read(p []byte) (int, error) {
+	if c.deaf.Load() {
+		<-c.timedOut
+		return 0, os.ErrDeadlineExceeded
+	}
+	return c.Conn.Read(p)
+}
+
+func TestAuditKnowsTheRetriesOfAClientThatLeftItsAnswersUnread(t *testing.T) {
+	const records = 10
+	c := auditedCluster(t)
+	deaf, timedOut := new(atomic.Bool), make(chan struct{})
+	client, err := franzClient(job{brokers: c.Addrs()}, kgo.DisableIdempotentWrite(), kgo.RequiredAcks(kgo.LeaderAck()),
+		kgo.MaxProduceRequestsInflightPerBroker(records), kgo.ProducerLinger(0), kgo.MetadataMinAge(10*time.Millisecond),
+		kgo.RetryBackoffFn(func(int) time.Duration { return 5 * time.Millisecond }),
+		kgo.Dialer(func(_ context.Context, network, address string) (net.Conn, error) {
+			conn, err := net.Dial(network, address)
+			return deafConn{conn, deaf, timedOut}, err
+		}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	for n := range records {
+		client.Produce(t.Context(), &kgo.Record{Topic: "orders", Value: []byte(numbered(0, n, 0))}, nil)
+		if c.Run(t.Context(), fmt.Sprint("wait audit acknowledged=", n+1)); n == 0 {
+			client.Flush(t.Context())
+			deaf.Store(true)
+		}
+	}
+	deaf.Store(false)
+	close(timedOut)
+	client.Flush(t.Context())
+	truth := readBack(t, c, records)
+	if truth.duplicated == 0 {
+		t.Errorf("the read-back has %+v, so the time-out did no harm", truth)
 	}
 	wantAudit(t, c, truth)
 }

@@ -203,8 +203,23 @@ func (c *conn) close() {
 	c.over.Store(true)
 	_ = c.socket.SetWriteDeadline(time.Now().Add(lastWriteTimeout))
 	c.outbox.drain()
+	if c.produces.Load() {
+		unread := c.leftAnswersUnread()
+		_ = c.do(func(*core.Cluster) error { c.core.Ended(unread); return nil }) // a dropped connection has no audit
+	}
 	c.abort()
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
 	delete(c.server.conns, c)
+}
+
+// leftAnswersUnread reports whether the client has reset the connection. Its host does so if it closes the
+// socket with bytes unread, or gets more afterwards, and from then on even an empty write fails.
+func (c *conn) leftAnswersUnread() bool {
+	socket, buffers := c.socket.(*net.TCPConn)
+	if !buffers || c.dismissed.Load() {
+		return false
+	}
+	_, err := socket.Write(nil)
+	return err != nil
 }
