@@ -15,6 +15,8 @@ type view struct {
 	*Partition
 	holders []holder
 	leader  int32
+	// deposed still serves clients as their leader, although the controller has chosen others since.
+	deposed int32
 	// electable are the brokers that could soon lead in its place.
 	electable []int32
 	// log is the leader's or, without a leader, the longest. It is nil if no replica has one.
@@ -52,14 +54,14 @@ type holder struct {
 type reach struct{ deleted, shared, kept int64 }
 
 func (p *Partition) view() *view {
-	v := &view{Partition: p, leader: metadata.NoBroker, until: math.MaxInt32}
+	v := &view{Partition: p, leader: metadata.NoBroker, deposed: metadata.NoBroker, until: math.MaxInt32}
 	if p.gone || p.newest == nil {
 		return v
 	}
 	var replicas []Replica
 	replicas, v.leader = p.ledger.Cluster.Replicas(p.key)
 	if p.line.Epoch > 0 && v.leader != p.line.Leader { // one that was deposed before the last leader has no say
-		v.leader = metadata.NoBroker
+		v.deposed, v.leader = v.leader, metadata.NoBroker
 	}
 	for _, r := range replicas {
 		p.NoteStart(r.Log)
@@ -161,6 +163,9 @@ func (v *view) judgeKept(found []audit.Finding, s span[promise]) []audit.Finding
 	kind, cause, risky := audit.SingleCopy, "no follower has a copy", s.within(r.shared, r.kept)
 	if v.leader == metadata.NoBroker {
 		kind, cause = audit.Unavailable, "the partition has no running leader"
+		if i := slices.IndexFunc(v.holders, func(h holder) bool { return h.broker == v.deposed }); i >= 0 {
+			risky = risky.within(v.holders[i].reach(s.epoch), r.kept)
+		}
 	} else if s.about.replicas == 1 {
 		return found
 	}
