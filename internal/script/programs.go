@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +78,7 @@ func (all *programs) Run(wanted steps.Program) error {
 		case <-all.ctx.Done():
 		}
 	}
-	return all.ctx.Err()
+	return cmp.Or(all.failure(), all.ctx.Err())
 }
 
 // command puts in the cluster's addresses where arguments name their variables, as there is no shell to do it.

@@ -230,6 +230,9 @@ func TestRealAndSimulatedConsumersShareAGroup(t *testing.T) {
 
 func TestAProgramThatFailsFailsTheScript(t *testing.T) {
 	want(t, run(t, "exec PROGRAM fly\nstatus"), script.Failed, 1, "cannot fly", "expected exit status 0, actual exit status 3")
+	if text := run(t, "exec PROGRAM fly").String(); strings.Contains(text, "context canceled") {
+		t.Errorf("the events give no reason:\n%s", text)
+	}
 	want(t, run(t, "topic t\nexec background PROGRAM fly\nsleep 1h"), script.Failed, 2, "actual exit status 3")
 	want(t, run(t, "topic t\nexec timeout=10ms PROGRAM idle"), script.Failed, 2, "still running after 10ms")
 }
