@@ -77,7 +77,7 @@ func run() error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", c, err)
 		}
-		fmt.Printf("%-32s %s\n", c, result)
+		fmt.Printf("%-32s %s%s\n", c, result, loadAverage())
 	}
 	fmt.Print("\n", b.summary())
 	if len(b.wrong) > 0 {
@@ -114,6 +114,16 @@ func printCommands(cases []testCase) error {
 		fmt.Println()
 	}
 	return nil
+}
+
+// loadAverage is that of the last minute, where the system tells it.
+func loadAverage() string {
+	text, err := os.ReadFile("/proc/loadavg")
+	if err != nil {
+		return ""
+	}
+	load, _, _ := strings.Cut(string(text), " ")
+	return " (load " + load + ")"
 }
 
 // occupyCores spins until the program ends.

@@ -30,8 +30,8 @@ func summarize(faults []fault) string {
 // aim is a request to strike at.
 type aim struct {
 	service.Point
-	wave, skip int
-	afterApply bool
+	wave, skip         int
+	afterApply, single bool
 }
 
 func (a aim) after() aim { a.afterApply = true; return a }
@@ -69,6 +69,9 @@ func (a aim) catchLine() string {
 	if a.afterApply {
 		tokens = append(tokens, grammar.Word("after-apply"))
 	}
+	if a.single {
+		tokens = append(tokens, grammar.Word("single"))
+	}
 	if a.skip > 0 {
 		tokens = append(tokens, grammar.Option("skip", a.skip))
 	}
@@ -98,6 +101,36 @@ func (r *reference) holdAndKill(a aim, hold time.Duration) fault {
 	return r.at(a, fmt.Sprintf("%v is held for up to %v while other requests go on, then SIGKILL", a, hold), func(d *draft) {
 		d.add("run-until overtaken within=%v", hold)
 		restart(d)
+	})
+}
+
+// holdOneAndKill lets workers finish out of order.
+func (r *reference) holdOneAndKill(a aim) fault {
+	a.single = true
+	return r.at(a, fmt.Sprintf("%v is held for up to %v while later ones go on, then SIGKILL", a, r.hold()), func(d *draft) {
+		d.feed()
+		d.add("run-until overtaken within=%v", r.hold())
+		restart(d)
+	})
+}
+
+// refuseAndKill strikes while a record waits for its retry in memory.
+func (r *reference) refuseAndKill(a aim) fault {
+	return r.at(a, fmt.Sprintf("%v is refused with %s, then SIGKILL", a, refusals[a.API]), func(d *draft) {
+		d.add("refuse %s", refusals[a.API])
+		d.add("run-until overtaken within=%v", r.hold())
+		restart(d)
+	})
+}
+
+// retryLate has the client repeat a write after those that it has sent behind it.
+func (r *reference) retryLate(a aim) fault {
+	const passing = "NOT_ENOUGH_REPLICAS"
+	a.single = true
+	return r.at(a, fmt.Sprintf("%v is refused with %s once more input has come", a, passing), func(d *draft) {
+		d.feed()
+		d.add("sleep %v", spell(r.timing().latency))
+		d.add("refuse %s", passing)
 	})
 }
 
@@ -242,6 +275,26 @@ func (r *reference) outrun(wave int, lead time.Duration) fault {
 		d.add("%s", a.catchLine())
 		d.add("feed")
 		d.waves = nil
+		d.add("run-until caught")
+		restart(d)
+	}}
+}
+
+// doze brings the commit timer into the middle of the work, where the work has no request to hold.
+func (r *reference) doze(wave int, delay time.Duration) fault {
+	fetch := aim{Point: service.Point{API: kmsg.Fetch}, afterApply: true}
+	commit := aim{Point: service.Point{API: kmsg.OffsetCommit}, afterApply: true}
+	summary := fmt.Sprintf("frozen %v after a Fetch until its commit timer is due, then SIGKILL %s", delay, commit.moment())
+	return fault{summary, wave, func(d *draft) {
+		d.add("%s", fetch.catchLine())
+		d.add("feed")
+		d.waves = nil
+		d.add("run-until caught")
+		d.add("%s", commit.catchLine())
+		d.add("sleep %v", delay)
+		d.add("freeze-service")
+		d.add("sleep %v", min(r.hold(), longHold))
+		d.add("thaw-service")
 		d.add("run-until caught")
 		restart(d)
 	}}

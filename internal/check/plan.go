@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/service"
 )
 
@@ -101,6 +102,12 @@ func (p *planner) plan() []fault {
 	p.addTimers(write)
 	p.addLikeliest(p.writes, p.commits)
 	for _, a := range p.writes {
+		if slices.Contains(p.check.Ordered, a.Topic) && !p.topic(a).Idempotent {
+			p.add(p.retryLate(a))
+		}
+		if len(p.ends) > 0 {
+			p.add(p.holdOneAndKill(a), p.refuseAndKill(a))
+		}
 		p.add(p.hangUp(a), p.refuse(a, longRefusal), p.holdAndFeed(a))
 		if n := p.count(a); n > 1 {
 			p.add(p.kill(a.skipping(n/2)), p.refuse(a.skipping(n/2), 0), p.refuse(a.skipping(n-1), 0))
@@ -115,6 +122,7 @@ func (p *planner) plan() []fault {
 		}
 	}
 	if len(p.ends) > 0 {
+		p.add(p.hangUp(aim{Point: service.Point{API: kmsg.Fetch}, wave: p.usual, afterApply: true}))
 		p.add(p.interrupt(p.usual, "SIGTERM", time.Millisecond), p.interrupt(p.usual, "SIGKILL", 5*time.Millisecond), p.interrupt(p.usual, "SIGKILL", 50*time.Millisecond))
 	}
 	return p.faults
@@ -167,6 +175,10 @@ func (p *planner) addTimers(writes []aim) {
 		if p.hold() < longHold {
 			p.add(p.holdAndKill(a, longHold))
 		}
+	}
+	effects := slices.ContainsFunc(p.compared, func(c Compared) bool { return c.Name == outputs.Effects })
+	if effects && p.commitsByTimer() && p.sends(kmsg.OffsetCommit) {
+		p.add(p.doze(len(p.tables), 20*time.Millisecond), p.doze(len(p.tables), 250*time.Millisecond))
 	}
 	if p.commitsByTimer() && !p.CommitsAtStop && p.sends(kmsg.OffsetCommit) {
 		p.add(p.outrun(len(p.tables), 50*time.Millisecond), p.outrun(len(p.tables), 300*time.Millisecond))

@@ -27,8 +27,9 @@ type sweeper struct {
 	round          context.Context
 	endRound       func()
 
-	mu    sync.Mutex
-	taken int
+	mu          sync.Mutex
+	taken       int
+	commitsLate bool
 	// best is the failure that has come again most often. control is a run without faults that did not match.
 	best    *suspicion
 	control *script.Result
@@ -75,6 +76,9 @@ func (c *checker) sweep(ctx, budget context.Context, r *reference) (*script.Resu
 		return nil, cannotJudge(nil, "the budget ran out before the first trial had ended")
 	case c.result.Ran == 0:
 		return nil, cannotJudge(nil, "no trial came to its end: %s", c.result.Trials[0].Outcome)
+	case s.commitsLate:
+		c.result.note("After a rebalance, it committed work that it had in hand for a partition that it had lost. " +
+			"That loses nothing, but records can come again.")
 	}
 	return nil, nil
 }
@@ -123,9 +127,7 @@ func (s *sweeper) try(faults []fault, planned bool) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if run.Service.LateCommits > 0 && run.Verdict == script.Passed {
-		s.result.note("After a rebalance, it committed work that it had in hand for a partition that it had lost. That loses nothing, but records can come again.")
-	}
+	s.commitsLate = s.commitsLate || run.Service.LateCommits > 0
 	if trial.Outcome != "" {
 		s.result.add(trial, planned)
 	}

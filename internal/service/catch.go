@@ -72,6 +72,8 @@ func (h *Harness) catches(e *exchange, afterApply bool) *catch {
 		return nil
 	case !c.until.IsZero() && !time.Now().Before(c.until):
 		return nil
+	case c.Single && c.hits > 0:
+		return nil
 	case c.skipped < c.Skip:
 		c.skipped++
 		return nil

@@ -179,13 +179,16 @@ func (v *view) hasCommitOn(topic string) bool {
 }
 
 // commitsAll reports whether commits cover all that was fed, which is the service's own word that it is done.
-func (v *view) commitsAll() bool {
+func (v *view) commitsAll(but []string) (some bool) {
 	for at, end := range v.ends {
-		if v.offsets[at] < end {
+		if slices.Contains(but, at.topic) {
+			continue
+		}
+		if some = true; v.offsets[at] < end {
 			return false
 		}
 	}
-	return true
+	return some
 }
 
 func (h *Harness) writesAtStop() bool {
@@ -219,7 +222,7 @@ func (h *Harness) hasFinished(v *view, check steps.ServiceCheck, restarted bool)
 		return true
 	case learning:
 		return v.fetched && (!restarted || v.committed) && lull(commitTimer)
-	case !v.complete() && v.drained && !restarted && v.commitsAll():
+	case !v.complete() && v.drained && !restarted && v.commitsAll(h.spec.NoCommits):
 		return lull(1) // what it has committed must come after a restart too
 	case !v.complete() && v.drained && h.keepsState():
 		return lull(outboxDelay)

@@ -22,6 +22,8 @@ func (q inquest) duplicated(c outputs.Copy) *Finding {
 	writes := slices.DeleteFunc(q.writesOf(c.Want), func(e *exchange) bool { return e.passed.IsZero() })
 	sameProcess := len(writes) > 1 && writes[0].process == writes[len(writes)-1].process
 	switch {
+	case c.Topic == outputs.Effects && slices.ContainsFunc(q.history.processes, func(p *process) bool { return p.wasEvicted }):
+		f.Mistake = "Nothing fences an instance that has lost its partitions, and its effect is not idempotent. Give the effect a unique key, or check the stored offset in the same database transaction."
 	case c.Topic == outputs.Effects:
 		f.Mistake = "Its effect is not idempotent, and Kafka delivers a record again until it is committed. Give the effect a unique key, or store the offset in the same database transaction."
 	case q.readsAborted() != "":

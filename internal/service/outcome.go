@@ -61,6 +61,8 @@ type Topic struct {
 	Replicas int
 	// Unclean says that a replica which is out of sync may become its leader. Trimmed says that the service deletes from it.
 	Unclean, Trimmed bool
+	// Idempotent says that its writes have sequence numbers.
+	Idempotent bool
 }
 
 func (h *Harness) conduct(c *core.Cluster) Conduct {
@@ -72,7 +74,8 @@ func (h *Harness) conduct(c *core.Cluster) Conduct {
 			const unclean = "unclean.leader.election.enable"
 			own, set := topic.Config[unclean]
 			allowed := set && config.Value(own).Bool() || !set && c.Accepts(c.BrokerIDs()[0]) && c.BrokerSetting(c.BrokerIDs()[0], unclean).Bool()
-			conduct.Written = append(conduct.Written, Topic{name, len(topic.Partitions[0].Replicas), allowed, past.trimmed[name]})
+			idempotent := slices.ContainsFunc(past.exchanges, func(e *exchange) bool { return e.idempotent && slices.Contains(e.topics, name) })
+			conduct.Written = append(conduct.Written, Topic{name, len(topic.Partitions[0].Replicas), allowed, past.trimmed[name], idempotent})
 		}
 	}
 	for _, p := range past.processes {

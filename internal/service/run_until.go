@@ -75,18 +75,23 @@ func (h *Harness) hasReached(v *view, milestone steps.Milestone, n int) bool {
 	case steps.Overtaken:
 		return !v.holding && v.quiet >= h.spec.Latency || h.isOvertaken(v)
 	case steps.Committed:
-		return v.ready && v.drained && v.complete() || done
+		return v.ready && v.drained && h.showsDone(v) || done
 	case steps.Idle:
 		// Without wants to go by, the first output may take longer than any other.
 		warm := len(h.wants) > 0 || len(v.records) > 0 || v.quiet >= 5*h.spec.Latency
-		return done || v.ready && v.fetched && v.complete() && (v.drained && len(h.wants) > 0 || warm && v.quiet >= h.spec.Latency)
+		return done || v.ready && v.fetched && v.complete() && (v.drained && len(h.wants) > 0 && h.showsDone(v) || warm && v.quiet >= h.spec.Latency)
 	}
 	return true
 }
 
+// showsDone reports whether the outputs that are due are there. Only a commit speaks for effects.
+func (h *Harness) showsDone(v *view) bool {
+	return v.complete() && (!h.wantsEffects() || v.commitsAll(h.spec.NoCommits))
+}
+
 // lull is how long a service that has committed all must be quiet, until nothing more is expected of it.
 func (h *Harness) lull(v *view) time.Duration {
-	if v.complete() {
+	if h.showsDone(v) {
 		return h.spec.Latency / 3
 	}
 	return h.spec.Latency

@@ -19,8 +19,9 @@ type Catch struct {
 	Topic    string
 	Instance int
 	// Skip is how many such requests pass first.
-	Skip       int
-	AfterApply bool
+	Skip int
+	// Single lets all pass that follow the first.
+	AfterApply, Single bool
 }
 
 // Resolution is how a catch ends. The zero value lets its requests go on.
@@ -33,9 +34,9 @@ type Resolution struct {
 
 func init() {
 	define(Definition{
-		Verb: "catch", Group: Services, Usage: "API [topic=T] [after-apply] [skip=N] [instance=N]", ScriptOnly: true,
+		Verb: "catch", Group: Services, Usage: "API [topic=T] [after-apply] [single] [skip=N] [instance=N]", ScriptOnly: true,
 		Summary: "Holds an instance's requests of one API from now on, or with after-apply their answers, while its others go on. It lasts until `let-go`, `refuse`, `hang-up`, the next `catch`, or the end of the process. " +
-			"Only a Produce or a Fetch has a topic. A Fetch with after-apply counts if it brings records.",
+			"With single, it holds only the first, and what follows on its connection. Only a Produce or a Fetch has a topic. A Fetch with after-apply counts if it brings records.",
 		Example: "catch produce topic=invoices",
 		Parse:   parseCatch,
 	})
@@ -62,7 +63,7 @@ func init() {
 }
 
 func parseCatch(a *Args) Action {
-	c := Catch{AfterApply: a.Flag("after-apply"), Topic: a.Filled("topic"), Skip: int(a.Int("skip", 0, 0, math.MaxInt32)), Instance: int(a.Int("instance", 1, 1, MaxInstances))}
+	c := Catch{AfterApply: a.Flag("after-apply"), Single: a.Flag("single"), Topic: a.Filled("topic"), Skip: int(a.Int("skip", 0, 0, math.MaxInt32)), Instance: int(a.Int("instance", 1, 1, MaxInstances))}
 	var err error
 	if c.API, err = core.ServedAPI(a.Word("an API such as produce")); err != nil {
 		a.Failf("%w", err)
