@@ -100,7 +100,7 @@ func (c *Coordinator) draftFor(req *heartbeat) (*draft, *code.Error) {
 	if g := c.consumer(req.Group); g != nil {
 		return g.draft(), nil
 	}
-	if req.MemberEpoch != joinEpoch {
+	if req.MemberEpoch != joinEpoch || c.isGuest(req.Group) {
 		return nil, code.Errorf(code.GroupIDNotFound, "there is no consumer group %.255q", req.Group)
 	}
 	d := c.newConsumerGroup(req.Group).draft()

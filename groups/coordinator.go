@@ -94,7 +94,8 @@ type group interface {
 // Invariants, between calls:
 //   - latest is the result of all records in the log, and changes only by appending one.
 //   - Applying uncommitted, in order, to committed gives latest. committed never runs ahead of the high watermark.
-//   - A group in groups is a *consumerGroup exactly if latest.consumers has its id.
+//   - A group in groups is a *consumerGroup exactly if latest.consumers has its id, and seated exactly if
+//     latest.guests has.
 type Coordinator struct {
 	host  Host // nil until it is activated
 	env   Environment
@@ -119,14 +120,16 @@ type written struct {
 }
 
 // Replay reads a partition's log to its end. The result can be looked at, and serves once activated.
-func Replay(log []*batch.Batch, highWatermark int64, image func() *metadata.Image) *Coordinator {
+func Replay(log []*batch.Batch, highWatermark int64, image func() *metadata.Image, guests ...*GuestType) *Coordinator {
 	c := &Coordinator{image: image, groups: map[string]group{}, latest: newLogState(), committed: newLogState()}
 	for _, b := range log {
-		c.take(b, decodeBatch(b))
+		c.take(b, decodeBatch(b, guests))
 		c.commitUpTo(highWatermark)
 	}
 	for id, stored := range c.latest.groups {
-		if c.latest.consumers[id] != nil {
+		if guest, is := c.latest.guests[id]; is {
+			c.groups[id] = seated{c.newSeat(guest.kind, id)}
+		} else if c.latest.consumers[id] != nil {
 			c.groups[id] = c.newConsumerGroup(id)
 		} else {
 			c.groups[id] = c.restoreClassic(id, stored)

@@ -30,7 +30,7 @@ func (c *Coordinator) watchExpiry(id string) {
 		return
 	}
 	if len(offsets) == 0 {
-		if g.isEmpty() && len(c.latest.pending[id]) == 0 {
+		if g.isEmpty() && expiresWhenEmpty(g) && len(c.latest.pending[id]) == 0 {
 			c.expiry.Wake()
 		}
 		return
@@ -64,7 +64,7 @@ func (c *Coordinator) expire() (again bool) {
 		if left < before {
 			c.host.Note(id, fmt.Sprintf("%d of its %d committed offsets expire", before-left, before))
 		}
-		if left == 0 && g.isEmpty() && len(c.latest.pending[id]) == 0 {
+		if left == 0 && g.isEmpty() && expiresWhenEmpty(g) && len(c.latest.pending[id]) == 0 {
 			c.dropGroup(id, "it has neither members nor offsets")
 		}
 	}

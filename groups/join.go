@@ -28,6 +28,10 @@ type joining struct {
 // Join handles JoinGroup.
 func (c *Coordinator) Join(from Caller, req *kmsg.JoinGroupRequest, reply func(*kmsg.JoinGroupResponse)) {
 	j, g := joining{req, from, once(reply)}, c.classic(req.Group)
+	if c.isGuest(req.Group) {
+		j.reply(RefuseJoin(code.InconsistentGroupProtocol, req.MemberID))
+		return
+	}
 	consumers := c.consumer(req.Group)
 	if consumers != nil && !consumers.isEmpty() {
 		consumers.join(j)

@@ -18,6 +18,8 @@ type logState struct {
 	pending map[string]pendingOffsets
 	// consumers holds the KIP-848 groups, which are nil in groups too.
 	consumers map[string]*consumergroup.State
+	// guests are nil in groups as well.
+	guests map[string]guestState
 	// watch may be nil. See Watch.
 	watch func(group string, p Partition, value Offset)
 }
@@ -26,6 +28,7 @@ func newLogState() logState {
 	return logState{
 		groups: map[string]*kmsg.GroupMetadataValue{}, offsets: map[string]Offsets{},
 		pending: map[string]pendingOffsets{}, consumers: map[string]*consumergroup.State{},
+		guests: map[string]guestState{},
 	}
 }
 

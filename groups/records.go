@@ -40,12 +40,15 @@ const (
 )
 
 // decodeBatch passes over records that no coordinator wrote.
-func decodeBatch(b *batch.Batch) (records []record) {
+func decodeBatch(b *batch.Batch, guests []*GuestType) (records []record) {
 	if m, ok := b.Marker(); ok {
 		return []record{markerRecord(m)}
 	}
 	for _, stored := range b.StoredRecords() {
 		r, ok := decode(stored)
+		if !ok {
+			r, ok = decodeGuest(guests, stored)
+		}
 		if offset, isOffset := r.(offsetRecord); isOffset && b.IsTransactional() {
 			r = pendingRecord{offset, b.ProducerID()}
 		}

@@ -22,9 +22,14 @@ var Groups = &Kind[groups.Coordinator]{
 	expireDisconnected: (*groups.Coordinator).EvictDisconnected,
 }
 
+// guestTypes are the types of group that packages beside groups implement.
+var guestTypes = []*groups.GuestType{}
+
 func loadGroups(h *Host[groups.Coordinator]) {
 	p, log := h.proc, h.Replica.Log
-	h.Machine = groups.Replay(log.Batches(), log.HighWatermark(), func() *metadata.Image { return p.Image })
+	h.Machine = groups.Replay(log.Batches(), log.HighWatermark(), func() *metadata.Image {
+		return p.Image
+	}, guestTypes...)
 	h.Machine.Activate(groupLog{h}, groups.Environment{
 		ClusterTime: p.Queue, ClientTime: &p.Env.ClientQueue, Scope: &p.Scope,
 		Start: p.Env.Start, Random: p.Random, Settings: p.Levels(nil),

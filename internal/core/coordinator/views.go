@@ -29,7 +29,7 @@ func GroupsOn(nodes *node.Set, image *metadata.Image, index int32) *groups.Coord
 	if part == nil {
 		return groups.Replay(nil, 0, known)
 	}
-	return groups.Replay(part.Log.Batches(), part.Log.End(), known)
+	return groups.Replay(part.Log.Batches(), part.Log.End(), known, guestTypes...)
 }
 
 // TransactionsOn is GroupsOn for the transactions topic.
