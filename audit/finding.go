@@ -34,7 +34,13 @@ const (
 	LostCommit Kind = "lost_commits"
 	// RewoundCommit is a commit below the group's previous one.
 	RewoundCommit Kind = "rewound_commits"
-	// Skipped records were passed over by a commit before the group had fetched them.
+	// Redelivered records were handed out by a share group after their acceptance had been stored.
+	Redelivered Kind = "redelivered"
+	// Archived records reached a share group's delivery limit. Nobody accepted or rejected them, and they have no dead
+	// letter.
+	Archived Kind = "archived"
+	// Skipped records were passed over by a commit before the group had fetched them, or by a share group's start offset
+	// though nobody had accepted or rejected them.
 	Skipped Kind = "skipped"
 	// Unavailable records were acknowledged and are on some disk, but the partition has no running leader.
 	Unavailable Kind = "unavailable"
@@ -57,7 +63,8 @@ const (
 // Kinds lists every kind, gravest first.
 func Kinds() []Kind {
 	return []Kind{
-		Lost, Mismatched, PartialTransaction, HangingTransaction, MisappliedTransaction, Duplicated, Reordered, Vanished, LostCommit, RewoundCommit, Skipped,
+		Lost, Mismatched, PartialTransaction, HangingTransaction, MisappliedTransaction, Duplicated, Reordered,
+		Vanished, LostCommit, RewoundCommit, Redelivered, Archived, Skipped,
 		Unavailable, SingleCopy, Aborted, Refused, Truncated, Unwritable, Unreadable, SkippedOutage,
 	}
 }

@@ -24,6 +24,8 @@ type Report struct {
 	Truncated   int `json:"truncated"`
 	Vanished    int `json:"vanished"`
 	Skipped     int `json:"skipped"`
+	Redelivered int `json:"redelivered"`
+	Archived    int `json:"archived"`
 
 	// These count transactions.
 	PartialTransactions    int `json:"partial_transactions"`
@@ -70,6 +72,10 @@ func (r Report) Count(kind Kind) int {
 		return r.Vanished
 	case Skipped:
 		return r.Skipped
+	case Redelivered:
+		return r.Redelivered
+	case Archived:
+		return r.Archived
 	case LostCommit:
 		return r.LostCommits
 	case RewoundCommit:

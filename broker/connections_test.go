@@ -25,7 +25,7 @@ func TestBadRequestClosesItsOwnConnectionAndIsLogged(t *testing.T) {
 		bytes []byte
 		want  string
 	}{
-		"unserved API":  {frame(kmsg.NewPtrShareFetchRequest()), "ksim does not serve the API ShareFetch"},
+		"unserved API":  {frame(kmsg.NewPtrVoteRequest()), "ksim does not serve the API Vote"},
 		"old version":   {frame(&kmsg.FetchRequest{Version: 3}), "Fetch at versions 4 to 18, not 3"},
 		"unknown key":   {[]byte{0, 0, 0, 10, 0x7f, 0, 0, 0, 0, 0, 0, 1, 0xff, 0xff}, "no Kafka API with key 32512"},
 		"short body":    {cutShort, "Produce v9 request is malformed"},

@@ -43,7 +43,8 @@ type Member struct {
 type GroupOffset struct {
 	Topic     string
 	Partition int32
-	// Committed is what a consumer would be told, or NoOffset.
+	// Committed is what a consumer would be told, or NoOffset. In a share group it is the lowest offset that the
+	// group is not done with, and Lag leaves out those above it that it is.
 	Committed int64
 	Metadata  string
 	// Lag counts the offsets up to the end of the leader's log from the commit, or without one from the
@@ -104,6 +105,14 @@ func (c *Cluster) Evict(group, member string) error {
 
 // EvictAll ends the session of every member of a group.
 func (c *Cluster) EvictAll(group string) error { return c.do("evict", grammar.Word(group)) }
+
+// SetGroup changes a group's own settings, each given as "key=value". The group need not exist.
+func (c *Cluster) SetGroup(group string, groupSettings ...string) error {
+	return c.do("set-group", named(group, groupSettings)...)
+}
+
+// ExpireLocks ends every lock that the members of a share group hold, which skipped time does not for real clients.
+func (c *Cluster) ExpireLocks(group string) error { return c.do("expire-locks", grammar.Word(group)) }
 
 // ExpireClients times out what disconnected clients left behind, which skipped time does not.
 func (c *Cluster) ExpireClients() error { return c.do("expire-clients") }

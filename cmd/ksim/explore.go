@@ -53,7 +53,7 @@ runs acknowledged no write, or committed no transaction, during a fault.`,
 		RunE: func(command *cobra.Command, _ []string) error { return f.explore(command) },
 	}
 	flags := command.Flags()
-	flags.StringVar(&f.Workload, "workload", search.Produce, "what the clients do: `produce|transactions`")
+	flags.StringVar(&f.Workload, "workload", search.Produce, "what the clients do: `produce|transactions|share`")
 	flags.StringArrayVar(&f.Settings, "set", nil, "a Kafka broker or topic setting, as `KEY=VALUE`")
 	addKafkaVersion(command, &f.KafkaVersion)
 	flags.IntVar(&f.Brokers, "brokers", 3, "number of brokers")

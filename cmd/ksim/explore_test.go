@@ -29,7 +29,7 @@ func TestExploreReportsACleanSearch(t *testing.T) {
 func TestExploreRefusesBadFlags(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--acks 2":                               "acks must be 0, 1 or all",
-		"--workload streams":                     "the workload must be produce or transactions",
+		"--workload streams":                     "the workload must be produce, transactions or share",
 		"--workload transactions --acks 1":       "transactions need acks=all",
 		"--faults heal":                          "not a step that can be drawn as a fault",
 		"--faults=":                              "the list of faults is empty",

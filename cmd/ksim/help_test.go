@@ -55,7 +55,7 @@ func TestUnknownWordsAreBadUsage(t *testing.T) {
 func TestCompletion(t *testing.T) {
 	for typed, want := range map[string]string{
 		"ctl powe":                  "powerloss",
-		"ctl ex":                    "expire-clients expire-txn expect",
+		"ctl ex":                    "expire-clients expire-locks expire-txn expect",
 		"ctl kill l":                "last leader:",
 		"ctl stall 2 t":             "topic= txn-coordinator:",
 		"ctl inject produce d":      "delay= drop=",

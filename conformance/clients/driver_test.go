@@ -63,7 +63,7 @@ type job struct {
 	brokers []string
 	topic   string
 	group   string
-	// protocol is the group protocol: "classic" or "consumer".
+	// protocol is the group protocol: "classic", "consumer" or "share".
 	protocol  string
 	isolation string
 	codec     string

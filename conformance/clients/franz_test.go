@@ -90,6 +90,9 @@ func franzConsume(ctx context.Context, j job) error {
 	if j.protocol == "consumer" {
 		options = append(options, kgo.ServerSideBalancer())
 	}
+	if j.protocol == "share" { // each poll accepts the records of the one before it
+		options = []kgo.Opt{kgo.ShareGroup(j.group), kgo.ConsumeTopics(j.topic), kgo.FetchMaxWait(time.Second)}
+	}
 	consumer, err := franzClient(j, options...)
 	if err != nil {
 		return err
@@ -101,6 +104,9 @@ func franzConsume(ctx context.Context, j job) error {
 			return err
 		}
 		fetches.EachRecord(func(r *kgo.Record) { j.report(record{r.Partition, r.Offset, string(r.Value)}) })
+	}
+	if j.protocol == "share" {
+		return consumer.FlushAcks(ctx)
 	}
 	return consumer.CommitUncommittedOffsets(ctx)
 }

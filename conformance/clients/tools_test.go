@@ -17,6 +17,7 @@ const (
 	kafkaTopics         = "TopicCommand"
 	kafkaConfigs        = "ConfigCommand"
 	kafkaConsumerGroups = "consumer.group.ConsumerGroupCommand"
+	kafkaShareGroups    = "consumer.group.ShareGroupCommand"
 	kafkaGetOffsets     = "GetOffsetShell"
 	kafkaDeleteRecords  = "DeleteRecordsCommand"
 	kafkaLeaderElection = "LeaderElectionCommand"
@@ -38,6 +39,7 @@ func TestKafkaTools(t *testing.T) {
 		{"configs", configsTool, []string{"--set", "num.partitions=2"}},
 		{"consumer-groups", consumerGroupsTool, nil},
 		{"consumer-groups with KIP-848", kip848GroupsTool, nil},
+		{"share-groups", shareGroupsTool, nil},
 		{"offsets", offsetTools, nil},
 		{"leader-election", leaderElectionTool, nil},
 		{"reassign-partitions", reassignTool, nil},

@@ -44,7 +44,11 @@ var (
 		"1:broker.rack=a", "2:broker.rack=b", "3:broker.rack=c", "auto.create.topics.enable=false",
 		"replica.selector.class=org.apache.kafka.common.replica.RackAwareReplicaSelector",
 	}}
-	setups = []*setup{plain, secured}
+	// The topic that share groups create would show in the answers of other cases.
+	sharing = &setup{secure: true, settings: []string{
+		"group.share.min.record.lock.duration.ms=1000", "errors.deadletterqueue.topic.name.prefix=" + observe.Namespace,
+	}}
+	setups = []*setup{plain, secured, sharing}
 )
 
 func (u *setup) addAlone(name string, talk func(*session)) {

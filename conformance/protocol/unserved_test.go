@@ -18,7 +18,6 @@ var unserved = []struct {
 	{Subject: "Delegation tokens", Keys: []int16{38, 39, 40, 41}},
 	{Subject: "Client telemetry", Keys: []int16{71, 72}},
 	{Subject: "Changes to the quorum", Keys: []int16{80, 81, 94}},
-	{Subject: "Share groups", Keys: []int16{76, 77, 78, 79, 83, 84, 85, 86, 87, 90, 91, 92}, feature: "share.version"},
 	{Subject: "Streams groups", Keys: []int16{88, 89, 93}, feature: "streams.version"},
 }
 

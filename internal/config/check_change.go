@@ -94,9 +94,16 @@ func (l Levels) CheckGroup(values Values) error {
 			return err
 		}
 	}
+	const letters = "errors.deadletterqueue.topic.name"
+	if strings.HasPrefix(values[letters], "__") {
+		return fmt.Errorf("invalid value %q for %s: only internal topics begin with __", values[letters], letters)
+	}
 	const reset = "share.auto.offset.reset"
-	if value, ok := values[reset]; ok && value != "latest" && value != "earliest" && !strings.HasPrefix(value, "by_duration:P") {
-		return fmt.Errorf("invalid value %q for %s: it must be latest, earliest, or a duration such as by_duration:PT1H", value, reset)
+	if value, ok := values[reset]; ok && value != "latest" && value != "earliest" {
+		if _, ok := ResetAge(value); !ok {
+			return fmt.Errorf("invalid value %q for %s: it must be latest, earliest, or a duration such as "+
+				"by_duration:PT1H", value, reset)
+		}
 	}
 	return nil
 }

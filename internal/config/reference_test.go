@@ -45,6 +45,7 @@ func TestEverySettingHasOneLineOfDocumentation(t *testing.T) {
 var readers = []string{
 	"resolved.go", "levels.go", "../core/*.go", "../core/*/*.go", "../core/*/*/*.go",
 	"../controller/*.go", "../server/*.go", "../txn/*.go", "../../groups/*.go", "../../replication/*.go",
+	"../sharegroup/*.go",
 }
 
 // namesRead finds the strings that readers pass to functions, index by, or keep in constants.

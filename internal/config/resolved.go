@@ -23,6 +23,10 @@ func Static(user Values, brokers int) Values {
 		"transaction.state.log.replication.factor": replicas,
 		"transaction.state.log.min.isr":            strconv.Itoa(min(2, brokers)),
 	}
+	if brokers < 3 {
+		values["share.coordinator.state.topic.replication.factor"] = replicas
+		values["share.coordinator.state.topic.min.isr"] = replicas
+	}
 	maps.Copy(values, user)
 	return values
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core"
 )
 
 const (
@@ -46,6 +47,18 @@ var leastPermissions = map[kmsg.Key][]string{
 	kmsg.DeleteGroups:                 {"delete group=g"},
 	kmsg.DescribeGroups:               {describeGroup},
 	kmsg.ConsumerGroupDescribe:        {describeGroup},
+	kmsg.ShareGroupHeartbeat:          {readGroup, describeTopic},
+	kmsg.ShareGroupDescribe:           {describeGroup},
+	kmsg.ShareFetch:                   {readGroup, readTopic},
+	kmsg.ShareAcknowledge:             {readGroup, readTopic},
+	kmsg.DescribeShareGroupOffsets:    {describeGroup, describeTopic},
+	kmsg.AlterShareGroupOffsets:       {readGroup, readTopic},
+	kmsg.DeleteShareGroupOffsets:      {"delete group=g", readTopic},
+	kmsg.InitializeShareGroupState:    {"cluster-action cluster"},
+	kmsg.ReadShareGroupState:          {"cluster-action cluster"},
+	kmsg.WriteShareGroupState:         {"cluster-action cluster"},
+	kmsg.DeleteShareGroupState:        {"cluster-action cluster"},
+	kmsg.ReadShareGroupStateSummary:   {"cluster-action cluster"},
 	kmsg.InitProducerID:               {writeTransaction},
 	kmsg.AddPartitionsToTxn:           {writeTransaction, "write topic=t"},
 	kmsg.AddOffsetsToTxn:              {writeTransaction, readGroup},
@@ -89,10 +102,13 @@ func sampleRequest(l *lab, key kmsg.Key, version int16) kmsg.Request {
 	if key == kmsg.Metadata || key == kmsg.DeleteTopics {
 		delete(samples, "TopicID") // they take a name or an id
 	}
+	if key == kmsg.ShareFetch {
+		samples["MemberID"] = "m"
+	}
 	var fill func(name string, v reflect.Value)
 	fill = func(name string, v reflect.Value) {
 		switch sample := samples[name]; {
-		case v.Kind() == reflect.Slice && v.Type().Elem().Kind() != reflect.Uint8 && name != "ForgottenTopics":
+		case v.Kind() == reflect.Slice && v.Type().Elem().Kind() != reflect.Uint8 && !needsSession(name):
 			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 			fill(name, v.Index(0))
 		case v.Kind() == reflect.Struct && name != "UnknownTags":
@@ -153,6 +169,10 @@ func TestEveryAPIAsksForKafkasPermissions(t *testing.T) {
 }
 
 func grantOneByOne(l *lab, key kmsg.Key, version int16, needed []string) {
+	if key == kmsg.DeleteShareGroupOffsets { // an error of the group would hide those of its topics
+		l.topic("__consumer_offsets")
+		l.dialAs(1, core.Client{Simulated: true}).send(&kmsg.AlterShareGroupOffsetsRequest{GroupID: "g"})
+	}
 	denied := func() []string {
 		return denials(reflect.ValueOf(l.as("alice").send(sampleRequest(l, key, version)).response))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/ksim/ksim/internal/core/api/adminapi"
 	"github.com/ksim/ksim/internal/core/api/dataapi"
 	"github.com/ksim/ksim/internal/core/api/groupapi"
+	"github.com/ksim/ksim/internal/core/api/shareapi"
 	"github.com/ksim/ksim/internal/core/api/txnapi"
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/node"
@@ -17,7 +18,7 @@ import (
 )
 
 // apis is all that ksim serves.
-var apis = frontend.NewTable(dataapi.APIs, groupapi.APIs, txnapi.APIs, adminapi.APIs)
+var apis = frontend.NewTable(dataapi.APIs, groupapi.APIs, shareapi.APIs, txnapi.APIs, adminapi.APIs)
 
 // ServedAPI finds an API that is written as offset-commit, OffsetCommit or OFFSET_COMMIT.
 func ServedAPI(name string) (kmsg.Key, error) {

@@ -124,6 +124,7 @@ func (p *parts) wire(options *Options, kafka *release.Release, static config.Val
 	})
 	p.frontend = frontend.Frontend{
 		APIs: apis, Observer: &p.observer, Injector: frontend.Injector{Env: &p.env, Metadata: ctl.Image},
+		Shares: &p.observer,
 	}
 	p.observer.Watch(&p.nodes, ctl, options.Network.Notice)
 	return ctl

@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/core/coordinator"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/sharegroup"
 	"github.com/ksim/ksim/internal/suggest"
 	"github.com/ksim/ksim/replication"
 )
@@ -24,6 +25,7 @@ type GroupView struct {
 	// Coordinator is the broker that the controller has chosen, or -1.
 	Coordinator int32        `json:"coordinator"`
 	Protocol    string       `json:"protocol"`
+	IsShare     bool         `json:"-"`
 	Members     []MemberView `json:"members"` // oldest first
 	Offsets     []OffsetView `json:"offsets"` // by topic and partition
 }
@@ -43,7 +45,8 @@ type MemberView struct {
 type OffsetView struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
-	// Committed is what OffsetFetch would answer: -1 if there is no commit.
+	// Committed is what OffsetFetch would answer: -1 if there is no commit. In a share group it is the lowest
+	// offset that the group is not done with, and Lag leaves out those above it that it is.
 	Committed int64  `json:"committed"`
 	Metadata  string `json:"metadata"`
 	// Lag counts the offsets up to the end of the leader's log from the commit, or without one from the
@@ -93,17 +96,21 @@ func (c *views) GroupOffset(group, topic string, index int32) (OffsetView, error
 		return OffsetView{}, err
 	}
 	var offsets groups.Offsets
+	var summary groups.Summary
 	if t := c.Metadata().Topic(metadata.OffsetsTopic); t != nil {
-		offsets = coordinator.GroupsOn(c.nodes, c.Metadata(), coordinator.PartitionOf(t, group)).Committed(group)
+		known := coordinator.GroupsOn(c.nodes, c.Metadata(), coordinator.PartitionOf(t, group))
+		if offsets = known.Committed(group); len(offsets) == 0 {
+			summary, _ = known.Summary(group)
+		}
 	}
 	p := groups.Partition{Topic: topic, Index: index}
-	return c.offsetView(p, offsets[p]), nil
+	return c.progressView(summary, p, offsets[p]), nil
 }
 
 func (c *views) groupView(s groups.Summary, committed groups.Offsets, leader int32) GroupView {
 	v := GroupView{
 		Group: s.ID, State: s.State, Generation: s.Generation, Coordinator: leader, Protocol: s.Protocol,
-		Members: []MemberView{}, Offsets: []OffsetView{},
+		Members: []MemberView{}, Offsets: []OffsetView{}, IsShare: s.Type == sharegroup.TypeName,
 	}
 	progress := groups.Offsets{}
 	for _, m := range s.Members {
@@ -131,7 +138,16 @@ func (c *views) groupView(s groups.Summary, committed groups.Offsets, leader int
 		}
 	}
 	for _, p := range progress.Partitions() {
-		v.Offsets = append(v.Offsets, c.offsetView(p, progress[p]))
+		v.Offsets = append(v.Offsets, c.progressView(s, p, progress[p]))
+	}
+	return v
+}
+
+func (c *views) progressView(of groups.Summary, p groups.Partition, committed groups.Offset) OffsetView {
+	v := c.offsetView(p, committed)
+	if of.Type == sharegroup.TypeName {
+		share, _ := c.Share(of.ID, p.Topic, p.Index)
+		v.Committed, v.Lag = share.Start, share.Lag
 	}
 	return v
 }
@@ -154,16 +170,28 @@ func (c *views) offsetView(p groups.Partition, committed groups.Offset) OffsetVi
 // lagFrom goes by the end of the log, since acknowledged records can lie above the high watermark. It is
 // 0 if no record is left, since most clients commit no further than the last record that they got.
 func lagFrom(log *replication.Log, offset int64) int64 {
-	for _, b := range log.From(offset) {
-		if b.IsControl() || b.Count() == 0 || log.Aborted(b) {
-			continue
-		}
-		compacted := int64(b.Count()) <= b.Last-b.Base
-		if !compacted || len(b.RecordsFrom(offset)) > 0 {
-			return log.End() - offset
-		}
+	if hasRecords(log, offset, log.End()) {
+		return log.End() - offset
 	}
 	return 0
+}
+
+// hasRecords reports whether a consumer could get a record from the offsets from first up to end.
+func hasRecords(log *replication.Log, first, end int64) bool {
+	for _, b := range log.From(first) {
+		switch {
+		case b.Base >= end:
+			return false
+		case b.IsControl() || b.Count() == 0 || log.Aborted(b):
+		case int64(b.Count()) > b.Last-b.Base:
+			return true
+		default: // it was compacted
+			if left := b.RecordsFrom(first); len(left) > 0 {
+				return left[0].Offset < end
+			}
+		}
+	}
+	return false
 }
 
 // groupPartition returns the partition of the offsets topic that a group belongs to, or would.

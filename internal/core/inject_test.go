@@ -35,12 +35,17 @@ func populate(v reflect.Value, id [16]byte) {
 		for f, field := range v.Fields() {
 			if f.Name == "Acks" {
 				field.SetInt(1)
-			} else if f.Name != "UnknownTags" && f.Name != "ForgottenTopics" {
+			} else if f.Name != "UnknownTags" && !needsSession(f.Name) {
 				populate(field, id)
 			}
 		}
 	default:
 	}
+}
+
+// needsSession reports a list that a request must leave empty if it opens a session.
+func needsSession(field string) bool {
+	return strings.HasPrefix(field, "ForgottenTopics") || field == "AcknowledgementBatches"
 }
 
 // codesIn lists the names of the errors anywhere in a response.
@@ -75,6 +80,10 @@ func TestInjectedErrorReachesEveryAPIAtEveryVersion(t *testing.T) {
 			request := kmsg.RequestForKey(key)
 			populate(reflect.ValueOf(request).Elem(), id)
 			request.SetVersion(version)
+			if ack, ok := request.(*kmsg.ShareAcknowledgeRequest); ok {
+				l.dial(1).send(&kmsg.ShareFetchRequest{Version: 1, GroupID: ack.GroupID, MemberID: ack.MemberID})
+				ack.ShareSessionEpoch = 1
+			}
 			f := l.fault(faults.Inject{API: kmsg.NameForKey(key), Error: "policy_violation", Count: 1})
 			got := codesIn(ask[kmsg.Response](l.dial(1), request))
 			if len(got) == 0 || strings.ReplaceAll(strings.Join(got, ""), "POLICY_VIOLATION", "") != "" || !f.Ended() {

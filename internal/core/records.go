@@ -12,7 +12,11 @@ import (
 type records struct{ of *observe.Observer }
 
 // Audit tells what has become of the clients' data so far. It changes nothing.
-func (r records) Audit() audit.Report { return r.of.Ledger.Report() }
+func (r records) Audit() audit.Report {
+	report := r.of.Ledger.Report()
+	r.of.Shares.AddTo(&report)
+	return report
+}
 
 // Traffic grows whenever records are acknowledged to a client or reach one.
 func (r records) Traffic() int { return r.of.Ledger.Traffic() }

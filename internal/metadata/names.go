@@ -10,12 +10,15 @@ import (
 const (
 	OffsetsTopic      = "__consumer_offsets"
 	TransactionsTopic = "__transaction_state"
+	ShareStateTopic   = "__share_group_state"
 )
 
 const longestTopicName = 249
 
 // IsInternal reports whether a topic belongs to a coordinator.
-func IsInternal(topic string) bool { return topic == OffsetsTopic || topic == TransactionsTopic }
+func IsInternal(topic string) bool {
+	return topic == OffsetsTopic || topic == TransactionsTopic || topic == ShareStateTopic
+}
 
 // CheckTopicName says why no topic can have this name.
 func CheckTopicName(name string) *code.Error {

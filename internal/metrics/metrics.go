@@ -111,7 +111,12 @@ func writePartitions(out *strings.Builder, c *core.Cluster, answers map[int32]bo
 
 func writeGroups(out *strings.Builder, c *core.Cluster, answers map[int32]bool) {
 	var members, commits, lags, sums []sample[int64]
+	var shares []core.GroupView
 	for _, g := range c.Groups() {
+		if g.IsShare {
+			shares = append(shares, g)
+			continue
+		}
 		members = append(members, labelled(int64(len(g.Members)), "consumergroup", g.Group))
 		for _, o := range g.Offsets {
 			if o.Committed < 0 {
@@ -137,4 +142,24 @@ func writeGroups(out *strings.Builder, c *core.Cluster, answers map[int32]bool) 
 	gauge(out, "kafka_consumergroup_current_offset", "The offset that it has committed.", commits, itself)
 	gauge(out, "kafka_consumergroup_lag", "The high watermark less that offset.", lags, itself)
 	gauge(out, "kafka_consumergroup_lag_sum", "Its lag on all partitions of the topic.", sums, itself)
+	if len(shares) > 0 {
+		writeShareGroups(out, shares)
+	}
+}
+
+func writeShareGroups(out *strings.Builder, groups []core.GroupView) {
+	var members, starts, lags []sample[int64]
+	for _, g := range groups {
+		members = append(members, labelled(int64(len(g.Members)), "sharegroup", g.Group))
+		for _, o := range g.Offsets {
+			if o.Committed >= 0 && o.Lag >= 0 {
+				start := labelled(o.Committed, "partition", o.Partition, "sharegroup", g.Group, "topic", o.Topic)
+				starts, lags = append(starts, start), append(lags, sample[int64]{start.labels, o.Lag})
+			}
+		}
+	}
+	itself := func(n int64) int64 { return n }
+	gauge(out, "kafka_sharegroup_members", "Members of the share group.", members, itself)
+	gauge(out, "kafka_sharegroup_start_offset", "The lowest offset that it is not done with.", starts, itself)
+	gauge(out, "kafka_sharegroup_lag", "The offsets that it is not done with.", lags, itself)
 }

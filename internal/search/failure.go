@@ -32,6 +32,7 @@ func (k Kind) Headline() string {
 		Loss:            "an acknowledged record is lost",
 		Duplicate:       "a record is processed twice",
 		AbortedRead:     "a record of an aborted transaction is read as committed",
+		PassedOver:      "a share group passes over a record",
 		Stuck:           "processing cannot go on after the cluster is mended",
 		BrokenInvariant: "an invariant of replication is broken, which is a bug in ksim",
 		NoConvergence:   "the cluster does not converge after it is mended, which is a bug in ksim",

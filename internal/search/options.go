@@ -29,7 +29,7 @@ const GCPercent = 1000
 
 // Options say what to search. A zero field has its default, except for MaxCrashed.
 type Options struct {
-	// Workload is Produce or Transactions.
+	// Workload is Produce, Transactions or Share.
 	Workload string
 	// Settings are Kafka's broker or topic settings, each as KEY=VALUE.
 	Settings []string
@@ -59,6 +59,7 @@ type space struct {
 	clusterStep   string
 	cluster       core.Options
 	topicSettings []grammar.Token
+	groupSettings []grammar.Token
 	replicas      []int32
 	// patience is long enough for a broker to be fenced, and for a follower to leave the ISR.
 	patience time.Duration
@@ -94,6 +95,9 @@ func (s *space) newWorkload() workload {
 	if s.Workload == Transactions {
 		return transacting{s.patience}
 	}
+	if s.Workload == Share {
+		return sharing{producing{acks: s.Acks, patience: s.patience}, s.groupSettings}
+	}
 	compacted := slices.ContainsFunc(s.Settings, func(setting string) bool {
 		name, value, _ := strings.Cut(setting, "=")
 		return strings.HasSuffix(name, "cleanup.policy") && strings.Contains(value, "compact")
@@ -105,8 +109,8 @@ func (o *Options) check() error {
 	switch {
 	case !slices.Contains([]string{"0", "1", "all"}, o.Acks):
 		return fmt.Errorf("acks must be 0, 1 or all, not %.100q", o.Acks)
-	case o.Workload != Produce && o.Workload != Transactions:
-		return fmt.Errorf("the workload must be %s or %s, not %.100q", Produce, Transactions, o.Workload)
+	case o.Workload != Produce && o.Workload != Transactions && o.Workload != Share:
+		return fmt.Errorf("the workload must be %s, %s or %s, not %.100q", Produce, Transactions, Share, o.Workload)
 	case o.Workload == Transactions && o.Acks != "all":
 		return fmt.Errorf("transactions need acks=all, not %s", o.Acks)
 	case o.Runs < 1:
@@ -142,6 +146,8 @@ func (s *space) configure(defaults config.Values) error {
 		}
 		if config.Brokers.Find(name) == nil && config.Topics.Find(name) != nil {
 			s.topicSettings = append(s.topicSettings, grammar.Option(name, settings[name]))
+		} else if s.Workload == Share && config.Groups.Find(name) != nil {
+			s.groupSettings = append(s.groupSettings, grammar.Option(name, settings[name]))
 		} else {
 			arguments = append(arguments, grammar.Option(name, settings[name]))
 		}

@@ -24,6 +24,7 @@ const (
 	Loss            Kind = "loss"
 	Duplicate       Kind = "duplicate"
 	AbortedRead     Kind = "aborted-read"
+	PassedOver      Kind = "skipped"
 	Stuck           Kind = "stuck"
 	BrokenInvariant Kind = "invariant"
 	NoConvergence   Kind = "convergence"

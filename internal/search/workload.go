@@ -43,6 +43,7 @@ const nothingLost = "expect audit lost=0"
 const (
 	Produce      = "produce"
 	Transactions = "transactions"
+	Share        = "share"
 )
 
 // vocabulary is how reports speak of a workload.
@@ -51,6 +52,10 @@ type vocabulary struct{ clean, achieved, tested string }
 var vocabularies = map[string]vocabulary{
 	Produce:      {"No acknowledged record was lost", "records acknowledged", "acknowledged writes"},
 	Transactions: {"No record was lost, duplicated or read from an aborted transaction,", "records committed", "committed transactions"},
+	Share: {
+		"No record was lost, passed over or delivered after it was accepted,",
+		"records acknowledged", "acknowledged writes",
+	},
 }
 
 // producing writes records, and was promised that none of those acknowledged is lost.

@@ -32,6 +32,8 @@ type ConsumerSettings struct {
 	Partition int32
 	Group     string
 	Reset     Reset
+	// Share, if it names a group, takes the place of all these but the topic.
+	Share ShareSettings
 	// AutoCommit is the interval between automatic commits, or 0 for none.
 	AutoCommit time.Duration
 	// ReadCommitted hides aborted transactions, and all from the oldest open one on.
@@ -53,6 +55,7 @@ type Application interface {
 type Record struct {
 	batch.Record
 	Partition, LeaderEpoch int32
+	from                   *shareSession // nil outside a share group
 }
 
 // Position is the next offset to read in a partition, and the leader epoch of the record before it.
@@ -62,13 +65,14 @@ type Position struct {
 	Offset           int64
 }
 
-// Consumer reads one topic, alone or as a member of a classic group.
+// Consumer reads one topic, alone or as a member of a classic or a share group.
 type Consumer struct {
 	client
 	settings ConsumerSettings
 	app      Application
 	witness  ConsumerWitness
 	group    *member // nil without a group
+	share    *sharer // nil outside a share group
 	source   *topic
 
 	// assigned says that cursors holds all the partitions that are this consumer's to read.
@@ -92,6 +96,9 @@ func NewConsumer(cluster Cluster, settings ConsumerSettings, app Application) *C
 	if settings.Group != "" {
 		c.group = newMember(c)
 	}
+	if settings.Share.Group != "" {
+		c.share = newSharer(c)
+	}
 	c.wake()
 	return c
 }
@@ -108,6 +115,8 @@ func (c *Consumer) work() {
 	}
 	switch {
 	case c.closed:
+	case c.share != nil:
+		c.share.work()
 	case !c.closing:
 		c.fetch()
 	case c.group == nil || c.group.finished() || c.reached(c.closeBy):
@@ -127,7 +136,7 @@ func (c *Consumer) discover() {
 		}
 	case wanted != AnyPartition && !c.assigned:
 		c.assign(wanted)
-	case wanted == AnyPartition && c.group == nil:
+	case wanted == AnyPartition && c.group == nil && c.share == nil:
 		for len(c.cursors) < len(t.leaders) {
 			c.assign(int32(len(c.cursors)))
 		}
@@ -152,6 +161,9 @@ func (c *Consumer) stumble(refusal int16) {
 
 // Poll returns up to most records, and moves the consumer's position past them.
 func (c *Consumer) Poll(most int) (records []Record) {
+	if c.share != nil {
+		return c.share.poll(most)
+	}
 	for _, cur := range c.cursors {
 		records = append(records, cur.take(most-len(records))...)
 	}
@@ -169,6 +181,9 @@ func (c *Consumer) Obstacle() int16 { return cmp.Or(c.obstacle, code.RequestTime
 
 // CaughtUp reports whether all was polled that was there when the consumer first reached each partition.
 func (c *Consumer) CaughtUp() bool {
+	if c.share != nil {
+		return c.share.caughtUp()
+	}
 	return c.assigned && !slices.ContainsFunc(c.cursors, func(cur *cursor) bool { return cur.end < 0 || cur.position < cur.end })
 }
 
@@ -189,6 +204,9 @@ func (c *Consumer) Lag() (lag int64) {
 
 // Partitions returns those that it reads.
 func (c *Consumer) Partitions() (partitions []int32) {
+	if c.share != nil {
+		return c.share.partitions
+	}
 	for _, cur := range c.cursors {
 		partitions = append(partitions, cur.partition)
 	}

@@ -210,7 +210,7 @@ func (cur *cursor) fill(batches []*batch.Batch, aborted []kmsg.FetchResponseTopi
 	for _, b := range Visible(batches, aborted) {
 		for _, r := range b.StoredRecords() {
 			if r.Offset >= cur.position {
-				cur.buffer = append(cur.buffer, Record{r, cur.partition, b.LeaderEpoch()})
+				cur.buffer = append(cur.buffer, Record{r, cur.partition, b.LeaderEpoch(), nil})
 			}
 		}
 	}

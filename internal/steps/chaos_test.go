@@ -9,7 +9,7 @@ import (
 	"github.com/ksim/ksim/internal/steps"
 )
 
-func runOffline(t *testing.T, text string) (string, error) {
+func runOffline(t testing.TB, text string) (string, error) {
 	t.Helper()
 	var out strings.Builder
 	script, err := steps.Parse("", text)

@@ -15,7 +15,7 @@ import (
 // Options say what to search. None is required.
 type Options struct {
 	// Workload is "produce", the default, or "transactions": an application that copies one topic to
-	// another, exactly once.
+	// another, exactly once. With "share", a share group works off a topic.
 	Workload string
 	// Settings are Kafka's broker or topic settings, each as "key=value".
 	Settings []string
@@ -39,7 +39,8 @@ type Result struct {
 	// Runs is how many were made. If one failed, it is the last.
 	Runs int
 	// Failure is "" if no run failed, and "loss" if one lost an acknowledged record. With transactions it
-	// can also be "duplicate", "aborted-read" or "stuck". Anything else names a bug in ksim.
+	// can also be "duplicate", "aborted-read" or "stuck", and with a share group "skipped". Anything else
+	// names a bug in ksim.
 	Failure string
 	// Script is the run that failed, shrunk. `ksim run` fails on it.
 	Script string

@@ -17,6 +17,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.KafkaShareConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -127,7 +128,23 @@ public final class Client {
 
     private void consume() {
         Future<Object> endOfInput = inBackground(input::readLine);
+        if (settings.get("protocol").equals("share")) {
+            share(endOfInput);
+            return;
+        }
         try (var consumer = member()) {
+            while (!endOfInput.isDone()) {
+                consumer.poll(POLL).forEach(r -> report(r.partition(), r.offset(), r.value()));
+            }
+            consumer.commitSync();
+        }
+    }
+
+    /** Each poll accepts the records of the one before it. */
+    private void share(Future<Object> endOfInput) {
+        var config = config(Map.of("group.id", settings.get("group")));
+        try (var consumer = new KafkaShareConsumer<>(config, new StringDeserializer(), new StringDeserializer())) {
+            consumer.subscribe(List.of(settings.get("topic")));
             while (!endOfInput.isDone()) {
                 consumer.poll(POLL).forEach(r -> report(r.partition(), r.offset(), r.value()));
             }

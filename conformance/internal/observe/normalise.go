@@ -83,7 +83,7 @@ func (n *normaliser) replace(path string, value any) (text string, replaced bool
 		return fmt.Sprint("of-", broker+1), broker >= 0
 	case "ControllerID":
 		return "a-broker", number >= 1 && number <= int64(len(n.ports))
-	case "ErrorMessage", "Documentation":
+	case "ErrorMessage", "AcknowledgeErrorMessage", "Documentation":
 		return "text", value != ""
 	case "FinalizedFeaturesEpoch", "TotalBytes", "UsableBytes":
 		return "positive", number > 0
@@ -180,6 +180,7 @@ var unordered = regexp.MustCompile(`^(` + strings.Join([]string{
 	`(JoinGroupResponse|DescribeGroupsResponseGroup|ConsumerGroupDescribeResponseGroup)\.Members`,
 	`(ConsumerGroupHeartbeatResponse)?Assignment\w*\.(Topics|TopicPartitions|Partitions)`,
 	`\w+\.(SubscribedTopics|ActiveProducers|UnknownStateFilters|ConfigResources|CredentialInfos|MatchingACLs|ACLs|Entity|Values)`,
+	`(Describe)?ShareGroup(Describe|Heartbeat|Offsets)Response\w*\.(Members|Topics|TopicPartitions|Partitions)`,
 	`ListTransactionsResponse\.TransactionStates`,
 	`(DescribeACLs|DescribeConfigs)Response\.Resources`,
 	`DescribeConfigsResponseResource\.Configs`,

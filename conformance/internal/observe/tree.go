@@ -44,7 +44,7 @@ func (n *normaliser) tree(path string, value reflect.Value) node {
 	case string:
 		return node{text: n.quote(v)}
 	case []byte:
-		if strings.HasSuffix(path, ".RecordBatches") {
+		if strings.HasSuffix(path, ".RecordBatches") || path == "ShareFetchResponseTopicPartition.Records" {
 			return n.tree("", reflect.ValueOf(decodeBatches(v)))
 		}
 		return node{text: n.quote(abridge(v))}

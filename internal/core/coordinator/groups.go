@@ -9,6 +9,7 @@ import (
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/sharegroup"
 	"github.com/ksim/ksim/replication"
 )
 
@@ -23,7 +24,7 @@ var Groups = &Kind[groups.Coordinator]{
 }
 
 // guestTypes are the types of group that packages beside groups implement.
-var guestTypes = []*groups.GuestType{}
+var guestTypes = []*groups.GuestType{sharegroup.Type}
 
 func loadGroups(h *Host[groups.Coordinator]) {
 	p, log := h.proc, h.Replica.Log
@@ -65,23 +66,7 @@ func (h groupLog) HighWatermark() int64 { return h.Replica.Log.HighWatermark() }
 
 // AfterCommit waits for the high watermark to reach the present log end.
 func (h groupLog) AfterCommit(done func(refusal int16)) {
-	p, end := h.proc, h.Replica.Log.End()
-	try := func(expired bool) bool {
-		switch {
-		case h.Resigned:
-			done(code.NotCoordinator)
-		case h.HighWatermark() >= end:
-			done(code.None)
-		case expired:
-			done(code.CoordinatorNotAvailable)
-		default:
-			return false
-		}
-		return true
-	}
-	if !try(false) {
-		p.Wait([]*node.Replica{h.Replica}, p.Setting("offsets.commit.timeout.ms").Millis(), try)
-	}
+	h.afterCommit("offsets.commit.timeout.ms", done)
 }
 
 // Setting returns the value on this broker.

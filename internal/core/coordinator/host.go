@@ -1,4 +1,4 @@
-// Package coordinator runs the coordinators of groups and of transactions on the partitions of their internal topics.
+// Package coordinator runs the coordinators of groups, transactions and shares on the partitions of their topics.
 package coordinator
 
 import (
@@ -7,8 +7,10 @@ import (
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/sharestate"
 	"github.com/ksim/ksim/internal/txn"
 )
 
@@ -52,6 +54,8 @@ type Observer interface {
 	Marked(producerID int64)
 	// MarkerDropped says why, in words that follow "dropped the marker".
 	MarkerDropped(broker int32, m batch.Marker, to txn.Partition, why string)
+	// ShareReset says that an administrator has a share partition begun anew.
+	ShareReset(sharestate.Key)
 }
 
 // Start returns the coordinator that belongs on a replica which has just become the leader, or nil.
@@ -61,6 +65,8 @@ func Start(part *node.Replica, observer Observer) node.Coordinator {
 		return Groups.start(part, observer)
 	case Transactions.Topic:
 		return Transactions.start(part, observer)
+	case Shares.Topic:
+		return Shares.start(part, observer)
 	}
 	return nil
 }
@@ -129,6 +135,27 @@ func (h *Host[T]) FaultsChanged() {
 func (h *Host[T]) ExpireDisconnected() {
 	if h.Machine != nil {
 		h.kind.expireDisconnected(h.Machine)
+	}
+}
+
+// afterCommit waits for the high watermark to reach the present log end, for as long as a setting says.
+func (h *Host[T]) afterCommit(timeout string, done func(refusal int16)) {
+	p, end := h.proc, h.Replica.Log.End()
+	try := func(expired bool) bool {
+		switch {
+		case h.Resigned:
+			done(code.NotCoordinator)
+		case h.Replica.Log.HighWatermark() >= end:
+			done(code.None)
+		case expired:
+			done(code.CoordinatorNotAvailable)
+		default:
+			return false
+		}
+		return true
+	}
+	if !try(false) {
+		p.Wait([]*node.Replica{h.Replica}, p.Setting(timeout).Millis(), try)
 	}
 }
 

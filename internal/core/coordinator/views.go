@@ -34,17 +34,22 @@ func GroupsOn(nodes *node.Set, image *metadata.Image, index int32) *groups.Coord
 
 // TransactionsOn is GroupsOn for the transactions topic.
 func TransactionsOn(nodes *node.Set, image *metadata.Image, index int32) txn.States {
-	topic := image.Topic(Transactions.Topic)
-	state, key := topic.Partitions[index], node.Key{TopicID: topic.ID, Index: index}
-	for _, id := range slices.Concat([]int32{state.Leader}, state.ELR, []int32{state.LastLeader}, state.Replicas) {
-		part := nodes.Stored(id, key)
-		if h := Transactions.On(part); h != nil && h.Machine != nil {
-			return h.Machine.States()
-		} else if part != nil {
-			return txn.Replay(part.Log.Batches())
-		}
+	part := bestStored(nodes, image.Topic(Transactions.Topic), index)
+	if h := Transactions.On(part); h != nil && h.Machine != nil {
+		return h.Machine.States()
+	} else if part != nil {
+		return txn.Replay(part.Log.Batches())
 	}
 	return nil
+}
+
+// bestStored returns the replica that leads a partition or is likeliest to lead it next, or nil.
+func bestStored(nodes *node.Set, topic *metadata.Topic, index int32) (part *node.Replica) {
+	state := topic.Partitions[index]
+	for _, id := range slices.Concat([]int32{state.Leader}, state.ELR, []int32{state.LastLeader}, state.Replicas) {
+		part = cmp.Or(part, nodes.Stored(id, node.Key{TopicID: topic.ID, Index: index}))
+	}
+	return part
 }
 
 // AllTransactions joins those of all partitions.

@@ -3,6 +3,7 @@ package frontend
 import (
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/acl"
+	"github.com/ksim/ksim/internal/core/shareleader"
 	"github.com/ksim/ksim/internal/txn"
 )
 
@@ -14,6 +15,9 @@ func (r *Request) GroupCaller() groups.Caller {
 		MaySee: func(topic string) bool { return guard.Allows(OpDescribe, acl.Topic(topic)) },
 	}
 }
+
+// ShareObserver returns the observer of the share partitions that the request opens.
+func (r *Request) ShareObserver() shareleader.Observer { return r.Conn.frontend.Shares }
 
 // TxnCaller describes the client to a transaction coordinator.
 func (r *Request) TxnCaller(id string, producerID int64, epoch int16, version2 bool) txn.Caller {

@@ -1,6 +1,8 @@
 package frontend
 
 import (
+	"slices"
+
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/core/network"
 	"github.com/ksim/ksim/internal/core/node"
@@ -50,6 +52,8 @@ type Conn struct {
 	stranded bool
 
 	missed missedTopics
+	// closers run when either end closes it.
+	closers []closer
 
 	lastActive clock.Time // on the client's clock
 	idle       *clock.Timer
@@ -191,4 +195,23 @@ func (conn *Conn) forget() {
 		conn.current.waiter.Cancel()
 	}
 	conn.current, conn.backlog = nil, nil
+	for _, c := range conn.closers {
+		c.run()
+	}
+	conn.closers = nil
+}
+
+type closer struct {
+	key any
+	run func()
+}
+
+// WhenClosed has work done when either end closes the connection, once for each key. If the client has hung up already,
+// that is at once.
+func (conn *Conn) WhenClosed(key any, run func()) {
+	if !conn.Open() {
+		run()
+	} else if !slices.ContainsFunc(conn.closers, func(c closer) bool { return c.key == key }) {
+		conn.closers = append(conn.closers, closer{key, run})
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ksim/ksim/internal/core/node"
+	"github.com/ksim/ksim/internal/core/shareleader"
 )
 
 // Frontend is what the connections to all brokers of a cluster share.
@@ -11,6 +12,7 @@ type Frontend struct {
 	APIs     *Table
 	Observer Observer
 	Injector Injector
+	Shares   shareleader.Observer
 
 	connCount   int
 	realClients bool

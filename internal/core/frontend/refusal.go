@@ -97,6 +97,20 @@ func (f *Refusal) withhold(r *Request) bool {
 	return true
 }
 
+// Withheld returns the error with which a fault or an ACL keeps an entry from being served. It is for a handler that
+// gets the whole request.
+func (r *Request) Withheld(e protocol.Entry, s protocol.Subject) (err *code.Error) {
+	for _, h := range r.hits {
+		if h.refusal != nil && !h.refusal.AfterApply {
+			err = cmp.Or(err, h.refusal.Verdict(e, s))
+		}
+	}
+	if r.denial != nil {
+		err = cmp.Or(err, r.denial.Verdict(e, s))
+	}
+	return err
+}
+
 // report puts the errors into the reply. If there is none it closes the connection, and returns false.
 func (f *Refusal) report(r *Request) bool {
 	if r.reply.Body == nil {

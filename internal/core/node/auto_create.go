@@ -29,6 +29,16 @@ func DefaultTopic(name string, levels config.Levels) controller.TopicSpec {
 			"segment.bytes":                  string(levels.BrokerValue("transaction.state.log.segment.bytes")),
 			"unclean.leader.election.enable": "false",
 		}
+	case metadata.ShareStateTopic:
+		spec.Partitions = int32(levels.BrokerValue("share.coordinator.state.topic.num.partitions").Int())
+		spec.Factor = int16(levels.BrokerValue("share.coordinator.state.topic.replication.factor").Int())
+		spec.Config = config.Values{
+			"cleanup.policy":      "delete",
+			"compression.type":    "producer",
+			"min.insync.replicas": string(levels.BrokerValue("share.coordinator.state.topic.min.isr")),
+			"retention.ms":        "-1",
+			"segment.bytes":       string(levels.BrokerValue("share.coordinator.state.topic.segment.bytes")),
+		}
 	}
 	return spec
 }

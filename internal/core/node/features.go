@@ -10,6 +10,7 @@ import (
 // The features that brokers look at.
 const (
 	GroupFeature       = "group.version"
+	ShareFeature       = "share.version"
 	TransactionFeature = "transaction.version"
 )
 
@@ -31,6 +32,7 @@ func (f Feature) LevelIn(image *metadata.Image) int16 {
 
 var newestFeatures = []Feature{
 	{Name: metadata.ELRFeature, Min: 0, Max: 1, level: 1},
+	{Name: ShareFeature, Min: 0, Max: 2, level: 2},
 	{Name: "kraft.version", Min: 0, Max: 1, level: 0, OneWay: true},
 	{Name: GroupFeature, Min: 0, Max: 1, level: 1},
 	{Name: "metadata.version", Min: 7, Max: 33, level: 33, OneWay: true},

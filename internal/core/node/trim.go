@@ -31,9 +31,14 @@ func (p *Process) Trim(topic *metadata.Topic, index int32, offset int64) (*Repli
 		return nil, 0, code.Errorf(code.OffsetOutOfRange, "offset %d is not between 0 and the high watermark, %d",
 			offset, log.HighWatermark())
 	}
-	part.moveStart("request", func() { log.AdvanceStart(offset) })
-	part.HurryFollowers()
+	part.TrimTo(offset)
 	return part, offset, nil
+}
+
+// TrimTo moves the leader's log start, at most to the high watermark.
+func (part *Replica) TrimTo(offset int64) {
+	part.moveStart("request", func() { part.Log.AdvanceStart(offset) })
+	part.HurryFollowers()
 }
 
 // LowWatermark is the lowest log start that the leader knows on any unfenced broker, in sync or not.

@@ -44,6 +44,9 @@ func (e *waitExpiry) Run() {
 
 func (part *Replica) notify() { part.notifyAllBut(false) }
 
+// Nudge has parked work look again, for news that is not the log's. A Fetch is left alone.
+func (part *Replica) Nudge() { part.notifyAllBut(true) }
+
 func (part *Replica) notifyAllBut(reads bool) {
 	for _, w := range part.waiters {
 		if !w.posted && !w.over && (!reads || !w.Reads) {

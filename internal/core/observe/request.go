@@ -37,6 +37,8 @@ func (r *observedRequest) Delivered(reply protocol.Reply) {
 		r.settleWrites(told)
 	case *kmsg.FetchResponse:
 		r.auditFetch(resp, reply.Records)
+	case *kmsg.ShareFetchResponse:
+		r.auditShareFetch(reply)
 	case *kmsg.OffsetCommitResponse:
 		r.auditCommit(resp)
 	case *kmsg.InitProducerIDResponse:

@@ -19,7 +19,7 @@ const (
 // Reply is the answer to a request.
 type Reply struct {
 	Body kmsg.Response
-	// Records belongs to a Fetch, with an entry for each partition in the order of Body. They are
+	// Records belongs to a Fetch or ShareFetch, with an entry for each partition in the order of Body. They are
 	// kept out of Body so that nothing is copied while the cluster is locked.
 	Records []Records
 }
@@ -54,6 +54,12 @@ func (r Reply) HasBatches() bool {
 
 // Complete returns Body with the records copied in.
 func (r Reply) Complete() kmsg.Response {
+	if shared, ok := r.Body.(*kmsg.ShareFetchResponse); ok {
+		r.EachShare(func(_ [16]byte, p *kmsg.ShareFetchResponseTopicPartition, batches []*batch.Batch) {
+			p.Records = Records{Batches: batches}.encode(FirstFetchOfBatches)
+		})
+		return shared
+	}
 	fetch, ok := r.Body.(*kmsg.FetchResponse)
 	if !ok || len(r.Records) == 0 {
 		return r.Body
@@ -68,6 +74,18 @@ func (r Reply) Complete() kmsg.Response {
 		}
 	}
 	return fetch
+}
+
+// EachShare visits the partitions of a ShareFetch's reply in which records were acquired.
+func (r Reply) EachShare(visit func(topicID [16]byte, p *kmsg.ShareFetchResponseTopicPartition, _ []*batch.Batch)) {
+	records := r.Records
+	for _, topic := range r.Body.(*kmsg.ShareFetchResponse).Topics {
+		for i := 0; i < len(topic.Partitions) && len(records) > 0; i, records = i+1, records[1:] {
+			if p := &topic.Partitions[i]; len(p.AcquiredRecords) > 0 {
+				visit(topic.TopicID, p, records[0].Batches)
+			}
+		}
+	}
 }
 
 func (r Records) appendMessageSet(data []byte, fetchVersion int16) []byte {

@@ -130,6 +130,9 @@ func groupTable(groups []core.GroupView) string {
 	}
 	rows := []string{"GROUP\tCOORDINATOR\tSTATE\tGENERATION\tMEMBERS\tLAG"}
 	for _, g := range groups {
+		if g.IsShare {
+			g.State += " (share)"
+		}
 		rows = append(rows, fmt.Sprintf("%v\t%s\t%s\t%d\t%d\t%s", grammar.Word(g.Group), known(int64(g.Coordinator)),
 			g.State, g.Generation, len(g.Members), known(TotalLag(g))))
 	}

@@ -22,6 +22,10 @@ type Appetite struct {
 
 // Consume starts to read.
 func (all *Set) Consume(wants Appetite, settings simclient.ConsumerSettings) Workload {
+	if settings.Share.Group != "" {
+		all.sharers++
+		settings.Share.MemberID = fmt.Sprintf("%s-%d", settings.ClientID, all.sharers)
+	}
 	r := &Reading{wants: wants, settings: settings, cluster: all.cluster, Outcome: newOutcome()}
 	r.progressAt = all.cluster.Now()
 	r.consumer = simclient.NewConsumer(all.cluster, settings, r)
@@ -113,6 +117,7 @@ func (r *Reading) handleRows() {
 		r.Handled += n
 	}
 	if r.rowsDone += n; r.rowsDone == r.wants.Rows {
+		r.consumer.Handled(r.inHand[0])
 		r.inHand, r.rowsDone = r.inHand[1:], 0
 	}
 }
@@ -126,7 +131,14 @@ func (r *Reading) giveUp(refusal int16) {
 func (r *Reading) Closed() { r.Done = true }
 
 // Result implements Workload.
-func (r *Reading) Result() *Outcome { return &r.Outcome }
+func (r *Reading) Result() *Outcome {
+	if acks := r.consumer.Acks(); acks.Stored+acks.Failed > 0 {
+		if r.Acknowledged, r.Failed = acks.Stored, acks.Failed; acks.Failed > 0 {
+			r.Error = code.Name(acks.LastError)
+		}
+	}
+	return &r.Outcome
+}
 
 // End implements Workload.
 func (r *Reading) End(crash bool) {
@@ -149,7 +161,9 @@ func (r *Reading) String() string {
 	if r.Handled > 0 {
 		text += ": " + grammar.Shorten(fmt.Sprintf("%q", r.values(min(len(r.touched), 100))))
 	}
-	if r.Error != code.Name(code.None) {
+	if r.Result().Failed > 0 {
+		text += fmt.Sprintf("; the acknowledgement of %s failed with %s", counted(r.Failed, "record"), r.Error)
+	} else if r.Error != code.Name(code.None) {
 		text += "; stopped by " + r.Error
 	}
 	return text

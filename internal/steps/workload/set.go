@@ -39,6 +39,8 @@ type Set struct {
 	producers map[simclient.ProducerSettings]*simclient.Producer
 	// numbered counts the records that got a number for their value.
 	numbered int
+	// sharers counts the members of share groups, which make their own ids.
+	sharers int
 
 	last       Workload
 	named      map[string]Workload

@@ -63,6 +63,8 @@ _HARMS = (
     "reordered",
     "vanished",
     "lost_commits",
+    "redelivered",
+    "archived",
     "skipped",
 )
 
@@ -83,6 +85,8 @@ class Audit:
     truncated: int
     vanished: int
     skipped: int
+    redelivered: int
+    archived: int
     partial_transactions: int
     hanging_transactions: int
     misapplied_transactions: int

@@ -1,6 +1,8 @@
 package groupapi
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/acl"
@@ -11,6 +13,7 @@ import (
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/sharestate"
 )
 
 var findCoordinatorAPI = &frontend.API{
@@ -24,11 +27,16 @@ var findCoordinatorAPI = &frontend.API{
 const (
 	groupKeyType       = 0
 	transactionKeyType = 1
+	shareKeyType       = 2
 )
+
+// firstShareLookup is the first version that can ask for a share coordinator.
+const firstShareLookup = 6
 
 // coordinatorTopics holds, by key type, the internal topic whose leaders are the coordinators.
 var coordinatorTopics = map[int8]string{
 	groupKeyType: metadata.OffsetsTopic, transactionKeyType: metadata.TransactionsTopic,
+	shareKeyType: metadata.ShareStateTopic,
 }
 
 // coordinatorKeys hold groups or transactional ids, as the type in the request says.
@@ -44,6 +52,8 @@ func asksForGroups(req kmsg.Request, _ protocol.Entry) bool {
 func findCoordinator(p *node.Process, r *frontend.Request, req *kmsg.FindCoordinatorRequest) {
 	answer := func() { answerFindCoordinator(p, r, req) }
 	name, served := coordinatorTopics[req.CoordinatorType]
+	served = served && (req.CoordinatorType != shareKeyType || p.FeatureLevel(node.ShareFeature) > 0 &&
+		req.Version >= firstShareLookup && slices.ContainsFunc(req.CoordinatorKeys, sharestate.IsKey))
 	if !served || p.Image.Topic(name) != nil || req.Version >= 4 && len(req.CoordinatorKeys) == 0 {
 		answer()
 		return
@@ -77,18 +87,23 @@ func locateCoordinator(
 	p *node.Process, r *frontend.Request, keyType int8, key string,
 ) kmsg.FindCoordinatorResponseCoordinator {
 	c := kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: metadata.NoBroker, Port: -1}
-	b, err := coordinatorBroker(p, keyType, key)
+	b, err := coordinatorBroker(p, r.Body.GetVersion(), keyType, key)
 	if c.ErrorCode, c.ErrorMessage = err.Wire(); err == nil {
 		address := r.Address(b)
 		c.NodeID, c.Host, c.Port, c.ErrorMessage = b.ID, address.Host, address.Port, new("")
+	} else if keyType == shareKeyType && r.Body.GetVersion() >= 4 {
+		c.ErrorMessage = new("")
 	}
 	return c
 }
 
-func coordinatorBroker(p *node.Process, keyType int8, key string) (*metadata.Broker, *code.Error) {
+func coordinatorBroker(p *node.Process, version int16, keyType int8, key string) (*metadata.Broker, *code.Error) {
 	name, served := coordinatorTopics[keyType]
 	if !served {
 		return nil, code.Errorf(code.InvalidRequest, "ksim has no coordinators for keys of type %d", keyType)
+	}
+	if keyType == shareKeyType && (version < firstShareLookup || !sharestate.IsKey(key)) {
+		return nil, code.Errorf(code.InvalidRequest, "a share coordinator is found by GROUP:TOPIC-ID:PARTITION, from v6")
 	}
 	topic := p.Image.Topic(name)
 	if topic == nil {

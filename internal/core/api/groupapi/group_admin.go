@@ -1,6 +1,7 @@
 package groupapi
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
+	"github.com/ksim/ksim/internal/sharegroup"
 )
 
 var describeGroupsAPI = &frontend.API{
@@ -127,9 +129,25 @@ func deleteGroups(p *node.Process, r *frontend.Request, req *kmsg.DeleteGroupsRe
 		if c, refusal := coordinator.Groups.Find(p, g.Group); c == nil {
 			done(refusal)
 		} else {
-			c.Delete(g.Group, done)
+			deleteGroup(c, g.Group, done)
 		}
 	}
+}
+
+// deleteGroup first has the share coordinators forget a share group.
+func deleteGroup(c *groups.Coordinator, id string, done func(refusal int16)) {
+	g, _ := sharegroup.Find(c, id, false)
+	if g == nil || !g.IsEmpty() {
+		c.Delete(id, done)
+		return
+	}
+	g.DeleteOffsets(g.Topics(), func(refusal int16) {
+		if refusal == code.None && !g.IsClosed() {
+			c.Delete(id, done)
+		} else {
+			done(cmp.Or(refusal, code.NotCoordinator))
+		}
+	})
 }
 
 func censorGroups(g *frontend.Guard, resp *kmsg.DescribeGroupsResponse) {

@@ -1,0 +1,77 @@
+package steps
+
+import (
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/simclient"
+)
+
+func init() {
+	define(Definition{
+		Verb: "set-group", Group: Groups, Usage: "GROUP KEY=VALUE...",
+		Example: "set-group billing share.auto.offset.reset=earliest",
+		Summary: "Changes a group's own settings. The group need not exist.",
+		Parse: func(a *Args) Action {
+			group, settings := a.Word(groupWord), a.Settings(config.Groups)
+			if len(settings) == 0 {
+				a.Failf("no setting is given")
+			}
+			return direct(func(_ *Context, c *core.Cluster) error {
+				c.NoticeIdle(settings)
+				return c.SetGroupSettings(group, settings)
+			})
+		},
+	})
+	define(Definition{
+		Verb: "expire-locks", Group: Groups, Usage: "GROUP [MEMBER]", Example: "expire-locks workers",
+		Summary: "Ends the record locks of every member of a share group, or of those with a member id or client id.",
+		Parse: func(a *Args) Action {
+			group, member := a.Word(groupWord), ""
+			if a.HasWord() {
+				member = a.Word("")
+			}
+			return direct(func(_ *Context, c *core.Cluster) error { return c.ExpireLocks(group, member) })
+		},
+	})
+	defineSubject(Subject{
+		Name: "share", Usage: "GROUP TOPIC/P", Example: "expect share workers orders/0 acquired=0",
+		Summary: "A share group's progress. `start` is the lowest offset that it is not done with, and " +
+			"`stored-start` the one that its share coordinator has; each can be `none`. " +
+			"`released` records wait for another delivery.",
+		Fields: []Field{{Name: "start"}, {Name: "stored-start"}, {Name: "lag"}, {Name: "acquired"}, {Name: "released"}},
+		Parse: func(a *Args) Probe {
+			group, name := a.Word(groupWord), a.Partition()
+			return func(_ *Context, c *core.Cluster) (Observation, error) {
+				v, err := c.Share(group, name.Topic, name.Index)
+				return Observation{
+					"start": v.Start, "stored-start": v.StoredStart, "lag": v.Lag, "acquired": v.Acquired,
+					"released": v.Released, detailField: missingGroup(c, group),
+				}, err
+			}
+		},
+	})
+}
+
+// shareSettings is consumerSettings for a step that can be a share consumer.
+func (a *Args) shareSettings() simclient.ConsumerSettings {
+	group := a.Text("share", "")
+	if group == "" {
+		if _, given := a.Lookup("ack"); given {
+			a.Failf("ack is for a member of a share group; give share=GROUP")
+		}
+		return a.consumerSettings()
+	}
+	for _, option := range []string{"group", "reset", "isolation", "auto-commit", "interval"} {
+		if _, given := a.Lookup(option); given {
+			a.Failf("a share consumer takes no %s; its group's settings decide, which set-group changes", option)
+		}
+	}
+	s := a.consumerSettings()
+	if s.Partition != simclient.AnyPartition {
+		a.Failf("a share consumer reads a whole topic, not one partition")
+	}
+	s.Share.Group, s.Share.Ack = group, map[string]simclient.Ack{
+		"accept": simclient.Accept, "release": simclient.Release, "reject": simclient.Reject, "none": simclient.NoAck,
+	}[a.Choice("ack", "accept", "accept", "release", "reject", "none")]
+	return s
+}
