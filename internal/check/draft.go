@@ -122,8 +122,11 @@ func (c *checker) trialScript(r *reference, faults []fault, t timing) string {
 			d.add("run-until idle within=%v", spell(r.startUpWait()))
 		}
 		for d.fed < f.wave && len(d.waves) > 1 {
-			d.feed()
-			d.add("run-until %s", r.pace())
+			if d.feed(); d.fed < len(c.streams) { // a table must be read, however long that takes
+				d.add("run-until %s", r.pace())
+			} else { // a service need not commit the end of each wave
+				d.add("run-until %s within=%v", r.pace(), spell(r.startUpWait()+r.CommitDelay))
+			}
 		}
 		d.add("\n# %s", f.summary)
 		f.write(d)
