@@ -180,7 +180,7 @@ func (r *reference) refuse(a aim, lasting time.Duration) fault {
 // expire has the broker refuse a request for a reason that is true.
 func (r *reference) expire(a aim) fault {
 	summary, step := fmt.Sprintf("the session times out just %s", a.moment()), "evict-service"
-	if a.API != kmsg.OffsetCommit {
+	if a.API != kmsg.OffsetCommit && a.API != kmsg.ShareAcknowledge {
 		summary, step = fmt.Sprintf("the transaction times out just %s", a.moment()), "expire-txn all"
 	}
 	return r.at(a, summary, func(d *draft) {

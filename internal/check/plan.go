@@ -48,7 +48,7 @@ func (c *checker) newPlanner(r *reference) *planner {
 	for _, topic := range topics {
 		p.writes = append(p.writes, p.aimAt(service.Point{API: kmsg.Produce, Topic: topic.Name}))
 	}
-	for _, api := range []kmsg.Key{kmsg.EndTxn, kmsg.OffsetCommit, kmsg.TxnOffsetCommit} {
+	for _, api := range []kmsg.Key{kmsg.EndTxn, kmsg.OffsetCommit, kmsg.TxnOffsetCommit, kmsg.ShareAcknowledge} {
 		if p.sends(api) && (api != kmsg.OffsetCommit || !r.CommitsAtStop) {
 			p.commits = append(p.commits, aim{Point: service.Point{API: api}, wave: p.usual})
 		}
@@ -154,7 +154,8 @@ func (p *planner) topic(a aim) service.Topic {
 
 // isMember reports whether a group shares out the input. Otherwise two instances would both do all the work.
 func (p *planner) isMember() bool {
-	return len(p.ends) > 0 && (p.sends(kmsg.JoinGroup) || p.sends(kmsg.ConsumerGroupHeartbeat))
+	return len(p.ends) > 0 && (p.sends(kmsg.JoinGroup) || p.sends(kmsg.ConsumerGroupHeartbeat) ||
+		p.sends(kmsg.ShareGroupHeartbeat))
 }
 
 func (p *planner) addRebalances(aims []aim) {

@@ -62,13 +62,13 @@ func (h *Harness) holding() bool { return h.catch != nil && h.catch.hits > 0 && 
 // catches returns the catch that takes a request or its answer, if one does. The lock is held.
 func (h *Harness) catches(e *exchange, afterApply bool) *catch {
 	c := h.catch
-	if c == nil || c.Instance != e.process.instance || c.API != e.api || c.Topic != "" && !slices.Contains(e.topics, c.Topic) {
+	if c == nil || c.Instance != e.process.instance || !e.is(c.API) || c.Topic != "" && !slices.Contains(e.topics, c.Topic) {
 		return nil
 	}
 	switch {
 	case c.AfterApply != afterApply && !e.silent: // acks=0 has no answer to hold
 		return nil
-	case afterApply && e.api == kmsg.Fetch && e.delivery == "":
+	case afterApply && c.API == kmsg.Fetch && e.delivery == "":
 		return nil
 	case !c.until.IsZero() && !time.Now().Before(c.until):
 		return nil
@@ -83,7 +83,7 @@ func (h *Harness) catches(e *exchange, afterApply bool) *catch {
 		h.log.markFault()
 	}
 	h.instances[c.Instance].caught++
-	e.process.struck = e.process.struck || e.api != kmsg.Fetch
+	e.process.struck = e.process.struck || c.API != kmsg.Fetch
 	return c
 }
 

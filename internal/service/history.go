@@ -68,11 +68,13 @@ type exchange struct {
 	records    []outputs.Record
 	acks       int16
 	idempotent bool
-	// A commit has offsets. A Fetch has those after the records that it brought, and describes these.
-	group    string
-	offsets  map[partition]int64
-	delivery string
-	rewinds  []rewind
+	// A commit has offsets, and in a share group the records that it accepts or rejects. A fetch has the offsets after
+	// the records that it brought, and describes these.
+	group            string
+	offsets, brought map[partition]int64
+	verdicts         []stretch
+	delivery         string
+	rewinds          []rewind
 	// transaction is the transactional id, and committedAt when its transaction went on to be committed.
 	transaction string
 	committedAt time.Time
@@ -114,7 +116,7 @@ func newExchange(p *process, broker int32, request kmsg.Request) *exchange {
 }
 
 func (e *exchange) isCommit() bool {
-	return e.api == kmsg.OffsetCommit || e.api == kmsg.TxnOffsetCommit
+	return e.api == kmsg.OffsetCommit || e.api == kmsg.TxnOffsetCommit || len(e.verdicts) > 0
 }
 
 // tookEffect returns when a commit did, or zero.
@@ -128,20 +130,24 @@ func (e *exchange) tookEffect() time.Time {
 	return e.passed
 }
 
-func (e *exchange) covers(in input) bool { return e.offsets[in.partition] > in.offset }
+func (e *exchange) covers(in input) bool {
+	return e.offsets[in.partition] > in.offset && (e.verdicts == nil || anyHas(e.verdicts, in))
+}
 
 func (e *exchange) describe() string {
 	switch {
 	case e.api == kmsg.Produce:
 		return fmt.Sprintf("a Produce of %s to %s (acks=%s)", plural(len(e.records), "record"), strings.Join(e.topics, " and "), spellAcks(e.acks))
-	case e.isCommit():
+	case len(e.verdicts) > 0 && e.delivery == "":
+		return e.describeVerdicts()
+	case e.isCommit() && e.delivery == "":
 		var offsets []string
 		for _, p := range slices.SortedFunc(maps.Keys(e.offsets), comparePartitions) {
 			offsets = append(offsets, fmt.Sprintf("%d on %v", e.offsets[p], p))
 		}
 		return fmt.Sprintf("%s of offset %s", withArticle(e.api.Name()), strings.Join(offsets[:min(len(offsets), 4)], ", "))
 	case e.delivery != "":
-		return "a Fetch that brought " + e.delivery
+		return withArticle(e.api.Name()) + " that brought " + e.delivery
 	}
 	return withArticle(e.api.Name())
 }

@@ -64,6 +64,9 @@ type process struct {
 	from, position, reached map[partition]int64
 	// offered are the furthest offsets that it has tried to commit.
 	offered map[partition]int64
+	// shared are the partitions that it reads in a share group, and acquired the records that it got there.
+	shared   []partition
+	acquired []stretch
 	// members are its ids, each with its group.
 	members map[[2]string]bool
 }
@@ -333,7 +336,8 @@ func (h *Harness) Evict(_ context.Context, n int) error {
 	}
 	return h.cluster.Do(func(c *core.Cluster) error {
 		for _, member := range members {
-			_ = c.Evict(member[0], member[1]) // it has left some of them since
+			_ = c.ExpireLocks(member[0], member[1]) // only a share group has any
+			_ = c.Evict(member[0], member[1])       // it has left some of them since
 		}
 		return nil
 	})

@@ -145,6 +145,9 @@ func (q inquest) uncommitted() *Finding {
 		Wire:     q.lastActs(), Mistake: "Some records are never marked as done, so each restart handles them again.",
 	}
 	switch {
+	case q.sent(kmsg.ShareFetch):
+		f.Expected = fmt.Sprintf("an accept or a reject of offset %d of %v", in.offset, in.partition)
+		f.Actual = "neither, also after SIGTERM and a restart"
 	case !slices.ContainsFunc(q.history.exchanges, (*exchange).isCommit):
 		f.Actual, f.Wire = "no commit, also after SIGTERM and a restart", "it sent no OffsetCommit"
 		f.Mistake = "Auto-commit is off, and nothing commits in its place. Each restart handles the whole topic again, or skips it."
@@ -185,7 +188,11 @@ func (q inquest) writesWith(wanted func(outputs.Record) bool) (writes []*exchang
 // blameCluster clears the service where the cluster has lost what it promised to keep.
 func (q inquest) blameCluster(f *Finding) {
 	for _, found := range q.audit.Findings {
-		if found.Kind == audit.Lost && found.Acks == "all" || found.Kind == audit.PartialTransaction {
+		if f.Kind == Missing && found.Kind == audit.Archived {
+			f.Mistake = "Its share group has given up on records. " + found.String()
+		}
+		resetAgain := f.Kind == Missing && found.Kind == audit.Skipped && len(found.SavedBy) > 0
+		if resetAgain || found.Kind == audit.Lost && found.Acks == "all" || found.Kind == audit.PartialTransaction {
 			f.Blame, f.Headline = BlameCluster, f.Headline+" That is the doing of Kafka or the cluster's settings, not the service's."
 			f.Mistake = found.String()
 			return

@@ -136,6 +136,9 @@ func (q inquest) wasRefused(p *process) bool {
 }
 
 func (p *process) wasGiven(in input) bool {
+	if slices.Contains(p.shared, in.partition) {
+		return anyHas(p.acquired, in)
+	}
 	return p.from[in.partition] <= in.offset && in.offset < p.reached[in.partition]
 }
 
@@ -143,6 +146,9 @@ func (e *exchange) committedPast(in input) string {
 	when := ""
 	if stop := e.process.terminated; !stop.IsZero() && e.sent.After(stop) {
 		when = ", as it shut down,"
+	}
+	if len(e.verdicts) > 0 {
+		return fmt.Sprintf("%v%s acknowledged offset %d of %v", e.process, when, in.offset, in.partition)
 	}
 	return fmt.Sprintf("%v%s committed offset %d on %v", e.process, when, e.offsets[in.partition], in.partition)
 }

@@ -55,6 +55,9 @@ func (t *tap) Request(ctx context.Context, request kmsg.Request) server.Passage 
 	if fetch, ok := request.(*kmsg.FetchRequest); ok {
 		fetch.MaxWaitMillis = min(fetch.MaxWaitMillis, longestFetchWait)
 	}
+	if fetch, ok := request.(*kmsg.ShareFetchRequest); ok {
+		fetch.MaxWaitMillis = min(fetch.MaxWaitMillis, longestFetchWait)
+	}
 	e := newExchange(t.process, t.broker, request)
 	var caught *catch
 	t.locked(func(c *core.Cluster) {

@@ -56,6 +56,7 @@ func (h *Harness) noteRequest(c *core.Cluster, e *exchange) {
 			h.history.trimmed[t.Topic] = true
 		}
 	}
+	h.noteShareRequest(c, e)
 	if e.group != "" {
 		h.history.groups[e.group] = true
 	}
@@ -148,6 +149,7 @@ func (h *Harness) rewindsOf(c *core.Cluster, e *exchange, member string) (rewind
 }
 
 func (h *Harness) noteReply(c *core.Cluster, e *exchange, reply core.Reply) {
+	h.noteShareReply(c, e, reply)
 	switch r := reply.Body.(type) {
 	case *kmsg.ProduceResponse:
 		for _, t := range r.Topics {
@@ -200,13 +202,13 @@ func (p *process) joined(group, member string) {
 }
 
 func (h *Harness) noteFetched(c *core.Cluster, e *exchange, r *kmsg.FetchResponse, records []core.Records) {
-	e.topics, e.offsets = nil, map[partition]int64{}
+	e.topics, e.brought = nil, map[partition]int64{}
 	i := 0
 	for _, t := range r.Topics {
 		for _, part := range t.Partitions {
 			if i < len(records) && len(records[i].Batches) > 0 {
 				at, last := partition{topicName(c, t.Topic, t.TopicID), part.Partition}, records[i].Batches[len(records[i].Batches)-1].Last
-				e.topics, e.offsets[at], e.delivery = append(e.topics, at.topic), last+1, fmt.Sprintf("%v up to offset %d", at, last)
+				e.topics, e.brought[at], e.delivery = append(e.topics, at.topic), last+1, fmt.Sprintf("%v up to offset %d", at, last)
 			}
 			i++
 		}
@@ -251,8 +253,8 @@ func (h *Harness) noteTransactionEnd(end *exchange, refusal int16) {
 }
 
 func (h *Harness) noteDelivery(e *exchange) {
-	if e.answered = time.Now(); e.api == kmsg.Fetch {
-		for at, next := range e.offsets {
+	if e.answered = time.Now(); e.is(kmsg.Fetch) {
+		for at, next := range e.brought {
 			e.process.position[at], e.process.reached[at] = next, max(e.process.reached[at], next)
 		}
 	}
