@@ -10,13 +10,34 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/check"
 )
 
-// shareWorker writes an invoice for each order. A hasty one accepts the order before that.
-func shareWorker(hasty bool) func(context.Context, []string) error {
+func setReset(ctx context.Context, addrs []string, reset string) error {
+	admin, err := kgo.NewClient(kgo.SeedBrokers(addrs...))
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	_, err = admin.Request(ctx, &kmsg.IncrementalAlterConfigsRequest{
+		Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+			ResourceType: kmsg.ConfigResourceTypeGroupConfig, ResourceName: "workers",
+			Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{
+				{Name: "share.auto.offset.reset", Value: &reset},
+			},
+		}},
+	})
+	return err
+}
+
+// shareWorker gives its group a reset policy, and writes an invoice for each order. A hasty one accepts first.
+func shareWorker(reset string, hasty bool) func(context.Context, []string) error {
 	return func(ctx context.Context, addrs []string) error {
+		if err := setReset(ctx, addrs, reset); err != nil {
+			return err
+		}
 		client, err := kgo.NewClient(kgo.SeedBrokers(addrs...), kgo.ShareGroup("workers"), kgo.ConsumeTopics("orders"))
 		if err != nil {
 			return err
@@ -50,19 +71,22 @@ func TestCheckJudgesAServiceInAShareGroup(t *testing.T) {
 	if err := os.WriteFile(orders, []byte("o-100\no-101\no-102\no-103\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for name, want := range map[string]string{"careful": "", "hasty": "missing"} {
-		t.Run(name, func(t *testing.T) {
+	for _, c := range []struct{ name, reset, failure, report string }{
+		{"careful", "earliest", "", ""},
+		{"hasty", "earliest", "missing", "acknowledged offset"},
+		{"late", "latest", "missing", "Prevented by share.auto.offset.reset=earliest"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			result, err := check.Find(t.Context(), check.Service{
-				Func: shareWorker(name == "hasty"), Inputs: map[string]string{"orders": orders},
+				Func: shareWorker(c.reset, c.name == "hasty"), Inputs: map[string]string{"orders": orders},
 				Topics: []string{"orders:2", invoices}, Parallel: 4,
 				Settings: []string{"group.share.heartbeat.interval.ms=100", "group.share.assignment.interval.ms=0"},
 			})
-			if t.Log(result.Report); err != nil || result.Failure != want {
-				t.Fatalf("the check finds %q, want %q; its error is %v", result.Failure, want, err)
-			}
-			if want != "" && !strings.Contains(result.Report, "acknowledged offset") {
-				t.Error("the report does not tell of the acknowledgement")
+			t.Log(result.Report)
+			if err != nil || result.Failure != c.failure || !strings.Contains(result.Report, c.report) {
+				t.Fatalf("the check finds %q, want %q with %q; its error is %v",
+					result.Failure, c.failure, c.report, err)
 			}
 		})
 	}

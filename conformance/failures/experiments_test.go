@@ -17,9 +17,13 @@ const (
 
 var releases = []string{latest, "4.0.2", "3.9.1", "3.6.2"}
 
+const readsShareState = "it checks locks and start offsets that only the leader knows, and Kafka does not tell"
+
 // notRun are the shipped scripts that cannot be done to Kafka, and why.
 var notRun = map[string]string{
-	"slow-restore": "Kafka compacts only closed segments, and cannot be made to close one without a further write",
+	"slow-restore":        "Kafka compacts only closed segments, and cannot be made to close one without a further write",
+	"share-latest":        readsShareState,
+	"share-slow-consumer": readsShareState,
 }
 
 // releaseSchedules reach the fault behaviour in which releases differ.
@@ -95,7 +99,7 @@ func scheduleIn(transcript string) (s schedule) {
 }
 
 func allExperiments() []experiment {
-	return slices.Concat(shippedScripts(), generatedSchedules(), releaseExperiments())
+	return slices.Concat(shippedScripts(), shareExperiments(), generatedSchedules(), releaseExperiments())
 }
 
 func difference(kafka, ksim string) string {

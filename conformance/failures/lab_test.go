@@ -39,6 +39,7 @@ func (t timing) settings() []string {
 		"auto.create.topics.enable=false",
 		"log.flush.start.offset.checkpoint.interval.ms=86400000",
 		"offsets.topic.num.partitions=1",
+		"share.coordinator.state.topic.num.partitions=1",
 		"transaction.state.log.num.partitions=1",
 	}
 }

@@ -56,7 +56,8 @@ script's timeout, which shows as a changed recording. ~rolling-restart~, whose w
 `
 
 func checkPage(t *testing.T, verdicts map[string]verdict) {
-	page := strings.ReplaceAll(method, "~", "`") + scriptTable(verdicts) + scheduleTable(verdicts) + releaseTable(verdicts)
+	page := strings.ReplaceAll(method, "~", "`") + scriptTable(verdicts) + shareTable(verdicts) +
+		scheduleTable(verdicts) + releaseTable(verdicts)
 	if *update {
 		if err := os.WriteFile("results.md", []byte(page), 0o644); err != nil {
 			t.Error(err)
@@ -91,6 +92,14 @@ func scriptTable(verdicts map[string]verdict) string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(notRun)) {
 		table += fmt.Sprintf("| %s | not run: %s | not compared | not run |\n", name, notRun[name])
+	}
+	return table
+}
+
+func shareTable(verdicts map[string]verdict) string {
+	table := "\n### Share groups\n\n| Experiment | Kafka " + latest + " | ksim | kfake |\n|---|---|---|---|\n"
+	for _, e := range shareExperiments() {
+		table += fmt.Sprintf("| %s | %s |\n", path.Base(e.name), verdicts[e.name].cells())
 	}
 	return table
 }

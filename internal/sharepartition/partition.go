@@ -103,11 +103,14 @@ type lock struct {
 	expired bool
 }
 
+// highestOffset keeps the arithmetic in range, whatever a tool has written to the share coordinator.
+const highestOffset = 1 << 62
+
 // New goes on from a stored state, whose start must be set.
 func New(host Host, witness Witness, scope *clock.Scope, stored sharestate.State) *Partition {
 	p := &Partition{host: host, witness: witness, scope: scope, start: stored.Start, end: stored.Start}
 	for _, s := range stored.Spans {
-		if s.First = max(s.First, p.end); s.First > s.Last {
+		if s.First, s.Last = max(s.First, p.end), min(s.Last, highestOffset); s.First > s.Last {
 			continue
 		}
 		if s.First > p.end {
