@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -32,6 +33,16 @@ func setReset(ctx context.Context, addrs []string, reset string) error {
 	return err
 }
 
+// writeInvoice retries by itself, since each restart would use up one of the order's deliveries.
+func writeInvoice(ctx context.Context, client *kgo.Client, order *kgo.Record) error {
+	for ticks := time.Tick(100 * time.Millisecond); ; <-ticks {
+		invoice := &kgo.Record{Topic: invoices, Value: append([]byte("invoice for "), order.Value...)}
+		if err := client.ProduceSync(ctx, invoice).FirstErr(); err == nil || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
 // shareWorker gives its group a reset policy, and writes an invoice for each order. A hasty one accepts first.
 func shareWorker(reset string, hasty bool) func(context.Context, []string) error {
 	return func(ctx context.Context, addrs []string) error {
@@ -50,8 +61,7 @@ func shareWorker(reset string, hasty bool) func(context.Context, []string) error
 				err = client.FlushAcks(ctx)
 			}
 			for _, order := range orders {
-				invoice := &kgo.Record{Topic: invoices, Value: append([]byte("invoice for "), order.Value...)}
-				if err := client.ProduceSync(ctx, invoice).FirstErr(); err != nil {
+				if err := writeInvoice(ctx, client, order); err != nil {
 					client.MarkAcks(kgo.AckRelease, orders...)
 					return err
 				}
