@@ -19,10 +19,12 @@ type membership struct {
 	resting     bool // its heartbeats are taken for granted, or for lost
 	registering bool
 	stopping    bool
+	exit        func() // ends the process cleanly
 }
 
 func (m *membership) start(p *Process) {
 	m.proc, m.beat = p, p.Queue.NewTimer(&p.Scope, m.onBeat)
+	m.exit = func() { p.End(true, "has stopped") }
 	m.beat.Reset(p.Tuning.HeartbeatInterval)
 	m.register()
 }
@@ -125,5 +127,3 @@ func (m *membership) stop(run func()) {
 		m.heartbeat()
 	}
 }
-
-func (m *membership) exit() { m.proc.End(true, "has stopped") }

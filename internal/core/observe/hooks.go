@@ -11,7 +11,7 @@ import (
 func (r *observedRequest) AnsweredByHook(body kmsg.Response) {
 	if resp, ok := body.(*kmsg.ProduceResponse); ok {
 		if r.produce().Acks != 0 {
-			r.settleWrites(codesOf(resp))
+			r.settleWrites(codes{}.read(resp))
 		}
 		for i := range r.writes {
 			r.writes[i].Feign()

@@ -19,6 +19,8 @@ type observedRequest struct {
 	// writes is the ledger's account of each batch of a Produce, and handled what the broker has made of them.
 	writes  []ledger.Write
 	handled []frontend.Write
+	// room saves an allocation for the usual Produce, which has one partition.
+	room [1]frontend.Write
 	// receipt is set when a coordinator answers an OffsetCommit.
 	receipt *ledger.Receipt
 }
@@ -32,7 +34,7 @@ func (r *observedRequest) Answered() {
 func (r *observedRequest) Delivered(reply protocol.Reply) {
 	switch resp := reply.Body.(type) {
 	case *kmsg.ProduceResponse:
-		told := codesOf(resp)
+		told := codes{}.read(resp)
 		r.traceAnswers(told)
 		r.settleWrites(told)
 	case *kmsg.FetchResponse:

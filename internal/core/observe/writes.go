@@ -14,6 +14,7 @@ import (
 func (r *observedRequest) sendWrites(req *kmsg.ProduceRequest) {
 	c, request := r.conn, r.request
 	r.writes = make([]ledger.Write, len(request.Batches))
+	r.handled = r.room[:0]
 	entry := 0
 	for _, t := range req.Topics {
 		topic := mentioned(c.controller.Image(), t.Topic, t.TopicID)
@@ -56,9 +57,6 @@ func (r *observedRequest) produce() *kmsg.ProduceRequest {
 }
 
 func (r *observedRequest) Wrote(w frontend.Write) {
-	if r.handled == nil {
-		r.handled = make([]frontend.Write, 0, len(r.writes))
-	}
 	r.handled = append(r.handled, w)
 	audited, part := &r.writes[w.Entry], w.Replica
 	if part != nil {
@@ -79,13 +77,13 @@ func (r *observedRequest) Wrote(w frontend.Write) {
 	}
 }
 
-func (r *observedRequest) Unanswered(resp *kmsg.ProduceResponse) { r.traceAnswers(codesOf(resp)) }
+func (r *observedRequest) Unanswered(resp *kmsg.ProduceResponse) { r.traceAnswers(codes{}.read(resp)) }
 
 // codes are the error codes of a response, by partition.
 type codes map[protocol.PartitionRef]int16
 
-func codesOf(resp *kmsg.ProduceResponse) codes {
-	told := codes{}
+// read is no constructor, so that a small map can stay on its caller's stack.
+func (told codes) read(resp *kmsg.ProduceResponse) codes {
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions {
 			told[protocol.PartitionRef{Topic: t.Topic, TopicID: t.TopicID, Index: p.Partition}] = p.ErrorCode

@@ -43,6 +43,11 @@ type production struct {
 	writes  []write
 	// failure refuses all writes, for what was found in one.
 	failure *code.Error
+	// room saves allocations for the usual request, which has one partition.
+	room struct {
+		writes    [1]write
+		waitingOn [1]*node.Replica
+	}
 }
 
 // write is one partition's share of a Produce.
@@ -70,14 +75,14 @@ func produce(p *node.Process, r *frontend.Request, req *kmsg.ProduceRequest) {
 			w.early, w.overruled, w.explained = refusal, nil, true
 		}
 	}
-	pr.verify(pr.appendAll)
+	pr.verify()
 }
 
 // listWrites keeps one entry of a partition that is listed more than once: the last that passes the
 // screen. If another does not, that refusal is reported whatever becomes of this one.
 func (pr *production) listWrites() {
 	r, entry := pr.request, 0
-	pr.writes = make([]write, 0, len(r.Batches))
+	pr.writes = slices.Grow(pr.room.writes[:0], len(r.Batches))
 	positions := map[protocol.PartitionRef]int{}
 	for _, t := range pr.body.Topics {
 		topic := pr.proc.Image.Topic(t.Topic)
@@ -112,7 +117,7 @@ func refusedWrite(index int32, refusal int16) kmsg.ProduceResponseTopicPartition
 }
 
 func (pr *production) appendAll() {
-	var waitingOn []*node.Replica
+	waitingOn := pr.room.waitingOn[:0]
 	for i := range pr.writes {
 		w := &pr.writes[i]
 		if err := pr.append(w); err != nil {

@@ -41,8 +41,8 @@ func (pr *production) checkTransaction() *code.Error {
 }
 
 // verify asks the coordinator about the writes that would open a transaction on their partition, and
-// then proceeds.
-func (pr *production) verify(proceed func()) {
+// then appends.
+func (pr *production) verify() {
 	var from txn.Caller
 	var opening []*write
 	for i := range pr.writes {
@@ -62,12 +62,12 @@ func (pr *production) verify(proceed func()) {
 		}
 	}
 	if len(opening) == 0 {
-		proceed()
+		pr.appendAll()
 		return
 	}
 	patience := min(pr.proc.Setting("add.partitions.to.txn.retry.backoff.max.ms").Millis(),
 		clock.Millis(pr.body.TimeoutMillis))
-	pr.askCoordinator(from, opening, pr.proc.Queue.Now()+patience, proceed)
+	pr.askCoordinator(from, opening, pr.proc.Queue.Now()+patience)
 }
 
 func (pr *production) requestPermit(w *write, from txn.Caller) (*replication.Permit, *code.Error) {
@@ -81,7 +81,7 @@ func (pr *production) requestPermit(w *write, from txn.Caller) (*replication.Per
 }
 
 // askCoordinator gives a coordinator that is busy with the previous transaction a little time, in version 2.
-func (pr *production) askCoordinator(from txn.Caller, opening []*write, giveUp clock.Time, proceed func()) {
+func (pr *production) askCoordinator(from txn.Caller, opening []*write, giveUp clock.Time) {
 	p := pr.proc
 	partitions := make([]txn.Partition, len(opening))
 	for i, w := range opening {
@@ -90,7 +90,7 @@ func (pr *production) askCoordinator(from txn.Caller, opening []*write, giveUp c
 	coordinator.AskTxnCoordinator(p, from, partitions, pr.body.Version >= 11, func(refusals []int16) {
 		if from.Version == txn.Version2 && refusals[0] == code.ConcurrentTransactions && p.Queue.Now() < giveUp {
 			p.Queue.After(&p.Scope, p.Setting("add.partitions.to.txn.retry.backoff.ms").Millis(), func() {
-				pr.askCoordinator(from, opening, giveUp, proceed)
+				pr.askCoordinator(from, opening, giveUp)
 			})
 			return
 		}
@@ -98,7 +98,7 @@ func (pr *production) askCoordinator(from txn.Caller, opening []*write, giveUp c
 			w.early = unverified(refusals[i], from.Version)
 			w.explained = w.early != nil
 		}
-		proceed()
+		pr.appendAll()
 	})
 }
 
