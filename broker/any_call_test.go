@@ -20,7 +20,7 @@ func everyCall(t *testing.T, c *broker.Cluster) (calls []func()) {
 	end()
 	samples := []any{
 		ended, "orders", int32(2), int64(1), uint64(1), 1, time.Second, faults.Inject{API: "fetch", Hold: true},
-		func(context.Context, broker.Request) kmsg.Response { return nil },
+		func(context.Context, broker.Request) kmsg.Response { return nil }, broker.QuotaEntity{ClientID: "app"},
 	}
 	for method, call := range reflect.ValueOf(c).Methods() {
 		if method.Name == "Close" {

@@ -9,6 +9,7 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/quota"
 	"github.com/ksim/ksim/isr"
 )
 
@@ -61,6 +62,7 @@ type Controller struct {
 
 	index                        topicIndex
 	pending                      []metadata.Change // recorded, and not yet published
+	mutations                    quota.Accounts[quota.Client, quota.Bucket]
 	sessions                     map[int32]*session
 	preferredCheck, uncleanCheck *clock.Ticker
 }

@@ -17,6 +17,8 @@ type (
 	Request    = frontend.Request
 	Held       = frontend.Held
 	ParkedView = frontend.ParkedView
+	MeterView  = frontend.MeterView
+	Admission  = frontend.Admission
 	Reply      = protocol.Reply
 	Records    = protocol.Records
 	Fault      = effects.Fault

@@ -25,6 +25,7 @@ func Text(c *core.Cluster) string {
 	writeBrokers(&out, c, brokers)
 	writePartitions(&out, c, answers)
 	writeGroups(&out, c, answers)
+	writeQuotas(&out, c, answers)
 	return out.String()
 }
 

@@ -64,6 +64,8 @@ type Behaviour struct {
 	TrustsHighestTimestamp bool
 	// AnyScramNonce does not look at the final SCRAM nonce.
 	AnyScramNonce bool
+	// QuotaSamplesAgeFromStart drops a quota's sample by the time of its first use, and so up to a second sooner.
+	QuotaSamplesAgeFromStart bool
 }
 
 func upTo40() Behaviour {
@@ -106,5 +108,6 @@ func upTo36() Behaviour {
 	b.EarlyVerification = true
 	b.TrustsHighestTimestamp = true
 	b.AnyScramNonce = true
+	b.QuotaSamplesAgeFromStart = true
 	return b
 }

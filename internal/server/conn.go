@@ -37,6 +37,8 @@ type conn struct {
 	protocol Protocol
 	login    login
 	tap      Tap
+	// admission is nil until the connection rates have counted it.
+	admission *core.Admission
 	// alive ends when the broker or the server drops the connection.
 	alive context.Context
 	drop  context.CancelFunc
@@ -97,6 +99,9 @@ var errQueued = errors.New("the broker has no room for another connection")
 // connect reports whether the broker took the connection. It waits for as long as the broker is full.
 func (c *conn) connect() bool {
 	err := c.do(c.tryConnect)
+	if errors.Is(err, errTooSoon) {
+		err = c.awaitAdmission()
+	}
 	if errors.Is(err, errQueued) {
 		c.announce("is at max.connections, and leaves a connection from %s waiting", c.host)
 	}
@@ -111,6 +116,9 @@ func (c *conn) connect() bool {
 func (c *conn) tryConnect(cluster *core.Cluster) (err error) {
 	if !cluster.Accepts(c.broker) {
 		return net.ErrClosed
+	}
+	if err := c.checkRates(cluster); err != nil {
+		return err
 	}
 	if c.mustQueue(cluster) {
 		return errQueued

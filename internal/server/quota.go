@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"strconv"
@@ -25,6 +26,33 @@ func (c *conn) occupy(change int) {
 			delete(c.server.occupied, o)
 		}
 	}
+}
+
+var errTooSoon = errors.New("the broker gets connections too fast")
+
+// checkRates counts the connection once, and returns errTooSoon until its turn has come.
+func (c *conn) checkRates(cluster *core.Cluster) error {
+	if c.admission == nil {
+		c.admission = new(cluster.Admit(c.broker, core.Client{Host: c.host, Listener: c.listener}))
+	}
+	switch {
+	case cluster.Now() < c.admission.At:
+		return errTooSoon
+	case c.admission.Refused:
+		return net.ErrClosed
+	}
+	return nil
+}
+
+// awaitAdmission is tryConnect once the connection's turn has come.
+func (c *conn) awaitAdmission() (err error) {
+	isDue := func(cluster *core.Cluster) bool { return cluster.Now() >= c.admission.At || !cluster.Accepts(c.broker) }
+	for err = errTooSoon; errors.Is(err, errTooSoon); {
+		if _, err = c.server.Await(c.alive, longestSleep, isDue); err == nil {
+			err = c.do(c.tryConnect)
+		}
+	}
+	return err
 }
 
 // mustQueue reports whether the broker is at max.connections, where Kafka leaves new ones waiting.

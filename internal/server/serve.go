@@ -77,7 +77,7 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 		return pending
 	}
 	request := core.NewRequest(body, c.clientID)
-	if decide != nil {
+	if request.Size = h.size; decide != nil {
 		request.SASLAnswer = decide()
 	}
 	c.outbox.add(pending)

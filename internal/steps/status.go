@@ -12,7 +12,7 @@ import (
 func init() {
 	define(Definition{
 		Verb: "status", Group: Checks, Example: "status",
-		Summary: "Prints brokers, partitions with each replica's log end, groups, faults and parked requests.",
+		Summary: "Prints brokers, partitions with each replica's log end, groups, faults, quotas and parked requests.",
 		Parse: func(*Args) Action {
 			return direct(func(ctx *Context, c *core.Cluster) error {
 				status := inspect.StatusOf(c)

@@ -22,6 +22,7 @@ var Rules = [][2]string{
 	{"Ports", "The broker that listens there"},
 	{"The controller in Metadata and DescribeCluster, which is a random broker", "`a-broker`, if it is one"},
 	{"Times", "`now` if taken from the clock during the case, and `T0+n` if the case chose them"},
+	{"Throttle times", "Exact for a client's first request. Later ones depend on the pace of the case, and become 1"},
 	{"Positions in the controller's log, disk sizes", "`positive`, if they are"},
 	{"Error messages and the documentation of settings", "Null, empty or `text`"},
 	{"SCRAM's nonce and signature", "Left out of the server's message, once the client has checked them"},

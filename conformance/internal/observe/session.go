@@ -73,6 +73,15 @@ func (s *Session) Reconnect(greet func(*Conn)) {
 
 // Dial opens a further connection to a broker.
 func (s *Session) Dial(broker int32) *Conn {
+	conn := s.DialUngreeted(broker)
+	if s.greet != nil {
+		s.greet(conn)
+	}
+	return conn
+}
+
+// DialUngreeted is Dial for a connection that logs in by itself.
+func (s *Session) DialUngreeted(broker int32) *Conn {
 	if broker < 1 || int(broker) > len(s.cluster.Addrs) {
 		panic(Stopped(fmt.Sprint("there is no broker ", broker)))
 	}
@@ -81,9 +90,6 @@ func (s *Session) Dial(broker int32) *Conn {
 		panic(Stopped(err.Error()))
 	}
 	s.opened = append(s.opened, conn)
-	if s.greet != nil {
-		s.greet(conn)
-	}
 	return conn
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
+	"github.com/ksim/ksim/internal/quota"
 	"github.com/ksim/ksim/internal/release"
 )
 
@@ -26,6 +27,7 @@ type API struct {
 	// OlderForm puts a response into the form of an older release, where only the form differs.
 	OlderForm func(*release.Release, kmsg.Request, kmsg.Response)
 	Refusals  Refusals
+	Quota     Quota
 }
 
 // Versions returns a range that includes both ends.
@@ -60,6 +62,8 @@ func (a *API) checkComplete() error {
 		return errors.New("it has no range of versions that kmsg can encode")
 	case a.Shape == nil:
 		return errors.New("it has no shape")
+	case a.Quota.name == quota.FetchBytes && a.Refusals.Throttle == nil:
+		return errors.New("its replies count against a quota, and it cannot empty one")
 	}
 	return a.Permission.check(a.Shape)
 }

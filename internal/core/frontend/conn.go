@@ -2,6 +2,9 @@ package frontend
 
 import (
 	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/core/network"
@@ -46,6 +49,9 @@ type Conn struct {
 
 	backlog []*Request
 	current *Request
+	// muted says that the broker takes no request from it, because of a quota.
+	muted      bool
+	mutedUntil clock.Time
 	// closed: the broker has closed it. gone: the client is no longer there to be told anything.
 	closed, gone bool
 	// stranded says that a link lost a request or a reply. The connection is reset when it is mended.
@@ -105,8 +111,9 @@ func (m *requestMessage) Arrive() {
 	conn := m.Conn
 	switch {
 	case conn.closed || conn.stranded:
-	case conn.current != nil || len(conn.backlog) > 0:
+	case conn.current != nil || len(conn.backlog) > 0 || conn.muted:
 		conn.backlog = append(conn.backlog, (*Request)(m))
+		conn.noteMutedWrite()
 	default:
 		conn.begin((*Request)(m))
 	}
@@ -132,10 +139,29 @@ func (conn *Conn) finish(r *Request) {
 }
 
 func (conn *Conn) beginNext() {
-	if conn.current == nil && len(conn.backlog) > 0 {
+	if conn.current == nil && len(conn.backlog) > 0 && !conn.muted {
 		r := conn.backlog[0]
 		conn.backlog = conn.backlog[1:]
 		conn.begin(r)
+	}
+}
+
+func (conn *Conn) mute(d time.Duration) {
+	conn.muted, conn.mutedUntil = true, conn.Proc.Queue.Now()+d
+	conn.noteMutedWrite()
+	conn.Proc.Queue.After(&conn.Proc.Scope, d, func() {
+		conn.muted = false
+		conn.beginNext()
+	})
+}
+
+// noteMutedWrite keeps the cluster from counting as settled while the last request in a muted connection is a write
+// with acks=0, which the audit takes for lost until it is stored.
+func (conn *Conn) noteMutedWrite() {
+	if last := len(conn.backlog) - 1; conn.muted && last >= 0 {
+		if produce, ok := conn.backlog[last].Body.(*kmsg.ProduceRequest); ok && produce.Acks == 0 {
+			conn.Proc.Env.NoteChangeAt(conn.mutedUntil)
+		}
 	}
 }
 
@@ -154,7 +180,10 @@ func (m *replyMessage) Arrive() {
 func (conn *Conn) Close() {
 	conn.gone = true
 	conn.observer.Abandoned()
-	conn.forget()
+	unread := conn.backlog
+	if conn.forget(); conn.muted { // the broker comes to the end of a muted connection only after what is in it
+		conn.backlog = unread
+	}
 }
 
 // Open reports whether neither end has closed the connection.

@@ -1,7 +1,6 @@
 package frontend
 
 import (
-	"cmp"
 	"math"
 	"strings"
 
@@ -43,7 +42,7 @@ func (r *Request) guardBy(image *metadata.Image) *Guard {
 	if !conn.guarded {
 		return nil
 	}
-	principal := cmp.Or(conn.principal, acl.Anonymous)
+	principal := conn.Principal()
 	atStart := config.Levels{Static: conn.Proc.Static}
 	for super := range strings.SplitSeq(string(atStart.BrokerValue("super.users")), ";") {
 		if strings.TrimSpace(super) == principal {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/core/network"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
@@ -20,6 +21,8 @@ import (
 type Request struct {
 	Body     kmsg.Request
 	ClientID string
+	// Size is that of its frame, or 0 if it came in none.
+	Size int
 	// SASLAnswer is what the mechanism, which runs outside the cluster, has made of a SASL request.
 	SASLAnswer kmsg.Response
 	// Origin is the simulated client that it comes from, if any, and Parcels are those of its Produce, in order.
@@ -40,9 +43,10 @@ type Request struct {
 	answerBytes       int // see Affords
 
 	// What the stages need for the reply.
-	hits   []hit // the latest last
-	guard  *Guard
-	denial *Refusal
+	hits      []hit // the latest last
+	guard     *Guard
+	denial    *Refusal
+	mutations *controller.Mutations
 }
 
 // NewRequest does the work on a request that needs no cluster: checksums and decompression. The

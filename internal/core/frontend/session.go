@@ -1,14 +1,19 @@
 package frontend
 
 import (
+	"cmp"
 	"time"
 
+	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/sasl"
 )
 
 // Authenticate says which user the client has proved to be.
 func (conn *Conn) Authenticate(user string) { conn.principal = "User:" + user }
+
+// Principal returns who the client has proved to be, such as User:alice.
+func (conn *Conn) Principal() string { return cmp.Or(conn.principal, acl.Anonymous) }
 
 // LimitSession makes the SASL session end once the client has lived through lifetime.
 func (conn *Conn) LimitSession(lifetime time.Duration) {

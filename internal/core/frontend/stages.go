@@ -11,7 +11,9 @@ type stage interface {
 
 // stages is the order in which a broker deals with a request. Injected faults come before all but the check of its
 // version, since they stand for trouble between the client and the broker.
-var stages = [...]stage{versionStage{}, injectionStage{}, releaseStage{}, authorizationStage{}, handlerStage{}}
+var stages = [...]stage{
+	versionStage{}, injectionStage{}, quotaStage{}, releaseStage{}, authorizationStage{}, handlerStage{},
+}
 
 // passOn gives the request to the next stage.
 func (r *Request) passOn() {

@@ -5,6 +5,7 @@ import (
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/quota"
 )
 
 // DefaultTopic describes a topic as a broker would create it unasked.
@@ -44,7 +45,10 @@ func DefaultTopic(name string, levels config.Levels) controller.TopicSpec {
 }
 
 // AutoCreate asks the controller for a topic, without waiting for it.
-func (p *Process) AutoCreate(name string) {
+func (p *Process) AutoCreate(name string) { p.AutoCreateFor(quota.Client{}, name) }
+
+// AutoCreateFor is AutoCreate within a client's mutation quota.
+func (p *Process) AutoCreateFor(client quota.Client, name string) {
 	if p.creating[name] {
 		return
 	}
@@ -55,7 +59,8 @@ func (p *Process) AutoCreate(name string) {
 	p.creating[name] = true
 	spec := DefaultTopic(name, p.Levels(nil))
 	var err *code.Error
-	p.Controller.Call(func(c *controller.Controller) { _, err = c.CreateTopic(spec, false) }, func() {
+	create := func(c *controller.Controller) { _, err = c.MutationsOf(client, true).CreateTopic(c, spec, false) }
+	p.Controller.Call(create, func() {
 		delete(p.creating, name)
 		if err == nil || err.Code == code.TopicAlreadyExists {
 			return

@@ -6,6 +6,7 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core/effects"
+	"github.com/ksim/ksim/internal/quota"
 )
 
 // Environment is what all brokers of a cluster have in common.
@@ -16,9 +17,10 @@ type Environment struct {
 	Start time.Time
 	// Skipped is the part of cluster time that real clients have not lived through.
 	Skipped time.Duration
-	// LastChange is when a leader, an ISR, a fencing or a log end last changed.
+	// LastChange is when a leader, an ISR, a fencing or a log end last changed, or is known to change next.
 	LastChange clock.Time
 	Faults     effects.Set
+	Throttles  quota.Tally
 
 	ClusterID string
 	// TopicSettings is the catalog of the release that the cluster stands in for.
@@ -35,5 +37,8 @@ func (e *Environment) Date() time.Time { return e.Start.Add(e.Queue.Now()) }
 // NowMillis returns the date as records have it.
 func (e *Environment) NowMillis() int64 { return e.Date().UnixMilli() }
 
-// NoteChange sets LastChange to the present.
-func (e *Environment) NoteChange() { e.LastChange = e.Queue.Now() }
+// NoteChange moves LastChange up to the present.
+func (e *Environment) NoteChange() { e.NoteChangeAt(e.Queue.Now()) }
+
+// NoteChangeAt moves LastChange up to an instant.
+func (e *Environment) NoteChangeAt(at clock.Time) { e.LastChange = max(e.LastChange, at) }

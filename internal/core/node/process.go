@@ -39,6 +39,7 @@ type Process struct {
 	isrWatch    isrWatch
 	upkeep      upkeep
 	producerIDs producerIDs
+	throttles   throttles
 	creating    map[string]bool // automatic topic creations: true while under way, false once failed
 
 	// reconnection is posted after every change of conditions.

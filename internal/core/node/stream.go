@@ -48,6 +48,8 @@ type slot struct {
 
 	replica *Replica // the follower's
 	listed  bool
+	// caughtUp says that the follower had reached the high watermark at its latest answer.
+	caughtUp bool
 
 	source *Replica // the leader's, once found
 	at     replication.Position
@@ -56,12 +58,15 @@ type slot struct {
 	// caught up, but that is only worked out when the slot becomes active again.
 	idle, active                 bool
 	sentHighWatermark, sentStart int64
+	// heldByFollower says that its latest request asked for no records, because of its throttle.
+	heldByFollower, wasHeld bool
 }
 
 type ask struct {
 	slot  *slot
 	at    replication.Position
 	start int64
+	held  bool
 }
 
 type answer struct {

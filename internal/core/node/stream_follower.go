@@ -66,12 +66,19 @@ func (s *stream) fetch() {
 		return
 	}
 	s.asks, s.nudged = s.asks[:0], false
+	throttle := &s.follower.replicationThrottles().follower
 	for _, sl := range s.changed {
 		if sl.listed = false; !sl.closed {
-			s.asks = append(s.asks, ask{sl, sl.replica.Log.Position(), sl.replica.Log.Start()})
+			held := !sl.caughtUp && throttle.exceeded(sl.replica)
+			s.asks = append(s.asks, ask{sl, sl.replica.Log.Position(), sl.replica.Log.Start(), held})
 		}
 	}
 	s.changed = s.changed[:0]
+	for _, a := range s.asks {
+		if a.held {
+			s.list(a.slot) // for the next request to decide anew
+		}
+	}
 	s.route.Out.Send(&s.request)
 }
 
@@ -120,6 +127,8 @@ func (s *stream) take(a *answer) {
 		part.unfollow()
 	default:
 		part.Log.Copy(a.batches, a.highWatermark, a.head.End, p.Queue.Now())
+		a.slot.caughtUp = part.Log.End() >= a.highWatermark
+		p.replicationThrottles().follower.count(part, a.batches)
 	}
 	if part.Log.Position() != before {
 		p.Env.NoteChange()

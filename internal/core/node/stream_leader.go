@@ -13,10 +13,13 @@ func (s *stream) onRequest() {
 		return
 	}
 	s.arrivedAt = s.leader.Queue.Now()
+	if t := &s.leader.throttles; !t.fetchedFrom {
+		t.fetchedFrom, t.firstFetch = true, s.arrivedAt
+	}
 	for _, a := range s.asks {
 		if !a.slot.closed {
 			a.slot.activate()
-			a.slot.at, a.slot.start = a.at, a.start
+			a.slot.at, a.slot.start, a.slot.heldByFollower = a.at, a.start, a.held
 		}
 	}
 	// Recording a fetch can raise a high watermark, which can make more slots active.
@@ -70,6 +73,13 @@ func (sl *slot) examine() (f *isr.Progress, refusal int16, diverging replication
 func (sl *slot) hasNews() bool {
 	_, refusal, diverging := sl.examine()
 	return refusal != code.None || diverging != replication.NoEpoch || sl.at.Offset < sl.source.Log.End()
+}
+
+// endsFetch is hasNews, but for records that a throttle holds back.
+func (sl *slot) endsFetch() bool {
+	_, refusal, diverging := sl.examine()
+	return refusal != code.None || diverging != replication.NoEpoch ||
+		sl.at.Offset < sl.source.Log.End() && sl.heldBy() == nil
 }
 
 func (sl *slot) marksMoved() bool {
@@ -157,7 +167,7 @@ func (s *stream) Run() {
 }
 
 func (s *stream) ready() bool {
-	return slices.ContainsFunc(s.active, func(sl *slot) bool { return !sl.closed && sl.hasNews() })
+	return slices.ContainsFunc(s.active, func(sl *slot) bool { return !sl.closed && sl.endsFetch() })
 }
 
 func (s *stream) respond() {
@@ -178,8 +188,13 @@ func (s *stream) respond() {
 		}
 		if a.refusal == code.None && a.diverging == replication.NoEpoch {
 			var size int
-			a.batches, size =
-				sl.source.Log.Read(sl.at.Offset, a.end, min(budget, s.leader.Tuning.FetchPartitionMax), first)
+			if by := sl.heldBy(); by == nil {
+				a.batches, size =
+					sl.source.Log.Read(sl.at.Offset, a.end, min(budget, s.leader.Tuning.FetchPartitionMax), first)
+				s.leader.replicationThrottles().leader.count(sl.source, a.batches)
+			} else if sl.at.Offset < a.end {
+				sl.noteHeld(by)
+			}
 			budget, first = max(0, budget-size), first && size == 0
 			if size == 0 && sl.at.Offset < a.end && starved < 0 {
 				starved = i

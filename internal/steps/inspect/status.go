@@ -11,6 +11,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/quota"
 	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -26,6 +27,8 @@ type Status struct {
 	Groups        []core.GroupView  `json:"groups"`
 	Faults        []FaultStatus     `json:"faults"`
 	Parked        []core.ParkedView `json:"parked"`
+	Quotas        []QuotaStatus     `json:"quotas"`
+	Throttles     []quota.Throttles `json:"throttles"`
 }
 
 // PartitionStatus is a partition with the log of each replica.
@@ -46,7 +49,7 @@ func StatusOf(c *core.Cluster) Status {
 	s := Status{
 		Time: c.Date(), ElapsedMillis: c.Now().Milliseconds(), SkippedMillis: c.Skipped().Milliseconds(),
 		Brokers: c.Brokers(), Partitions: []PartitionStatus{}, Groups: c.Groups(), Faults: []FaultStatus{},
-		Parked: c.Parked(),
+		Parked: c.Parked(), Quotas: quotaStatuses(c), Throttles: c.Throttles(),
 	}
 	for _, topic := range c.Metadata().Topics() {
 		for i := range topic.Partitions {
@@ -95,13 +98,16 @@ func (s Status) String() string {
 	if len(s.Groups) > 0 {
 		text += "\n" + groupTable(s.Groups)
 	}
-	if len(s.Faults)+len(s.Parked) > 0 {
+	if len(s.Faults)+len(s.Parked)+len(s.Quotas)+len(s.Throttles) > 0 {
 		text += "\n"
 	}
 	for _, f := range s.Faults {
 		text += fmt.Sprintf("fault: %s (hits: %d)\n", f.Step, f.Hits)
 	}
-	return text + DescribeParked(s.Parked)
+	for _, q := range s.Quotas {
+		text += q.String() + "\n"
+	}
+	return text + DescribeThrottles(s.Throttles) + DescribeParked(s.Parked)
 }
 
 func partitionTable(partitions []PartitionStatus) string {

@@ -16,6 +16,7 @@ var createPartitionsAPI = &frontend.API{
 	Shape:      &protocol.Shape{Topic: protocol.Fields{"Topic"}},
 	Permission: frontend.Needs(frontend.OnTopics(frontend.OpAlter)).AtController().Amended(frontend.DropMessage),
 	Handler:    frontend.Handle(createPartitions),
+	Quota:      frontend.CountsMutations(3),
 }
 
 func createPartitions(p *node.Process, r *frontend.Request, req *kmsg.CreatePartitionsRequest) {
@@ -31,11 +32,11 @@ func createPartitions(p *node.Process, r *frontend.Request, req *kmsg.CreatePart
 			return r.Refusal(code.Errorf(code.PolicyViolation, "one request may add %d partitions, not %d",
 				controller.MaxPartitionsPerRequest, added))
 		}
-		resp := kmsg.NewPtrCreatePartitionsResponse()
+		resp, mutations := kmsg.NewPtrCreatePartitionsResponse(), r.Mutations(c)
 		for _, t := range req.Topics {
 			if n := mentions[t.Topic]; n > 0 {
 				result := kmsg.CreatePartitionsResponseTopic{Topic: t.Topic}
-				result.ErrorCode, result.ErrorMessage = addPartitions(c, t, n, req.ValidateOnly).Wire()
+				result.ErrorCode, result.ErrorMessage = addPartitions(c, mutations, t, n, req.ValidateOnly).Wire()
 				resp.Topics, mentions[t.Topic] = append(resp.Topics, result), 0
 			}
 		}
@@ -44,7 +45,8 @@ func createPartitions(p *node.Process, r *frontend.Request, req *kmsg.CreatePart
 }
 
 func addPartitions(
-	c *controller.Controller, t kmsg.CreatePartitionsRequestTopic, mentions int, dryRun bool,
+	c *controller.Controller, mutations *controller.Mutations, t kmsg.CreatePartitionsRequestTopic,
+	mentions int, dryRun bool,
 ) *code.Error {
 	topic := c.Image().Topic(t.Topic)
 	switch {
@@ -53,11 +55,11 @@ func addPartitions(
 	case topic == nil:
 		return &code.Error{Code: code.UnknownTopicOrPartition}
 	case t.Assignment == nil:
-		return c.AddPartitions(topic, t.Count, nil, dryRun)
+		return mutations.AddPartitions(c, topic, t.Count, nil, dryRun)
 	}
 	assignment := make([][]int32, len(t.Assignment))
 	for i, a := range t.Assignment {
 		assignment[i] = a.Replicas
 	}
-	return c.AddPartitions(topic, t.Count, assignment, dryRun)
+	return mutations.AddPartitions(c, topic, t.Count, assignment, dryRun)
 }

@@ -22,12 +22,13 @@ var createTopicsAPI = &frontend.API{
 	).AtController(),
 	Handler:  frontend.Handle(createTopics),
 	Refusals: frontend.Refusals{NamesNewTopics: true},
+	Quota:    frontend.CountsMutations(6),
 }
 
 func createTopics(p *node.Process, r *frontend.Request, req *kmsg.CreateTopicsRequest) {
 	var resp *kmsg.CreateTopicsResponse
 	p.Controller.Forward(
-		func(c *controller.Controller) { resp = createAtController(c, p.Kafka, req) },
+		func(c *controller.Controller) { resp = createAtController(c, r.Mutations(c), p.Kafka, req) },
 		func() { r.Answer(resp) },
 		func() { r.Answer(refuseCreateTopics(req, frontend.ErrNoController)) },
 	)
@@ -49,7 +50,7 @@ func createTopicResult(name string, err *code.Error) kmsg.CreateTopicsResponseTo
 }
 
 func createAtController(
-	c *controller.Controller, kafka *release.Release, req *kmsg.CreateTopicsRequest,
+	c *controller.Controller, mutations *controller.Mutations, kafka *release.Release, req *kmsg.CreateTopicsRequest,
 ) *kmsg.CreateTopicsResponse {
 	mentions, partitions := map[string]int{}, 0
 	for _, t := range req.Topics {
@@ -68,7 +69,7 @@ func createAtController(
 	for _, t := range req.Topics {
 		switch n := mentions[t.Topic]; {
 		case n == 1:
-			resp.Topics = append(resp.Topics, createRequestedTopic(c, kafka, t, req.ValidateOnly))
+			resp.Topics = append(resp.Topics, createRequestedTopic(c, mutations, kafka, t, req.ValidateOnly))
 		case n > 1:
 			resp.Topics = append(resp.Topics, createTopicResult(t.Topic, code.Errorf(code.InvalidRequest,
 				"the request names the topic more than once")))
@@ -79,7 +80,8 @@ func createAtController(
 }
 
 func createRequestedTopic(
-	c *controller.Controller, kafka *release.Release, t kmsg.CreateTopicsRequestTopic, dryRun bool,
+	c *controller.Controller, mutations *controller.Mutations, kafka *release.Release,
+	t kmsg.CreateTopicsRequestTopic, dryRun bool,
 ) kmsg.CreateTopicsResponseTopic {
 	if t.Topic == metadataTopic && kafka.LaxTopicCreation {
 		return createTopicResult(t.Topic, code.Errorf(code.TopicAuthorizationFailed, "no client may create %s",
@@ -92,7 +94,7 @@ func createRequestedTopic(
 	if err != nil {
 		return createTopicResult(t.Topic, err)
 	}
-	topic, err := c.CreateTopic(spec, dryRun)
+	topic, err := mutations.CreateTopic(c, spec, dryRun)
 	result := createTopicResult(t.Topic, err)
 	if err != nil {
 		return result

@@ -19,6 +19,7 @@ var deleteTopicsAPI = &frontend.API{
 	Permission: frontend.Needs(frontend.Unless(frontend.OpDelete, frontend.Rule(mayDeleteTopic, frontend.Topic))).
 		AtController(),
 	Handler: frontend.Handle(deleteTopics),
+	Quota:   frontend.CountsMutations(5),
 }
 
 // doomedTopic is a topic as a DeleteTopics request names it.
@@ -63,7 +64,8 @@ func deleteTopics(p *node.Process, r *frontend.Request, req *kmsg.DeleteTopicsRe
 	}
 	p.Controller.Forward(func(c *controller.Controller) {
 		doomed = mergeAliases(c.Image(), doomed, mentions)
-		decide(func(d *doomedTopic) *code.Error { return deleteTopic(c, req.Version, d, mentions[*d]) })
+		mutations := r.Mutations(c)
+		decide(func(d *doomedTopic) *code.Error { return deleteTopic(c, mutations, req.Version, d, mentions[*d]) })
 	}, func() {
 		r.Answer(resp)
 	}, func() {
@@ -90,7 +92,9 @@ func mergeAliases(image *metadata.Image, doomed []doomedTopic, mentions map[doom
 }
 
 // deleteTopic fills in the name and the id of a topic that it deletes.
-func deleteTopic(c *controller.Controller, version int16, d *doomedTopic, mentions int) *code.Error {
+func deleteTopic(
+	c *controller.Controller, mutations *controller.Mutations, version int16, d *doomedTopic, mentions int,
+) *code.Error {
 	switch {
 	case !c.Levels(nil).BrokerValue("delete.topic.enable").Bool():
 		if version < 3 {
@@ -110,6 +114,9 @@ func deleteTopic(c *controller.Controller, version int16, d *doomedTopic, mentio
 		return code.Errorf(unknown, "there is no such topic")
 	}
 	*d = doomedTopic{named: true, name: topic.Name, id: topic.ID}
+	if err := mutations.Take(len(topic.Partitions)); err != nil {
+		return err
+	}
 	c.DeleteTopic(topic)
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/quota"
 )
 
 var describeClientQuotasAPI = &frontend.API{
@@ -65,7 +66,7 @@ func newQuotaFilter(req *kmsg.DescribeClientQuotasRequest) (quotaFilter, *code.E
 			Given: true, Name: *cmp.Or(c.Match, new("")),
 		}, c.MatchType
 	}
-	return filter, checkIPAlone(filter.pattern)
+	return filter, quota.CheckIPAlone(filter.pattern)
 }
 
 func (f quotaFilter) matches(entity metadata.QuotaEntity) bool {
@@ -98,7 +99,7 @@ func compareEntities(a, b metadata.QuotaEntity) int {
 	})
 }
 
-func describeQuota(entity metadata.QuotaEntity, quota metadata.Quota) (e kmsg.DescribeClientQuotasResponseEntry) {
+func describeQuota(entity metadata.QuotaEntity, limits metadata.Quota) (e kmsg.DescribeClientQuotasResponseEntry) {
 	for i, part := range entity {
 		described := kmsg.DescribeClientQuotasResponseEntryEntity{Type: metadata.QuotaEntityTypes[i]}
 		if part.Name != "" {
@@ -108,8 +109,8 @@ func describeQuota(entity metadata.QuotaEntity, quota metadata.Quota) (e kmsg.De
 			e.Entity = append(e.Entity, described)
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(quota)) {
-		e.Values = append(e.Values, kmsg.DescribeClientQuotasResponseEntryValue{Key: key, Value: quota[key]})
+	for _, key := range slices.Sorted(maps.Keys(limits)) {
+		e.Values = append(e.Values, kmsg.DescribeClientQuotasResponseEntryValue{Key: key, Value: limits[key]})
 	}
 	return e
 }

@@ -74,7 +74,7 @@ func serveMetadata(p *node.Process, r *frontend.Request, req *kmsg.MetadataReque
 	case byID:
 		resp.Topics = describeTopicsByID(p, g, req)
 	default:
-		resp.Topics = describeTopicsByName(p, r.Conn, g, req)
+		resp.Topics = describeTopicsByName(p, r, g, req)
 	}
 	if req.IncludeTopicAuthorizedOperations {
 		for i := range resp.Topics {
@@ -127,7 +127,7 @@ func describeTopicsByID(
 }
 
 func describeTopicsByName(
-	p *node.Process, conn *frontend.Conn, g *frontend.Guard, req *kmsg.MetadataRequest,
+	p *node.Process, r *frontend.Request, g *frontend.Guard, req *kmsg.MetadataRequest,
 ) (topics []kmsg.MetadataResponseTopic) {
 	seen := map[string]bool{}
 	for _, t := range req.Topics {
@@ -140,11 +140,11 @@ func describeTopicsByName(
 			hidden := missingTopic(t.Topic, metadata.TopicID{}, code.TopicAuthorizationFailed)
 			hidden.IsInternal = false
 			topics = append(topics, hidden)
-		case conn.MissesTopicAgain(*t.Topic) && topic != nil:
+		case r.Conn.MissesTopicAgain(*t.Topic) && topic != nil:
 			topics = append(topics, missingTopic(t.Topic, metadata.TopicID{}, code.UnknownTopicOrPartition))
 		case topic == nil:
-			conn.MissTopic(*t.Topic)
-			topics = append(topics, missingTopic(t.Topic, metadata.TopicID{}, askForTopic(p, g, req, *t.Topic)))
+			r.Conn.MissTopic(*t.Topic)
+			topics = append(topics, missingTopic(t.Topic, metadata.TopicID{}, askForTopic(r, g, req, *t.Topic)))
 		default:
 			topics = append(topics, describeTopic(p, req, topic))
 		}
@@ -153,7 +153,8 @@ func describeTopicsByName(
 }
 
 // askForTopic returns the error for a topic that does not exist, and has it created if it may be.
-func askForTopic(p *node.Process, g *frontend.Guard, req *kmsg.MetadataRequest, name string) int16 {
+func askForTopic(r *frontend.Request, g *frontend.Guard, req *kmsg.MetadataRequest, name string) int16 {
+	p := r.Conn.Proc
 	creates := (req.AllowAutoTopicCreation || req.Version < 4) && p.Setting("auto.create.topics.enable").Bool()
 	if creates && !g.Allows(frontend.OpCreate, acl.Cluster) && g.Require(frontend.OpCreate, acl.Topic(name)) != nil {
 		return code.TopicAuthorizationFailed
@@ -162,7 +163,7 @@ func askForTopic(p *node.Process, g *frontend.Guard, req *kmsg.MetadataRequest, 
 		return err.Code
 	}
 	if creates {
-		p.AutoCreate(name)
+		p.AutoCreateFor(r.QuotaClient(), name)
 	}
 	return code.UnknownTopicOrPartition
 }

@@ -28,6 +28,7 @@ var fetchAPI = &frontend.API{
 	Handler:    frontend.Handle(fetch),
 	OlderForm:  withNullRecords,
 	Refusals:   fetchRefusals,
+	Quota:      frontend.CountsReply(isFromReplica),
 }
 
 const (
@@ -62,7 +63,7 @@ func fetch(p *node.Process, r *frontend.Request, req *kmsg.FetchRequest) {
 		r.Answer(&kmsg.FetchResponse{ErrorCode: refusal})
 		return
 	}
-	f.maxBytes = min(int(req.MaxBytes), p.Setting("fetch.max.bytes").Count())
+	f.maxBytes = min(int(req.MaxBytes), p.Setting("fetch.max.bytes").Count(), r.Burst())
 	f.listReads()
 	if (req.IsolationLevel < 0 || req.IsolationLevel > readCommitted) &&
 		slices.ContainsFunc(f.reads, func(rd read) bool { return rd.screened == code.None }) {

@@ -100,12 +100,16 @@ func withNullRecords(kafka *release.Release, _ kmsg.Request, response kmsg.Respo
 
 // mayFetch lets only brokers read as a replica, which sees records above the high watermark.
 func mayFetch(g *frontend.Guard, e protocol.Entry, s protocol.Subject) *code.Error {
-	req := g.Request.Body.(*kmsg.FetchRequest)
-	if req.Version < 15 && req.ReplicaID < 0 || req.Version >= 15 && req.ReplicaState.ID < 0 {
+	if !isFromReplica(g.Request.Body) {
 		return g.RequireOnTopic(frontend.OpRead, s)
 	}
 	if !s.InTopic || g.Require(frontend.OpClusterAction, acl.Cluster) == nil {
 		return nil
 	}
 	return &code.Error{Code: code.TopicAuthorizationFailed}
+}
+
+func isFromReplica(request kmsg.Request) bool {
+	req := request.(*kmsg.FetchRequest)
+	return req.Version < 15 && req.ReplicaID >= 0 || req.Version >= 15 && req.ReplicaState.ID >= 0
 }

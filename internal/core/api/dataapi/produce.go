@@ -31,6 +31,7 @@ var produceAPI = &frontend.API{
 		frontend.OnTopics(frontend.OpWrite)).Amended(frontend.DropMessage),
 	Handler:  frontend.Handle(produce),
 	Refusals: frontend.Refusals{Withhold: refuseBatches, NoMessages: true},
+	Quota:    frontend.CountsRequest(),
 }
 
 const acksAll = -1
