@@ -23,7 +23,8 @@ func changesMembers(request kmsg.Request) bool {
 
 // changesMetadata reports a request that the controller decides, and brokers hear of later.
 func changesMetadata(request kmsg.Request) bool {
-	return isOneOf(request, kmsg.CreateTopics, kmsg.DeleteTopics, kmsg.CreatePartitions, kmsg.AlterConfigs, kmsg.IncrementalAlterConfigs, kmsg.ElectLeaders, kmsg.AlterPartitionAssignments)
+	return isOneOf(request, kmsg.CreateTopics, kmsg.DeleteTopics, kmsg.CreatePartitions, kmsg.AlterConfigs,
+		kmsg.IncrementalAlterConfigs, kmsg.ElectLeaders, kmsg.AlterPartitionAssignments, kmsg.AlterClientQuotas)
 }
 
 // probes are the reads that follow a request. They show at once what it has done, and let Kafka

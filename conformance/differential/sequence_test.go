@@ -110,6 +110,7 @@ var themes = []theme{
 	{nil, slices.Concat(txnMoves, offsetMoves, []move{txnOffsetCommit, txnOffsetCommit, classicNext, classicNext, consumerNext, consumerNext})},
 	{withTopic, slices.Concat(dataMoves, adminMoves, offsetMoves, classicMoves, consumerMoves, txnMoves)},
 	{withTopic, slices.Concat(adminMoves, dataMoves)},
+	{nil, clusterMoves},
 }
 
 // evenly draws a number below n. rapid's own integers lean towards 0, which would starve what is listed last.

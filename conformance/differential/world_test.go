@@ -24,6 +24,7 @@ type world struct {
 	own      topic
 	ends     map[int32]int64 // of the own topic's partitions
 	session  fetchSession
+	reporter reporter
 
 	producers []*producer
 	members   []*member

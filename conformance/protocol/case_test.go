@@ -43,6 +43,7 @@ var (
 	secured = &setup{secure: true, settings: []string{
 		"1:broker.rack=a", "2:broker.rack=b", "3:broker.rack=c", "auto.create.topics.enable=false",
 		"replica.selector.class=org.apache.kafka.common.replica.RackAwareReplicaSelector",
+		"delegation.token.secret.key=token-secret",
 	}}
 	// The topic that share groups create would show in the answers of other cases.
 	sharing = &setup{secure: true, settings: []string{

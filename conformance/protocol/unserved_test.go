@@ -15,9 +15,6 @@ var unserved = []struct {
 	Keys    []int16
 	feature string
 }{
-	{Subject: "Delegation tokens", Keys: []int16{38, 39, 40, 41}},
-	{Subject: "Client telemetry", Keys: []int16{71, 72}},
-	{Subject: "Changes to the quorum", Keys: []int16{80, 81, 94}},
 	{Subject: "Streams groups", Keys: []int16{88, 89, 93}, feature: "streams.version"},
 }
 

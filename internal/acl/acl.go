@@ -37,6 +37,12 @@ func Group(id string) Resource { return Resource{kmsg.ACLResourceTypeGroup, id} 
 // TransactionalID returns a transactional id as a resource.
 func TransactionalID(id string) Resource { return Resource{kmsg.ACLResourceTypeTransactionalId, id} }
 
+// User returns a principal, such as User:alice, as the owner of delegation tokens.
+func User(principal string) Resource { return Resource{kmsg.ACLResourceTypeUser, principal} }
+
+// Token returns a delegation token as a resource.
+func Token(id string) Resource { return Resource{kmsg.ACLResourceTypeDelegationToken, id} }
+
 // Pattern is the resources that an entry is about.
 type Pattern struct {
 	Resource

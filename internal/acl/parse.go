@@ -12,10 +12,12 @@ import (
 )
 
 // syntax is the form of a rule.
-const syntax = "allow|deny PRINCIPAL OPERATION[,OPERATION]... cluster|topic=NAME|group=NAME|transactional-id=NAME [host=IP[/BITS]]"
+const syntax = "allow|deny PRINCIPAL OPERATION[,OPERATION]... " +
+	"cluster|topic=NAME|group=NAME|transactional-id=NAME|user=NAME|delegation-token=ID [host=IP[/BITS]]"
 
 // A principal may hold spaces, as the subject of a certificate does.
-var rule = regexp.MustCompile(`^\s*(allow|deny)\s+(.+?)\s+(\S+)\s+(?:cluster|(topic|group|transactional-id)=(.+?))(?:\s+host=(\S+))?\s*$`)
+var rule = regexp.MustCompile(`^\s*(allow|deny)\s+(.+?)\s+(\S+)\s+` +
+	`(?:cluster|(topic|group|transactional-id|user|delegation-token)=(.+?))(?:\s+host=(\S+))?\s*$`)
 
 // Parse reads a rule such as "allow alice read,write topic=orders", and returns an entry for each
 // operation. A name that ends in * is a prefix. A principal without a type is a User.
@@ -43,7 +45,9 @@ func parse(text string) (entries []Entry, err error) {
 	}
 	for word := range strings.SplitSeq(operations, ",") {
 		if e.Operation, err = kmsg.ParseACLOperation(word); err != nil {
-			return nil, fmt.Errorf("there is no operation %.200q; there are all, read, write, create, delete, alter, describe, cluster-action, describe-configs, alter-configs and idempotent-write", word)
+			return nil, fmt.Errorf("there is no operation %.200q; there are all, read, write, create, delete, alter, "+
+				"describe, cluster-action, describe-configs, alter-configs, "+
+				"idempotent-write, create-tokens and describe-tokens", word)
 		}
 		if err := e.Check(); err != nil {
 			return nil, err
@@ -55,6 +59,9 @@ func parse(text string) (entries []Entry, err error) {
 
 func parsePattern(resourceType, name string) Pattern {
 	p := Pattern{Cluster, kmsg.ACLResourcePatternTypeLiteral}
+	if resourceType == "user" && name != wildcard && !strings.Contains(name, ":") {
+		name = "User:" + name
+	}
 	if t, err := kmsg.ParseACLResourceType(resourceType); err == nil {
 		p.Resource = Resource{t, name}
 	}

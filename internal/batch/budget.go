@@ -42,3 +42,10 @@ func (b *Budget) Enforce(request []Inspection) {
 		}
 	}
 }
+
+// InflatesWithin reports whether data that is no batch can be decompressed, to at most limit bytes.
+func (c Codec) InflatesWithin(data []byte, limit int) bool {
+	b := Budget{spent: max(0, maxDecompressedBytes-int64(limit))}
+	_, err := b.decompress(c, data)
+	return err == nil
+}

@@ -35,6 +35,8 @@ type Listener interface {
 // Options configure a Controller.
 type Options struct {
 	Queue *clock.Queue
+	// Start is the date at which the queue's time began.
+	Start time.Time
 	// Scope stops the controller's timers when it ends. It is nil for a controller that never stops.
 	Scope          *clock.Scope
 	Random         *rand.Rand
@@ -65,6 +67,7 @@ type Controller struct {
 	mutations                    quota.Accounts[quota.Client, quota.Bucket]
 	sessions                     map[int32]*session
 	preferredCheck, uncleanCheck *clock.Ticker
+	tokenCheck                   *clock.Ticker // nil without a secret for tokens
 }
 
 // New returns the controller of a cluster that has no brokers yet.
@@ -80,6 +83,7 @@ func start(options Options, durable Durable) *Controller {
 	uncleanEvery := setting("unclean.leader.election.interval.ms").Millis()
 	c.preferredCheck = c.Queue.NewTicker(c.Scope, preferredEvery, c.restorePreferredLeaders)
 	c.uncleanCheck = c.Queue.NewTicker(c.Scope, uncleanEvery, c.electLeaderless)
+	c.startTokenCheck()
 	return c
 }
 

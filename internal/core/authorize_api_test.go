@@ -27,6 +27,8 @@ const (
 var leastPermissions = map[kmsg.Key][]string{
 	kmsg.ApiVersions: {}, kmsg.SASLHandshake: {}, kmsg.SASLAuthenticate: {},
 	kmsg.ListGroups: {}, kmsg.ListTransactions: {}, kmsg.DescribeCluster: {},
+	kmsg.CreateDelegationToken: {}, kmsg.RenewDelegationToken: {}, kmsg.ExpireDelegationToken: {},
+	kmsg.DescribeDelegationToken: {}, kmsg.GetTelemetrySubscriptions: {}, kmsg.PushTelemetry: {},
 
 	kmsg.Metadata:                     {describeTopic},
 	kmsg.Produce:                      {"write topic=t"},
@@ -81,6 +83,9 @@ var leastPermissions = map[kmsg.Key][]string{
 	kmsg.AlterPartitionAssignments:    {alterCluster},
 	kmsg.ListPartitionReassignments:   {describeCluster},
 	kmsg.UnregisterBroker:             {alterCluster},
+	kmsg.AddRaftVoter:                 {alterCluster},
+	kmsg.RemoveRaftVoter:              {alterCluster},
+	kmsg.UnregisterController:         {alterCluster},
 	kmsg.UpdateFeatures:               {alterCluster},
 	kmsg.DescribeClientQuotas:         {"describe-configs cluster"},
 	kmsg.AlterClientQuotas:            {"alter-configs cluster"},

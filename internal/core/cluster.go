@@ -106,6 +106,7 @@ func (p *parts) wire(options *Options, kafka *release.Release, static config.Val
 	p.env.Queue.Eager = options.Eager
 	ctl := controller.New(controller.Options{
 		Queue:           &p.env.Queue,
+		Start:           options.Start,
 		Random:          randomIDs("controller"),
 		Static:          static,
 		Listener:        p,

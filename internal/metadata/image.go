@@ -75,6 +75,7 @@ type Image struct {
 	Admin
 	ACLs        []acl.Entry // replaced, never modified
 	Credentials map[Login]*sasl.Credential
+	Tokens      map[string]*Token // by id
 
 	sorted []*Topic // nil until it is asked for
 	byName map[string]*Topic
@@ -95,6 +96,7 @@ func (m *Image) Clone() *Image {
 	clone := *m
 	clone.Brokers = slices.Clone(m.Brokers)
 	clone.BrokerConfigs = maps.Clone(m.BrokerConfigs)
+	clone.Tokens = maps.Clone(m.Tokens)
 	clone.Admin = m.cloneAdmin()
 	clone.Credentials, clone.deletedAt = maps.Clone(m.Credentials), maps.Clone(m.deletedAt)
 	clone.byName, clone.byID = make(map[string]*Topic, len(m.byName)), make(map[TopicID]*Topic, len(m.byID))

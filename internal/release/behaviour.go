@@ -16,6 +16,8 @@ type Behaviour struct {
 	AnyFirstSequence bool
 	// OldAdminMessages has an empty message in UnregisterBroker, and one when broker settings are denied.
 	OldAdminMessages bool
+	// TelemetryInflatesFreely limits the size of pushed metrics only as they are compressed.
+	TelemetryInflatesFreely bool
 
 	// That of 4.0 alone.
 
@@ -41,6 +43,10 @@ type Behaviour struct {
 	StableFromStart bool
 	// PrefixedScramNonce takes a final SCRAM nonce with anything before it, as librdkafka up to 2.6.0 sends.
 	PrefixedScramNonce bool
+	// TelemetryOutlivesConnection remembers a client's instance after its connection has closed.
+	TelemetryOutlivesConnection bool
+	// TelemetryForgetsRefusals throttles a client that asks for its subscription again after a refused push.
+	TelemetryForgetsRefusals bool
 
 	// Those of 3.6.
 
@@ -64,6 +70,8 @@ type Behaviour struct {
 	TrustsHighestTimestamp bool
 	// AnyScramNonce does not look at the final SCRAM nonce.
 	AnyScramNonce bool
+	// EarlyTokenRemoval cannot remove a delegation token that has expired, and answers a removal with its period.
+	EarlyTokenRemoval bool
 	// QuotaSamplesAgeFromStart drops a quota's sample by the time of its first use, and so up to a second sooner.
 	QuotaSamplesAgeFromStart bool
 }
@@ -75,6 +83,7 @@ func upTo40() Behaviour {
 	b.GroupSettingsStandAlone = true
 	b.AnyFirstSequence = true
 	b.OldAdminMessages = true
+	b.TelemetryInflatesFreely = true
 	return b
 }
 
@@ -94,6 +103,8 @@ func upTo39() Behaviour {
 	b.NullRecordsOnFailure = true
 	b.StableFromStart = true
 	b.PrefixedScramNonce = true
+	b.TelemetryOutlivesConnection = true
+	b.TelemetryForgetsRefusals = true
 	return b
 }
 
@@ -108,6 +119,7 @@ func upTo36() Behaviour {
 	b.EarlyVerification = true
 	b.TrustsHighestTimestamp = true
 	b.AnyScramNonce = true
+	b.EarlyTokenRemoval = true
 	b.QuotaSamplesAgeFromStart = true
 	return b
 }

@@ -26,6 +26,8 @@ type Identity struct {
 	User string
 	// Expires is zero if the proof holds for ever.
 	Expires time.Time
+	// Delegated says that the proof was a delegation token of the user.
+	Delegated bool
 }
 
 // Exchange takes each of a client's messages, and returns the answer. It ends with an identity or an error.

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/xdg-go/scram"
@@ -89,11 +90,14 @@ func (r NonceRule) check(given, sent string) error {
 	return errors.New("its final nonce is not the broker's")
 }
 
-// NewScram starts an exchange. find returns nil for a user who has no credential.
-func NewScram(h Hash, rule NonceRule, find func(user string) *Credential) Exchange {
+// Finder returns the credential of a user or a delegation token, or nil, and who its holder is.
+type Finder func(name string, isToken bool) (*Credential, Identity)
+
+// NewScram starts an exchange.
+func NewScram(h Hash, rule NonceRule, find Finder) Exchange {
 	s := &scramExchange{hash: h, rule: rule}
 	server, _ := h.generator().NewServer(func(user string) (Credential, error) { // it has no way to fail
-		if s.credential = find(user); s.credential != nil {
+		if s.credential, s.holder = find(user, asksForToken(s.greeting)); s.credential != nil {
 			return *s.credential, nil
 		}
 		return Credential{}, errUnknownUser
@@ -113,10 +117,21 @@ type scramExchange struct {
 	rule                NonceRule
 	opening             *scram.ServerConversation
 	credential          *Credential
+	holder              Identity
 	greeting, challenge string
 }
 
+// asksForToken looks among the extensions, which follow the header, the name and the nonce.
+func asksForToken(greeting string) bool {
+	fields := strings.Split(greeting, ",")
+	return slices.ContainsFunc(fields[min(4, len(fields)):], func(extension string) bool {
+		value, found := strings.CutPrefix(extension, "tokenauth=")
+		return found && strings.EqualFold(value, "true")
+	})
+}
+
 func (s *scramExchange) first(message string) ([]byte, *Identity, error) {
+	s.greeting = message
 	answer, err := s.opening.Step(message)
 	switch {
 	case answer == scram.ErrUnknownUser:
@@ -124,7 +139,7 @@ func (s *scramExchange) first(message string) ([]byte, *Identity, error) {
 	case err != nil:
 		return nil, nil, errMalformed("SCRAM")
 	}
-	s.greeting, s.challenge = message, answer
+	s.challenge = answer
 	return []byte(answer), nil, nil
 }
 
@@ -152,5 +167,8 @@ func (s *scramExchange) final(message string) ([]byte, *Identity, error) {
 		return nil, nil, errWrongPassword(user)
 	}
 	answer := "v=" + base64.StdEncoding.EncodeToString(s.hash.sign(s.credential.ServerKey, signed))
-	return prove([]byte(answer), Identity{User: user}, s.opening.AuthzID())
+	if _, _, err := prove(nil, Identity{User: user}, s.opening.AuthzID()); err != nil {
+		return nil, nil, err
+	}
+	return []byte(answer), &s.holder, nil
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/sasl"
 )
@@ -131,12 +130,8 @@ func (c *conn) newExchange(mechanism string, settings config.Listener) sasl.Exch
 		})
 	}
 	hash := sasl.Hashes[mechanism]
-	return sasl.NewScram(hash, c.nonceRule(), func(user string) (credential *sasl.Credential) {
-		_ = c.do(func(*core.Cluster) error { // a closed connection finds none
-			credential = c.core.Credential(metadata.Login{User: user, Hash: hash})
-			return nil
-		})
-		return credential
+	return sasl.NewScram(hash, c.nonceRule(), func(name string, isToken bool) (*sasl.Credential, sasl.Identity) {
+		return c.findCredential(hash, name, isToken)
 	})
 }
 
@@ -194,16 +189,20 @@ func (c *conn) exchangeToken(h header, req *kmsg.SASLAuthenticateRequest) bool {
 // startSession returns how long the session lasts, or 0 if it has no end.
 func (c *conn) startSession(who sasl.Identity) (lifetime time.Duration) {
 	_ = c.do(func(cluster *core.Cluster) error { // a closed connection has no session
-		c.core.Authenticate(who.User)
+		if who.Delegated {
+			c.core.Delegate(who.User)
+		} else {
+			c.core.Authenticate(who.User)
+		}
 		lifetime = max(0, c.settings(cluster).MechanismSetting(c.login.mechanism, "connections.max.reauth.ms").Millis())
 		c.login.expires = lifetime > 0 || !who.Expires.IsZero()
 		if left := time.Until(who.Expires); !who.Expires.IsZero() && (lifetime == 0 || left < lifetime) {
-			lifetime = min(max(0, left), core.MaxAge)
+			lifetime = min(left, core.MaxAge) // below 0 it is over, even on a clock that stands still
 		}
 		if c.login.expires {
 			c.core.LimitSession(lifetime)
 		}
 		return nil
 	})
-	return lifetime
+	return max(0, lifetime)
 }

@@ -23,6 +23,8 @@ var Rules = [][2]string{
 	{"The controller in Metadata and DescribeCluster, which is a random broker", "`a-broker`, if it is one"},
 	{"Times", "`now` if taken from the clock during the case, and `T0+n` if the case chose them"},
 	{"Throttle times", "Exact for a client's first request. Later ones depend on the pace of the case, and become 1"},
+	{"Delegation tokens' ids and HMACs, and the ids of telemetry", "Numbered by first appearance"},
+	{"When tokens and their sessions end", "The time from now, to the nearest ten minutes"},
 	{"Positions in the controller's log, disk sizes", "`positive`, if they are"},
 	{"Error messages and the documentation of settings", "Null, empty or `text`"},
 	{"SCRAM's nonce and signature", "Left out of the server's message, once the client has checked them"},
@@ -68,6 +70,18 @@ func (n *normaliser) replace(path string, value any) (text string, replaced bool
 	switch field {
 	case "TopicID", "ReplicaDirectoryID":
 		return mark("id", value), true
+	case "TokenID", "HMAC":
+		return mark(strings.ToLower(field), value), reflect.ValueOf(value).Len() > 0
+	case "ClientInstanceID":
+		return mark("instance", value), true
+	case "SubscriptionID":
+		return mark("subscription", value), true
+	case "SessionLifetimeMillis":
+		return roundedSpan(time.Duration(number) * time.Millisecond), true
+	case "ExpiryTimestamp", "MaxTimestamp":
+		if strings.Contains(owner, "DelegationToken") {
+			return "now+" + roundedSpan(time.Until(time.UnixMilli(number))), number > 0
+		}
 	case "ProducerID":
 		return mark("producer", value), number >= 0
 	case "SessionID":
@@ -100,6 +114,8 @@ func (n *normaliser) replace(path string, value any) (text string, replaced bool
 	}
 	return "", false
 }
+
+func roundedSpan(d time.Duration) string { return d.Round(10 * time.Minute).String() }
 
 // sortedAssignment sorts the topics of a consumer's assignment, and leaves any other bytes as they are.
 func sortedAssignment(encoded []byte) []byte {
@@ -153,6 +169,7 @@ var listings = []string{
 	"ListPartitionReassignmentsResponse.Topics", "ElectLeadersResponse.Topics", "ListConfigResourcesResponse.ConfigResources",
 	"ListGroupsResponse.Groups", "ListTransactionsResponse.TransactionStates", "DescribeACLsResponse.Resources",
 	"DescribeUserSCRAMCredentialsResponse.Results", "DescribeClientQuotasResponse.Entries",
+	"DescribeDelegationTokenResponse.TokenDetails",
 }
 
 // emptyShows holds the listings that can be null, so that an empty one is written down.
@@ -182,6 +199,7 @@ var unordered = regexp.MustCompile(`^(` + strings.Join([]string{
 	`(ConsumerGroupHeartbeatResponse)?Assignment\w*\.(Topics|TopicPartitions|Partitions)`,
 	`\w+\.(SubscribedTopics|ActiveProducers|UnknownStateFilters|ConfigResources|CredentialInfos|MatchingACLs|ACLs|Entity|Values)`,
 	`(Describe)?ShareGroup(Describe|Heartbeat|Offsets)Response\w*\.(Members|Topics|TopicPartitions|Partitions)`,
+	`\w+\.(TokenDetails|RequestedMetrics)`,
 	`ListTransactionsResponse\.TransactionStates`,
 	`(DescribeACLs|DescribeConfigs)Response\.Resources`,
 	`DescribeConfigsResponseResource\.Configs`,

@@ -24,6 +24,8 @@ type API struct {
 
 	// Screen may answer a request before any fault or ACL has seen it, and reports whether it did.
 	Screen func(*Request) bool
+	// Advertised says whether a broker lists the API in ApiVersions. It serves it either way.
+	Advertised func(*node.Process) bool
 	// OlderForm puts a response into the form of an older release, where only the form differs.
 	OlderForm func(*release.Release, kmsg.Request, kmsg.Response)
 	Refusals  Refusals

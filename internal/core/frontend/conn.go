@@ -42,9 +42,13 @@ type Conn struct {
 	peer     Peer
 	observer ConnObserver
 
-	// guarded says that ACLs bind the client. principal is empty until it has authenticated.
+	// SoftwareName and SoftwareVersion are what the client said in ApiVersions, if anything.
+	SoftwareName, SoftwareVersion string
+
+	// guarded says that ACLs bind the client. user is empty until it has authenticated.
 	guarded    bool
-	principal  string
+	user       string
+	delegated  bool       // it showed a delegation token
 	sessionEnd clock.Time // on the client's clock
 
 	backlog []*Request

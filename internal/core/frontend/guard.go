@@ -24,6 +24,7 @@ var denialCodes = map[kmsg.ACLResourceType]int16{
 	kmsg.ACLResourceTypeGroup:           code.GroupAuthorizationFailed,
 	kmsg.ACLResourceTypeCluster:         code.ClusterAuthorizationFailed,
 	kmsg.ACLResourceTypeTransactionalId: code.TransactionalIDAuthorizationFailed,
+	kmsg.ACLResourceTypeUser:            code.DelegationTokenAuthorizationFailed,
 }
 
 // Guard judges one request, by the ACLs as they were when it arrived. A nil guard allows everything.
@@ -42,7 +43,7 @@ func (r *Request) guardBy(image *metadata.Image) *Guard {
 	if !conn.guarded {
 		return nil
 	}
-	principal := conn.Principal()
+	principal := conn.User().String()
 	atStart := config.Levels{Static: conn.Proc.Static}
 	for super := range strings.SplitSeq(string(atStart.BrokerValue("super.users")), ";") {
 		if strings.TrimSpace(super) == principal {

@@ -2,7 +2,6 @@ package frontend
 
 import (
 	"math"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -71,7 +70,7 @@ func (quotaStage) reply(r *Request) {
 
 // QuotaClient names the client as quotas do.
 func (r *Request) QuotaClient() quota.Client {
-	return quota.Client{User: strings.TrimPrefix(r.Conn.Principal(), "User:"), ID: r.ClientID}
+	return quota.Client{User: r.Conn.User().Name, ID: r.ClientID}
 }
 
 // Mutations must be called at the controller, once for each time that it decides the request.

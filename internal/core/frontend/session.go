@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/ksim/ksim/internal/acl"
@@ -9,11 +10,21 @@ import (
 	"github.com/ksim/ksim/internal/sasl"
 )
 
-// Authenticate says which user the client has proved to be.
-func (conn *Conn) Authenticate(user string) { conn.principal = "User:" + user }
+var anonymous = strings.TrimPrefix(acl.Anonymous, metadata.UserType+":")
 
-// Principal returns who the client has proved to be, such as User:alice.
-func (conn *Conn) Principal() string { return cmp.Or(conn.principal, acl.Anonymous) }
+// Authenticate says which user the client has proved to be.
+func (conn *Conn) Authenticate(user string) { conn.user, conn.delegated = user, false }
+
+// Delegate says whose delegation token the client has proved to hold.
+func (conn *Conn) Delegate(owner string) { conn.user, conn.delegated = owner, true }
+
+// User returns who the client acts as.
+func (conn *Conn) User() metadata.Principal {
+	return metadata.Principal{Type: metadata.UserType, Name: cmp.Or(conn.user, anonymous)}
+}
+
+// HasOwnLogin reports whether the client has authenticated, and not with a delegation token.
+func (conn *Conn) HasOwnLogin() bool { return conn.user != "" && !conn.delegated }
 
 // LimitSession makes the SASL session end once the client has lived through lifetime.
 func (conn *Conn) LimitSession(lifetime time.Duration) {
@@ -27,3 +38,6 @@ func (conn *Conn) SessionExpired() bool { return conn.Timers().Now() > conn.sess
 func (conn *Conn) Credential(login metadata.Login) *sasl.Credential {
 	return conn.Proc.Image.Credentials[login]
 }
+
+// Token returns a delegation token as this connection's broker knows it, or nil.
+func (conn *Conn) Token(id string) *metadata.Token { return conn.Proc.Image.Tokens[id] }

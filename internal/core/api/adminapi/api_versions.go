@@ -35,13 +35,16 @@ func apiVersions(p *node.Process, r *frontend.Request, req *kmsg.ApiVersionsRequ
 	if resp.ErrorCode = checkGreeting(p, req); resp.ErrorCode != code.None {
 		return
 	}
+	if r.Conn.SoftwareName == "" {
+		r.Conn.SoftwareName, r.Conn.SoftwareVersion = req.ClientSoftwareName, req.ClientSoftwareVersion
+	}
 	resp.ApiKeys = make([]kmsg.ApiVersionsResponseApiKey, 0, len(r.APIs()))
 	for key := range int16(len(r.APIs())) {
 		versions, served := r.APIs().Versions(p.Kafka, key)
 		if kmsg.Key(key) == kmsg.Produce {
 			versions.Min = 0 // as Kafka does, though it refuses them: librdkafka looks for v0 before it compresses
 		}
-		if served {
+		if api := r.APIs()[key]; served && (api.Advertised == nil || api.Advertised(p)) {
 			resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{
 				ApiKey: key, MinVersion: versions.Min, MaxVersion: versions.Max,
 			})

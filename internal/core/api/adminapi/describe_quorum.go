@@ -21,7 +21,8 @@ var describeQuorumAPI = &frontend.API{
 const (
 	metadataTopic = "__cluster_metadata"
 	// controllerID is the node id of the controller, the only voter. No client can reach it.
-	controllerID = 3000
+	controllerID       = 3000
+	controllerListener = "CONTROLLER"
 )
 
 type quorumMember = kmsg.DescribeQuorumResponseTopicPartitionReplicaState
@@ -38,7 +39,7 @@ func describeQuorum(p *node.Process, r *frontend.Request, req *kmsg.DescribeQuor
 			resp.Nodes = []kmsg.DescribeQuorumResponseNode{{
 				NodeID: controllerID,
 				Listeners: []kmsg.DescribeQuorumResponseNodeListener{{
-					Name: "CONTROLLER", Host: "ksim.invalid", Port: 9093,
+					Name: controllerListener, Host: "ksim.invalid", Port: 9093,
 				}},
 			}}
 			return resp
