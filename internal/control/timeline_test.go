@@ -63,6 +63,16 @@ func TestMetricsFollowAnOutage(t *testing.T) {
 	e.get("/metrics", http.StatusOK, "offlinepartitionscount 1")
 }
 
+func TestAShareGroupHasMetricsOfItsOwn(t *testing.T) {
+	e := newEndpoint(t)
+	e.post("topic t\nproduce t count=3\nset-group g share.auto.offset.reset=earliest\nconsume t share=g max=1",
+		http.StatusOK, "")
+	text := e.get("/metrics", http.StatusOK, `kafka_sharegroup_lag{partition="0",sharegroup="g",topic="t"} 2`)
+	if strings.Contains(text, `consumergroup="g"`) {
+		t.Error("it is counted as a consumer group too")
+	}
+}
+
 func TestLagIsAbsentWhileTheLeaderIsDead(t *testing.T) {
 	e := newEndpoint(t)
 	e.post("topic orders replicas=1,2,3\nproduce orders count=3\ncommit group=g orders/0 offset=1", http.StatusOK, "")

@@ -144,11 +144,12 @@ func (s *space) configure(defaults config.Values) error {
 		if line := name + "=x"; grammar.Redact(line) != line {
 			continue // a secret changes no run, and would end up in the script
 		}
-		if config.Brokers.Find(name) == nil && config.Topics.Find(name) != nil {
+		switch {
+		case config.Brokers.Find(name) == nil && config.Topics.Find(name) != nil:
 			s.topicSettings = append(s.topicSettings, grammar.Option(name, settings[name]))
-		} else if s.Workload == Share && config.Groups.Find(name) != nil {
+		case s.Workload == Share && config.Groups.Find(name) != nil:
 			s.groupSettings = append(s.groupSettings, grammar.Option(name, settings[name]))
-		} else {
+		default:
 			arguments = append(arguments, grammar.Option(name, settings[name]))
 		}
 	}

@@ -84,11 +84,12 @@ func AskShares(
 		case code.NotCoordinator, code.CoordinatorNotAvailable, code.CoordinatorLoadInProgress, code.NetworkException,
 			code.UnknownTopicOrPartition: // the coordinator's metadata may be behind
 			p.Queue.After(&p.Scope, firstSharePause<<(attempts-1), func() {
-				if attempts < shareAttempts && wanted() {
+				switch {
+				case attempts < shareAttempts && wanted():
 					attempt()
-				} else if outcome == code.UnknownTopicOrPartition {
+				case outcome == code.UnknownTopicOrPartition:
 					done(outcome)
-				} else {
+				default:
 					done(code.CoordinatorNotAvailable)
 				}
 			})
