@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -23,7 +24,7 @@ func TestAQuotaShowsInEveryView(t *testing.T) {
 			t.Errorf("got %+v, want one throttle of 5 s", all)
 		}
 		metrics := httptest.NewRecorder()
-		c.Handler().ServeHTTP(metrics, httptest.NewRequest("GET", "http://localhost/metrics", nil))
+		c.Handler().ServeHTTP(metrics, httptest.NewRequest(http.MethodGet, "http://localhost/metrics", nil))
 		views := c.Status() + c.Trace(10) + metrics.Body.String()
 		for _, want := range []string{
 			"quota: client=* producer_byte_rate=1000",

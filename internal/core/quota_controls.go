@@ -23,7 +23,7 @@ func (c *Cluster) SetQuota(entity metadata.QuotaEntity, edits []quota.Edit) erro
 }
 
 // Throttles says whom quotas have held back since the cluster started.
-func (c *Cluster) Throttles() []quota.Throttles { return c.timekeeper.env.Throttles.All() }
+func (c *Cluster) Throttles() []quota.Throttles { return c.env.Throttles.All() }
 
 // Meters lists the byte rates that running brokers measure for their quotas.
 func (c *clients) Meters() (views []MeterView) {

@@ -10,7 +10,7 @@ import (
 
 // meters are one process's accounts for the byte rates.
 type meters struct {
-	quota.Accounts[meterName, meter]
+	accounts quota.Accounts[meterName, meter]
 }
 
 type meterName struct {
@@ -39,7 +39,7 @@ type MeterView struct {
 // Meters lists a process's accounts, sorted.
 func Meters(p *node.Process) (views []MeterView) {
 	window, now := quotaWindow(p), p.Queue.Now()
-	for name, m := range metersOf(p).All() {
+	for name, m := range metersOf(p).accounts.All() {
 		_, rate := m.bytes.Peek(window, now)
 		count, _ := m.throttles.Peek(window, now)
 		millis, _ := m.throttledMillis.Peek(window, now)

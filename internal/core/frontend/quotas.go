@@ -103,7 +103,7 @@ func (r *Request) countBytes(limit float64, account quota.Client) time.Duration 
 		size = float64(replySize(r.reply))
 	}
 	window, now := quotaWindow(p), p.Queue.Now()
-	m := metersOf(p).Of(meterName{name, account}, now)
+	m := metersOf(p).accounts.Of(meterName{name, account}, now)
 	m.bytes.Add(window, now, size)
 	throttle := m.bytes.Throttle(window, now, limit)
 	if throttle == 0 {
