@@ -50,14 +50,21 @@ Exit status: 0 nothing was found; 1 a failure was found; 2 bad usage, or it cann
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&f.inputs, "input", nil, "feed the service the records of a seed file, as `TOPIC=FILE`")
-	flags.StringVar(&f.Effects, "effects", "", "a `SHELL_CMD` that prints the service's outputs outside Kafka after a trial, one on each line")
-	flags.StringVar(&f.Reset, "reset", "", "a `SHELL_CMD` that clears outside state before each trial; trials then run in turn")
+	flags.StringVar(&f.Effects, "effects", "",
+		"a `SHELL_CMD` that prints the service's outputs outside Kafka after a trial, one on each line")
+	flags.StringVar(&f.Reset, "reset", "",
+		"a `SHELL_CMD` that clears outside state before each trial; trials then run in turn")
 	flags.StringSliceVar(&f.Once, "once", nil, "allow no extra output in these `NAMES`: topics, or effects")
-	flags.StringSliceVar(&f.Ordered, "ordered", nil, "need each key's outputs in order in these `NAMES`: topics, or effects")
-	flags.StringVar(&f.DeadLetter, "dead-letter", "", "a record in this `TOPIC` excuses the missing outputs of its input")
-	flags.StringSliceVar(&f.Ignore, "ignore", nil, "do not compare a `FIELD`: a name or path in JSON, a column's number, key, or topic:NAME")
-	flags.DurationVar(&f.Budget, "budget", 0, fmt.Sprintf("stop after this long, and spend what the planned trials leave on combinations of faults (default: only the planned trials, for up to %v)", check.DefaultBudget))
-	flags.IntVar(&f.Parallel, "parallel", 0, "run `N` trials at once (default: by the cores and the CPU time that the service takes)")
+	flags.StringSliceVar(&f.Ordered, "ordered", nil,
+		"need each key's outputs in order in these `NAMES`: topics, or effects")
+	flags.StringVar(&f.DeadLetter, "dead-letter", "",
+		"a record in this `TOPIC` excuses the missing outputs of its input")
+	flags.StringSliceVar(&f.Ignore, "ignore", nil,
+		"do not compare a `FIELD`: a name or path in JSON, a column's number, key, or topic:NAME")
+	flags.DurationVar(&f.Budget, "budget", 0, fmt.Sprintf("stop after this long, and spend what the planned trials "+
+		"leave on combinations of faults (default: only the planned trials, for up to %v)", check.DefaultBudget))
+	flags.IntVar(&f.Parallel, "parallel", 0,
+		"run `N` trials at once (default: by the cores and the CPU time that the service takes)")
 	flags.StringVar(&f.out, "out", "", "write the script of a failure to `FILE`, for ksim run")
 	flags.StringVar(&f.junit, "junit", "", "also write the results to `FILE` as JUnit XML")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
@@ -133,9 +140,11 @@ func (f *checkFlags) describeCluster(command *cobra.Command) error {
 	}
 	switch f.Security, f.TLSClients = options.Server.Security, options.TLSClients; {
 	case options.TLSDir != "":
-		return errors.New("--tls-dir does not go with check, where each trial has certificates of its own; the service finds them by the KSIM_ variables")
+		return errors.New("--tls-dir does not go with check, where each trial has certificates of its own; the " +
+			"service finds them by the KSIM_ variables")
 	case f.out != "" && f.secured():
-		return errors.New("--out does not go with the flags for TLS, SASL and ACLs, since a script's cluster has none of them")
+		return errors.New("--out does not go with the flags for TLS, SASL and ACLs, since a script's cluster has " +
+			"none of them")
 	}
 	return nil
 }

@@ -138,7 +138,8 @@ func (b *benchmark) check(ctx context.Context, c testCase, label string) (status
 }
 
 // run runs ksim with its output in a file.
-func (b *benchmark) run(ctx context.Context, logPath string, arguments ...string) (status int, took time.Duration, err error) {
+func (b *benchmark) run(ctx context.Context, logPath string, arguments ...string) (status int,
+	took time.Duration, err error) {
 	output, err := os.Create(logPath)
 	if err != nil {
 		return 0, 0, err
@@ -161,10 +162,12 @@ func (b *benchmark) summary() (text string) {
 		text += fmt.Sprintf("Found %d of %d mistakes, in a median of %s.\n", found, b.mistakes, median(b.timesToFind))
 	}
 	if replayed := found * *replays; replayed > 0 {
-		text += fmt.Sprintf("%d of %d replays failed. %d of %d passed once mended.\n", b.replaysFailed, replayed, b.mendedPassed, found)
+		text += fmt.Sprintf("%d of %d replays failed. %d of %d passed once mended.\n", b.replaysFailed, replayed,
+			b.mendedPassed, found)
 	}
 	if b.sweeps > 0 {
-		text += fmt.Sprintf("%d false alarms and %d without a verdict in %d sweeps.\n", b.falseAlarms, b.unjudged, b.sweeps)
+		text += fmt.Sprintf("%d false alarms and %d without a verdict in %d sweeps.\n", b.falseAlarms,
+			b.unjudged, b.sweeps)
 	}
 	return text
 }

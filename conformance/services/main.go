@@ -24,7 +24,8 @@ import (
 )
 
 var (
-	pattern = flag.String("run", "", "take only the cases whose SERVICE/MISTAKE matches this `regexp`; a correct one is SERVICE/none")
+	pattern = flag.String("run", "",
+		"take only the cases whose SERVICE/MISTAKE matches this `regexp`; a correct one is SERVICE/none")
 	list    = flag.Bool("list", false, "print the command of each case, and run none")
 	replays = flag.Int("replays", 10, "how often to replay each find")
 	sweeps  = flag.Int("sweeps", 20, "how often to check each correct service")

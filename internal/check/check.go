@@ -126,7 +126,8 @@ func (c *checker) run(ctx context.Context, text string) *script.Result {
 		return &script.Result{Verdict: script.Invalid, Reason: ctx.Err().Error(), Service: &service.Outcome{}}
 	}
 	name := cmp.Or(c.ScriptPath, "check")
-	source := script.Source{Name: name, Timeline: c.Timeline, Service: c.Callbacks, Security: c.Security, TLSClients: c.TLSClients}
+	source := script.Source{Name: name, Timeline: c.Timeline, Service: c.Callbacks, Security: c.Security,
+		TLSClients: c.TLSClients}
 	source.Load = func() (*steps.Script, error) { return steps.Parse(name, text) }
 	result := script.Run(ctx, source, io.Discard)
 	if result.Service == nil {

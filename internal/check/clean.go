@@ -50,7 +50,8 @@ func (c *checker) learn(ctx context.Context) (*reference, error) {
 	clashed := together && (crashes(runs) > crashes(again) || err != nil)
 	if r, err = c.study(ctx, again); clashed && err == nil {
 		c.Parallel = 1
-		c.result.note("Trials ran in turn, since two runs side by side got in each other's way, as with a fixed port or a shared file.")
+		c.result.note("Trials ran in turn, since two runs side by side got in each other's way, as with a fixed port " +
+			"or a shared file.")
 	}
 	return r, err
 }
@@ -59,23 +60,27 @@ func (c *checker) cleanRuns(ctx context.Context, t timing) []*script.Result {
 	return c.runAll(ctx, c.cleanScript(0, t), c.cleanScript(1, t))
 }
 
-// createTopics adds those that the service waits for, as its production cluster has them. It reports whether there were any.
+// createTopics adds those that the service waits for, as its production cluster has them. It reports whether there were
+// any.
 func (c *checker) createTopics(runs []*script.Result) bool {
 	var names []string
 	for _, name := range runs[0].Service.Unknown {
-		if _, err := steps.New("topic", grammar.Word(name)); err == nil && slices.Contains(runs[1].Service.Unknown, name) && !isOwnTopic(name) {
+		if _, err := steps.New("topic", grammar.Word(name)); err == nil &&
+			slices.Contains(runs[1].Service.Unknown, name) && !isOwnTopic(name) {
 			names, c.setUp = append(names, name), append(c.setUp, grammar.Print("topic", grammar.Word(name)))
 		}
 	}
 	if len(names) > 0 {
-		c.result.note("ksim created %s, which the service asked for; --topic saves that time.", strings.Join(names, " and "))
+		c.result.note("ksim created %s, which the service asked for; --topic saves that time.",
+			strings.Join(names, " and "))
 	}
 	return len(names) > 0
 }
 
 // isOwnTopic knows the topics in which a stream processor keeps its state. They are no outputs.
 func isOwnTopic(name string) bool {
-	return slices.ContainsFunc([]string{"-changelog", "-repartition", "-subscription-registration-topic", "-subscription-response-topic"},
+	return slices.ContainsFunc([]string{"-changelog", "-repartition", "-subscription-registration-topic",
+		"-subscription-response-topic"},
 		func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 
@@ -140,7 +145,8 @@ func (c *checker) whyUnfit(ctx context.Context, run *script.Result) error {
 		if len(o.Read) == 0 {
 			return cannotJudge(run, "the service never read its input %s, or any other topic", s.topic)
 		} else if !slices.Contains(o.Read, s.topic) {
-			return cannotJudge(run, "the service never read its input %s; it read %s", s.topic, strings.Join(o.Read, " and "))
+			return cannotJudge(run, "the service never read its input %s; it read %s", s.topic,
+				strings.Join(o.Read, " and "))
 		}
 	}
 	return nil
@@ -150,7 +156,8 @@ func (c *checker) noOutput(run *script.Result) error {
 	if c.hasEffects() {
 		return empty(run, "there is no output: the service wrote no record, and the effects have no line")
 	}
-	return empty(run, "there is no output: the service wrote no record; if its results go elsewhere, print them with --effects")
+	return empty(run, "there is no output: the service wrote no record; if its results go elsewhere, print them "+
+		"with --effects")
 }
 
 func empty(run *script.Result, reason string) error {
@@ -161,7 +168,8 @@ func empty(run *script.Result, reason string) error {
 func (c *checker) checkEffectsAreFresh(ctx context.Context, r *reference) error {
 	d := c.newDraft(firstTiming, waveCount)
 	d.add("effects")
-	lines, values := c.run(ctx, d.String()).Service.Outputs, map[string]bool{} // the command may well fail without the service's files
+	// The command may well fail without the service's files.
+	lines, values := c.run(ctx, d.String()).Service.Outputs, map[string]bool{}
 	for _, line := range lines {
 		values[line.Value] = true
 	}
@@ -169,15 +177,18 @@ func (c *checker) checkEffectsAreFresh(ctx context.Context, r *reference) error 
 		return len(run) > 0 && !slices.ContainsFunc(run, func(line outputs.Record) bool { return !values[line.Value] })
 	}
 	if slices.ContainsFunc(r.recordsOf(outputs.Effects), stale) {
-		return cannotJudge(nil, "the effects have all their %s before the service has run; keep its state in KSIM_DIR, or clear it with --reset", plural(len(lines), "line"))
+		return cannotJudge(nil, "the effects have all their %s before the service has run; keep its state in "+
+			"KSIM_DIR, or clear it with --reset", plural(len(lines), "line"))
 	}
 	return nil
 }
 
-// relearn takes in a control that did not match. If it has more or fewer outputs, the first runs may have been cut short.
+// relearn takes in a control that did not match. If it has more or fewer outputs, the first runs may have been cut
+// short.
 func (c *checker) relearn(ctx context.Context, old *reference, control *script.Result) (*reference, error) {
 	c.tell("running the service without faults again")
-	if r, err := c.newReference(append(slices.Clone(old.results), control)); err == nil && control.Verdict == script.Passed {
+	if r, err := c.newReference(append(slices.Clone(old.results), control)); err == nil &&
+		control.Verdict == script.Passed {
 		return r, nil
 	}
 	runs := []*script.Result{control, c.run(ctx, c.cleanScript(1, old.timing().doubled()))}

@@ -62,7 +62,8 @@ func (c *checker) waves(count int) (sizes []int) {
 
 func (c *checker) newDraft(t timing, waves int) *draft {
 	var service []grammar.Token
-	for _, option := range []grammar.Token{{Key: "dir", Value: c.Dir}, {Key: "effects", Value: c.Effects}, {Key: "reset", Value: c.Reset}} {
+	for _, option := range []grammar.Token{{Key: "dir", Value: c.Dir}, {Key: "effects", Value: c.Effects},
+		{Key: "reset", Value: c.Reset}} {
 		if option.Value != "" {
 			service = append(service, option)
 		}
@@ -70,7 +71,8 @@ func (c *checker) newDraft(t timing, waves int) *draft {
 	if len(c.noCommits) > 0 {
 		service = append(service, grammar.Option("no-commits", strings.Join(c.noCommits, ",")))
 	}
-	service = append(service, grammar.Option("latency", spell(t.latency)), grammar.Option("patience", spell(t.patience)), grammar.Word("--"))
+	service = append(service, grammar.Option("latency", spell(t.latency)),
+		grammar.Option("patience", spell(t.patience)), grammar.Word("--"))
 	for _, word := range c.Command {
 		service = append(service, grammar.Argument(word))
 	}

@@ -98,20 +98,22 @@ func restart(d *draft) {
 func (r *reference) kill(a aim) fault { return r.at(a, "SIGKILL "+a.moment(), restart) }
 
 func (r *reference) holdAndKill(a aim, hold time.Duration) fault {
-	return r.at(a, fmt.Sprintf("%v is held for up to %v while other requests go on, then SIGKILL", a, hold), func(d *draft) {
-		d.add("run-until overtaken within=%v", hold)
-		restart(d)
-	})
+	return r.at(a, fmt.Sprintf("%v is held for up to %v while other requests go on, then SIGKILL", a, hold),
+		func(d *draft) {
+			d.add("run-until overtaken within=%v", hold)
+			restart(d)
+		})
 }
 
 // holdOneAndKill lets workers finish out of order.
 func (r *reference) holdOneAndKill(a aim) fault {
 	a.single = true
-	return r.at(a, fmt.Sprintf("%v is held for up to %v while later ones go on, then SIGKILL", a, r.hold()), func(d *draft) {
-		d.feed()
-		d.add("run-until overtaken within=%v", r.hold())
-		restart(d)
-	})
+	return r.at(a, fmt.Sprintf("%v is held for up to %v while later ones go on, then SIGKILL", a, r.hold()),
+		func(d *draft) {
+			d.feed()
+			d.add("run-until overtaken within=%v", r.hold())
+			restart(d)
+		})
 }
 
 // refuseAndKill strikes while a record waits for its retry in memory.
@@ -166,13 +168,15 @@ func (r *reference) interrupt(wave int, signal string, delay time.Duration) faul
 
 // refusals are errors that a healthy cluster can give, and that no client hides by a retry.
 var refusals = map[kmsg.Key]string{
-	kmsg.Produce: "TOPIC_AUTHORIZATION_FAILED", kmsg.OffsetCommit: "REBALANCE_IN_PROGRESS", kmsg.TxnOffsetCommit: "ILLEGAL_GENERATION",
+	kmsg.Produce: "TOPIC_AUTHORIZATION_FAILED", kmsg.OffsetCommit: "REBALANCE_IN_PROGRESS",
+	kmsg.TxnOffsetCommit: "ILLEGAL_GENERATION",
 }
 
 func (r *reference) refuse(a aim, lasting time.Duration) fault {
 	summary, step := fmt.Sprintf("%v is refused with %s", a, refusals[a.API]), "refuse "+refusals[a.API]
 	if lasting > 0 {
-		summary, step = fmt.Sprintf("%s, as are all like it for %v", summary, lasting), fmt.Sprintf("%s for=%v", step, lasting)
+		summary, step = fmt.Sprintf("%s, as are all like it for %v", summary, lasting),
+			fmt.Sprintf("%s for=%v", step, lasting)
 	}
 	return r.at(a, summary, func(d *draft) { d.add("%s", step) })
 }
@@ -190,7 +194,8 @@ func (r *reference) expire(a aim) fault {
 }
 
 func (r *reference) hangUp(a aim) fault {
-	return r.at(a, fmt.Sprintf("the connection closes %s, without an answer", a.moment()), func(d *draft) { d.add("hang-up") })
+	return r.at(a, fmt.Sprintf("the connection closes %s, without an answer", a.moment()),
+		func(d *draft) { d.add("hang-up") })
 }
 
 // failOver kills a leader that alone has a write. With lagging, its followers have left the ISR before.
@@ -239,7 +244,8 @@ func (r *reference) joinAndLeave(wave int) fault {
 }
 
 func (r *reference) freeze(a aim) fault {
-	return r.at(a, fmt.Sprintf("the instance is frozen %s, evicted, and thawed once a second one has taken over", a.moment()), func(d *draft) {
+	return r.at(a, fmt.Sprintf("the instance is frozen %s, evicted, and thawed once a second one has taken over",
+		a.moment()), func(d *draft) {
 		d.add("freeze-service 1")
 		d.add("evict-service 1")
 		d.add("start-service 2")
@@ -256,21 +262,23 @@ func (r *reference) freeze(a aim) fault {
 // starve restarts the service with a backlog, and keeps it waiting for an input that it may need for that.
 func (r *reference) starve(topic string, wave int) fault {
 	a := aim{Point: service.Point{API: kmsg.Fetch, Topic: topic}, afterApply: true}
-	return fault{fmt.Sprintf("SIGKILL, and after the restart the records of %s come later than the other input", topic), wave, func(d *draft) {
-		d.add("kill-service")
-		d.add("%s", a.catchLine())
-		d.feed()
-		d.add("start-service")
-		d.add("run-until ready within=%v", spell(r.startUpWait()))
-		d.add("run-until committed within=%v", spell(min(r.hold(), 2*time.Second)))
-		d.add("let-go")
-	}}
+	return fault{fmt.Sprintf("SIGKILL, and after the restart the records of %s come later than the other input", topic),
+		wave, func(d *draft) {
+			d.add("kill-service")
+			d.add("%s", a.catchLine())
+			d.feed()
+			d.add("start-service")
+			d.add("run-until ready within=%v", spell(r.startUpWait()))
+			d.add("run-until committed within=%v", spell(min(r.hold(), 2*time.Second)))
+			d.add("let-go")
+		}}
 }
 
 // outrun feeds all just before the commit timer fires, so that the commit finds the work under way.
 func (r *reference) outrun(wave int, lead time.Duration) fault {
 	a := aim{Point: service.Point{API: kmsg.OffsetCommit}, afterApply: true}
-	return fault{fmt.Sprintf("all input comes about %v before the commit timer fires, then SIGKILL %s", lead, a.moment()), wave, func(d *draft) {
+	return fault{fmt.Sprintf("all input comes about %v before the commit timer fires, then SIGKILL %s", lead,
+		a.moment()), wave, func(d *draft) {
 		d.add("sleep %v", spell(max(r.FirstCommit-lead, 0)))
 		d.add("%s", a.catchLine())
 		d.add("feed")
@@ -284,7 +292,8 @@ func (r *reference) outrun(wave int, lead time.Duration) fault {
 func (r *reference) doze(wave int, delay time.Duration) fault {
 	fetch := aim{Point: service.Point{API: kmsg.Fetch}, afterApply: true}
 	commit := aim{Point: service.Point{API: kmsg.OffsetCommit}, afterApply: true}
-	summary := fmt.Sprintf("frozen %v after a Fetch until its commit timer is due, then SIGKILL %s", delay, commit.moment())
+	summary := fmt.Sprintf("frozen %v after a Fetch until its commit timer is due, then SIGKILL %s", delay,
+		commit.moment())
 	return fault{summary, wave, func(d *draft) {
 		d.add("%s", fetch.catchLine())
 		d.add("feed")

@@ -95,7 +95,8 @@ func (o *Options) validate() error {
 	case len(o.Command) == 0:
 		return errors.New("no service is given")
 	case len(o.inputs) == 0 && !o.hasEffects():
-		return errors.New("give the service an input with --input TOPIC=FILE or, if it only produces, print what it has sent with --effects")
+		return errors.New("give the service an input with --input TOPIC=FILE or, if it only produces, print what it " +
+			"has sent with --effects")
 	case len(o.inputs) == 0 && (len(o.Ordered) > 0 || o.DeadLetter != ""):
 		return errors.New("--ordered and --dead-letter need an --input")
 	case slices.Contains(slices.Concat(o.Once, o.Ordered), outputs.Effects) && !o.hasEffects():

@@ -18,12 +18,14 @@ func (r *reference) learnOrder(name string, lesson outputs.Lesson) error {
 		}
 	}
 	if lesson.Latest || !slices.ContainsFunc(lesson.Wants, func(w outputs.Want) bool { return w.Key != outputs.Any }) {
-		return cannotJudge(nil, "the outputs in %s have no keys with an order that runs without faults agree on; leave it out of --ordered", name)
+		return cannotJudge(nil, "the outputs in %s have no keys with an order that runs without faults agree on; "+
+			"leave it out of --ordered", name)
 	}
 	partitions := map[string]int32{}
 	for _, record := range slices.Concat(r.recordsOf(name)...) {
 		if first, seen := partitions[record.Key]; seen && first != record.Partition && record.Key != "" {
-			return cannotJudge(nil, "the records of key %.100q go to several partitions of %s, so they have no order; choose the partition by the key", record.Key, name)
+			return cannotJudge(nil, "the records of key %.100q go to several partitions of %s, so they have no "+
+				"order; choose the partition by the key", record.Key, name)
 		}
 		partitions[record.Key] = record.Partition
 	}
@@ -45,7 +47,8 @@ func (r *reference) inInputOrder(wants []outputs.Want) ([]outputs.Want, bool) {
 		}
 		sources[w], first[w.Key] = found[0], in
 	}
-	return slices.SortedStableFunc(slices.Values(wants), func(a, b outputs.Want) int { return sources[a] - sources[b] }), true
+	return slices.SortedStableFunc(slices.Values(wants),
+		func(a, b outputs.Want) int { return sources[a] - sources[b] }), true
 }
 
 // settleOrder lets the input say what the order is where runs without faults disagree. That is a fault of the
@@ -60,6 +63,7 @@ func (r *reference) settleOrder(name string, wants []outputs.Want) {
 	if sorted, ok := r.inInputOrder(wants); ok {
 		copy(wants, sorted)
 		r.disorderly = append(r.disorderly, name)
-		r.notes = append(r.notes, fmt.Sprintf("Even runs without faults differ in the order of a key's outputs in %s.", name))
+		r.notes = append(r.notes,
+			fmt.Sprintf("Even runs without faults differ in the order of a key's outputs in %s.", name))
 	}
 }

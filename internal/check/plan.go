@@ -43,7 +43,9 @@ func (c *checker) newPlanner(r *reference) *planner {
 		p.tables = append(p.tables, s.topic)
 	}
 	p.usual = max(min(len(c.streams), len(p.ends)-1), 0)
-	topics := slices.DeleteFunc(slices.Clone(r.Written), func(t service.Topic) bool { return slices.Contains(r.unprompted, t.Name) })
+	topics := slices.DeleteFunc(slices.Clone(r.Written), func(t service.Topic) bool {
+		return slices.Contains(r.unprompted, t.Name)
+	})
 	slices.SortStableFunc(topics, func(a, b service.Topic) int { return cmp.Compare(p.weight(b), p.weight(a)) })
 	for _, topic := range topics {
 		p.writes = append(p.writes, p.aimAt(service.Point{API: kmsg.Produce, Topic: topic.Name}))
@@ -123,7 +125,8 @@ func (p *planner) plan() []fault {
 	}
 	if len(p.ends) > 0 {
 		p.add(p.hangUp(aim{Point: service.Point{API: kmsg.Fetch}, wave: p.usual, afterApply: true}))
-		p.add(p.interrupt(p.usual, "SIGTERM", time.Millisecond), p.interrupt(p.usual, "SIGKILL", 5*time.Millisecond), p.interrupt(p.usual, "SIGKILL", 50*time.Millisecond))
+		p.add(p.interrupt(p.usual, "SIGTERM", time.Millisecond), p.interrupt(p.usual, "SIGKILL", 5*time.Millisecond),
+			p.interrupt(p.usual, "SIGKILL", 50*time.Millisecond))
 	}
 	return p.faults
 }
@@ -198,13 +201,15 @@ func (p *planner) combinations() *rapid.Generator[[]fault] {
 		a.skip = rapid.IntRange(0, max(p.count(a)-1, 0)).Draw(t, "skip")
 		choices := []fault{p.kill(a), p.kill(a.after()), p.terminate(a), p.hangUp(a), p.hangUp(a.after())}
 		if a.API == kmsg.Produce {
-			if choices = append(choices, p.holdAndKill(a, p.hold()), p.refuse(a, 0), p.holdAndFeed(a)); p.topic(a).Replicas > 1 {
+			choices = append(choices, p.holdAndKill(a, p.hold()), p.refuse(a, 0), p.holdAndFeed(a))
+			if p.topic(a).Replicas > 1 {
 				choices = append(choices, p.failOver(a, false))
 			}
 		}
 		if len(p.ends) > 0 {
 			delay := time.Duration(rapid.IntRange(1, 200).Draw(t, "delay")) * time.Millisecond
-			choices = append(choices, p.interrupt(a.wave, rapid.SampledFrom([]string{"SIGKILL", "SIGTERM"}).Draw(t, "signal"), delay))
+			choices = append(choices,
+				p.interrupt(a.wave, rapid.SampledFrom([]string{"SIGKILL", "SIGTERM"}).Draw(t, "signal"), delay))
 		}
 		if p.isMember() {
 			choices = append(choices, p.freeze(a), p.join(a), p.joinAndLeave(a.wave))

@@ -35,7 +35,8 @@ type reference struct {
 }
 
 func (c *checker) newReference(results []*script.Result) (*reference, error) {
-	r := &reference{results: results, Conduct: results[0].Service.Conduct, inputs: outputs.NewInputs(results[0].Service.Inputs)}
+	r := &reference{results: results, Conduct: results[0].Service.Conduct,
+		inputs: outputs.NewInputs(results[0].Service.Inputs)}
 	for _, result := range results {
 		run := result.Service
 		r.runs, r.StartUp, r.Latency = append(r.runs, run), max(r.StartUp, run.StartUp), max(r.Latency, run.Latency)
@@ -49,7 +50,8 @@ func (c *checker) newReference(results []*script.Result) (*reference, error) {
 	}
 	for _, name := range slices.Concat(c.Once, c.Ordered) {
 		if !slices.Contains(names, name) {
-			return nil, cannotJudge(results[0], "there is no output in %s; did you mean %s?", name, suggest.Nearest(name, names))
+			return nil, cannotJudge(results[0], "there is no output in %s; did you mean %s?", name,
+				suggest.Nearest(name, names))
 		}
 	}
 	if len(c.streams) == 0 {
@@ -72,7 +74,8 @@ func (c *checker) outputNames(r *reference) []string {
 	maps.DeleteFunc(names, func(name string, _ bool) bool {
 		own := isOwnTopic(name) || slices.ContainsFunc(c.streams, func(s stream) bool { return s.topic == name }) ||
 			slices.ContainsFunc(r.Written, func(t service.Topic) bool { return t.Name == name && t.Trimmed })
-		return own && !slices.Contains(slices.Concat(c.Once, c.Ordered), name) || slices.Contains(c.Ignore, ignoreTopic+name)
+		return own && !slices.Contains(slices.Concat(c.Once, c.Ordered), name) ||
+			slices.Contains(c.Ignore, ignoreTopic+name)
 	})
 	return r.withoutUnprompted(slices.Sorted(maps.Keys(names)))
 }
@@ -81,7 +84,7 @@ func (c *checker) outputNames(r *reference) []string {
 func (r *reference) withoutUnprompted(names []string) []string {
 	prompted := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		named := name == outputs.Effects || slices.Contains(slices.Concat(r.check.Once, r.check.Ordered), name)
-		return !named && !r.inputs.Prompted(slices.Concat(r.recordsOf(name)...))
+		return !named && !r.inputs.Prompted(slices.Concat(r.recordsOf(name)...)) && !r.keepsStep(name)
 	})
 	if len(prompted) == 0 || len(r.runs[0].Inputs) == 0 {
 		return names
@@ -89,21 +92,37 @@ func (r *reference) withoutUnprompted(names []string) []string {
 	for _, name := range names {
 		if !slices.Contains(prompted, name) {
 			r.unprompted = append(r.unprompted, name)
-			r.notes = append(r.notes, fmt.Sprintf("%s is not compared, since its records have nothing of the input; --once %[1]s compares it.", name))
+			r.notes = append(r.notes, fmt.Sprintf("%s is not compared, since its records have nothing of the input; "+
+				"--once %[1]s compares it.", name))
 		}
 	}
 	return prompted
 }
 
+// keepsStep reports whether the input decides how many records a topic has, though they may hide their ids.
+func (r *reference) keepsStep(name string) bool {
+	const fewest = 4 // two runs may well have as many beats of a slow timer
+	runs := r.recordsOf(name)
+	early := func(record outputs.Record) bool { return record.After == 0 }
+	return len(runs[0]) >= max(fewest, len(r.runs[0].Inputs)/fewest) &&
+		!slices.ContainsFunc(runs, func(run []outputs.Record) bool {
+			return len(run) != len(runs[0]) || slices.ContainsFunc(run, early)
+		})
+}
+
 func (r *reference) recordsOf(name string) (runs [][]outputs.Record) {
 	for _, run := range r.runs {
-		runs = append(runs, slices.DeleteFunc(slices.Clone(run.Outputs), func(record outputs.Record) bool { return record.Topic != name }))
+		runs = append(runs, slices.DeleteFunc(slices.Clone(run.Outputs), func(record outputs.Record) bool {
+			return record.Topic != name
+		}))
 	}
 	return runs
 }
 
 func (r *reference) learnWants(names, ignore []string) error {
-	unused := slices.DeleteFunc(slices.Clone(ignore), func(field string) bool { return strings.HasPrefix(field, ignoreTopic) })
+	unused := slices.DeleteFunc(slices.Clone(ignore), func(field string) bool {
+		return strings.HasPrefix(field, ignoreTopic)
+	})
 	blank := true
 	for _, name := range names {
 		once, ordered := slices.Contains(r.check.Once, name), slices.Contains(r.check.Ordered, name)
@@ -111,7 +130,8 @@ func (r *reference) learnWants(names, ignore []string) error {
 		if err != nil && name == outputs.Effects {
 			return disagree(r.results[1], err.Error()+"; if they outlive a trial, clear them with --reset")
 		} else if err != nil {
-			return disagree(r.results[1], fmt.Sprintf("%v; --ignore %s%s leaves that topic out", err, ignoreTopic, name))
+			return disagree(r.results[1],
+				fmt.Sprintf("%v; --ignore %s%s leaves that topic out", err, ignoreTopic, name))
 		}
 		if lesson.Latest && once {
 			r.check.Latest = append(r.check.Latest, name)
@@ -123,10 +143,12 @@ func (r *reference) learnWants(names, ignore []string) error {
 		}
 		blank, r.wants = blank && lesson.Blank, append(r.wants, lesson.Wants...)
 		unused = slices.DeleteFunc(unused, func(field string) bool { return slices.Contains(lesson.Used, field) })
-		r.compared = append(r.compared, Compared{Name: name, Records: len(lesson.Wants), Once: once, Ordered: ordered, Latest: lesson.Latest, Ignored: append([]string{}, lesson.Ignored...)})
+		r.compared = append(r.compared, Compared{Name: name, Records: len(lesson.Wants), Once: once, Ordered: ordered,
+			Latest: lesson.Latest, Ignored: append([]string{}, lesson.Ignored...)})
 	}
 	if blank {
-		return cannotJudge(r.results[1], "runs without faults disagree in all of each output, so that nothing is left to compare")
+		return cannotJudge(r.results[1],
+			"runs without faults disagree in all of each output, so that nothing is left to compare")
 	}
 	for _, field := range unused {
 		r.notes = append(r.notes, fmt.Sprintf("No output has the field %s, which --ignore names.", field))
@@ -141,23 +163,28 @@ func (r *reference) learnWants(names, ignore []string) error {
 
 func (r *reference) learnReports(names []string) error {
 	if !slices.Contains(names, outputs.Effects) || len(names) == 1 {
-		return cannotJudge(r.results[0], "there is no output to compare: a service without --input must write records, and the effects must list them")
+		return cannotJudge(r.results[0], "there is no output to compare: a service without --input must write "+
+			"records, and the effects must list them")
 	}
 	var runs [][]outputs.Record
 	for _, run := range r.runs {
 		runs = append(runs, run.Outputs)
 		if repeats := outputs.Repeats(r.check.Once, run.Outputs); len(repeats) > 0 {
-			return cannotJudge(r.results[0], "even without faults, %s has equal records, so a repeat cannot be told: %v", repeats[0].Topic, repeats[0])
+			return cannotJudge(r.results[0], "even without faults, %s has equal records, so a repeat cannot be told: "+
+				"%v", repeats[0].Topic, repeats[0])
 		}
 	}
 	var ok bool
 	if r.check.Naming, ok = outputs.LearnNaming(runs); !ok {
 		line := r.recordsOf(outputs.Effects)[0][0]
-		return &undecided{reason: fmt.Sprintf("even without faults, not every line of the effects names a record that was written; print the key, the value or an id of each. The first line is: %v", line), run: r.results[0]}
+		return &undecided{reason: fmt.Sprintf("even without faults, not every line of the effects names a record "+
+			"that was written; print the key, the value or an id of each. The first line is: %v", line),
+			run: r.results[0]}
 	}
 	r.check.Reported = true
 	for _, name := range names {
-		r.compared = append(r.compared, Compared{Name: name, Records: len(r.recordsOf(name)[0]), Once: slices.Contains(r.check.Once, name), Ignored: []string{}})
+		r.compared = append(r.compared, Compared{Name: name, Records: len(r.recordsOf(name)[0]),
+			Once: slices.Contains(r.check.Once, name), Ignored: []string{}})
 	}
 	return nil
 }
@@ -175,7 +202,9 @@ func (r *reference) disagreement(run *service.Outcome) string {
 		return ""
 	}
 	rules := r.check.Rules
-	rules.Ordered = slices.DeleteFunc(slices.Clone(rules.Ordered), func(name string) bool { return slices.Contains(r.disorderly, name) })
+	rules.Ordered = slices.DeleteFunc(slices.Clone(rules.Ordered), func(name string) bool {
+		return slices.Contains(r.disorderly, name)
+	})
 	switch d := outputs.NewMatcher(r.wants).Compare(run.Outputs, rules, r.inputs); {
 	case len(d.Missing) > 0:
 		return fmt.Sprintf("one lacks this in %s: %v", r.wants[d.Missing[0]].Topic, r.wants[d.Missing[0]])

@@ -99,7 +99,8 @@ func (r *Result) note(format string, args ...any) {
 
 // describe begins a sweep.
 func (r *Result) describe(ref *reference) {
-	*r = Result{Verdict: Passed, Notes: r.Notes, Compared: ref.compared, Trials: []Trial{}, Timeline: ref.results[0].Timeline}
+	*r = Result{Verdict: Passed, Notes: r.Notes, Compared: ref.compared, Trials: []Trial{},
+		Timeline: ref.results[0].Timeline}
 	for _, note := range ref.notes {
 		r.note("%s", note)
 	}
@@ -125,7 +126,8 @@ func (r *Result) find(run *script.Result, text, caveat string) {
 	if caveat != "" {
 		r.note("%s", caveat)
 	}
-	r.Script = fmt.Sprintf("# %s\n# The fault: %s.\n# This script fails until the service is mended.\n%s", f.Headline, f.Fault, text)
+	r.Script = fmt.Sprintf("# %s\n# The fault: %s.\n# This script fails until the service is mended.\n%s", f.Headline,
+		f.Fault, text)
 }
 
 func (r *Result) undecide(u *undecided) {
@@ -198,6 +200,7 @@ func (r *Result) Cases() (cases []script.Result) {
 			cases = append(cases, script.Result{Script: trial.Fault, Verdict: script.Passed, Seconds: trial.Seconds})
 		}
 	}
-	verdict := map[Verdict]script.Verdict{Passed: script.Passed, Found: script.Failed, Undecided: script.Invalid}[r.Verdict]
+	verdict := map[Verdict]script.Verdict{Passed: script.Passed, Found: script.Failed,
+		Undecided: script.Invalid}[r.Verdict]
 	return append(cases, script.Result{Script: "ksim check", Verdict: verdict, Reason: r.String(), Output: r.String()})
 }

@@ -144,7 +144,8 @@ func (s *sweeper) tellProgress() {
 
 // waits reports whether more patience could make a finding go away.
 func waits(f *service.Finding) bool {
-	return slices.Contains([]service.Kind{service.Missing, service.Stuck, service.Uncommitted, service.Unconnected}, f.Kind)
+	return slices.Contains([]service.Kind{service.Missing, service.Stuck, service.Uncommitted,
+		service.Unconnected}, f.Kind)
 }
 
 func hangs(f *service.Finding) bool { return waits(f) && f.Kind != service.Missing }

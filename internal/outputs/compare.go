@@ -144,7 +144,8 @@ func LatestIn(topics []string, records []Record) []Record {
 	return kept
 }
 
-// Nearest returns the record that is most like a want, if one shares most of its words, and the fields in which it differs.
+// Nearest returns the record that is most like a want, if one shares most of its words, and the fields in which it
+// differs.
 func Nearest(w Want, records []Record) (nearest Record, fields []string) {
 	pattern := contentOf(w.Key, w.Value)
 	words := wordsOf(pattern)

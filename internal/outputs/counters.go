@@ -34,7 +34,8 @@ func (m *mask) coverCounters(trees []content) {
 	}
 	for at, found := range numbers {
 		slices.Sort(found)
-		counts := len(found) == len(trees) && len(found) >= fewest && found[0] <= 1 && len(slices.Compact(found)) == len(trees) && found[len(found)-1]-found[0] == len(found)-1
+		counts := len(found) == len(trees) && len(found) >= fewest && found[0] <= 1 &&
+			len(slices.Compact(found)) == len(trees) && found[len(found)-1]-found[0] == len(found)-1
 		if counts && !m.inputsCount(found) && m.distinctWithout(at, trees) {
 			m.slots[at] = true
 		}

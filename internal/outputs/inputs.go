@@ -54,7 +54,8 @@ func (in *Inputs) sources(tree any, fed int) (best []int) {
 		weight := int(100 * math.Log(float64(len(in.records))/float64(max(len(holders), 1))) * float64(min(len(w), 4)))
 		for _, i := range holders {
 			if i < fed {
-				// What was fed last is the likelier cause. A row of a table that was fed before shares words with many outputs.
+				// What was fed last is the likelier cause. A row of a table that was fed before shares words with many
+				// outputs.
 				if scores[i] += weight; in.records[i].Topic == in.records[min(fed, len(in.records))-1].Topic {
 					scores[i] += weight
 				}

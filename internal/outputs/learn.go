@@ -92,8 +92,10 @@ func (m *mask) lesson(records []Record, trees []content) Lesson {
 	lesson := Lesson{Blank: true}
 	for i, r := range records {
 		pattern := m.apply("", trees[i]).(content)
-		w := Want{Topic: r.Topic, Key: cmp.Or(unparse(pattern["key"]), Any), Value: unparse(pattern["value"]), After: r.After}
-		lesson.Wants, lesson.Blank = append(lesson.Wants, w), lesson.Blank && len(wordsOf(pattern)) == 0 && len(m.named) > 0
+		w := Want{Topic: r.Topic, Key: cmp.Or(unparse(pattern["key"]), Any), Value: unparse(pattern["value"]),
+			After: r.After}
+		lesson.Wants, lesson.Blank = append(lesson.Wants, w), lesson.Blank && len(wordsOf(pattern)) == 0 &&
+			len(m.named) > 0
 	}
 	lesson.Ignored, lesson.Used = slices.Sorted(maps.Keys(m.named)), slices.Sorted(maps.Keys(m.used))
 	return lesson

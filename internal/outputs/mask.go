@@ -16,15 +16,18 @@ const (
 	clockPattern = `\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?`
 	monthPattern = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*`
 	// wordyDate is as in ctime, RFC 1123 and Java's Date.toString.
-	wordyDate = `(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?:\d\d?[ /-]` + monthPattern + `[ /-]\d{4}|` + monthPattern + ` +\d\d?,? \d{4}|` +
+	wordyDate = `(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(?:\d\d?[ /-]` + monthPattern + `[ /-]\d{4}|` +
+		monthPattern + ` +\d\d?,? \d{4}|` +
 		monthPattern + ` +\d\d? ` + clockPattern + `(?: [A-Z]{3,4})?(?: \d{4})?)`
-	datePattern = `(?:\d{4}[-/]\d\d[-/]\d\d|\d\d?[./]\d\d?[./]\d{4}|` + wordyDate + `)(?:[T ]` + clockPattern + `(?:Z| ?[-+]\d\d:?\d\d)?)?`
+	datePattern = `(?:\d{4}[-/]\d\d[-/]\d\d|\d\d?[./]\d\d?[./]\d{4}|` + wordyDate + `)(?:[T ]` + clockPattern +
+		`(?:Z| ?[-+]\d\d:?\d\d)?)?`
 	uuidPattern = `[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`
 )
 
 var (
 	// token is the smallest part of a text that can be ignored.
-	token    = regexp.MustCompile(uuidPattern + `|` + datePattern + `|` + clockPattern + `|[\pL\pN]+(?:\.\pN[\pL\pN]*)?`)
+	token = regexp.MustCompile(uuidPattern + `|` + datePattern + `|` + clockPattern +
+		`|[\pL\pN]+(?:\.\pN[\pL\pN]*)?`)
 	timeLike = regexp.MustCompile(`^(?:` + datePattern + `|` + clockPattern + `)$`)
 	label    = regexp.MustCompile(`([\w.-]+)["']?(?:=|: ?)["']?[^\s,;|=]*$`)
 	anyRun   = regexp.MustCompile(Any + `(?:[-_+/=.:]*` + Any + `)+`)
@@ -52,7 +55,8 @@ type mask struct {
 }
 
 func newMask(inputs *Inputs, asked []string) *mask {
-	return &mask{inputs: inputs, asked: asked, whole: map[string]bool{}, shapeless: map[string]bool{}, slots: map[slot]bool{}, named: map[string]bool{}, used: map[string]bool{}}
+	return &mask{inputs: inputs, asked: asked, whole: map[string]bool{}, shapeless: map[string]bool{},
+		slots: map[slot]bool{}, named: map[string]bool{}, used: map[string]bool{}}
 }
 
 func join(path, name string) string {
@@ -118,7 +122,9 @@ func (m *mask) coverText(path, text, other string) {
 }
 
 func isBinary(text string) bool {
-	return !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
+	return !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool {
+		return unicode.IsControl(r) && !unicode.IsSpace(r)
+	})
 }
 
 // apply returns the pattern for a tree.
@@ -159,7 +165,9 @@ func (m *mask) ignore(name string) string {
 
 // isAsked takes a field by its whole path, or by any end of it.
 func (m *mask) isAsked(path string) bool {
-	i := slices.IndexFunc(m.asked, func(field string) bool { return path == field || strings.HasSuffix(path, "."+field) })
+	i := slices.IndexFunc(m.asked, func(field string) bool {
+		return path == field || strings.HasSuffix(path, "."+field)
+	})
 	if i >= 0 {
 		m.used[m.asked[i]] = true
 	}
@@ -175,7 +183,8 @@ func (m *mask) applyToText(path, text string) string {
 		varies := m.slots[slot{path, i, len(places)}] || m.slots[slot{path, i, 0}] || m.isTime(part)
 		switch done = at[1]; {
 		case path == "value" && (varies || len(m.asked) > 0 || unicode.IsDigit(rune(part[0]))):
-			if name := nameAt(text, at[0]); m.isAsked("value."+name) || varies || unicode.IsDigit(rune(part[0])) && m.isAboutTheRun(name, json.Number(part)) {
+			if name := nameAt(text, at[0]); m.isAsked("value."+name) || varies ||
+				unicode.IsDigit(rune(part[0])) && m.isAboutTheRun(name, json.Number(part)) {
 				part = m.ignore(describeColumn(name))
 			}
 		case varies:

@@ -72,7 +72,9 @@ func printable(text string) string {
 		}
 		text = text[:cut] + "..."
 	}
-	if text == "" || !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
+	if text == "" || !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool {
+		return !strconv.IsPrint(r)
+	}) {
 		return strconv.Quote(text)
 	}
 	return text

@@ -11,7 +11,7 @@ var (
 	runField = regexp.MustCompile(`^(?:(?:delivery|send)?(?:attempts?|retry|retries|tries)(?:count|no|number)?|` +
 		`(?:is)?(?:redelivered|retried|retry)|(?:re)?deliverycount|restarts|restartcount|` +
 		`(?:group)?generation(?:id)?|(?:member|leader|producer)epoch|batch(?:size|id|no|number)|` +
-		`(?:took|elapsed|latency|lag|uptime|processingtime|processingduration|processing)(?:[mun]?s|millis|seconds|secs?)?)$`)
+		`(?:took|elapsed|latency|lag|uptime|processing(?:time|duration)?)(?:[mun]?s|millis|seconds|secs?)?)$`)
 	separators = strings.NewReplacer("_", "", "-", "")
 )
 

@@ -21,7 +21,8 @@ type Passage struct {
 	// HangUp closes the connection instead, and Answer answers in the broker's place.
 	HangUp bool
 	Answer kmsg.Response
-	// Replied, if set, sees the reply before the client does, and may take its time. With false, the connection closes instead.
+	// Replied, if set, sees the reply before the client does, and may take its time. With false, the connection closes
+	// instead.
 	Replied func(core.Reply) bool
 }
 

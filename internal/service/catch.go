@@ -62,7 +62,8 @@ func (h *Harness) holding() bool { return h.catch != nil && h.catch.hits > 0 && 
 // catches returns the catch that takes a request or its answer, if one does. The lock is held.
 func (h *Harness) catches(e *exchange, afterApply bool) *catch {
 	c := h.catch
-	if c == nil || c.Instance != e.process.instance || !e.is(c.API) || c.Topic != "" && !slices.Contains(e.topics, c.Topic) {
+	if c == nil || c.Instance != e.process.instance || !e.is(c.API) ||
+		c.Topic != "" && !slices.Contains(e.topics, c.Topic) {
 		return nil
 	}
 	switch {

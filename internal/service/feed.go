@@ -116,13 +116,15 @@ func (h *Harness) append(inputs []*input, fed int) error {
 func (h *Harness) inputRecords() []outputs.Record {
 	records := make([]outputs.Record, len(h.inputs))
 	for i, in := range h.inputs {
-		records[i] = recordOf(in.partition, batch.Record{Offset: in.offset, Key: in.Key, Value: in.Value, Headers: in.Headers})
+		records[i] = recordOf(in.partition,
+			batch.Record{Offset: in.offset, Key: in.Key, Value: in.Value, Headers: in.Headers})
 	}
 	return records
 }
 
 func recordOf(p partition, r batch.Record) outputs.Record {
-	record := outputs.Record{Topic: p.topic, Partition: p.index, Offset: r.Offset, Key: string(r.Key), Value: string(r.Value)}
+	record := outputs.Record{Topic: p.topic, Partition: p.index, Offset: r.Offset, Key: string(r.Key),
+		Value: string(r.Value)}
 	for _, header := range r.Headers {
 		record.Headers += string(header.Value) + "\n"
 	}

@@ -54,7 +54,8 @@ func (f *Finding) String() string {
 		cause = "Cause"
 	}
 	for _, row := range [][2]string{
-		{"Input", f.Input}, {"Expected", f.Expected}, {"Actual", f.Actual}, {"Fault", f.Fault}, {"Struck at", f.Request},
+		{"Input", f.Input}, {"Expected", f.Expected}, {"Actual", f.Actual}, {"Fault", f.Fault},
+		{"Struck at", f.Request},
 		{"On the wire", f.Wire}, {cause, f.Mistake},
 	} {
 		if row[1] != "" {

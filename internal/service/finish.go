@@ -131,7 +131,9 @@ func (h *Harness) finish(ctx context.Context, check steps.ServiceCheck, restarte
 	if f.view, err = h.look(); errors.Join(err, ctx.Err()) != nil {
 		return nil, errors.Join(err, ctx.Err())
 	}
-	f.hopeless, f.committed = v.hopeless, !slices.ContainsFunc(h.inputs, func(in input) bool { return f.owesCommit(h, in) })
+	f.hopeless, f.committed = v.hopeless, !slices.ContainsFunc(h.inputs, func(in input) bool {
+		return f.owesCommit(h, in)
+	})
 	f.records = markLate(v.records, f.view.records)
 	lines, err := h.readEffects(ctx)
 	f.records = append(f.records, lines...)
@@ -210,7 +212,8 @@ func (h *Harness) stopRivals(ctx context.Context) {
 
 func (h *Harness) hasProduced(v *view, began time.Time) bool {
 	return h.anyInstance(0, func(in *instance) bool { return in.completed }) ||
-		v.ready && len(v.records) > 0 && (v.quiet >= givingUp*h.spec.Latency || time.Since(began) >= producing*h.spec.Latency)
+		v.ready && len(v.records) > 0 &&
+			(v.quiet >= givingUp*h.spec.Latency || time.Since(began) >= producing*h.spec.Latency)
 }
 
 func (h *Harness) hasFinished(v *view, check steps.ServiceCheck, restarted bool) bool {
@@ -229,7 +232,8 @@ func (h *Harness) hasFinished(v *view, check steps.ServiceCheck, restarted bool)
 	case !v.complete() && v.drained:
 		return lull(givingUp)
 	case !v.complete():
-		return h.writesAtStop() && !restarted && v.fetched && lull(givingUp) || h.allExcused(v, check) && v.fetched && lull(commitTimer)
+		return h.writesAtStop() && !restarted && v.fetched && lull(givingUp) ||
+			h.allExcused(v, check) && v.fetched && lull(commitTimer)
 	case v.committed && (h.wantsEffects() || len(check.Latest) > 0):
 		return restarted && lull(givingUp) || !restarted && (v.drained && lull(1) || lull(commitTimer))
 	case v.committed:
@@ -244,8 +248,9 @@ func (h *Harness) hasFinished(v *view, check steps.ServiceCheck, restarted bool)
 }
 
 func (h *Harness) allExcused(v *view, check steps.ServiceCheck) bool {
-	return check.DeadLetter != "" && v.quiet >= commitTimer*h.spec.Latency && !slices.ContainsFunc(h.wantMatcher().Compare(v.records, check.Rules, h.inputIndex()).Missing,
-		func(want int) bool { return h.wants[want].Topic != outputs.Effects })
+	return check.DeadLetter != "" && v.quiet >= commitTimer*h.spec.Latency &&
+		!slices.ContainsFunc(h.wantMatcher().Compare(v.records, check.Rules, h.inputIndex()).Missing,
+			func(want int) bool { return h.wants[want].Topic != outputs.Effects })
 }
 
 // endsOneShort reports whether each commit is at the last record instead of past it, which no waiting mends.

@@ -80,7 +80,8 @@ func New(cluster *standalone.Cluster, folder string, secrets []string, options O
 	if options.Epoch.IsZero() {
 		options.Epoch = time.Now()
 	}
-	h := &Harness{Options: options, cluster: cluster, folder: folder, log: &log{secrets: secrets}, history: newHistory(), watch: newWatch()}
+	h := &Harness{Options: options, cluster: cluster, folder: folder, log: &log{secrets: secrets},
+		history: newHistory(), watch: newWatch()}
 	h.listeners = make([]*process, len(options.Listeners()))
 	cluster.SetTapper(h.newTap)
 	return h

@@ -31,7 +31,8 @@ type history struct {
 	committers map[string]map[partition]*process
 
 	inputPartitions map[string]int
-	// Topics: those that it has written, read, read without isolation, or trimmed, and how often it asked for one in vain.
+	// Topics: those that it has written, read, read without isolation, or trimmed, and how often it asked for one in
+	// vain.
 	written, read, readDirty, trimmed map[string]bool
 	unknown                           map[string]int
 	groups                            map[string]bool
@@ -42,9 +43,10 @@ type history struct {
 
 func newHistory() history {
 	return history{
-		requests: map[Point]map[int]int{}, committers: map[string]map[partition]*process{}, inputPartitions: map[string]int{},
-		written: map[string]bool{}, read: map[string]bool{}, readDirty: map[string]bool{}, trimmed: map[string]bool{},
-		unknown: map[string]int{}, groups: map[string]bool{}, leaps: map[partition]int64{},
+		requests: map[Point]map[int]int{}, committers: map[string]map[partition]*process{},
+		inputPartitions: map[string]int{}, unknown: map[string]int{}, leaps: map[partition]int64{},
+		written: map[string]bool{}, read: map[string]bool{}, readDirty: map[string]bool{},
+		trimmed: map[string]bool{}, groups: map[string]bool{},
 	}
 }
 
@@ -137,7 +139,8 @@ func (e *exchange) covers(in input) bool {
 func (e *exchange) describe() string {
 	switch {
 	case e.api == kmsg.Produce:
-		return fmt.Sprintf("a Produce of %s to %s (acks=%s)", plural(len(e.records), "record"), strings.Join(e.topics, " and "), spellAcks(e.acks))
+		return fmt.Sprintf("a Produce of %s to %s (acks=%s)", plural(len(e.records), "record"),
+			strings.Join(e.topics, " and "), spellAcks(e.acks))
 	case len(e.verdicts) > 0 && e.delivery == "":
 		return e.describeVerdicts()
 	case e.isCommit() && e.delivery == "":
@@ -145,7 +148,8 @@ func (e *exchange) describe() string {
 		for _, p := range slices.SortedFunc(maps.Keys(e.offsets), comparePartitions) {
 			offsets = append(offsets, fmt.Sprintf("%d on %v", e.offsets[p], p))
 		}
-		return fmt.Sprintf("%s of offset %s", withArticle(e.api.Name()), strings.Join(offsets[:min(len(offsets), 4)], ", "))
+		return fmt.Sprintf("%s of offset %s", withArticle(e.api.Name()),
+			strings.Join(offsets[:min(len(offsets), 4)], ", "))
 	case e.delivery != "":
 		return withArticle(e.api.Name()) + " that brought " + e.delivery
 	}

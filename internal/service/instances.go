@@ -26,7 +26,8 @@ const (
 type instance struct {
 	// process is the latest. It is nil before the first start.
 	process *process
-	// wanted says that it is restarted when it exits. dismiss ends that, and down is closed once its last process has ended.
+	// wanted says that it is restarted when it exits. dismiss ends that, and down is closed once its last process has
+	// ended.
 	wanted  bool
 	dismiss context.CancelFunc
 	down    chan struct{}
@@ -94,7 +95,8 @@ func (h *Harness) Start(ctx context.Context, n int) error {
 	}
 	supervised, dismiss := context.WithCancel(context.Background())
 	h.mu.Lock()
-	in.wanted, in.dismiss, in.down, in.polled, in.completed = true, dismiss, make(chan struct{}), map[partition]bool{}, false
+	in.wanted, in.dismiss, in.down, in.polled, in.completed = true, dismiss, make(chan struct{}),
+		map[partition]bool{}, false
 	h.mu.Unlock()
 	first := make(chan error, 1)
 	go h.supervise(supervised, n, first)
@@ -142,7 +144,8 @@ func (h *Harness) supervise(ctx context.Context, n int, first chan<- error) {
 func (h *Harness) startProcess(ctx context.Context, n int) (_ *process, err error) {
 	p := &process{
 		instance: n, began: time.Now(), cut: make(chan struct{}),
-		taps: map[*tap]bool{}, from: map[partition]int64{}, position: map[partition]int64{}, reached: map[partition]int64{},
+		taps: map[*tap]bool{}, from: map[partition]int64{}, position: map[partition]int64{},
+		reached: map[partition]int64{},
 		offered: map[partition]int64{}, members: map[[2]string]bool{},
 	}
 	p.runner, err = h.launch(p, h.run(h.claimListener(p), n))

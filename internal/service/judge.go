@@ -31,7 +31,8 @@ func (h *Harness) judge(f *ending) *Finding {
 		if finding.Blame == "" {
 			finding.Blame = BlameService
 		}
-		finding.Request = strings.Join(slices.DeleteFunc(slices.Clone(h.outcome.Strikes), func(s string) bool { return s == "" }), "; then ")
+		finding.Request = strings.Join(slices.DeleteFunc(slices.Clone(h.outcome.Strikes),
+			func(s string) bool { return s == "" }), "; then ")
 	}
 	return finding
 }
@@ -97,7 +98,8 @@ func (q inquest) about(kind Kind, want int, headline string, args ...any) *Findi
 }
 
 func (q inquest) unconnected() *Finding {
-	f := &Finding{Kind: Unconnected, Headline: "The service never connected.", Mistake: "It must take its brokers from KAFKA_BOOTSTRAP_SERVERS."}
+	f := &Finding{Kind: Unconnected, Headline: "The service never connected.",
+		Mistake: "It must take its brokers from KAFKA_BOOTSTRAP_SERVERS."}
 	if all := q.history.processes; len(all) > 1 {
 		f.Actual, f.Mistake = fmt.Sprintf("it was started %d times, and ended with %v", len(all), all[0].status), ""
 	}
@@ -108,8 +110,10 @@ func (q inquest) rewound(r rewind) *Finding {
 	return &Finding{
 		Kind: Rewound, Headline: "The service moves a commit back on a partition that it has lost.",
 		Expected: fmt.Sprintf("the commit on %v stays at offset %d or moves on", r.partition, r.from),
-		Wire:     fmt.Sprintf("%v committed offset %d on %v, which was no longer its own, after %v had committed %d", r.by, r.to, r.partition, r.after, r.from),
-		Mistake:  "It commits offsets that it kept from before a rebalance, so records are handled again. Forget a partition's offsets when it is revoked or lost.",
+		Wire: fmt.Sprintf("%v committed offset %d on %v, which was no longer its own, after %v had committed %d",
+			r.by, r.to, r.partition, r.after, r.from),
+		Mistake: "It commits offsets that it kept from before a rebalance, so records are handled again. Forget a " +
+			"partition's offsets when it is revoked or lost.",
 	}
 }
 
@@ -117,7 +121,8 @@ func (q inquest) stuck() *Finding {
 	missing := q.difference.Missing
 	f := q.about(Stuck, missing[0], "The service never finishes: %s missing.", countIs(len(missing), "output"))
 	f.Actual = fmt.Sprintf("no new output and no new commit for %v", q.waited.Round(time.Second))
-	f.Wire, f.Mistake = q.lastActs(), "An error has ended its loop or its consumer, while the process lives on. Retry, or exit so that it is restarted."
+	f.Wire, f.Mistake = q.lastActs(), "An error has ended its loop or its consumer, while the process lives on. "+
+		"Retry, or exit so that it is restarted."
 	const crashLoop = 4
 	if all := q.history.processes; len(all) > crashLoop {
 		f.Wire = fmt.Sprintf("it was started %d times, and kept ending with %v", len(all), all[len(all)-2].status)
@@ -132,14 +137,16 @@ func (q inquest) lastActs() string {
 		return "it neither wrote nor committed"
 	}
 	last := q.history.exchanges[len(q.history.exchanges)-1]
-	return fmt.Sprintf("the last that %v wrote or committed was %s, which %s", last.process, last.describe(), last.fate())
+	return fmt.Sprintf("the last that %v wrote or committed was %s, which %s", last.process,
+		last.describe(), last.fate())
 }
 
 func (q inquest) uncommitted() *Finding {
 	in := q.inputs[slices.IndexFunc(q.inputs, func(in input) bool { return q.owesCommit(q.Harness, in) })]
 	f := &Finding{
 		Kind: Uncommitted, Headline: "The service never commits the end of its input.",
-		Input:    q.describeSources([]int{slices.IndexFunc(q.inputs, func(other input) bool { return other.partition == in.partition && other.offset == in.offset })}),
+		Input: q.describeSources([]int{slices.IndexFunc(q.inputs,
+			func(other input) bool { return other.partition == in.partition && other.offset == in.offset })}),
 		Expected: fmt.Sprintf("a commit of offset %d on %v", q.ends[in.partition], in.partition),
 		Actual:   fmt.Sprintf("offset %d, also after SIGTERM and a restart", q.offsets[in.partition]),
 		Wire:     q.lastActs(), Mistake: "Some records are never marked as done, so each restart handles them again.",
@@ -150,9 +157,11 @@ func (q inquest) uncommitted() *Finding {
 		f.Actual = "neither, also after SIGTERM and a restart"
 	case !slices.ContainsFunc(q.history.exchanges, (*exchange).isCommit):
 		f.Actual, f.Wire = "no commit, also after SIGTERM and a restart", "it sent no OffsetCommit"
-		f.Mistake = "Auto-commit is off, and nothing commits in its place. Each restart handles the whole topic again, or skips it."
+		f.Mistake = "Auto-commit is off, and nothing commits in its place. Each restart handles the whole topic " +
+			"again, or skips it."
 	case q.endsOneShort(q.view):
-		f.Mistake = "It commits the offset of the last record that it handled. A commit names the next record to read, so add 1."
+		f.Mistake = "It commits the offset of the last record that it handled. A commit names the next record to " +
+			"read, so add 1."
 	}
 	q.blameCluster(f)
 	return f
@@ -165,9 +174,11 @@ func (q inquest) reordered(o outputs.Overtaking) *Finding {
 	if writes := q.writesOf(o.Early); len(writes) == 1 {
 		f.Wire = "the later one reached the broker first, though neither write was repeated"
 	} else if len(writes) > 1 {
-		f.Wire = fmt.Sprintf("the first write of the earlier one %s, and the later one was stored before its retry", writes[0].fate())
+		f.Wire = fmt.Sprintf("the first write of the earlier one %s, and the later one was stored before its retry",
+			writes[0].fate())
 	}
-	f.Mistake = "A later record of the key goes ahead while an earlier one is unanswered or waits for a retry. Send a key's records in turn, or stop at the first that fails."
+	f.Mistake = "A later record of the key goes ahead while an earlier one is unanswered or waits for a retry. Send " +
+		"a key's records in turn, or stop at the first that fails."
 	return f
 }
 
@@ -193,7 +204,8 @@ func (q inquest) blameCluster(f *Finding) {
 		}
 		resetAgain := f.Kind == Missing && found.Kind == audit.Skipped && len(found.SavedBy) > 0
 		if resetAgain || found.Kind == audit.Lost && found.Acks == "all" || found.Kind == audit.PartialTransaction {
-			f.Blame, f.Headline = BlameCluster, f.Headline+" That is the doing of Kafka or the cluster's settings, not the service's."
+			f.Blame, f.Headline = BlameCluster,
+				f.Headline+" That is the doing of Kafka or the cluster's settings, not the service's."
 			f.Mistake = found.String()
 			return
 		}

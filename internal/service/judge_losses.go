@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	commitsTooSoon = "It commits before the work is done. Commit, mark or store an offset only once all that came of its record is acknowledged; auto-commit does not wait for that."
-	dropsTheError  = "It drops the error of a write, or has marked the offset before it. Look at the result of each, and retry it or stop before the commit."
+	commitsTooSoon = "It commits before the work is done. Commit, mark or store an offset only once all that came of " +
+		"its record is acknowledged; auto-commit does not wait for that."
+	dropsTheError = "It drops the error of a write, or has marked the offset before it. Look at the result of each, " +
+		"and retry it or stop before the commit."
 )
 
 // fate completes "the write ...".
@@ -49,22 +51,29 @@ func (q inquest) lost(want int) *Finding {
 	f := q.about(Missing, want, "The service loses data: %s missing.", countIs(len(missing), "output"))
 	f.Actual = "nothing"
 	writes := q.writesOf(want)
-	if nearest, fields := outputs.Nearest(w, q.difference.Strangers); fields != nil && (len(writes) == 0 || slices.Contains(q.check.Latest, w.Topic)) {
-		f.Headline = fmt.Sprintf("The service writes wrong data: %s not as in the runs without faults.", countIs(len(missing), "output"))
+	if nearest, fields := outputs.Nearest(w, q.difference.Strangers); fields != nil &&
+		(len(writes) == 0 || slices.Contains(q.check.Latest, w.Topic)) {
+		f.Headline = fmt.Sprintf("The service writes wrong data: %s not as in the runs without faults.",
+			countIs(len(missing), "output"))
 		q.explainChange(f, nearest, fields)
 		return f
 	}
 	in, known := q.sourceOf(want)
 	if last, ok := q.lastOfKey(w); ok && !known && len(writes) == 0 {
-		f.Headline = fmt.Sprintf("The service writes wrong data: %s not as in the runs without faults.", countIs(len(missing), "output"))
+		f.Headline = fmt.Sprintf("The service writes wrong data: %s not as in the runs without faults.",
+			countIs(len(missing), "output"))
 		q.explainChange(f, last, []string{"value"})
 		return f
 	}
 	if letter, ok := q.deadLetterOf(want); ok {
-		f.Actual = fmt.Sprintf("nothing; its input is at %s, and if that is a dead letter, pass --dead-letter %s", letter.Place(), letter.Topic)
+		f.Actual = fmt.Sprintf("nothing; its input is at %s, and if that is a dead letter, pass --dead-letter %s",
+			letter.Place(), letter.Topic)
 	}
 	if len(writes) > 0 && !known {
-		writes = slices.DeleteFunc(writes, func(e *exchange) bool { return e.fate() == "was acknowledged" && e.acks < 0 }) // those were its equals
+		// Those were its equals.
+		writes = slices.DeleteFunc(writes, func(e *exchange) bool {
+			return e.fate() == "was acknowledged" && e.acks < 0
+		})
 	}
 	var commit *exchange
 	if known {
@@ -75,20 +84,27 @@ func (q inquest) lost(want int) *Finding {
 		q.explainSkip(f, in)
 	case len(writes) > 0:
 		q.explainWrite(f, writes[len(writes)-1], commit, in)
-	case known && !slices.ContainsFunc(q.history.processes, func(p *process) bool { return p.wasGiven(in) }), known && commit != nil && !commit.process.wasGiven(in):
+	case known && !slices.ContainsFunc(q.history.processes, func(p *process) bool { return p.wasGiven(in) }),
+		known && commit != nil && !commit.process.wasGiven(in):
 		q.explainSkip(f, in)
 	case commit != nil && q.hadTime(commit):
 		f.Wire = fmt.Sprintf("%s and ran on, but nothing came of offset %d", commit.committedPast(in), in.offset)
-		f.Mistake = "It skips a record: one that it cannot handle yet, that it takes for done, or whose error it drops. Wait, retry or stop instead."
+		f.Mistake = "It skips a record: one that it cannot handle yet, that it takes for done, or whose error it " +
+			"drops. Wait, retry or stop instead."
 	case commit != nil && w.Topic == outputs.Effects:
-		f.Wire = fmt.Sprintf("%s, and %s before it had stored the effect of offset %d", commit.committedPast(in), commit.process.end(), in.offset)
-		f.Mistake = "It commits before the effect is stored, or drops the error of storing it. Commit only once the effect is safe."
+		f.Wire = fmt.Sprintf("%s, and %s before it had stored the effect of offset %d", commit.committedPast(in),
+			commit.process.end(), in.offset)
+		f.Mistake = "It commits before the effect is stored, or drops the error of storing it. Commit only once the " +
+			"effect is safe."
 	case commit != nil:
-		f.Wire = fmt.Sprintf("%s before it had sent the output for offset %d, and %s", commit.committedPast(in), in.offset, commit.process.end())
+		f.Wire = fmt.Sprintf("%s before it had sent the output for offset %d, and %s", commit.committedPast(in),
+			in.offset, commit.process.end())
 		f.Mistake = commitsTooSoon
 		if q.wasRefused(commit.process) {
-			f.Wire = fmt.Sprintf("%s, and never sent the output for offset %d after an earlier write was refused", commit.committedPast(in), in.offset)
-			f.Mistake = "After an error it goes on with later records, and their commit passes those that it left out. Seek back to the one that failed, or stop."
+			f.Wire = fmt.Sprintf("%s, and never sent the output for offset %d after an earlier write was refused",
+				commit.committedPast(in), in.offset)
+			f.Mistake = "After an error it goes on with later records, and their commit passes those that it left " +
+				"out. Seek back to the one that failed, or stop."
 		}
 	default:
 		f.Wire, f.Mistake = q.lastActs(), commitsTooSoon
@@ -117,7 +133,8 @@ func (q inquest) lastOfKey(want outputs.Want) (last outputs.Record, ok bool) {
 func (q inquest) deadLetterOf(want int) (outputs.Record, bool) {
 	sources := q.inputIndex().SourcesOf(q.wants[want])
 	for _, r := range q.difference.Strangers {
-		if r.Topic != q.wants[want].Topic && r.Topic != outputs.Effects && q.check.DeadLetter == "" && len(sources) == 1 &&
+		if r.Topic != q.wants[want].Topic && r.Topic != outputs.Effects && q.check.DeadLetter == "" &&
+			len(sources) == 1 &&
 			r.Value == string(q.inputs[sources[0]].Value) && r.Topic != q.inputs[sources[0]].topic {
 			return r, true
 		}
@@ -132,7 +149,9 @@ func (q inquest) hadTime(commit *exchange) bool {
 }
 
 func (q inquest) wasRefused(p *process) bool {
-	return slices.ContainsFunc(q.history.exchanges, func(e *exchange) bool { return e.process == p && e.api == kmsg.Produce && e.refusal != 0 })
+	return slices.ContainsFunc(q.history.exchanges, func(e *exchange) bool {
+		return e.process == p && e.api == kmsg.Produce && e.refusal != 0
+	})
 }
 
 func (p *process) wasGiven(in input) bool {
@@ -163,12 +182,16 @@ func (q inquest) explainWrite(f *Finding, write, commit *exchange, in input) {
 	acknowledged := write.refusal == 0 && !write.answered.IsZero()
 	switch {
 	case acknowledged && write.transaction != "":
-		if f.Mistake = "It takes the input for done although its transaction was aborted. Send the offsets within the transaction, and after an abort seek back to the last commit."; !write.aborted {
+		f.Mistake = "It takes the input for done although its transaction was aborted. Send the offsets within " +
+			"the transaction, and after an abort seek back to the last commit."
+		if !write.aborted {
 			f.Wire = subject + " was in a transaction that was never committed" + sequel
 		}
 	case acknowledged && write.acks >= 0:
-		f.Wire = fmt.Sprintf("%s had acks=%d, and was lost with its leader before a follower had it%s", subject, write.acks, sequel)
-		f.Mistake = fmt.Sprintf("Its producer has acks=%d, which does not survive the loss of a broker. Use acks=all.", write.acks)
+		f.Wire = fmt.Sprintf("%s had acks=%d, and was lost with its leader before a follower had it%s", subject,
+			write.acks, sequel)
+		f.Mistake = fmt.Sprintf("Its producer has acks=%d, which does not survive the loss of a broker. Use acks=all.",
+			write.acks)
 	case write.silent:
 		f.Mistake = "Its producer has acks=0, and so never learns that a write has failed. Use acks=all."
 	case commit != nil && commit.sent.Before(write.sent):
@@ -182,7 +205,8 @@ func (q inquest) explainWrite(f *Finding, write, commit *exchange, in input) {
 	case write.refusal != 0:
 		f.Mistake = dropsTheError
 	case commit != nil && commit.process != write.process:
-		f.Wire = fmt.Sprintf("%s %s; %v was given the input again, wrote nothing for it, and committed offset %d", subject, write.fate(), commit.process, commit.offsets[in.partition])
+		f.Wire = fmt.Sprintf("%s %s; %v was given the input again, wrote nothing for it, and committed offset %d",
+			subject, write.fate(), commit.process, commit.offsets[in.partition])
 		f.Mistake = "It notes a record as done before its output is acknowledged, and so skips it after a restart."
 	case commit != nil:
 		f.Wire = fmt.Sprintf("%s while %s was unanswered", commit.committedPast(in), subject)
@@ -197,8 +221,10 @@ func (q inquest) explainSkip(f *Finding, in input) {
 	f.Mistake = "It starts to read past records that it has not handled."
 	for _, p := range q.history.processes {
 		if from := p.from[in.partition]; from > in.offset {
-			f.Wire = fmt.Sprintf("%v began to read %v at offset %d, though no commit had passed offset %d", p, in.partition, from, in.offset)
-			f.Mistake = "Without a commit it starts at the end of the log, and skips what came before. Set auto.offset.reset=earliest. If it keeps its own offsets, it stores them too soon."
+			f.Wire = fmt.Sprintf("%v began to read %v at offset %d, though no commit had passed offset %d", p,
+				in.partition, from, in.offset)
+			f.Mistake = "Without a commit it starts at the end of the log, and skips what came before. Set " +
+				"auto.offset.reset=earliest. If it keeps its own offsets, it stores them too soon."
 			return
 		}
 	}
@@ -210,17 +236,20 @@ func (q inquest) explainChange(f *Finding, r outputs.Record, fields []string) {
 	field := strings.TrimPrefix(fields[0], "value.")
 	if stale := q.staleWriter(r); stale != nil {
 		f.Wire = fmt.Sprintf("%v wrote this after it had lost its partitions, over a newer value of the key", stale)
-		f.Mistake = "Nothing fences an instance that has lost its partitions. Write in a transaction with the offsets, or give the values a version."
+		f.Mistake = "Nothing fences an instance that has lost its partitions. Write in a transaction with the " +
+			"offsets, or give the values a version."
 		return
 	}
 	f.Wire = q.redeliveries(q.inputIndex().SourcesOfRecord(r))
-	f.Mistake = "Its state does not match its commit: it counts a record twice, or forgets some. Store the state together with the offset."
+	f.Mistake = "Its state does not match its commit: it counts a record twice, or forgets some. Store the state " +
+		"together with the offset."
 	if field != "value" && !strings.Contains(f.Expected, "+>") { // a total that falls short is not to be ignored
 		f.Mistake += fmt.Sprintf(" If %s may differ, pass --ignore %[1]s.", field)
 	}
 }
 
-// staleWriter returns the process that wrote a record after another instance had written the one that is wanted of its key.
+// staleWriter returns the process that wrote a record after another instance had written the one that is wanted of its
+// key.
 func (q inquest) staleWriter(r outputs.Record) *process {
 	own := q.writesWith(func(other outputs.Record) bool {
 		return other.Topic == r.Topic && other.Key == r.Key && other.Value == r.Value
@@ -231,7 +260,8 @@ func (q inquest) staleWriter(r outputs.Record) *process {
 		}
 		for _, newer := range q.writesOf(want) {
 			for _, e := range own {
-				if e.process.instance != newer.process.instance && !newer.passed.IsZero() && e.passed.After(newer.passed) {
+				if e.process.instance != newer.process.instance && !newer.passed.IsZero() &&
+					e.passed.After(newer.passed) {
 					return e.process
 				}
 			}
@@ -249,9 +279,11 @@ func (q inquest) unsent() *Finding {
 	}
 	line := unsent[0]
 	f := &Finding{
-		Kind: Missing, Headline: fmt.Sprintf("The service loses data: %s reported as sent, and in no topic.", countIs(len(unsent), "record")),
+		Kind: Missing, Headline: fmt.Sprintf("The service loses data: %s reported as sent, and in no topic.",
+			countIs(len(unsent), "record")),
 		Expected: fmt.Sprintf("a record for %s: %v", line.Place(), line), Actual: "nothing",
-		Wire: "no such record was sent", Mistake: "It reports a record as sent before it is acknowledged. Wait for each write, and look at its result.",
+		Wire: "no such record was sent", Mistake: "It reports a record as sent before it is acknowledged. Wait for " +
+			"each write, and look at its result.",
 	}
 	writes := q.writesWith(func(r outputs.Record) bool {
 		return len(outputs.NewHaystack([]outputs.Record{r}).Named(line.Value, q.check.Naming)) > 0

@@ -54,7 +54,8 @@ var ownVariable = regexp.MustCompile(`\$(?:\{(\w+)\}|(\w+))`)
 // command can put in ksim's variables where arguments name them, as there is no shell to do it.
 func (h *Harness) command(words []string, run Run, expanded bool) *exec.Cmd {
 	environment := append(h.cluster.Environment(),
-		"KAFKA_BOOTSTRAP_SERVERS="+strings.Join(run.Addrs, ","), "KSIM_INSTANCE="+strconv.Itoa(run.Instance), "KSIM_DIR="+run.Dir)
+		"KAFKA_BOOTSTRAP_SERVERS="+strings.Join(run.Addrs, ","), "KSIM_INSTANCE="+strconv.Itoa(run.Instance),
+		"KSIM_DIR="+run.Dir)
 	values := map[string]string{}
 	for _, variable := range environment {
 		name, value, _ := strings.Cut(variable, "=")
@@ -93,7 +94,8 @@ func (h *Harness) shell(ctx context.Context, line string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, shellTimeout, fmt.Errorf("it was still running after %v", shellTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, shellTimeout,
+		fmt.Errorf("it was still running after %v", shellTimeout))
 	defer cancel()
 	defer context.AfterFunc(ctx, group.Kill)()
 	status := group.Wait()
@@ -102,7 +104,8 @@ func (h *Harness) shell(ctx context.Context, line string) (string, error) {
 		return "", context.Cause(ctx)
 	case status.Success():
 	case status.Code != 1 || stdout.Len()+stderr.Len() > 0 || line != h.spec.Effects:
-		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %s", status, h.log.clean(complaint[len(complaint)-1])), ": "))
+		return "", errors.New(strings.TrimSuffix(fmt.Sprintf("%v: %s", status,
+			h.log.clean(complaint[len(complaint)-1])), ": "))
 	}
 	return textfile.Read(&stdout)
 }
@@ -131,7 +134,8 @@ func (h *Harness) readEffects(ctx context.Context) (records []outputs.Record, er
 	}
 	for i, line := range lines {
 		if strings.TrimSpace(line) != "" {
-			records = append(records, outputs.Record{Topic: outputs.Effects, Offset: int64(i), Value: line, After: h.fed})
+			records = append(records,
+				outputs.Record{Topic: outputs.Effects, Offset: int64(i), Value: line, After: h.fed})
 		}
 	}
 	return records, nil

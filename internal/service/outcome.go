@@ -59,7 +59,8 @@ type Conduct struct {
 type Topic struct {
 	Name     string
 	Replicas int
-	// Unclean says that a replica which is out of sync may become its leader. Trimmed says that the service deletes from it.
+	// Unclean says that a replica which is out of sync may become its leader. Trimmed says that the service deletes
+	// from it.
 	Unclean, Trimmed bool
 	// Idempotent says that its writes have sequence numbers.
 	Idempotent bool
@@ -67,15 +68,20 @@ type Topic struct {
 
 func (h *Harness) conduct(c *core.Cluster) Conduct {
 	past := &h.history
-	conduct := Conduct{Requests: past.requests, Read: slices.Sorted(maps.Keys(past.read)), Unknown: h.unknownTopics(c), Latency: h.latency()}
+	conduct := Conduct{Requests: past.requests, Read: slices.Sorted(maps.Keys(past.read)), Unknown: h.unknownTopics(c),
+		Latency: h.latency()}
 	conduct.CPU, conduct.LateCommits = h.watch.cpu, past.lateCommits
 	for _, name := range slices.Sorted(maps.Keys(past.written)) {
 		if topic := c.Metadata().Topic(name); topic != nil {
 			const unclean = "unclean.leader.election.enable"
 			own, set := topic.Config[unclean]
-			allowed := set && config.Value(own).Bool() || !set && c.Accepts(c.BrokerIDs()[0]) && c.BrokerSetting(c.BrokerIDs()[0], unclean).Bool()
-			idempotent := slices.ContainsFunc(past.exchanges, func(e *exchange) bool { return e.idempotent && slices.Contains(e.topics, name) })
-			conduct.Written = append(conduct.Written, Topic{name, len(topic.Partitions[0].Replicas), allowed, past.trimmed[name], idempotent})
+			allowed := set && config.Value(own).Bool() ||
+				!set && c.Accepts(c.BrokerIDs()[0]) && c.BrokerSetting(c.BrokerIDs()[0], unclean).Bool()
+			idempotent := slices.ContainsFunc(past.exchanges, func(e *exchange) bool {
+				return e.idempotent && slices.Contains(e.topics, name)
+			})
+			conduct.Written = append(conduct.Written,
+				Topic{name, len(topic.Partitions[0].Replicas), allowed, past.trimmed[name], idempotent})
 		}
 	}
 	for _, p := range past.processes {

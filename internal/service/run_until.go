@@ -29,7 +29,8 @@ func (h *Harness) runUntil(ctx context.Context, within time.Duration, reached fu
 			return v, true, nil
 		case within > 0 && waited >= within:
 			return v, false, nil
-		case within == 0 && (v.connected && v.quiet >= h.spec.Patience || waited >= longestWait*h.spec.Patience), v.hopeless:
+		case within == 0 && (v.connected && v.quiet >= h.spec.Patience ||
+			waited >= longestWait*h.spec.Patience), v.hopeless:
 			return v, false, nil
 		case min(v.quiet, time.Since(expired)) >= expiryInterval:
 			expired = time.Now()
@@ -51,7 +52,8 @@ func (h *Harness) RunUntil(ctx context.Context, milestone steps.Milestone, n int
 	began := time.Now()
 	_, _, err := h.runUntil(ctx, within, func(v *view) bool {
 		// A commit timer runs by the wall clock, however busy the machine is.
-		return h.hasReached(v, milestone, n) || milestone == steps.Overtaken && within > 0 && time.Since(began) >= within*3/2
+		return h.hasReached(v, milestone, n) ||
+			milestone == steps.Overtaken && within > 0 && time.Since(began) >= within*3/2
 	})
 	return err
 }
@@ -60,7 +62,9 @@ func (h *Harness) hasReached(v *view, milestone steps.Milestone, n int) bool {
 	done := v.ready && v.drained && v.quiet >= h.lull(v)
 	switch milestone {
 	case steps.Connected:
-		return h.anyInstance(n, func(in *instance) bool { return in.process.running() && !in.process.connected.IsZero() })
+		return h.anyInstance(n, func(in *instance) bool {
+			return in.process.running() && !in.process.connected.IsZero()
+		})
 	case steps.Stopped:
 		return !h.anyInstance(n, func(in *instance) bool { return in.process.running() })
 	case steps.Ready:
@@ -79,7 +83,8 @@ func (h *Harness) hasReached(v *view, milestone steps.Milestone, n int) bool {
 	case steps.Idle:
 		// Without wants to go by, the first output may take longer than any other.
 		warm := len(h.wants) > 0 || len(v.records) > 0 || v.quiet >= 5*h.spec.Latency
-		return done || v.ready && v.fetched && v.complete() && (v.drained && len(h.wants) > 0 && h.showsDone(v) || warm && v.quiet >= h.spec.Latency)
+		return done || v.ready && v.fetched && v.complete() &&
+			(v.drained && len(h.wants) > 0 && h.showsDone(v) || warm && v.quiet >= h.spec.Latency)
 	}
 	return true
 }
@@ -117,6 +122,8 @@ func (h *Harness) isOvertaken(v *view) bool {
 	uncommitted := func(i int) bool { return v.offsets[h.inputs[i].partition] <= h.inputs[i].offset }
 	return v.committed || slices.ContainsFunc(v.missing[:min(len(v.missing), 50)], func(want int) bool {
 		sources := h.inputIndex().SourcesOf(h.wants[want])
-		return len(sources) > 0 && !slices.ContainsFunc(sources, func(i int) bool { return i >= h.fed || uncommitted(i) })
+		return len(sources) > 0 && !slices.ContainsFunc(sources, func(i int) bool {
+			return i >= h.fed || uncommitted(i)
+		})
 	})
 }

@@ -78,7 +78,8 @@ func (t *tap) Request(ctx context.Context, request kmsg.Request) server.Passage 
 	if resolution.Refusal != 0 && !resolution.HangUp {
 		return server.Passage{Answer: core.Refusal(request, resolution.Refusal), HangUp: e.silent} // as a broker does
 	}
-	return server.Passage{HangUp: resolution.HangUp, Replied: func(reply core.Reply) bool { return t.replied(ctx, e, reply) }}
+	return server.Passage{HangUp: resolution.HangUp,
+		Replied: func(reply core.Reply) bool { return t.replied(ctx, e, reply) }}
 }
 
 // delayHeartbeat lets a thawed process act before it learns of its eviction. Otherwise a race would decide that.

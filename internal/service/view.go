@@ -16,7 +16,8 @@ const lateReader = 3 * time.Second
 
 // view is how far the service has come.
 type view struct {
-	// records are those of the topics that it writes, as a committed reader sees them. missing are the wants that are due and not among them.
+	// records are those of the topics that it writes, as a committed reader sees them. missing are the wants that are
+	// due and not among them.
 	records []outputs.Record
 	missing []int
 	// offsets are the furthest commits on the input, and ends are the ends of what was fed. passed is where a
@@ -32,7 +33,8 @@ type view struct {
 	fetched, committed bool
 	// drained says that no group lags on any other topic either.
 	drained bool
-	// hopeless says that it has crashed again and again or run for long without a request, or waits for a topic that nobody creates.
+	// hopeless says that it has crashed again and again or run for long without a request, or waits for a topic that
+	// nobody creates.
 	hopeless bool
 	holding  bool
 	// quiet is the time since the last progress or step.
@@ -68,7 +70,8 @@ type seenLog struct {
 }
 
 func newWatch() watch {
-	return watch{logs: map[partition]*seenLog{}, grouped: map[string]bool{}, novelty: novelty{alike: map[[2]string]int{}}}
+	return watch{logs: map[partition]*seenLog{}, grouped: map[string]bool{},
+		novelty: novelty{alike: map[[2]string]int{}}}
 }
 
 func (w *watch) note(best *int64, now int64) {
@@ -144,7 +147,8 @@ func (h *Harness) lookAtInstances(c *core.Cluster, v *view) {
 	v.polled, v.connected = v.ready, len(h.history.processes) == 0 || h.hasConnected()
 	for topic, count := range h.history.inputPartitions {
 		for index := range int32(count) {
-			v.polled = v.polled && (polled[partition{topic, index}] || completed || h.watch.elapsed-h.watch.lastPolled > lateReader)
+			v.polled = v.polled &&
+				(polled[partition{topic, index}] || completed || h.watch.elapsed-h.watch.lastPolled > lateReader)
 		}
 	}
 	for _, in := range h.inputs[:h.fed] {
@@ -191,7 +195,9 @@ func (h *Harness) hasConnected() bool { return len(h.history.requests) > 0 }
 
 // unknownTopics are those that the service has asked for, and that do not exist.
 func (h *Harness) unknownTopics(c *core.Cluster) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(h.history.unknown)), func(name string) bool { return c.Metadata().Topic(name) != nil })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(h.history.unknown)), func(name string) bool {
+		return c.Metadata().Topic(name) != nil
+	})
 }
 
 func (h *Harness) lookAtOutputs(logs map[partition]core.CommittedView, v *view) {
@@ -216,7 +222,8 @@ func (h *Harness) lookAtOutputs(logs map[partition]core.CommittedView, v *view) 
 	}
 	v.records = w.records
 	for _, i := range w.missing {
-		if want := h.wants[i]; want.Topic != outputs.Effects && want.After != outputs.AtStop && min(want.After, len(h.inputs)) <= h.fed {
+		if want := h.wants[i]; want.Topic != outputs.Effects && want.After != outputs.AtStop &&
+			min(want.After, len(h.inputs)) <= h.fed {
 			v.missing = append(v.missing, i)
 		}
 	}

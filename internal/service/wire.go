@@ -141,7 +141,8 @@ func (h *Harness) rewindsOf(c *core.Cluster, e *exchange, member string) (rewind
 		at := partition{o.Topic, o.Partition}
 		to, named := e.offsets[at]
 		last := h.history.committers[e.group][at]
-		if named && to < o.Committed && last != nil && last.instance != e.process.instance && !slices.Contains(group.Members[i].Assigned[o.Topic], o.Partition) {
+		if named && to < o.Committed && last != nil && last.instance != e.process.instance &&
+			!slices.Contains(group.Members[i].Assigned[o.Topic], o.Partition) {
 			rewinds = append(rewinds, rewind{at, e.process, last, o.Committed, to, e.process.offered[at] >= to})
 		}
 	}
@@ -207,8 +208,10 @@ func (h *Harness) noteFetched(c *core.Cluster, e *exchange, r *kmsg.FetchRespons
 	for _, t := range r.Topics {
 		for _, part := range t.Partitions {
 			if i < len(records) && len(records[i].Batches) > 0 {
-				at, last := partition{topicName(c, t.Topic, t.TopicID), part.Partition}, records[i].Batches[len(records[i].Batches)-1].Last
-				e.topics, e.brought[at], e.delivery = append(e.topics, at.topic), last+1, fmt.Sprintf("%v up to offset %d", at, last)
+				at, last := partition{topicName(c, t.Topic, t.TopicID), part.Partition},
+					records[i].Batches[len(records[i].Batches)-1].Last
+				e.topics, e.brought[at], e.delivery = append(e.topics, at.topic), last+1,
+					fmt.Sprintf("%v up to offset %d", at, last)
 			}
 			i++
 		}

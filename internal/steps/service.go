@@ -64,23 +64,32 @@ var errNoService = errors.New("a service step must come first, in a script file 
 func init() {
 	define(Definition{
 		Verb: "service", Group: Services, ScriptOnly: true,
-		Usage: "[dir=DIR] [effects=SHELL_CMD] [reset=SHELL_CMD] [latency=D] [patience=D] [no-commits=TOPICS] [VARIABLE=VALUE]... [--] PROGRAM [ARG]...",
-		Summary: "Names the script's service, which runs in the script's folder or in `dir`, with KAFKA_BOOTSTRAP_SERVERS, KSIM_INSTANCE and KSIM_DIR set. `reset` runs now, and `effects` prints its outputs outside Kafka. " +
+		Usage: "[dir=DIR] [effects=SHELL_CMD] [reset=SHELL_CMD] [latency=D] [patience=D] [no-commits=TOPICS] " +
+			"[VARIABLE=VALUE]... [--] PROGRAM [ARG]...",
+		Summary: "Names the script's service, which runs in the script's folder or in `dir`, with " +
+			"KAFKA_BOOTSTRAP_SERVERS, KSIM_INSTANCE and KSIM_DIR set. `reset` runs now, and `effects` prints its " +
+			"outputs outside Kafka. " +
 			"It may take `latency` (300ms) to react to a record, and make no progress for `patience` (40s). " +
 			"No commit is awaited on the topics of `no-commits`.",
 		Example: "service ./billing --topic=orders",
 		Parse:   parseService,
 	})
-	onInstance("start-service", Service.Start, "Starts an instance, once its last process has ended. From then on it is restarted whenever it exits.")
-	onInstance("kill-service", Service.Kill, "Sends an instance SIGKILL, drops its caught requests, and times out its sessions and transactions. It stays down until `start-service`.")
-	onInstance("terminate-service", Service.Terminate, "Sends an instance SIGTERM, and SIGKILL 10 s later. The script goes on meanwhile. It stays down until `start-service`.")
-	onInstance("freeze-service", Service.Freeze, "Stops an instance's processes, as a long pause does. Its connections and its transaction stay open.")
+	onInstance("start-service", Service.Start,
+		"Starts an instance, once its last process has ended. From then on it is restarted whenever it exits.")
+	onInstance("kill-service", Service.Kill, "Sends an instance SIGKILL, drops its caught requests, and times out "+
+		"its sessions and transactions. It stays down until `start-service`.")
+	onInstance("terminate-service", Service.Terminate, "Sends an instance SIGTERM, and SIGKILL 10 s later. The "+
+		"script goes on meanwhile. It stays down until `start-service`.")
+	onInstance("freeze-service", Service.Freeze,
+		"Stops an instance's processes, as a long pause does. Its connections and its transaction stay open.")
 	onInstance("thaw-service", Service.Thaw, "Lets a frozen instance run on.")
 	onInstance("evict-service", Service.Evict, "Ends an instance's sessions in its groups, as if they had timed out.")
 	defineSubject(Subject{
 		Name: "service", Usage: "[N]", Example: "expect service 1 caught>=1",
-		Summary: "An instance of the script's service: whether it runs, how often it was started, and how many of its requests were caught.",
-		Fields:  []Field{{Name: "running", Kind: Text, Choices: booleans}, {Name: "starts", Kind: Counter}, {Name: "caught", Kind: Counter}},
+		Summary: "An instance of the script's service: whether it runs, how often it was started, and how many of " +
+			"its requests were caught.",
+		Fields: []Field{{Name: "running", Kind: Text, Choices: booleans}, {Name: "starts", Kind: Counter},
+			{Name: "caught", Kind: Counter}},
 		Parse: func(a *Args) Probe {
 			instance := a.instance(1)
 			return func(ctx *Context, _ *core.Cluster) (Observation, error) {
@@ -123,7 +132,8 @@ func parseService(a *Args) Action {
 }
 
 func onInstance(verb string, act func(Service, context.Context, int) error, summary string) {
-	define(Definition{Verb: verb, Group: Services, Usage: "[N]", ScriptOnly: true, Summary: summary, Example: verb + " 1", Parse: func(a *Args) Action {
+	define(Definition{Verb: verb, Group: Services, Usage: "[N]", ScriptOnly: true, Summary: summary, Example: verb +
+		" 1", Parse: func(a *Args) Action {
 		instance := a.instance(1)
 		return onService(func(ctx *Context, s Service) error { return act(s, ctx, instance) })
 	}})

@@ -40,7 +40,8 @@ type ServiceCheck struct {
 
 func init() {
 	define(Definition{
-		Verb: "input", Group: Services, Usage: "TOPIC (FILE [format=jsonl|text] | [key=K] value=V... | record=JSON...) [partition=N]", ScriptOnly: true,
+		Verb: "input", Group: Services, Usage: "TOPIC (FILE [format=jsonl|text] | [key=K] value=V... | " +
+			"record=JSON...) [partition=N]", ScriptOnly: true,
 		Summary: "Lines up records for the service, written as for `seed`. `feed` appends them.",
 		Example: "input orders key=ada value=o-1",
 		Parse: func(a *Args) Action {
@@ -50,36 +51,46 @@ func init() {
 	})
 	define(Definition{
 		Verb: "feed", Group: Services, Usage: "[COUNT] [staggered]", ScriptOnly: true, Example: "feed 8",
-		Summary: "Appends the next inputs, or all that are left, in one instant. With staggered, they come one by one, from the last partition to the first.",
-		Parse:   parseFeed,
+		Summary: "Appends the next inputs, or all that are left, in one instant. With staggered, they come one by " +
+			"one, from the last partition to the first.",
+		Parse: parseFeed,
 	})
 	define(Definition{
 		Verb: "want", Group: Services, Usage: "TOPIC|effects [key=K] value=V... [after=N|stop]", ScriptOnly: true,
-		Summary: "Names an output that the service owes: a record, or a line of its effects. `<any>` matches anything, `<12+>` a number of 12 or more, and a JSON object may have more fields than are given. " +
+		Summary: "Names an output that the service owes: a record, or a line of its effects. `<any>` matches " +
+			"anything, `<12+>` a number of 12 or more, and a JSON object may have more fields than are given. " +
 			"It is due once N inputs are fed, or all, or as the service stops.",
 		Example: `want invoices key=ada value={"order":"o-1","id":"<any>"}`,
 		Parse:   parseWant,
 	})
 	define(Definition{
-		Verb: "effects", Group: Services, ScriptOnly: true, Example: "effects", Summary: "Prints the service's effects as they are now.",
-		Parse: func(*Args) Action { return onService(printEffects) },
+		Verb: "effects", Group: Services, ScriptOnly: true, Example: "effects",
+		Summary: "Prints the service's effects as they are now.",
+		Parse:   func(*Args) Action { return onService(printEffects) },
 	})
 	define(Definition{
-		Verb: "run-until", Group: Services, Usage: strings.Join(milestones, "|") + " [N] [within=D]", ScriptOnly: true, Example: "run-until caught",
-		Summary: "Lets the service run until it, or instance N, has come that far. It never fails: the script also goes on after `within`, or when the service has made no progress for its patience.",
+		Verb: "run-until", Group: Services, Usage: strings.Join(milestones, "|") + " [N] [within=D]", ScriptOnly: true,
+		Example: "run-until caught",
+		Summary: "Lets the service run until it, or instance N, has come that far. It never fails: the script also " +
+			"goes on after `within`, or when the service has made no progress for its patience.",
 		Parse: func(a *Args) Action {
 			milestone := strings.ToLower(a.Word("a milestone such as ready"))
 			if !slices.Contains(milestones, milestone) {
-				a.Failf("unknown milestone %q; did you mean %q?", grammar.Shorten(milestone), suggest.Nearest(milestone, milestones))
+				a.Failf("unknown milestone %q; did you mean %q?", grammar.Shorten(milestone),
+					suggest.Nearest(milestone, milestones))
 			}
 			instance, within := a.instance(0), a.Span("within", 0)
-			return onService(func(ctx *Context, s Service) error { return s.RunUntil(ctx, Milestone(milestone), instance, within) })
+			return onService(func(ctx *Context, s Service) error {
+				return s.RunUntil(ctx, Milestone(milestone), instance, within)
+			})
 		},
 	})
 	define(Definition{
 		Verb: "check-service", Group: Services, ScriptOnly: true, Example: "check-service once=invoices",
 		Usage: "[once=NAMES] [ordered=NAMES] [latest=NAMES] [dead-letter=TOPIC] [reported] [words=LIST] [stop-early]",
-		Summary: "Feeds what is left, lets the service finish, and stops it. Fails if a want is missing, if the service is stuck, if it has not committed the end of its input, or if it moved a commit back on a partition that it had lost. " +
+		Summary: "Feeds what is left, lets the service finish, and stops it. Fails if a want is missing, if the " +
+			"service is stuck, if it has not committed the end of its input, or if it moved a commit back on a " +
+			"partition that it had lost. " +
 			"[Checking a service](check.md) explains the options.",
 		Parse: parseServiceCheck,
 	})
@@ -142,11 +153,13 @@ func (a *Args) names(key string) []string {
 
 func parseServiceCheck(a *Args) Action {
 	check := ServiceCheck{
-		Rules:    outputs.Rules{Once: a.names("once"), Ordered: a.names("ordered"), Latest: a.names("latest"), DeadLetter: a.Filled("dead-letter")},
+		Rules: outputs.Rules{Once: a.names("once"), Ordered: a.names("ordered"), Latest: a.names("latest"),
+			DeadLetter: a.Filled("dead-letter")},
 		Reported: a.Flag("reported"), StopEarly: a.Flag("stop-early"),
 	}
 	for _, word := range a.names("words") {
-		if check.Naming = append(check.Naming, a.count("each of words", word)); !check.Reported || slices.Contains(check.Naming, 0) {
+		if check.Naming = append(check.Naming, a.count("each of words", word)); !check.Reported ||
+			slices.Contains(check.Naming, 0) {
 			a.Failf("words goes with reported, and counts from 1")
 		}
 	}

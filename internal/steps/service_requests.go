@@ -34,21 +34,28 @@ type Resolution struct {
 
 func init() {
 	define(Definition{
-		Verb: "catch", Group: Services, Usage: "API [topic=T] [after-apply] [single] [skip=N] [instance=N]", ScriptOnly: true,
-		Summary: "Holds an instance's requests of one API from now on, or with after-apply their answers, while its others go on. It lasts until `let-go`, `refuse`, `hang-up`, the next `catch`, or the end of the process. " +
-			"With single, it holds only the first, and what follows on its connection. Only a Produce or a Fetch has a topic. A Fetch with after-apply counts if it brings records.",
+		Verb: "catch", Group: Services, Usage: "API [topic=T] [after-apply] [single] [skip=N] [instance=N]",
+		ScriptOnly: true,
+		Summary: "Holds an instance's requests of one API from now on, or with after-apply their answers, while its " +
+			"others go on. It lasts until `let-go`, `refuse`, `hang-up`, the next `catch`, or the end of " +
+			"the process. " +
+			"With single, it holds only the first, and what follows on its connection. Only a Produce or a Fetch has " +
+			"a topic. A Fetch with after-apply counts if it brings records.",
 		Example: "catch produce topic=invoices",
 		Parse:   parseCatch,
 	})
 	resolves := func(verb, usage, example, summary string, parse func(*Args) Resolution) {
-		define(Definition{Verb: verb, Group: Services, Usage: usage, Example: example, Summary: summary, ScriptOnly: true, Parse: func(a *Args) Action {
-			resolution := parse(a)
-			return onService(func(_ *Context, s Service) error { return s.Resolve(resolution) })
-		}})
+		define(Definition{Verb: verb, Group: Services, Usage: usage, Example: example, Summary: summary,
+			ScriptOnly: true, Parse: func(a *Args) Action {
+				resolution := parse(a)
+				return onService(func(_ *Context, s Service) error { return s.Resolve(resolution) })
+			}})
 	}
 	resolves("let-go", "", "let-go", "Lets the caught requests go on.", func(*Args) Resolution { return Resolution{} })
-	resolves("hang-up", "", "hang-up", "Closes the connections of the caught requests, which get no answer.", func(*Args) Resolution { return Resolution{HangUp: true} })
-	resolves("refuse", "CODE [for=D]", "refuse TOPIC_AUTHORIZATION_FAILED", "Answers the caught requests with an error, and for D all others like them, after a restart too.", parseRefusal)
+	resolves("hang-up", "", "hang-up", "Closes the connections of the caught requests, which get no answer.",
+		func(*Args) Resolution { return Resolution{HangUp: true} })
+	resolves("refuse", "CODE [for=D]", "refuse TOPIC_AUTHORIZATION_FAILED",
+		"Answers the caught requests with an error, and for D all others like them, after a restart too.", parseRefusal)
 	roles["service"] = role{"service:caught", func(a *Args, argument string) Selector {
 		if !strings.EqualFold(argument, "caught") {
 			a.Failf("write service:caught, for the broker of the request that was caught")
@@ -57,13 +64,15 @@ func init() {
 			if ctx.Service == nil {
 				return nil, errNoService
 			}
-			return []int32{max(ctx.Service.CaughtBroker(), c.BrokerIDs()[0])}, nil // a mended service may send no such request
+			// A mended service may send no such request.
+			return []int32{max(ctx.Service.CaughtBroker(), c.BrokerIDs()[0])}, nil
 		}
 	}}
 }
 
 func parseCatch(a *Args) Action {
-	c := Catch{AfterApply: a.Flag("after-apply"), Single: a.Flag("single"), Topic: a.Filled("topic"), Skip: int(a.Int("skip", 0, 0, math.MaxInt32)), Instance: int(a.Int("instance", 1, 1, MaxInstances))}
+	c := Catch{AfterApply: a.Flag("after-apply"), Single: a.Flag("single"), Topic: a.Filled("topic"),
+		Skip: int(a.Int("skip", 0, 0, math.MaxInt32)), Instance: int(a.Int("instance", 1, 1, MaxInstances))}
 	var err error
 	if c.API, err = core.ServedAPI(a.Word("an API such as produce")); err != nil {
 		a.Failf("%w", err)
@@ -78,7 +87,8 @@ func parseRefusal(a *Args) Resolution {
 	name := a.Word("an error such as TOPIC_AUTHORIZATION_FAILED")
 	refusal, known := code.ByName(name)
 	if !known || refusal == code.None {
-		a.Failf("%q is not one of Kafka's errors; did you mean %q?", grammar.Shorten(name), suggest.Nearest(strings.ToUpper(name), code.Names()))
+		a.Failf("%q is not one of Kafka's errors; did you mean %q?", grammar.Shorten(name),
+			suggest.Nearest(strings.ToUpper(name), code.Names()))
 	}
 	return Resolution{Refusal: refusal, For: a.Span("for", 0)}
 }

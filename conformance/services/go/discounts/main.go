@@ -29,7 +29,8 @@ func main() {
 
 func run(ctx context.Context, config service.Config) error {
 	seeds := kgo.SeedBrokers(config.Brokers...)
-	table, err := kgo.NewClient(seeds, kgo.ConsumerGroup(rand.Text()), kgo.ConsumeTopics("tiers"), kgo.DisableAutoCommit())
+	table, err := kgo.NewClient(seeds, kgo.ConsumerGroup(rand.Text()), kgo.ConsumeTopics("tiers"),
+		kgo.DisableAutoCommit())
 	if err != nil {
 		return err
 	}

@@ -122,7 +122,8 @@ func bill(orders []*kgo.Record, instance string) (invoices []*kgo.Record, err er
 		if order.Status != "paid" {
 			continue
 		}
-		value, err := json.Marshal(invoice{rand.Text(), order.ID, order.Cents * 120 / 100, time.Now(), "worker-" + instance})
+		value, err := json.Marshal(invoice{rand.Text(), order.ID, order.Cents * 120 / 100, time.Now(),
+			"worker-" + instance})
 		if err != nil {
 			return nil, err
 		}

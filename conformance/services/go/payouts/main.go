@@ -16,7 +16,8 @@ import (
 	"github.com/ksim/ksim/conformance/services/go/internal/service"
 )
 
-var statements = flag.Bool("statements", false, "also run a second stage, which writes a statement line for each payout")
+var statements = flag.Bool("statements", false,
+	"also run a second stage, which writes a statement line for each payout")
 
 // stage reads one topic and writes another, whose name is also its group's.
 type stage struct {

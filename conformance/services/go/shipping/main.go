@@ -97,7 +97,8 @@ func (s shipper) ship(ctx context.Context, message kafka.Message) error {
 	}
 	var picks []kafka.Message
 	for _, item := range order.Items {
-		picks = append(picks, kafka.Message{Topic: "picks", Key: []byte(item), Value: fmt.Appendf(nil, "%s,%s", order.ID, item)})
+		picks = append(picks,
+			kafka.Message{Topic: "picks", Key: []byte(item), Value: fmt.Appendf(nil, "%s,%s", order.ID, item)})
 	}
 	if err := s.writer.WriteMessages(ctx, picks...); err != nil {
 		return err
