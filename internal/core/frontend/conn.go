@@ -222,6 +222,9 @@ func (conn *Conn) HangUp() {
 
 func (conn *Conn) forget() {
 	conn.observer.Closed()
+	if conn.Simulated {
+		conn.Ended(false) // it has no socket in which answers could wait
+	}
 	connectionsOf(conn.Proc).remove(conn)
 	conn.idle.Stop()
 	if conn.current != nil {

@@ -24,7 +24,7 @@ type ConnObserver interface {
 	// LeftUnread says that the client was still writing with acks=0 when the shell stopped reading.
 	LeftUnread()
 	Closed()
-	// Ended follows Closed for a real client that wrote, and says whether it has left answers unread.
+	// Ended follows Closed for a client that wrote, and says whether it has left answers unread.
 	Ended(unread bool)
 }
 
