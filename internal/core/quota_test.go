@@ -99,3 +99,16 @@ func TestConnectionsWaitBehindEachOther(t *testing.T) {
 	}
 	l.equal("waits", waits[9:], []time.Duration{0, time.Second, 2 * time.Second, 3 * time.Second})
 }
+
+func TestAThrottledShareFetchIsEmptyAndKeepsItsLocks(t *testing.T) {
+	l, c := shareLab(t)
+	l.limit(quota.FetchBytes, 1000)
+	for epoch, want := range []bool{false, true} {
+		l.produce(1, -1, strings.Repeat("x", 8000))
+		resp := ask[*kmsg.ShareFetchResponse](c, &kmsg.ShareFetchRequest{
+			Version: 2, GroupID: new("g"), MemberID: new("m"), ShareSessionEpoch: int32(epoch + 1), MaxBytes: 1 << 20, MaxRecords: 9,
+		})
+		l.equal("throttled and empty", []bool{resp.ThrottleMillis > 0, len(resp.Topics) == 0}, []bool{want, want})
+	}
+	l.wantLocks(4, 0)
+}

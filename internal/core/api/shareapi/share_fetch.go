@@ -24,6 +24,7 @@ var shareFetchAPI = &frontend.API{
 	Permission: mayConsume,
 	Handler:    frontend.Handle(shareFetch),
 	Refusals:   shareFetchRefusals,
+	Quota:      frontend.CountsReply(nil),
 }
 
 // recordLimit is the mode of acquiring in which MaxRecords is exact.
@@ -196,7 +197,7 @@ func (f *fetching) acquire(ready []*entry) {
 		Holder: holder(f.request, f.session.sharer), MaxRecords: int64(f.body.MaxRecords),
 		Exact: f.body.ShareAcquireMode == recordLimit, BatchSize: int64(f.body.BatchSize),
 	}
-	budget := min(int(f.body.MaxBytes), f.proc.Setting("fetch.max.bytes").Count())
+	budget := min(int(f.body.MaxBytes), f.proc.Setting("fetch.max.bytes").Count(), f.request.Burst())
 	for i, e := range ready {
 		if i > 0 && batch.Size(e.share.Readable(0)) > budget {
 			continue // only the first batch of an answer may exceed the limit
