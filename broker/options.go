@@ -112,7 +112,8 @@ func MaxStoredBytes(n int64) Option {
 }
 
 // ColdStart refuses the first lookup of a group's coordinator, and of a transaction's, as a new Kafka
-// cluster does while it creates their topics. That costs the client a back-off.
+// cluster does while it creates their topics. That costs the client a back-off. It also makes a streams group wait a
+// heartbeat for its internal topics.
 func ColdStart() Option { return option(func(s *settings) { s.server.Core.ColdStart = true }) }
 
 // RandomSeed sets the seed of the cluster's ids and chances. Without it, chances have the seed 0, and

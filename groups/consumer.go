@@ -121,6 +121,9 @@ func (g *consumerGroup) admitEpoch(req *kmsg.OffsetCommitRequest) (refusal int16
 
 // AdmitFetch checks the member that asks for a KIP-848 group's offsets, if the request names one.
 func (c *Coordinator) AdmitFetch(req kmsg.OffsetFetchRequestGroup, stable bool) (refusal int16) {
+	if g, ok := c.consuming(req.Group); ok {
+		return g.AdmitFetch(req, stable)
+	}
 	s := c.visible().consumers[req.Group]
 	if stable {
 		s = c.latest.consumers[req.Group]

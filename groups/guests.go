@@ -99,7 +99,14 @@ func (s *Seat) Committed() any { return s.c.visible().guests[s.ID].state }
 
 // Append stores records as one batch, and applies them.
 func (s *Seat) Append(records ...GuestRecord) (refusal int16) {
-	if refusal = s.c.append(s.wrap(records)...); refusal == code.None && s.Latest() != nil {
+	all, old := s.wrap(records), s.c.classic(s.ID)
+	if old != nil {
+		all = append(old.tombstones(), all...)
+	}
+	if refusal = s.c.append(all...); refusal == code.None && s.Latest() != nil {
+		if old != nil {
+			old.close()
+		}
 		s.c.groups[s.ID] = seated{s}
 		s.c.watchExpiry(s.ID)
 	}
@@ -169,7 +176,7 @@ func (r guestRecord) encode() (key, value []byte, ok bool) { return r.Encode() }
 
 func (r guestRecord) apply(l *logState) {
 	id := r.Group()
-	stored, known := l.guests[id]
+	stored := l.guests[id]
 	switch {
 	case r.IsTombstone() && stored.kind != r.kind:
 		return
@@ -177,7 +184,7 @@ func (r guestRecord) apply(l *logState) {
 		delete(l.guests, id)
 		delete(l.groups, id)
 		return
-	case !known:
+	case stored.kind != r.kind:
 		stored = guestState{r.kind, r.kind.NewState()}
 		l.guests[id], l.groups[id] = stored, nil
 	}

@@ -28,8 +28,8 @@ type joining struct {
 // Join handles JoinGroup.
 func (c *Coordinator) Join(from Caller, req *kmsg.JoinGroupRequest, reply func(*kmsg.JoinGroupResponse)) {
 	j, g := joining{req, from, once(reply)}, c.classic(req.Group)
-	if c.isGuest(req.Group) {
-		j.reply(RefuseJoin(code.InconsistentGroupProtocol, req.MemberID))
+	if refusal := c.unseat(req.Group); refusal != code.None {
+		j.reply(RefuseJoin(refusal, ""))
 		return
 	}
 	consumers := c.consumer(req.Group)

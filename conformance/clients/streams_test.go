@@ -26,9 +26,9 @@ type wordCount struct {
 	sent, seen map[string]int
 }
 
-func newWordCount(t *testing.T) *wordCount {
-	cluster := ksim.Start(t, "--set", "min.insync.replicas=2",
-		"--topic", "words partitions=2 replicas=1,2,3", "--topic", "counts partitions=2 replicas=1,2,3")
+func newWordCount(t *testing.T, flags ...string) *wordCount {
+	cluster := ksim.Start(t, append(flags, "--set", "min.insync.replicas=2",
+		"--topic", "words partitions=2 replicas=1,2,3", "--topic", "counts partitions=2 replicas=1,2,3")...)
 	reader, err := franzClient(ordersJob(cluster), kgo.ConsumeTopics("counts"), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
 	if err != nil {
 		t.Fatal(err)
@@ -38,9 +38,10 @@ func newWordCount(t *testing.T) *wordCount {
 }
 
 // startInstance starts the application with an empty state directory.
-func (w *wordCount) startInstance() *jvm {
-	dir := w.t.TempDir()
-	return startJVM(w.t, "-Djava.io.tmpdir="+dir, "WordCount", w.cluster.Bootstrap, dir+"/state") // RocksDB unpacks itself there
+func (w *wordCount) startInstance(settings ...string) *jvm {
+	dir := w.t.TempDir() // RocksDB unpacks itself there
+	arguments := []string{"-Djava.io.tmpdir=" + dir, "WordCount", w.cluster.Bootstrap, dir + "/state"}
+	return startJVM(w.t, append(arguments, settings...)...)
 }
 
 func (w *wordCount) send() {

@@ -18,6 +18,7 @@ const (
 	kafkaConfigs        = "ConfigCommand"
 	kafkaConsumerGroups = "consumer.group.ConsumerGroupCommand"
 	kafkaShareGroups    = "consumer.group.ShareGroupCommand"
+	kafkaStreamsGroups  = "streams.StreamsGroupCommand"
 	kafkaGetOffsets     = "GetOffsetShell"
 	kafkaDeleteRecords  = "DeleteRecordsCommand"
 	kafkaLeaderElection = "LeaderElectionCommand"
@@ -40,6 +41,7 @@ func TestKafkaTools(t *testing.T) {
 		{"consumer-groups", consumerGroupsTool, nil},
 		{"consumer-groups with KIP-848", kip848GroupsTool, nil},
 		{"share-groups", shareGroupsTool, nil},
+		{"streams-groups", streamsGroupsTool, nil},
 		{"offsets", offsetTools, nil},
 		{"leader-election", leaderElectionTool, nil},
 		{"reassign-partitions", reassignTool, nil},

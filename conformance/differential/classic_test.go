@@ -30,6 +30,9 @@ type member struct {
 	modern        bool
 	previousEpoch int32
 	assigned      []kmsg.ConsumerGroupHeartbeatRequestTopic
+
+	// thread is nil unless it is a member of a streams group.
+	thread *thread
 }
 
 // member prefers the first ones, and those whose last request has been answered.

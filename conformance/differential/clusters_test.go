@@ -27,9 +27,11 @@ var settings = []string{
 	"offsets.topic.num.partitions=1", "transaction.state.log.num.partitions=1", "transaction.state.log.min.isr=1",
 	// Nothing depends on how fast the steps come.
 	"group.initial.rebalance.delay.ms=0", "group.consumer.assignment.interval.ms=0", "group.consumer.assignor.offload.enable=false",
+	"group.streams.initial.rebalance.delay.ms=0", "group.streams.assignment.interval.ms=0",
 	"replica.lag.time.max.ms=60000", "broker.session.timeout.ms=60000", "auto.create.topics.enable=false", "auto.leader.rebalance.enable=false",
 	// The usual assignor leaves Kafka no choice, and groups fill up.
 	"group.consumer.assignors=range,uniform", "group.max.size=3", "group.consumer.max.size=3",
+	"group.streams.max.size=3", "group.streams.num.standby.replicas=1",
 	// Sequences are quick, and leave little behind.
 	"controller.quorum.append.linger.ms=0", "default.replication.factor=3", "log.segment.delete.delay.ms=1000", "log.index.size.max.bytes=65536",
 	"transactional.id.expiration.ms=300000", "transaction.remove.expired.transaction.cleanup.interval.ms=60000",
@@ -168,6 +170,9 @@ func (k *reference) clean(w *world) {
 	k.dropHeld()
 	if len(w.own.partitions) > 0 {
 		k.ask(call{to: 1, request: &kmsg.DeleteTopicsRequest{Version: 5, TopicNames: []string{w.own.name}, TimeoutMillis: longMillis}})
+	}
+	if w.topology != nil {
+		k.emptyStreamsGroups(w)
 	}
 	ids := []string{w.group(), w.prefix + "other"}
 	classic := k.ask(call{to: groupCoordinator, request: &kmsg.DescribeGroupsRequest{Groups: ids}}).Response.(*kmsg.DescribeGroupsResponse)

@@ -48,6 +48,9 @@ func (p *player) byChance(ksim, kafka turn) bool {
 		return true
 	}
 	last := ksim.answer(len(ksim.answers) - 1)
+	if last != nil && isOneOf(ksim.request, kmsg.StreamsGroupHeartbeat) {
+		return otherTasks(*last, p.poll(p.world.probeStreams(), nil))
+	}
 	if last == nil || last.step != probe || last.response.Key() != kmsg.ConsumerGroupDescribe.Int16() {
 		return false
 	}

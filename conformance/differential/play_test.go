@@ -152,7 +152,7 @@ func (p *player) poll(c call, model *answer) answer {
 	deadline := time.Now().Add(probePatience)
 	for pause := 2 * time.Millisecond; ; pause *= 2 {
 		a := p.observe(probe, c, p.ask(c))
-		if model == nil || a.text == model.text || otherAssignment(a, *model) || time.Now().After(deadline) {
+		if model == nil || a.text == model.text || otherAssignment(a, *model) || otherTasks(a, *model) || time.Now().After(deadline) {
 			return a
 		}
 		p.publish()

@@ -14,7 +14,7 @@ func isOneOf(request kmsg.Request, keys ...kmsg.Key) bool {
 }
 
 func readsGroups(request kmsg.Request) bool {
-	return isOneOf(request, kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe, kmsg.OffsetFetch)
+	return isOneOf(request, kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe, kmsg.StreamsGroupDescribe, kmsg.OffsetFetch)
 }
 
 func changesMembers(request kmsg.Request) bool {
@@ -33,6 +33,8 @@ func (w *world) probes(request kmsg.Request) []call {
 	switch kmsg.Key(request.Key()) {
 	case kmsg.Produce, kmsg.WriteTxnMarkers:
 		return w.probeEnds()
+	case kmsg.StreamsGroupHeartbeat:
+		return []call{w.probeStreams()}
 	case kmsg.EndTxn, kmsg.InitProducerID:
 		describe := &kmsg.DescribeTransactionsRequest{TransactionalIDs: []string{w.prefix + "x", w.prefix + "y"}}
 		return append([]call{{to: txnCoordinator, request: describe}}, w.probeEnds()...)

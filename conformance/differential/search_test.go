@@ -23,6 +23,7 @@ var (
 	running   = flag.String("kafka", "", "the addresses of brokers 1, 2 and 3 of a running Kafka, with commas (default: start one)")
 	workers   = flag.Int("workers", 8, "how many sequences run at once")
 	shrinks   = flag.Bool("shrink", true, "shrink the first find of each kind")
+	streams   = flag.Bool("streams", false, "search among the requests of streams groups")
 	pause     = flag.Duration("pause", 0, "a worker's rest after each sequence")
 )
 
@@ -41,7 +42,7 @@ func TestSearch(t *testing.T) {
 	}
 
 	t.Run("finds a planted difference", func(t *testing.T) {
-		s := &search{t: t, addrs: addrs, planted: []string{"group.max.size=2"}}
+		s := &search{t: t, addrs: addrs, planted: []string{"group.max.size=2", "group.streams.max.size=2"}}
 		s.run(1, 1, func() bool { return len(s.finds) > 0 || s.sequences >= 200 })
 		for _, found := range s.finds {
 			// Three members need two joins each at most.

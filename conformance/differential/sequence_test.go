@@ -96,6 +96,7 @@ var (
 	offsetMoves   = []move{offsetCommit, offsetCommit, offsetFetch, offsetFetch, offsetDelete, describeGroups, consumerGroupDescribe, listGroups, deleteGroups}
 	classicMoves  = []move{classicNext, classicNext, classicNext, classicNext, classicNext, classicNext, joinGroup, syncGroup, heartbeat, leaveGroup}
 	consumerMoves = []move{consumerNext, consumerNext, consumerNext, consumerNext, consumerNext, consumerNext, consumerChange, consumerChange, consumerLeave}
+	streamsMoves  = []move{streamsNext, streamsNext, streamsNext, streamsNext, streamsNext, streamsNext, streamsChange, streamsChange, streamsLeave}
 	txnMoves      = []move{txnNext, txnNext, txnNext, txnNext, txnNext, initProducerID, addPartitions, addOffsets, txnOffsetCommit, endTxn, describeTransactions, listTransactions}
 	adminMoves    = []move{createTopics, deleteTopics, createPartitions, alterConfigs, incrementalAlterConfigs, describeConfigs, metadata, describeTopicPartitions, findCoordinator, electLeaders, reassign}
 	withTopic     = []move{createOwnTopic}
@@ -113,6 +114,11 @@ var themes = []theme{
 	{nil, clusterMoves},
 }
 
+var streamsThemes = []theme{
+	{nil, slices.Concat(streamsMoves, streamsMoves, streamsMoves, offsetMoves, []move{streamsGroupDescribe, classicNext, consumerNext})},
+	{withTopic, slices.Concat(streamsMoves, streamsMoves, []move{offsetCommit, txnNext, txnNext, txnOffsetCommit, createPartitions, deleteTopics})},
+}
+
 // evenly draws a number below n. rapid's own integers lean towards 0, which would starve what is listed last.
 func evenly(t *rapid.T, n int) (number int) {
 	for range 10 {
@@ -124,7 +130,11 @@ func evenly(t *rapid.T, n int) (number int) {
 }
 
 var sequences = rapid.Custom(func(t *rapid.T) (steps []step) {
-	mix, mostTwists := themes[evenly(t, len(themes))], 1+evenly(t, 3)
+	mixes := themes
+	if *streams {
+		mixes = streamsThemes
+	}
+	mix, mostTwists := mixes[evenly(t, len(mixes))], 1+evenly(t, 3)
 	moves := slices.Clone(mix.opening)
 	for range 20 + evenly(t, 50) {
 		moves = append(moves, mix.moves[evenly(t, len(mix.moves))])

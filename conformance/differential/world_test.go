@@ -31,6 +31,8 @@ type world struct {
 	// leader is the classic group's last leader, and modern says that the group has met KIP-848.
 	leader string
 	modern bool
+	// topology is that of the sequence's Streams application, once a member has sent one.
+	topology []subtopology
 }
 
 type topic struct {

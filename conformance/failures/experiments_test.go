@@ -99,7 +99,7 @@ func scheduleIn(transcript string) (s schedule) {
 }
 
 func allExperiments() []experiment {
-	return slices.Concat(shippedScripts(), shareExperiments(), generatedSchedules(), releaseExperiments())
+	return slices.Concat(shippedScripts(), shareExperiments(), streamsExperiments(), generatedSchedules(), releaseExperiments())
 }
 
 func difference(kafka, ksim string) string {

@@ -57,7 +57,7 @@ script's timeout, which shows as a changed recording. ~rolling-restart~, whose w
 
 func checkPage(t *testing.T, verdicts map[string]verdict) {
 	page := strings.ReplaceAll(method, "~", "`") + scriptTable(verdicts) + shareTable(verdicts) +
-		scheduleTable(verdicts) + releaseTable(verdicts)
+		streamsTable(verdicts) + scheduleTable(verdicts) + releaseTable(verdicts)
 	if *update {
 		if err := os.WriteFile("results.md", []byte(page), 0o644); err != nil {
 			t.Error(err)
@@ -99,6 +99,15 @@ func scriptTable(verdicts map[string]verdict) string {
 func shareTable(verdicts map[string]verdict) string {
 	table := "\n### Share groups\n\n| Experiment | Kafka " + latest + " | ksim | kfake |\n|---|---|---|---|\n"
 	for _, e := range shareExperiments() {
+		table += fmt.Sprintf("| %s | %s |\n", path.Base(e.name), verdicts[e.name].cells())
+	}
+	return table
+}
+
+func streamsTable(verdicts map[string]verdict) string {
+	table := "\n### Streams groups\n\nTwo members send bare requests. The transcript has their answers, and the group's description.\n\n" +
+		"| Experiment | Kafka " + latest + " | ksim | kfake |\n|---|---|---|---|\n"
+	for _, e := range streamsExperiments() {
 		table += fmt.Sprintf("| %s | %s |\n", path.Base(e.name), verdicts[e.name].cells())
 	}
 	return table

@@ -40,7 +40,7 @@ func TestKsimAnswersAsKafkaDid(t *testing.T) {
 					t.Skip("not recorded on this release")
 				}
 				want, answers = accidentIn(c.name).allow(t, want, answers)
-				diff := observe.Diff(withoutUnserved(inLabelOrder(byLabel(want))), inLabelOrder(byLabel(answers)))
+				diff := observe.Diff(inLabelOrder(byLabel(want)), inLabelOrder(byLabel(answers)))
 				if err != nil {
 					diff += err.Error()
 				}

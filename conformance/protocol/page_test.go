@@ -154,8 +154,7 @@ func pageData(t *testing.T) any {
 		KfakeVersion    string
 		APIs            []servedAPI
 		Rules           [][2]string
-		Unserved        any
-	}{Answers: map[string]int{}, Kfake: kfakeColumn(t), APIs: servedAPIs(t), Rules: observe.Rules, Unserved: unserved, Accidents: accidents}
+	}{Answers: map[string]int{}, Kfake: kfakeColumn(t), APIs: servedAPIs(t), Rules: observe.Rules, Accidents: accidents}
 	recorded := releases[0].answers(t)
 	for _, c := range sortedCases() {
 		data.Names, data.Answers[c.name] = append(data.Names, c.name), len(recorded[c.name])

@@ -160,10 +160,11 @@ func (s *stream) add(record grammar.Token) {
 // setUp returns the first lines of every script, with the topics that the check itself needs.
 func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error) {
 	cluster := slices.Clone(o.Cluster)
-	// A KIP-848 member learns of a rebalance by its next heartbeat, and the broker says when that is.
-	const heartbeat = "group.consumer.heartbeat.interval.ms"
-	if !slices.ContainsFunc(cluster, func(t grammar.Token) bool { return strings.HasSuffix(t.Key, heartbeat) }) {
-		cluster = append(cluster, grammar.Option(heartbeat, 500))
+	// A member of these groups learns of a rebalance by its next heartbeat, and the broker says when that is.
+	for _, heartbeat := range []string{"group.consumer.heartbeat.interval.ms", "group.streams.heartbeat.interval.ms"} {
+		if !slices.ContainsFunc(cluster, func(t grammar.Token) bool { return strings.HasSuffix(t.Key, heartbeat) }) {
+			cluster = append(cluster, grammar.Option(heartbeat, 500))
+		}
 	}
 	lines := []string{grammar.Print("cluster", cluster...)}
 	for _, step := range o.SetUp {

@@ -158,7 +158,7 @@ func (p *planner) topic(a aim) service.Topic {
 // isMember reports whether a group shares out the input. Otherwise two instances would both do all the work.
 func (p *planner) isMember() bool {
 	return len(p.ends) > 0 && (p.sends(kmsg.JoinGroup) || p.sends(kmsg.ConsumerGroupHeartbeat) ||
-		p.sends(kmsg.ShareGroupHeartbeat))
+		p.sends(kmsg.ShareGroupHeartbeat) || p.sends(kmsg.StreamsGroupHeartbeat))
 }
 
 func (p *planner) addRebalances(aims []aim) {

@@ -46,6 +46,7 @@ var readers = []string{
 	"resolved.go", "levels.go", "../core/*.go", "../core/*/*.go", "../core/*/*/*.go",
 	"../controller/*.go", "../server/*.go", "../txn/*.go", "../../groups/*.go", "../../replication/*.go",
 	"../sharegroup/*.go",
+	"../streamsgroup/*.go",
 }
 
 // namesRead finds the strings that readers pass to functions, index by, or keep in constants.

@@ -18,6 +18,7 @@ func Static(user Values, brokers int) Values {
 	values := Values{
 		"replica.lag.time.max.ms":                  "10000",
 		"group.initial.rebalance.delay.ms":         "0",
+		"group.streams.initial.rebalance.delay.ms": "0",
 		"default.replication.factor":               replicas,
 		"offsets.topic.replication.factor":         replicas,
 		"transaction.state.log.replication.factor": replicas,

@@ -94,6 +94,11 @@ var leastPermissions = map[kmsg.Key][]string{
 	kmsg.DeleteACLs:                   {alterCluster},
 	kmsg.DescribeUserSCRAMCredentials: {describeCluster},
 	kmsg.AlterUserSCRAMCredentials:    {alterCluster},
+
+	// The sample has no topology, whose topics need Describe.
+	kmsg.StreamsGroupHeartbeat:                 {readGroup},
+	kmsg.StreamsGroupDescribe:                  {describeGroup},
+	kmsg.StreamsGroupTopologyDescriptionUpdate: {readGroup},
 }
 
 // sampleRequest asks about t/0, the group g and the transactional id x, wherever the API has room for them.

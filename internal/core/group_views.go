@@ -19,7 +19,8 @@ import (
 type GroupView struct {
 	Group string `json:"group"`
 	// State is spelled as Kafka does: Empty, PreparingRebalance, CompletingRebalance or Stable,
-	// and in a KIP-848 group Assigning or Reconciling. Its generation is its epoch.
+	// and in a KIP-848 or streams group Assigning or Reconciling. Its generation is its epoch. A streams group
+	// can also be NotReady.
 	State      string `json:"state"`
 	Generation int32  `json:"generation"`
 	// Coordinator is the broker that the controller has chosen, or -1.

@@ -51,6 +51,8 @@ func (h *Harness) noteRequest(c *core.Cluster, e *exchange) {
 		e.group = r.Group
 	case *kmsg.ConsumerGroupHeartbeatRequest:
 		e.group = r.Group
+	case *kmsg.StreamsGroupHeartbeatRequest:
+		e.group = r.Group
 	case *kmsg.DeleteRecordsRequest:
 		for _, t := range r.Topics {
 			h.history.trimmed[t.Topic] = true
@@ -186,6 +188,9 @@ func (h *Harness) noteReply(c *core.Cluster, e *exchange, reply core.Reply) {
 		if r.MemberID != nil {
 			e.process.joined(e.group, *r.MemberID)
 		}
+	case *kmsg.StreamsGroupHeartbeatResponse:
+		e.process.outside = e.process.outside && r.ActiveTasks == nil
+		e.process.joined(e.group, r.MemberID)
 	case *kmsg.MetadataResponse:
 		for _, t := range r.Topics {
 			if t.Topic != nil && t.ErrorCode == code.UnknownTopicOrPartition {

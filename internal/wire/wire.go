@@ -77,26 +77,33 @@ func List[T any](w *Codec, v *[]T, element func(*T)) {
 }
 
 // End closes a structure that has no tagged field.
-func (w *Codec) End() { w.EndWithTag(false, func(*Codec) {}) }
+func (w *Codec) End() { w.EndWithTags() }
 
 // EndWithTag closes a structure whose one tagged field has the tag 0. It is written only if present.
 func (w *Codec) EndWithTag(present bool, layout func(*Codec)) {
-	var count, tag, size uint32
-	if present {
-		count = 1
+	if present || w.IsReading() {
+		w.EndWithTags(layout)
+	} else {
+		w.EndWithTags()
 	}
+}
+
+// EndWithTags closes a structure whose tagged fields have the tags 0, 1 and so on. It writes all of them.
+func (w *Codec) EndWithTags(layouts ...func(*Codec)) {
+	count := uint32(len(layouts))
 	w.uvarint(&count)
-	for ; count > 0 && (w.in == nil || w.in.Ok()); count-- {
+	for i := uint32(0); i < count && (w.in == nil || w.in.Ok()); i++ {
+		tag, size := i, uint32(0)
 		w.uvarint(&tag)
 		if w.in == nil {
 			inner := &Codec{}
-			layout(inner)
+			layouts[tag](inner)
 			w.out = append(kbin.AppendUvarint(w.out, uint32(len(inner.out))), inner.out...)
 			continue
 		}
 		w.uvarint(&size)
-		if content := w.in.Span(int(size)); tag == 0 {
-			layout(&Codec{in: &kbin.Reader{Src: content}})
+		if content := w.in.Span(int(size)); tag < uint32(len(layouts)) {
+			layouts[tag](&Codec{in: &kbin.Reader{Src: content}})
 		}
 	}
 }

@@ -16,8 +16,8 @@ import org.apache.kafka.streams.state.ReadOnlyKeyValueStore;
 
 /**
  * Counts the values of the topic "words" exactly once in a RocksDB store, and writes each new count to "counts".
- * The arguments are the brokers and the state directory. It answers each line of input with the store, as {a=1, b=2}, and
- * a NUL, and closes at the end of input.
+ * The arguments are the brokers, the state directory and further settings as NAME=VALUE. It answers each line of input
+ * with the store, as {a=1, b=2}, and a NUL, and closes at the end of input.
  */
 public final class WordCount {
     private static final String STORE = "totals";
@@ -35,6 +35,10 @@ public final class WordCount {
                 "default.value.serde", Serdes.StringSerde.class,
                 // Without a cache every word gives one count, so a repeat or a gap shows.
                 "statestore.cache.max.bytes", 0));
+        for (int i = 2; i < args.length; i++) {
+            String[] setting = args[i].split("=", 2);
+            config.put(setting[0], setting[1]);
+        }
         var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         try (var streams = new KafkaStreams(topology(), config)) {
             streams.start();

@@ -17,6 +17,7 @@ var shared = []string{
 	"replica.lag.time.max.ms=10000",
 	"default.replication.factor=3",
 	"group.initial.rebalance.delay.ms=0",
+	"group.streams.initial.rebalance.delay.ms=0",
 	"log.cleaner.dedupe.buffer.size=16777216",
 	"log.index.size.max.bytes=1048576",
 }

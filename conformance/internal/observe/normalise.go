@@ -26,7 +26,7 @@ var Rules = [][2]string{
 	{"Delegation tokens' ids and HMACs, and the ids of telemetry", "Numbered by first appearance"},
 	{"When tokens and their sessions end", "The time from now, to the nearest ten minutes"},
 	{"Positions in the controller's log, disk sizes", "`positive`, if they are"},
-	{"Error messages and the documentation of settings", "Null, empty or `text`"},
+	{"Error messages, the details of a streams group's status and the documentation of settings", "Null, empty or `text`"},
 	{"SCRAM's nonce and signature", "Left out of the server's message, once the client has checked them"},
 	{"Lists that Kafka fills from a hash table, the topics in a classic consumer's assignment, and the ISR", "Sorted. Replicas, fetched partitions, records and results that go by position keep their order"},
 	{"Record batches", "Decoded and decompressed. The CRC is checked, and the length is not compared"},
@@ -98,7 +98,7 @@ func (n *normaliser) replace(path string, value any) (text string, replaced bool
 		return fmt.Sprint("of-", broker+1), broker >= 0
 	case "ControllerID":
 		return "a-broker", number >= 1 && number <= int64(len(n.ports))
-	case "ErrorMessage", "AcknowledgeErrorMessage", "Documentation":
+	case "ErrorMessage", "AcknowledgeErrorMessage", "StatusDetail", "Documentation":
 		return "text", value != ""
 	case "FinalizedFeaturesEpoch", "TotalBytes", "UsableBytes":
 		return "positive", number > 0
@@ -202,7 +202,8 @@ var unordered = regexp.MustCompile(`^(` + strings.Join([]string{
 	`\w+\.(TokenDetails|RequestedMetrics)`,
 	`ListTransactionsResponse\.TransactionStates`,
 	`(DescribeACLs|DescribeConfigs)Response\.Resources`,
-	`DescribeConfigsResponseResource\.Configs`,
+	`(DescribeConfigsResponseResource|TopicInfo)\.Configs`,
+	`StreamsGroup\w+\.(Groups|Members|\w+Topics|ClientTags|Task(End)?Offsets|PartitionsByUserEndpoint|\w+Partitions)`,
 	`(Describe|Alter)ClientQuotasResponse\.Entries`,
 	`((Describe|Alter)UserSCRAMCredentials|UpdateFeatures)Response\.Results`,
 }, "|") + `)$`)

@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/sharegroup"
+	"github.com/ksim/ksim/internal/streamsgroup"
 	"github.com/ksim/ksim/replication"
 )
 
@@ -24,7 +25,7 @@ var Groups = &Kind[groups.Coordinator]{
 }
 
 // guestTypes are the types of group that packages beside groups implement.
-var guestTypes = []*groups.GuestType{sharegroup.Type}
+var guestTypes = []*groups.GuestType{sharegroup.Type, streamsgroup.Type}
 
 func loadGroups(h *Host[groups.Coordinator]) {
 	p, log := h.proc, h.Replica.Log

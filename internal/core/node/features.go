@@ -11,6 +11,7 @@ import (
 const (
 	GroupFeature       = "group.version"
 	ShareFeature       = "share.version"
+	StreamsFeature     = "streams.version"
 	TransactionFeature = "transaction.version"
 )
 
@@ -36,6 +37,7 @@ var newestFeatures = []Feature{
 	{Name: "kraft.version", Min: 0, Max: 1, level: 0, OneWay: true},
 	{Name: GroupFeature, Min: 0, Max: 1, level: 1},
 	{Name: "metadata.version", Min: 7, Max: 33, level: 33, OneWay: true},
+	{Name: StreamsFeature, Min: 0, Max: 1, level: 1},
 	{Name: TransactionFeature, Min: 0, Max: 2, level: 2},
 }
 

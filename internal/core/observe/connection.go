@@ -40,6 +40,8 @@ func (c *observedConn) Sent(request *frontend.Request) frontend.RequestObserver 
 		actsFor(req.Group, true)
 	case *kmsg.ConsumerGroupHeartbeatRequest:
 		actsFor(req.Group, true)
+	case *kmsg.StreamsGroupHeartbeatRequest:
+		actsFor(req.Group, true)
 	case *kmsg.OffsetFetchRequest:
 		actsFor(req.Group, false)
 		for _, asked := range req.Groups {

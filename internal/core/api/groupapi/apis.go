@@ -17,6 +17,9 @@ var APIs = []*frontend.API{
 	offsetCommitAPI,
 	offsetDeleteAPI,
 	offsetFetchAPI,
+	streamsGroupDescribeAPI,
+	streamsGroupHeartbeatAPI,
+	streamsGroupTopologyDescriptionUpdateAPI,
 	syncGroupAPI,
 	txnOffsetCommitAPI,
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
 	"github.com/ksim/ksim/internal/sharegroup"
+	"github.com/ksim/ksim/internal/streamsgroup"
 )
 
 var describeGroupsAPI = &frontend.API{
@@ -103,7 +104,7 @@ func listGroups(p *node.Process, r *frontend.Request, req *kmsg.ListGroupsReques
 			continue
 		}
 		for _, g := range h.Machine.List() {
-			if passes(states, g.State) && passes(req.TypesFilter, g.Type) {
+			if passes(states, streamsgroup.InFilter(g.State)) && passes(req.TypesFilter, g.Type) {
 				resp.Groups = append(resp.Groups, kmsg.ListGroupsResponseGroup{
 					Group: g.ID, ProtocolType: g.ProtocolType, GroupState: g.State, GroupType: g.Type,
 				})

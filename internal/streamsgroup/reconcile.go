@@ -1,0 +1,58 @@
+package streamsgroup
+
+import "maps"
+
+// step takes a member towards its target. It first gives up what it must, and only then enters the target's
+// epoch, and gets those of its tasks that are free. An owned of nil says nothing.
+func (s *state) step(id string, target assignment, owned *assignment) holding {
+	h := s.holdings[id]
+	stillOwns := func(a assignment) bool { return !a.isEmpty() && (owned == nil || owned.overlaps(a)) }
+	if s.isReconciled(id) || h.progress == revoking && stillOwns(h.revoking) {
+		return h
+	}
+	var kept, lost assignment
+	kept.active, lost.active = h.assigned.active.split(target.active.has)
+	// A standby that is to become active stays until it can, so that its state stays warm.
+	kept.standby, lost.standby = h.assigned.standby.split(target.active.with(target.standby).has)
+	free, blocked := s.claims(id, target, kept)
+	// In the same way an active task becomes a standby at once.
+	demoted, _ := free.standby.split(lost.active.has)
+	maps.Copy(kept.standby, demoted)
+
+	next := holding{epoch: h.epoch, previousEpoch: h.epoch, progress: revoking, assigned: kept, revoking: lost}
+	if stillOwns(lost) {
+		if h.progress == revoking {
+			next.epoch++ // a second round
+		}
+		return next
+	}
+	next.epoch, next.progress, next.revoking = s.targetVersion.epoch, settled, assignment{}
+	if blocked {
+		next.progress = waiting
+	}
+	for t := range free.active {
+		kept.active[t] = next.epoch
+		delete(kept.standby, t)
+	}
+	maps.Copy(kept.standby, free.standby)
+	return next
+}
+
+// claims returns the tasks of a target that a member lacks and may take now, and whether it must wait for others.
+// A task is active in one place, and the members of a process share one copy of its state.
+func (s *state) claims(id string, target, kept assignment) (free assignment, blocked bool) {
+	running, inProcess, own := tasks{}, tasks{}, s.holdings[id].assigned
+	for other, h := range s.holdings {
+		held := h.held()
+		maps.Copy(running, held.active)
+		if s.profiles[other].process == s.profiles[id].process {
+			maps.Copy(inProcess, held.active.with(held.standby))
+		}
+	}
+	besides := func(t task) bool { return inProcess.has(t) && !own.active.has(t) && !own.standby.has(t) }
+	_, active := target.active.split(kept.active.has)
+	_, standby := target.standby.split(kept.standby.has)
+	_, free.active = active.split(func(t task) bool { return running.has(t) || besides(t) })
+	_, free.standby = standby.split(besides)
+	return free, len(free.active) < len(active) || len(free.standby) < len(standby)
+}
