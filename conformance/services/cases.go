@@ -15,6 +15,7 @@ type service struct {
 var (
 	orders   = []string{"--topic=orders:3", "--input=orders=data/orders.jsonl"}
 	invoices = with(orders, "--topic=invoices:3")
+	trends   = []string{"--topic=searches:2", "--input=searches=data/searches.txt", "--topic=trends:2", "--once=trends"}
 )
 
 // services is the table of cases. Its paths start from this folder.
@@ -64,9 +65,10 @@ var services = []service{
 	{"receipts", java("Receipts"),
 		with(orders, "--topic=receipts:3", "--topic=orders-dlt:3", "--dead-letter=orders-dlt"),
 		[]string{"unawaited-send", "caught-exception"}},
-	{"trends", java("Trends"),
-		[]string{"--topic=searches:2", "--input=searches=data/searches.txt", "--topic=trends:2", "--once=trends"},
+	{"trends", java("Trends"), trends,
 		[]string{"at-least-once", "no-changelog"}},
+	{"trends-1071", java("-Dgroup.protocol=streams", "Trends"), trends,
+		[]string{"at-least-once"}},
 }
 
 func python(arguments ...string) []string {
@@ -74,11 +76,11 @@ func python(arguments ...string) []string {
 }
 
 // java's first two flags shorten its start.
-func java(class string) []string {
-	return []string{
+func java(arguments ...string) []string {
+	return with([]string{
 		"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-		"-cp", "bin/classes:../clients/java/target/lib/*", class,
-	}
+		"-cp", "bin/classes:../clients/java/target/lib/*",
+	}, arguments...)
 }
 
 func with(words []string, more ...string) []string { return slices.Concat(words, more) }

@@ -19,6 +19,7 @@ final class Trends {
         settings.put(StreamsConfig.STATE_DIR_CONFIG, Path.of(System.getenv("KSIM_DIR"), "state-" + System.getenv("KSIM_INSTANCE")).toString());
         settings.put(StreamsConfig.DEFAULT_KEY_SERDE_CLASS_CONFIG, Serdes.StringSerde.class);
         settings.put(StreamsConfig.DEFAULT_VALUE_SERDE_CLASS_CONFIG, Serdes.StringSerde.class);
+        settings.put(StreamsConfig.GROUP_PROTOCOL_CONFIG, System.getProperty("group.protocol", "classic"));
         if (!mistake.is("at-least-once")) {
             settings.put(StreamsConfig.PROCESSING_GUARANTEE_CONFIG, StreamsConfig.EXACTLY_ONCE_V2);
         }
