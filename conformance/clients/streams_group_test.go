@@ -36,6 +36,9 @@ func TestStreamsCountsExactlyOnceInAStreamsGroup(t *testing.T) {
 
 func streamsGroupsTool(t *testing.T, k tools) {
 	k.Steps("topic __consumer_offsets replicas=1", "topic orders partitions=2", "seed orders partition=0 value=a value=b")
+	// The tool resets only partitions on which the group has committed.
+	k.Steps("seed orders partition=1 value=c", "consume orders group=app reset=earliest auto-commit=on",
+		"expect offset app orders/0 committed=2")
 	client, err := franzClient(ordersJob(k.Cluster), kgo.MaxVersions(nil))
 	if err != nil {
 		t.Fatal(err)
