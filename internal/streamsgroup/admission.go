@@ -95,7 +95,8 @@ func (s *state) identify(req *heartbeat) *code.Error {
 	holder, held := s.static(req.InstanceID)
 	switch {
 	case held && holder != req.MemberID:
-		return code.Errorf(code.FencedInstanceID, "the member %.255q has the instance id %.255q", holder, *req.InstanceID)
+		return code.Errorf(code.FencedInstanceID, "the member %.255q has the instance id %.255q",
+			holder, *req.InstanceID)
 	case !held && req.InstanceID != nil:
 		return code.Errorf(code.UnknownMemberID, "no member has the instance id %.255q", *req.InstanceID)
 	case !s.has(req.MemberID):

@@ -89,7 +89,9 @@ func (d *draft) retarget(p *plan, from groups.Caller) (delay *status) {
 	}
 	members := make([]*candidate, len(d.order))
 	for i, id := range d.order {
-		members[i] = &candidate{id: id, process: d.profiles[id].process, previous: d.targets[id], offsets: d.offsets(id)}
+		members[i] = &candidate{
+			id: id, process: d.profiles[id].process, previous: d.targets[id], offsets: d.offsets(id),
+		}
 	}
 	all, stateful := p.tasks()
 	assignSticky(members, all, stateful, g.setting(standbysSetting).Count())

@@ -29,7 +29,8 @@ func (b *beat) tellEndpoints(resp *kmsg.StreamsGroupHeartbeatResponse, old *kmsg
 		listed[id] = b.profiles[id].endpoint != nil
 		// Kafka 4.4 cannot work out an entry until it knows how many tasks there are.
 		if listed[id] && !g.listed[id] && !b.plan.isReady() && b.plan.problem.StatusCode != missingInternalTopics {
-			g.seat.Host().Note(g.seat.ID, "fails a heartbeat, as a member has an endpoint and "+b.plan.problem.StatusDetail)
+			g.seat.Host().Note(g.seat.ID,
+				"fails a heartbeat, as a member has an endpoint and "+b.plan.problem.StatusDetail)
 			return code.UnknownServerError
 		}
 	}
@@ -51,12 +52,14 @@ func (s *state) endpoints(image *metadata.Image) []endpointPartitions {
 			continue
 		}
 		e, assigned := endpointPartitions{UserEndpoint: *s.profiles[id].endpoint}, s.holdings[id].assigned
-		active, standby := s.topology.partitionsOf(assigned.active, image), s.topology.partitionsOf(assigned.standby, image)
+		active := s.topology.partitionsOf(assigned.active, image)
+		standby := s.topology.partitionsOf(assigned.standby, image)
 		for _, topic := range slices.Sorted(maps.Keys(active)) {
 			e.ActivePartitions = append(e.ActivePartitions, activePartitions{Topic: topic, Partitions: active[topic]})
 		}
 		for _, topic := range slices.Sorted(maps.Keys(standby)) {
-			e.StandbyPartitions = append(e.StandbyPartitions, standbyPartitions{Topic: topic, Partitions: standby[topic]})
+			e.StandbyPartitions = append(e.StandbyPartitions,
+				standbyPartitions{Topic: topic, Partitions: standby[topic]})
 		}
 		all = append(all, e)
 	}

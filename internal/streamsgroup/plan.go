@@ -248,8 +248,8 @@ func (p *plan) checkOwned(lists []kmsg.TaskIDs) *code.Error {
 	for _, list := range lists {
 		width, exists := p.widths[list.SubtopologyID]
 		if !exists || slices.ContainsFunc(list.Partitions, func(i int32) bool { return i < 0 || i >= width }) {
-			return code.Errorf(code.InvalidRequest, "the subtopology %.255q has %d tasks, and the member claims another",
-				list.SubtopologyID, width)
+			return code.Errorf(code.InvalidRequest,
+				"the subtopology %.255q has %d tasks, and the member claims another", list.SubtopologyID, width)
 		}
 	}
 	return nil

@@ -14,7 +14,8 @@ func TestStickyGivesEachTaskOnceAndItsStandbysToOtherProcesses(t *testing.T) {
 		for i := range rapid.Int32Range(0, 12).Draw(t, "tasks") {
 			all = append(all, task{fmt.Sprint(i % 3), i / 3})
 		}
-		stateful, standbys := all[:rapid.IntRange(0, len(all)).Draw(t, "stateful")], rapid.IntRange(0, 2).Draw(t, "standbys")
+		stateful := all[:rapid.IntRange(0, len(all)).Draw(t, "stateful")]
+		standbys := rapid.IntRange(0, 2).Draw(t, "standbys")
 		var members []*candidate
 		for round := range 6 {
 			if len(members) > 1 && rapid.Bool().Draw(t, "one leaves") {

@@ -133,7 +133,8 @@ func stateIn(c *groups.Coordinator) *state {
 func (h *storyHost) checkInvariants(l *story.Line) {
 	s := stateIn(h.c)
 	all := cmp.AllowUnexported(state{}, version{}, targetVersion{}, profile{}, holding{}, assignment{}, pair{})
-	if diff := cmp.Diff(s, stateIn(h.replay()), all, cmpopts.EquateEmpty(), cmpopts.IgnoreTypes(kmsg.Tags{})); diff != "" {
+	diff := cmp.Diff(s, stateIn(h.replay()), all, cmpopts.EquateEmpty(), cmpopts.IgnoreTypes(kmsg.Tags{}))
+	if diff != "" {
 		l.Failf("the log gives another state (-running +read):\n%s", diff)
 	}
 	if s == nil {

@@ -40,7 +40,8 @@ func TestStories(t *testing.T) {
 			"describe":       app.describe,
 
 			"subtopology": app.addSubtopology, // ID [reads=T,U] [from=R] [to=R] [changelog=C] [joined]
-			// THREAD [process=P] [static=ID] [epoch=N] [stored=TASKS] [host=H] [shutdown]: it joins, or does as it was told
+			// THREAD [process=P] [static=ID] [epoch=N] [stored=TASKS] [host=H] [shutdown]:
+			// it joins, or does as it was told
 			"beat":       func(l *story.Line) { app.beat(l, true) },
 			"stonewall":  func(l *story.Line) { app.beat(l, false) }, // the same, but does not say what it owns
 			"disconnect": func(l *story.Line) { app.threads[l.Word()].closed = true },

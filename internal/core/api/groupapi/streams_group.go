@@ -152,7 +152,8 @@ func censorStreamsGroups(g *frontend.Guard, resp *kmsg.StreamsGroupDescribeRespo
 		g.Limit(&resp.Groups[i].AuthorizedOperations, acl.Group(resp.Groups[i].Group))
 		for _, topic := range describedTopics(resp.Groups[i]) {
 			if g.Require(frontend.OpDescribe, acl.Topic(topic)) != nil {
-				result.Fail(code.Errorf(code.TopicAuthorizationFailed, "the client may not describe a topic of the group"))
+				result.Fail(code.Errorf(code.TopicAuthorizationFailed,
+					"the client may not describe a topic of the group"))
 			}
 		}
 	}
