@@ -114,6 +114,9 @@ func (p *Process) End(clean bool, what string) {
 		} else if !clean {
 			p.CleanEpoch = -1
 		}
+		// A client's idle connection can outlast the process, and must not keep the logs of a wiped disk alive.
+		p.fetcher.backingOff, p.isrWatch.lagging = nil, nil
+		p.upkeep.awaiting, p.upkeep.unsaved, p.upkeep.unsavedStarts = nil, nil, nil
 		p.Controller.Close()
 		p.Proc = nil
 		if p.Serving {
