@@ -110,13 +110,14 @@ func TestAuditFindsBatchesThatAreResentBehindAFailedOne(t *testing.T) {
 	for name, story := range map[string]struct {
 		sent       []string // the first is refused
 		duplicated int
+		suspected  int
 	}{
-		"going back":               {[]string{"a", "b", "c", "a", "b", "c", "d"}, 2},
-		"retrying alone":           {[]string{"a", "b", "c", "a", "d"}, 0},
-		"equal before the retry":   {[]string{"a", "b", "b", "a", "b"}, 0},
-		"equal after moving on":    {[]string{"a", "b", "a", "c", "b"}, 0},
-		"equal after going back":   {[]string{"a", "b", "a", "b", "b"}, 1},
-		"always the same, at that": {[]string{"a", "a", "a", "a"}, 0},
+		"going back":               {[]string{"a", "b", "c", "a", "b", "c", "d"}, 2, 0},
+		"retrying alone":           {[]string{"a", "b", "c", "a", "d"}, 0, 0},
+		"equal before the retry":   {[]string{"a", "b", "b", "a", "b"}, 0, 1},
+		"equal after moving on":    {[]string{"a", "b", "a", "c", "b"}, 0, 1},
+		"equal after going back":   {[]string{"a", "b", "a", "b", "b"}, 1, 0},
+		"always the same, at that": {[]string{"a", "a", "a", "a"}, 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t)
@@ -129,7 +130,7 @@ func TestAuditFindsBatchesThatAreResentBehindAFailedOne(t *testing.T) {
 			records := len(story.sent) - 1 - story.duplicated
 			l.equal("acknowledged", l.Audit().Acknowledged, records)
 			l.must(l.Wipe(1, 2, 3))
-			l.wantFound(audit.Lost, records)
+			l.wantFound(audit.Lost, records-story.suspected)
 		})
 	}
 }

@@ -40,6 +40,9 @@ func (c *Connection) beside(other *Connection) bool {
 	return c != other && c.broker == other.broker && (c.closed == 0 || other.opened < c.closed) && (other.closed == 0 || c.opened < other.closed)
 }
 
+// succeeds reports whether the other connection has ended, so that its client may have missed its last answers.
+func (c *Connection) succeeds(other *Connection) bool { return c != other && other.closed != 0 }
+
 // Origin is one simulated client. It tells the ledger what a real one's requests leave to be inferred.
 type Origin struct {
 	// Group is the one that it reads for, if any.

@@ -23,6 +23,8 @@ type record struct {
 	copies   []storedCopy // in the order of the log
 	// proofs are the likenesses by which attempts were taken for its retries. A number needs none.
 	proofs []*kin
+	// alike are records that were not taken for this one, but may be it.
+	alike  []*record
 	listed bool
 	// oldestUnread says that its connection had forgotten the answers before its own.
 	oldestUnread bool
@@ -79,11 +81,22 @@ func (r *record) addCopy(c storedCopy) {
 	r.copies = append(slices.DeleteFunc(r.copies, func(known storedCopy) bool { return known.place == c.place }), c)
 	slices.SortStableFunc(r.copies, func(a, b storedCopy) int { return cmp.Compare(a.place.first, b.place.first) })
 	switch l := c.place.ledger; {
-	case r.listed || len(r.copies) == 1 && c.overtaken == no:
+	case r.listed || len(r.copies) == 1 && c.overtaken == no && r.alike == nil:
 	case len(l.retried) >= maxEntries:
 		l.blind("later duplicated and reordered records", audit.Duplicated, audit.Reordered)
 	default:
 		r.listed, l.retried = true, append(l.retried, r)
+	}
+}
+
+// mayRepeat notes that a record of the write, which counts as new, may be another one come again.
+func (w *Write) mayRepeat(i int, other *record) {
+	r := at(w.own, i)
+	if r == nil {
+		r = w.open(i)
+	}
+	if r.alike = append(r.alike, other); len(r.copies) > 0 {
+		r.addCopy(r.copies[0])
 	}
 }
 
@@ -112,7 +125,7 @@ func (r *record) judge(found []audit.Finding, views views) []audit.Finding {
 			}
 		}
 	}
-	return r.excuseCopies(found, first.Partition, views)
+	return found
 }
 
 func (r *record) duplicated(further, first place) audit.Finding {
@@ -125,24 +138,4 @@ func (r *record) duplicated(further, first place) audit.Finding {
 		f.SavedBy = []string{"enable.idempotence=true"}
 	}
 	return f
-}
-
-// excuseCopies sees to it that a record is not lost while a partition keeps a copy, and else lost
-// once. A mere likeness is too little to rule out a loss.
-func (r *record) excuseCopies(found []audit.Finding, accounted *Partition, views views) []audit.Finding {
-	for _, c := range r.copies {
-		v, s := views.of(c.place.Partition), c.place.stretch
-		switch acknowledged := len(v.acknowledged.missing(s)) == 0; {
-		case v.spares(s):
-		case v.Partition == accounted:
-			if v.excused.add(s, struct{}{}) > 0 && acknowledged && len(r.proofs) > 0 && len(v.live(s)) > 0 {
-				f := v.finding(audit.Lost, s)
-				f.Client, f.Cause = r.client, "acknowledged records are gone, and equal ones were stored around a failure, which may be the same records or others"
-				found = append(found, doubt(f))
-			}
-		case accounted == nil && acknowledged:
-			accounted = v.Partition
-		}
-	}
-	return found
 }

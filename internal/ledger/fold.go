@@ -42,6 +42,12 @@ func (l *Ledger) fold() {
 		}
 	}
 	l.keepLatestFindings(foldedFindings)
+	for c := range l.answering {
+		if c.closed != 0 && c.closed <= l.foldedAt { // only the shell says how one has ended, and at once
+			l.Ended(c, false)
+		}
+	}
+	l.foldedAt = l.order
 }
 
 type folding struct {
@@ -66,7 +72,7 @@ func (f folding) pin(at place) {
 func (f folding) pinCopies(records ...*record) {
 	for _, r := range records {
 		if r != nil {
-			for _, c := range r.copies {
+			for _, c := range r.possibleCopies() {
 				f.pin(c.place)
 			}
 		}
@@ -82,8 +88,8 @@ func (f folding) pinUnfinished(l *Ledger) {
 		for _, w := range pr.waiting {
 			writes = append(writes, w.overtakers...)
 		}
-		if pr.trouble != nil {
-			for _, kept := range pr.trouble.byChecksum {
+		if t := pr.trouble; t != nil {
+			for _, kept := range slices.AppendSeq(slices.Collect(maps.Values(t.byChecksum)), maps.Values(t.byDigest)) {
 				writes = append(writes, &kept.write)
 			}
 		}
@@ -130,19 +136,12 @@ func (f folding) isClosed(at place) bool {
 
 // concludeRetried closes all copies of a record at once, since each can excuse another.
 func (f folding) concludeRetried(l *Ledger) {
-	var found []audit.Finding
-	l.retried = slices.DeleteFunc(l.retried, func(r *record) bool {
-		r.listed = slices.ContainsFunc(r.copies, func(c storedCopy) bool {
+	l.concludeFamilies(f.views, func(of family) bool {
+		return !slices.ContainsFunc(of.copies, func(c storedCopy) bool {
 			return !f.isClosed(c.place) || c.transaction != nil && c.transaction.decision == batch.Open
 		})
-		if r.listed {
-			f.pinCopies(r)
-		} else {
-			found, r.copies = r.judge(found, f.views), nil
-		}
-		return !r.listed
 	})
-	l.settle(merge(found)...)
+	f.pinCopies(l.retried...)
 }
 
 func (f folding) concludeTransactions(l *Ledger) {
@@ -175,6 +174,9 @@ func (f folding) concludeRecords(v *view) {
 	past.readBy = map[string]*reader{}
 	for client, r := range p.readBy {
 		past.readBy[client] = &reader{read: r.read.take(closed)}
+		for _, own := range r.passes {
+			own.claimed.take(closed)
+		}
 	}
 	last := *v
 	last.Partition = &past

@@ -73,12 +73,8 @@ func (l *Ledger) forgetDeleted() {
 // places. The views that it returns know which copies were replaced.
 func (l *Ledger) conclude(old func(place) bool) views {
 	views := views{}
-	l.retried = slices.DeleteFunc(l.retried, func(r *record) bool {
-		if r.listed = !slices.ContainsFunc(r.copies, func(c storedCopy) bool { return old(c.place) }); !r.listed {
-			l.settle(r.judge(nil, views)...)
-			r.copies = nil
-		}
-		return !r.listed
+	l.concludeFamilies(views, func(f family) bool {
+		return slices.ContainsFunc(f.copies, func(c storedCopy) bool { return old(c.place) })
 	})
 	l.decided = slices.DeleteFunc(l.decided, func(t *Transaction) bool {
 		over := slices.ContainsFunc(t.shares, func(s share) bool { return old(s.place) })

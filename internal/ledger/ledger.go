@@ -11,6 +11,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/remedy"
 )
 
 // The limits that keep a ledger bounded. A report says when one was reached.
@@ -54,7 +55,7 @@ type Cluster interface {
 	Replicas(Key) (replicas []Replica, leader int32)
 	// Electable returns the brokers that could take the leader's place, if that is out of action.
 	Electable(Key) []int32
-	Setup(Key) (now Setup, exists bool)
+	Setup(Key) (now remedy.Setup, exists bool)
 	Coordinated() Coordinated
 }
 
@@ -76,8 +77,8 @@ type Ledger struct {
 	decided      []*Transaction
 	shares       int // of those decided
 
-	failures int32                  // of brokers
-	failed   map[int32][harms]int32 // by broker, the number of its latest failure with each harm
+	// Failures is those of the brokers.
+	Failures remedy.Failures
 
 	order        int64 // see Order
 	acknowledged int
@@ -92,6 +93,7 @@ type Ledger struct {
 	// unlisted holds the counts of those that were dropped.
 	unlisted  map[audit.Kind]int
 	nextFold  time.Duration
+	foldedAt  int64 // in the ledger's order
 	dropped   []string
 	blindTo   []audit.Doubt
 	afterLoss []audit.Doubt // see blindAfterLoss
@@ -107,7 +109,7 @@ func (l *Ledger) Partition(key Key, topic string) *Partition {
 		p = &Partition{ledger: l, key: key, topic: topic}
 		l.partitions = append(l.partitions, p)
 		put(&l.byKey, key, p)
-		if p.Review(); p.guard.fewest == 0 { // only a broker with stale metadata still knows it
+		if p.Review(); p.guard.IsBlank() { // only a broker with stale metadata still knows it
 			p.close()
 		}
 	}

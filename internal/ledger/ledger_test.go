@@ -8,6 +8,7 @@ import (
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/remedy"
 	"github.com/ksim/ksim/internal/testseed"
 )
 
@@ -30,10 +31,11 @@ func newSoleLog() *soleLog {
 func (s *soleLog) Now() clock.Time                 { return 0 }
 func (s *soleLog) Hidden() clock.Time              { return 0 }
 func (s *soleLog) Replicas(Key) ([]Replica, int32) { return []Replica{{1, s}}, 1 }
-func (s *soleLog) Setup(Key) (Setup, bool)         { return Setup{Replicas: []int32{1}}, true }
 func (s *soleLog) Start() int64                    { return s.start }
 func (s *soleLog) SavedStart() int64               { return s.start }
 func (s *soleLog) End() int64                      { return s.end }
+
+func (s *soleLog) Setup(Key) (remedy.Setup, bool) { return remedy.Setup{Replicas: []int32{1}}, true }
 
 func (s *soleLog) From(offset int64) []*batch.Batch {
 	return slices.DeleteFunc(slices.Clone(s.batches), func(b *batch.Batch) bool { return b.Last < offset })

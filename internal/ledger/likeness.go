@@ -43,7 +43,16 @@ type kin struct {
 	// shared says that another record has the fingerprint too, so that it proves no retry.
 	shared bool
 	// touched is its producer's count of batches when a record last joined it or came again.
-	touched int
+	touched  int
+	suspects int
+}
+
+// nextSuspect takes its records in turn, since each of several equal ones can have come again.
+func (k *kin) nextSuspect() *record {
+	if k.suspects++; len(k.awaiting) == 0 {
+		return k.first
+	}
+	return k.awaiting[(k.suspects-1)%len(k.awaiting)]
 }
 
 type sequence struct {

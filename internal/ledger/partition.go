@@ -9,6 +9,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/remedy"
 )
 
 // Partition is the account of one partition.
@@ -25,7 +26,7 @@ type Partition struct {
 	horizon  int32 // the epochs before it are forgotten
 	// forgottenEnd is the end of their records, or 0 if none was stored any more.
 	forgottenEnd int64
-	guard        guard
+	guard        remedy.Guard
 	elections    []Election
 	// line is the latest election that found a leader, and lineLog that one's log while it is whole.
 	line         Election
@@ -187,6 +188,17 @@ func (p *Partition) inLine(epoch int32) int64 {
 	return max(p.line.tip.reach(epoch), p.tipOf(p.lineLog).reach(epoch))
 }
 
+// Review takes note of the partition's replicas and settings as they are now.
+func (p *Partition) Review() {
+	if now, exists := p.ledger.Cluster.Setup(p.key); exists {
+		p.guard.Review(now)
+	}
+}
+
+func (p *Partition) remedies(terms promise) []string {
+	return p.guard.Remedies(&p.ledger.Failures, terms.acks, terms.failuresBefore)
+}
+
 // Election is the controller's choice of a leader, or of none.
 type Election struct {
 	Leader, Epoch int32
@@ -202,7 +214,7 @@ type Election struct {
 // Elected notes an election. log is the new leader's, or nil.
 func (p *Partition) Elected(e Election, log Log) {
 	e.at, e.tip = p.ledger.Cluster.Now(), p.tipOf(log)
-	p.guard.forced, p.guard.Unclean = p.guard.forced || e.Requested, p.guard.Unclean || e.Unclean && !e.Requested
+	p.guard.Elected(e.Unclean, e.Requested)
 	p.elections = remember(p, p.elections, e)
 	if e.Leader == metadata.NoBroker {
 		return

@@ -58,8 +58,8 @@ func (l *Ledger) Unread(broker int32) {
 func (l *Ledger) Report() audit.Report {
 	found := slices.Clone(l.settled)
 	views := make(views, len(l.partitions))
-	for _, r := range l.retried {
-		found = r.judge(found, views)
+	for _, f := range l.families() {
+		found = f.judge(found, views)
 	}
 	open, hanging := openTransactions{Ledger: l, views: views}, map[int64]bool{}
 	found = open.judgeGone(found)

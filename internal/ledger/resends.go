@@ -17,8 +17,8 @@ const unreadBatches = 4
 // resends holds a producer's successful batches that may come again.
 type resends struct {
 	byChecksum map[uint32]*resendable
-	// byDigest holds the producer's count of batches at each that was in a request which failed in part.
-	byDigest map[uint64]int
+	// byDigest holds those that were in a request which failed in part.
+	byDigest map[uint64]*resendable
 	// lostConnection says that one has ended with a write unanswered.
 	lostConnection bool
 	// reset says that a client has reset one. What it had sent on that may have gone unread.
@@ -26,18 +26,16 @@ type resends struct {
 }
 
 type resendable struct {
-	// write is a copy without the batch, which retention may want to free.
-	write Write
+	write Write // bare
 	until clock.Time
+	batch int // its producer's count
 	// answerUnread says that it can come again before any retry. twin says that its producer has
 	// sent two such batches on purpose.
 	answerUnread, twin bool
 }
 
 func (w *Write) asResendable() *resendable {
-	kept := &resendable{write: *w, until: w.producer.ledger.lived() + secondGuess}
-	kept.write.batch, kept.write.overtakers = nil, nil
-	return kept
+	return &resendable{write: w.bare(), until: w.producer.ledger.lived() + secondGuess, batch: w.producer.batches}
 }
 
 // mayBeResent leaves out an idempotent producer's batch, which is for the leader to recognise.
@@ -89,7 +87,7 @@ func (w *Write) ExpectWholeRetry() {
 			return // its producer repeats itself on purpose
 		}
 	}
-	put(&t.byDigest, sum, w.producer.batches)
+	put(&t.byDigest, sum, w.asResendable())
 }
 
 // recogniseResend reports whether the write is a successful one come again. If that is only possible,
@@ -101,8 +99,12 @@ func (w *Write) recogniseResend() bool {
 	}
 	if len(t.byDigest) > 0 {
 		sum := digest(w.batch.StoredRecords()...)
-		_, w.suspect = t.byDigest[sum]
-		maps.DeleteFunc(t.byDigest, func(other uint64, batch int) bool { return other == sum || w.producer.batches-batch > patience })
+		if kept := t.byDigest[sum]; kept != nil {
+			w.suspectOf(&kept.write)
+		}
+		maps.DeleteFunc(t.byDigest, func(other uint64, kept *resendable) bool {
+			return other == sum || w.producer.batches-kept.batch > patience
+		})
 	}
 	kept := t.byChecksum[w.checksum]
 	if kept == nil || kept.write.count != w.count {
@@ -113,14 +115,17 @@ func (w *Write) recogniseResend() bool {
 	case t.reset && !expected && !w.connection.beside(first.connection) && w.failedAlike() == nil:
 		w.doubtWayBack(first)
 		return false
-	case w.connection.beside(first.connection), !expected && first.order >= carried.retriedAt:
+	case w.connection.beside(first.connection),
+		!expected && first.order >= carried.retriedAt && !w.connection.succeeds(first.connection):
 		kept.twin = true
 		return false
 	case !expected || kept.twin:
-		w.suspect = w.suspect || w.failedAlike() == nil // or else that decides the verdict
+		if w.failedAlike() == nil { // or else that decides the verdict
+			w.suspectOf(first)
+		}
 		return false
 	case w.isAwaited(): // it is as much the retry of a failed twin
-		w.suspect = true
+		w.suspectOf(first)
 		return false
 	}
 	delete(t.byChecksum, w.checksum)
@@ -133,18 +138,26 @@ func (w *Write) recogniseResend() bool {
 		r.proofs = append(r.proofs, proof)
 		w.retries(i, r)
 	}
-	w.suspect = false
+	w.suspect, w.own = false, nil
 	for _, missed := range carried.unread {
 		missed.wasDueBefore(w.retried[0])
 	}
 	return true
 }
 
+// suspectOf notes that the write may be an earlier one come again.
+func (w *Write) suspectOf(first *Write) {
+	w.suspect = true
+	for i := range min(w.count, first.count) {
+		w.mayRepeat(i, first.open(i))
+	}
+}
+
 // doubtWayBack follows a batch that is identical to an earlier one. Its producer may have gone back to batches
 // that no broker had read, which were then stored between the two.
 func (w *Write) doubtWayBack(first *Write) {
 	pr := w.producer
-	w.suspect = true
+	w.suspectOf(first)
 	between := 0
 	for _, r := range pr.runs[pr.firstRunAfter(first.order+int64(first.count)-1):] {
 		between += r.size()

@@ -217,7 +217,7 @@ func (w *Write) takeFor(i int, r *record, k *kin, how likeness) {
 	}
 	// The clients that stamp a retry anew hold back later records for it.
 	k.shared = k.shared || how == sameContent && pr.trouble.lane(w.connection).fresh > patience
-	r.inSequence = how == sameSequence
+	r.inSequence, w.suspect = how == sameSequence, w.suspect || r.alike != nil
 	if w.batch.IsTransactional() && !r.inSequence {
 		r.order = w.order + int64(i) // a new transaction has an order of its own
 	}
@@ -305,9 +305,12 @@ func (w *Write) awaitRecords(weakest likeness) bool {
 		return false
 	}
 	for i, stored := range w.batch.StoredRecords() {
-		r := at(w.retried, i)
-		if r == nil || r.guess.Write == w && !r.isCertain() {
+		r, suspected := at(w.retried, i), at(w.own, i)
+		if r == nil || r.guess.Write != nil && r.guess.order == w.order && !r.isCertain() {
 			r = w.open(i)
+		}
+		if suspected != nil { // its retry may be the same repeat
+			r.alike = append(r.alike, suspected.alike...)
 		}
 		r.matched, r.guess, r.awaitedUntil = unlike, attempt{}, pr.trouble.until
 		r.sequence, r.failedAt, r.failedOn = sequenceOf(w.batch, i), w.order, w.connection
@@ -325,6 +328,9 @@ func (w *Write) recogniseLate() bool {
 	found := w.recognise()
 	if found && w.place.Partition != nil && !w.repeat {
 		w.noteCopies()
+	}
+	if found && w.acknowledged {
+		w.letGo()
 	}
 	return found
 }

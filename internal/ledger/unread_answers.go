@@ -172,12 +172,12 @@ func (pr *producer) findEarlyRetries(unread []*Write) {
 func (w *Write) doubtEquals(suspects func(*record) bool) (found bool) {
 	pr, count := w.producer, 0
 	for i, stored := range w.batch.StoredRecords() {
-		prints := w.fingerprints(i, stored)
-		if slices.ContainsFunc(prints[:], func(print fingerprint) bool {
-			k := pr.kin[print]
-			return k != nil && !w.isAttemptAt(i, k.first) && suspects(k.first)
-		}) {
-			count++
+		for _, print := range w.fingerprints(i, stored) {
+			if k := pr.kin[print]; k != nil && !w.isAttemptAt(i, k.first) && suspects(k.first) {
+				w.mayRepeat(i, k.nextSuspect())
+				count++
+				break
+			}
 		}
 	}
 	if count > 0 {

@@ -101,7 +101,7 @@ func (l *Ledger) Send(w *Write, a Attempt) {
 	pr := l.producer(a.Sender)
 	*w = Write{
 		producer: pr, batch: a.Batch, count: 1, author: author{a.Origin, -1, a.Connection}, parcel: a.Parcel,
-		promise: promise{client: a.Client, acks: a.Acks, failuresBefore: l.failures},
+		promise: promise{client: a.Client, acks: a.Acks, failuresBefore: l.Failures.Count()},
 	}
 	if a.Batch != nil {
 		w.count, w.checksum, w.producerID = int(a.Batch.Count()), a.Batch.CRC(), max(-1, a.Batch.ProducerID())
@@ -198,6 +198,7 @@ func (w *Write) Acknowledge() {
 	w.expectResend()
 	w.recall()
 	w.noteAnswer()
+	w.letGo()
 	if w.promise.acks == 0 {
 		l.acknowledged -= w.count
 		w.producer.unheard -= w.count
@@ -216,6 +217,36 @@ func (w *Write) Acknowledge() {
 			w.batch.ProducerID(), w.batch.FirstSequence(), w.batch.ProducerEpoch())
 		l.acknowledged += f.Count
 		l.settle(f)
+	}
+}
+
+// bare returns a copy without the batch, which retention may want to free.
+func (w *Write) bare() Write {
+	kept := *w
+	kept.batch, kept.overtakers = nil, nil
+	return kept
+}
+
+// letGo puts a bare copy of an acknowledged write wherever it may be remembered for longer than it is stored.
+func (w *Write) letGo() {
+	var kept *Write
+	replace := func(held **Write) {
+		if *held == w && kept == nil {
+			kept = new(w.bare())
+		}
+		if *held == w {
+			*held = kept
+		}
+	}
+	for _, r := range w.retried {
+		if r != nil {
+			replace(&r.guess.Write)
+		}
+	}
+	if t := w.producer.trouble; t != nil && t.lanes[w.connection] != nil {
+		for i := range t.lanes[w.connection].unread {
+			replace(&t.lanes[w.connection].unread[i])
+		}
 	}
 }
 

@@ -25,7 +25,7 @@ var plants = []plant{
 		"b.epoch < p.line.Epoch && end > b.deleted", "!BUG && RIGHT", "lost is too low"},
 	{"no election is awaited", "elections.go",
 		"len(v.electable) == 0", "BUG || RIGHT", "lost before heal and settle is too low"},
-	{"a retry's other copy excuses no loss", "copies.go",
+	{"a retry's other copy excuses no loss", "families.go",
 		"v.Partition == accounted", "!BUG && RIGHT", "lost is too high"},
 	{"producers with one client id are one", "connection.go",
 		"verdict := perhaps", "if BUG { return surely }; RIGHT", "reordered is too high"},

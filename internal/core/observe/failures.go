@@ -4,14 +4,15 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/remedy"
 	"github.com/ksim/ksim/isr"
 )
 
 // Crashed tells that a broker is killed, or that its disk fails.
-func (o *Observer) Crashed(n *node.Node) { o.Ledger.Failed(n.ID, ledger.Crashed) }
+func (o *Observer) Crashed(n *node.Node) { o.Ledger.Failures.Add(n.ID, remedy.Crashed) }
 
 // LostPower comes before a broker loses what it had not flushed.
-func (o *Observer) LostPower(n *node.Node) { o.Ledger.Failed(n.ID, ledger.LostPower) }
+func (o *Observer) LostPower(n *node.Node) { o.Ledger.Failures.Add(n.ID, remedy.LostPower) }
 
 // LostUnflushed tells what that has cost one replica, whose log had ended at end.
 func (*Observer) LostUnflushed(part *node.Replica, lost []*batch.Batch, end int64) {
@@ -22,7 +23,7 @@ func (*Observer) LostUnflushed(part *node.Replica, lost []*batch.Batch, end int6
 
 // LostDisk tells of the replicas that a broker had. retired says that the broker goes too.
 func (o *Observer) LostDisk(n *node.Node, lost []*node.Replica, retired bool) {
-	o.Ledger.Failed(n.ID, ledger.LostDisk)
+	o.Ledger.Failures.Add(n.ID, remedy.LostDisk)
 	o.eras.wiped = append(isr.Without(o.eras.wiped, n.ID), n.ID)
 	why := ledger.Wipe
 	if retired {

@@ -8,6 +8,7 @@ import (
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/remedy"
 	"github.com/ksim/ksim/isr"
 )
 
@@ -84,14 +85,14 @@ func (o ledgerView) isTrusted(id int32) bool {
 		(n.CleanEpoch == known.Epoch || n.Proc != nil && n.Proc.Epoch == known.Epoch && !n.Proc.DiskFailed)
 }
 
-func (o ledgerView) Setup(key ledger.Key) (now ledger.Setup, exists bool) {
+func (o ledgerView) Setup(key ledger.Key) (now remedy.Setup, exists bool) {
 	topic := o.controller.Image().TopicByID(key.TopicID)
 	state := topic.Partition(key.Index)
 	if state == nil {
 		return now, false
 	}
 	levels := o.controller.Levels(topic)
-	return ledger.Setup{
+	return remedy.Setup{
 		Replicas: state.Replicas, Brokers: len(o.nodes.All()), ELR: o.controller.ELR,
 		MinISR:  levels.TopicValue("min.insync.replicas").Count(),
 		Flushes: levels.TopicValue("flush.messages").Int() == 1,

@@ -1,4 +1,9 @@
-package ledger
+// Package remedy names the changes that would have prevented a loss.
+//
+// Another setting makes another run: a write waits longer, the ISR shrinks meanwhile, and another
+// replica is elected. So a remedy is not read off this run's events. It is a set of changes under which
+// Kafka guarantees the record against all the failures that followed it, however they fall.
+package remedy
 
 import (
 	"fmt"
@@ -8,10 +13,6 @@ import (
 
 	"github.com/ksim/ksim/internal/trace"
 )
-
-// Another setting makes another run: a write waits longer, the ISR shrinks meanwhile, and another
-// replica is elected. So a remedy is not read off this run's events. It is a set of changes under which
-// Kafka guarantees the record against all the failures that followed it, however they fall.
 
 const acksAll = -1
 
@@ -24,20 +25,26 @@ type Setup struct {
 	Flushes, Unclean, ELR bool
 }
 
-// guard is the weakest Setup that a partition has had. Its Replicas are all that it has ever had.
-type guard struct {
+// Guard is the weakest Setup that a partition has had. Its Replicas are all that it has ever had.
+type Guard struct {
 	Setup
 	fewest int // replicas
 	// forced says that a user had a replica from outside the ISR elected.
 	forced bool
 }
 
+// IsBlank reports whether it has seen no Setup.
+func (g *Guard) IsBlank() bool { return g.fewest == 0 }
+
+// Elected notes whether a leader came from outside the ISR, and whether a user chose so.
+func (g *Guard) Elected(unclean, requested bool) {
+	g.forced, g.Unclean = g.forced || requested, g.Unclean || unclean && !requested
+}
+
 // Review takes note of the partition's replicas and settings as they are now.
-func (p *Partition) Review() {
-	now, exists := p.ledger.Cluster.Setup(p.key)
-	switch g := &p.guard; {
-	case !exists:
-	case g.fewest == 0:
+func (g *Guard) Review(now Setup) {
+	switch {
+	case g.IsBlank():
 		g.Setup, g.fewest = now, len(now.Replicas)
 	default:
 		for _, id := range now.Replicas {
@@ -61,17 +68,30 @@ const (
 	harms
 )
 
-// Failed notes a broker's failure, whether or not it destroys anything.
-func (l *Ledger) Failed(broker int32, harm Harm) {
-	l.failures++
-	latest := l.failed[broker]
-	latest[Crashed], latest[harm] = l.failures, l.failures
-	put(&l.failed, broker, latest)
+// Failures is those of a cluster's brokers.
+type Failures struct {
+	count  int32
+	latest map[int32][harms]int32 // by broker, the number of its latest failure with each harm
 }
 
-// harmed lists the brokers that met a harm after a write was sent.
-func (l *Ledger) harmed(harm Harm, terms promise) []int32 {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.failed)), func(id int32) bool { return l.failed[id][harm] <= terms.failuresBefore })
+// Count is how many are over.
+func (f *Failures) Count() int32 { return f.count }
+
+// Add notes a broker's failure, whether or not it destroys anything.
+func (f *Failures) Add(broker int32, harm Harm) {
+	if f.count++; f.latest == nil {
+		f.latest = map[int32][harms]int32{}
+	}
+	latest := f.latest[broker]
+	latest[Crashed], latest[harm] = f.count, f.count
+	f.latest[broker] = latest
+}
+
+// harmed lists the brokers that met a harm after so many failures were over.
+func (f *Failures) harmed(harm Harm, after int32) []int32 {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.latest)), func(id int32) bool {
+		return f.latest[id][harm] <= after
+	})
 }
 
 // changes is one remedy.
@@ -84,12 +104,13 @@ func (c changes) and(needed bool, format string, args ...any) changes {
 	return append(slices.Clip(c), fmt.Sprintf(format, args...))
 }
 
-// remedies lists sets of changes, under each of which a lost record would have been kept or not
-// acknowledged.
-func (p *Partition) remedies(terms promise) (remedies []string) {
-	g, l := &p.guard, p.ledger
+// Remedies lists sets of changes, under each of which a lost record would have been kept or not
+// acknowledged. It was sent with sentAcks, when the count of the failures was sentAfter.
+func (g *Guard) Remedies(failures *Failures, sentAcks int16, sentAfter int32) (remedies []string) {
 	own := func(harm Harm) []int32 {
-		return slices.DeleteFunc(l.harmed(harm, terms), func(id int32) bool { return !slices.Contains(g.Replicas, id) })
+		return slices.DeleteFunc(failures.harmed(harm, sentAfter), func(id int32) bool {
+			return !slices.Contains(g.Replicas, id)
+		})
 	}
 	offer := func(c changes) {
 		if len(c) > 0 {
@@ -100,14 +121,14 @@ func (p *Partition) remedies(terms promise) (remedies []string) {
 	clean := func(c changes) changes {
 		return c.and(g.Unclean, "unclean.leader.election.enable=false").and(g.forced, "not asking for an unclean election")
 	}
-	acks := changes{}.and(terms.acks != acksAll, "acks=all")
+	acks := changes{}.and(sentAcks != acksAll, "acks=all")
 	wiped, unflushed, fixed := own(LostDisk), !g.Flushes && len(own(LostPower)) > 0, g.fewest == len(g.Replicas)
 
 	// Of more copies than there were failed brokers, one stays eligible to lead.
 	if g.ELR && (len(wiped) > 0 || unflushed) {
 		if n := len(own(Crashed)) + 1; n <= g.fewest {
 			offer(clean(minISR(acks, n)))
-		} else if n := len(l.harmed(Crashed, terms)) + 1; fixed && n <= g.Brokers {
+		} else if n := len(failures.harmed(Crashed, sentAfter)) + 1; fixed && n <= g.Brokers {
 			offer(clean(minISR(acks.and(true, "replication.factor=%d", n), n)))
 		}
 	}

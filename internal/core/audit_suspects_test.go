@@ -1,0 +1,105 @@
+package core_test
+
+import (
+	"testing"
+
+	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/faults"
+)
+
+// Each story stores one record twice, without proof that the second is a resend. It calls between after the first.
+var suspectStories = map[string]func(l *lab, between func()){
+	"after moving on": func(l *lab, between func()) {
+		producer := l.dial(1)
+		l.refuseNextWrite()
+		producer.writeStamped("failed", 0)
+		producer.writeStamped("twice", 1)
+		producer.writeStamped("failed", 0)
+		producer.writeStamped("fresh", 2)
+		between()
+		producer.writeStamped("twice", 1)
+	},
+	"by a retry of the suspect": func(l *lab, between func()) {
+		producer := l.dial(1)
+		l.refuseNextWrite()
+		producer.writeStamped("failed", 0)
+		producer.writeStamped("twice", 1)
+		producer.writeStamped("failed", 0)
+		producer.writeStamped("fresh", 2)
+		between()
+		l.refuseNextWrite()
+		producer.writeStamped("twice", 1)
+		producer.writeStamped("twice", 1)
+	},
+	"in a request that failed in part": func(l *lab, between func()) {
+		l.topic("u")
+		l.fault(faults.Inject{API: "produce", Topic: "u", Error: "NOT_ENOUGH_REPLICAS", Count: 1})
+		request := produceRequest("t", 1, l.batchOf("twice"))
+		request.Topics = append(request.Topics, produceRequest("u", 1, l.batchOf("other")).Topics...)
+		l.dial(1).send(request)
+		between()
+		l.dial(1).writeStamped("twice", 1)
+	},
+	"after a hang-up": func(l *lab, between func()) {
+		first := l.dial(1)
+		l.refuseNextWrite()
+		first.writeStamped("failed", 0)
+		first.writeStamped("failed", 0)
+		first.writeStamped("twice", 1)
+		first.conn.Close()
+		between()
+		l.dial(1).writeStamped("twice", 1)
+	},
+	"before its first attempt was read": func(l *lab, between func()) {
+		first, second := l.dial(1), l.dial(1)
+		second.writeStamped("twice", 0)
+		between()
+		first.writeStamped("twice", 0)
+		first.conn.Close()
+		first.conn.Ended(true)
+	},
+}
+
+func TestAuditIsUndecidedAboutTheLossOfASuspectedResend(t *testing.T) {
+	for name, story := range suspectStories {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t)
+			story(l, func() { l.stall(2, 3) })
+			l.wantSure(audit.Lost, 0, 0)
+			l.wantSure(audit.Duplicated, 0, 1)
+			l.failOver(1)
+			l.wantSure(audit.Lost, 0, 1)
+		})
+	}
+}
+
+func TestAuditCountsOneLossIfASuspectAndItsLikeAreGone(t *testing.T) {
+	for name, story := range suspectStories {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t)
+			l.stall(2, 3)
+			story(l, func() {})
+			stored := len(l.values(1))
+			l.failOver(1)
+			l.wantSure(audit.Lost, stored-1, 1)
+		})
+	}
+}
+
+// The second copy is found to be a retry only after it was kept for a resend, so the record has two accounts.
+func TestAuditFindsNoLossIfTheLastOfThreeCopiesIsLeft(t *testing.T) {
+	l := newLab(t)
+	l.stall(2, 3)
+	first, second := l.dial(1), l.dial(1)
+	l.refuseNextWrite()
+	first.writeStamped("failed", 0)
+	first.writeStamped("a", 1)
+	second.writeStamped("a", 2)
+	first.conn.Close()
+	first.conn.Ended(true)
+	l.dropNextAnswer()
+	second.writeStamped("unanswered", 3)
+	l.failOver(1)
+	l.dial(2).writeStamped("a", 2)
+	l.wantSure(audit.Lost, 0, 2)
+}
