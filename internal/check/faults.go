@@ -154,6 +154,21 @@ func (r *reference) terminate(a aim) fault {
 	})
 }
 
+// terminateEarly comes while the records are in hand and their writes have yet to leave. Those are then held, so
+// that a slow shutdown does not save them by luck.
+func (r *reference) terminateEarly(wave int) fault {
+	return fault{"SIGTERM 100ms after a Fetch has brought records, while writes go unanswered", wave, func(d *draft) {
+		d.add("catch Produce")
+		d.feed()
+		d.add("run-until fetched within=%v", spell(r.timing().latency))
+		d.add("sleep 100ms")
+		d.add("terminate-service")
+		d.add("run-until stopped within=%v", spell(min(r.hold(), 2*time.Second)+time.Second))
+		d.add("let-go")
+		d.add("start-service")
+	}}
+}
+
 // interrupt strikes between requests, in the middle of the work on a wave.
 func (r *reference) interrupt(wave int, signal string, delay time.Duration) fault {
 	verb := map[string]string{"SIGKILL": "kill-service", "SIGTERM": "terminate-service"}[signal]

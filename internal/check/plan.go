@@ -100,6 +100,9 @@ func (p *planner) plan() []fault {
 	for _, table := range p.tables {
 		p.add(p.starve(table, p.usual))
 	}
+	if len(p.ends) > 0 && len(write) > 0 {
+		p.add(p.terminateEarly(write[0].wave))
+	}
 	p.addRebalances(slices.Concat(write, commit))
 	p.addTimers(write)
 	p.addLikeliest(p.writes, p.commits)
