@@ -11,8 +11,9 @@ import (
 
 const (
 	profileRate = 4 << 10
-	// The slack is for what comes and goes: segments that are due for deletion, and connections.
-	memorySlack    = 2 << 20
+	// The slack is for what comes and goes: segments that are due for deletion, connections, and the audit's
+	// accounts of the last 5 minutes' failures, whose size follows the faults.
+	memorySlack    = 4 << 20
 	goroutineSlack = 50
 	// coldSlack is for a run without a warm-up, in which the trace and the audit still grow.
 	coldSlack = 5 << 20

@@ -96,7 +96,7 @@ func TestOnlyADoubtExcusesADifference(t *testing.T) {
 func TestMemoryMayComeAndGoButNotGrow(t *testing.T) {
 	for want, mebibytes := range map[string][]int{
 		"":       {20, 19, 20, 30, 30, 30, 22, 40, 21},
-		"memory": {20, 40, 20, 20, 20, 20, 23, 19, 23},
+		"memory": {20, 40, 20, 20, 20, 20, 25, 19, 25},
 	} {
 		var usages []usage
 		for _, n := range mebibytes {

@@ -5,7 +5,11 @@ import (
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/faults"
+	"github.com/ksim/ksim/internal/core"
 )
+
+// dialReal connects as a client with a socket, in which answers can stay unread.
+func (l *lab) dialReal(broker int32) *client { return l.dialAs(broker, core.Client{Host: "192.0.2.1"}) }
 
 // Each story stores one record twice, without proof that the second is a resend. It calls between after the first.
 var suspectStories = map[string]func(l *lab, between func()){
@@ -51,7 +55,7 @@ var suspectStories = map[string]func(l *lab, between func()){
 		l.dial(1).writeStamped("twice", 1)
 	},
 	"before its first attempt was read": func(l *lab, between func()) {
-		first, second := l.dial(1), l.dial(1)
+		first, second := l.dialReal(1), l.dialReal(1)
 		second.writeStamped("twice", 0)
 		between()
 		first.writeStamped("twice", 0)
@@ -90,7 +94,7 @@ func TestAuditCountsOneLossIfASuspectAndItsLikeAreGone(t *testing.T) {
 func TestAuditFindsNoLossIfTheLastOfThreeCopiesIsLeft(t *testing.T) {
 	l := newLab(t)
 	l.stall(2, 3)
-	first, second := l.dial(1), l.dial(1)
+	first, second := l.dialReal(1), l.dialReal(1)
 	l.refuseNextWrite()
 	first.writeStamped("failed", 0)
 	first.writeStamped("a", 1)
@@ -100,6 +104,23 @@ func TestAuditFindsNoLossIfTheLastOfThreeCopiesIsLeft(t *testing.T) {
 	l.dropNextAnswer()
 	second.writeStamped("unanswered", 3)
 	l.failOver(1)
-	l.dial(2).writeStamped("a", 2)
+	l.dialReal(2).writeStamped("a", 2)
 	l.wantSure(audit.Lost, 0, 2)
+}
+
+// Only a record's first copy can be out of order.
+func TestAuditIsUndecidedAboutTheOrderOfASuspectsRetry(t *testing.T) {
+	l := newLab(t)
+	producer := l.dial(1)
+	l.refuseNextWrite()
+	producer.writeStamped("failed", 0)
+	producer.writeStamped("twice", 1)
+	producer.writeStamped("failed", 0)
+	producer.writeStamped("fresh", 2)
+	l.wantSure(audit.Reordered, 1, 0)
+	l.refuseNextWrite()
+	producer.writeStamped("twice", 1)
+	producer.writeStamped("later", 3)
+	producer.writeStamped("twice", 1)
+	l.wantSure(audit.Reordered, 1, 1)
 }

@@ -6,9 +6,6 @@ import (
 	"github.com/ksim/ksim/audit"
 )
 
-const equalCopies = "acknowledged records are gone, and equal ones were stored around a failure, " +
-	"which may be the same records or others"
-
 // family is the accounts that are, or may be, of one record. Any of its copies can excuse another.
 type family struct {
 	records []*record
@@ -56,13 +53,18 @@ func (l *Ledger) families() (all []family) {
 // once. A mere likeness is too little to rule out a loss.
 func (f family) judge(found []audit.Finding, views views) []audit.Finding {
 	var accounted *Partition
-	var inferred bool
+	inferred, kept, from := false, 0, len(found)
 	for _, r := range f.records {
 		found, inferred = r.judge(found, views), inferred || len(r.proofs)+len(r.alike) > 0
 	}
 	for _, c := range f.copies {
 		if v := views.of(c.place.Partition); v.spares(c.place.stretch) && !v.isAborted(c) {
-			accounted = v.Partition
+			accounted, kept = v.Partition, kept+1
+		}
+	}
+	for i := from; i < len(found) && kept > 1 && len(f.records)+len(f.records[0].alike) > 1; i++ {
+		if found[i].Kind == audit.Reordered { // what one account takes for the first copy may be a further one
+			found[i].Kind, found[i].Cause = doubtful+audit.Reordered, equalRecords
 		}
 	}
 	for _, c := range f.copies {
@@ -72,7 +74,8 @@ func (f family) judge(found []audit.Finding, views views) []audit.Finding {
 		case v.Partition == accounted:
 			if v.excused.add(s, struct{}{}) > 0 && acknowledged && inferred && len(v.live(s)) > 0 {
 				lost := v.finding(audit.Lost, s)
-				lost.Client, lost.Cause = f.records[0].client, equalCopies
+				lost.Client, lost.Cause = f.records[0].client, "acknowledged records are gone, and equal ones were "+
+					"stored around a failure, which may be the same records or others"
 				found = append(found, doubt(lost))
 			}
 		case accounted == nil && acknowledged:

@@ -42,12 +42,6 @@ func (l *Ledger) fold() {
 		}
 	}
 	l.keepLatestFindings(foldedFindings)
-	for c := range l.answering {
-		if c.closed != 0 && c.closed <= l.foldedAt { // only the shell says how one has ended, and at once
-			l.Ended(c, false)
-		}
-	}
-	l.foldedAt = l.order
 }
 
 type folding struct {

@@ -93,7 +93,6 @@ type Ledger struct {
 	// unlisted holds the counts of those that were dropped.
 	unlisted  map[audit.Kind]int
 	nextFold  time.Duration
-	foldedAt  int64 // in the ledger's order
 	dropped   []string
 	blindTo   []audit.Doubt
 	afterLoss []audit.Doubt // see blindAfterLoss
