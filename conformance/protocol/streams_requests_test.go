@@ -48,7 +48,7 @@ func (th *thread) idle() *streamsBeat {
 
 func (th *thread) owns(active, standby []kmsg.TaskIDs) *streamsBeat {
 	r, none := th.idle(), []kmsg.TaskIDs{}
-	r.ActiveTasks, r.StandbyTasks, r.WarmupTasks = append(none, active...), append(none, standby...), none
+	r.ActiveTasks, r.StandbyTasks, r.WarmupTasks = append([]kmsg.TaskIDs{}, active...), append([]kmsg.TaskIDs{}, standby...), none
 	return r
 }
 

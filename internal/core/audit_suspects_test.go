@@ -124,3 +124,22 @@ func TestAuditIsUndecidedAboutTheOrderOfASuspectsRetry(t *testing.T) {
 	producer.writeStamped("twice", 1)
 	l.wantSure(audit.Reordered, 1, 1)
 }
+
+// The two accounts share only the copy that is lost, and each keeps one other.
+func TestAuditDoubtsTheFirstAndLastOfThreeCopies(t *testing.T) {
+	l := newLab(t)
+	first, second := l.dialReal(1), l.dialReal(1)
+	l.refuseNextWrite()
+	first.writeStamped("failed", 0)
+	first.writeStamped("a", 1)
+	l.stall(2, 3)
+	second.writeStamped("a", 2)
+	first.conn.Close()
+	first.conn.Ended(true)
+	l.dropNextAnswer()
+	second.writeStamped("unanswered", 3)
+	l.failOver(1)
+	l.dialReal(2).writeStamped("a", 2)
+	l.equal("values", l.values(2), []string{"a", "a"})
+	l.wantSure(audit.Duplicated, 0, 1)
+}

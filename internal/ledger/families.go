@@ -67,6 +67,7 @@ func (f family) judge(found []audit.Finding, views views) []audit.Finding {
 			found[i].Kind, found[i].Cause = doubtful+audit.Reordered, equalRecords
 		}
 	}
+	found = f.doubtAcrossAccounts(found, from, views)
 	for _, c := range f.copies {
 		v, s := views.of(c.place.Partition), c.place.stretch
 		switch acknowledged := len(v.acknowledged.missing(s)) == 0; {
@@ -81,6 +82,37 @@ func (f family) judge(found []audit.Finding, views views) []audit.Finding {
 		case accounted == nil && acknowledged:
 			accounted = v.Partition
 		}
+	}
+	return found
+}
+
+// doubtAcrossAccounts finds the further copies that no one account has beside the first, and so are not among
+// found[from:]. A suspect's own first copy has had its doubt already.
+func (f family) doubtAcrossAccounts(found []audit.Finding, from int, views views) []audit.Finding {
+	if len(f.records) == 1 {
+		return found
+	}
+	kept, excess := map[*Partition]bool{}, []place{}
+	for _, c := range f.copies {
+		suspect := slices.ContainsFunc(f.records, func(r *record) bool {
+			return r.alike != nil && slices.ContainsFunc(r.copies, func(own storedCopy) bool { return own.place == c.place })
+		})
+		if v := views.of(c.place.Partition); !suspect && v.spares(c.place.stretch) && !v.isAborted(c) {
+			if kept[v.Partition] {
+				excess = append(excess, c.place)
+			}
+			kept[v.Partition] = true
+		}
+	}
+	for _, told := range found[from:] {
+		if len(excess) > 0 && (told.Kind == audit.Duplicated || told.Kind == doubtful+audit.Duplicated) {
+			excess = excess[1:]
+		}
+	}
+	for _, further := range excess {
+		copied := further.finding(audit.Duplicated, further.stretch)
+		copied.Client, copied.Cause = f.records[0].client, "a record was sent again several times, and the copy that links two others is gone"
+		found = append(found, doubt(copied))
 	}
 	return found
 }

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"hash/maphash"
 	"math"
 
 	"github.com/ksim/ksim/internal/batch"
@@ -28,7 +27,7 @@ type fingerprint struct {
 
 // fingerprints returns those of a record of the write, closest first.
 func (w *Write) fingerprints(i int, r batch.Record) [3]fingerprint {
-	sum := digest(r)
+	sum := batch.Digest(r)
 	closest := fingerprint{sameBatch, sum, int64(w.checksum), int64(i)}
 	if s := sequenceOf(w.batch, i); s.producerID >= 0 {
 		closest = fingerprint{sameSequence, sum, s.producerID, int64(s.epoch)<<32 | int64(s.number)}
@@ -63,30 +62,4 @@ type sequence struct {
 
 func sequenceOf(b *batch.Batch, i int) sequence {
 	return sequence{b.ProducerID(), b.ProducerEpoch(), (b.FirstSequence() + int32(i)) & math.MaxInt32}
-}
-
-var digestSeed = maphash.MakeSeed()
-
-// digest covers keys, values and headers. Digests are only ever compared, so the seed changes no result.
-func digest(records ...batch.Record) uint64 {
-	var hash maphash.Hash
-	hash.SetSeed(digestSeed)
-	field := func(data []byte) {
-		n := len(data)
-		if data == nil {
-			n = -1
-		}
-		maphash.WriteComparable(&hash, n)
-		_, _ = hash.Write(data) // it cannot fail
-	}
-	for _, r := range records {
-		field(r.Key)
-		field(r.Value)
-		maphash.WriteComparable(&hash, len(r.Headers))
-		for _, h := range r.Headers {
-			field([]byte(h.Key))
-			field(h.Value)
-		}
-	}
-	return hash.Sum64()
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 )
 
@@ -81,9 +82,9 @@ func (w *Write) ExpectWholeRetry() {
 		return
 	}
 	w.noteTrouble()
-	sum, t := digest(w.batch.StoredRecords()...), w.producer.trouble
+	sum, t := batch.Digest(w.batch.StoredRecords()...), w.producer.trouble
 	for _, earlier := range w.producer.answered {
-		if earlier != nil && earlier != w && digest(earlier.batch.StoredRecords()...) == sum {
+		if earlier != nil && earlier != w && batch.Digest(earlier.batch.StoredRecords()...) == sum {
 			return // its producer repeats itself on purpose
 		}
 	}
@@ -98,7 +99,7 @@ func (w *Write) recogniseResend() bool {
 		return false
 	}
 	if len(t.byDigest) > 0 {
-		sum := digest(w.batch.StoredRecords()...)
+		sum := batch.Digest(w.batch.StoredRecords()...)
 		if kept := t.byDigest[sum]; kept != nil {
 			w.suspectOf(&kept.write)
 		}

@@ -156,14 +156,14 @@ func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
 	}
 	var sent []uint64
 	for _, r := range w.batch.StoredRecords() {
-		sent = append(sent, digest(r))
+		sent = append(sent, batch.Digest(r))
 	}
 	// The offsets within an uncompressed batch are the client's word. They are needed only after compaction.
 	kept := stored[0].StoredRecords()
 	for i, r := range kept {
-		offset, same := first+int64(i), i < len(sent) && digest(r) == sent[i]
+		offset, same := first+int64(i), i < len(sent) && batch.Digest(r) == sent[i]
 		if len(kept) != len(sent) {
-			offset, same = r.Offset, slices.Contains(sent, digest(r))
+			offset, same = r.Offset, slices.Contains(sent, batch.Digest(r))
 		}
 		if !same {
 			w.mismatched.add(w.place.within(offset, offset+1), struct{}{})
