@@ -14,27 +14,20 @@ import (
 // tellEndpoints gives a member the addresses for interactive queries, if those that it knows are out of date.
 func (b *beat) tellEndpoints(resp *kmsg.StreamsGroupHeartbeatResponse, old *kmsg.Endpoint, reassigned bool) int16 {
 	g, endpoint := b.g, b.profiles[b.req.MemberID].endpoint
-	moved := !reflect.DeepEqual(endpoint, old)
-	if moved || reassigned && endpoint != nil {
+	if !reflect.DeepEqual(endpoint, old) || reassigned && endpoint != nil {
 		g.endpointEpoch++
-	}
-	if moved || reassigned || b.req.MemberEpoch == joinEpoch {
-		delete(g.listed, b.req.MemberID)
 	}
 	if resp.EndpointInformationEpoch = g.endpointEpoch; g.endpointEpoch == b.req.EndpointInformationEpoch {
 		return code.None
 	}
-	listed := map[string]bool{}
-	for _, id := range b.order {
-		listed[id] = b.profiles[id].endpoint != nil
-		// Kafka 4.4 cannot work out an entry until it knows how many tasks there are.
-		if listed[id] && !g.listed[id] && !b.plan.isReady() && b.plan.problem.StatusCode != missingInternalTopics {
-			g.seat.Host().Note(g.seat.ID,
-				"fails a heartbeat, as a member has an endpoint and "+b.plan.problem.StatusDetail)
-			return code.UnknownServerError
-		}
+	// Kafka 4.4 cannot work out an entry until it knows how many tasks there are.
+	hasEndpoint := func(id string) bool { return b.profiles[id].endpoint != nil }
+	if !b.plan.isReady() && b.plan.problem.StatusCode != missingInternalTopics &&
+		slices.ContainsFunc(b.order, hasEndpoint) {
+		g.seat.Host().Note(g.seat.ID, "fails a heartbeat, as a member has an endpoint and "+b.plan.problem.StatusDetail)
+		return code.UnknownServerError
 	}
-	g.listed, resp.PartitionsByUserEndpoint = listed, b.endpoints(g.seat.Image())
+	resp.PartitionsByUserEndpoint = b.endpoints(g.seat.Image())
 	return code.None
 }
 

@@ -47,9 +47,7 @@ type memory struct {
 	// shutdownBy is the member that has asked all to shut down, or "".
 	shutdownBy    string
 	endpointEpoch int32
-	// listed tells the members whose entry in the list of endpoints has not changed since it was last sent.
-	listed    map[string]bool
-	positions map[string]positions
+	positions     map[string]positions
 }
 
 // positions are those in its tasks' changelogs that a member last reported.
