@@ -32,6 +32,10 @@ var settings = []string{
 	// The usual assignor leaves Kafka no choice, and groups fill up.
 	"group.consumer.assignors=range,uniform", "group.max.size=3", "group.consumer.max.size=3",
 	"group.streams.max.size=3", "group.streams.num.standby.replicas=1",
+	// The same for share groups, whose locks outlast a sequence.
+	"share.coordinator.state.topic.num.partitions=1", "share.coordinator.state.topic.min.isr=1",
+	"group.share.assignment.interval.ms=0", "group.share.assignor.offload.enable=false",
+	"group.share.max.size=3", "group.share.record.lock.duration.ms=60000",
 	// Sequences are quick, and leave little behind.
 	"controller.quorum.append.linger.ms=0", "default.replication.factor=3", "log.segment.delete.delay.ms=1000", "log.index.size.max.bytes=65536",
 	"transactional.id.expiration.ms=300000", "transaction.remove.expired.transaction.cleanup.interval.ms=60000",
@@ -53,6 +57,7 @@ func furnish(c *client) {
 	}
 	add("__consumer_offsets", []int32{groupCoordinator})
 	add("__transaction_state", []int32{txnCoordinator})
+	add("__share_group_state", []int32{shareCoordinator})
 	add(standingTopics[0], []int32{3}, []int32{3}, []int32{3}, []int32{3})
 	add(standingTopics[1], []int32{3}, []int32{3})
 	for i := range 2 {
@@ -95,6 +100,8 @@ func playOnKsim(prefix string, sequence []step, more []string) (turns []turn) {
 	p.quiesce = func(e *exchange) {
 		if time.Sleep(5 * time.Millisecond); e.request.Key() == kmsg.Produce.Int16() {
 			e.await(produceWait)
+		} else if isOneOf(e.request, kmsg.ShareFetch) {
+			e.await(answerPatience)
 		}
 	}
 	p.begin()
@@ -170,6 +177,9 @@ func (k *reference) clean(w *world) {
 	k.dropHeld()
 	if len(w.own.partitions) > 0 {
 		k.ask(call{to: 1, request: &kmsg.DeleteTopicsRequest{Version: 5, TopicNames: []string{w.own.name}, TimeoutMillis: longMillis}})
+	}
+	if w.sharers != nil {
+		k.emptyShareGroups(w)
 	}
 	if w.topology != nil {
 		k.emptyStreamsGroups(w)

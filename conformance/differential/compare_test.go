@@ -29,7 +29,7 @@ func (k *reference) compare(prefix string, sequence []step, ksim []turn) outcome
 		got, want := ksim[i], p.play(i+1, s, &ksim[i])
 		o.ksim, o.kafka = ksim[:i+1], append(o.kafka, want)
 		if !slices.EqualFunc(got.answers, want.answers, sameAnswer) {
-			if o.chance = meetsAccident(got.request) || p.byChance(got, want); !o.chance {
+			if o.chance = meetsAccident(got.request) || p.world.isUpset(got.request) || p.byChance(got, want); !o.chance {
 				o.kind = kindOf(got, want)
 			}
 			break
@@ -46,6 +46,9 @@ func (p *player) byChance(ksim, kafka turn) bool {
 	}
 	if p.world.modern && otherLeader(ksim, kafka) || p.world.growsMixedTopic(ksim.request) {
 		return true
+	}
+	if isOneOf(ksim.request, kmsg.ShareGroupHeartbeat) && len(ksim.answers) > 0 && len(kafka.answers) > 0 {
+		return hasRivals(ksim.answers[len(ksim.answers)-1]) && otherShares(ksim.answers[0], kafka.answers[0])
 	}
 	last := ksim.answer(len(ksim.answers) - 1)
 	if last != nil && isOneOf(ksim.request, kmsg.StreamsGroupHeartbeat) {

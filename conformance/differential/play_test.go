@@ -81,6 +81,7 @@ func (p *player) play(number int, s step, model *turn) turn {
 	if readsGroups(c.request) {
 		p.publish()
 	}
+	awaitRecords(c.request, model.answer(0))
 	e := p.send(c)
 	e.step = number
 	p.collect(e, &t, model)

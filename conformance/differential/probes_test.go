@@ -14,7 +14,8 @@ func isOneOf(request kmsg.Request, keys ...kmsg.Key) bool {
 }
 
 func readsGroups(request kmsg.Request) bool {
-	return isOneOf(request, kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe, kmsg.StreamsGroupDescribe, kmsg.OffsetFetch)
+	return isOneOf(request, kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe, kmsg.StreamsGroupDescribe,
+		kmsg.ShareGroupDescribe, kmsg.OffsetFetch)
 }
 
 func changesMembers(request kmsg.Request) bool {
@@ -33,6 +34,10 @@ func (w *world) probes(request kmsg.Request) []call {
 	switch kmsg.Key(request.Key()) {
 	case kmsg.Produce, kmsg.WriteTxnMarkers:
 		return w.probeEnds()
+	case kmsg.ShareGroupHeartbeat, kmsg.AlterShareGroupOffsets, kmsg.DeleteShareGroupOffsets:
+		return w.probeShares()
+	case kmsg.ShareFetch, kmsg.ShareAcknowledge:
+		return w.probeShares()[:1]
 	case kmsg.StreamsGroupHeartbeat:
 		return []call{w.probeStreams()}
 	case kmsg.EndTxn, kmsg.InitProducerID:

@@ -23,7 +23,7 @@ var (
 	running   = flag.String("kafka", "", "the addresses of brokers 1, 2 and 3 of a running Kafka, with commas (default: start one)")
 	workers   = flag.Int("workers", 8, "how many sequences run at once")
 	shrinks   = flag.Bool("shrink", true, "shrink the first find of each kind")
-	streams   = flag.Bool("streams", false, "search among the requests of streams groups")
+	areas     = flag.String("areas", "core,cluster,streams,share", "which requests to search among, with commas")
 	pause     = flag.Duration("pause", 0, "a worker's rest after each sequence")
 )
 
@@ -33,6 +33,11 @@ const retries = 10
 const progressEvery = 500 // sequences
 
 func TestSearch(t *testing.T) {
+	for area := range strings.SplitSeq(*areas, ",") {
+		if themesByArea[area] == nil {
+			t.Fatalf("-areas: %q is none of core, cluster, streams and share", area)
+		}
+	}
 	addrs := strings.Split(*running, ",")
 	if *running == "" {
 		addrs = kafka.Config{Settings: settings, JIT: true, Quiet: true}.Start(t).Addrs()
@@ -42,7 +47,8 @@ func TestSearch(t *testing.T) {
 	}
 
 	t.Run("finds a planted difference", func(t *testing.T) {
-		s := &search{t: t, addrs: addrs, planted: []string{"group.max.size=2", "group.streams.max.size=2"}}
+		planted := []string{"group.max.size=2", "group.streams.max.size=2", "group.share.max.size=2"}
+		s := &search{t: t, addrs: addrs, planted: planted}
 		s.run(1, 1, func() bool { return len(s.finds) > 0 || s.sequences >= 200 })
 		for _, found := range s.finds {
 			// Three members need two joins each at most.
@@ -82,7 +88,7 @@ func (s *search) run(seed, workers int, done func() bool) {
 	var all sync.WaitGroup
 	for worker := range workers {
 		all.Go(func() {
-			k := newReference(s.addrs, fmt.Sprint("worker", worker))
+			k := newReference(s.addrs, fmt.Sprint("worker", seed+worker))
 			defer k.close()
 			defer k.chores.Close()
 			for !done() && !s.t.Failed() {

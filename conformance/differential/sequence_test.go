@@ -4,6 +4,7 @@ package differential
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
@@ -102,7 +103,7 @@ var (
 	withTopic     = []move{createOwnTopic}
 )
 
-var themes = []theme{
+var coreThemes = []theme{
 	{withTopic, dataMoves},
 	{nil, slices.Concat(classicMoves, classicMoves, offsetMoves)},
 	{nil, slices.Concat(consumerMoves, consumerMoves, offsetMoves)},
@@ -111,12 +112,15 @@ var themes = []theme{
 	{nil, slices.Concat(txnMoves, offsetMoves, []move{txnOffsetCommit, txnOffsetCommit, classicNext, classicNext, consumerNext, consumerNext})},
 	{withTopic, slices.Concat(dataMoves, adminMoves, offsetMoves, classicMoves, consumerMoves, txnMoves)},
 	{withTopic, slices.Concat(adminMoves, dataMoves)},
-	{nil, clusterMoves},
 }
 
 var streamsThemes = []theme{
 	{nil, slices.Concat(streamsMoves, streamsMoves, streamsMoves, offsetMoves, []move{streamsGroupDescribe, classicNext, consumerNext})},
 	{withTopic, slices.Concat(streamsMoves, streamsMoves, []move{offsetCommit, txnNext, txnNext, txnOffsetCommit, createPartitions, deleteTopics})},
+}
+
+var themesByArea = map[string][]theme{
+	"core": coreThemes, "cluster": {{nil, clusterMoves}}, "streams": streamsThemes, "share": shareThemes,
 }
 
 // evenly draws a number below n. rapid's own integers lean towards 0, which would starve what is listed last.
@@ -130,9 +134,9 @@ func evenly(t *rapid.T, n int) (number int) {
 }
 
 var sequences = rapid.Custom(func(t *rapid.T) (steps []step) {
-	mixes := themes
-	if *streams {
-		mixes = streamsThemes
+	var mixes []theme
+	for area := range strings.SplitSeq(*areas, ",") {
+		mixes = append(mixes, themesByArea[area]...)
 	}
 	mix, mostTwists := mixes[evenly(t, len(mixes))], 1+evenly(t, 3)
 	moves := slices.Clone(mix.opening)

@@ -102,7 +102,29 @@ func (w *world) threadBeat(m *member, d *dice) call {
 		request.ActiveTasks = twist(d, append(none, m.thread.active...), nil, none, both, []kmsg.TaskIDs{{SubtopologyID: "odd"}})
 		request.StandbyTasks, request.WarmupTasks = twist(d, append(none, m.thread.standby...), none, both), twist(d, none, both)
 	}
-	return learning(call{to: toCoordinator(d, groupCoordinator), client: m.client, request: request}, m.heardAsThread)
+	c := call{to: toCoordinator(d, groupCoordinator), client: m.client, request: request}
+	return learning(c, func(r *kmsg.StreamsGroupHeartbeatResponse) {
+		m.heardAsThread(r)
+		w.noteUpset(request, r)
+	})
+}
+
+// noteUpset watches for the two joins after which Kafka forgets what a static member should get: one that is refused
+// for its instance id, and its return under the same member id.
+func (w *world) noteUpset(request *kmsg.StreamsGroupHeartbeatRequest, r *kmsg.StreamsGroupHeartbeatResponse) {
+	switch {
+	case request.InstanceID == nil:
+	case r.ErrorCode == code.None && request.MemberEpoch == -2:
+		w.away = append(w.away, request.MemberID)
+	case r.ErrorCode == code.UnreleasedInstanceID,
+		r.ErrorCode == code.None && request.MemberEpoch == 0 && slices.Contains(w.away, request.MemberID):
+		w.upset = append(w.upset, *request.InstanceID)
+	}
+}
+
+func (w *world) isUpset(request kmsg.Request) bool {
+	beat, ok := request.(*kmsg.StreamsGroupHeartbeatRequest)
+	return ok && beat.InstanceID != nil && slices.Contains(w.upset, *beat.InstanceID)
 }
 
 func (m *member) heardAsThread(r *kmsg.StreamsGroupHeartbeatResponse) {

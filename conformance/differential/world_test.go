@@ -11,6 +11,7 @@ import (
 const (
 	groupCoordinator int32 = 1
 	txnCoordinator   int32 = 2
+	shareCoordinator int32 = 3
 )
 
 // longMillis is a timeout that no sequence lives to see.
@@ -28,11 +29,14 @@ type world struct {
 
 	producers []*producer
 	members   []*member
+	sharers   []*sharer
 	// leader is the classic group's last leader, and modern says that the group has met KIP-848.
 	leader string
 	modern bool
 	// topology is that of the sequence's Streams application, once a member has sent one.
 	topology []subtopology
+	// away holds the ids of its static members that have left, and upset the instance ids whose tasks Kafka may have lost.
+	away, upset []string
 }
 
 type topic struct {
