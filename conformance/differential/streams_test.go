@@ -109,22 +109,23 @@ func (w *world) threadBeat(m *member, d *dice) call {
 	})
 }
 
-// noteUpset watches for the two joins after which Kafka forgets what a static member should get: one that is refused
-// for its instance id, and its return under the same member id.
+// noteUpset watches for what makes Kafka mislay a static member's tasks: another's heartbeat that is refused for
+// bearing its instance id, and its own return under the same member id.
 func (w *world) noteUpset(request *kmsg.StreamsGroupHeartbeatRequest, r *kmsg.StreamsGroupHeartbeatResponse) {
 	switch {
 	case request.InstanceID == nil:
 	case r.ErrorCode == code.None && request.MemberEpoch == -2:
 		w.away = append(w.away, request.MemberID)
-	case r.ErrorCode == code.UnreleasedInstanceID,
+	case r.ErrorCode == code.UnreleasedInstanceID, r.ErrorCode == code.FencedInstanceID,
 		r.ErrorCode == code.None && request.MemberEpoch == 0 && slices.Contains(w.away, request.MemberID):
-		w.upset = append(w.upset, *request.InstanceID)
+		w.upset = append(w.upset, *request.InstanceID, request.MemberID)
 	}
 }
 
 func (w *world) isUpset(request kmsg.Request) bool {
 	beat, ok := request.(*kmsg.StreamsGroupHeartbeatRequest)
-	return ok && beat.InstanceID != nil && slices.Contains(w.upset, *beat.InstanceID)
+	return ok && (slices.Contains(w.upset, beat.MemberID) ||
+		beat.InstanceID != nil && slices.Contains(w.upset, *beat.InstanceID))
 }
 
 func (m *member) heardAsThread(r *kmsg.StreamsGroupHeartbeatResponse) {

@@ -35,7 +35,8 @@ type world struct {
 	modern bool
 	// topology is that of the sequence's Streams application, once a member has sent one.
 	topology []subtopology
-	// away holds the ids of its static members that have left, and upset the instance ids whose tasks Kafka may have lost.
+	// away holds the ids of its static members that have left, and upset the member and instance ids whose tasks Kafka
+	// may have mislaid.
 	away, upset []string
 }
 
