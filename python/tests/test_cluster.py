@@ -69,6 +69,7 @@ def test_the_status_shows_faults_and_parked_requests(ksim: Cluster) -> None:
 def test_the_status_has_every_field_of_the_binary() -> None:
     with Cluster(topics="orders", flags="--manual-clock") as cluster:
         cluster.run("produce orders", "consume orders group=billing background", "advance 1s", "commit", "stall 3")
+        cluster.run("quota client=producer producer_byte_rate=1", "produce orders")
         printed = json.loads(
             subprocess.check_output([COMMAND, "ctl", "--control", cluster.control, "--json", "status"])
         )

@@ -12,8 +12,10 @@ from ksim.views import (
     Member,
     Parked,
     Partition,
+    Quota,
     Replica,
     Status,
+    Throttles,
 )
 
 __all__ = [
@@ -29,7 +31,9 @@ __all__ = [
     "Member",
     "Parked",
     "Partition",
+    "Quota",
     "Replica",
     "Status",
+    "Throttles",
     "Unmet",
 ]

@@ -210,6 +210,30 @@ class Parked:
 
 
 @dataclass(frozen=True)
+class Quota:
+    """A limit that is set, such as `producer_byte_rate`. The parts of its entity that are not given are empty."""
+
+    user: str
+    client_id: str
+    ip: str
+    quota: str
+    limit: float
+
+
+@dataclass(frozen=True)
+class Throttles:
+    """How often, and for how long in all, a broker has throttled a client over one quota."""
+
+    broker: int
+    quota: str
+    user: str
+    client_id: str
+    ip: str
+    count: int
+    throttled_ms: int
+
+
+@dataclass(frozen=True)
 class Status:
     """The cluster at one instant. `time` is its date in RFC 3339."""
 
@@ -221,6 +245,8 @@ class Status:
     groups: list[Group]
     faults: list[Fault]
     parked: list[Parked]
+    quotas: list[Quota]
+    throttles: list[Throttles]
 
     def partition(self, topic: str, index: int = 0) -> Partition:
         """Returns one partition, or raises KeyError."""
