@@ -110,8 +110,10 @@ func CutAtSecret(text string) string {
 // secretStart returns the length of the text if it has no secret.
 func secretStart(text string) int {
 	start := len(text)
-	if at := login.FindStringSubmatchIndex(text); at != nil {
-		start = max(at[3], at[5])
+	if strings.Contains(text, ":") { // saves most steps a slow search
+		if at := login.FindStringSubmatchIndex(text); at != nil {
+			start = max(at[3], at[5])
+		}
 	}
 	for _, at := range named.FindAllStringSubmatchIndex(text, -1) {
 		if isSecret(text[max(at[2], at[4]):max(at[3], at[5])]) {
