@@ -113,7 +113,7 @@ func (r *record) judge(found []audit.Finding, views views) []audit.Finding {
 	for _, c := range r.copies {
 		p := c.place.Partition
 		switch v := views.of(p); {
-		case !v.spares(c.place.stretch) || v.isAborted(c):
+		case !v.counts(c):
 		case first.Partition == p:
 			found = append(found, r.duplicated(c.place, first))
 			if !r.isCertain() { // if it is no copy, it may be the late first attempt

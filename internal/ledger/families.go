@@ -58,7 +58,7 @@ func (f family) judge(found []audit.Finding, views views) []audit.Finding {
 		found, inferred = r.judge(found, views), inferred || len(r.proofs)+len(r.alike) > 0
 	}
 	for _, c := range f.copies {
-		if v := views.of(c.place.Partition); v.spares(c.place.stretch) && !v.isAborted(c) {
+		if v := views.of(c.place.Partition); v.counts(c) {
 			accounted, kept = v.Partition, kept+1
 		}
 	}
@@ -97,7 +97,7 @@ func (f family) doubtAcrossAccounts(found []audit.Finding, from int, views views
 		suspect := slices.ContainsFunc(f.records, func(r *record) bool {
 			return r.alike != nil && slices.ContainsFunc(r.copies, func(own storedCopy) bool { return own.place == c.place })
 		})
-		if v := views.of(c.place.Partition); !suspect && v.spares(c.place.stretch) && !v.isAborted(c) {
+		if v := views.of(c.place.Partition); !suspect && v.counts(c) {
 			if kept[v.Partition] {
 				excess = append(excess, c.place)
 			}

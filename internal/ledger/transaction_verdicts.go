@@ -149,6 +149,9 @@ func (p *Partition) live(stretches ...stretch) []stretch {
 	return p.compacted.without(p.aborted.without(stretches))
 }
 
+// counts reports whether a copy is neither lost nor aborted.
+func (v *view) counts(c storedCopy) bool { return v.spares(c.place.stretch) && !v.isAborted(c) }
+
 // isAborted asks the log about a copy, which need not have been acknowledged. Once compaction or
 // retention has removed it, only the decision is left to go by.
 func (v *view) isAborted(c storedCopy) bool {

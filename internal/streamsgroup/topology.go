@@ -34,7 +34,8 @@ func topologyIn(req *heartbeat) *topology {
 func TopicsIn(req *kmsg.StreamsGroupHeartbeatRequest) (topics []string) {
 	if req.Topology != nil {
 		for _, sub := range req.Topology.Subtopologies {
-			topics = slices.Concat(topics, inputsOf(sub), sub.RepartitionSinkTopics, names(sub.StateChangelogTopics))
+			own := slices.Concat(inputsOf(sub), sub.RepartitionSinkTopics, names(sub.StateChangelogTopics))
+			topics = append(topics, own...)
 		}
 	}
 	return topics

@@ -30,6 +30,9 @@ const (
 	TransactionalID = kmsg.ACLResourceTypeTransactionalId
 )
 
+// AllGroupOperations is what a client may do when there is no authorizer, as bits by ACL operation.
+const AllGroupOperations = 0b1101_0100_1000
+
 // Need is one condition for being served.
 type Need struct {
 	// On lists the kinds of resource, among those of the API's shape, for which it decides. Cluster stands for all.

@@ -83,7 +83,7 @@ func consumerGroupDescribe(p *node.Process, r *frontend.Request, req *kmsg.Consu
 			d.ErrorCode, d.ErrorMessage = code.Errorf(code.GroupIDNotFound, "there is no consumer group %.255q",
 				id).Wire()
 		} else if req.IncludeAuthorizedOperations {
-			d.AuthorizedOperations = allGroupOperations
+			d.AuthorizedOperations = frontend.AllGroupOperations
 		}
 		if resp.Groups = append(resp.Groups, d); !affordsConsumers(r, d.Members) {
 			return

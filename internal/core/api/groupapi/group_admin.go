@@ -44,9 +44,6 @@ var deleteGroupsAPI = &frontend.API{
 	Handler:    frontend.Handle(deleteGroups),
 }
 
-// allGroupOperations is what a client may do when there is no authorizer, as bits by ACL operation.
-const allGroupOperations = 0b1101_0100_1000
-
 func describeGroups(p *node.Process, r *frontend.Request, req *kmsg.DescribeGroupsRequest) {
 	resp, failed := kmsg.NewPtrDescribeGroupsResponse(), map[*groups.Coordinator]bool{}
 	for _, id := range req.Groups {
@@ -63,7 +60,7 @@ func describeGroups(p *node.Process, r *frontend.Request, req *kmsg.DescribeGrou
 			failed[c] = true
 		}
 		if req.IncludeAuthorizedOperations && d.ErrorCode == code.None {
-			d.AuthorizedOperations = allGroupOperations
+			d.AuthorizedOperations = frontend.AllGroupOperations
 		}
 		if resp.Groups = append(resp.Groups, d); !affordsMembers(r, d.Members) {
 			return

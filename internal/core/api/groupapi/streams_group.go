@@ -107,7 +107,7 @@ func streamsGroupDescribe(p *node.Process, r *frontend.Request, req *kmsg.Stream
 			err = streamsgroup.Describe(c, &d)
 		}
 		if d.ErrorCode, d.ErrorMessage = err.Wire(); err == nil && req.IncludeAuthorizedOperations {
-			d.AuthorizedOperations = allGroupOperations
+			d.AuthorizedOperations = frontend.AllGroupOperations
 		}
 		if err == nil && req.IncludeTopologyDescription {
 			d.TopologyDescriptionStatus = descriptionNotStored

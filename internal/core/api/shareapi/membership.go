@@ -56,9 +56,6 @@ func findGroup(p *node.Process, id string, create bool) (*sharegroup.Group, *cod
 	return sharegroup.Find(c, id, create)
 }
 
-// allGroupOperations is what a client may do when there is no authorizer, as bits by ACL operation.
-const allGroupOperations = 0b1101_0100_1000
-
 func shareGroupDescribe(p *node.Process, r *frontend.Request, req *kmsg.ShareGroupDescribeRequest) {
 	if refusesWhileOff(p, r) {
 		return
@@ -72,7 +69,7 @@ func shareGroupDescribe(p *node.Process, r *frontend.Request, req *kmsg.ShareGro
 		} else if !g.Describe(&d) {
 			d.ErrorCode = code.GroupIDNotFound
 		} else if req.IncludeAuthorizedOperations {
-			d.AuthorizedOperations = allGroupOperations
+			d.AuthorizedOperations = frontend.AllGroupOperations
 		}
 		entries, size := 0, 0
 		for _, m := range d.Members {
