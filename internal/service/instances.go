@@ -10,6 +10,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/subject"
 	"github.com/ksim/ksim/internal/supervisor"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -357,9 +358,9 @@ func (h *Harness) stopAll(ctx context.Context, stop func(context.Context, int) e
 }
 
 // Observe implements steps.Service.
-func (h *Harness) Observe(n int) steps.Observation {
+func (h *Harness) Observe(n int) subject.Observation {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	in := &h.instances[n]
-	return steps.Observation{"running": in.process.running(), "starts": in.starts, "caught": in.caught}
+	return subject.Observation{"running": in.process.running(), "starts": in.starts, "caught": in.caught}
 }

@@ -9,40 +9,41 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/subject"
 	"github.com/ksim/ksim/internal/suggest"
 )
 
 // DefaultWait outlasts a failover and the lag window.
 const DefaultWait = 30 * time.Second
 
-// Subject is something that `expect` and `wait` can look at.
-type Subject struct {
-	Name    string
-	Usage   string // what follows the name, apart from conditions
-	Summary string
-	Example string // a whole line
-	Fields  []Field
-	// Implied is the condition that holds when none is written, such as {"count>", "1"} for count>=1.
-	Implied *grammar.Token
-	// Undecided, if set, returns those of the conditions, which all hold, that may yet be false.
-	Undecided func(Observation, []condition) []condition
-	Parse     func(*Args) Probe
+// Probe looks at the cluster. An error means that the step names something which is not there.
+type Probe func(*Context, *core.Cluster) (subject.Observation, error)
+
+type boundSubject struct {
+	*subject.Subject
+	parse func(*Args) Probe
 }
 
-// Probe looks at the cluster. An error means that the step names something which is not there.
-type Probe func(*Context, *core.Cluster) (Observation, error)
+var subjects = map[string]boundSubject{}
 
-// Observation holds the value of each field: a number, a string, a bool, []int32 or []string. A
-// costly one can be a func() any, which is called only if needed.
-type Observation map[string]any
-
-var subjects = map[string]*Subject{}
-
-func defineSubject(s Subject) { subjects[s.Name] = &s }
+// defineSubject gives a subject the parser of what follows its name, apart from conditions.
+func defineSubject(s *subject.Subject, parse func(*Args) Probe) {
+	subjects[s.Name] = boundSubject{s, parse}
+}
 
 // Subjects returns the subjects, sorted by name.
-func Subjects() []*Subject {
-	return slices.SortedFunc(maps.Values(subjects), func(a, b *Subject) int { return strings.Compare(a.Name, b.Name) })
+func Subjects() (all []*subject.Subject) {
+	for _, name := range slices.Sorted(maps.Keys(subjects)) {
+		all = append(all, subjects[name].Subject)
+	}
+	return all
+}
+
+// ofCluster makes the parser of a subject that takes no arguments.
+func ofCluster(observe func(*core.Cluster) (subject.Observation, error)) func(*Args) Probe {
+	return func(*Args) Probe {
+		return func(_ *Context, c *core.Cluster) (subject.Observation, error) { return observe(c) }
+	}
 }
 
 func init() {
@@ -63,53 +64,24 @@ func init() {
 }
 
 type check struct {
-	subject    *Subject
-	probe      Probe
-	conditions []condition
+	subject.Claim
+	probe Probe
 }
 
 func parseCheck(a *Args, waiting bool) *check {
 	names := slices.Sorted(maps.Keys(subjects))
 	name := a.Word("a subject (" + strings.Join(names, ", ") + ")")
-	subject := subjects[strings.ToLower(name)]
-	if subject == nil {
+	about, known := subjects[strings.ToLower(name)]
+	if !known {
 		a.Failf("unknown subject %q; did you mean %q?", grammar.Shorten(name), suggest.Nearest(name, names))
 		return nil
 	}
-	ch := &check{subject: subject}
-	ch.conditions = takeConditions(a, subject.Fields, waiting)
-	ch.probe = subject.Parse(a)
-	if len(ch.conditions) == 0 && subject.Implied != nil {
-		ch.conditions = takeConditions(newArgs([]grammar.Token{*subject.Implied}), subject.Fields, waiting)
-	}
-	if len(ch.conditions) == 0 && len(a.Options()) == 0 {
-		a.Failf("no condition is given; a %s has %s", subject.Name, subject.FieldNames())
+	ch := &check{Claim: about.TakeClaim(&a.Args, waiting)}
+	ch.probe = about.parse(a)
+	if ch.IsEmpty() && len(a.Options()) == 0 {
+		a.Failf("no condition is given; a %s has %s", about.Name, about.FieldNames())
 	}
 	return ch
-}
-
-// FieldNames lists the subject's fields.
-func (s *Subject) FieldNames() string {
-	names := make([]string, len(s.Fields))
-	for i, f := range s.Fields {
-		names[i] = f.Name
-	}
-	return strings.Join(names, ", ")
-}
-
-func (ch *check) holds(seen Observation) bool {
-	return ch.seemsToHold(seen) && len(ch.undecided(seen)) == 0
-}
-
-func (ch *check) seemsToHold(seen Observation) bool {
-	return !slices.ContainsFunc(ch.conditions, func(c condition) bool { return !c.holds(seen.get(c.field.Name)) })
-}
-
-func (ch *check) undecided(seen Observation) []condition {
-	if ch.subject.Undecided == nil || !ch.seemsToHold(seen) {
-		return nil
-	}
-	return ch.subject.Undecided(seen, ch.conditions)
 }
 
 func (ch *check) expect(ctx *Context) error { return ch.judge(ctx, "") }
@@ -117,9 +89,9 @@ func (ch *check) expect(ctx *Context) error { return ch.judge(ctx, "") }
 func (ch *check) wait(ctx *Context, within time.Duration) error {
 	var probeErr error
 	reached, err := ctx.Host.Await(ctx, within, func(c *core.Cluster) bool {
-		var seen Observation
+		var seen subject.Observation
 		seen, probeErr = ch.probe(ctx, c)
-		return probeErr != nil || ch.holds(seen)
+		return probeErr != nil || ch.Holds(seen)
 	})
 	switch {
 	case reached:
@@ -135,45 +107,13 @@ func (ch *check) wait(ctx *Context, within time.Duration) error {
 	return ch.judge(ctx, fmt.Sprintf("after %v, ", within))
 }
 
-// judge returns an *Unmet with each condition that fails, and all else that it saw.
+// judge returns an *Unmet unless the claim holds.
 func (ch *check) judge(ctx *Context, prefix string) error {
 	return ctx.Do(func(c *core.Cluster) error {
 		seen, err := ch.probe(ctx, c)
-		if err != nil || ch.holds(seen) {
+		if err != nil || ch.Holds(seen) {
 			return err
 		}
-		var wanted, got, all []string
-		for _, cond := range ch.conditions {
-			if name := cond.field.Name; !cond.holds(seen.get(name)) {
-				wanted, got = append(wanted, cond.String()), append(got, name+"="+grammar.Shorten(spell(seen.get(name))))
-			}
-		}
-		for _, cond := range ch.undecided(seen) {
-			wanted, got = append(wanted, cond.String()), append(got, cond.field.Name+"=undecided")
-		}
-		for _, f := range ch.subject.Fields {
-			if slices.Contains(got, f.Name+"=undecided") {
-				continue
-			}
-			all = append(all, f.Name+"="+grammar.Shorten(spell(seen.get(f.Name))))
-		}
-		reason := fmt.Sprintf("%sexpected %s, actual %s", prefix, strings.Join(wanted, " "), strings.Join(got, " "))
-		if len(all) > len(got) {
-			reason += fmt.Sprintf(" (%s: %s)", ch.subject.Name, strings.Join(all, " "))
-		}
-		if detail, ok := seen.get(detailField).(string); ok && detail != "" {
-			reason += "\n" + detail
-		}
-		return &Unmet{reason}
+		return &Unmet{prefix + ch.Failure(seen)}
 	})
-}
-
-// detailField may hold text that a failed check prints below its reason.
-const detailField = "detail"
-
-func (o Observation) get(field string) any {
-	if lazy, ok := o[field].(func() any); ok {
-		o[field] = lazy()
-	}
-	return o[field]
 }

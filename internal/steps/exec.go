@@ -9,6 +9,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/subject"
 )
 
 // Program is what an exec step asks for.
@@ -42,20 +43,15 @@ func init() {
 		Example: "exec background name=app ./service --topic=orders",
 		Parse:   parseExec,
 	})
-	defineSubject(Subject{
-		Name: "program", Usage: "[NAME]", Example: "wait program app within=2m",
-		Summary: "The program of the last exec step, or the one with that name.",
-		Fields:  []Field{{Name: "running", Kind: Text, Choices: booleans}}, Implied: &grammar.Token{Key: "running", Value: "false"},
-		Parse: func(a *Args) Probe {
-			name := a.optionalName()
-			return func(ctx *Context, _ *core.Cluster) (Observation, error) {
-				if ctx.Programs == nil {
-					return nil, errNoPrograms
-				}
-				running, err := ctx.Programs.Running(name)
-				return Observation{"running": running}, err
+	defineSubject(subject.Program, func(a *Args) Probe {
+		name := a.optionalName()
+		return func(ctx *Context, _ *core.Cluster) (subject.Observation, error) {
+			if ctx.Programs == nil {
+				return nil, errNoPrograms
 			}
-		},
+			running, err := ctx.Programs.Running(name)
+			return subject.Observation{"running": running}, err
+		}
 	})
 }
 

@@ -4,12 +4,9 @@ import (
 	"cmp"
 
 	"github.com/ksim/ksim/faults"
-	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/steps/grammar"
-	"github.com/ksim/ksim/internal/steps/inspect"
-	"github.com/ksim/ksim/internal/streamsgroup"
+	"github.com/ksim/ksim/internal/steps/subject"
 )
 
 const groupWord = "the group's name"
@@ -50,23 +47,8 @@ func init() {
 		Summary: "Gives a group's partition of `__consumer_offsets` to B, or else to the next in-sync replica.",
 		Parse:   parseMoveCoordinator,
 	})
-	defineSubject(Subject{
-		Name: "group", Usage: "NAME", Example: "wait group billing state=Stable members=2",
-		Summary: "A group, which is Dead until it exists. `assigned` counts partitions. `lag` is the sum over all partitions of the topics that it subscribes to or has committed on, or -1 if there are none or one has no leader.",
-		Fields: []Field{
-			{Name: "state", Kind: Text, Choices: []string{groups.Empty, groups.PreparingRebalance, groups.CompletingRebalance, groups.Assigning, groups.Reconciling, streamsgroup.NotReady, groups.Stable, groups.Dead}},
-			{Name: "generation", Kind: Counter}, {Name: "members"}, {Name: "assigned"}, {Name: "coordinator"}, {Name: "lag"},
-		},
-		Implied: &grammar.Token{Key: "state", Value: groups.Stable},
-		Parse:   parseGroupProbe,
-	})
-	defineSubject(Subject{
-		Name: "offset", Usage: "GROUP TOPIC/P", Example: "expect offset billing orders/0 committed=3 lag=0",
-		Summary: "A group's committed offset, or `none`, and how far the end of the log is past it. The lag is 0 if only markers and aborted records are left.",
-		Fields:  []Field{{Name: "committed"}, {Name: "lag"}},
-		Implied: &grammar.Token{Key: "committed>", Value: "0"},
-		Parse:   parseOffsetProbe,
-	})
+	defineSubject(subject.Group, parseGroupProbe)
+	defineSubject(subject.Offset, parseOffsetProbe)
 }
 
 func parseCoordinator(a *Args, group string) Selector {
@@ -102,38 +84,14 @@ func parseMoveCoordinator(a *Args) Action {
 
 func parseGroupProbe(a *Args) Probe {
 	name := a.Word(groupWord)
-	return func(_ *Context, c *core.Cluster) (Observation, error) {
-		g, missing := c.Group(name)
-		if missing != nil {
-			g = core.GroupView{State: groups.Dead, Coordinator: metadata.NoBroker}
-		}
-		assigned := 0
-		for _, m := range g.Members {
-			for _, partitions := range m.Assigned {
-				assigned += len(partitions)
-			}
-		}
-		return Observation{
-			"state": g.State, "generation": g.Generation, "members": len(g.Members), "assigned": assigned,
-			"coordinator": g.Coordinator, "lag": inspect.TotalLag(g), detailField: missingGroup(c, name),
-		}, nil
+	return func(_ *Context, c *core.Cluster) (subject.Observation, error) {
+		return subject.ObserveGroup(c, name)
 	}
 }
 
 func parseOffsetProbe(a *Args) Probe {
 	group, name := a.Word(groupWord), a.Partition()
-	return func(_ *Context, c *core.Cluster) (Observation, error) {
-		o, err := c.GroupOffset(group, name.Topic, name.Index)
-		return Observation{"committed": o.Committed, "lag": o.Lag, detailField: missingGroup(c, group)}, err
-	}
-}
-
-// missingGroup is the detail of a check that may have failed for a slip in the group's name.
-func missingGroup(c *core.Cluster, name string) func() any {
-	return func() any {
-		if _, err := c.Group(name); err != nil {
-			return err.Error()
-		}
-		return ""
+	return func(_ *Context, c *core.Cluster) (subject.Observation, error) {
+		return subject.ObserveOffset(c, group, name)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/quota"
 	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/steps/inspect"
+	"github.com/ksim/ksim/internal/steps/subject"
 )
 
 func init() {
@@ -20,14 +21,7 @@ func init() {
 		Example: "quota client=importer producer_byte_rate=10000",
 		Parse:   parseQuota,
 	})
-	defineSubject(Subject{
-		Name: "throttled", Usage: "[quota=QUOTA] [user=NAME] [client=ID] [ip=ADDRESS] [broker=B]",
-		Example: "expect throttled client=importer count=0",
-		Summary: "How often quotas have held somebody back, and the sum of the throttle times.",
-		Fields:  []Field{{Name: "count", Kind: Counter}, {Name: "millis", Kind: Counter}},
-		Implied: &grammar.Token{Key: "count>", Value: "1"},
-		Parse:   parseThrottledProbe,
-	})
+	defineSubject(subject.Throttled, parseThrottledProbe)
 }
 
 func parseQuota(a *Args) Action {
@@ -70,7 +64,7 @@ func parseThrottledProbe(a *Args) Probe {
 	anyOr := func(wanted, value string) bool {
 		return wanted == "" || wanted == inspect.DefaultEntity || wanted == value
 	}
-	return func(ctx *Context, c *core.Cluster) (_ Observation, err error) {
+	return func(ctx *Context, c *core.Cluster) (_ subject.Observation, err error) {
 		var ids []int32
 		if broker != nil {
 			ids, err = broker(ctx, c)
@@ -83,6 +77,6 @@ func parseThrottledProbe(a *Args) Probe {
 			}
 		}
 		detail := func() any { return strings.TrimSuffix(inspect.DescribeThrottles(all), "\n") }
-		return Observation{"count": count, "millis": millis, detailField: detail}, err
+		return subject.Observation{"count": count, "millis": millis, subject.Detail: detail}, err
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/seed"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/subject"
 )
 
 // MaxInstances limits how many instances of a service run side by side.
@@ -56,7 +57,7 @@ type Service interface {
 	RunUntil(ctx context.Context, milestone Milestone, instance int, within time.Duration) error
 	Check(context.Context, ServiceCheck) error
 	ReadEffects(context.Context) ([]outputs.Record, error)
-	Observe(instance int) Observation
+	Observe(instance int) subject.Observation
 }
 
 var errNoService = errors.New("a service step must come first, in a script file of ksim run")
@@ -84,21 +85,14 @@ func init() {
 		"Stops an instance's processes, as a long pause does. Its connections and its transaction stay open.")
 	onInstance("thaw-service", Service.Thaw, "Lets a frozen instance run on.")
 	onInstance("evict-service", Service.Evict, "Ends an instance's sessions in its groups, as if they had timed out.")
-	defineSubject(Subject{
-		Name: "service", Usage: "[N]", Example: "expect service 1 caught>=1",
-		Summary: "An instance of the script's service: whether it runs, how often it was started, and how many of " +
-			"its requests were caught.",
-		Fields: []Field{{Name: "running", Kind: Text, Choices: booleans}, {Name: "starts", Kind: Counter},
-			{Name: "caught", Kind: Counter}},
-		Parse: func(a *Args) Probe {
-			instance := a.instance(1)
-			return func(ctx *Context, _ *core.Cluster) (Observation, error) {
-				if ctx.Service == nil {
-					return nil, errNoService
-				}
-				return ctx.Service.Observe(instance), nil
+	defineSubject(subject.Service, func(a *Args) Probe {
+		instance := a.instance(1)
+		return func(ctx *Context, _ *core.Cluster) (subject.Observation, error) {
+			if ctx.Service == nil {
+				return nil, errNoService
 			}
-		},
+			return ctx.Service.Observe(instance), nil
+		}
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/simclient"
+	"github.com/ksim/ksim/internal/steps/subject"
 )
 
 func init() {
@@ -33,22 +34,11 @@ func init() {
 			return direct(func(_ *Context, c *core.Cluster) error { return c.ExpireLocks(group, member) })
 		},
 	})
-	defineSubject(Subject{
-		Name: "share", Usage: "GROUP TOPIC/P", Example: "expect share workers orders/0 acquired=0",
-		Summary: "A share group's progress. `start` is the lowest offset that it is not done with, and " +
-			"`stored-start` the one that its share coordinator has; each can be `none`. " +
-			"`released` records wait for another delivery.",
-		Fields: []Field{{Name: "start"}, {Name: "stored-start"}, {Name: "lag"}, {Name: "acquired"}, {Name: "released"}},
-		Parse: func(a *Args) Probe {
-			group, name := a.Word(groupWord), a.Partition()
-			return func(_ *Context, c *core.Cluster) (Observation, error) {
-				v, err := c.Share(group, name.Topic, name.Index)
-				return Observation{
-					"start": v.Start, "stored-start": v.StoredStart, "lag": v.Lag, "acquired": v.Acquired,
-					"released": v.Released, detailField: missingGroup(c, group),
-				}, err
-			}
-		},
+	defineSubject(subject.Share, func(a *Args) Probe {
+		group, name := a.Word(groupWord), a.Partition()
+		return func(_ *Context, c *core.Cluster) (subject.Observation, error) {
+			return subject.ObserveShare(c, group, name)
+		}
 	})
 }
 

@@ -4,14 +4,10 @@ import (
 	"strings"
 
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/subject"
 )
 
-const (
-	transactionWord = "a transactional id"
-	noTransaction   = "Dead"
-)
+const transactionWord = "a transactional id"
 
 func init() {
 	roles["txn-coordinator"] = role{"txn-coordinator:ID", parseTxnCoordinator}
@@ -20,16 +16,7 @@ func init() {
 		Summary: "Times out the open transaction of a transactional id, or every open one. Its coordinator aborts it and fences its producer.",
 		Parse:   parseExpireTxn,
 	})
-	defineSubject(Subject{
-		Name: "transaction", Usage: "ID", Example: "wait transaction billing-1 state=Ongoing partitions=orders/0",
-		Summary: "A transactional id, which is Dead until it exists. `partitions` are those of its open or ending transaction.",
-		Fields: []Field{
-			{Name: "state", Kind: Text, Choices: []string{"Empty", "Ongoing", "PrepareCommit", "PrepareAbort", "CompleteCommit", "CompleteAbort", noTransaction}},
-			{Name: "epoch"}, {Name: "partitions", Kind: Set}, {Name: "coordinator"},
-		},
-		Implied: &grammar.Token{Key: "state", Value: "Ongoing"},
-		Parse:   parseTransactionProbe,
-	})
+	defineSubject(subject.Transaction, parseTransactionProbe)
 }
 
 func parseTxnCoordinator(a *Args, id string) Selector {
@@ -57,12 +44,7 @@ func parseExpireTxn(a *Args) Action {
 
 func parseTransactionProbe(a *Args) Probe {
 	id := a.Word(transactionWord)
-	return func(_ *Context, c *core.Cluster) (Observation, error) {
-		t, missing := c.Transaction(id)
-		detail := ""
-		if missing != nil {
-			t, detail = core.TransactionView{State: noTransaction, Epoch: -1, Coordinator: metadata.NoBroker}, missing.Error()
-		}
-		return Observation{"state": t.State, "epoch": t.Epoch, "partitions": t.Partitions, "coordinator": t.Coordinator, detailField: func() any { return detail }}, nil
+	return func(_ *Context, c *core.Cluster) (subject.Observation, error) {
+		return subject.ObserveTransaction(c, id)
 	}
 }

@@ -1,4 +1,4 @@
-package steps
+package subject
 
 import (
 	"cmp"
@@ -52,7 +52,7 @@ func (c condition) String() string { return c.field.Name + c.operator + c.want }
 
 // takeConditions takes the arguments that name a field. The tokenizer leaves hits>=1 as the option
 // "hits>", and hits>1 as a word.
-func takeConditions(a *Args, fields []Field, waiting bool) (conditions []condition) {
+func takeConditions(a *grammar.Args, fields []Field, waiting bool) (conditions []condition) {
 	take := func(name, operator, want string) bool {
 		i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == name })
 		if i >= 0 {
@@ -74,7 +74,7 @@ func takeConditions(a *Args, fields []Field, waiting bool) (conditions []conditi
 	return conditions
 }
 
-func newCondition(a *Args, field Field, operator, want string, waiting bool) condition {
+func newCondition(a *grammar.Args, field Field, operator, want string, waiting bool) condition {
 	c := condition{field: field, operator: operator, want: want}
 	operators := []string{"=", "!="}
 	if field.Kind == Number || field.Kind == Counter {
