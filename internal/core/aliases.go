@@ -6,7 +6,7 @@ import (
 	"github.com/ksim/ksim/internal/core/effects"
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/protocol"
-	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/retries"
 )
 
 // These let the shell, steps and simulated clients use the core without knowing how it is divided.
@@ -24,8 +24,8 @@ type (
 	Fault      = effects.Fault
 
 	// Origin and Parcel are what a simulated client tells the audit about itself and its batches.
-	Origin = ledger.Origin
-	Parcel = ledger.Parcel
+	Origin = retries.Origin
+	Parcel = retries.Parcel
 )
 
 // AuthorizerSetting turns the authorizer on.

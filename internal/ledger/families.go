@@ -1,81 +1,45 @@
 package ledger
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/retries"
 )
 
-// family is the accounts that are, or may be, of one record. Any of its copies can excuse another.
-type family struct {
-	records []*record
-	copies  []storedCopy // each place once
-}
+const equalRecords = "the producer sends equal records, so a retry cannot be told from a new one; give each record an id"
 
-// possibleCopies returns its own, and those of the records that it may be.
-func (r *record) possibleCopies() []storedCopy {
-	copies := slices.Clip(r.copies)
-	for _, other := range r.alike {
-		copies = append(copies, other.copies...)
-	}
-	return copies
-}
-
-// families joins the retried records that have a possible copy in common.
-func (l *Ledger) families() (all []family) {
-	claims, seen := map[place][]*record{}, map[*record]bool{}
-	for _, r := range l.retried {
-		for _, c := range r.possibleCopies() {
-			claims[c.place] = append(claims[c.place], r)
-		}
-	}
-	for _, r := range l.retried {
-		var f family
-		for next := []*record{r}; len(next) > 0; next = next[1:] {
-			if seen[next[0]] {
-				continue
-			}
-			seen[next[0]], f.records = true, append(f.records, next[0])
-			for _, c := range next[0].possibleCopies() {
-				if others := claims[c.place]; others != nil {
-					next, f.copies, claims[c.place] = append(next, others...), append(f.copies, c), nil
-				}
-			}
-		}
-		if f.records != nil {
-			all = append(all, f)
-		}
-	}
-	return all
-}
+// family is the verdicts on records that are, or may be, one.
+type family retries.Family
 
 // judge also sees to it that a record is not lost while a partition keeps a copy, and else lost
 // once. A mere likeness is too little to rule out a loss.
 func (f family) judge(found []audit.Finding, views views) []audit.Finding {
 	var accounted *Partition
 	inferred, kept, from := false, 0, len(found)
-	for _, r := range f.records {
-		found, inferred = r.judge(found, views), inferred || len(r.proofs)+len(r.alike) > 0
+	for _, r := range f.Records {
+		found, inferred = judgeCopies(found, r, views), inferred || r.IsInferred()
 	}
-	for _, c := range f.copies {
-		if v := views.of(c.place.Partition); v.counts(c) {
+	for _, c := range f.Copies {
+		if v := views.of(placeOf(c.Place).Partition); v.counts(c) {
 			accounted, kept = v.Partition, kept+1
 		}
 	}
-	for i := from; i < len(found) && kept > 1 && len(f.records)+len(f.records[0].alike) > 1; i++ {
+	for i := from; i < len(found) && kept > 1 && len(f.Records)+len(f.Records[0].Alike) > 1; i++ {
 		if found[i].Kind == audit.Reordered { // what one account takes for the first copy may be a further one
 			found[i].Kind, found[i].Cause = doubtful+audit.Reordered, equalRecords
 		}
 	}
 	found = f.doubtAcrossAccounts(found, from, views)
-	for _, c := range f.copies {
-		v, s := views.of(c.place.Partition), c.place.stretch
+	for _, c := range f.Copies {
+		v, s := views.of(placeOf(c.Place).Partition), placeOf(c.Place).stretch
 		switch acknowledged := len(v.acknowledged.missing(s)) == 0; {
 		case v.spares(s):
 		case v.Partition == accounted:
 			if v.excused.add(s, struct{}{}) > 0 && acknowledged && inferred && len(v.live(s)) > 0 {
 				lost := v.finding(audit.Lost, s)
-				lost.Client, lost.Cause = f.records[0].client, "acknowledged records are gone, and equal ones were "+
+				lost.Client, lost.Cause = f.Records[0].Client, "acknowledged records are gone, and equal ones were "+
 					"stored around a failure, which may be the same records or others"
 				found = append(found, doubt(lost))
 			}
@@ -89,17 +53,17 @@ func (f family) judge(found []audit.Finding, views views) []audit.Finding {
 // doubtAcrossAccounts finds the further copies that no one account has beside the first, and so are not among
 // found[from:]. A suspect's own first copy has had its doubt already.
 func (f family) doubtAcrossAccounts(found []audit.Finding, from int, views views) []audit.Finding {
-	if len(f.records) == 1 {
+	if len(f.Records) == 1 {
 		return found
 	}
 	kept, excess := map[*Partition]bool{}, []place{}
-	for _, c := range f.copies {
-		suspect := slices.ContainsFunc(f.records, func(r *record) bool {
-			return r.alike != nil && slices.ContainsFunc(r.copies, func(own storedCopy) bool { return own.place == c.place })
+	for _, c := range f.Copies {
+		suspect := slices.ContainsFunc(f.Records, func(r *retries.Record) bool {
+			return r.Alike != nil && slices.ContainsFunc(r.Copies, func(own retries.Copy) bool { return own.Place == c.Place })
 		})
-		if v := views.of(c.place.Partition); !suspect && v.counts(c) {
+		if v := views.of(placeOf(c.Place).Partition); !suspect && v.counts(c) {
 			if kept[v.Partition] {
-				excess = append(excess, c.place)
+				excess = append(excess, placeOf(c.Place))
 			}
 			kept[v.Partition] = true
 		}
@@ -111,7 +75,7 @@ func (f family) doubtAcrossAccounts(found []audit.Finding, from int, views views
 	}
 	for _, further := range excess {
 		copied := further.finding(audit.Duplicated, further.stretch)
-		copied.Client, copied.Cause = f.records[0].client, "a record was sent again several times, and the copy that links two others is gone"
+		copied.Client, copied.Cause = f.Records[0].Client, "a record was sent again several times, and the copy that links two others is gone"
 		found = append(found, doubt(copied))
 	}
 	return found
@@ -120,14 +84,61 @@ func (f family) doubtAcrossAccounts(found []audit.Finding, from int, views views
 // concludeFamilies passes the last verdict on those that are over.
 func (l *Ledger) concludeFamilies(views views, over func(family) bool) {
 	var found []audit.Finding
-	for _, f := range l.families() {
-		if over(f) {
-			found = f.judge(found, views)
-			for _, r := range f.records {
-				r.listed, r.copies, r.alike = false, nil, nil
+	l.Conclude(func(f retries.Family) bool {
+		isOver := over(family(f))
+		if isOver {
+			found = family(f).judge(found, views)
+		}
+		return isOver
+	})
+	l.settle(merge(found)...)
+}
+
+// judgeCopies finds the copies of a record that are too many or out of order.
+func judgeCopies(found []audit.Finding, r *retries.Record, views views) []audit.Finding {
+	var first place
+	for _, c := range r.Copies {
+		at := placeOf(c.Place)
+		switch v := views.of(at.Partition); {
+		case !v.counts(c):
+		case first.Partition == at.Partition:
+			found = append(found, duplicated(r, at, first))
+			if !r.IsCertain() { // if it is no copy, it may be the late first attempt
+				found = append(found, reordered(r, c))
+			}
+		default:
+			if first = at; c.Overtaken != retries.No {
+				found = append(found, reordered(r, c))
 			}
 		}
 	}
-	l.retried = slices.DeleteFunc(l.retried, func(r *record) bool { return !r.listed })
-	l.settle(merge(found)...)
+	return found
+}
+
+func duplicated(r *retries.Record, further, first place) audit.Finding {
+	f := further.finding(audit.Duplicated, further.stretch)
+	if f.Client, f.Cause = r.Client, equalRecords; !r.IsCertain() {
+		return doubt(f)
+	}
+	f.Cause = fmt.Sprintf("a write that was stored was sent again after a failure; the first copy's offset is lower by %d", further.first-first.first)
+	if !r.IsIdempotent() {
+		f.SavedBy = []string{"enable.idempotence=true"}
+	}
+	return f
+}
+
+func reordered(r *retries.Record, c retries.Copy) audit.Finding {
+	at := placeOf(c.Place)
+	f := at.finding(audit.Reordered, at.stretch)
+	f.Client = r.Client
+	switch {
+	case c.Overtaken == retries.Perhaps:
+		f.Cause = "records that were sent later were stored before a retry, on a connection that may be another producer's; give each producer a client id of its own"
+	case !r.IsCertain():
+		f.Cause = equalRecords
+	default:
+		f.Cause = fmt.Sprintf("the first attempt failed, and offset %d, which was sent later, was stored before the retry", c.Behind.First)
+		return f
+	}
+	return doubt(f)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/retries"
 )
 
 // What a long run keeps of its past, besides the counts.
@@ -63,36 +64,15 @@ func (f folding) pin(at place) {
 	}
 }
 
-func (f folding) pinCopies(records ...*record) {
-	for _, r := range records {
-		if r != nil {
-			for _, c := range r.possibleCopies() {
-				f.pin(c.place)
-			}
-		}
+func (f folding) pinAll(places []retries.Place) {
+	for _, at := range places {
+		f.pin(placeOf(at))
 	}
 }
 
 func (f folding) pinUnfinished(l *Ledger) {
 	for _, pr := range l.producers {
-		for _, k := range pr.kin {
-			f.pinCopies(k.awaiting...)
-		}
-		writes := slices.Concat(pr.waiting, pr.answered[:])
-		for _, w := range pr.waiting {
-			writes = append(writes, w.overtakers...)
-		}
-		if t := pr.trouble; t != nil {
-			for _, kept := range slices.AppendSeq(slices.Collect(maps.Values(t.byChecksum)), maps.Values(t.byDigest)) {
-				writes = append(writes, &kept.write)
-			}
-		}
-		for _, w := range writes {
-			if w != nil {
-				f.pin(w.place)
-				f.pinCopies(slices.Concat(w.retried, w.own)...)
-			}
-		}
+		f.pinAll(pr.Unfinished())
 	}
 	for _, t := range l.transactors {
 		if t.open != nil {
@@ -131,11 +111,11 @@ func (f folding) isClosed(at place) bool {
 // concludeRetried closes all copies of a record at once, since each can excuse another.
 func (f folding) concludeRetried(l *Ledger) {
 	l.concludeFamilies(f.views, func(of family) bool {
-		return !slices.ContainsFunc(of.copies, func(c storedCopy) bool {
-			return !f.isClosed(c.place) || c.transaction != nil && c.transaction.decision == batch.Open
+		return !slices.ContainsFunc(of.Copies, func(c retries.Copy) bool {
+			return !f.isClosed(placeOf(c.Place)) || c.Decision != nil && *c.Decision == batch.Open
 		})
 	})
-	f.pinCopies(l.retried...)
+	f.pinAll(l.Copies())
 }
 
 func (f folding) concludeTransactions(l *Ledger) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/retries"
 )
 
 // forgetOldEpochs closes the account of the older half of a partition's epochs. What they have lost
@@ -74,7 +75,7 @@ func (l *Ledger) forgetDeleted() {
 func (l *Ledger) conclude(old func(place) bool) views {
 	views := views{}
 	l.concludeFamilies(views, func(f family) bool {
-		return slices.ContainsFunc(f.copies, func(c storedCopy) bool { return old(c.place) })
+		return slices.ContainsFunc(f.Copies, func(c retries.Copy) bool { return old(placeOf(c.Place)) })
 	})
 	l.decided = slices.DeleteFunc(l.decided, func(t *Transaction) bool {
 		over := slices.ContainsFunc(t.shares, func(s share) bool { return old(s.place) })

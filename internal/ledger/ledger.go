@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/remedy"
+	"github.com/ksim/ksim/internal/retries"
 )
 
 // The limits that keep a ledger bounded. A report says when one was reached.
@@ -62,32 +63,29 @@ type Cluster interface {
 // Ledger is the account of one cluster. With Cluster set, the zero Ledger is empty.
 type Ledger struct {
 	Cluster Cluster
+	// Recogniser follows retries, and gives the ledger its order.
+	retries.Recogniser
 
 	partitions   []*Partition
 	byKey        map[Key]*Partition
 	deleted      []*Partition // of those, oldest first
 	producers    []*producer
-	bySender     map[Sender]*producer
-	answering    map[*Connection]bool // those that remember answers
+	bySender     map[retries.Sender]*producer
 	commits      []*commit
 	clientsOf    map[string][]groupClient // by group
 	firstGroupAt map[string]int64         // by client id, in the ledger's order
 	transactors  map[int64]*transactor    // by producer id
-	issued       map[int64]int64          // by producer id, in the ledger's order
 	decided      []*Transaction
 	shares       int // of those decided
 
 	// Failures is those of the brokers.
 	Failures remedy.Failures
 
-	order        int64 // see Order
-	acknowledged int
-	kin          int
+	acknowledged int // with the Recounted
 	readers      int
 	groupClients int
 	reads        int // batches that have reached a client
 	outages      int // partitions with an open window
-	retried      []*record
 	// settled holds the findings that nothing later can change.
 	settled []audit.Finding
 	// unlisted holds the counts of those that were dropped.
@@ -106,6 +104,7 @@ func (l *Ledger) Partition(key Key, topic string) *Partition {
 	p := l.byKey[key]
 	if p == nil {
 		p = &Partition{ledger: l, key: key, topic: topic}
+		p.retries.Logs = retryLogs{p}
 		l.partitions = append(l.partitions, p)
 		put(&l.byKey, key, p)
 		if p.Review(); p.guard.IsBlank() { // only a broker with stale metadata still knows it
@@ -143,4 +142,4 @@ func (l *Ledger) settle(found ...audit.Finding) {
 }
 
 // Traffic grows whenever records are acknowledged to a client or reach one.
-func (l *Ledger) Traffic() int { return l.acknowledged + l.reads }
+func (l *Ledger) Traffic() int { return l.acknowledged - l.Recounted() + l.reads }

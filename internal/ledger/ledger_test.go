@@ -9,6 +9,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/remedy"
+	"github.com/ksim/ksim/internal/retries"
 	"github.com/ksim/ksim/internal/testseed"
 )
 
@@ -19,7 +20,7 @@ type soleLog struct {
 	batches    []*batch.Batch
 	start, end int64
 	key        Key
-	connection *Connection
+	connection *retries.Connection
 }
 
 func newSoleLog() *soleLog {
@@ -53,7 +54,7 @@ func (s *soleLog) EpochAt(offset int64) int32 {
 func (s *soleLog) write(epoch int32, client string) {
 	b, p := batch.Build(batch.Options{}, batch.Record{}), s.Partition(s.key, "t")
 	w := new(Write)
-	s.Send(w, Attempt{Sender: Sender{Topic: "t", Client: client}, Connection: s.connection, Acks: 1, Batch: b})
+	s.Send(w, Attempt{Sender: retries.Sender{Topic: "t", Client: client}, Attempt: retries.Attempt{Connection: s.connection, Acks: 1, Batch: b}})
 	b.Stamp(s.end, epoch)
 	s.batches, s.end = append(s.batches, b), s.end+1
 	p.Appended(s, b)

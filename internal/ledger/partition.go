@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/remedy"
+	"github.com/ksim/ksim/internal/retries"
 )
 
 // Partition is the account of one partition.
@@ -49,8 +50,7 @@ type Partition struct {
 	oddMarkers []marker
 
 	unwritable, unreadable window
-	// recallers are the producers that remember their latest writes to it.
-	recallers []*producer
+	retries                retries.Partition
 }
 
 // branch is what one leader epoch wrote, from start on, behind records of its parent.
@@ -162,7 +162,7 @@ func (p *Partition) Appended(log Log, b *batch.Batch) {
 func (p *Partition) NoteStart(log Log) {
 	if log.Start() > 0 {
 		p.deleteBelow(p.tipOf(log), log.Start())
-		p.forgetBelow(log.Start())
+		p.retries.ForgetBelow(log.Start())
 	}
 }
 
@@ -296,7 +296,7 @@ func (l *Ledger) TopicDeleted(id metadata.TopicID) {
 }
 
 func (p *Partition) close() {
-	p.forgetBelow(math.MaxInt64)
+	p.retries.ForgetBelow(math.MaxInt64)
 	leader := metadata.NoBroker
 	if n := len(p.elections); n > 0 {
 		last := p.elections[n-1]

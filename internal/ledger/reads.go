@@ -6,6 +6,7 @@ import (
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/retries"
 )
 
 // maxPasses is how many passes of a reader are told apart.
@@ -23,7 +24,7 @@ type reader struct {
 // counts for the first group that can have made it and commits its records.
 type pass struct {
 	stretch
-	connection *Connection
+	connection *retries.Connection
 	began      int64 // in the ledger's order
 	// from is where its consumer came from. If that is below first, it left out what lies between.
 	from    int64
@@ -33,9 +34,9 @@ type pass struct {
 // Fetcher is who has fetched.
 type Fetcher struct {
 	Client     string
-	Connection *Connection
+	Connection *retries.Connection
 	// Origin is nil unless it is simulated.
-	Origin *Origin
+	Origin *retries.Origin
 }
 
 // Read notes that consecutive batches of a log have reached a client.
@@ -90,7 +91,7 @@ func spansOf(sets *map[string]*spans[struct{}], name string) *spans[struct{}] {
 }
 
 // notePass follows a read. The consumer asked for an offset from the first of s up to asked.
-func (r *reader) notePass(p *Partition, on *Connection, s stretch, asked int64) {
+func (r *reader) notePass(p *Partition, on *retries.Connection, s stretch, asked int64) {
 	var before *pass
 	for _, other := range slices.Backward(r.passes) {
 		if other.connection != on || other.end > s.first {
@@ -120,14 +121,14 @@ func (r *reader) notePass(p *Partition, on *Connection, s stretch, asked int64) 
 
 // resumes reports whether a pass that begins between two offsets goes on from a commit, or from
 // where a consumer had got on an earlier connection.
-func (r *reader) resumes(p *Partition, on *Connection, first, last int64) bool {
+func (r *reader) resumes(p *Partition, on *retries.Connection, first, last int64) bool {
 	for _, c := range p.commits {
 		if first <= c.offset && c.offset <= last {
 			return true
 		}
 	}
 	return slices.ContainsFunc(r.passes, func(other *pass) bool {
-		return other.first <= first && first <= other.end && other.connection != on && !other.connection.beside(on)
+		return other.first <= first && first <= other.end && other.connection != on && !other.connection.Beside(on)
 	})
 }
 
@@ -159,17 +160,17 @@ func (l *Ledger) ActsFor(group, client string, joins bool) {
 }
 
 // made tells whether the client made a pass that began at an instant for the group.
-func (g groupClient) made(began int64, l *Ledger) certainty {
+func (g groupClient) made(began int64, l *Ledger) retries.Certainty {
 	cameBefore, first := 0 < g.came && g.came < began, l.firstGroupAt[g.id]
 	switch {
 	case (began < g.joined || g.outsider) && !cameBefore:
-		return no
+		return retries.No
 	case began < g.joined || g.outsider: // it may have read without joining, or been a tool with the same id
-		return perhaps
+		return retries.Perhaps
 	case !cameBefore && 0 < first && first < began: // by then it had to do only with other groups
-		return perhaps
+		return retries.Perhaps
 	}
-	return surely
+	return retries.Surely
 }
 
 func (g groupClient) whyPerhaps() string {
@@ -207,7 +208,7 @@ func (c *commit) findSkipped(before tip) {
 	if len(unread) == 0 || p.ledger.readers >= maxEntries || p.ledger.groupClients >= maxEntries {
 		return
 	}
-	for _, how := range []certainty{surely, perhaps} {
+	for _, how := range []retries.Certainty{retries.Surely, retries.Perhaps} {
 		for _, client := range c.readers() {
 			if r := p.readBy[client.id]; r != nil {
 				unread = c.claim(r, client, how, r.longAgo.without(unread))
@@ -259,7 +260,7 @@ func storedIn(b *batch.Batch) (parts []stretch) {
 
 // claim uses up the reader's passes that are the client's with that certainty, and returns what they do not cover.
 // The oldest go first, as a group that joined later cannot use them.
-func (c *commit) claim(r *reader, client groupClient, how certainty, unread []stretch) []stretch {
+func (c *commit) claim(r *reader, client groupClient, how retries.Certainty, unread []stretch) []stretch {
 	for _, own := range r.passes {
 		if len(unread) == 0 || client.made(own.began, c.partition.ledger) != how {
 			continue
@@ -273,7 +274,7 @@ func (c *commit) claim(r *reader, client groupClient, how certainty, unread []st
 			}
 		}
 		for _, s := range covered {
-			if how == surely {
+			if how == retries.Surely {
 				own.claimed.add(s.stretch, struct{}{})
 			} else {
 				c.partition.ledger.settle(doubt(c.skipped(s.stretch, client.whyPerhaps())))
@@ -282,7 +283,7 @@ func (c *commit) claim(r *reader, client groupClient, how certainty, unread []st
 		if excess := len(own.claimed) - maxPasses; excess > 0 { // each marker leaves a gap
 			own.claimed = slices.Delete(own.claimed, 0, excess)
 		}
-		if unread = covered.without(unread); len(covered) > 0 && how == surely {
+		if unread = covered.without(unread); len(covered) > 0 && how == retries.Surely {
 			c.doubtPass(r, client.joined, own, covered)
 		}
 	}
@@ -293,7 +294,7 @@ func (c *commit) claim(r *reader, client groupClient, how certainty, unread []st
 // read on beside this pass and left the records out.
 func (c *commit) doubtPass(r *reader, since int64, own *pass, covered spans[struct{}]) {
 	for _, other := range r.passes {
-		if other.began < since || other.first > c.offset || !other.connection.beside(own.connection) {
+		if other.began < since || other.first > c.offset || !other.connection.Beside(own.connection) {
 			continue
 		}
 		left := covered.within(stretch{own.epoch, other.from, other.first})

@@ -58,8 +58,8 @@ func (l *Ledger) Unread(broker int32) {
 func (l *Ledger) Report() audit.Report {
 	found := slices.Clone(l.settled)
 	views := make(views, len(l.partitions))
-	for _, f := range l.families() {
-		found = f.judge(found, views)
+	for _, f := range l.Families() {
+		found = family(f).judge(found, views)
 	}
 	open, hanging := openTransactions{Ledger: l, views: views}, map[int64]bool{}
 	found = open.judgeGone(found)
@@ -150,7 +150,7 @@ func (l *Ledger) summarize(found []audit.Finding) audit.Report {
 		doubts = append(doubts, l.afterLoss...)
 	}
 	return audit.Report{
-		Acknowledged: l.acknowledged, Lost: count[audit.Lost] + count[audit.Mismatched], Mismatched: count[audit.Mismatched],
+		Acknowledged: l.acknowledged - l.Recounted(), Lost: count[audit.Lost] + count[audit.Mismatched], Mismatched: count[audit.Mismatched],
 		Duplicated: count[audit.Duplicated], Reordered: count[audit.Reordered],
 		Unavailable: count[audit.Unavailable], SingleCopy: count[audit.SingleCopy],
 		Refused: count[audit.Refused], Truncated: count[audit.Truncated], Vanished: count[audit.Vanished],

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/retries"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -150,15 +151,17 @@ func (p *Partition) live(stretches ...stretch) []stretch {
 }
 
 // counts reports whether a copy is neither lost nor aborted.
-func (v *view) counts(c storedCopy) bool { return v.spares(c.place.stretch) && !v.isAborted(c) }
+func (v *view) counts(c retries.Copy) bool {
+	return v.spares(placeOf(c.Place).stretch) && !v.isAborted(c)
+}
 
 // isAborted asks the log about a copy, which need not have been acknowledged. Once compaction or
 // retention has removed it, only the decision is left to go by.
-func (v *view) isAborted(c storedCopy) bool {
+func (v *view) isAborted(c retries.Copy) bool {
 	if v.log != nil {
-		if stored := v.log.From(c.place.first); len(stored) > 0 && stored[0].Base <= c.place.first && stored[0].Count() > 0 {
+		if stored := v.log.From(c.Place.First); len(stored) > 0 && stored[0].Base <= c.Place.First && stored[0].Count() > 0 {
 			return v.log.Aborted(stored[0])
 		}
 	}
-	return c.transaction != nil && c.transaction.decision == batch.Aborted
+	return c.Decision != nil && *c.Decision == batch.Aborted
 }

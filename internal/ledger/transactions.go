@@ -83,6 +83,14 @@ func (l *Ledger) TransactionOf(producerID int64, epoch int16, sent int64) *Trans
 	return tr.open
 }
 
+// outcome is where its decision is kept. It is nil for a nil transaction.
+func (t *Transaction) outcome() *batch.Outcome {
+	if t == nil {
+		return nil
+	}
+	return &t.decision
+}
+
 // noteStored does nothing on a nil transaction.
 func (t *Transaction) noteStored(s share) {
 	if t != nil && s.begun[t.producerID].Transaction != t {

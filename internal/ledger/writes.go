@@ -1,26 +1,19 @@
 package ledger
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/retries"
 	"github.com/ksim/ksim/internal/trace"
 )
 
-// Sender is the producers of a partition that go by one name. Only among their writes are retries sought.
-type Sender struct {
-	Topic        string
-	Partition    int32
-	Client, Host string
-}
-
 // producer is the account of one Sender.
 type producer struct {
-	Sender
+	*retries.Producer
 	ledger   *Ledger
 	failures []failure
 	// unheard counts the records sent with acks=0 that no broker has stored or refused.
@@ -30,9 +23,6 @@ type producer struct {
 		promise
 		*Partition
 	}
-	retries
-	runs     []run
-	runsLeft int // by the last trimming
 }
 
 // failure counts the records that met one error, or with code.None no answer.
@@ -52,28 +42,15 @@ type promise struct {
 // Write is one attempt to write a batch to a partition.
 type Write struct {
 	producer *producer
-	batch    *batch.Batch // nil if it is malformed
-	count    int
-	order    int64
+	attempt  retries.Write
 	promise  promise
-	// checksum is the batch's as it was sent, before a leader rewrote anything.
-	checksum uint32
-	author
-	parcel *Parcel // nil unless its producer is simulated
-	// overtakers were sent on other connections while it had no answer. If it fails, they may be its retry.
-	overtakers []*Write
 
 	// place is where it is stored. With repeat, an earlier batch was stored there instead.
-	place      place
-	repeat     bool
-	mismatched spans[struct{}]
-	// By position in the batch, retried holds the earlier records that it is another attempt at, and
-	// own the accounts that were opened for its own.
-	retried, own []*record
-	transaction  *Transaction // nil if it is in none
+	place       place
+	mismatched  spans[struct{}]
+	transaction *Transaction // nil if it is in none
 
-	// suspect says that it may be a successful batch come again.
-	suspect, settled, acknowledged bool
+	repeat, settled bool
 }
 
 // place is a stretch of a partition.
@@ -84,47 +61,34 @@ type place struct {
 
 // Attempt is a batch on its way.
 type Attempt struct {
-	Sender
+	retries.Sender
+	retries.Attempt
 	// Key is zero if there is no such partition.
-	Key        Key
-	Connection *Connection
-	Acks       int16
-	// Origin and Parcel are nil unless the producer is simulated.
-	Origin *Origin
-	Parcel *Parcel
-	// Batch is nil if it is malformed. It then counts as one record.
-	Batch *batch.Batch
+	Key Key
 }
 
 // Send opens w, the account of a write that has left its client. w must not be moved afterwards.
 func (l *Ledger) Send(w *Write, a Attempt) {
 	pr := l.producer(a.Sender)
-	*w = Write{
-		producer: pr, batch: a.Batch, count: 1, author: author{a.Origin, -1, a.Connection}, parcel: a.Parcel,
-		promise: promise{client: a.Client, acks: a.Acks, failuresBefore: l.Failures.Count()},
-	}
-	if a.Batch != nil {
-		w.count, w.checksum, w.producerID = int(a.Batch.Count()), a.Batch.CRC(), max(-1, a.Batch.ProducerID())
-	}
-	w.order = l.Order(a.Connection, w.count)
+	*w = Write{producer: pr, promise: promise{client: a.Client, acks: a.Acks, failuresBefore: l.Failures.Count()}}
+	pr.Send(&w.attempt, a.Attempt)
 	if a.Acks == 0 {
-		l.acknowledged += w.count
-		pr.unheard += w.count
+		l.acknowledged += w.attempt.Count()
+		pr.unheard += w.attempt.Count()
 		if pr.unasked.Partition == nil && a.Key != (Key{}) {
 			pr.unasked.promise, pr.unasked.Partition = w.promise, l.Partition(a.Key, a.Topic)
 		}
 	}
-	w.noteSent()
 }
 
-func (l *Ledger) producer(from Sender) *producer {
+func (l *Ledger) producer(from retries.Sender) *producer {
 	pr := l.bySender[from]
 	if pr == nil && l.full(len(l.producers), "the names of later producers, and their retries", audit.Duplicated, audit.Reordered) {
-		from = Sender{}
+		from = retries.Sender{}
 		pr = l.bySender[from]
 	}
 	if pr == nil {
-		pr = &producer{Sender: from, ledger: l}
+		pr = &producer{Producer: l.NewProducer(from, retryAccount{l}), ledger: l}
 		l.producers = append(l.producers, pr)
 		put(&l.bySender, from, pr)
 	}
@@ -133,11 +97,13 @@ func (l *Ledger) producer(from Sender) *producer {
 
 // Stored notes that the batch is now the last in a leader's log.
 func (w *Write) Stored(p *Partition) {
-	w.place = place{p, stretch{w.batch.LeaderEpoch(), w.batch.Base, w.batch.Last + 1}}
+	b := w.attempt.Batch()
+	w.place = place{p, stretch{b.LeaderEpoch(), b.Base, b.Last + 1}}
 	w.joinTransaction()
-	w.noteCopies()
-	if w.suspect {
-		w.doubtSuspect()
+	if suspect := w.attempt.Stored(w.place.forRetries(), w.transaction.outcome()); suspect {
+		f := p.written(audit.Duplicated, w.place.stretch, w.promise)
+		f.Cause = "a batch equals one that had succeeded next to a failure, and may be that one again or new records"
+		p.ledger.settle(doubt(f))
 	}
 	if w.transaction.noteStored(share{place: w.place, promise: w.promise}); w.settled {
 		w.noteUnacknowledged()
@@ -147,15 +113,16 @@ func (w *Write) Stored(p *Partition) {
 // Repeats notes that a leader took the batch for a retry of the one at these offsets of its log.
 func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
 	w.place, w.repeat = place{p, stretch{p.tipOf(log).epochAt(first), first, end}}, true
-	if log.Outcome(w.batch.ProducerID(), first) == batch.Open {
+	if log.Outcome(w.attempt.Batch().ProducerID(), first) == batch.Open {
 		w.joinTransaction()
 	}
+	w.attempt.Repeats(w.place.forRetries(), w.transaction.outcome())
 	stored := log.From(first)
-	if len(stored) == 0 || stored[0].Base >= end || stored[0].CRC() == w.batch.CRC() {
+	if len(stored) == 0 || stored[0].Base >= end || stored[0].CRC() == w.attempt.Batch().CRC() {
 		return
 	}
 	var sent []uint64
-	for _, r := range w.batch.StoredRecords() {
+	for _, r := range w.attempt.Batch().StoredRecords() {
 		sent = append(sent, batch.Digest(r))
 	}
 	// The offsets within an uncompressed batch are the client's word. They are needed only after compaction.
@@ -172,8 +139,8 @@ func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
 }
 
 func (w *Write) joinTransaction() {
-	if w.batch.IsTransactional() {
-		w.transaction = w.producer.ledger.TransactionOf(w.producerID, w.batch.ProducerEpoch(), w.order)
+	if b := w.attempt.Batch(); b.IsTransactional() {
+		w.transaction = w.producer.ledger.TransactionOf(max(-1, b.ProducerID()), b.ProducerEpoch(), w.attempt.Order())
 	}
 }
 
@@ -186,22 +153,11 @@ func (w *Write) Acknowledge() {
 	if w.settled || p == nil {
 		return
 	}
-	w.settled, w.acknowledged = true, true
-	w.stopWaiting()
-	if !w.repeat {
-		for _, r := range w.retried {
-			if r != nil {
-				r.countAcknowledgement(l, 1)
-			}
-		}
-	}
-	w.expectResend()
-	w.recall()
-	w.noteAnswer()
-	w.letGo()
+	w.settled = true
+	w.attempt.Acknowledge()
 	if w.promise.acks == 0 {
-		l.acknowledged -= w.count
-		w.producer.unheard -= w.count
+		l.acknowledged -= w.attempt.Count()
+		w.producer.unheard -= w.attempt.Count()
 	}
 	w.transaction.add(share{place: w.place, promise: w.promise})
 	if len(w.mismatched) == 0 {
@@ -211,42 +167,13 @@ func (w *Write) Acknowledge() {
 	for _, s := range w.mismatched.missing(w.place.stretch) {
 		p.acknowledge(s, w.promise)
 	}
+	b := w.attempt.Batch()
 	for _, s := range w.mismatched {
 		f := p.written(audit.Mismatched, s.stretch, w.promise)
 		f.Cause = fmt.Sprintf("producer %d used sequence %d of its epoch %d again for other records, so the leader acknowledged them without storing them",
-			w.batch.ProducerID(), w.batch.FirstSequence(), w.batch.ProducerEpoch())
+			b.ProducerID(), b.FirstSequence(), b.ProducerEpoch())
 		l.acknowledged += f.Count
 		l.settle(f)
-	}
-}
-
-// bare returns a copy without the batch, which retention may want to free.
-func (w *Write) bare() Write {
-	kept := *w
-	kept.batch, kept.overtakers = nil, nil
-	return kept
-}
-
-// letGo puts a bare copy of an acknowledged write wherever it may be remembered for longer than it is stored.
-func (w *Write) letGo() {
-	var kept *Write
-	replace := func(held **Write) {
-		if *held == w && kept == nil {
-			kept = new(w.bare())
-		}
-		if *held == w {
-			*held = kept
-		}
-	}
-	for _, r := range w.retried {
-		if r != nil {
-			replace(&r.guess.Write)
-		}
-	}
-	if t := w.producer.trouble; t != nil && t.lanes[w.connection] != nil {
-		for i := range t.lanes[w.connection].unread {
-			replace(&t.lanes[w.connection].unread[i])
-		}
 	}
 }
 
@@ -273,17 +200,13 @@ func (w *Write) Fail(refusal int16) {
 	if i < 0 {
 		i, pr.failures = len(pr.failures), append(pr.failures, failure{acks: w.promise.acks, code: refusal})
 	}
-	pr.failures[i].records += w.count
+	pr.failures[i].records += w.attempt.Count()
 	if w.promise.acks == 0 {
-		w.producer.unheard -= w.count
+		w.producer.unheard -= w.attempt.Count()
 		return
 	}
 	w.noteUnacknowledged()
-	w.expectRetry()
-	if refusal == code.None {
-		w.expectUnread()
-	}
-	w.stopWaiting()
+	w.attempt.Fail(refusal != code.None)
 }
 
 // Abandon notes that the client will get no answer. The write may still be stored afterwards.
@@ -292,10 +215,10 @@ func (w *Write) Abandon() { w.Fail(code.None) }
 // Feign notes that the client takes the write for stored, on the word of someone who has stored nothing.
 func (w *Write) Feign() {
 	if pr := w.producer; !w.settled {
-		f := audit.Finding{Kind: audit.Lost, Topic: pr.Topic, Partition: pr.Partition, Count: w.count, Offset: -1, LastOffset: -1, Client: pr.Client, Acks: trace.Acks(w.promise.acks)}
+		f := audit.Finding{Kind: audit.Lost, Topic: pr.Topic, Partition: pr.Partition, Count: w.attempt.Count(), Offset: -1, LastOffset: -1, Client: pr.Client, Acks: trace.Acks(w.promise.acks)}
 		f.Cause = "a hook answered in the broker's place"
 		w.Withdraw()
-		pr.ledger.acknowledged += w.count
+		pr.ledger.acknowledged += w.attempt.Count()
 		pr.ledger.settle(f)
 	}
 }
@@ -303,20 +226,21 @@ func (w *Write) Feign() {
 // Withdraw closes the account of a write whose place another has taken on the way.
 func (w *Write) Withdraw() {
 	if !w.settled && w.promise.acks == 0 {
-		w.producer.ledger.acknowledged -= w.count
-		w.producer.unheard -= w.count
+		w.producer.ledger.acknowledged -= w.attempt.Count()
+		w.producer.unheard -= w.attempt.Count()
 	}
 	w.settled = true
-	w.stopWaiting()
+	w.attempt.Withdraw()
 }
 
 // Fits reports whether a batch can go on in the write's place. A nil one is malformed.
-func (w *Write) Fits(b *batch.Batch) bool {
-	return b == nil || w.batch != nil && int(b.Count()) == w.count && max(-1, b.ProducerID()) == w.producerID
-}
+func (w *Write) Fits(b *batch.Batch) bool { return w.attempt.Fits(b) }
 
 // Carry gives the write the batch that goes on in its place.
-func (w *Write) Carry(b *batch.Batch) { w.batch = cmp.Or(b, w.batch) }
+func (w *Write) Carry(b *batch.Batch) { w.attempt.Carry(b) }
+
+// ExpectWholeRetry notes that another partition of the write's request has failed.
+func (w *Write) ExpectWholeRetry() { w.attempt.ExpectWholeRetry() }
 
 func (w *Write) noteUnacknowledged() {
 	if p := w.place.Partition; p != nil && !w.repeat {

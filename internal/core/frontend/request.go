@@ -11,8 +11,8 @@ import (
 	"github.com/ksim/ksim/internal/core/network"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
-	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/retries"
 )
 
 // Request is one request of a client, from its arrival to its reply.
@@ -27,8 +27,8 @@ type Request struct {
 	SASLAnswer kmsg.Response
 	// Origin is the simulated client that it comes from, if any, and Parcels are those of its Produce, in order.
 	// Only the observer looks at them.
-	Origin  *ledger.Origin
-	Parcels []*ledger.Parcel
+	Origin  *retries.Origin
+	Parcels []*retries.Parcel
 
 	// Batches holds a Produce's records, for each partition in the order of the request.
 	Batches  []batch.Inspection

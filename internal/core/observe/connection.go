@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/core/frontend"
-	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/retries"
 )
 
 // observedConn is the client's end of a connection. The audit watches there, so that it sees what the client sees,
@@ -14,7 +14,7 @@ import (
 type observedConn struct {
 	*Observer
 	broker  int32
-	account *ledger.Connection
+	account *retries.Connection
 	// owed holds the Produce requests whose answers the client waits for.
 	owed []*observedRequest
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/core/protocol"
 	"github.com/ksim/ksim/internal/core/shareleader"
 	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/retries"
 	"github.com/ksim/ksim/internal/shareaudit"
 	"github.com/ksim/ksim/internal/sharepartition"
 	"github.com/ksim/ksim/internal/sharestate"
@@ -74,7 +75,7 @@ func (s *observedShare) Expired(member string, span sharestate.Span) {
 }
 
 // forNoGroup keeps a share consumer's reads from being taken for those of a group that commits offsets.
-var forNoGroup = &ledger.Origin{}
+var forNoGroup = &retries.Origin{}
 
 // auditShareFetch counts only the records that were acquired, of the batches that were sent.
 func (r *observedRequest) auditShareFetch(reply protocol.Reply) {

@@ -8,6 +8,7 @@ import (
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/protocol"
 	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/retries"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -19,10 +20,11 @@ func (r *observedRequest) sendWrites(req *kmsg.ProduceRequest) {
 	for _, t := range req.Topics {
 		topic := mentioned(c.controller.Image(), t.Topic, t.TopicID)
 		for _, p := range t.Partitions {
-			from := ledger.Sender{
+			from := retries.Sender{
 				Topic: t.Topic, Partition: p.Partition, Client: request.ClientID, Host: request.Conn.Host,
 			}
-			a := ledger.Attempt{Sender: from, Connection: c.account, Acks: req.Acks, Batch: wellFormed(request, entry)}
+			a := ledger.Attempt{Sender: from}
+			a.Connection, a.Acks, a.Batch = c.account, req.Acks, wellFormed(request, entry)
 			if request.Origin != nil {
 				a.Origin, a.Parcel = request.Origin, request.Parcels[entry]
 			}

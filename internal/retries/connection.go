@@ -1,9 +1,9 @@
-package ledger
+package retries
 
-// lateRoom is the gap that the end of a connection leaves in the ledger's order, for what is read from it afterwards.
+// lateRoom is the gap that the end of a connection leaves in the order of sending, for what is read from it afterwards.
 const lateRoom = 1 << 24
 
-// Connection is a client's connection to a broker. Its instants are in the ledger's order.
+// Connection is a client's connection to a broker. Its instants are in the order of sending.
 type Connection struct {
 	broker         int32
 	opened, closed int64 // closed is 0 while it is open
@@ -12,31 +12,31 @@ type Connection struct {
 }
 
 // Connect opens the account of a connection.
-func (l *Ledger) Connect(broker int32) *Connection {
-	return &Connection{broker: broker, opened: l.Order(nil, 1)}
+func (rg *Recogniser) Connect(broker int32) *Connection {
+	return &Connection{broker: broker, opened: rg.Order(nil, 1)}
 }
 
 // Disconnect notes that either end has closed it.
-func (l *Ledger) Disconnect(c *Connection) {
+func (rg *Recogniser) Disconnect(c *Connection) {
 	if c.closed == 0 {
-		c.closed = l.Order(nil, lateRoom)
+		c.closed = rg.Order(nil, lateRoom)
 	}
 }
 
 // Order returns the first of n places in the order in which clients sent things. What is read from a
 // closed connection goes before all on later ones, since its client sent it before it knew.
-func (l *Ledger) Order(on *Connection, n int) int64 {
+func (rg *Recogniser) Order(on *Connection, n int) int64 {
 	if on != nil && on.closed != 0 && on.late+int64(n) <= lateRoom {
 		on.late += int64(n)
 		return on.closed + on.late - int64(n)
 	}
-	l.order += int64(n)
-	return l.order - int64(n) + 1
+	rg.order += int64(n)
+	return rg.order - int64(n) + 1
 }
 
-// beside reports whether two connections were open to one broker at once. A client writes to a
+// Beside reports whether two connections were open to one broker at once. A client writes to a
 // partition, or reads it, on one at a time, so they are two clients'.
-func (c *Connection) beside(other *Connection) bool {
+func (c *Connection) Beside(other *Connection) bool {
 	return c != other && c.broker == other.broker && (c.closed == 0 || other.opened < c.closed) && (other.closed == 0 || c.opened < other.closed)
 }
 
@@ -50,7 +50,7 @@ type Origin struct {
 }
 
 // Parcel is one batch of a simulated producer, through all its attempts.
-type Parcel struct{ records []*record }
+type Parcel struct{ records []*Record }
 
 // author is all that is known of who made an attempt.
 type author struct {
@@ -59,33 +59,34 @@ type author struct {
 	connection *Connection
 }
 
-// certainty is how sure the ledger is that something is so.
-type certainty int8
+// Certainty is how sure the audit is that something is so.
+type Certainty int8
 
+// The degrees.
 const (
-	no certainty = iota
-	perhaps
-	surely
+	No Certainty = iota
+	Perhaps
+	Surely
 )
 
 // sameProducer compares the authors of two records' attempts.
-func sameProducer(these []author, those ...author) certainty {
-	verdict := perhaps
+func sameProducer(these []author, those ...author) Certainty {
+	verdict := Perhaps
 	for _, a := range these {
 		for _, b := range those {
 			switch {
 			case a.origin != nil || b.origin != nil:
-				if verdict = no; a.origin == b.origin {
-					return surely
+				if verdict = No; a.origin == b.origin {
+					return Surely
 				}
 			case a.producerID >= 0 || b.producerID >= 0:
-				if verdict = no; a.producerID == b.producerID {
-					return surely
+				if verdict = No; a.producerID == b.producerID {
+					return Surely
 				}
 			case a.connection == b.connection:
-				return surely
-			case a.connection.beside(b.connection):
-				verdict = no
+				return Surely
+			case a.connection.Beside(b.connection):
+				verdict = No
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package ledger
+package retries
 
 import (
 	"maps"
@@ -36,12 +36,12 @@ type resendable struct {
 }
 
 func (w *Write) asResendable() *resendable {
-	return &resendable{write: w.bare(), until: w.producer.ledger.lived() + secondGuess, batch: w.producer.batches}
+	return &resendable{write: w.bare(), until: w.producer.account.Lived() + secondGuess, batch: w.producer.batches}
 }
 
 // mayBeResent leaves out an idempotent producer's batch, which is for the leader to recognise.
 func (w *Write) mayBeResent() bool {
-	return w.isTraceable() && w.parcel == nil && w.producerID < 0 && w.promise.acks != 0
+	return w.isTraceable() && w.parcel == nil && w.producerID < 0 && w.acks != 0
 }
 
 // expectResend keeps a successful write in mind if it is close to a failure. It returns nil otherwise.
@@ -113,10 +113,10 @@ func (w *Write) recogniseResend() bool {
 	}
 	first, carried := &kept.write, t.lane(w.connection)
 	switch expected := kept.answerUnread && first.connection != w.connection || carried.goingBack && first.order < carried.retriedAt; {
-	case t.reset && !expected && !w.connection.beside(first.connection) && w.failedAlike() == nil:
+	case t.reset && !expected && !w.connection.Beside(first.connection) && w.failedAlike() == nil:
 		w.doubtWayBack(first)
 		return false
-	case w.connection.beside(first.connection),
+	case w.connection.Beside(first.connection),
 		!expected && first.order >= carried.retriedAt && !w.connection.succeeds(first.connection):
 		kept.twin = true
 		return false
@@ -133,7 +133,7 @@ func (w *Write) recogniseResend() bool {
 	proof := new(kin)
 	for i := range w.count {
 		r := at(first.retried, i)
-		if r == nil || !r.isCertain() {
+		if r == nil || !r.IsCertain() {
 			r = first.open(i)
 		}
 		r.proofs = append(r.proofs, proof)
@@ -164,8 +164,8 @@ func (w *Write) doubtWayBack(first *Write) {
 		between += r.size()
 	}
 	if between > 0 {
-		pr.ledger.settle(doubt(pr.finding(audit.Reordered, between,
-			"a client reset its connection and then repeated a batch, so it may have gone back to records that no broker had read")))
+		pr.account.Doubt(pr.finding(audit.Reordered, between,
+			"a client reset its connection and then repeated a batch, so it may have gone back to records that no broker had read"))
 	}
 }
 
@@ -192,8 +192,8 @@ func (w *Write) movesOn() {
 }
 
 // wasDueBefore follows the news that the write's first attempt went unread, while a later record was stored.
-func (w *Write) wasDueBefore(later *record) {
-	if w.place.Partition == nil || len(later.copies) == 0 || !w.isBehind(later.copies[0].place) {
+func (w *Write) wasDueBefore(later *Record) {
+	if w.place.Partition == nil || len(later.Copies) == 0 || !w.isBehind(later.Copies[0].Place) {
 		return
 	}
 	for i := range w.count {
@@ -201,18 +201,11 @@ func (w *Write) wasDueBefore(later *record) {
 		if r == nil {
 			r = w.open(i)
 		}
-		r.addCopy(storedCopy{place: w.placeOf(i), behind: later.copies[0].place, overtaken: surely})
+		w.producer.addCopy(r, Copy{Place: w.placeOf(i), Behind: later.Copies[0].Place, Overtaken: Surely})
 	}
 }
 
 // forgetResends keeps those behind a record that is still awaited.
 func (t *trouble) forgetResends(now clock.Time) {
 	maps.DeleteFunc(t.byChecksum, func(_ uint32, kept *resendable) bool { return kept.until <= now && kept.write.order < t.since })
-}
-
-// doubtSuspect follows the storing of a suspect.
-func (w *Write) doubtSuspect() {
-	f := w.place.written(audit.Duplicated, w.place.stretch, w.promise)
-	f.Cause = "a batch equals one that had succeeded next to a failure, and may be that one again or new records"
-	w.producer.ledger.settle(doubt(f))
 }

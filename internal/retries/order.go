@@ -1,19 +1,19 @@
-package ledger
+package retries
 
 import (
-	"fmt"
 	"slices"
 	"sort"
-
-	"github.com/ksim/ksim/audit"
 )
 
 // keptRuns is how many runs a producer keeps even if no write is in doubt, for one that is read late.
 const keptRuns = 8
 
+// maxRuns is how many outlast a trimming.
+const maxRuns = 1 << 14
+
 // run is stored records that were first sent one after another.
 type run struct {
-	place
+	Place
 	// order is that of the first, and highest the last order in this run or any before it.
 	order, highest int64
 	// authors are those of their first attempt and of this one.
@@ -21,7 +21,7 @@ type run struct {
 }
 
 // addRun notes records that the write has stored.
-func (pr *producer) addRun(w *Write, at place, order int64, first author) {
+func (pr *Producer) addRun(w *Write, at Place, order int64, first author) {
 	if len(pr.runs) >= max(2*keptRuns, 2*pr.runsLeft) {
 		pr.trimRuns()
 	}
@@ -29,8 +29,8 @@ func (pr *producer) addRun(w *Write, at place, order int64, first author) {
 	if n := len(pr.runs); n > 0 {
 		last := &pr.runs[n-1]
 		highest = max(highest, last.highest)
-		if last.authors == [2]author{first, w.author} && last.Partition == at.Partition && last.epoch == at.epoch && last.end == at.first && last.order+int64(last.size()) == order {
-			last.end, last.highest = at.end, highest
+		if last.authors == [2]author{first, w.author} && last.Partition == at.Partition && last.Epoch == at.Epoch && last.End == at.First && last.order+int64(last.size()) == order {
+			last.End, last.highest = at.End, highest
 			return
 		}
 	}
@@ -38,8 +38,8 @@ func (pr *producer) addRun(w *Write, at place, order int64, first author) {
 }
 
 // trimRuns drops those that cannot have overtaken a write which is still to be stored.
-func (pr *producer) trimRuns() {
-	oldest := pr.ledger.order
+func (pr *Producer) trimRuns() {
+	oldest := pr.recogniser.order
 	for _, w := range pr.waiting {
 		oldest = min(oldest, w.firstSent())
 	}
@@ -48,44 +48,44 @@ func (pr *producer) trimRuns() {
 	}
 	drop := min(pr.firstRunAfter(oldest), len(pr.runs)-keptRuns)
 	// Any later run of the same producer proves as much as the oldest.
-	pr.runs = slices.Delete(pr.runs, 0, max(drop, len(pr.runs)-maxSpans/2))
+	pr.runs = slices.Delete(pr.runs, 0, max(drop, len(pr.runs)-maxRuns))
 	pr.runsLeft = len(pr.runs)
 }
 
-func (pr *producer) firstRunAfter(order int64) int {
+func (pr *Producer) firstRunAfter(order int64) int {
 	return sort.Search(len(pr.runs), func(i int) bool { return pr.runs[i].highest > order })
 }
 
 // dropRuns takes back the runs at a place, whose records have turned out to have another order than this.
-func (pr *producer) dropRuns(at place, order int64) {
+func (pr *Producer) dropRuns(at Place, order int64) {
 	for i := len(pr.runs) - 1; i >= 0 && pr.runs[i].highest >= order; i-- {
 		switch r := &pr.runs[i]; {
-		case r.Partition != at.Partition || r.epoch != at.epoch || r.end <= at.first || r.first >= at.end:
-		case r.end > at.end:
+		case r.Partition != at.Partition || r.Epoch != at.Epoch || r.End <= at.First || r.First >= at.End:
+		case r.End > at.End:
 			rest := *r
-			rest.first, rest.order = at.end, r.order+at.end-r.first
-			r.end = max(r.first, at.first)
+			rest.First, rest.order = at.End, r.order+at.End-r.First
+			r.End = max(r.First, at.First)
 			pr.runs = slices.Insert(pr.runs, i+1, rest)
 		default:
-			r.end = max(r.first, at.first)
+			r.End = max(r.First, at.First)
 		}
 	}
 }
 
 // isBehind reports whether the log in which the write was stored had other records before it.
-func (w *Write) isBehind(other place) bool {
+func (w *Write) isBehind(other Place) bool {
 	p := w.place.Partition
-	return other.Partition == p && other.size() > 0 && other.end <= w.place.first && tip{p.branches[w.place.epoch], w.place.first}.holds(other.stretch)
+	return other.Partition == p && other.size() > 0 && other.End <= w.place.First && p.Logs.Before(w.place, other)
 }
 
 // overtaker looks for a record that the same producer first sent after r, and stored before this write.
-func (w *Write) overtaker(r *record) (behind place, found certainty) {
+func (w *Write) overtaker(r *Record) (behind Place, found Certainty) {
 	pr := w.producer
 	for _, other := range pr.runs[pr.firstRunAfter(r.order):] {
-		first := other.first + max(0, r.order+1-other.order)
-		at := place{other.Partition, other.within(first, min(first+1, other.end))}
+		first := other.First + max(0, r.order+1-other.order)
+		at := other.within(first, min(first+1, other.End))
 		if same := sameProducer(r.authors, other.authors[:]...); same > found && w.isBehind(at) {
-			if behind, found = at, same; found == surely {
+			if behind, found = at, same; found == Surely {
 				break
 			}
 		}
@@ -101,12 +101,12 @@ func (w *Write) noteCopies() {
 		return
 	}
 	pr.dropRuns(w.place, w.order)
-	var last *record
-	var behind place
-	var overtaken certainty
+	var last *Record
+	var behind Place
+	var overtaken Certainty
 	for i := range w.count {
 		order, first := w.order+int64(i), w.author
-		for _, r := range [...]*record{at(w.own, i), at(w.retried, i)} {
+		for _, r := range [...]*Record{at(w.own, i), at(w.retried, i)} {
 			if r == nil {
 				continue
 			}
@@ -114,28 +114,13 @@ func (w *Write) noteCopies() {
 			if last == nil || r.order != last.order+1 || r.authors[0] != last.authors[0] {
 				behind, overtaken = w.overtaker(r)
 			}
-			stored := storedCopy{place: w.placeOf(i), transaction: w.transaction}
+			stored := Copy{Place: w.placeOf(i), Decision: w.decision}
 			if !r.inSequence {
-				stored.behind, stored.overtaken = behind, overtaken
+				stored.Behind, stored.Overtaken = behind, overtaken
 			}
-			r.addCopy(stored)
+			pr.addCopy(r, stored)
 			last, order, first = r, r.order, r.authors[0]
 		}
 		pr.addRun(w, w.placeOf(i), order, first)
 	}
-}
-
-func (r *record) reordered(c storedCopy) audit.Finding {
-	f := c.place.finding(audit.Reordered, c.place.stretch)
-	f.Client = r.client
-	switch {
-	case c.overtaken == perhaps:
-		f.Cause = "records that were sent later were stored before a retry, on a connection that may be another producer's; give each producer a client id of its own"
-	case !r.isCertain():
-		f.Cause = equalRecords
-	default:
-		f.Cause = fmt.Sprintf("the first attempt failed, and offset %d, which was sent later, was stored before the retry", c.behind.first)
-		return f
-	}
-	return doubt(f)
 }

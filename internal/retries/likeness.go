@@ -1,4 +1,4 @@
-package ledger
+package retries
 
 import (
 	"math"
@@ -37,8 +37,8 @@ func (w *Write) fingerprints(i int, r batch.Record) [3]fingerprint {
 
 // kin is the failed records that have one fingerprint.
 type kin struct {
-	first    *record
-	awaiting []*record // oldest first
+	first    *Record
+	awaiting []*Record // oldest first
 	// shared says that another record has the fingerprint too, so that it proves no retry.
 	shared bool
 	// touched is its producer's count of batches when a record last joined it or came again.
@@ -47,7 +47,7 @@ type kin struct {
 }
 
 // nextSuspect takes its records in turn, since each of several equal ones can have come again.
-func (k *kin) nextSuspect() *record {
+func (k *kin) nextSuspect() *Record {
 	if k.suspects++; len(k.awaiting) == 0 {
 		return k.first
 	}

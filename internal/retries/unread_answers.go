@@ -1,11 +1,10 @@
-package ledger
+package retries
 
 import (
 	"cmp"
 	"slices"
 
 	"github.com/ksim/ksim/audit"
-	"github.com/ksim/ksim/internal/batch"
 )
 
 // A client that has timed out closes its connection, and sends again what it had no answer for. If the
@@ -18,11 +17,11 @@ const crossedRetries = "a client left answers unread, and equal records had come
 
 // answer is a successful write without its batch, which retention may want to free.
 type answer struct {
-	producer *producer
-	place
+	producer *Producer
+	Place
 	order    int64
 	checksum uint32
-	retried  []*record
+	retried  []*Record
 }
 
 // answers is a ring of the latest.
@@ -37,7 +36,7 @@ func (w *Write) noteAnswer() {
 	}
 	a, latest := &w.connection.answers, answer{w.producer, w.place, w.order, w.checksum, w.retried}
 	if a.given == 0 {
-		put(&w.producer.ledger.answering, w.connection, true)
+		put(&w.producer.recogniser.answering, w.connection, true)
 	}
 	if len(a.ring) < maxAnswers {
 		a.ring = append(a.ring, latest)
@@ -54,29 +53,23 @@ func (a answer) write(on *Connection) *Write {
 			return w
 		}
 	}
-	replicas, _ := a.ledger.Cluster.Replicas(a.key)
-	for _, r := range replicas {
-		if from := r.Log.From(a.first); len(from) > 0 && a.is(from[0]) {
-			return &Write{
-				producer: a.producer, batch: from[0], count: a.size(), order: a.order, checksum: a.checksum,
-				author: author{nil, -1, on}, place: a.place, retried: a.retried, settled: true, acknowledged: true,
-			}
-		}
+	b := a.Partition.Logs.Batch(a.Place)
+	if b == nil {
+		return nil
 	}
-	return nil
-}
-
-func (s stretch) is(b *batch.Batch) bool {
-	return b.Base == s.first && b.LeaderEpoch() == s.epoch && int(b.Count()) == s.size()
+	return &Write{
+		producer: a.producer, batch: b, count: a.size(), order: a.order, checksum: a.checksum,
+		author: author{nil, -1, on}, place: a.Place, retried: a.retried, acknowledged: true,
+	}
 }
 
 func byOrder(a, b *Write) int { return cmp.Compare(a.order, b.order) }
 
 // Ended closes the account of a connection's answers. With unread, its client has left some, and any may come again.
-func (l *Ledger) Ended(c *Connection, unread bool) {
+func (rg *Recogniser) Ended(c *Connection, unread bool) {
 	given := c.answers
 	c.answers = answers{}
-	if delete(l.answering, c); !unread {
+	if delete(rg.answering, c); !unread {
 		return
 	}
 	var writes []*Write
@@ -86,8 +79,8 @@ func (l *Ledger) Ended(c *Connection, unread bool) {
 		}
 	}
 	slices.SortFunc(writes, byOrder)
-	var producers []*producer
-	of := map[*producer][]*Write{}
+	var producers []*Producer
+	of := map[*Producer][]*Write{}
 	for _, w := range writes {
 		if of[w.producer] = append(of[w.producer], w); len(of[w.producer]) == 1 {
 			producers = append(producers, w.producer)
@@ -105,13 +98,13 @@ func (l *Ledger) Ended(c *Connection, unread bool) {
 }
 
 // awaitUnread prepares for a retry of a connection's last writes.
-func (pr *producer) awaitUnread(writes []*Write) {
+func (pr *Producer) awaitUnread(writes []*Write) {
 	// A write that has come again is awaited as that later one.
-	again := map[place]bool{}
+	again := map[Place]bool{}
 	for _, w := range writes {
 		if r := at(w.retried, 0); r != nil {
-			for _, c := range r.copies {
-				again[c.place] = again[c.place] || c.place != w.placeOf(0) && c.place.first < w.place.first
+			for _, c := range r.Copies {
+				again[c.Place] = again[c.Place] || c.Place != w.placeOf(0) && c.Place.First < w.place.First
 			}
 		}
 	}
@@ -123,7 +116,7 @@ func (pr *producer) awaitUnread(writes []*Write) {
 		}
 		w.noteTrouble()
 		if delete(pr.trouble.byChecksum, w.checksum); !again[w.placeOf(0)] {
-			w.doubtEquals(func(r *record) bool { return r.failedOn.opened > w.connection.opened })
+			w.doubtEquals(func(r *Record) bool { return r.failedOn.opened > w.connection.opened })
 			w.awaitRecords(weakest)
 		}
 	}
@@ -131,13 +124,13 @@ func (pr *producer) awaitUnread(writes []*Write) {
 }
 
 // findEarlyRetries looks among what the cluster has read from later connections, before the end of that of unread.
-func (pr *producer) findEarlyRetries(unread []*Write) {
+func (pr *Producer) findEarlyRetries(unread []*Write) {
 	ended := unread[0].connection
 	later := slices.DeleteFunc(slices.Clone(pr.waiting), func(w *Write) bool {
 		return !w.mayBeResent() || w.connection.opened <= ended.opened
 	})
 	kept := map[*Write]*answer{}
-	for c := range pr.ledger.answering {
+	for c := range pr.recogniser.answering {
 		for i, a := range c.answers.ring {
 			if a.producer == pr && c.opened > ended.opened {
 				if w := a.write(c); w != nil {
@@ -150,7 +143,7 @@ func (pr *producer) findEarlyRetries(unread []*Write) {
 	var first *Write
 	for _, w := range later {
 		recognised := w.recogniseLate()
-		if w.doubtEquals(func(r *record) bool { return r.failedOn == ended }) || recognised {
+		if w.doubtEquals(func(r *Record) bool { return r.failedOn == ended }) || recognised {
 			first = cmp.Or(first, w)
 		}
 		if a := kept[w]; a != nil {
@@ -160,16 +153,16 @@ func (pr *producer) findEarlyRetries(unread []*Write) {
 	// What was read from the two connections in turn is stored in no order of its producer's.
 	for _, w := range unread {
 		if first != nil && w.order > first.order {
-			f := w.place.finding(audit.Reordered, w.place.stretch)
-			f.Client, f.Cause = pr.Client, crossedRetries
-			pr.ledger.settle(doubt(f))
+			f := pr.finding(audit.Reordered, w.place.size(), crossedRetries)
+			f.Offset, f.LastOffset, f.LeaderEpoch = w.place.First, w.place.End-1, w.place.Epoch
+			pr.account.Doubt(f)
 		}
 	}
 }
 
 // doubtEquals doubts the write's records that are no known retry, and equal an awaited one that it suspects.
 // A retry that was read before its first attempt is one of those.
-func (w *Write) doubtEquals(suspects func(*record) bool) (found bool) {
+func (w *Write) doubtEquals(suspects func(*Record) bool) (found bool) {
 	pr, count := w.producer, 0
 	for i, stored := range w.batch.StoredRecords() {
 		for _, print := range w.fingerprints(i, stored) {
@@ -181,13 +174,13 @@ func (w *Write) doubtEquals(suspects func(*record) bool) (found bool) {
 		}
 	}
 	if count > 0 {
-		pr.ledger.settle(doubt(pr.finding(audit.Duplicated, count, crossedRetries)))
+		pr.account.Doubt(pr.finding(audit.Duplicated, count, crossedRetries))
 	}
 	return count > 0
 }
 
-// finding is about records whose offsets are not known.
-func (pr *producer) finding(kind audit.Kind, count int, cause string) audit.Finding {
+// finding names no offsets.
+func (pr *Producer) finding(kind audit.Kind, count int, cause string) audit.Finding {
 	return audit.Finding{
 		Kind: kind, Topic: pr.Topic, Partition: pr.Partition, Count: count, Offset: -1, LastOffset: -1, Client: pr.Client, Cause: cause,
 	}
