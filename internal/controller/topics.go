@@ -23,6 +23,8 @@ type TopicSpec struct {
 	Factor     int16
 	Assignment [][]int32 // replicas by partition
 	Config     config.Values
+	// OutOfTurn leaves later topics where they would be without this one.
+	OutOfTurn bool
 }
 
 // CreateTopic creates a topic, or with dryRun only returns what it would be.
@@ -41,7 +43,9 @@ func (c *Controller) CreateTopic(spec TopicSpec, dryRun bool) (*metadata.Topic, 
 	topic.ID = c.newTopicID()
 	if !dryRun {
 		c.index.add(&topic)
-		c.durable.TopicsCreated++
+		if !spec.OutOfTurn {
+			c.durable.TopicsCreated++
+		}
 		c.record(metadata.AddTopic{Topic: topic})
 		c.commit()
 	}

@@ -25,6 +25,7 @@ import (
 	"github.com/ksim/ksim/internal/core/observe"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/release"
+	"github.com/ksim/ksim/internal/serde"
 )
 
 // Cluster is a controller, brokers and the links between them. Its methods come in groups, each of which holds only
@@ -40,6 +41,8 @@ type Cluster struct {
 	records
 
 	options Options
+	// registry is nil unless one was started.
+	registry serde.Registry
 }
 
 // parts are those that New wires together.
@@ -91,6 +94,9 @@ func New(options Options) (*Cluster, error) {
 	}
 	c.Run()
 	p.observer.Started(options.EventsOnly)
+	if options.Registry {
+		return c, c.StartRegistry()
+	}
 	return c, nil
 }
 

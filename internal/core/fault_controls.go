@@ -10,6 +10,8 @@ import (
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/core/coordinator"
 	"github.com/ksim/ksim/internal/core/effects"
+	"github.com/ksim/ksim/internal/core/registrylink"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/suggest"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -21,10 +23,17 @@ type faultControls struct {
 	seed  uint64
 	added int
 	named map[string]*effects.Fault
+	// registryLink is nil without a schema registry.
+	registryLink *registrylink.Link
 }
 
 // CheckInject finds the mistakes in a fault that do not depend on a cluster's brokers and topics.
-func CheckInject(s faults.Inject) error { return apis.CheckInject(s) }
+func CheckInject(s faults.Inject) error {
+	if registrylink.AimsAtRegistry(s) {
+		return registrylink.CheckInject(s)
+	}
+	return apis.CheckInject(s)
+}
 
 // AddFault applies a fault. text describes it in the status and the trace.
 func (c *faultControls) AddFault(spec faults.Fault, text string) (*effects.Fault, error) {
@@ -70,10 +79,18 @@ func (c *faultControls) prepare(f *effects.Fault) error {
 	if earlier := c.named[f.Name]; earlier != nil && !earlier.Ended() {
 		return fmt.Errorf("a fault named %q is still in force; heal it first, or choose another name", f.Name)
 	}
-	if _, injects := f.Spec.(faults.Inject); injects {
-		return c.frontend.Injector.Add(apis, f, c.views, randomStream(c.seed, "fault "+strconv.Itoa(c.added)))
+	inject, injects := f.Spec.(faults.Inject)
+	if !injects {
+		return effects.Check(f.Spec, c.views)
 	}
-	return effects.Check(f.Spec, c.views)
+	switch random := randomStream(c.seed, "fault "+strconv.Itoa(c.added)); {
+	case !registrylink.AimsAtRegistry(inject):
+		return c.frontend.Injector.Add(apis, f, c.views, random)
+	case c.registryLink == nil:
+		return serde.ErrNoRegistry
+	default:
+		return c.registryLink.AddFault(f, random)
+	}
 }
 
 // NamedFault returns the latest fault that was given a name.
@@ -137,6 +154,9 @@ func (c *faultControls) EndSlowLoad() {
 // LetGo lets the requests that a fault holds go on, or with nil those of all faults.
 func (c *faultControls) LetGo(only *effects.Fault) error {
 	err := c.frontend.Injector.LetGo(only)
+	if c.registryLink != nil {
+		c.registryLink.LetGo(only)
+	}
 	c.Run()
 	return err
 }

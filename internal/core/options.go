@@ -39,6 +39,8 @@ type Options struct {
 	IDSalt uint64
 	// ColdStart refuses the first lookup of each kind of coordinator, as a new Kafka cluster does.
 	ColdStart bool
+	// Registry starts a schema registry.
+	Registry bool
 	// FrozenClock says that the time of real clients will stand still.
 	FrozenClock bool
 	// Network may be nil for a cluster that only simulated clients use.

@@ -15,9 +15,11 @@ import (
 
 // Observer watches one cluster.
 type Observer struct {
-	Trace  trace.Log
-	Ledger ledger.Ledger
-	Shares shareaudit.Book
+	// WithoutClients is a topic whose outages are no findings, as they keep no client from writing.
+	WithoutClients string
+	Trace          trace.Log
+	Ledger         ledger.Ledger
+	Shares         shareaudit.Book
 	// Hidden is the time that was skipped since the first real client connected.
 	Hidden time.Duration
 

@@ -54,7 +54,7 @@ func (o *outageWatch) review() {
 			continue
 		}
 		topic := o.controller.Image().TopicByID(key.TopicID)
-		if topic == nil {
+		if topic == nil || topic.Name == o.WithoutClients {
 			continue
 		}
 		unwritable, unreadable := o.outageOf(key, o.leaderForClients(key, topic.Partitions[key.Index]))

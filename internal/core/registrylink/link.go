@@ -1,0 +1,167 @@
+// Package registrylink is a schema registry's way into the cluster: the topic that holds its state, and the faults
+// that are injected into its requests.
+package registrylink
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/core/node"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/serde"
+	"github.com/ksim/ksim/internal/trace"
+	"github.com/ksim/ksim/replication"
+)
+
+const (
+	// Topic has one partition, and is compacted.
+	Topic = "_schemas"
+	// WriteTimeout is the default of kafkastore.timeout.ms.
+	WriteTimeout = 500 * time.Millisecond
+
+	mostReplicas = 3
+)
+
+// Open builds a registry on a link. The package that has one sets it when it is initialised, as a database driver
+// does, so it is nil in a program that links no schema library.
+var Open func(*Link) serde.Registry
+
+// Link serves one registry. It reads and writes on the topic's leader without a connection, so the audit does not take
+// the registry for a client.
+type Link struct {
+	Nodes      *node.Set
+	Controller *controller.Controller
+	Record     func(trace.Event)
+	Injector
+
+	// read is how far Unread has come.
+	read struct {
+		topic  metadata.TopicID
+		offset int64
+	}
+}
+
+// CreateTopic does nothing if the topic exists.
+func (l *Link) CreateTopic() *code.Error {
+	image := l.Controller.Image()
+	if image.Topic(Topic) != nil {
+		return nil
+	}
+	_, err := l.Controller.CreateTopic(controller.TopicSpec{
+		Name: Topic, Partitions: 1, Factor: int16(min(len(image.Brokers), mostReplicas)), OutOfTurn: true,
+		Config: config.Values{"cleanup.policy": "compact"},
+	}, false)
+	return err
+}
+
+// stored returns the leader's replica or, while there is no leader, the one that has committed most.
+func (l *Link) stored() (best *node.Replica) {
+	topic := l.Controller.Image().Topic(Topic)
+	if topic == nil {
+		return nil
+	}
+	state, key := topic.Partitions[0], node.Key{TopicID: topic.ID}
+	if state.Leader != metadata.NoBroker {
+		return l.Nodes.Stored(state.Leader, key)
+	}
+	for _, id := range state.Replicas {
+		part := l.Nodes.Stored(id, key)
+		if part != nil && (best == nil || part.Log.HighWatermark() > best.Log.HighWatermark()) {
+			best = part
+		}
+	}
+	return best
+}
+
+// leader returns nil unless one is running.
+func (l *Link) leader() *node.Replica {
+	part := l.stored()
+	if part == nil || part.CheckLeading(node.AnyEpoch) != code.None || part.Proc.Scope.Paused() {
+		return nil
+	}
+	return part
+}
+
+// Unread returns the records that were committed since the last call. If the topic has lost some that were read, it
+// goes on from what is now the end.
+func (l *Link) Unread() (records []batch.Record) {
+	part := l.stored()
+	if part == nil {
+		return nil
+	}
+	if l.read.topic != part.Key.TopicID {
+		l.read.topic, l.read.offset = part.Key.TopicID, 0
+	}
+	if part.Leader != nil {
+		l.read.offset = min(l.read.offset, part.Log.End())
+	}
+	for _, b := range part.Log.From(l.read.offset) {
+		if b.Last >= part.Log.LastStable() {
+			break
+		}
+		if !b.IsControl() && !part.Log.Aborted(b) {
+			records = append(records, b.RecordsFrom(l.read.offset)...)
+		}
+		l.read.offset = b.Last + 1
+	}
+	return records
+}
+
+// InDoubt reports whether the leader holds records that may yet be committed, such as those of a write that timed out.
+func (l *Link) InDoubt() bool {
+	part := l.leader()
+	return part != nil && part.Log.HighWatermark() < part.Log.End()
+}
+
+// Append writes records as one batch, with acks=all and no retry. It calls done once, within WriteTimeout.
+func (l *Link) Append(records []batch.Record, done func(refusal *code.Error)) {
+	env, answered := l.Nodes.Env, false
+	answer := func(refusal *code.Error) {
+		if !answered {
+			answered = true
+			done(refusal)
+		}
+	}
+	// The leader's own timer would die with it.
+	timer := env.Queue.After(nil, WriteTimeout, func() { answer(&code.Error{Code: code.RequestTimedOut}) })
+	l.send(records, func(refusal *code.Error) {
+		timer.Stop()
+		answer(refusal)
+	})
+}
+
+// send does not answer if no leader is running.
+func (l *Link) send(records []batch.Record, answer func(*code.Error)) {
+	part, now := l.leader(), l.Nodes.Env.NowMillis()
+	if part == nil {
+		return
+	}
+	for i := range records {
+		records[i].Offset, records[i].Timestamp = int64(i), now
+	}
+	in := batch.Inspect(batch.Build(batch.Options{}, records...).Bytes)
+	refusal, _ := replication.Prepare(&in, part.Log.Config, now)
+	if refusal = cmp.Or(refusal, part.Proc.MakeRoom(len(in.Batch.Bytes))); refusal != nil {
+		answer(refusal)
+		return
+	}
+	part.AppendReplicated(in.Batch, WriteTimeout, func(outcome int16) {
+		if outcome == code.None {
+			answer(nil)
+		} else {
+			answer(&code.Error{Code: outcome})
+		}
+	})
+}
+
+// Note puts what the registry did into the trace.
+func (l *Link) Note(text string) {
+	l.Record(trace.Event{Kind: trace.Client, Topic: "schema registry", Note: text})
+}
+
+// ClusterID returns Kafka's.
+func (l *Link) ClusterID() string { return l.Nodes.Env.ClusterID }
