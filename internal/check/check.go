@@ -23,6 +23,8 @@ type checker struct {
 	noCommits []string
 	// lingers says that runs without faults leave the service running for a while after its work seems done.
 	lingers bool
+	// writtenIdle has the topics that the service writes while it has no input. It is nil until that was tried.
+	writtenIdle map[string]bool
 	// slots has room for as many runs as may go on at once.
 	slots  chan struct{}
 	result Result

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/script"
@@ -118,11 +119,30 @@ func (c *checker) study(ctx context.Context, runs []*script.Result) (*reference,
 		failed := runs[slices.IndexFunc(runs, func(run *script.Result) bool { return run.Service.Finding != nil })]
 		return nil, disagree(failed, "one of them ends so: "+failed.Service.Finding.Headline)
 	}
-	r, err := c.newReference(runs)
+	r, err := c.testedReference(ctx, runs)
 	if err == nil && c.hasEffects() && !c.hasReset() {
 		err = c.checkEffectsAreFresh(ctx, r)
 	}
 	return r, err
+}
+
+// testedReference is newReference, after a run in which the input is late, if only that can tell a timer's records from
+// outputs that hide their ids.
+func (c *checker) testedReference(ctx context.Context, runs []*script.Result) (*reference, error) {
+	r, err := c.newReference(runs)
+	if r == nil || len(r.inStep) == 0 || c.writtenIdle != nil {
+		return r, err
+	}
+	c.tell("running the service without faults, and at first without input")
+	late := c.run(ctx, c.lateInputScript(time.Duration(runs[0].Seconds*float64(time.Second))))
+	if err := c.whyUnfit(ctx, late); err != nil {
+		return nil, err
+	}
+	c.writtenIdle = map[string]bool{}
+	for _, record := range late.Service.Outputs {
+		c.writtenIdle[record.Topic] = c.writtenIdle[record.Topic] || record.After == 0
+	}
+	return c.newReference(runs)
 }
 
 func disagree(run *script.Result, how string) error {
@@ -195,7 +215,7 @@ func (c *checker) relearn(ctx context.Context, old *reference, control *script.R
 	if runs[0].Verdict != script.Passed || runs[1].Verdict != script.Passed {
 		return nil, disagree(control, old.disagreement(control.Service))
 	}
-	return c.newReference(runs)
+	return c.testedReference(ctx, runs)
 }
 
 func plural(n int, noun string) string {

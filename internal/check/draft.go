@@ -111,6 +111,21 @@ func (c *checker) cleanScript(variant int, t timing) string {
 	return d.String()
 }
 
+// lateInputScript is a run without faults in which the service has nothing to do at first.
+func (c *checker) lateInputScript(idle time.Duration) string {
+	d := c.newDraft(slowTiming, 1)
+	d.add("start-service")
+	d.add("run-until ready")
+	d.add("sleep %v", spell(idle))
+	d.add("run-until idle within=%v", slowTiming.latency) // which sees its records before any input is fed
+	for len(d.waves) > 1 {
+		d.feed()
+		d.add("run-until idle within=%v", spell(10*slowTiming.latency))
+	}
+	d.add("check-service")
+	return d.String()
+}
+
 // trialScript strikes with each fault in turn, in its wave or as soon after as there is one.
 func (c *checker) trialScript(r *reference, faults []fault, t timing) string {
 	d := c.newDraft(t, waveCount)

@@ -78,6 +78,36 @@ func addHeartbeats(o *check.Options) {
 	}
 }
 
+// addLateReport writes as many records in every run, and on a quick machine only after the first input. It also writes
+// them if no input comes.
+func addLateReport(o *check.Options) {
+	work := o.Callbacks.Func
+	o.Callbacks.Func = func(ctx context.Context, r service.Run) error {
+		client, err := kgo.NewClient(kgo.SeedBrokers(r.Addrs...), kgo.AllowAutoTopicCreation(),
+			kgo.DefaultProduceTopic("health"))
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		report := time.AfterFunc(500*time.Millisecond, func() {
+			for range 6 {
+				client.Produce(ctx, kgo.StringRecord("alive"), nil)
+			}
+		})
+		defer report.Stop()
+		return work(ctx, r)
+	}
+}
+
+func TestLongATimerIsNoOutputThoughItsCountsAgree(t *testing.T) {
+	o := options(t, billing.CommitsFirst)
+	addLateReport(&o)
+	result, err := check.Run(t.Context(), o)
+	if err != nil || result.Verdict != check.Found || len(result.Compared) != 1 {
+		t.Fatalf("want a loss, with only the invoices compared, but got %v, %v", result, err)
+	}
+}
+
 func TestLongVerdicts(t *testing.T) {
 	var all sync.WaitGroup // they mostly wait, and t.Parallel would run only one for each core
 	defer all.Wait()

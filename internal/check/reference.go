@@ -30,6 +30,8 @@ type reference struct {
 	notes    []string
 	// unprompted are the topics that it writes whatever its input is.
 	unprompted []string
+	// inStep are the topics that are compared only because their counts agree, as those of a timer may by chance.
+	inStep []string
 	// disorderly are the outputs that are to be ordered, and are not even without faults.
 	disorderly []string
 }
@@ -77,16 +79,22 @@ func (c *checker) outputNames(r *reference) []string {
 		return own && !slices.Contains(slices.Concat(c.Once, c.Ordered), name) ||
 			slices.Contains(c.Ignore, ignoreTopic+name)
 	})
-	return r.withoutUnprompted(slices.Sorted(maps.Keys(names)))
+	return r.withoutUnprompted(slices.Sorted(maps.Keys(names)), c.writtenIdle)
 }
 
 // withoutUnprompted leaves out topics of heartbeats or metrics, if there are other outputs to go by.
-func (r *reference) withoutUnprompted(names []string) []string {
-	prompted := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+func (r *reference) withoutUnprompted(names []string, writtenIdle map[string]bool) []string {
+	var prompted []string
+	for _, name := range names {
 		named := name == outputs.Effects || slices.Contains(slices.Concat(r.check.Once, r.check.Ordered), name)
-		return !named && !r.inputs.Prompted(slices.Concat(r.recordsOf(name)...)) && !r.keepsStep(name)
-	})
-	if len(prompted) == 0 || len(r.runs[0].Inputs) == 0 {
+		if named || r.inputs.Prompted(slices.Concat(r.recordsOf(name)...)) {
+			prompted = append(prompted, name)
+		} else if r.keepsStep(name) && !writtenIdle[name] {
+			prompted, r.inStep = append(prompted, name), append(r.inStep, name)
+		}
+	}
+	if len(prompted) == 0 || len(names) == 1 || len(r.runs[0].Inputs) == 0 {
+		r.inStep = nil
 		return names
 	}
 	for _, name := range names {
