@@ -54,8 +54,8 @@ func (c *Cluster) Seed(topic string, values ...string) error {
 	return c.do("seed", tokens...)
 }
 
-// SeedFile appends the records of a file: JSON Lines if its name ends in .jsonl, .ndjson or .json,
-// and otherwise a value to a line.
+// SeedFile appends the records of a file: JSON if its name ends in .jsonl, .ndjson or .json,
+// a table if it ends in .csv, and otherwise a value to a line. To state a format, Run the step seed.
 func (c *Cluster) SeedFile(topic, path string) error {
 	return c.Run(context.Background(), grammar.Print("seed", grammar.Word(topic), grammar.Word(path)))
 }

@@ -63,7 +63,7 @@ func clusterTimestamp(b *batch.Batch) int64 {
 }
 
 // later adds a span that is not negative to a date, and stops at the largest one.
-func later(date, millis int64) int64 { return min(date, math.MaxInt64-millis) + millis }
+func later(date, millis int64) int64 { return min(date, math.MaxInt64-max(millis, 0)) + millis }
 
 func (l *Log) date(now clock.Time) int64 { return l.Origin + now.Milliseconds() }
 

@@ -12,8 +12,10 @@ import (
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/check"
+	"github.com/ksim/ksim/internal/control"
 	"github.com/ksim/ksim/internal/script"
 	"github.com/ksim/ksim/internal/search"
+	"github.com/ksim/ksim/internal/seed"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps/inspect"
 	"github.com/ksim/ksim/internal/steps/workload"
@@ -27,6 +29,8 @@ var documents = map[string]any{
 	"workload: ":              workload.Outcome{},
 	"replicas: ":              []inspect.ReplicaTable{},
 	"trace: ":                 []inspect.EventStatus{},
+	"dump: ":                  seed.Line{},
+	"dump, last line: ":       control.DumpFailure{},
 	"ksim run: .scripts":      []script.Result{},
 	"ksim check: ":            check.Result{},
 	"ksim explore: ":          search.Result{},

@@ -63,11 +63,17 @@ or produce had no record acknowledged. To fail on any error of a workload, add k
 			return nil
 		},
 	}
-	command.Flags().StringVar(&address, "control", "", "`URL` of the control endpoint; the default is $KSIM_CONTROL")
-	command.Flags().StringVar(&readyFile, "ready-file", "", "take that URL from the ready `FILE` of ksim serve; the default is $KSIM_READY_FILE")
+	addControlFlags(command, &address, &readyFile)
 	command.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	command.Flags().SetInterspersed(false)
 	return command
+}
+
+// addControlFlags adds the flags that name a running cluster, for controlURL.
+func addControlFlags(command *cobra.Command, address, readyFile *string) {
+	command.Flags().StringVar(address, "control", "", "`URL` of the control endpoint; the default is $KSIM_CONTROL")
+	command.Flags().StringVar(readyFile, "ready-file", "",
+		"take that URL from the ready `FILE` of ksim serve; the default is $KSIM_READY_FILE")
 }
 
 // controlURL reads the variables itself. As the defaults of flags, --help would print their secret.

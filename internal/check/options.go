@@ -59,9 +59,21 @@ type Options struct {
 	Progress func(string)
 }
 
-// AddInput reads a seed file for a topic.
+// AddInput reads a seed file for a topic. Its path may be followed by format= and that format's options.
 func (o *Options) AddInput(topic, path string) error {
-	step, err := steps.NewIn("", "input", grammar.Word(topic), grammar.Option("file", path))
+	var format []grammar.Token
+	if i := strings.LastIndex(path, " format="); i >= 0 {
+		var err error
+		if format, err = grammar.Tokenize(path[i:]); err != nil {
+			return err
+		}
+		path = strings.TrimRight(path[:i], " ")
+	}
+	if slices.ContainsFunc(format, func(t grammar.Token) bool { return t.Key == "partition" }) {
+		return errors.New("an input takes no partition=; its topic gets the partitions that its records name")
+	}
+	file := []grammar.Token{grammar.Word(topic), grammar.Option("file", path)}
+	step, err := steps.NewIn("", "input", append(file, format...)...)
 	o.inputs = append(o.inputs, step)
 	return err
 }

@@ -13,27 +13,38 @@ import (
 	"github.com/ksim/ksim/internal/steps"
 )
 
-// Send runs one step on the cluster whose control endpoint is at address, and prints its output. A produce
-// that wrote nothing is an error too. Errors name only the host, as the path is a secret.
-func Send(ctx context.Context, address string, step *steps.Step, asJSON bool, out io.Writer) error {
+// call asks a route of the control endpoint at address. Errors name only the host, as the path is a secret.
+func call(ctx context.Context, method, address, route string, query url.Values, body io.Reader) (*http.Response, error) {
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
 	base, err := url.Parse(strings.TrimSpace(address))
 	if err != nil {
-		return fmt.Errorf("the control endpoint's URL is wrong: %w", errors.Unwrap(err))
+		return nil, fmt.Errorf("the control endpoint's URL is wrong: %w", errors.Unwrap(err))
 	}
-	route := base.JoinPath("steps")
-	if asJSON {
-		route.RawQuery = "format=json"
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, route.String(), strings.NewReader(step.String()))
+	target := base.JoinPath(route)
+	target.RawQuery = query.Encode()
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), body)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return fmt.Errorf("cannot reach the cluster at %s: %w", base.Host, errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", base.Host, errors.Unwrap(err))
+	}
+	return response, nil
+}
+
+// Send runs one step on the cluster whose control endpoint is at address, and prints its output. A produce
+// that wrote nothing is an error too.
+func Send(ctx context.Context, address string, step *steps.Step, asJSON bool, out io.Writer) error {
+	query := url.Values{}
+	if asJSON {
+		query.Set("format", "json")
+	}
+	response, err := call(ctx, http.MethodPost, address, "steps", query, strings.NewReader(step.String()))
+	if err != nil {
+		return err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
@@ -42,7 +53,7 @@ func Send(ctx context.Context, address string, step *steps.Step, asJSON bool, ou
 	case response.StatusCode != http.StatusOK:
 		err = errors.New(strings.TrimPrefix(strings.TrimSpace(string(body)), "line 1: "))
 	case asJSON:
-		err = printResult(out, body, base.Host)
+		err = printResult(out, body, response.Request.URL.Host)
 	default:
 		_, err = out.Write(body)
 	}

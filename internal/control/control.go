@@ -23,6 +23,7 @@ func Handler(runner *steps.Runner, ownHosts ...string) http.Handler {
 		e.host.TakeIn()
 		e.view(func(c *core.Cluster) any { return c.Audit() })(w, r)
 	})
+	mux.HandleFunc("GET /dump", e.dump)
 	mux.HandleFunc("GET /{$}", e.livePage)
 	mux.HandleFunc("GET /timeline.html", e.savedPage)
 	mux.HandleFunc("GET /timeline.json", e.pageData)

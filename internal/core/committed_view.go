@@ -24,14 +24,14 @@ func (v CommittedView) Records() (records []batch.Record) {
 	return records
 }
 
-// ReadCommitted looks at a partition's leader or, while it has none, at the replica that has committed most.
-func (c *views) ReadCommitted(name string, index int32) (CommittedView, error) {
+// readableLog returns the log of a partition's leader or, while it has none, of the replica that has committed most.
+// It is nil if no broker has one.
+func (c *views) readableLog(name string, index int32) (log *replication.Log, err error) {
 	topic, err := c.findPartition(name, index)
 	if err != nil {
-		return CommittedView{}, err
+		return nil, err
 	}
 	state := topic.Partitions[index]
-	var log *replication.Log
 	for _, id := range state.Replicas {
 		part := c.nodes.Stored(id, node.Key{TopicID: topic.ID, Index: index})
 		if part != nil &&
@@ -39,8 +39,14 @@ func (c *views) ReadCommitted(name string, index int32) (CommittedView, error) {
 			log = part.Log
 		}
 	}
+	return log, nil
+}
+
+// ReadCommitted looks at a partition's leader or, while it has none, at the replica that has committed most.
+func (c *views) ReadCommitted(name string, index int32) (CommittedView, error) {
+	log, err := c.readableLog(name, index)
 	if log == nil {
-		return CommittedView{}, nil
+		return CommittedView{}, err
 	}
 	v, stable := CommittedView{LogStart: log.Start()}, log.LastStable()
 	for _, b := range log.Batches() {

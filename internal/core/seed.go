@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
@@ -52,7 +53,7 @@ func (c *topicControls) Seed(name string, records []seed.Record) error {
 func (c *topicControls) prepareSeed(name string, index int32, r seed.Record) (*node.Replica, *batch.Batch, error) {
 	topic, err := c.findPartition(name, index)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("%w; give it more, or put all records in one with partition=N", err)
 	}
 	part := c.nodes.Stored(topic.Partitions[index].Leader, node.Key{TopicID: topic.ID, Index: index})
 	if part == nil || part.CheckLeading(node.AnyEpoch) != code.None || part.Proc.Scope.Paused() {
@@ -63,6 +64,9 @@ func (c *topicControls) prepareSeed(name string, index int32, r seed.Record) (*n
 		record.Timestamp = *r.Timestamp
 	}
 	in := batch.Inspect(batch.Build(batch.Options{}, record).Bytes)
+	if r.Dumped && record.Timestamp >= 0 { // or retention would delete last month's dump at its next check
+		in.Batch.Skew = c.Date().Sub(time.UnixMilli(record.Timestamp))
+	}
 	refusal, _ := replication.Prepare(&in, part.Log.Config, c.env.NowMillis())
 	return part, in.Batch, refusal.Err()
 }

@@ -2,9 +2,11 @@ package steps
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"github.com/ksim/ksim/internal/simclient"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/steps/workload"
 )
 
@@ -21,9 +23,9 @@ const (
 func init() {
 	define(Definition{
 		Verb: "produce", Group: Workloads,
-		Usage: "TOPIC[/P] [key=K] [value=V | tombstone] [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [timeout=D] [request-timeout=D] [transaction=ID [abort] [transaction-timeout=D] [transaction-version=1|2]] [client=ID] [background] [for=D] [name=N]",
+		Usage: "TOPIC[/P] [key=K] [value=V | tombstone] [header=NAME=V]... [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [timeout=D] [request-timeout=D] [transaction=ID [abort] [transaction-timeout=D] [transaction-version=1|2]] [client=ID] [background] [for=D] [name=N]",
 		Summary: "Writes records with a simulated producer that has the Java client's defaults, and advances until each is acknowledged or given up; `expect result` says which. " +
-			"{n} in a key or value counts from 1, and a tombstone has a null value. In the background it goes on, at 10 records a second by default, until `end`. With a transactional id, the step is one transaction.",
+			"{n} in a key, value or header counts from 1. A tombstone has a null value, as has a header that is only a name. It says so if the topic was created for it. In the background it goes on, at 10 records a second by default, until `end`. With a transactional id, the step is one transaction.",
 		Example: "produce orders acks=1 value=a",
 		Parse:   parseProduce,
 	})
@@ -42,7 +44,13 @@ func parseProduce(a *Args) Action {
 	if r.Tombstone && r.HasValue {
 		a.Failf("a tombstone has no value; give one or the other")
 	}
-	most := min(maxProduced, maxProducedBytes/(len(r.Key)+len(r.Value)+1))
+	r.Headers = a.All("header")
+	for _, header := range r.Headers {
+		if name, _, hasValue := strings.Cut(header, "="); name == "" || !hasValue && strings.Contains(name, ":") {
+			a.Failf("write a header as header=NAME=VALUE, not header=%s", grammar.Shorten(header))
+		}
+	}
+	most := min(maxProduced, maxProducedBytes/(len(r.Key)+len(r.Value)+len(strings.Join(r.Headers, ""))+1))
 	switch r.Count = int(a.Int("count", 0, 1, int64(most))); {
 	case r.Count > 0:
 	case !m.stays():

@@ -3,7 +3,6 @@ package steps
 import (
 	"math"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/ksim/ksim/internal/core"
@@ -11,9 +10,12 @@ import (
 	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
+const seedUsage = "TOPIC (FILE [format=json|jsonl|csv|console|text] [print=FIELDS] [separator=S] | " +
+	"[key=K] value=V... | record=JSON...) [partition=N]"
+
 func init() {
 	define(Definition{
-		Verb: "seed", Group: SetUp, Usage: "TOPIC (FILE [format=jsonl|text] | [key=K] value=V... | record=JSON...) [partition=N]",
+		Verb: "seed", Group: SetUp, Usage: seedUsage,
 		Summary: "Appends records on the leaders, without a client. A file is read where the step is written, never by the control endpoint.",
 		Example: "seed orders value=a value=b",
 		Parse:   parseSeed,
@@ -22,7 +24,13 @@ func init() {
 
 func parseSeed(a *Args) Action {
 	topic, records := a.Word("the topic"), a.seedRecords()
-	return direct(func(_ *Context, c *core.Cluster) error { return c.Seed(topic, records) })
+	misread := len(records) > 0 && seed.LooksDumped(records[0])
+	return direct(func(ctx *Context, c *core.Cluster) error {
+		if misread {
+			ctx.printLater("each line is stored as a value, but they look like a dump; format=json reads its records\n")
+		}
+		return c.Seed(topic, records)
+	})
 }
 
 func (a *Args) seedRecords() (records []seed.Record) {
@@ -65,11 +73,10 @@ func inlineSeedFile(dir string, arguments []grammar.Token) ([]grammar.Token, err
 	if path == "" {
 		return arguments, nil
 	}
-	format := "text"
-	if slices.Contains([]string{".jsonl", ".ndjson", ".json"}, strings.ToLower(filepath.Ext(path))) {
-		format = "jsonl"
+	format := seed.Format{Name: a.Choice("format", "", seed.Formats...), Separator: a.Filled("separator")}
+	if printed := a.Filled("print"); printed != "" {
+		format.Print = strings.Split(strings.ToLower(printed), ",")
 	}
-	format = a.Choice("format", format, "jsonl", "text")
 	inlined := []grammar.Token{grammar.Word(topic)}
 	if partition, ok := a.Lookup("partition"); ok {
 		inlined = append(inlined, grammar.Option("partition", partition))
@@ -80,12 +87,12 @@ func inlineSeedFile(dir string, arguments []grammar.Token) ([]grammar.Token, err
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
-	lines, err := seed.ReadLines(path, format == "jsonl")
+	file, err := seed.ReadFile(path, format)
 	key := "value"
-	if format == "jsonl" {
+	if file.JSON {
 		key = "record"
 	}
-	for _, line := range lines {
+	for _, line := range file.Lines {
 		inlined = append(inlined, grammar.Token{Key: key, Value: line})
 	}
 	return inlined, err

@@ -40,8 +40,7 @@ type ServiceCheck struct {
 
 func init() {
 	define(Definition{
-		Verb: "input", Group: Services, Usage: "TOPIC (FILE [format=jsonl|text] | [key=K] value=V... | " +
-			"record=JSON...) [partition=N]", ScriptOnly: true,
+		Verb: "input", Group: Services, Usage: seedUsage, ScriptOnly: true,
 		Summary: "Lines up records for the service, written as for `seed`. `feed` appends them.",
 		Example: "input orders key=ada value=o-1",
 		Parse: func(a *Args) Action {

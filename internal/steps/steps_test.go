@@ -215,13 +215,12 @@ func TestSeedFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestBadSeedFilesNameLineAndCause(t *testing.T) {
 	for content, want := range map[string]string{
-		"{}\n{\"value\": 1,}\n":               "a.jsonl:2: each line must be one JSON object",
+		"{}\n{\"value\": 1,}\n":               "a.jsonl:2: each record must be one JSON object",
 		`{"value": 1, "partiton": 0}`:         `a.jsonl:1: field "partiton"`,
 		`{"value": 1, "partition": -1}`:       "-1 is not a partition number",
 		`{"value": 1, "timestamp": "1/2"}`:    "neither milliseconds",
 		"{\"value\": \"n\xe9e\"}":             "save the file as UTF-8",
 		`{"key": 1, "timestamp": 1700000000}`: "looks like seconds",
-		`[{"value": 1}]`:                      "split an array",
 		"\n":                                  "holds no records",
 	} {
 		if _, err := loadSeed(t, "a.jsonl", content); err == nil || !strings.Contains(err.Error(), want) {

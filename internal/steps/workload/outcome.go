@@ -20,6 +20,8 @@ type Outcome struct {
 	Failed       int `json:"failed"`
 	// Retried counts the records that were sent more than once.
 	Retried int `json:"retried"`
+	// CreatedTopic says that a producer's topic did not exist until it wrote.
+	CreatedTopic bool `json:"created_topic,omitempty"`
 
 	// Fetched counts the rows that polls have returned, of which some were Skipped and some Handled.
 	Fetched int `json:"fetched"`

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/simclient"
 	"github.com/ksim/ksim/internal/steps/grammar"
 )
@@ -23,7 +25,9 @@ type Recipe struct {
 	Key, Value       string
 	HasKey, HasValue bool
 	Tombstone        bool
-	Count            int
+	// Headers are each NAME=VALUE, or a name alone for a null value.
+	Headers []string
+	Count   int
 	// Pace is the time from one record to the next, or 0.
 	Pace time.Duration
 	// Abort ends the transaction, if there is one, with an abort.
@@ -33,6 +37,7 @@ type Recipe struct {
 // Produce starts to write records. With a transactional id in the settings, they are one transaction.
 func (all *Set) Produce(r *Recipe, settings simclient.ProducerSettings) Workload {
 	p := &production{Recipe: r, all: all, Outcome: newOutcome()}
+	p.lackedTopic = all.lacks(r.Topic)
 	p.timer = all.cluster.Queue().NewTimer(nil, p.emit)
 	if settings.Transaction.ID != "" {
 		return p.inTransaction(settings)
@@ -53,6 +58,8 @@ type production struct {
 	producer *simclient.Producer
 	timer    *clock.Timer
 	headers  []kmsg.Header
+	// lackedTopic says that the topic did not exist when it began.
+	lackedTopic bool
 	// onAnswered is called when nothing is left to send, and no answer is missing.
 	onAnswered func()
 }
@@ -62,7 +69,7 @@ func (p *production) emit() {
 	delivered := p.delivered
 	for p.Sent < p.Count {
 		p.Sent++
-		m := simclient.Message{Topic: p.Topic, Partition: p.Index, Headers: p.headers, Done: delivered}
+		m := simclient.Message{Topic: p.Topic, Partition: p.Index, Headers: p.nextHeaders(), Done: delivered}
 		if p.HasKey {
 			m.Key = p.fill(p.Key)
 		}
@@ -84,7 +91,29 @@ func (p *production) fill(pattern string) []byte {
 	return []byte(strings.ReplaceAll(pattern, numberMark, strconv.Itoa(p.Sent)))
 }
 
+func (p *production) nextHeaders() []kmsg.Header {
+	headers := slices.Clip(p.headers)
+	for _, header := range p.Headers {
+		name, value, hasValue := strings.Cut(header, "=")
+		h := kmsg.Header{Key: name}
+		if hasValue {
+			h.Value = p.fill(value)
+		}
+		headers = append(headers, h)
+	}
+	return headers
+}
+
+// lacks reports a topic that the destination is known not to have. A producer cannot tell, as it waits for the topic.
+func (all *Set) lacks(topic string) bool {
+	observed, ok := all.cluster.(interface{ Metadata() *metadata.Image })
+	return ok && observed.Metadata().Topic(topic) == nil
+}
+
 func (p *production) delivered(d simclient.Delivery) {
+	if p.lackedTopic && !p.CreatedTopic {
+		p.CreatedTopic = !p.all.lacks(p.Topic)
+	}
 	if d.Retries > 0 {
 		p.Retried++
 	}
@@ -116,6 +145,9 @@ func (p *production) End(crash bool) {
 
 func (p *production) String() string {
 	text := fmt.Sprintf("%s: %d of %s acknowledged", p.Topic, p.Acknowledged, counted(p.Sent, "record"))
+	if p.CreatedTopic {
+		text = "created the topic " + p.Topic + ", which did not exist\n" + text
+	}
 	if p.Offset >= 0 {
 		text += fmt.Sprintf(", the last at offset %d of partition %d", p.Offset, p.Partition)
 	}

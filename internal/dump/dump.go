@@ -1,0 +1,108 @@
+// Package dump reads a topic of a running cluster as a consumer would, without being a client of it.
+package dump
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/seed"
+	"github.com/ksim/ksim/internal/steps"
+)
+
+// Forever is the Wait of a dump that only its reader ends.
+const Forever time.Duration = math.MaxInt64
+
+// Output takes a dump.
+type Output interface {
+	// Begin comes first, once the query is known to be good. The notice, if any, is what the user may not expect.
+	Begin(notice string)
+	Write(seed.Line) error
+	// Flush comes before each wait.
+	Flush() error
+}
+
+// Run writes the records that are there, partition by partition, and then any that arrive while the query waits.
+func Run(ctx context.Context, host steps.Host, q Query, out Output) error {
+	d := &dump{Query: q, out: out, cursor: cursor{Query: &q}}
+	began := time.Now()
+	host.TakeIn()
+	var notice string
+	if err := host.Do(func(c *core.Cluster) (err error) { notice, err = d.cursor.start(c); return err }); err != nil {
+		return err
+	}
+	out.Begin(notice)
+	for {
+		if err := d.writeUnread(); err != nil || d.isFull() || q.Wait == 0 {
+			return err
+		}
+		if err := out.Flush(); err != nil {
+			return err
+		}
+		left, arrived := q.Wait-time.Since(began), false
+		if left > 0 {
+			var err error
+			if arrived, err = host.Await(ctx, left, d.cursor.advance); err != nil {
+				return err
+			}
+		}
+		if !arrived && q.Count > 0 {
+			return fmt.Errorf("%s had only %d of %d records within %v", q.Topic, d.written, q.Count, q.Wait)
+		}
+		if !arrived {
+			return nil
+		}
+	}
+}
+
+type dump struct {
+	Query
+	out     Output
+	cursor  cursor
+	written int
+}
+
+func (d *dump) isFull() bool { return d.Count > 0 && d.written == d.Count }
+
+// writeUnread runs outside the cluster's lock, as it decompresses and decodes.
+func (d *dump) writeUnread() error {
+	for _, part := range d.cursor.takeUnread() {
+		for _, b := range part.Batches {
+			records, err := b.Records()
+			if err != nil {
+				return fmt.Errorf("%s/%d offset %d is corrupt: %w", d.Topic, part.index, b.Base, err)
+			}
+			for _, r := range records {
+				if r.Offset < part.From {
+					continue
+				}
+				if err := d.write(part.index, r); err != nil || d.isFull() {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (d *dump) write(index int32, r batch.Record) error {
+	line := seed.LineOf(seed.Record{
+		Key: r.Key, Value: r.Value, Headers: r.Headers, Partition: &index, Timestamp: &r.Timestamp,
+	})
+	line.Topic, line.Offset = d.Topic, &r.Offset
+	if d.Decode {
+		key, value := d.cursor.codec.Decode(d.Topic, r)
+		if key != nil {
+			line.Key, line.KeyEncoding, line.KeySchemaID = json.RawMessage(key.JSON), "", key.ID
+		}
+		if value != nil {
+			line.Value, line.ValueEncoding, line.ValueSchemaID = json.RawMessage(value.JSON), "", value.ID
+		}
+	}
+	d.written++
+	return d.out.Write(line)
+}

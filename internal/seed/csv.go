@@ -1,0 +1,150 @@
+package seed
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const headerColumn = "header."
+
+// table is a CSV file's header.
+type table struct {
+	// written holds the columns' names as they stand, and names as fieldName gives them.
+	written, names []string
+	// dumped says that it has the columns topic, partition and offset.
+	dumped bool
+}
+
+// readCSV reads a table with a header. Only a column named key or value shows that the first row is one, so any other
+// table needs a stated format.
+func readCSV(text string, stated bool) (lines []string, err error) {
+	rows := newRows(text)
+	var t *table
+	for {
+		row, err := rows.Read()
+		if errors.Is(err, io.EOF) {
+			return lines, nil
+		}
+		if at, ok := errors.AsType[*csv.ParseError](err); ok {
+			return nil, lineError{at.StartLine, fmt.Errorf(`%w; put such a cell in quotes, and double each " in it`, at.Err)}
+		}
+		number, _ := rows.FieldPos(0)
+		switch {
+		case isBlank(strings.Join(row, "")):
+		case t == nil && strings.HasPrefix(row[0], "sep="):
+		case t == nil:
+			t, err = newTable(row, stated)
+		default:
+			var r Record
+			r, err = t.record(row)
+			lines = append(lines, LineOf(r).String())
+		}
+		if err != nil {
+			return nil, lineError{number, err}
+		}
+	}
+}
+
+// newRows takes the separator that the first line has most of. That serves for Excel's line sep=; too.
+func newRows(text string) *csv.Reader {
+	rows := csv.NewReader(strings.NewReader(text))
+	rows.FieldsPerRecord = -1
+	first, _, _ := strings.Cut(strings.TrimLeft(text, " \n"), "\n")
+	rows.Comma = slices.MaxFunc([]rune{',', ';', '\t', '|'}, func(a, b rune) int {
+		return strings.Count(first, string(a)) - strings.Count(first, string(b))
+	})
+	rows.TrimLeadingSpace = rows.Comma != '\t' && strings.Contains(first, string(rows.Comma)+" ")
+	return rows
+}
+
+func newTable(header []string, stated bool) (*table, error) {
+	t := &table{}
+	for _, cell := range header {
+		name := fieldName(cell)
+		if name != "" && t.has(name) && !strings.HasPrefix(name, headerColumn) {
+			return nil, fmt.Errorf("two columns are named %.200q; the first row must name the columns", cell)
+		}
+		t.written, t.names = append(t.written, strings.TrimSpace(cell)), append(t.names, name)
+	}
+	t.dumped = t.has("topic") && t.has("partition") && t.has("offset")
+	if !stated && !t.has("key") && !t.has("value") {
+		return nil, errors.New("the first row must name the columns, and has none named key or value; give " +
+			"format=csv to store each later row as a JSON object, or format=text to store each line as it is")
+	}
+	for i, name := range t.names {
+		if t.has("value") && name != "" && !t.isOfRecord(name) {
+			return nil, fmt.Errorf("column %.200q: beside value, a table has only key, partition, timestamp, headers "+
+				"and header.NAME; rename value to store all columns as a JSON object", t.written[i])
+		}
+	}
+	return t, nil
+}
+
+func (t *table) has(name string) bool { return slices.Contains(t.names, name) }
+
+// isOfRecord tells the columns that describe a record from those that make up its value.
+func (t *table) isOfRecord(name string) bool {
+	switch name {
+	case "key", "value":
+		return true
+	case "partition", "timestamp", "headers":
+		return t.has("value")
+	case "topic", "offset":
+		return t.has("value") && t.dumped
+	}
+	return strings.HasPrefix(name, headerColumn)
+}
+
+func (t *table) record(row []string) (Record, error) {
+	r := Record{Dumped: t.dumped && t.has("value")}
+	// Spreadsheets add and drop empty cells at the end of a row, but only under columns without a name.
+	if missing := t.names[min(len(row), len(t.names)):]; strings.Join(missing, "") != "" {
+		return r, fmt.Errorf("the row has %d cells, and the header %d", len(row), len(t.names))
+	}
+	var fields []string
+	for i, cell := range row {
+		switch {
+		case i >= len(t.names) || t.names[i] == "":
+			if i > 0 && !isBlank(cell) { // the first may be a data frame's index
+				return r, fmt.Errorf("cell %d is under no column's name; put a cell that holds the separator in quotes", i+1)
+			}
+		case !t.isOfRecord(t.names[i]):
+			fields = append(fields, marshal(t.written[i])+":"+marshal(cell))
+		default:
+			if err := t.set(&r, i, cell); err != nil {
+				return r, fmt.Errorf("column %.200q: %w", t.written[i], err)
+			}
+		}
+	}
+	if !t.has("value") {
+		r.Value = []byte("{" + strings.Join(fields, ",") + "}")
+	}
+	return r, nil
+}
+
+func (t *table) set(r *Record, column int, cell string) error {
+	switch name := t.names[column]; {
+	case name == "value":
+		r.Value = append([]byte{}, cell...)
+	case cell == "":
+	case name == "key":
+		r.Key = []byte(cell)
+	case name == "partition":
+		return r.setPartition(strings.TrimSpace(cell))
+	case name == "timestamp":
+		return r.setTimestamp(strings.TrimSpace(cell))
+	case name == "headers":
+		headers, err := parseHeaders([]byte(cell))
+		r.Headers = append(r.Headers, headers...)
+		return err
+	case strings.HasPrefix(name, headerColumn):
+		r.Headers = append(r.Headers, kmsg.Header{Key: t.written[column][len(headerColumn):], Value: []byte(cell)})
+	}
+	return nil
+}
