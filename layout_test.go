@@ -74,7 +74,7 @@ func readSources(t *testing.T) (sources []source) {
 }
 
 func isForeign(folder string) bool {
-	return folder[0] == '.' || slices.Contains([]string{"conformance", "testdata", "node_modules"}, folder)
+	return folder[0] == '.' || slices.Contains([]string{"conformance", "image", "testdata", "node_modules"}, folder)
 }
 
 func TestLayout(t *testing.T) {

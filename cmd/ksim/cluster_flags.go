@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/standalone"
@@ -24,6 +23,7 @@ type clusterFlags struct {
 	control           string
 	controlSecret     string
 	configFile        string
+	env               bool
 	kafkaVersion      string
 	initScripts       []string
 	manualClock       bool
@@ -40,6 +40,7 @@ func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
 	flags.IntVar(&f.port, "port", defaultPort, "port of broker 1; the others follow; 0 picks free ports")
 	flags.StringSliceVar(&f.listen, "listen", nil, "listen on `[NAME://]HOST[:PORT]` instead of 127.0.0.1; repeat it for more listeners")
 	flags.StringSliceVar(&f.advertise, "advertise", nil, "tell clients `[NAME://]HOST[:PORT]`, for the listener of that name or position")
+	flags.BoolVar(&f.env, "env", false, "be the one broker that the variables KAFKA_* describe, as in Kafka's container images")
 	flags.StringVar(&f.control, "control", "127.0.0.1:0", "`ADDRESS` of the HTTP control endpoint")
 	flags.StringVar(&f.controlSecret, "control-secret", "", "the `SECRET` that ends the control endpoint's URL; the default is $KSIM_CONTROL_SECRET, or beyond loopback a random one")
 	flags.BoolVar(&f.manualClock, "manual-clock", false, "freeze cluster time, so that only steps move it")
@@ -55,7 +56,7 @@ func (f *clusterFlags) addShape(command *cobra.Command) {
 	flags.IntVar(&f.brokers, "brokers", 3, "number of brokers")
 	flags.StringArrayVar(&f.topics, "topic", nil, "create a topic: `NAME`, NAME:PARTITIONS, or \"NAME KEY=VALUE...\" as in the step topic")
 	flags.StringArrayVar(&f.settings, "set", nil, "a Kafka broker setting, as `KEY=VALUE`; ID:KEY=VALUE is for one broker")
-	flags.StringVar(&f.configFile, "config", "", "read broker settings from a server.properties `FILE`; --set wins over it")
+	flags.StringVar(&f.configFile, "config", "", "read broker settings from a `FILE`: a server.properties, an env file or a broker's log; --set wins over it")
 	flags.StringArrayVar(&f.initScripts, "init", nil, "run the steps in `SCRIPT` before clients are let in, and after each reset")
 	addKafkaVersion(command, &f.kafkaVersion)
 	flags.BoolVar(&f.coldStart, "cold-start", false, "refuse the first lookup of a coordinator, as a new Kafka cluster does")
@@ -74,26 +75,13 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 	options.Server.ManualClock, options.Server.Core.Brokers = f.manualClock, f.brokers
 	options.Server.Core.MaxStoredBytes, options.Server.Core.ColdStart = int64(f.maxStoredBytes), f.coldStart
 	options.Server.Core.Seed, options.Server.Core.Seeded = f.seed, f.command.Flags().Changed("seed")
-	if options.Server.Listeners, err = standalone.Listeners(f.listen, f.advertise, f.port, f.brokers); err != nil {
-		return options, err
-	}
 	if err := f.security.apply(&options); err != nil {
 		return options, err
 	}
-	settings := config.Values{}
-	if f.configFile != "" {
-		var idle []string
-		if settings, idle, err = standalone.LoadProperties(f.configFile); err != nil {
-			return options, err
-		}
-		if len(idle) > 0 {
-			log.Warn(config.IdleHeadline, "file", f.configFile, "keys", strings.Join(idle, " "))
-		}
-	}
-	if err := steps.AddSettings(settings, f.settings); err != nil {
+	if err := f.applySettings(&options.Server); err != nil {
 		return options, err
 	}
-	options.Server.Core.Settings, options.Server.Core.KafkaVersion = settings, f.kafkaVersion
+	options.Server.Core.KafkaVersion = f.kafkaVersion
 	options.StartUp, err = f.startUp()
 	return options, err
 }

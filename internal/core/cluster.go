@@ -109,6 +109,7 @@ func (p *parts) wire(options *Options, kafka *release.Release, static config.Val
 		ClusterID:     base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64([]byte("ksim-sim"), idSeed)),
 		TopicSettings: config.Topics.With(kafka.Topics),
 	}
+	p.env.ClusterID = cmp.Or(options.ClusterID, p.env.ClusterID)
 	p.env.Queue.Eager = options.Eager
 	ctl := controller.New(controller.Options{
 		Queue:           &p.env.Queue,

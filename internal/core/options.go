@@ -37,6 +37,8 @@ type Options struct {
 	Seeded bool
 	// IDSalt changes the ids of the cluster, its topics, members and fetch sessions, and none of its chances.
 	IDSalt uint64
+	// ClusterID, if set, replaces the one that would be drawn.
+	ClusterID string
 	// ColdStart refuses the first lookup of each kind of coordinator, as a new Kafka cluster does.
 	ColdStart bool
 	// Registry starts a schema registry.
