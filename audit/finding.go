@@ -58,6 +58,8 @@ const (
 	Unreadable Kind = "unreadable"
 	// SkippedOutage is an unwritable window that real clients did not live through in full.
 	SkippedOutage Kind = "skipped_outages"
+	// RetryStorm is a client that repeated one request to a broker in a tight loop, without progress. It has no partition.
+	RetryStorm Kind = "retry_storms"
 )
 
 // Kinds lists every kind, gravest first.
@@ -65,11 +67,12 @@ func Kinds() []Kind {
 	return []Kind{
 		Lost, Mismatched, PartialTransaction, HangingTransaction, MisappliedTransaction, Duplicated, Reordered,
 		Vanished, LostCommit, RewoundCommit, Redelivered, Archived, Skipped,
-		Unavailable, SingleCopy, Aborted, Refused, Truncated, Unwritable, Unreadable, SkippedOutage,
+		Unavailable, SingleCopy, Aborted, Refused, Truncated, Unwritable, Unreadable, SkippedOutage, RetryStorm,
 	}
 }
 
-// Finding is one thing that happened to a partition. Fields that do not apply to its Kind are zero.
+// Finding is one thing that happened to a partition or, for a RetryStorm, that a client did.
+// Fields that do not apply to its Kind are zero.
 type Finding struct {
 	Kind      Kind   `json:"kind"`
 	Topic     string `json:"topic"`
@@ -109,8 +112,9 @@ func (f Finding) String() string {
 			fmt.Fprintf(&text, format, args...)
 		}
 	}
-	window := f.Kind == Unwritable || f.Kind == Unreadable || f.Kind == SkippedOutage
-	add(true, "%s: %s/%d", f.Kind, f.Topic, f.Partition)
+	window := f.Kind == Unwritable || f.Kind == Unreadable || f.Kind == SkippedOutage || f.Kind == RetryStorm
+	add(true, "%s:", f.Kind)
+	add(f.Kind != RetryStorm, " %s/%d", f.Topic, f.Partition)
 	add(f.Offset >= 0, " %s", trace.Offsets(f.Offset, f.LastOffset+1))
 	add(f.Offset < 0 && !window, " count=%d", f.Count)
 	add(window, " from %.3fs for %v", f.Start.Seconds(), f.Duration.Round(time.Millisecond))

@@ -41,6 +41,9 @@ type Report struct {
 	Unreadable     int `json:"unreadable"`
 	SkippedOutages int `json:"skipped_outages"`
 
+	// RetryStorms counts once for each client id, API and broker.
+	RetryStorms int `json:"retry_storms"`
+
 	// Findings is never nil. It is ordered by kind as in Kinds, then by partition and offset or time.
 	Findings []Finding `json:"findings"`
 	// Undecided lists the counts that may be too low. [Report.Err] takes them into account.
@@ -94,6 +97,8 @@ func (r Report) Count(kind Kind) int {
 		return r.Unreadable
 	case SkippedOutage:
 		return r.SkippedOutages
+	case RetryStorm:
+		return r.RetryStorms
 	}
 	return 0
 }

@@ -2,10 +2,12 @@ package broker
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/havoc"
 )
 
 // Chaos draws faults from a seed while d passes in real time, so that clients live through them.
@@ -13,11 +15,28 @@ import (
 // also when ctx ends, it heals and restarts what it broke; [Cluster.Settle] then lets that take effect.
 // The end of ctx gives an error, but does not fail the test. A test that fails later logs the seed and the faults.
 func (c *Cluster) Chaos(ctx context.Context, d time.Duration, seed uint64, kinds ...string) error {
-	options := []grammar.Token{grammar.Option("for", d), grammar.Option("seed", seed)}
+	return c.spend(ctx, "chaos", append(chaosOptions(seed, kinds), grammar.Option("for", d))...)
+}
+
+// StartChaos is [Cluster.Chaos] in the background, until [Cluster.EndChaos] and for a day at most. Faults come about
+// once in every, or with 0 at the default rate. They follow cluster time, so they also strike while it is skipped.
+func (c *Cluster) StartChaos(seed uint64, every time.Duration, kinds ...string) error {
+	options := append(chaosOptions(seed, kinds), grammar.Word("background"))
+	if every != 0 {
+		options = append(options, grammar.Option("rate", fmt.Sprintf("%g/h", float64(time.Hour)/float64(every))))
+	}
+	return c.do("chaos", options...)
+}
+
+// EndChaos ends what [Cluster.StartChaos] began, and heals and restarts what it broke.
+func (c *Cluster) EndChaos() error { return c.do("end", grammar.Word(havoc.DefaultName)) }
+
+func chaosOptions(seed uint64, kinds []string) []grammar.Token {
+	options := []grammar.Token{grammar.Option("seed", seed)}
 	if len(kinds) > 0 {
 		options = append(options, grammar.Option("faults", strings.Join(kinds, ",")))
 	}
-	return c.spend(ctx, "chaos", options...)
+	return options
 }
 
 func (c *Cluster) noteChaos(line string) {

@@ -4,10 +4,16 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/broker"
 )
@@ -51,5 +57,43 @@ func TestAFailedTestLogsTheSeedAndTheFaultsOfItsChaos(t *testing.T) {
 				t.Errorf("%q is not in:\n%s", text, test.log)
 			}
 		}
+	})
+}
+
+func TestARealClientLivesThroughChaosInTheBackground(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := broker.Start(t, broker.InMemory(), broker.Topic("orders", "min.insync.replicas=2"))
+		client := newClient(t, c, kgo.Dialer(c.Dial), kgo.RetryBackoffFn(func(int) time.Duration { return time.Second }),
+			kgo.MetadataMinAge(time.Second))
+		c.StartChaos(1, time.Second, "stop", "inject", "elect")
+		for i := range 20 {
+			mustProduce(t, client, strconv.Itoa(i))
+			time.Sleep(time.Second)
+		}
+		c.EndChaos()
+		c.Run(t.Context(), "expect chaos running=false faults>=15\nsettle\nexpect converged\nexpect audit lost=0")
+	})
+}
+
+func TestAClientWithoutABackOffIsARetryStorm(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := broker.Start(t, broker.InMemory(), broker.Topic("orders"))
+		client := newClient(t, c, kgo.Dialer(c.Dial), kgo.ClientID("eager"))
+		c.Hook(func(_ context.Context, r broker.Request) kmsg.Response {
+			if _, ok := r.Body.(*kmsg.ListGroupsRequest); ok {
+				return &kmsg.ListGroupsResponse{ErrorCode: kerr.ClusterAuthorizationFailed.Code}
+			}
+			return nil
+		})
+		for range 600 {
+			client.Broker(2).Request(t.Context(), kmsg.NewPtrListGroupsRequest())
+			time.Sleep(4 * time.Millisecond)
+		}
+		counts := slices.DeleteFunc(c.Requests(), func(r broker.RequestCount) bool { return r.API != "ListGroups" })
+		equal(t, "requests", counts, []broker.RequestCount{{
+			API: "ListGroups", ClientID: "eager", Broker: 2, Sent: 600,
+			Errors: map[string]int{"CLUSTER_AUTHORIZATION_FAILED": 600},
+		}})
+		equal(t, "storms", c.Audit().RetryStorms, 1)
 	})
 }

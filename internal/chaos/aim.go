@@ -32,6 +32,9 @@ type Scene struct {
 	Leader        int32
 	Replicas, ISR []int32
 	Reassigning   bool
+
+	// Clients may be nil, unless a kind NeedsClients.
+	Clients Clients
 }
 
 // Calm reports whether nothing is wrong.
@@ -108,7 +111,7 @@ func (a *Aimer) Aim(m Move, s *Scene) (step string, ids []int32) {
 	if k.crashes {
 		ids = a.allowed(ids)
 	}
-	if k.repair != Heal {
+	if k.repair != Heal && !k.ofClients {
 		// A paused broker would notice its failed disk only on resuming, when the repairs are chosen already.
 		losesDisk, needsToRun := m.Verb == "powerloss" || m.Verb == "wipe", m.Verb == "pause" || m.Verb == "fail-disk"
 		ids = slices.DeleteFunc(ids, func(id int32) bool {
@@ -131,7 +134,7 @@ func (a *Aimer) Aim(m Move, s *Scene) (step string, ids []int32) {
 	if m.For > 0 && k.repair == Heal {
 		arguments += " for=" + m.For.String()
 	}
-	return strings.TrimSpace(m.Verb + " " + arguments), ids
+	return strings.TrimSpace(StepOf(m.Verb) + " " + arguments), ids
 }
 
 // allowed returns the brokers that may crash. If the limit spares all, it is one that crashed before.

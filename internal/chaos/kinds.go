@@ -20,9 +20,13 @@ const (
 // kind is a step that can be drawn as a fault.
 type kind struct {
 	verb, repair string
-	crashes      bool
-	targets      []Ranks // to draw from; repeats are weights
-	variants     int
+	// step is the verb of its step, if that is not the kind's name.
+	step    string
+	crashes bool
+	// ofClients says that spell needs the scene's Clients.
+	ofClients bool
+	targets   []Ranks // to draw from; repeats are weights
+	variants  int
 	// spell returns what follows the verb, or false if the step would fail. Nil lists the brokers.
 	spell func(s *Scene, ids []int32, variant int) (string, bool)
 }
@@ -33,7 +37,6 @@ var (
 	oneTarget       = []Ranks{Leader, Leader, 2, 4}
 	delays          = []string{"100ms", "1s", "4s", "12s"}
 	otherSides      = []string{"controller", "", "", "clients"} // "" is another broker
-	injections      = []string{"drop=response", "drop=request", "error=NOT_LEADER_OR_FOLLOWER", "error=REQUEST_TIMED_OUT after-apply", "delay=2s"}
 )
 
 var kinds = []kind{
@@ -53,9 +56,13 @@ var kinds = []kind{
 	{verb: "pause", repair: Resume, targets: anyTargets},
 	{verb: "readdress", targets: oneTarget},
 	{verb: "rolling-restart", targets: []Ranks{Everyone}, spell: func(s *Scene, _ []int32, _ int) (string, bool) { return "", s.Calm() }},
-	{verb: "inject", repair: Heal, targets: oneTarget, variants: len(injections), spell: spellInject},
+	{verb: "inject", repair: Heal, targets: oneTarget, variants: len(injectEffects) * choices, spell: spellInject},
 	{verb: "elect", targets: []Ranks{2, 4}, spell: spellElect},
 	{verb: "reassign", targets: oneTarget, spell: spellReassign},
+	{verb: "evict", ofClients: true, targets: oneTarget, variants: choices, spell: spellEvict},
+	{verb: "rebalance", ofClients: true, targets: oneTarget, variants: choices, spell: spellRebalance},
+	{verb: "move-coordinator", ofClients: true, targets: oneTarget, variants: choices, spell: spellMoveCoordinator},
+	{verb: "move-txn-coordinator", step: "elect", ofClients: true, targets: oneTarget, variants: choices, spell: spellMoveTxnCoordinator},
 }
 
 // DefaultKinds returns faults that destroy no data.
@@ -69,6 +76,9 @@ func Kinds() []string {
 	}
 	return verbs
 }
+
+// StepOf returns the verb of a kind's step.
+func StepOf(kind string) string { return cmp.Or(kindOf(kind).step, kind) }
 
 func kindOf(verb string) *kind {
 	for i := range kinds {
@@ -125,10 +135,6 @@ func spellLatency(s *Scene, ids []int32, variant int) (string, bool) {
 		sides += " " + otherSide(s, ids[0], side-1)
 	}
 	return sides + " " + delays[variant%len(delays)], true
-}
-
-func spellInject(_ *Scene, ids []int32, variant int) (string, bool) {
-	return fmt.Sprintf("produce %s broker=%d count=2", injections[variant%len(injections)], ids[0]), true
 }
 
 func spellElect(s *Scene, ids []int32, _ int) (string, bool) {

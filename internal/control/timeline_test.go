@@ -63,6 +63,31 @@ func TestMetricsFollowAnOutage(t *testing.T) {
 	e.get("/metrics", http.StatusOK, "offlinepartitionscount 1")
 }
 
+func TestMetricsOfTopicsBrokersAndRequests(t *testing.T) {
+	e := newEndpoint(t)
+	e.post(`topic t partitions=2 replicas=1,2
+		inject produce error=NOT_ENOUGH_REPLICAS count=2
+		produce t/0 count=3 client=shop
+		produce t/1 count=2
+		commit group=g t/0 offset=3
+		commit group=g t/1 offset=2
+		elect t/1 broker=2
+		stop 3`, http.StatusOK, "")
+	text := e.get("/metrics", http.StatusOK, "")
+	for _, want := range []string{
+		`kafka_topic_partitions{topic="t"} 2`, `,id="2"} 1`, `kafka_broker_info{address="`,
+		`kafka_topic_partition_leader_is_preferred{partition="0",topic="t"} 1`,
+		`kafka_topic_partition_leader_is_preferred{partition="1",topic="t"} 0`,
+		`kafka_consumergroup_current_offset_sum{consumergroup="g",topic="t"} 5`,
+		`ksim_requests_total{broker="1",client="shop",request="Produce"} `,
+		`ksim_request_errors_total{broker="1",client="shop",request="Produce",error="NOT_ENOUGH_REPLICAS"} 2`,
+	} {
+		if !strings.Contains(text, want) || strings.Contains(text, `id="3"`) {
+			t.Fatalf("want %s, and no broker 3, in:\n%s", want, text)
+		}
+	}
+}
+
 func TestAShareGroupHasMetricsOfItsOwn(t *testing.T) {
 	e := newEndpoint(t)
 	e.post("topic t\nproduce t count=3\nset-group g share.auto.offset.reset=earliest\nconsume t share=g max=1",

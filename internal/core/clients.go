@@ -29,6 +29,9 @@ func ServedAPI(name string) (kmsg.Key, error) {
 	return a.Key, nil
 }
 
+// ErrorCode reads the name or number of an error, which may be NONE.
+func ErrorCode(word string) (int16, error) { return frontend.ErrorCode(word) }
+
 // Refusal builds the response that refuses all of a request, without a cluster.
 func Refusal(body kmsg.Request, refusal int16) kmsg.Response {
 	shape := protocol.NoNames

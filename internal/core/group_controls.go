@@ -63,6 +63,14 @@ func (c *coordinatorControls) liveGroup(group string) (*groups.Coordinator, grou
 	return nil, groups.Summary{}, fmt.Errorf("the coordinator of %q, broker %d, is %s", group, id, why)
 }
 
+// LiveGroupHome returns a group's partition of the offsets topic, and whether Rebalance and Evict would work on it.
+func (c *coordinatorControls) LiveGroupHome(group string) (index int32, live bool) {
+	if _, _, err := c.liveGroup(group); err != nil {
+		return 0, false
+	}
+	return coordinator.PartitionOf(c.Metadata().Topic(metadata.OffsetsTopic), group), true
+}
+
 // Rebalance makes a group's members join again. They learn of it by their next heartbeat.
 func (c *coordinatorControls) Rebalance(group string) error {
 	found, _, err := c.liveGroup(group)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/core/observe"
+	"github.com/ksim/ksim/internal/requests"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -15,8 +16,12 @@ type records struct{ of *observe.Observer }
 func (r records) Audit() audit.Report {
 	report := r.of.Ledger.Report()
 	r.of.Shares.AddTo(&report)
+	r.of.Requests.AddTo(&report)
 	return report
 }
+
+// Requests returns the counts of clients' requests.
+func (r records) Requests() *requests.Book { return &r.of.Requests }
 
 // Traffic grows whenever records are acknowledged to a client or reach one.
 func (r records) Traffic() int { return r.of.Ledger.Traffic() }

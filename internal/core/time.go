@@ -25,6 +25,8 @@ type timekeeper struct {
 	frontend *frontend.Frontend
 	of       *views
 	ended    func() error
+	// due is the work of Later whose time has come.
+	due []func()
 }
 
 // Now returns cluster time, counted from the start.
@@ -54,10 +56,20 @@ func (c *timekeeper) runTo(end clock.Time) {
 	for {
 		c.env.Queue.AdvanceTo(max(c.Now(), min(c.env.Queue.Next(), end)))
 		c.observer.InstantEnded()
+		for len(c.due) > 0 {
+			work := c.due[0]
+			c.due = c.due[1:]
+			work()
+		}
 		if c.Now() >= end || c.timeHasStopped() {
 			return
 		}
 	}
+}
+
+// Later does some work after d of cluster time. Unlike a timer, it runs between events, so it may use any control.
+func (c *timekeeper) Later(d time.Duration, work func()) {
+	c.env.Queue.After(nil, d, func() { c.due = append(c.due, work) })
 }
 
 // Elapse lets the base clock move by d, during lived of which clients were able to act.

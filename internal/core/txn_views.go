@@ -56,6 +56,18 @@ func (c *views) TxnCoordinator(id string) (int32, error) {
 	return v.Coordinator, err
 }
 
+// TxnHomes lists the partitions of the transaction log that have transactional ids.
+func (c *views) TxnHomes() (indexes []int32) {
+	if topic := c.Metadata().Topic(metadata.TransactionsTopic); topic != nil {
+		for index := range int32(len(topic.Partitions)) {
+			if len(coordinator.TransactionsOn(c.nodes, c.Metadata(), index)) > 0 {
+				indexes = append(indexes, index)
+			}
+		}
+	}
+	return indexes
+}
+
 // LastStable returns the last stable offset on a partition's leader, or -1 if it has none.
 func (c *views) LastStable(name string, index int32) (int64, error) {
 	topic, err := c.findPartition(name, index)

@@ -26,6 +26,7 @@ func Text(c *core.Cluster) string {
 	writePartitions(&out, c, answers)
 	writeGroups(&out, c, answers)
 	writeQuotas(&out, c, answers)
+	writeRequests(&out, c)
 	return out.String()
 }
 
@@ -51,14 +52,20 @@ func labelled[T any](of T, pairs ...any) sample[T] {
 }
 
 func gauge[T any, N int | int32 | int64](out *strings.Builder, name, help string, samples []sample[T], value func(T) N) {
-	fmt.Fprintf(out, "# HELP %s %s\n# TYPE %[1]s gauge\n", name, help)
+	family(out, name, "gauge", help, samples, value)
+}
+
+func family[T any, N int | int32 | int64](out *strings.Builder, name, kind, help string, samples []sample[T], value func(T) N) {
+	fmt.Fprintf(out, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
 	for _, s := range samples {
 		fmt.Fprintf(out, "%s%s %d\n", name, s.labels, value(s.of))
 	}
 }
 
+func itself[N any](n N) N { return n }
+
 func single(out *strings.Builder, name, help string, value int) {
-	gauge(out, name, help, []sample[int]{{of: value}}, func(n int) int { return n })
+	gauge(out, name, help, []sample[int]{{of: value}}, itself)
 }
 
 func writeBrokers(out *strings.Builder, c *core.Cluster, views []core.LeadershipView) {
@@ -74,11 +81,15 @@ func writeBrokers(out *strings.Builder, c *core.Cluster, views []core.Leadership
 	gauge(out, manager+"atminisrpartitioncount", "Partitions that it leads with an ISR at the minimum.", brokers, func(v view) int { return v.AtMinISR })
 
 	fenced, registered := 0, c.Metadata().Brokers
+	var listed []sample[int]
 	for _, b := range registered {
 		if b.Fenced {
 			fenced++
+		} else {
+			listed = append(listed, labelled(1, "address", b.Endpoints[0], "id", b.ID))
 		}
 	}
+	gauge(out, "kafka_broker_info", "1 for each broker that clients are told of.", listed, itself)
 	single(out, "kafka_brokers", "Brokers that clients are told of.", len(registered)-fenced)
 	single(out, "kafka_controller_kafkacontroller_activebrokercount", "Brokers that are registered and not fenced.", len(registered)-fenced)
 	single(out, "kafka_controller_kafkacontroller_fencedbrokercount", "Brokers that are fenced.", fenced)
@@ -88,7 +99,9 @@ func writeBrokers(out *strings.Builder, c *core.Cluster, views []core.Leadership
 func writePartitions(out *strings.Builder, c *core.Cluster, answers map[int32]bool) {
 	type view = core.PartitionView
 	var all, led, served []sample[view]
+	var topics []sample[int]
 	for _, topic := range c.Metadata().Topics() {
+		topics = append(topics, labelled(len(topic.Partitions), "topic", topic.Name))
 		for index := range topic.Partitions {
 			p, _ := c.Partition(topic.Name, int32(index)) // it exists
 			s := labelled(p, "partition", index, "topic", topic.Name)
@@ -101,17 +114,24 @@ func writePartitions(out *strings.Builder, c *core.Cluster, answers map[int32]bo
 		}
 	}
 	single(out, "kafka_controller_kafkacontroller_offlinepartitionscount", "Partitions without a leader.", len(all)-len(led))
+	gauge(out, "kafka_topic_partitions", "Partitions of the topic.", topics, itself)
 	const partition = "kafka_topic_partition_"
 	gauge(out, partition+"replicas", "Replicas of the partition.", all, func(p view) int { return len(p.Replicas) })
 	gauge(out, partition+"in_sync_replica", "Replicas in its ISR.", all, func(p view) int { return len(p.ISR) })
 	gauge(out, partition+"under_replicated_partition", "1 if a replica is outside its ISR.", all, func(p view) int { return min(1, len(p.Replicas)-len(p.ISR)) })
 	gauge(out, partition+"leader", "The id of its leader.", led, func(p view) int32 { return p.Leader })
+	gauge(out, partition+"leader_is_preferred", "1 if its first replica leads.", all, func(p view) int {
+		if p.Leader == p.Replicas[0] {
+			return 1
+		}
+		return 0
+	})
 	gauge(out, partition+"oldest_offset", "The start of its leader's log.", served, func(p view) int64 { return p.LogStart })
 	gauge(out, partition+"current_offset", "Its leader's high watermark.", served, func(p view) int64 { return p.HighWatermark })
 }
 
 func writeGroups(out *strings.Builder, c *core.Cluster, answers map[int32]bool) {
-	var members, commits, lags, sums []sample[int64]
+	var members, commits, commitSums, lags, lagSums []sample[int64]
 	var shares []core.GroupView
 	for _, g := range c.Groups() {
 		if g.IsShare {
@@ -124,28 +144,34 @@ func writeGroups(out *strings.Builder, c *core.Cluster, answers map[int32]bool) 
 				continue
 			}
 			commit := labelled(o.Committed, "consumergroup", g.Group, "partition", o.Partition, "topic", o.Topic)
-			commits = append(commits, commit)
+			commits, commitSums = append(commits, commit), addTo(commitSums, o.Committed, g.Group, o.Topic)
 			p, err := c.Partition(o.Topic, o.Partition)
 			if err != nil || !answers[p.Leader] {
 				continue
 			}
 			lag := p.HighWatermark - o.Committed
 			lags = append(lags, sample[int64]{commit.labels, lag})
-			if sum := labelled(lag, "consumergroup", g.Group, "topic", o.Topic); len(sums) == 0 || sums[len(sums)-1].labels != sum.labels {
-				sums = append(sums, sum)
-			} else {
-				sums[len(sums)-1].of += lag
-			}
+			lagSums = addTo(lagSums, lag, g.Group, o.Topic)
 		}
 	}
-	itself := func(n int64) int64 { return n }
 	gauge(out, "kafka_consumergroup_members", "Members of the group.", members, itself)
 	gauge(out, "kafka_consumergroup_current_offset", "The offset that it has committed.", commits, itself)
+	gauge(out, "kafka_consumergroup_current_offset_sum", "The sum of those offsets on the topic.", commitSums, itself)
 	gauge(out, "kafka_consumergroup_lag", "The high watermark less that offset.", lags, itself)
-	gauge(out, "kafka_consumergroup_lag_sum", "Its lag on all partitions of the topic.", sums, itself)
+	gauge(out, "kafka_consumergroup_lag_sum", "Its lag on all partitions of the topic.", lagSums, itself)
 	if len(shares) > 0 {
 		writeShareGroups(out, shares)
 	}
+}
+
+// addTo adds to a group's sum for a topic, which is the last or a new one.
+func addTo(sums []sample[int64], n int64, group, topic string) []sample[int64] {
+	sum := labelled(n, "consumergroup", group, "topic", topic)
+	if len(sums) == 0 || sums[len(sums)-1].labels != sum.labels {
+		return append(sums, sum)
+	}
+	sums[len(sums)-1].of += n
+	return sums
 }
 
 func writeShareGroups(out *strings.Builder, groups []core.GroupView) {
@@ -159,7 +185,6 @@ func writeShareGroups(out *strings.Builder, groups []core.GroupView) {
 			}
 		}
 	}
-	itself := func(n int64) int64 { return n }
 	gauge(out, "kafka_sharegroup_members", "Members of the share group.", members, itself)
 	gauge(out, "kafka_sharegroup_start_offset", "The lowest offset that it is not done with.", starts, itself)
 	gauge(out, "kafka_sharegroup_lag", "The offsets that it is not done with.", lags, itself)

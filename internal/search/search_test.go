@@ -95,7 +95,11 @@ func TestSafeSettingsAreClean(t *testing.T) {
 func TestEveryKindOfFaultIsDrawn(t *testing.T) {
 	testseed.SkipUnderRace(t)
 	for _, kind := range chaos.Kinds() {
-		s, err := newSpace(Options{Faults: []string{kind}, Brokers: 4, MaxCrashed: chaos.NoLimit})
+		o, step := Options{Faults: []string{kind}, Brokers: 4, MaxCrashed: chaos.NoLimit}, chaos.StepOf(kind)
+		if chaos.NeedsClients(kind) {
+			o.Workload, o.KafkaVersion = Transactions, keepsMarkers
+		}
+		s, err := newSpace(o)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -106,7 +110,7 @@ func TestEveryKindOfFaultIsDrawn(t *testing.T) {
 				t.Fatalf("%s: %v%s\n%s", kind, r.err, r.reason, scripts)
 			}
 		}
-		if !strings.Contains(scripts, "\n"+kind) {
+		if !strings.Contains(scripts, "\n"+step) {
 			t.Errorf("%s is never drawn", kind)
 		}
 	}

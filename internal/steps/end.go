@@ -8,7 +8,7 @@ import (
 func init() {
 	define(Definition{
 		Verb: "end", Group: Workloads, Usage: "[NAME] [crash]", Example: "end",
-		Summary: "Ends one background workload or program, or all. A producer waits for its answers; a consumer closes, which commits if it has auto-commit, and leaves its group. With crash, they do none of that, and a program is killed.",
+		Summary: "Ends one background workload, program or `chaos`, or all. A producer waits for its answers; a consumer closes, which commits if it has auto-commit, and leaves its group. With crash, they do none of that, and a program is killed.",
 		Parse:   parseEnd,
 	})
 }
@@ -19,6 +19,10 @@ func parseEnd(a *Args) Action {
 		name = a.optionalName()
 	}
 	endSimulated := direct(func(ctx *Context, c *core.Cluster) error {
+		// Chaos ends first, so that the workloads finish on a mended cluster.
+		if found, err := ctx.havocOn(c).End(c, name); err != nil || found && name != "" {
+			return err
+		}
 		all := ctx.workloadsOn(c)
 		ending := all.InBackground()
 		if name != "" {

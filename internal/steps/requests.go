@@ -7,7 +7,9 @@ import (
 
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/requests"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/subject"
 )
 
 func init() {
@@ -23,6 +25,7 @@ func init() {
 		Summary: "Lets every held request go on, or those of the fault with that name. The fault holds later ones until its count is used up.",
 		Parse:   parseRelease,
 	})
+	defineSubject(subject.Requests, parseRequestsProbe)
 }
 
 func parseInject(a *Args) Action {
@@ -112,4 +115,35 @@ func injectArguments(f faults.Inject) []grammar.Token {
 	add(f.Count != 0, grammar.Option("count", f.Count))
 	add(f.Chance != 0, grammar.Option("chance", f.Chance))
 	return arguments
+}
+
+func parseRequestsProbe(a *Args) Probe {
+	var filter requests.Filter
+	if a.HasWord() {
+		api, err := core.ServedAPI(a.Word(""))
+		if filter.API = &api; err != nil {
+			a.Failf("%w", err)
+		}
+	}
+	if client, given := a.Lookup("client"); given {
+		filter.Client = &client
+	}
+	if word := a.Filled("error"); word != "" {
+		number, err := core.ErrorCode(word)
+		if filter.Error = &number; err != nil {
+			a.Failf("%w", err)
+		}
+	}
+	brokers := a.BrokerOption("broker")
+	return func(ctx *Context, c *core.Cluster) (subject.Observation, error) {
+		aimed := filter
+		if brokers != nil {
+			ids, err := brokers(ctx, c)
+			if err != nil {
+				return nil, err
+			}
+			aimed.Brokers = append([]int32{}, ids...) // a role that nobody has matches none
+		}
+		return subject.ObserveRequests(c, aimed)
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/havoc"
 	"github.com/ksim/ksim/internal/steps/workload"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -38,13 +39,16 @@ type Runner struct {
 	// Ended, if set, returns an error once the host has ended. That interrupts a step.
 	Ended func() error
 
-	// Chaos, if set, is told at once of each chaos step, and then of each fault and repair that it draws.
+	// Chaos, if set, is told at once of each chaos step, and then of each fault and repair that it draws. It may be
+	// called inside Host.Do.
 	Chaos func(line string)
 
 	// These are used only inside Host.Do.
 	last          []int32
 	workloads     *workload.Set
 	workloadsHome *core.Cluster
+	havoc         *havoc.Background
+	havocHome     *core.Cluster
 }
 
 // Context is one run of a step.

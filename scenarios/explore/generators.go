@@ -2,6 +2,7 @@ package explore
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"pgregory.net/rapid"
@@ -43,6 +44,9 @@ func generator(draw func(chaos.Dice, []string) chaos.Move, kinds []string) *rapi
 		kinds = chaos.DefaultKinds()
 	}
 	kinds, err := chaos.CheckKinds(kinds)
+	if i := slices.IndexFunc(kinds, chaos.NeedsClients); i >= 0 {
+		err = fmt.Errorf("%s cannot be generated, as a machine knows only its partition; make it an action of your own", kinds[i])
+	}
 	return rapid.Custom(func(t *rapid.T) Fault {
 		if err != nil {
 			t.Fatalf("ksim: %v", err)

@@ -35,13 +35,16 @@ func (t *Table) newInjection(s faults.Inject) (*injection, error) {
 	s.Brokers, s.Partitions = slices.Clone(s.Brokers), slices.Clone(s.Partitions)
 	in := &injection{Inject: s, api: a, target: target{group: s.Group, topic: s.Topic, partitions: s.Partitions}}
 	if s.Error != "" {
-		in.code, err = errorCode(s.Error)
+		if in.code, err = ErrorCode(s.Error); err == nil && in.code == code.None {
+			err = fmt.Errorf("the code %s means success; give an error, such as REQUEST_TIMED_OUT", s.Error)
+		}
 		in.target.topicsOnly = a.Refusals.OnTopics != nil && a.Refusals.OnTopics(in.code)
 	}
 	return in, cmp.Or(err, in.checkEffect(), in.checkLimits(), in.checkAim())
 }
 
-func errorCode(word string) (int16, error) {
+// ErrorCode reads the name or number of an error, which may be NONE.
+func ErrorCode(word string) (int16, error) {
 	found, ok := code.ByName(word)
 	if !ok {
 		number, err := strconv.ParseInt(word, 10, 16)
@@ -52,9 +55,6 @@ func errorCode(word string) (int16, error) {
 				word, suggest.Nearest(word, code.Names()))
 		}
 		found = int16(number)
-	}
-	if found == code.None {
-		return 0, fmt.Errorf("the code %s means success; give an error, such as REQUEST_TIMED_OUT", word)
 	}
 	return found, nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/core/frontend"
+	"github.com/ksim/ksim/internal/requests"
 	"github.com/ksim/ksim/internal/retries"
 )
 
@@ -13,19 +14,24 @@ import (
 // whatever a link, a fault or a hook did on the way.
 type observedConn struct {
 	*Observer
-	broker  int32
-	account *retries.Connection
+	broker   int32
+	account  *retries.Connection
+	requests requests.Connection
 	// owed holds the Produce requests whose answers the client waits for.
 	owed []*observedRequest
 }
 
 // Connected begins to watch a connection.
 func (o *Observer) Connected(broker int32) frontend.ConnObserver {
-	return &observedConn{Observer: o, broker: broker, account: o.Ledger.Connect(broker)}
+	return &observedConn{Observer: o, broker: broker, account: o.Ledger.Connect(broker), requests: o.Requests.Connect(broker)}
 }
 
 func (c *observedConn) Sent(request *frontend.Request) frontend.RequestObserver {
-	r := &observedRequest{conn: c, request: request, sent: c.Ledger.Order(c.account, 1)}
+	return c.watch(request, c.requests.Sent(kmsg.Key(request.Body.Key()), request.ClientID))
+}
+
+func (c *observedConn) watch(request *frontend.Request, tally *requests.Tally) *observedRequest {
+	r := &observedRequest{conn: c, request: request, tally: tally, sent: c.Ledger.Order(c.account, 1)}
 	actsFor := func(group string, joins bool) {
 		if request.Origin == nil && group != "" {
 			c.Ledger.ActsFor(group, request.ClientID, joins)

@@ -6,9 +6,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/core/frontend"
+	"github.com/ksim/ksim/internal/core/protocol"
 )
 
 func (r *observedRequest) AnsweredByHook(body kmsg.Response) {
+	r.countAnswer(protocol.Reply{Body: body})
 	if resp, ok := body.(*kmsg.ProduceResponse); ok {
 		if r.produce().Acks != 0 {
 			r.settleWrites(codes{}.read(resp))
@@ -31,7 +33,7 @@ func (r *observedRequest) ReplacedByHook(other *frontend.Request) frontend.Reque
 	for i := range r.writes {
 		r.writes[i].Withdraw()
 	}
-	return r.conn.Sent(other)
+	return r.conn.watch(other, r.tally)
 }
 
 // writesAlike reports whether another request has as many records for the same partitions, on the same terms.

@@ -9,6 +9,7 @@ import (
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/ledger"
+	"github.com/ksim/ksim/internal/requests"
 	"github.com/ksim/ksim/internal/shareaudit"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -20,6 +21,7 @@ type Observer struct {
 	Trace          trace.Log
 	Ledger         ledger.Ledger
 	Shares         shareaudit.Book
+	Requests       requests.Book
 	// Hidden is the time that was skipped since the first real client connected.
 	Hidden time.Duration
 

@@ -8,12 +8,14 @@ import (
 	"github.com/ksim/ksim/internal/core/protocol"
 	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/requests"
 )
 
 // observedRequest is what the observer keeps about one request.
 type observedRequest struct {
 	conn    *observedConn
 	request *frontend.Request
+	tally   *requests.Tally
 	// sent is its place in the ledger's order.
 	sent int64
 	// writes is the ledger's account of each batch of a Produce, and handled what the broker has made of them.
@@ -32,6 +34,7 @@ func (r *observedRequest) Answered() {
 }
 
 func (r *observedRequest) Delivered(reply protocol.Reply) {
+	r.countAnswer(reply)
 	switch resp := reply.Body.(type) {
 	case *kmsg.ProduceResponse:
 		told := codes{}.read(resp)

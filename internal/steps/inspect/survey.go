@@ -1,17 +1,21 @@
 package inspect
 
 import (
+	"fmt"
 	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/chaos"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // Survey describes the cluster to package chaos, as seen from one of the users' partitions, which
 // choice picks. It reuses the scene's memory.
 func Survey(c *core.Cluster, choice int, scene *chaos.Scene) {
-	*scene = chaos.Scene{Brokers: scene.Brokers[:0], Faulty: len(c.Faults()) > 0}
+	*scene = chaos.Scene{Brokers: scene.Brokers[:0], Faulty: len(c.Faults()) > 0, Clients: clientsOf{c}}
 	c.EachBroker(func(id int32, state string, diskFailed bool) {
 		scene.Brokers = append(scene.Brokers, chaos.Broker{ID: id, State: state, DiskFailed: diskFailed})
 	})
@@ -25,4 +29,37 @@ func Survey(c *core.Cluster, choice int, scene *chaos.Scene) {
 	p := topic.Partitions[scene.Partition]
 	scene.Leader, scene.Replicas, scene.ISR = p.Leader, p.Replicas, p.ISR
 	scene.Reassigning = len(p.Adding)+len(p.Removing) > 0
+}
+
+type clientsOf struct{ cluster *core.Cluster }
+
+func (of clientsOf) Used(api kmsg.Key) bool { return of.cluster.Requests().Used(api) }
+
+func (of clientsOf) Groups() (groups []chaos.Group) {
+	for _, g := range of.cluster.Groups() {
+		if home, live := of.cluster.LiveGroupHome(g.Group); live {
+			group := chaos.Group{Name: grammar.Word(g.Group).String(), Home: of.home(metadata.OffsetsTopic, home)}
+			for _, m := range g.Members {
+				group.Members = append(group.Members, grammar.Word(m.ID).String())
+			}
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+func (of clientsOf) TxnHomes() (homes []chaos.Home) {
+	for _, index := range of.cluster.TxnHomes() {
+		if home := of.home(metadata.TransactionsTopic, index); len(home.Successors) > 0 {
+			homes = append(homes, home)
+		}
+	}
+	return homes
+}
+
+func (of clientsOf) home(topic string, index int32) chaos.Home {
+	image := of.cluster.Metadata()
+	p := image.Topic(topic).Partition(index)
+	unfit := func(id int32) bool { return id == p.Leader || !image.CanServe(id) }
+	return chaos.Home{Partition: fmt.Sprintf("%s/%d", topic, index), Successors: slices.DeleteFunc(slices.Clone(p.ISR), unfit)}
 }

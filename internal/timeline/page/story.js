@@ -111,7 +111,7 @@ function outageStory(past, f) {
   const telling = (/** @type {Moment} */ m) => ['broker', 'isr', 'election'].includes(m.kind);
   const focus = Math.max(begun - 1, 0);
   const chapters = [...quoted(past, from, begun, telling).slice(-mostCircumstances), ...quoted(past, begun, to, telling).slice(-mostCircumstances)];
-  return { title: 'The outage', focus, chapters: [...faultsBehind(past, focus), ...chapters] };
+  return { title: f.kind === 'retry_storms' ? 'The storm' : 'The outage', focus, chapters: [...faultsBehind(past, focus), ...chapters] };
 }
 
 /** @param {Past} past @param {Finding} f @returns {Story} */

@@ -46,9 +46,10 @@ const verdicts = {
   unwritable: ['', 'No write with acks=all'],
   unreadable: ['', 'No leader to read from'],
   skipped_outages: ['', 'An outage that clients did not live through'],
+  retry_storms: ['', 'A retry storm'],
 };
 
-const harmless = ['unavailable', 'single_copy', 'aborted', 'refused', 'truncated', 'unwritable', 'unreadable', 'skipped_outages'];
+const harmless = ['unavailable', 'single_copy', 'aborted', 'refused', 'truncated', 'unwritable', 'unreadable', 'skipped_outages', 'retry_storms'];
 
 /** @param {string} kind */
 export const gravity = (kind) => (harmless.includes(kind) ? 'warning' : 'grave');
@@ -68,5 +69,5 @@ export function verdict(f) {
 /** @param {Finding} f */
 export function place(f) {
   const where = isWindow(f) ? ` from ${instant((f.start_ns ?? 0) / 1e3)}` : f.offset >= 0 ? ` ${offsets(f.offset, f.last_offset + 1)}` : '';
-  return `${f.topic}/${f.partition}${where}`;
+  return `${f.topic ? `${f.topic}/${f.partition}` : `client ${JSON.stringify(f.client ?? '')}`}${where}`;
 }

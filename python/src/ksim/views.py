@@ -95,6 +95,7 @@ class Audit:
     unwritable: int
     unreadable: int
     skipped_outages: int
+    retry_storms: int
     findings: list[Finding]
     undecided: list[Doubt] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
@@ -108,11 +109,15 @@ class Audit:
             message = f"the audit has no kind {unknown[0]!r}; the kinds are {', '.join(known)}"
             raise ValueError(message)
         counts = [f"{kind}={getattr(self, kind)}" for kind in kinds if getattr(self, kind) > 0]
-        lines = [f"{f.kind}: {f.topic}/{f.partition}: {f.cause}" for f in self.findings if f.kind in kinds]
+        lines = [f"{f.kind}: {_place(f)}: {f.cause}" for f in self.findings if f.kind in kinds]
         lines += [f"undecided: {d.kind}: {d.why}" for d in self.undecided if d.kind in kinds]
         if counts or lines:
             headline = f"the audit found {' '.join(counts)}" if counts else "the audit is undecided"
             raise AssertionError("\n".join([headline, *lines]))
+
+
+def _place(finding: Finding) -> str:
+    return f"{finding.topic}/{finding.partition}" if finding.topic else f"client {finding.client!r}"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,134 @@
+package requests
+
+import (
+	"reflect"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/code"
+)
+
+const batchHeaderSize = 61
+
+// Exchange is a request and its answer, as it reaches the client.
+type Exchange struct {
+	Client  string
+	Request kmsg.Request
+	// Response is nil for a write with acks=0.
+	Response kmsg.Response
+	// Records is 0 if the answer brings none. Otherwise it differs between answers that bring different ones.
+	Records   Fingerprint
+	Simulated bool
+	// At is cluster time, and Lived the part of it that was not skipped. With Frozen, neither follows the real clock.
+	At, Lived clock.Time
+	Frozen    bool
+}
+
+// firstError spares the two APIs of the data path the cost of reflection.
+func firstError(response kmsg.Response) int16 {
+	switch r := response.(type) {
+	case *kmsg.ProduceResponse:
+		for i := range r.Topics {
+			for j := range r.Topics[i].Partitions {
+				if found := r.Topics[i].Partitions[j].ErrorCode; found != code.None {
+					return found
+				}
+			}
+		}
+		return code.None
+	case *kmsg.FetchResponse:
+		for i := range r.Topics {
+			for j := range r.Topics[i].Partitions {
+				if found := r.Topics[i].Partitions[j].ErrorCode; found != code.None && r.ErrorCode == code.None {
+					return found
+				}
+			}
+		}
+		return r.ErrorCode
+	}
+	return firstErrorIn(reflect.ValueOf(response).Elem())
+}
+
+func firstErrorIn(entry reflect.Value) (found int16) {
+	for i := range entry.NumField() {
+		switch field := entry.Field(i); {
+		case field.Kind() == reflect.Int16 && field.Int() != 0 && entry.Type().Field(i).Name == "ErrorCode":
+			return int16(field.Int()) // an entry's own error explains those below it
+		case field.Kind() == reflect.Slice && field.Type().Elem().Kind() == reflect.Struct:
+			for j := 0; j < field.Len() && found == code.None; j++ {
+				found = firstErrorIn(field.Index(j))
+			}
+		}
+	}
+	return found
+}
+
+// wrote reports whether it is a write of which some part was acknowledged.
+func (x *Exchange) wrote() bool {
+	r, ok := x.Response.(*kmsg.ProduceResponse)
+	for i := 0; ok && i < len(r.Topics); i++ {
+		for j := range r.Topics[i].Partitions {
+			if r.Topics[i].Partitions[j].ErrorCode == code.None {
+				return true
+			}
+		}
+	}
+	return x.Response == nil
+}
+
+// onlyAsks reports whether a request changes nothing, so that to repeat it at once is in vain even if it succeeds.
+// A long poll is meant to be repeated at once.
+func (x *Exchange) onlyAsks() bool {
+	switch r := x.Request.(type) {
+	case *kmsg.FetchRequest:
+		return x.Records != 0 || r.MaxWaitMillis <= 0 || r.MinBytes <= 0
+	case *kmsg.MetadataRequest, *kmsg.FindCoordinatorRequest, *kmsg.ApiVersionsRequest, *kmsg.ListOffsetsRequest,
+		*kmsg.OffsetFetchRequest, *kmsg.OffsetForLeaderEpochRequest:
+		return true
+	}
+	return false
+}
+
+// Fingerprint tells exchanges apart. It is FNV-1a over words.
+type Fingerprint uint64
+
+// With adds a number.
+func (f Fingerprint) With(n int64) Fingerprint {
+	const offset, prime = 14695981039346656037, 1099511628211
+	return (f^Fingerprint(n))*prime + offset
+}
+
+func with[T string | []byte](f Fingerprint, text T) Fingerprint {
+	for i := range len(text) {
+		f = f.With(int64(text[i]))
+	}
+	return f
+}
+
+// fingerprint is equal for a request and its repeat, unless the answer tells of some progress.
+func (x *Exchange) fingerprint(errorCode int16) Fingerprint {
+	f := x.Records.With(int64(errorCode))
+	switch r := x.Request.(type) {
+	case *kmsg.ProduceRequest: // some clients stamp a retry anew, which changes the header of its batch
+		for _, t := range r.Topics {
+			for _, p := range t.Partitions {
+				f = with(with(f, t.Topic), t.TopicID[:]).With(int64(p.Partition))
+				f = with(f, p.Records[min(len(p.Records), batchHeaderSize):])
+			}
+		}
+	case *kmsg.FetchRequest: // its session's epoch grows with each repeat
+		for i := range r.Topics {
+			t := &r.Topics[i]
+			f = with(with(f, t.Topic), t.TopicID[:])
+			for j := range t.Partitions {
+				f = f.With(int64(t.Partitions[j].Partition)).With(t.Partitions[j].FetchOffset)
+			}
+		}
+	case *kmsg.ListOffsetsRequest, *kmsg.OffsetFetchRequest: // to watch an offset move is not in vain
+		f = with(f, x.Response.AppendTo(r.AppendTo(nil)))
+	default:
+		f = with(f, r.AppendTo(nil))
+	}
+	return f
+}
