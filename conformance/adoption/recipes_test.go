@@ -3,23 +3,16 @@
 package adoption
 
 import (
-	"bufio"
-	"context"
-	"encoding/json"
 	"fmt"
-	"net"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Neither Docker nor GitHub is at hand, so these tests run the recipes' command lines on the host.
+// GitHub is not at hand, so this test runs the recipe's command lines on the host.
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -70,84 +63,4 @@ func TestTheWorkflowFailsOnALossAndKeepsItsTimeline(t *testing.T) {
 	if page := must(os.ReadFile(filepath.Join(workspace, paths[len(paths)-1]))); !strings.Contains(string(page), "wipe") {
 		t.Error("the page to upload does not tell of the loss")
 	}
-}
-
-func TestTheContainersCommandLines(t *testing.T) {
-	t.Parallel()
-	binary := filepath.Join(t.TempDir(), "ksim")
-	instruction := func(prefix string) string { return inRecipe(t, "docker/Dockerfile", "^"+prefix+" (.*)")[0] }
-	words := func(prefix string) (words []string) {
-		if err := json.Unmarshal([]byte(instruction(prefix)), &words); err != nil {
-			t.Fatal(err)
-		}
-		return words
-	}
-	entry := words("ENTRYPOINT")[0]
-	if err := commandIn(t, "../..", nil, "sh", "-c", strings.Replace(instruction("RUN"), entry, binary, 1)).Run(); err != nil {
-		t.Fatal(err)
-	}
-	var compose struct {
-		Services map[string]struct {
-			Command     []string
-			Environment map[string]string
-		}
-	}
-	if err := json.Unmarshal(must(commandIn(t, "../../recipes/docker", []string{"KSIM_CONTROL_SECRET=s3cret"}, "docker-compose", "config", "--format=json").Output()), &compose); err != nil {
-		t.Fatal(err)
-	}
-
-	service, app := compose.Services["ksim"], compose.Services["app"]
-	for secret, serve := range map[string][]string{"": words("CMD"), service.Environment["KSIM_CONTROL_SECRET"]: service.Command} {
-		variable, _, _ := strings.Cut(instruction("ENV"), "=")
-		readyFile := filepath.Join(t.TempDir(), "ready.json")
-		image := []string{variable + "=" + readyFile, "KSIM_CONTROL_SECRET=" + secret}
-		bootstrap, control := serveOnFreePorts(t, binary, serve, image, readyFile)
-		if err := write(t, kgo.SeedBrokers(strings.Split(bootstrap["host"], ",")...), kgo.AllowAutoTopicCreation()); err != nil {
-			t.Errorf("from the host: %v", err)
-		}
-		if inside := bootstrap["docker"]; inside != "" {
-			if err := write(t, kgo.SeedBrokers(strings.Split(inside, ",")...), kgo.Dialer(dialInComposeNetwork)); err != nil {
-				t.Errorf("from a container: %v", err)
-			}
-		}
-		if err := commandIn(t, "", image, append([]string{binary}, words(`HEALTHCHECK \S+ CMD`)[1:]...)...).Run(); err != nil {
-			t.Errorf("the health check: %v", err)
-		}
-		given := strings.Replace(app.Environment["KSIM_CONTROL"], "ksim:9091", control, 1)
-		if err := commandIn(t, "", []string{"KSIM_CONTROL=" + given}, append([]string{binary}, app.Command...)...).Run(); (err == nil) != (secret != "") {
-			t.Errorf("the other service, against the secret %q: %v", secret, err)
-		}
-	}
-}
-
-// serveOnFreePorts returns each listener's addresses, and that of the control endpoint.
-func serveOnFreePorts(t *testing.T, binary string, args, environment []string, readyFile string) (listeners map[string]string, control string) {
-	t.Helper()
-	command := []string{binary}
-	for _, arg := range args {
-		command = append(command, regexp.MustCompile(`0\.0\.0\.0:\d+`).ReplaceAllString(arg, "0.0.0.0:0"))
-	}
-	server := commandIn(t, "", environment, command...)
-	stdout := must(server.StdoutPipe())
-	if err := server.Start(); err != nil || !bufio.NewScanner(stdout).Scan() {
-		t.Fatalf("ksim %q did not start: %v", args, err)
-	}
-	t.Cleanup(func() { server.Wait() })
-	var ready struct {
-		Bootstrap, Control string
-		Listeners          map[string]string
-	}
-	if err := json.Unmarshal(must(os.ReadFile(readyFile)), &ready); err != nil {
-		t.Fatal(err)
-	}
-	return map[string]string{"host": ready.Bootstrap, "docker": ready.Listeners["docker"]}, must(url.Parse(ready.Control)).Host
-}
-
-// dialInComposeNetwork knows the service by its name alone, as another container does.
-func dialInComposeNetwork(ctx context.Context, network, address string) (net.Conn, error) {
-	port, ok := strings.CutPrefix(address, "ksim:")
-	if !ok {
-		return nil, fmt.Errorf("a container cannot reach %s", address)
-	}
-	return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:"+port)
 }

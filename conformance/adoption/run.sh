@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks what a new user meets: the manual, the wheel, the recipes and a release archive.
+# Checks what a new user meets: the manual, the wheel, the recipes, a release archive and the image.
 # It needs Go, git, curl, Python, Java with Maven, Node and micromamba. Arguments name some of its parts.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -42,6 +42,13 @@ node_recipe() {
   npm --prefix recipes/node ci --no-audit --no-fund --ignore-scripts
   npm --prefix recipes/node run --silent lint
   npm --prefix recipes/node test
+}
+
+# It makes network namespaces, which takes root.
+image() {
+  type -P ip >/dev/null || { apt-get update -qq && apt-get install --yes -qq iproute2; }
+  go -C image mod tidy -diff
+  go -C image test -vet=off -count=1 -timeout 20m .
 }
 
 # Other platforms, and -trimpath, would each compile everything again.

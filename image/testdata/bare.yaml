@@ -1,0 +1,4 @@
+services:
+  kafka:
+    image: ksim
+    ports: ["9092:9092"]
