@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-var promisedPackages = []string{"broker", "faults", "audit", "check", "scenarios", "scenarios/explore"}
+var promisedPackages = []string{"broker", "faults", "audit", "registry", "check", "scenarios", "scenarios/explore"}
 
 func goLines(t *testing.T) (lines []string) {
 	for _, pkg := range promisedPackages {

@@ -16,6 +16,7 @@ import (
 	"github.com/ksim/ksim/internal/script"
 	"github.com/ksim/ksim/internal/search"
 	"github.com/ksim/ksim/internal/seed"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps/inspect"
 	"github.com/ksim/ksim/internal/steps/workload"
@@ -29,6 +30,7 @@ var documents = map[string]any{
 	"workload: ":              workload.Outcome{},
 	"replicas: ":              []inspect.ReplicaTable{},
 	"trace: ":                 []inspect.EventStatus{},
+	"schema: ":                serde.Version{},
 	"dump: ":                  seed.Line{},
 	"dump, last line: ":       control.DumpFailure{},
 	"ksim run: .scripts":      []script.Result{},
@@ -39,8 +41,8 @@ var documents = map[string]any{
 	"ksim version: ":          versionInfo{},
 }
 
-// unpromisedJSON matches the files whose JSON only the timeline page reads.
-var unpromisedJSON = regexp.MustCompile(`timeline|control.records`)
+// unpromisedJSON matches the files whose JSON only the timeline page reads, or which others have defined.
+var unpromisedJSON = regexp.MustCompile(`timeline|control.records|internal.(registry|serde)`)
 
 func jsonLines(t *testing.T) (lines []string) {
 	for name, document := range documents {

@@ -31,6 +31,7 @@ type clusterFlags struct {
 	seed              uint64
 	maxStoredBytes    byteSize
 	security          securityFlags
+	registry          registryFlags
 	command           *cobra.Command
 }
 
@@ -61,6 +62,7 @@ func (f *clusterFlags) addShape(command *cobra.Command) {
 	addKafkaVersion(command, &f.kafkaVersion)
 	flags.BoolVar(&f.coldStart, "cold-start", false, "refuse the first lookup of a coordinator, as a new Kafka cluster does")
 	f.security.add(command)
+	f.registry.add(command)
 }
 
 func addKafkaVersion(command *cobra.Command, version *string) {
@@ -82,7 +84,9 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 		return options, err
 	}
 	options.Server.Core.KafkaVersion = f.kafkaVersion
-	options.StartUp, err = f.startUp()
+	if options.StartUp, err = f.startUp(); err == nil {
+		err = f.registry.apply(f.command, &options)
+	}
 	return options, err
 }
 

@@ -33,6 +33,8 @@ func loadBeside(path string, options *standalone.Options, brokersGiven bool) (*s
 	}
 	cluster.KafkaVersion = cmp.Or(cluster.KafkaVersion, wanted.KafkaVersion)
 	cluster.ColdStart = cluster.ColdStart || wanted.ColdStart
+	cluster.Registry = cluster.Registry || wanted.Registry
+	options.Registry = cmp.Or(options.Registry, script.RegistryAddress())
 	if !cluster.Seeded {
 		cluster.Seed, cluster.Seeded = wanted.Seed, wanted.Seeded
 	}

@@ -15,18 +15,26 @@ import (
 func refuseForeign(next http.Handler, ownHosts []string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if host := (&url.URL{Host: r.Host}).Hostname(); !isOwn(host, r, ownHosts) {
-			http.Error(w, fmt.Sprintf("refused: the Host %q is foreign; use localhost, or name the host in --control or --advertise", r.Host), http.StatusForbidden)
+		if err := CheckOrigin(r, ownHosts, "--control"); err != nil {
+			http.Error(w, err.Error(), http.StatusForbidden)
 			return
-		}
-		for _, origin := range r.Header.Values("Origin") {
-			if page, err := url.Parse(origin); err != nil || !isOwn(page.Hostname(), r, ownHosts) {
-				http.Error(w, fmt.Sprintf("refused: the Origin %q is foreign", origin), http.StatusForbidden)
-				return
-			}
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// CheckOrigin refuses a request whose Host or Origin is neither loopback nor one of ownHosts, to which a flag can add.
+func CheckOrigin(r *http.Request, ownHosts []string, flag string) error {
+	if host := (&url.URL{Host: r.Host}).Hostname(); !isOwn(host, r, ownHosts) {
+		return fmt.Errorf("refused: the Host %q is foreign; use localhost, or name the host in %s or --advertise",
+			r.Host, flag)
+	}
+	for _, origin := range r.Header.Values("Origin") {
+		if page, err := url.Parse(origin); err != nil || !isOwn(page.Hostname(), r, ownHosts) {
+			return fmt.Errorf("refused: the Origin %q is foreign", origin)
+		}
+	}
+	return nil
 }
 
 func isOwn(host string, r *http.Request, ownHosts []string) bool {

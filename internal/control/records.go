@@ -9,6 +9,7 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/timeline"
 )
 
@@ -29,8 +30,12 @@ func (e endpoint) records(w http.ResponseWriter, r *http.Request) {
 	}
 	var view core.ReplicaView
 	var batches []*batch.Batch
+	var codec serde.Codec
 	var err error
-	if !e.look(w, func(c *core.Cluster) { view, batches, err = replicaOrLeader(c, topic, index, broker) }) {
+	if !e.look(w, func(c *core.Cluster) {
+		codec = c.Codec()
+		view, batches, err = replicaOrLeader(c, topic, index, broker)
+	}) {
 		return
 	}
 	if err != nil {
@@ -40,7 +45,7 @@ func (e endpoint) records(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, struct {
 		core.ReplicaView
 		Records []timeline.Record `json:"records"`
-	}{view, timeline.Browse(batches, max(offset, view.LogStart))})
+	}{view, timeline.Browse(codec, topic, batches, max(offset, view.LogStart))})
 }
 
 func replicaOrLeader(c *core.Cluster, topic string, index, broker int32) (core.ReplicaView, []*batch.Batch, error) {

@@ -50,3 +50,18 @@ func (c *Cluster) RegistryRequests() (all, disturbed int) {
 	}
 	return c.registryLink.Requests, c.registryLink.Disturbed
 }
+
+// RegisterSchema skips time until the registry has answered.
+func (c *Cluster) RegisterSchema(r serde.Registration) (serde.Version, error) {
+	registry, err := c.Registry()
+	if err != nil {
+		return serde.Version{}, err
+	}
+	var registered serde.Version
+	answered := false
+	registry.Register(r, func(v serde.Version, refusal error) { registered, err, answered = v, refusal, true })
+	if !c.SkipUntil(MaxAge, func() bool { return answered }) {
+		return serde.Version{}, errors.New("the registration was cut short")
+	}
+	return registered, err
+}

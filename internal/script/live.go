@@ -31,7 +31,7 @@ func (r *Result) runLive(ctx context.Context, source Source, script *steps.Scrip
 	defer func() { r.Notices = notices.All() }()
 	options := standalone.Options{
 		Server:  server.Options{Core: script.ClusterOptions(), Security: source.Security, Notice: notices.Tell},
-		Control: "127.0.0.1:0", Out: out, TLSClients: source.TLSClients,
+		Control: "127.0.0.1:0", Out: out, TLSClients: source.TLSClients, Registry: script.RegistryAddress(),
 	}
 	if hasStep(script, "service") {
 		options.Server.Listeners = source.Service.Listeners()

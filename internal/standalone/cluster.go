@@ -8,9 +8,11 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/ksim/ksim/internal/registry"
 	"github.com/ksim/ksim/internal/server"
 	"github.com/ksim/ksim/internal/steps"
 )
@@ -27,7 +29,9 @@ type Options struct {
 	Control string
 	// ControlSecret is the first part of its routes' paths. Beyond loopback, it is random by default.
 	ControlSecret string
-	StartUp       []*steps.Script
+	// Registry is the address of the schema registry, if Server.Core asks for one. By default it has a free port.
+	Registry string
+	StartUp  []*steps.Script
 	// Host, if set, returns what steps act on in the server's place.
 	Host func(server steps.Host) steps.Host
 	// Log, if set, takes the notices.
@@ -50,6 +54,9 @@ type Cluster struct {
 	broken    chan error
 
 	controlAddress, controlSecret string
+
+	registry    *registry.Server
+	registryURL string
 }
 
 // Start returns once every broker listens and the start-up scripts have run.
@@ -69,11 +76,15 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if err = c.writeTLSFiles(options.TLSDir, options.TLSClients); err == nil {
 		err = c.Runner.RunStartUp(ctx, options.Out)
 	}
+	if err == nil && options.Server.Core.Registry {
+		err = c.serveRegistry(options.Registry)
+	}
 	var listener net.Listener
 	if err == nil {
 		listener, err = c.listenForControl(options.Control, options.ControlSecret)
 	}
 	if err != nil {
+		c.closeRegistry()
 		c.Server.Close()
 		c.tls.remove()
 		return nil, err
@@ -89,7 +100,8 @@ func (c *Cluster) Bootstrap() string { return strings.Join(c.Addresses(0), ",") 
 
 // Environment returns the variables through which a program finds the cluster.
 func (c *Cluster) Environment() []string {
-	return append([]string{"KAFKA_BOOTSTRAP_SERVERS=" + c.Bootstrap(), "KSIM_CONTROL=" + c.ControlURL()}, c.tls.environment()...)
+	return slices.Concat([]string{"KAFKA_BOOTSTRAP_SERVERS=" + c.Bootstrap(), "KSIM_CONTROL=" + c.ControlURL()},
+		c.registryEnvironment(), c.tls.environment())
 }
 
 // Wait returns when ctx ends or the cluster breaks, with the error of the cluster, if it has ended.
@@ -106,6 +118,7 @@ func (c *Cluster) Wait(ctx context.Context) error {
 // long for a step or a request that is still at work.
 func (c *Cluster) Close() {
 	_ = c.http.Close() // nothing is left to do about a listener that fails to close
+	c.closeRegistry()
 	c.tls.remove()
 	closed := make(chan struct{})
 	go func() {

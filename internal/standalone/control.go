@@ -43,16 +43,21 @@ func (c *Cluster) listenForControl(address, secret string) (net.Listener, error)
 		host = loopback
 	}
 	c.controlAddress, c.controlSecret = net.JoinHostPort(host, strconv.Itoa(bound.Port)), secret
-	ownHosts := []string{host}
-	for _, l := range c.listeners {
-		ownHosts = append(ownHosts, l.AdvertisedHost)
-	}
-	handler := control.Handler(c.Runner, ownHosts...)
+	handler := control.Handler(c.Runner, c.ownHosts(host)...)
 	if secret != "" {
 		handler = control.Behind(secret, handler)
 	}
 	c.http = &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
 	return listener, nil
+}
+
+// ownHosts are the names by which an HTTP endpoint on a host may be reached.
+func (c *Cluster) ownHosts(host string) []string {
+	names := []string{host}
+	for _, l := range c.listeners {
+		names = append(names, l.AdvertisedHost)
+	}
+	return names
 }
 
 // ControlOrigin returns the URL of the control endpoint without its secret, which is fit for a log.

@@ -11,6 +11,7 @@ import (
 type Ready struct {
 	Bootstrap string `json:"bootstrap"`
 	Control   string `json:"control"`
+	Registry  string `json:"registry,omitempty"`
 	// Listeners holds the addresses on each listener, if there are several.
 	Listeners map[string]string `json:"listeners,omitempty"`
 	TLS       *tlsFiles         `json:"tls,omitempty"`
@@ -18,7 +19,7 @@ type Ready struct {
 
 // WriteReadyFile makes the file appear whole or not at all.
 func (c *Cluster) WriteReadyFile(path string) error {
-	ready := Ready{Bootstrap: c.Bootstrap(), Control: c.ControlURL(), TLS: c.tls}
+	ready := Ready{Bootstrap: c.Bootstrap(), Control: c.ControlURL(), Registry: c.registryURL, TLS: c.tls}
 	if len(c.listeners) > 1 {
 		ready.Listeners = map[string]string{}
 		for i, l := range c.listeners {

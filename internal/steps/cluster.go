@@ -15,9 +15,10 @@ const defaultBrokers = 3
 
 func init() {
 	define(Definition{
-		Verb: "cluster", Group: SetUp, Usage: "[brokers=N] [kafka-version=V] [seed=S] [cold-start] [KEY=VALUE]...", ScriptOnly: true,
+		Verb: "cluster", Group: SetUp, Usage: "[brokers=N] [kafka-version=V] [seed=S] [cold-start] [registry | registry=ADDRESS] [KEY=VALUE]...", ScriptOnly: true,
 		Summary: "Describes the cluster of a script, with Kafka's broker settings. It can only be the first step; without it there are 3 brokers. " +
-			"With cold-start, a program's first lookup of a coordinator is refused, as on a new Kafka cluster.",
+			"With cold-start, a program's first lookup of a coordinator is refused, as on a new Kafka cluster. " +
+			"It has a schema registry with registry, or if the script has a schema step.",
 		Example: "cluster brokers=3 min.insync.replicas=2",
 		Parse: func(a *Args) Action {
 			a.clusterOptions()
@@ -38,6 +39,7 @@ func (a *Args) clusterOptions() core.Options {
 		Seed:         a.randomSeed(),
 		Seeded:       seeded,
 		ColdStart:    a.Switch("cold-start", false),
+		Registry:     a.Filled("registry") != "" || a.Flag("registry"),
 		Settings:     a.Settings(config.Brokers),
 	}
 }
@@ -61,8 +63,17 @@ var errLateCluster = errors.New("cluster must be the first step of its script")
 
 // ClusterOptions returns the cluster that the script asks for.
 func (s *Script) ClusterOptions() core.Options {
+	options := s.clusterArguments().clusterOptions()
+	options.Registry = options.Registry || s.RegistersSchemas()
+	return options
+}
+
+// RegistryAddress returns where the script wants its schema registry served, or "".
+func (s *Script) RegistryAddress() string { return s.clusterArguments().Text("registry", "") }
+
+func (s *Script) clusterArguments() *Args {
 	if len(s.Steps) > 0 && s.Steps[0].Verb == "cluster" {
-		return newArgs(s.Steps[0].tokens).clusterOptions()
+		return newArgs(s.Steps[0].tokens)
 	}
-	return core.Options{Brokers: defaultBrokers}
+	return newArgs(nil)
 }

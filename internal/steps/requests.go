@@ -17,8 +17,9 @@ func init() {
 		Verb: "inject", Group: Requests, Example: "inject produce error=NOT_ENOUGH_REPLICAS topic=orders count=2",
 		Usage: "API error=CODE|delay=D|drop=request|drop=response|hold|throttle=D [after-apply] " +
 			"[broker=B] [topic=T] [partition=P] [client=ID] [group=G] [count=N] [chance=P]",
-		Summary: "Fails, delays, drops, holds or throttles clients' requests of one API. With after-apply, the request takes effect first.",
-		Parse:   parseInject,
+		Summary: "Fails, delays, drops, holds or throttles clients' requests of one API. With after-apply, the request takes effect first. " +
+			"The API `registry` is the [schema registry](registry.md#faults), whose CODE is an HTTP status.",
+		Parse: parseInject,
 	}, injectArguments)
 	define(Definition{
 		Verb: "release", Group: Requests, Usage: "[NAME]", Example: "release",

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/schemaargs"
 	"github.com/ksim/ksim/internal/textfile"
 )
 
@@ -37,11 +38,15 @@ func Load(path string) (*Script, error) {
 
 // NewIn is New for a caller whose files may be read.
 func NewIn(dir, verb string, arguments ...grammar.Token) (*Step, error) {
-	if strings.EqualFold(verb, "seed") || strings.EqualFold(verb, "input") {
-		var err error
-		if arguments, err = inlineSeedFile(dir, arguments); err != nil {
-			return nil, err
-		}
+	var err error
+	switch strings.ToLower(verb) {
+	case "seed", "input":
+		arguments, err = inlineSeedFile(dir, arguments)
+	case "schema":
+		arguments, err = schemaargs.InlineFile(dir, arguments)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return New(verb, arguments...)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -70,7 +71,7 @@ func batchesFrom(batches []*batch.Batch, offset int64) []*batch.Batch {
 }
 
 // Browse returns the next few records of a log, from an offset on.
-func Browse(batches []*batch.Batch, offset int64) []Record {
+func Browse(codec serde.Codec, topic string, batches []*batch.Batch, offset int64) []Record {
 	records, batches := []Record{}, batchesFrom(batches, offset)
 	aborted := batch.AbortedAmong(batches)
 	for i, b := range batches {
@@ -78,7 +79,7 @@ func Browse(batches []*batch.Batch, offset int64) []Record {
 			if len(records) == browsedRecords {
 				return records
 			}
-			shown := recordOf(b, r, shownInBrowser)
+			shown := recordOf(b, serde.Readable(codec, topic, r), shownInBrowser)
 			shown.Timestamp, shown.Aborted = r.Timestamp, aborted[i]
 			for _, h := range r.Headers[:min(len(r.Headers), browsedRecords)] {
 				shown.Headers = append(shown.Headers, *asText(slices.Concat([]byte(h.Key+"="), h.Value), shownInPage))
@@ -115,6 +116,7 @@ func storedLogs(c *core.Cluster) (logs []storedLog) {
 // sampler chooses records for a page, within its limits.
 type sampler struct {
 	*run
+	codec   serde.Codec
 	taken   map[recordID]bool
 	decoded map[*batch.Batch][]batch.Record
 	bytes   int
@@ -128,7 +130,7 @@ type recordID struct {
 
 // addRecords takes those that findings name, then the removed ones, and then the end of each log.
 func (r *run) addRecords(from *Snapshot) {
-	s := sampler{run: r, taken: map[recordID]bool{}, decoded: map[*batch.Batch][]batch.Record{}}
+	s := sampler{run: r, codec: from.codec, taken: map[recordID]bool{}, decoded: map[*batch.Batch][]batch.Record{}}
 	var removed []storedLog
 	for _, gone := range from.history.Removed {
 		removed = append(removed, storedLog{gone.Partition, gone.TopicID, []*batch.Batch{gone.Batch}})
@@ -161,7 +163,7 @@ func (s *sampler) take(log storedLog, from, to int64) {
 		}
 		for _, r := range s.decode(b) {
 			if id := (recordID{log.topicID, log.name.Index, b.LeaderEpoch(), r.Offset}); from <= r.Offset && r.Offset < to && !s.taken[id] {
-				shown, p := recordOf(b, r, shownInPage), s.partition(log.name)
+				shown, p := recordOf(b, serde.Readable(s.codec, log.name.Topic, r), shownInPage), s.partition(log.name)
 				shown.TopicID, s.taken[id] = s.topicNumber(log.topicID), true
 				p.Records = append(p.Records, shown)
 			}

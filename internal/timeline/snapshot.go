@@ -7,6 +7,7 @@ import (
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -20,11 +21,12 @@ type Snapshot struct {
 	history *trace.History
 	audit   audit.Report
 	logs    []storedLog
+	codec   serde.Codec
 }
 
 // Take copies what a page needs. The slower work is left for later, when the cluster is free again.
 func Take(c *core.Cluster, title string) *Snapshot {
-	return &Snapshot{Title: title, version: Version(c), now: c.Now(), history: c.Trace().History(), audit: c.Audit(), logs: storedLogs(c)}
+	return &Snapshot{Title: title, version: Version(c), now: c.Now(), history: c.Trace().History(), audit: c.Audit(), logs: storedLogs(c), codec: c.Codec()}
 }
 
 // Version changes when something happens in the cluster, or it is reset.

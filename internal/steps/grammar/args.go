@@ -61,10 +61,10 @@ func CheckLength(text string) error {
 	return nil
 }
 
-// RefuseLongNames applies CheckLength. It spares records, which are not strings on the wire.
+// RefuseLongNames applies CheckLength. It spares records and schemas, which are not strings on the wire.
 func (a *Args) RefuseLongNames() {
 	for _, t := range a.tokens {
-		isRecord := slices.Contains([]string{"key", "keys", "value", "values", "record"}, strings.ToLower(t.Key))
+		isRecord := slices.Contains([]string{"key", "keys", "value", "values", "record", "text"}, strings.ToLower(t.Key))
 		if err := CheckLength(t.Value); err != nil && !isRecord {
 			a.Failf("%s: %w", cmp.Or(Shorten(t.Key), "a word"), err)
 		}

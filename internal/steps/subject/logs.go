@@ -3,6 +3,7 @@ package subject
 import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
@@ -46,11 +47,11 @@ func ObservePartition(c *core.Cluster, name grammar.PartitionName) (Observation,
 	if err == nil && p.Leader >= 0 {
 		_, batches, err = c.Replica(name.Topic, name.Index, p.Leader)
 	}
-	seen := observeLog(p.LogStart, p.HighWatermark, p.LogEnd, batches)
+	seen := observeLog(shower{c, name.Topic}, p.LogStart, p.HighWatermark, p.LogEnd, batches)
 	seen["leader"], seen["epoch"], seen["replicas"], seen["isr"], seen["elr"] = p.Leader, p.LeaderEpoch, p.Replicas, p.ISR, p.ELR
 	seen["committed-values"] = func() any {
 		v, _ := c.ReadCommitted(name.Topic, name.Index) // the probe fails if it does not exist
-		return textsOf(v.Records(), recordValue)
+		return shower{c, name.Topic}.texts(v.Records(), recordValue)
 	}
 	if err == nil {
 		seen["last-stable"], err = c.LastStable(name.Topic, name.Index)
@@ -61,12 +62,12 @@ func ObservePartition(c *core.Cluster, name grammar.PartitionName) (Observation,
 // ObserveReplica reads one broker's log.
 func ObserveReplica(c *core.Cluster, name grammar.PartitionName, id int32) (Observation, error) {
 	r, batches, err := c.Replica(name.Topic, name.Index, id)
-	seen := observeLog(r.LogStart, r.HighWatermark, r.LogEnd, batches)
+	seen := observeLog(shower{c, name.Topic}, r.LogStart, r.HighWatermark, r.LogEnd, batches)
 	seen["flushed"] = r.Flushed
 	return seen, err
 }
 
-func observeLog(start, highWatermark, end int64, batches []*batch.Batch) Observation {
+func observeLog(show shower, start, highWatermark, end int64, batches []*batch.Batch) Observation {
 	records := func(onlyAborted bool) (all []batch.Record) {
 		for i, aborted := range batch.AbortedAmong(batches) {
 			if b := batches[i]; !b.IsControl() && (aborted || !onlyAborted) {
@@ -78,17 +79,24 @@ func observeLog(start, highWatermark, end int64, batches []*batch.Batch) Observa
 	return Observation{
 		"log-start": start, "high-watermark": highWatermark, "log-end": end,
 		"records":        func() any { return len(records(false)) },
-		"values":         func() any { return textsOf(records(false), recordValue) },
-		"keys":           func() any { return textsOf(records(false), func(r batch.Record) []byte { return r.Key }) },
-		"aborted-values": func() any { return textsOf(records(true), recordValue) },
+		"values":         func() any { return show.texts(records(false), recordValue) },
+		"keys":           func() any { return show.texts(records(false), func(r batch.Record) []byte { return r.Key }) },
+		"aborted-values": func() any { return show.texts(records(true), recordValue) },
 	}
 }
 
 func recordValue(r batch.Record) []byte { return r.Value }
 
-func textsOf(records []batch.Record, pick func(batch.Record) []byte) (list []string) {
+// shower spells a topic's keys and values, as JSON where the registry has their schema.
+type shower struct {
+	cluster *core.Cluster
+	topic   string
+}
+
+func (s shower) texts(records []batch.Record, pick func(batch.Record) []byte) (list []string) {
+	codec := s.cluster.Codec()
 	for _, r := range records {
-		list = append(list, string(pick(r)))
+		list = append(list, string(pick(serde.Readable(codec, s.topic, r))))
 	}
 	return list
 }

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/simclient"
 	"github.com/ksim/ksim/internal/steps/grammar"
 )
@@ -26,7 +28,7 @@ func (all *Set) Consume(wants Appetite, settings simclient.ConsumerSettings) Wor
 		all.sharers++
 		settings.Share.MemberID = fmt.Sprintf("%s-%d", settings.ClientID, all.sharers)
 	}
-	r := &Reading{wants: wants, settings: settings, cluster: all.cluster, Outcome: newOutcome()}
+	r := &Reading{wants: wants, settings: settings, cluster: all.cluster, codec: all.codec, Outcome: newOutcome()}
 	r.progressAt = all.cluster.Now()
 	r.consumer = simclient.NewConsumer(all.cluster, settings, r)
 	all.lastReading, all.readingOf[settings.Group] = r, r
@@ -54,6 +56,7 @@ type Reading struct {
 	settings simclient.ConsumerSettings
 	cluster  simclient.Cluster
 	consumer *simclient.Consumer
+	codec    func() serde.Codec
 
 	// inHand is the polled records that are not wholly handled, and rowsDone how far the first is.
 	inHand   []simclient.Record
@@ -169,11 +172,15 @@ func (r *Reading) String() string {
 	return text
 }
 
+func (r *Reading) readable(record simclient.Record) batch.Record {
+	return serde.Readable(r.codec(), r.settings.Topic, record.Record)
+}
+
 // values returns the first n of the records that were handled.
 func (r *Reading) values(n int) []string {
 	values := make([]string, n)
 	for i := range values {
-		values[i] = string(r.touched[i].Value)
+		values[i] = string(r.readable(r.touched[i]).Value)
 	}
 	return values
 }
@@ -181,7 +188,8 @@ func (r *Reading) values(n int) []string {
 // State is what a store that is built from the handled records holds, as KEY:VALUE.
 func (r *Reading) State() (entries []string) {
 	seen := map[string]bool{}
-	for _, record := range slices.Backward(r.touched) {
+	for _, stored := range slices.Backward(r.touched) {
+		record := r.readable(stored)
 		if key := string(record.Key); record.Key != nil && !seen[key] {
 			if seen[key] = true; record.Value != nil {
 				entries = append(entries, key+":"+string(record.Value))

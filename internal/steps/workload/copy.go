@@ -5,6 +5,7 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
@@ -41,12 +42,14 @@ type placedRecord struct {
 
 // readCommittedTopic finds nothing in a topic that does not exist yet.
 func readCommittedTopic(c *core.Cluster, topic string) (records []placedRecord, withheld int) {
+	codec := c.Codec()
 	for index := int32(0); ; index++ {
 		v, err := c.ReadCommitted(topic, index)
 		if err != nil {
 			return records, withheld
 		}
 		for _, r := range v.Records() {
+			r = serde.Readable(codec, topic, r)
 			records = append(records, placedRecord{r, grammar.PartitionName{Topic: topic, Index: index}})
 		}
 		withheld += v.Withheld

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/simclient"
 	"github.com/ksim/ksim/internal/steps/grammar"
 )
@@ -56,6 +58,14 @@ func NewSet(cluster Destination) *Set {
 		cluster: cluster, producers: map[simclient.ProducerSettings]*simclient.Producer{},
 		named: map[string]Workload{}, readingOf: map[string]*Reading{},
 	}
+}
+
+// codec is that of the destination, if it is a cluster of ksim's.
+func (all *Set) codec() serde.Codec {
+	if c, own := all.cluster.(*core.Cluster); own {
+		return c.Codec()
+	}
+	return serde.None{}
 }
 
 // Manner is what all workloads can be told.
