@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/ksim/ksim/internal/schema/avro"
+	"github.com/ksim/ksim/internal/schema/jsonschema"
+	"github.com/ksim/ksim/internal/schema/protobuf"
 	"github.com/ksim/ksim/internal/schema/source"
 )
 
@@ -84,6 +86,18 @@ func (s *Schema) parse(text string) error {
 			references = append(references, r.Schema.parsed.(*avro.Schema))
 		}
 		s.parsed, err = avro.Parse(text, references)
+	case Protobuf:
+		var references []protobuf.Reference
+		for _, r := range s.references {
+			references = append(references, protobuf.Reference{Path: r.Name, Schema: r.Schema.parsed.(*protobuf.Schema)})
+		}
+		s.parsed, err = protobuf.Parse(text, references)
+	case JSON:
+		var references []jsonschema.Reference
+		for _, r := range s.references {
+			references = append(references, jsonschema.Reference{URL: r.Name, Schema: r.Schema.parsed.(*jsonschema.Schema)})
+		}
+		s.parsed, err = jsonschema.Parse(text, references)
 	default:
 		err = fmt.Errorf("the type of a schema is %s, %s or %s, not %q", Avro, Protobuf, JSON, source.Brief(string(s.format)))
 	}
@@ -145,6 +159,9 @@ func (s *Schema) Normalized() string { return s.parsed.Normalized() }
 
 // Serialized returns Protobuf's descriptor in base64, and otherwise Text.
 func (s *Schema) Serialized() string {
+	if p, ok := s.parsed.(*protobuf.Schema); ok {
+		return p.Serialized()
+	}
 	return s.Text()
 }
 
@@ -161,19 +178,29 @@ func Incompatibilities(reader, writer *Schema) []string {
 	if reader.format != writer.format {
 		return []string{fmt.Sprintf("the reader is %s, and the writer is %s", reader.format, writer.format)}
 	}
-	return avro.Incompatibilities(reader.parsed.(*avro.Schema), writer.parsed.(*avro.Schema))
+	switch reader.format {
+	case Protobuf:
+		return protobuf.Incompatibilities(reader.parsed.(*protobuf.Schema), writer.parsed.(*protobuf.Schema))
+	case JSON:
+		return jsonschema.Incompatibilities(reader.parsed.(*jsonschema.Schema), writer.parsed.(*jsonschema.Schema))
+	default:
+		return avro.Incompatibilities(reader.parsed.(*avro.Schema), writer.parsed.(*avro.Schema))
+	}
 }
 
 // Encode turns JSON into a payload, which is what follows the schema's id in a record. For Protobuf, message names
 // the message, or is empty for the first.
 func (s *Schema) Encode(json []byte, message string) ([]byte, error) {
-	if message != "" && s.format != Protobuf {
+	if p, ok := s.parsed.(*protobuf.Schema); ok {
+		return bounded(json, func(json []byte) ([]byte, error) { return p.Encode(json, message) })
+	}
+	if message != "" {
 		return nil, fmt.Errorf("only Protobuf has messages to choose from, and the schema is %s", s.format)
 	}
-	return bounded(json, s.parsed.(*avro.Schema).Encode)
+	return bounded(json, s.parsed.(interface{ Encode([]byte) ([]byte, error) }).Encode)
 }
 
-// Decode turns a payload into compact JSON. Equal values give equal bytes.
+// Decode turns a payload into compact JSON. The order of a map or an object in the payload does not show.
 func (s *Schema) Decode(payload []byte) ([]byte, error) { return bounded(payload, s.parsed.Decode) }
 
 func bounded(in []byte, convert func([]byte) ([]byte, error)) ([]byte, error) {

@@ -10,7 +10,7 @@ import (
 
 // Incompatibilities says why the reader cannot read all that the writer can write.
 func Incompatibilities(reader, writer *Schema) []string {
-	c := comparison{verdicts: map[[2]*node][]problem{}, steps: source.MaxSteps}
+	c := comparison{verdicts: map[[2]*node][]problem{}, steps: source.NewWalk()}
 	problems := c.compare(reader.root, writer.root)
 	if c.steps.Spent() {
 		return source.TooComplex()
@@ -41,12 +41,13 @@ func because(format string, args ...any) []problem {
 type comparison struct {
 	// verdicts has each pair of named types once. One that is being compared counts as compatible, which ends cycles.
 	verdicts map[[2]*node][]problem
-	steps    source.Budget
+	steps    source.Walk
 }
 
 func (c *comparison) compare(reader, writer *node) (problems []problem) {
+	defer c.steps.Leave()
 	switch {
-	case !c.steps.Spend(1):
+	case !c.steps.Enter(1):
 		return nil
 	case writer.kind == union:
 		for _, branch := range writer.branches {

@@ -18,6 +18,7 @@ const (
 	MaxPayload    = 16 << 20 // bytes of a record, encoded or as JSON
 	MaxValues     = 1 << 20  // values in a record
 	MaxSteps      = 2 << 20  // work for one comparison, or for checking one record
+	MaxChain      = 5000     // types that such work may follow, one inside the other
 	MaxProblems   = 20       // messages from one comparison
 )
 
@@ -26,12 +27,12 @@ var (
 	ErrTooLarge    = &Error{Reason: fmt.Sprintf("the schema is larger than the limit of %d MiB", MaxSize>>20)}
 	ErrLargeRecord = fmt.Errorf("the record is past the limit of %d MiB or %d values", MaxPayload>>20, MaxValues)
 	ErrDeepRecord  = fmt.Errorf("the record is nested deeper than the limit of %d", MaxDepth)
-	ErrTooMuchWork = fmt.Errorf("it takes more than the limit of %d steps to check", MaxSteps)
+	ErrTooMuchWork = fmt.Errorf("the check is past the limit of %d steps or a chain of %d types", MaxSteps, MaxChain)
 )
 
 // TooComplex is the verdict of a comparison that ran out of steps. It does not pass for compatible.
 func TooComplex() []string {
-	return []string{fmt.Sprintf("the schemas take more than the limit of %d steps to compare", MaxSteps)}
+	return []string{"the schemas cannot be compared: " + ErrTooMuchWork.Error()}
 }
 
 // Budget counts down the work that is left.
@@ -45,6 +46,26 @@ func (b *Budget) Spend(n int) bool {
 
 // Spent reports whether any Spend has failed.
 func (b *Budget) Spent() bool { return *b < 0 }
+
+// Walk is the budget of a recursion that follows references, and so can go deeper than any text is nested.
+type Walk struct {
+	Budget
+	depth int
+}
+
+// NewWalk returns one with MaxSteps.
+func NewWalk() Walk { return Walk{Budget: MaxSteps} }
+
+// Enter spends steps on a level that Leave must end. Going deeper than MaxChain spends all.
+func (w *Walk) Enter(steps int) bool {
+	if w.depth++; w.depth > MaxChain {
+		w.Budget = -1
+	}
+	return w.Spend(steps)
+}
+
+// Leave ends a level.
+func (w *Walk) Leave() { w.depth-- }
 
 // AddProblems appends those that are new, up to MaxProblems.
 func AddProblems[P comparable](problems []P, more ...P) []P {

@@ -1,0 +1,121 @@
+package protobuf
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/ksim/ksim/internal/schema/source"
+)
+
+// Encode turns JSON into the indexes of a message, followed by its binary form. An empty name means the first message.
+func (s *Schema) Encode(text []byte, name string) ([]byte, error) {
+	descriptor, err := s.messageNamed(name)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := source.ParseJSON(string(text)); err != nil { // for its limits
+		return nil, err
+	}
+	message := dynamicpb.NewMessage(descriptor)
+	if err := (protojson.UnmarshalOptions{Resolver: s.types}).Unmarshal(text, message); err != nil {
+		return nil, tidy(err)
+	}
+	payload, err := proto.MarshalOptions{Deterministic: true}.MarshalAppend(indexesOf(descriptor), message)
+	if err != nil {
+		return nil, tidy(err)
+	}
+	return payload, nil
+}
+
+// Decode turns a message's indexes and binary form into JSON.
+func (s *Schema) Decode(payload []byte) ([]byte, error) {
+	descriptor, body, err := s.messageAt(payload)
+	if err != nil {
+		return nil, err
+	}
+	m := meter{types: s.types, values: source.MaxValues, room: source.MaxPayload}
+	if err := m.message(descriptor, body, 0); err != nil {
+		return nil, err
+	}
+	message := dynamicpb.NewMessage(descriptor)
+	if err := (proto.UnmarshalOptions{Resolver: s.types}).Unmarshal(body, message); err != nil {
+		return nil, tidy(err)
+	}
+	text, err := protojson.MarshalOptions{Resolver: s.types, UseProtoNames: true, EmitDefaultValues: true}.Marshal(message)
+	if err != nil {
+		return nil, tidy(err)
+	}
+	var compact bytes.Buffer // protojson adds spaces at random
+	err = json.Compact(&compact, text)
+	return compact.Bytes(), err
+}
+
+// messageNamed takes a name with or without its package.
+func (s *Schema) messageNamed(name string) (protoreflect.MessageDescriptor, error) {
+	if s.file.Messages().Len() == 0 {
+		return nil, errors.New("the schema has no message")
+	}
+	if name == "" {
+		return s.file.Messages().Get(0), nil
+	}
+	name = strings.TrimPrefix(name, ".")
+	for _, full := range []string{name, string(s.file.Package()) + "." + name} {
+		if found, err := s.types.FindMessageByName(protoreflect.FullName(full)); err == nil &&
+			found.Descriptor().ParentFile() == s.file {
+			return found.Descriptor(), nil
+		}
+	}
+	var names []string
+	for _, m := range items(s.file.Messages()) {
+		names = append(names, string(m.Name()))
+	}
+	return nil, fmt.Errorf("the schema has no message %q, but %s", source.Brief(name), source.Brief(strings.Join(names, ", ")))
+}
+
+// indexesOf spells the way to a message as a count and that many indexes. A count of 0 stands for the first message.
+func indexesOf(message protoreflect.Descriptor) []byte {
+	var way []int
+	for d := message; d.Parent() != nil; d = d.Parent() {
+		way = append(way, d.Index())
+	}
+	if slices.Equal(way, []int{0}) {
+		return []byte{0}
+	}
+	out := binary.AppendVarint(nil, int64(len(way)))
+	for _, index := range slices.Backward(way) {
+		out = binary.AppendVarint(out, int64(index))
+	}
+	return out
+}
+
+var errIndexes = errors.New("the payload does not start with the indexes of a message of the schema")
+
+func (s *Schema) messageAt(payload []byte) (message protoreflect.MessageDescriptor, body []byte, err error) {
+	count, length := binary.Varint(payload)
+	if length <= 0 || count < 0 {
+		return nil, nil, errIndexes
+	}
+	body = payload[length:]
+	if count == 0 {
+		message, err = s.messageNamed("")
+	}
+	for choices := s.file.Messages(); count > 0; count-- {
+		index, length := binary.Varint(body)
+		if length <= 0 || index < 0 || index >= int64(choices.Len()) {
+			return nil, nil, errIndexes
+		}
+		message, body = choices.Get(int(index)), body[length:]
+		choices = message.Messages()
+	}
+	return message, body, err
+}
