@@ -78,7 +78,7 @@ func (all Entries) Check() (Settings, error) {
 		known = append(known, setting.Name)
 	}
 	for i, e := range all.resolved() {
-		if last[e.key] != i {
+		if last[e.key] != i || strings.HasPrefix(e.key, "config.providers") { // the values tell of one that is not read
 			continue
 		}
 		if err := s.add(e, known); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,12 @@ import (
 )
 
 const headerColumn = "header."
+
+var errNoHeader = errors.New("the first row must name the columns, and has none named key or value; give " +
+	"format=csv to store each later row as a JSON object, or format=text to store each line as it is")
+
+// laterHeader finds the header of a table that has a title.
+var laterHeader = regexp.MustCompile(`(?im)\n"?key"?[,;\t|] *"?value"?([,;\t|]|$)`)
 
 // table is a CSV file's header.
 type table struct {
@@ -45,6 +52,9 @@ func readCSV(text string, stated bool) (lines []string, err error) {
 			r, err = t.record(row)
 			lines = append(lines, LineOf(r).String())
 		}
+		if errors.Is(err, errNoHeader) && laterHeader.MatchString(text) {
+			err = errors.New("the first row must name the columns; delete the lines above the one that does")
+		}
 		if err != nil {
 			return nil, lineError{number, err}
 		}
@@ -74,8 +84,12 @@ func newTable(header []string, stated bool) (*table, error) {
 	}
 	t.dumped = t.has("topic") && t.has("partition") && t.has("offset")
 	if !stated && !t.has("key") && !t.has("value") {
-		return nil, errors.New("the first row must name the columns, and has none named key or value; give " +
-			"format=csv to store each later row as a JSON object, or format=text to store each line as it is")
+		return nil, errNoHeader
+	}
+	if !t.has("value") && !slices.ContainsFunc(t.names, func(name string) bool {
+		return !t.isOfRecord(name) && !slices.Contains([]string{"", "partition", "timestamp", "headers"}, name)
+	}) {
+		return nil, errors.New("no column holds the records' values; name one value")
 	}
 	for i, name := range t.names {
 		if t.has("value") && name != "" && !t.isOfRecord(name) {

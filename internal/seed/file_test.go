@@ -147,6 +147,8 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 		{name: "a.csv", content: "key,value\nk,\"a\nl,b\n", want: "a.csv:2: extraneous or missing"},
 		{name: "a.csv", content: "value,unit\n1,kg\n", want: `a.csv:1: column "unit"`},
 		{name: "a.csv", content: "value,timestamp\n1,1/2/24\n", want: `a.csv:2: column "timestamp"`},
+		{name: "a.csv", content: "Orders\n\nkey,value\nk,v\n", want: "a.csv:1: the first row must name the columns; delete"},
+		{name: "a.csv", content: "key,partition\nk,1\n", want: "a.csv:1: no column holds"},
 		{name: "a.csv", content: "key,value\n", want: "holds no records"},
 		{name: "a.txt", content: "CreateTime:5\tk\tv\n", want: "a.txt:1: this looks like the output of kafka-console-consumer; " +
 			"say what it has printed, probably with format=console print=timestamp,key,"},

@@ -150,6 +150,9 @@ func (r *Record) set(name string, raw json.RawMessage) (err error) {
 		err = r.setTimestamp(string(bytesOf(raw)))
 	case "key_schema_id", "value_schema_id":
 		err = errors.New("the record was decoded with its schema, and its bytes are gone; dump it without decoding")
+	case "topic", "offset":
+		err = errors.New("only a dump has it, with all of topic, partition and offset; to store each line as it is, " +
+			"use format=text")
 	case "value_size":
 		err = errors.New("the dump has no values; run rpk without --meta-only")
 	default:
