@@ -2,6 +2,7 @@ package seed
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -58,21 +59,23 @@ var formatOfSuffix = map[string]string{".jsonl": "json", ".ndjson": "json", ".js
 
 func parseFile(text, suffix string, format Format) (file File, err error) {
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
-	for i, line := range lines {
-		if err := textfile.CheckLine(line); err != nil {
+	name, stated := cmp.Or(format.Name, formatOfSuffix[suffix]), format.Name != ""
+	for i := range lines {
+		if name == "json" || name == "jsonl" {
+			lines[i] = spellKcatBytes(lines[i])
+		}
+		if err := textfile.CheckLine(lines[i]); err != nil {
 			return file, lineError{i + 1, fmt.Errorf("%w, or give binary data in base64, in a file of JSON", err)}
 		}
 	}
-	name, stated := format.Name, format.Name != ""
 	if !stated {
 		if err := refuseConsole(lines); err != nil {
 			return file, err
 		}
-		name = formatOfSuffix[suffix]
 	}
 	switch file.JSON = true; name {
 	case "json", "jsonl":
-		file.Lines, err = readJSON(text)
+		file.Lines, err = readJSON(strings.Join(lines, "\n"))
 	case "csv":
 		file.Lines, err = readCSV(text, stated)
 	case "console":

@@ -124,6 +124,13 @@ func TestFormats(t *testing.T) {
 	}
 }
 
+func TestKcatsBinaryDataKeepsItsBytes(t *testing.T) {
+	line := "{" + place + `,"headers":["h","` + "\x80" + `"],"key":"","payload":"\u0000\r` + "\xff\xc3é" + `"}`
+	if got, err := read(t, "a.jsonl", line, seed.Format{}); got != "<> <\x00\r\xff\xc3é> h=<\x80> p2 dumped" || err != nil {
+		t.Errorf("it gives %q, %v", got, err)
+	}
+}
+
 func TestBadFilesNameLineAndCause(t *testing.T) {
 	for _, c := range []struct {
 		name, content string

@@ -164,6 +164,9 @@ func (r *Record) set(name string, raw json.RawMessage) (err error) {
 
 // bytesOf returns a string's content, nil for null, and any other JSON as it was written.
 func bytesOf(raw json.RawMessage) []byte {
+	if len(raw) == 0 || raw[0] != '"' && raw[0] != 'n' {
+		return raw
+	}
 	var text *string
 	switch err := json.Unmarshal(raw, &text); {
 	case err != nil:
