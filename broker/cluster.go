@@ -109,7 +109,10 @@ func (c *Cluster) Close() { c.server.Close() }
 // Addrs returns each broker's host and port, in order of id.
 func (c *Cluster) Addrs() []string { return c.server.Addresses(0) }
 
-// Dial connects to one of Addrs in memory. It fits kgo.Dialer and the like. See [InMemory].
+// Bootstrap returns the addresses for a client to start from: that of the [LoadBalancer], or else Addrs.
+func (c *Cluster) Bootstrap() []string { return c.server.Bootstrap(0) }
+
+// Dial connects to one of Addrs or Bootstrap in memory. It fits kgo.Dialer and the like. See [InMemory].
 func (c *Cluster) Dial(ctx context.Context, _, address string) (net.Conn, error) {
 	return c.server.Dial(ctx, address)
 }

@@ -99,6 +99,10 @@ func Port(first int) Option {
 	return option(func(s *settings) { s.server.Listeners = []server.Listener{{Host: "127.0.0.1", Port: first}} })
 }
 
+// LoadBalancer gives the cluster one more address, [Cluster.Bootstrap], which never changes and leads to some running
+// broker. By it a client can find its way back after all brokers have moved.
+func LoadBalancer() Option { return option(func(s *settings) { s.server.Core.LoadBalancer = true }) }
+
 // KafkaVersion makes the cluster stand in for an older release: "4.0", "3.9" or "3.6". That sets the
 // request versions, and the behaviour that differs. The default is "4.4".
 func KafkaVersion(version string) Option {

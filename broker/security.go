@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/ksim/ksim/internal/sasl"
+	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // TLS makes the brokers speak TLS, with a generated certificate. Clients take [Cluster.TLSConfig].
@@ -15,7 +17,15 @@ func TLS() Option { return option(func(s *settings) { s.server.Security.TLS = tr
 
 // OwnCertificate is [TLS] with a certificate of the caller's.
 func OwnCertificate(certificate tls.Certificate) Option {
-	return option(func(s *settings) { s.server.Security.Certificate = &certificate })
+	return option(func(s *settings) {
+		s.server.Security.Certificate, s.server.Security.CertificateFiles = &certificate, nil
+	})
+}
+
+// OwnCertificateFiles is [TLS] with a chain and its key from PEM files. Without keyFile, one file has both. A broker
+// reads them again when it restarts, and at [Cluster.RotateCert].
+func OwnCertificateFiles(chainFile, keyFile string) Option {
+	return Option{func(s *settings) error { return s.server.Security.UseCertificateFiles(chainFile, keyFile) }}
 }
 
 // MutualTLS is [TLS] that requires a client certificate: one from [Cluster.ClientTLSConfig], or
@@ -92,4 +102,25 @@ func (c *Cluster) ClientTLSConfig(name string) *tls.Config {
 		config.Certificates = []tls.Certificate{certificate}
 	}
 	return config
+}
+
+// RotateCert has some brokers, or else all, show a new certificate to new connections. Open ones go on. It comes from
+// the same authority, or from the files of [OwnCertificateFiles]. With [OwnCertificate], it is that one again.
+func (c *Cluster) RotateCert(brokers ...int32) error { return c.rotateCert(brokers) }
+
+// RotateCertExpired is [Cluster.RotateCert] with a certificate from ksim's authority that ran out a day ago.
+func (c *Cluster) RotateCertExpired(brokers ...int32) error {
+	return c.rotateCert(brokers, grammar.Word("expired"))
+}
+
+// RotateCertUntrusted is [Cluster.RotateCert] with a certificate from an authority that no client knows.
+func (c *Cluster) RotateCertUntrusted(brokers ...int32) error {
+	return c.rotateCert(brokers, grammar.Word("untrusted"))
+}
+
+func (c *Cluster) rotateCert(brokers []int32, arguments ...grammar.Token) error {
+	if len(brokers) > 0 {
+		arguments = append(arguments, grammar.Option("broker", steps.IDList(brokers)))
+	}
+	return c.do("rotate-cert", arguments...)
 }

@@ -139,6 +139,8 @@ func (f *checkFlags) describeCluster(command *cobra.Command) error {
 		f.SetUp = append(f.SetUp, script.Steps...)
 	}
 	switch f.Security, f.TLSClients = options.Server.Security, options.TLSClients; {
+	case options.Server.Listeners[0].BalancerPort != 0:
+		return errors.New("--load-balancer takes no port with check, where each trial has ports of its own")
 	case options.TLSDir != "":
 		return errors.New("--tls-dir does not go with check, where each trial has certificates of its own; the " +
 			"service finds them by the KSIM_ variables")

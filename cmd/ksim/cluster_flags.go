@@ -20,6 +20,7 @@ type clusterFlags struct {
 	brokers, port     int
 	settings, topics  []string
 	listen, advertise []string
+	balancerPorts     []int
 	control           string
 	controlSecret     string
 	configFile        string
@@ -61,6 +62,8 @@ func (f *clusterFlags) addShape(command *cobra.Command) {
 	flags.StringArrayVar(&f.initScripts, "init", nil, "run the steps in `SCRIPT` before clients are let in, and after each reset")
 	addKafkaVersion(command, &f.kafkaVersion)
 	flags.BoolVar(&f.coldStart, "cold-start", false, "refuse the first lookup of a coordinator, as a new Kafka cluster does")
+	flags.IntSliceVar(&f.balancerPorts, "load-balancer", nil, "make bootstrap one address that stays, and leads to some running broker; its port is free, or one of the `PORTS`, for each listener in turn")
+	flags.Lookup("load-balancer").NoOptDefVal = "0"
 	f.security.add(command)
 	f.registry.add(command)
 }
@@ -81,6 +84,10 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 		return options, err
 	}
 	if err := f.applySettings(&options.Server); err != nil {
+		return options, err
+	}
+	options.Server.Core.LoadBalancer = f.balancerPorts != nil
+	if err := standalone.PlaceBalancers(options.Server.Listeners, f.balancerPorts); err != nil {
 		return options, err
 	}
 	options.Server.Core.KafkaVersion = f.kafkaVersion

@@ -26,7 +26,7 @@ func findingKinds(words []string) (kinds []audit.Kind, err error) {
 	for _, word := range words {
 		name := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_")
 		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("--fail-on: unknown finding %q; did you mean %q? The kinds are %s", word, suggest.Nearest(name, names), strings.Join(names, ", "))
+			return nil, fmt.Errorf("--fail-on: unknown finding %q, which is none of %s%s", word, strings.Join(names, ", "), suggest.Hint(name, names))
 		}
 		kinds = append(kinds, audit.Kind(name))
 	}

@@ -21,7 +21,7 @@ func (f *securityFlags) add(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&f.tls, "tls", false, "speak TLS on listeners that are not named PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
 	flags.BoolVar(&f.mutualTLS, "mtls", false, "speak TLS, and require a client certificate")
-	flags.StringVar(&f.cert, "tls-cert", "", "the brokers' certificate chain, as a PEM `FILE`, in place of a generated one")
+	flags.StringVar(&f.cert, "tls-cert", "", "the brokers' certificate chain, as a PEM `FILE`, in place of a generated one; a broker reads it again when it restarts")
 	flags.StringVar(&f.key, "tls-key", "", "the PEM `FILE` with the key of --tls-cert")
 	flags.StringVar(&f.clientCA, "tls-client-ca", "", "also accept client certificates from the authorities in this PEM `FILE`")
 	flags.StringVar(&f.dir, "tls-dir", "", "write the certificates for clients to `DIR` and leave them there, instead of a temporary directory")
@@ -35,10 +35,12 @@ func (f *securityFlags) apply(options *standalone.Options) (err error) {
 	options.TLSDir, options.TLSClients = f.dir, f.clients
 	security := &options.Server.Security
 	security.TLS, security.Mutual, security.SASL = f.tls, f.mutualTLS, f.sasl
-	if f.cert != "" || f.key != "" {
-		if security.Certificate, err = standalone.LoadCertificate(f.cert, f.key); err != nil {
+	if f.cert != "" {
+		if err := security.UseCertificateFiles(f.cert, f.key); err != nil {
 			return err
 		}
+	} else if f.key != "" {
+		return errors.New("--tls-key needs --tls-cert")
 	}
 	if f.clientCA != "" {
 		if security.ClientAuthorities, err = standalone.LoadAuthorities(f.clientCA); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/ksim/ksim/internal/certs"
 	"github.com/ksim/ksim/internal/standalone"
 )
 
@@ -31,12 +32,12 @@ func TestSecuredAndOpenListenersStandSideBySide(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ops, err := standalone.LoadCertificate(ready.TLS.Clients["ops"].Keystore, "")
+	ops, err := certs.OpenFiles(ready.TLS.Clients["ops"].Keystore, "")
 	if err != nil {
 		t.Fatal(err)
 	}
 	produceTo(t, s.Listeners["open"], "a")
-	produceTo(t, s.Listeners["ssl"], "b", kgo.DialTLSConfig(&tls.Config{RootCAs: roots, Certificates: []tls.Certificate{*ops}}))
+	produceTo(t, s.Listeners["ssl"], "b", kgo.DialTLSConfig(&tls.Config{RootCAs: roots, Certificates: []tls.Certificate{ops.First}}))
 	produceTo(t, s.Listeners["apps"], "c", kgo.DialTLSConfig(&tls.Config{RootCAs: roots}), kgo.SASL(scram.Auth{User: "alice", Pass: "hunter:2"}.AsSha256Mechanism()))
 	for _, name := range []string{"ssl", "apps"} {
 		if client, ctx := connect(t, s.Listeners[name], kgo.DialTLSConfig(&tls.Config{RootCAs: roots})); client.Ping(ctx) == nil {

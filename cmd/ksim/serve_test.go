@@ -48,6 +48,17 @@ func (s *served) terminate() {
 	}
 }
 
+func TestServeHasALoadBalancerForEachListener(t *testing.T) {
+	s := startServe(t, "--topic", "orders", "--load-balancer", "--listen", "a://127.0.0.1", "--listen", "b://127.0.0.1")
+	s.ctl(0, "readdress all")
+	if s.Bootstrap != s.Listeners["a"] || s.Bootstrap == s.Listeners["b"] || strings.Contains(s.Bootstrap, ",") {
+		t.Errorf("bootstrap is %s, and the listeners have %v", s.Bootstrap, s.Listeners)
+	}
+	produceTo(t, s.Bootstrap, "a")
+	produceTo(t, s.Listeners["b"], "b")
+	s.ctl(1, "rotate-cert", "no listener has TLS")
+}
+
 func TestServeTakesAClientThroughAFailover(t *testing.T) {
 	s := startServe(t, "--topic", "orders:2", "--set", "min.insync.replicas=2")
 	onFirst := kgo.RecordPartitioner(kgo.ManualPartitioner())
@@ -92,6 +103,8 @@ func TestServeRefusesBadFlags(t *testing.T) {
 	}
 	defer taken.Close()
 	for want, args := range map[string][]string{
+		"at most one for each listener":       {"--load-balancer=0,0"},
+		"there is no port 70000":              {"--load-balancer=70000"},
 		`did you mean "min.insync.replicas"?`: {"--set", "min.insync.replica=2"},
 		"partitions must be a whole number":   {"--topic", "orders:many"},
 		"broker 1 cannot listen":              {"--listen", taken.Addr().String()},

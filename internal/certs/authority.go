@@ -2,6 +2,7 @@
 package certs
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -18,8 +19,13 @@ import (
 type Authority struct{ own tls.Certificate }
 
 // NewAuthority makes an authority with a new key.
-func NewAuthority() (*Authority, error) {
-	own, err := sign(&x509.Certificate{Subject: pkix.Name{CommonName: "ksim test authority"}, IsCA: true, KeyUsage: x509.KeyUsageCertSign}, nil)
+func NewAuthority() (*Authority, error) { return newAuthority("ksim test authority") }
+
+// NewStranger makes an authority whose name, too, is one that clients do not know.
+func NewStranger() (*Authority, error) { return newAuthority("ksim untrusted authority") }
+
+func newAuthority(name string) (*Authority, error) {
+	own, err := sign(&x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, KeyUsage: x509.KeyUsageCertSign}, nil)
 	return &Authority{own}, err
 }
 
@@ -28,6 +34,17 @@ func (a *Authority) Certificate() *x509.Certificate { return a.own.Leaf }
 
 // Server issues a certificate for some names and addresses.
 func (a *Authority) Server(hosts ...string) (tls.Certificate, error) {
+	return sign(server(hosts), &a.own)
+}
+
+// ExpiredServer is Server for a certificate that ran out a day before now.
+func (a *Authority) ExpiredServer(now time.Time, hosts ...string) (tls.Certificate, error) {
+	template := server(hosts)
+	template.NotAfter = now.AddDate(0, 0, -1)
+	return sign(template, &a.own)
+}
+
+func server(hosts []string) *x509.Certificate {
 	template := leaf("ksim", x509.ExtKeyUsageServerAuth)
 	for _, host := range hosts {
 		if ip := net.ParseIP(host); ip != nil {
@@ -36,7 +53,7 @@ func (a *Authority) Server(hosts ...string) (tls.Certificate, error) {
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	return sign(template, &a.own)
+	return template
 }
 
 // Client issues a certificate whose subject is CN=name.
@@ -58,7 +75,7 @@ func sign(template *x509.Certificate, issuer *tls.Certificate) (tls.Certificate,
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
 	// It must hold on any clock that a test fakes.
-	template.NotBefore, template.NotAfter = time.Unix(0, 0), time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+	template.NotBefore, template.NotAfter = time.Unix(0, 0), cmp.Or(template.NotAfter, time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC))
 	template.BasicConstraintsValid = true
 	der, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
 	if err != nil {

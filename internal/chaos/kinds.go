@@ -100,8 +100,8 @@ func CheckKinds(names []string) ([]string, error) {
 		case verb == "":
 		case kindOf(verb) != nil:
 			wanted = append(wanted, verb)
-		case suggest.IsSlip(verb, all):
-			return nil, fmt.Errorf("unknown fault %.100q; did you mean %q?", name, suggest.Nearest(verb, all))
+		case suggest.Nearest(verb, all) != "":
+			return nil, fmt.Errorf("unknown fault %.100q%s", name, suggest.Hint(verb, all))
 		default:
 			return nil, fmt.Errorf("%.100q is not a step that can be drawn as a fault; choose from %s", name, strings.Join(all, ", "))
 		}

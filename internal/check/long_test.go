@@ -131,7 +131,7 @@ func TestLongVerdicts(t *testing.T) {
 		}, check.Found, []string{"reported as sent, and in no topic"}},
 		"a misspelt topic": {billing.AtLeastOnce, func(o *check.Options) {
 			o.Once = []string{"invoice"}
-		}, check.Undecided, []string{"did you mean invoices?"}},
+		}, check.Undecided, []string{`did you mean "invoices"?`}},
 		"effects that outlive a trial": {billing.AtLeastOnce, func(o *check.Options) {
 			o.Callbacks.Effects = func(context.Context, service.Run) ([]string, error) {
 				return []string{"booked o-100"}, nil

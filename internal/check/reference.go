@@ -52,8 +52,8 @@ func (c *checker) newReference(results []*script.Result) (*reference, error) {
 	}
 	for _, name := range slices.Concat(c.Once, c.Ordered) {
 		if !slices.Contains(names, name) {
-			return nil, cannotJudge(results[0], "there is no output in %s; did you mean %s?", name,
-				suggest.Nearest(name, names))
+			return nil, cannotJudge(results[0], "there is no output in %s, only in %s%s", name,
+				strings.Join(names, ", "), suggest.Hint(name, names))
 		}
 	}
 	if len(c.streams) == 0 {

@@ -127,5 +127,5 @@ func oneOf(value string, choices []string) error {
 	if slices.Contains(choices, value) {
 		return nil
 	}
-	return fmt.Errorf("it must be one of %s; did you mean %q?", strings.Join(choices, ", "), suggest.Nearest(value, choices))
+	return fmt.Errorf("it must be one of %s%s", strings.Join(choices, ", "), suggest.Hint(value, choices))
 }

@@ -118,7 +118,7 @@ func (c *Catalog) Check(values Values) error {
 			setting = c.Find(baseName(name))
 		}
 		if setting == nil {
-			return fmt.Errorf("unknown %s setting %q; did you mean %q?", c.kind, name, c.nearest(name))
+			return fmt.Errorf("unknown %s setting %q%s", c.kind, name, suggest.Offer(c.nearest(name)))
 		}
 		if c.kind == Topics.kind && len(values[name]) > longestValue {
 			return fmt.Errorf("the value of %s is longer than %d bytes", name, longestValue)
@@ -160,7 +160,10 @@ func (c *Catalog) nearest(name string) string {
 		names[i] = s.Name
 	}
 	base := baseName(name)
-	return strings.TrimSuffix(name, base) + suggest.Nearest(base, names)
+	if near := suggest.Nearest(base, names); near != "" {
+		return strings.TrimSuffix(name, base) + near
+	}
+	return ""
 }
 
 // HasSeveralNames reports whether more than one broker setting can stand in for a topic setting.

@@ -99,8 +99,8 @@ func (s *Settings) add(e entry, known []string) error {
 		slip := config.Topics.Find(e.key) == nil && e.source != fromLog && suggest.IsSlip(e.key, known)
 		idle = e.source != fromProperties || config.Topics.Find(e.key) != nil || keyPattern.MatchString(e.key) && !slip
 		if idle && slip {
-			s.Notices = append(s.Notices, fmt.Sprintf("%s: Kafka has no setting %s, and ignores it too; did you mean %s?",
-				e.place, e.key, suggest.Nearest(e.key, known)))
+			s.Notices = append(s.Notices, fmt.Sprintf("%s: Kafka has no setting %s, and ignores it too%s",
+				e.place, e.key, suggest.Hint(e.key, known)))
 			return nil
 		}
 	}

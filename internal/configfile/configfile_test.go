@@ -80,7 +80,7 @@ func TestErrorsAndNoticesNameLineAndCause(t *testing.T) {
 		"KAFKA_NUM_PARTITIONS=\"1\nA=2":                    "f:1: the file has KAFKA_ variables, but",
 		"KAFKA_NODE_ID=1\nnum.partitions=2":                "f:2: the file has KAFKA_ variables, but",
 		"services:\n  kafka:\n    KAFKA_NUM_PARTITIONS: 2": "f:1: the file has KAFKA_ variables, but",
-		"KAFKA_AUTO_CREATE_TOPICS_ENABLED=false":           "did you mean auto.create.topics.enable?",
+		"KAFKA_AUTO_CREATE_TOPICS_ENABLED=false":           `did you mean "auto.create.topics.enable"?`,
 	} {
 		got, err := load(t, content)
 		if err != nil {

@@ -43,6 +43,7 @@ func Refusal(body kmsg.Request, refusal int16) kmsg.Response {
 
 // clients is the cluster as the shell and simulated clients use it.
 type clients struct {
+	network  Network
 	nodes    *node.Set
 	frontend *frontend.Frontend
 	kafka    *release.Release
@@ -63,6 +64,16 @@ var errRefused = errors.New("the broker refuses connections")
 // Accepts reports whether a broker takes connections.
 func (c *clients) Accepts(broker int32) bool { return c.nodes.Serving(broker) != nil }
 
+// Reachable lists the brokers that run, and whose links to clients are open, in order of id.
+func (c *clients) Reachable() (ids []int32) {
+	for _, n := range c.nodes.All() {
+		if n.State() == "running" && n.FromClients.Open() {
+			ids = append(ids, n.ID)
+		}
+	}
+	return ids
+}
+
 // Connect opens a connection, or fails as a refused one does.
 func (c *clients) Connect(broker int32, client frontend.Client, peer frontend.Peer) (*frontend.Conn, error) {
 	p := c.nodes.Serving(broker)
@@ -80,6 +91,9 @@ type Line interface {
 
 // Dial is Connect for a simulated client.
 func (c *clients) Dial(broker int32, peer frontend.Peer) (Line, error) {
+	if !c.network.IsTrusted(broker) {
+		return nil, errRefused
+	}
 	conn, err := c.Connect(broker, frontend.Client{Host: "simulated", Simulated: true}, peer)
 	if err != nil {
 		return nil, err

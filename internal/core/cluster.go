@@ -63,7 +63,7 @@ func New(options Options) (*Cluster, error) {
 		return nil, fmt.Errorf("the limit on stored bytes cannot be %d", options.MaxStoredBytes)
 	}
 	if options.Network == nil {
-		options.Network = noNetwork{options.Notice}
+		options.Network = &noNetwork{notice: options.Notice, tls: options.TLS}
 	}
 	kafka, err := release.Find(options.KafkaVersion)
 	if err != nil {
@@ -85,7 +85,7 @@ func New(options Options) (*Cluster, error) {
 	c.topicControls = topicControls{views: v, timekeeper: t}
 	c.coordinatorControls = coordinatorControls{views: v, timekeeper: t, topics: &c.topicControls}
 	c.faultControls = faultControls{views: v, timekeeper: t, seed: options.Seed}
-	c.clients = clients{nodes: &p.nodes, frontend: &p.frontend, kafka: kafka}
+	c.clients = clients{network: options.Network, nodes: &p.nodes, frontend: &p.frontend, kafka: kafka}
 	c.records = records{&p.observer}
 	for range options.Brokers {
 		if _, err := c.addNode(); err != nil {

@@ -102,7 +102,7 @@ func (c *faultControls) NamedFault(name string) (*effects.Fault, error) {
 		return nil, fmt.Errorf("no fault is named %q, nor has any a name; name=NAME on a fault's step gives it one",
 			name)
 	}
-	return nil, fmt.Errorf("no fault is named %q; did you mean %q?", name, suggest.Nearest(name, sortedKeys(c.named)))
+	return nil, fmt.Errorf("no fault is named %q%s", name, suggest.Hint(name, sortedKeys(c.named)))
 }
 
 // Faults returns the faults in force, oldest first.

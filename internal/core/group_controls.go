@@ -96,8 +96,8 @@ func (c *coordinatorControls) Evict(group, member string) error {
 	}
 	if len(chosen) == 0 {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
-		return fmt.Errorf("the group %q has no member %q; did you mean %q?",
-			group, member, suggest.Nearest(member, names))
+		return fmt.Errorf("the group %q has no member %q%s",
+			group, member, suggest.Hint(member, names))
 	}
 	found.Evict(group, func(id string) bool { return slices.Contains(chosen, id) })
 	c.Run()

@@ -88,7 +88,7 @@ func (c *views) Group(name string) (GroupView, error) {
 	if len(names) == 0 {
 		return GroupView{}, fmt.Errorf("there is no group %q, nor any other yet", name)
 	}
-	return GroupView{}, fmt.Errorf("there is no group %q; did you mean %q?", name, suggest.Nearest(name, names))
+	return GroupView{}, fmt.Errorf("there is no group %q%s", name, suggest.Hint(name, names))
 }
 
 // GroupOffset describes a group's progress on a partition. A group that does not exist has made none.

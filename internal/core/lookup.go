@@ -43,7 +43,7 @@ func (c *views) findTopic(name string) (*metadata.Topic, error) {
 	if len(names) == 0 {
 		return nil, fmt.Errorf("there is no topic %q, nor any other yet", name)
 	}
-	return nil, fmt.Errorf("there is no topic %q; did you mean %q?", name, suggest.Nearest(name, names))
+	return nil, fmt.Errorf("there is no topic %q%s", name, suggest.Hint(name, names))
 }
 
 func (c *views) findPartition(name string, index int32) (*metadata.Topic, error) {

@@ -19,6 +19,10 @@ type Network interface {
 	Allocate(broker int32) ([]metadata.Endpoint, error)
 	// Listen says whether a broker accepts connections from now on.
 	Listen(broker int32, accept bool)
+	// RotateCert gives some brokers, or else all, a new certificate.
+	RotateCert(kind CertKind, brokers []int32) error
+	// IsTrusted says whether a simulated client, which is one of the first listener, accepts a broker's certificate.
+	IsTrusted(broker int32) bool
 	// Notice tells the user something about a client or a broker.
 	Notice(text string)
 }
@@ -43,6 +47,8 @@ type Options struct {
 	ColdStart bool
 	// Registry starts a schema registry.
 	Registry bool
+	// TLS and LoadBalancer ask the Network for those.
+	TLS, LoadBalancer bool
 	// FrozenClock says that the time of real clients will stand still.
 	FrozenClock bool
 	// Network may be nil for a cluster that only simulated clients use.
@@ -62,15 +68,29 @@ type Options struct {
 }
 
 // noNetwork gives brokers addresses that lead nowhere.
-type noNetwork struct{ notice func(string) }
+type noNetwork struct {
+	notice func(string)
+	tls    bool
+	certs  ByBroker[CertKind]
+}
 
-func (noNetwork) Allocate(broker int32) ([]metadata.Endpoint, error) {
+func (*noNetwork) Allocate(broker int32) ([]metadata.Endpoint, error) {
 	return []metadata.Endpoint{{Host: "ksim.invalid", Port: 9091 + broker}}, nil
 }
 
-func (noNetwork) Listen(int32, bool) {}
+func (*noNetwork) Listen(int32, bool) {}
 
-func (n noNetwork) Notice(text string) {
+func (n *noNetwork) RotateCert(kind CertKind, brokers []int32) error {
+	if !n.tls {
+		return ErrNoTLS
+	}
+	n.certs.Set(kind, brokers...)
+	return nil
+}
+
+func (n *noNetwork) IsTrusted(broker int32) bool { return n.certs.Of(broker) == ValidCert }
+
+func (n *noNetwork) Notice(text string) {
 	if n.notice != nil {
 		n.notice(text)
 	}

@@ -42,8 +42,8 @@ func (c *views) Transaction(id string) (TransactionView, error) {
 	if len(ids) == 0 {
 		return TransactionView{}, fmt.Errorf("there is no transactional id %q, nor any other yet", id)
 	}
-	return TransactionView{}, fmt.Errorf("there is no transactional id %q; did you mean %q?",
-		id, suggest.Nearest(id, ids))
+	return TransactionView{}, fmt.Errorf("there is no transactional id %q%s",
+		id, suggest.Hint(id, ids))
 }
 
 // TxnCoordinator returns the broker that the controller has chosen to coordinate a transactional id.

@@ -59,8 +59,8 @@ func (s *state) chosen(with serde.Choice) (*version, error) {
 	case len(s.subjectNames(anyContext, onlyLive)) == 0:
 		return nil, fmt.Errorf("there is no subject %.300q, nor any other yet; the step schema registers one", subject)
 	}
-	return nil, fmt.Errorf("there is no subject %.300q; did you mean %q?", subject,
-		suggest.Nearest(subject, s.subjectNames(anyContext, onlyLive)))
+	return nil, fmt.Errorf("there is no subject %.300q%s", subject,
+		suggest.Hint(subject, s.subjectNames(anyContext, onlyLive)))
 }
 
 // Decode implements serde.Codec.

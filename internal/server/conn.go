@@ -12,6 +12,7 @@ import (
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/trace"
 )
 
 const (
@@ -34,6 +35,7 @@ type conn struct {
 	broker   int32
 	host     string // the client's
 	listener int
+	balanced bool // it came by way of the load balancer
 	protocol Protocol
 	login    login
 	tap      Tap
@@ -68,8 +70,9 @@ type conn struct {
 }
 
 // adopt starts serving a socket. The lock is held.
-func (s *Server) adopt(socket net.Conn, p *port, clientHost string) {
-	c := &conn{server: s, socket: socket, stream: socket, broker: p.broker, host: clientHost, listener: p.index, protocol: s.protocols[p.index]}
+func (s *Server) adopt(socket net.Conn, p *port, broker int32, clientHost string) {
+	c := &conn{server: s, socket: socket, stream: socket, broker: broker, host: clientHost, listener: p.index, protocol: s.protocols[p.index]}
+	c.balanced = p.broker == balancer
 	c.outbox.init(c)
 	c.alive, c.drop = context.WithCancel(context.Background())
 	c.wanted, c.abandon = context.WithCancel(c.alive)
@@ -132,6 +135,9 @@ func (c *conn) tryConnect(cluster *core.Cluster) (err error) {
 		return err
 	}
 	c.occupy(1)
+	if c.balanced {
+		cluster.Record(trace.Event{Kind: trace.Notice, Broker: c.broker, Note: "gets a connection by way of the load balancer"})
+	}
 	c.maxFrame = cluster.BrokerSetting(c.broker, frameLimit).Count()
 	if c.protocol.SASL {
 		c.maxLoginFrame = c.settings(cluster).Setting(loginFrameLimit).Count()

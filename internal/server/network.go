@@ -21,6 +21,8 @@ type Listener struct {
 	// AdvertisedHost and AdvertisedPort, if set, replace Host and Port in what clients are told.
 	AdvertisedHost string
 	AdvertisedPort int
+	// BalancerPort is that of its load balancer, if the cluster has one. 0 picks a free one.
+	BalancerPort int
 	// InMemory opens no socket. Only Dial reaches it.
 	InMemory bool
 }
@@ -29,6 +31,8 @@ type Listener struct {
 type ports struct {
 	// home is where it started, and returns to on a reset. current is nil until it is allocated.
 	home, current []*port
+	// stopped says that the broker has stopped listening, so that to listen again is a restart.
+	stopped bool
 }
 
 func (p *ports) goHome() {
@@ -101,6 +105,10 @@ func (n *network) bind(broker int32, moving bool) ([]*port, error) {
 }
 
 func (n *network) Listen(broker int32, accept bool) {
+	if accept && n.ports[broker].stopped {
+		n.rereadCert(broker)
+	}
+	n.ports[broker].stopped = !accept
 	for _, p := range n.ports[broker].current {
 		if !accept {
 			p.refuse()
@@ -122,6 +130,14 @@ func (s *Server) Addresses(listener int) (addresses []string) {
 	return addresses
 }
 
+func (s *Server) currentPorts() []*port {
+	all := slices.Clone(s.balancers)
+	for _, ports := range s.ports {
+		all = append(all, ports.current...)
+	}
+	return all
+}
+
 // Dial connects to an advertised address in memory.
 func (s *Server) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if err := ctx.Err(); err != nil {
@@ -129,16 +145,14 @@ func (s *Server) Dial(ctx context.Context, address string) (net.Conn, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, ports := range s.ports {
-		for _, p := range ports.current {
-			if p.open && p.advertised.String() == address {
-				client, server := net.Pipe()
-				if s.protocols[p.index].TLS {
-					server = s.buffered(server)
-				}
-				s.adopt(server, p, "127.0.0.1")
-				return client, nil
+	for _, p := range s.currentPorts() {
+		if p.open && p.advertised.String() == address {
+			client, server := net.Pipe()
+			if s.protocols[p.index].TLS {
+				server = s.buffered(server)
 			}
+			s.take(server, p, "127.0.0.1")
+			return client, nil
 		}
 	}
 	return nil, &net.OpError{Op: "dial", Net: "tcp", Err: fmt.Errorf("no broker listens on %s: %w", address, syscall.ECONNREFUSED)}

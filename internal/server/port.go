@@ -13,7 +13,7 @@ import (
 // acceptRetry is the pause after a failed accept, as when the process is out of file descriptors.
 const acceptRetry = 50 * time.Millisecond
 
-// port is one broker's socket on one listener. Its methods run under the lock.
+// port is one broker's socket, or the load balancer's, on one listener. Its methods run under the lock.
 type port struct {
 	server     *Server
 	broker     int32
@@ -23,10 +23,20 @@ type port struct {
 	inMemory   bool
 	advertised metadata.Endpoint
 
+	// lastChosen is the broker that got a load balancer's latest connection.
+	lastChosen int32
+
 	open     bool
 	listener net.Listener
 	// placeholder keeps the port from being given to someone else while the broker is down.
 	placeholder []net.Conn
+}
+
+func (p *port) owner() string {
+	if p.broker == balancer {
+		return "the load balancer"
+	}
+	return fmt.Sprint("broker ", p.broker)
 }
 
 func (p *port) listen() (net.Listener, error) {
@@ -69,14 +79,14 @@ func (p *port) acceptAll(listener net.Listener) {
 		if err != nil {
 			if !told {
 				told = true
-				s.tell([]string{fmt.Sprintf("broker %d cannot take connections: %v; they wait until others close, and ulimit -n allows more", p.broker, err)}, nil)
+				s.tell([]string{fmt.Sprintf("%s cannot take connections: %v; they wait until others close, and ulimit -n allows more", p.owner(), err)}, nil)
 			}
 			time.Sleep(acceptRetry)
 			continue
 		}
 		s.mu.Lock()
 		if p.listener == listener {
-			s.adopt(socket, p, socket.RemoteAddr().(*net.TCPAddr).IP.String())
+			s.take(socket, p, socket.RemoteAddr().(*net.TCPAddr).IP.String())
 		} else {
 			_ = socket.Close()
 		}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/ksim/ksim/internal/acl"
+	"github.com/ksim/ksim/internal/certs"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
@@ -35,6 +36,8 @@ type Security struct {
 	Protocol
 	// Certificate is the brokers'. By default one is generated.
 	Certificate *tls.Certificate
+	// CertificateFiles, if set, are where it came from.
+	CertificateFiles *certs.Files
 	// ClientAuthorities are trusted beside the generated authority.
 	ClientAuthorities *x509.CertPool
 	// Mutual requires a client certificate on every listener with TLS, whatever ssl.client.auth says.
@@ -47,6 +50,15 @@ type Security struct {
 
 	// ACLs turn the authorizer on.
 	ACLs []acl.Entry
+}
+
+// UseCertificateFiles makes the certificate in some files the brokers'.
+func (s *Security) UseCertificateFiles(chainFile, keyFile string) error {
+	files, err := certs.OpenFiles(chainFile, keyFile)
+	if err == nil {
+		s.Certificate, s.CertificateFiles = &files.First, files
+	}
+	return err
 }
 
 // AddUser adds to Passwords.
@@ -78,6 +90,7 @@ func (s *Security) AddACLs(rules []string) error {
 
 // secure works out each listener's protocol, and prepares only what those need.
 func (s *Server) secure() (err error) {
+	s.options.Security.TLS = s.options.Security.TLS || s.options.Core.TLS
 	if s.protocols, err = s.options.listenerProtocols(); err != nil {
 		return err
 	}

@@ -58,7 +58,8 @@ type Server struct {
 	cluster     *core.Cluster
 	clock       baseClock
 	ports       map[int32]*ports
-	memoryPorts int // how many were given out
+	balancers   []*port // by listener, if the cluster has them
+	memoryPorts int     // how many were given out
 	conns       map[*conn]struct{}
 	occupied    map[origin]int // how many connections brokers have taken
 	// admitted is closed once clients may reach the cluster.
@@ -87,6 +88,9 @@ func New(options Options) (*Server, error) {
 	}
 	s.mu.Lock()
 	err := s.newCluster()
+	if err == nil && options.Core.LoadBalancer {
+		err = s.openBalancers()
+	}
 	s.mu.Unlock()
 	if err != nil {
 		s.Close()
@@ -98,6 +102,9 @@ func New(options Options) (*Server, error) {
 
 func (s *Server) newCluster() error {
 	options := s.options.Core
+	if s.pki != nil {
+		s.pki.shown.Set(shownCert{Certificate: s.pki.first})
+	}
 	s.clock.restart(s.options.ManualClock)
 	options.Start = cmp.Or(options.Start, s.clock.last)
 	cluster, err := core.New(options)
@@ -114,10 +121,8 @@ func (s *Server) Admit() {
 	defer s.mu.Unlock()
 	close(s.admitted)
 	s.prepared = true
-	for _, ports := range s.ports {
-		for _, p := range ports.current {
-			p.attend()
-		}
+	for _, p := range s.currentPorts() {
+		p.attend()
 	}
 }
 
@@ -221,6 +226,7 @@ func (s *Server) Reset(prepare func() error) error {
 		s.dropConns()
 		for _, p := range s.ports {
 			p.goHome()
+			p.stopped = true
 		}
 		// Clients outlive a reset, and must not find their old topic and producer ids reused.
 		s.options.Core.Seed++
@@ -247,6 +253,9 @@ func (s *Server) shutDown(cause error) {
 	s.end(cause)
 	s.clock.stop()
 	for _, p := range s.ports {
+		p.close()
+	}
+	for _, p := range s.balancers {
 		p.close()
 	}
 	s.dropConns()

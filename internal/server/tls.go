@@ -29,7 +29,11 @@ type PKI struct {
 	// ServerName is a name that the brokers' certificate is valid for, or empty if it is the user's.
 	ServerName string
 
-	server        tls.Certificate
+	// first is the brokers' certificate at the start, and hosts are those of a generated one.
+	first tls.Certificate
+	hosts []string
+	// shown is used under the lock.
+	shown         core.ByBroker[shownCert]
 	clientIssuers *x509.CertPool
 }
 
@@ -45,20 +49,20 @@ func newPKI(o *Options) (p *PKI, err error) {
 		p.clientIssuers = trusted.Clone()
 	}
 	p.clientIssuers.AddCert(p.Authority.Certificate())
+	p.hosts = []string{"localhost", "127.0.0.1", "::1"}
+	for _, l := range o.Listeners {
+		p.hosts = append(p.hosts, l.Host, l.AdvertisedHost)
+	}
 	if own := o.Security.Certificate; own != nil {
 		if len(own.Certificate) == 0 || own.PrivateKey == nil {
 			return nil, errors.New("the brokers' certificate lacks its chain or its key")
 		}
-		p.server = *own
+		p.first = *own
 		p.Root, err = x509.ParseCertificate(own.Certificate[len(own.Certificate)-1])
 		return p, err
 	}
-	p.Root, p.ServerName = p.Authority.Certificate(), "localhost"
-	hosts := []string{p.ServerName, "127.0.0.1", "::1"}
-	for _, l := range o.Listeners {
-		hosts = append(hosts, l.Host, l.AdvertisedHost)
-	}
-	p.server, err = p.Authority.Server(hosts...)
+	p.Root, p.ServerName = p.Authority.Certificate(), p.hosts[0]
+	p.first, err = p.Authority.Server(p.hosts...)
 	return p, err
 }
 
@@ -92,7 +96,11 @@ func tlsVersions(settings config.Listener) (lowest, highest uint16, err error) {
 // startTLS reports whether the handshake succeeded. Without SASL, the client is who its certificate says.
 func (c *conn) startTLS() bool {
 	var settings config.Listener
-	if c.do(func(cluster *core.Cluster) error { settings = c.settings(cluster); return nil }) != nil {
+	var own shownCert
+	if c.do(func(cluster *core.Cluster) error {
+		settings, own = c.settings(cluster), c.server.pki.shown.Of(c.broker)
+		return nil
+	}) != nil {
 		return false
 	}
 	lowest, highest, err := tlsVersions(settings)
@@ -101,7 +109,7 @@ func (c *conn) startTLS() bool {
 		return false
 	}
 	secured := tls.Server(c.socket, &tls.Config{
-		Certificates: []tls.Certificate{c.server.pki.server}, ClientCAs: c.server.pki.clientIssuers, ClientAuth: c.clientAuth(settings),
+		Certificates: []tls.Certificate{own.Certificate}, ClientCAs: c.server.pki.clientIssuers, ClientAuth: c.clientAuth(settings),
 		MinVersion: lowest, MaxVersion: highest, SessionTicketsDisabled: true,
 	})
 	c.stream = secured

@@ -115,7 +115,7 @@ func (h *Harness) Declare(ctx context.Context, spec steps.ServiceSpec) (err erro
 }
 
 func (h *Harness) run(listener, instance int) Run {
-	return Run{Addrs: h.cluster.Addresses(listener), Instance: instance, Dir: h.dir}
+	return Run{Addrs: h.cluster.Server.Bootstrap(listener), Instance: instance, Dir: h.dir}
 }
 
 // Want implements steps.Service.

@@ -95,8 +95,8 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	return c, nil
 }
 
-// Bootstrap returns the brokers' addresses on the first listener.
-func (c *Cluster) Bootstrap() string { return strings.Join(c.Addresses(0), ",") }
+// Bootstrap returns what clients of the first listener start from.
+func (c *Cluster) Bootstrap() string { return strings.Join(c.Server.Bootstrap(0), ",") }
 
 // Environment returns the variables through which a program finds the cluster.
 func (c *Cluster) Environment() []string {

@@ -55,6 +55,20 @@ func Listeners(listen, advertise []string, port, brokers int) ([]server.Listener
 	return listeners, nil
 }
 
+// PlaceBalancers gives the ports of --load-balancer to the listeners, in order.
+func PlaceBalancers(listeners []server.Listener, ports []int) error {
+	for i, port := range ports {
+		switch {
+		case i >= len(listeners):
+			return fmt.Errorf("--load-balancer has %d ports, and takes at most one for each listener", len(ports))
+		case port < 0 || port > math.MaxUint16:
+			return fmt.Errorf("--load-balancer: ports run from 1 to %d, so there is no port %d", math.MaxUint16, port)
+		}
+		listeners[i].BalancerPort = port
+	}
+	return nil
+}
+
 func applyAdvertised(listeners []server.Listener, position int, spec string) error {
 	address, err := parseListener(spec)
 	if err != nil {

@@ -23,7 +23,7 @@ func (c *Cluster) WriteReadyFile(path string) error {
 	if len(c.listeners) > 1 {
 		ready.Listeners = map[string]string{}
 		for i, l := range c.listeners {
-			ready.Listeners[l.Name] = strings.Join(c.Addresses(i), ",")
+			ready.Listeners[l.Name] = strings.Join(c.Server.Bootstrap(i), ",")
 		}
 	}
 	content, err := json.Marshal(ready)

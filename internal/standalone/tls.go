@@ -1,7 +1,6 @@
 package standalone
 
 import (
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -15,21 +14,6 @@ import (
 
 // defaultClient is the subject of the client certificate that is always written.
 const defaultClient = "client"
-
-// LoadCertificate reads a chain and its key from PEM files. Without keyFile, one file has both.
-func LoadCertificate(chainFile, keyFile string) (*tls.Certificate, error) {
-	if chainFile == "" {
-		return nil, errors.New("--tls-key needs --tls-cert")
-	}
-	if keyFile == "" {
-		keyFile = chainFile
-	}
-	certificate, err := tls.LoadX509KeyPair(chainFile, keyFile)
-	if err != nil {
-		return nil, fmt.Errorf("cannot load the certificate in %s with the key in %s: %w", chainFile, keyFile, err)
-	}
-	return &certificate, nil
-}
 
 // LoadAuthorities reads certificates from a PEM file.
 func LoadAuthorities(path string) (*x509.CertPool, error) {

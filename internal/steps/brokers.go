@@ -2,8 +2,10 @@ package steps
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // onBrokers defines a step that does one thing to each broker named.
@@ -59,6 +61,13 @@ func init() {
 	onBrokers("flush", Brokers, (*core.Cluster).Flush, "Writes the broker's page cache to disk, so that its records survive a power loss.")
 	plain("rolling-restart", Brokers, (*core.Cluster).RollingRestart, "Stops and starts each running broker in turn, and waits for it to be back in sync before the next.")
 	define(Definition{
+		Verb: "rotate-cert", Group: Brokers, Usage: "[expired|untrusted] [broker=B]", Example: "rotate-cert expired",
+		Summary: "All brokers, or B, show a new certificate to new connections, while open ones go on. It has run " +
+			"out, or is from an unknown authority, or else is a good one: from your own files, if you gave some. " +
+			"The cluster needs TLS.",
+		Parse: parseRotateCert,
+	})
+	define(Definition{
 		Verb: "add-broker", Group: Brokers, Example: "add-broker",
 		Summary: "Starts an empty broker with the next id, and prints that id. It becomes `last`.",
 		Parse:   func(*Args) Action { return direct(addBroker) },
@@ -73,4 +82,27 @@ func addBroker(ctx *Context, c *core.Cluster) error {
 	ctx.last, ctx.Result = []int32{id}, id
 	ctx.printLater(fmt.Sprintln(id))
 	return nil
+}
+
+func parseRotateCert(a *Args) Action {
+	kind, brokers := core.ValidCert, a.BrokerOption("broker")
+	if a.HasWord() {
+		word := a.Word("")
+		if kind = core.CertKind(strings.ToLower(word)); kind != core.ExpiredCert && kind != core.UntrustedCert {
+			a.Failf("a certificate can be expired or untrusted, not %q", grammar.Shorten(word))
+		}
+	}
+	return direct(func(ctx *Context, c *core.Cluster) error {
+		if brokers == nil {
+			return c.RotateCert(kind)
+		}
+		ids, err := brokers(ctx, c)
+		if err == nil {
+			err = c.CheckBrokers(ids...) // none would mean all
+		}
+		if err != nil {
+			return err
+		}
+		return c.RotateCert(kind, ids...)
+	})
 }

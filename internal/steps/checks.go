@@ -73,7 +73,8 @@ func parseCheck(a *Args, waiting bool) *check {
 	name := a.Word("a subject (" + strings.Join(names, ", ") + ")")
 	about, known := subjects[strings.ToLower(name)]
 	if !known {
-		a.Failf("unknown subject %q; did you mean %q?", grammar.Shorten(name), suggest.Nearest(name, names))
+		a.Failf("unknown subject %q, which is none of %s%s", grammar.Shorten(name), strings.Join(names, ", "),
+			suggest.Hint(name, names))
 		return nil
 	}
 	ch := &check{Claim: about.TakeClaim(&a.Args, waiting)}

@@ -15,9 +15,9 @@ const defaultBrokers = 3
 
 func init() {
 	define(Definition{
-		Verb: "cluster", Group: SetUp, Usage: "[brokers=N] [kafka-version=V] [seed=S] [cold-start] [registry | registry=ADDRESS] [KEY=VALUE]...", ScriptOnly: true,
+		Verb: "cluster", Group: SetUp, Usage: "[brokers=N] [kafka-version=V] [seed=S] [cold-start] [tls] [load-balancer] [registry | registry=ADDRESS] [KEY=VALUE]...", ScriptOnly: true,
 		Summary: "Describes the cluster of a script, with Kafka's broker settings. It can only be the first step; without it there are 3 brokers. " +
-			"With cold-start, a program's first lookup of a coordinator is refused, as on a new Kafka cluster. " +
+			"With cold-start, a program's first lookup of a coordinator is refused, as on a new Kafka cluster. `tls` and `load-balancer` do what the flags of those names do. " +
 			"It has a schema registry with registry, or if the script has a schema step.",
 		Example: "cluster brokers=3 min.insync.replicas=2",
 		Parse: func(a *Args) Action {
@@ -38,6 +38,8 @@ func (a *Args) clusterOptions() core.Options {
 		Brokers:      int(a.Int("brokers", defaultBrokers, 1, core.MaxBrokers)),
 		Seed:         a.randomSeed(),
 		Seeded:       seeded,
+		TLS:          a.Switch("tls", false),
+		LoadBalancer: a.Switch("load-balancer", false),
 		ColdStart:    a.Switch("cold-start", false),
 		Registry:     a.Filled("registry") != "" || a.Flag("registry"),
 		Settings:     a.Settings(config.Brokers),
@@ -49,6 +51,9 @@ func ClusterArguments(o core.Options) []grammar.Token {
 	tokens := []grammar.Token{grammar.Option("brokers", o.Brokers)}
 	if o.KafkaVersion != "" {
 		tokens = append(tokens, grammar.Option("kafka-version", o.KafkaVersion))
+	}
+	if o.LoadBalancer {
+		tokens = append(tokens, grammar.Word("load-balancer"))
 	}
 	if o.ColdStart {
 		tokens = append(tokens, grammar.Word("cold-start"))

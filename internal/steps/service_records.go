@@ -75,8 +75,8 @@ func init() {
 		Parse: func(a *Args) Action {
 			milestone := strings.ToLower(a.Word("a milestone such as ready"))
 			if !slices.Contains(milestones, milestone) {
-				a.Failf("unknown milestone %q; did you mean %q?", grammar.Shorten(milestone),
-					suggest.Nearest(milestone, milestones))
+				a.Failf("unknown milestone %q%s", grammar.Shorten(milestone),
+					suggest.Hint(milestone, milestones))
 			}
 			instance, within := a.instance(0), a.Span("within", 0)
 			return onService(func(ctx *Context, s Service) error {

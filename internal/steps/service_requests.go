@@ -87,8 +87,8 @@ func parseRefusal(a *Args) Resolution {
 	name := a.Word("an error such as TOPIC_AUTHORIZATION_FAILED")
 	refusal, known := code.ByName(name)
 	if !known || refusal == code.None {
-		a.Failf("%q is not one of Kafka's errors; did you mean %q?", grammar.Shorten(name),
-			suggest.Nearest(strings.ToUpper(name), code.Names()))
+		a.Failf("%q is not one of Kafka's errors%s", grammar.Shorten(name),
+			suggest.Hint(strings.ToUpper(name), code.Names()))
 	}
 	return Resolution{Refusal: refusal, For: a.Span("for", 0)}
 }

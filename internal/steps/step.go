@@ -87,7 +87,7 @@ func New(verb string, arguments ...grammar.Token) (*Step, error) {
 		for _, d := range Definitions() {
 			verbs = append(verbs, d.Verb)
 		}
-		return nil, fmt.Errorf("unknown step %q; did you mean %q?", grammar.Shorten(verb), suggest.Nearest(verb, verbs))
+		return nil, fmt.Errorf("unknown step %q%s", grammar.Shorten(verb), suggest.Hint(verb, verbs))
 	}
 	args := newArgs(arguments)
 	args.RefuseLongNames()

@@ -73,6 +73,10 @@ func TestMistakesNameTheWordAndWhatWouldBeRight(t *testing.T) {
 	for line, want := range map[string]string{
 		"stal 2":                                  `unknown step "stal"; did you mean "stall"?`,
 		"kill":                                    "a broker is missing (usage: kill B... [for=D])",
+		"inject commit hold":                      `did you mean "offset-commit"?`,
+		"inject evict hold":                       `there is no API "evict" (usage`,
+		"refuse NONE":                             `is not one of Kafka's errors (usage`,
+		"rotate-cert old":                         `expired or untrusted, not "old"`,
 		"kill two":                                `"two" is not a broker; use one of: an id, all, last`,
 		"kill 4":                                  "there is no broker 4; the brokers are 1,2,3",
 		"kill leader:order/0":                     `there is no topic "order"; did you mean "orders"?`,

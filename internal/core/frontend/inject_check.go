@@ -51,8 +51,8 @@ func ErrorCode(word string) (int16, error) {
 		if errors.Is(err, strconv.ErrRange) {
 			return 0, fmt.Errorf("an error code has 16 bits, and %.200s does not fit", word)
 		} else if err != nil {
-			return 0, fmt.Errorf("there is no error code %.200q; did you mean %q?",
-				word, suggest.Nearest(word, code.Names()))
+			return 0, fmt.Errorf("there is no error code %.200q%s",
+				word, suggest.Hint(word, code.Names()))
 		}
 		found = int16(number)
 	}

@@ -88,5 +88,5 @@ func (t *Table) Find(name string) (*API, error) {
 	if name == "" {
 		return nil, errors.New("inject needs an API, such as produce")
 	}
-	return nil, fmt.Errorf("there is no API %.200q; did you mean %q?", name, suggest.Nearest(name, served))
+	return nil, fmt.Errorf("there is no API %.200q%s", name, suggest.Hint(name, served))
 }

@@ -96,7 +96,7 @@ func (a *Args) unknownOption(key string) {
 	if len(a.asked) == 0 {
 		a.Failf("unknown option %q; this step has none", Shorten(key))
 	}
-	a.Failf("unknown option %q; did you mean %q?", Shorten(key), suggest.Nearest(key, a.asked))
+	a.Failf("unknown option %q%s", Shorten(key), suggest.Hint(key, a.asked))
 }
 
 // HasWord reports whether any word is left.

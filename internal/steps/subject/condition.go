@@ -90,7 +90,7 @@ func newCondition(a *grammar.Args, field Field, operator, want string, waiting b
 		a.Failf("%s takes %s, not %s", field.Name, strings.Join(operators, " "), operator)
 	}
 	if len(field.Choices) > 0 && !slices.ContainsFunc(field.Choices, func(choice string) bool { return strings.EqualFold(choice, want) }) {
-		a.Failf("%s is one of %s, not %q; did you mean %q?", field.Name, strings.Join(field.Choices, ", "), grammar.Shorten(want), suggest.Nearest(want, field.Choices))
+		a.Failf("%s is one of %s, not %q%s", field.Name, strings.Join(field.Choices, ", "), grammar.Shorten(want), suggest.Hint(want, field.Choices))
 	}
 	if waiting && field.Kind == Counter && operator == "=" && c.number > 0 {
 		c.operator = ">="

@@ -45,6 +45,7 @@ class Cluster:
         topics: Each is `NAME`, `NAME:PARTITIONS`, or `NAME KEY=VALUE...` as in the step `topic`.
         brokers: How many; their ids count from 1.
         settings: Kafka's broker settings.
+        load_balancer: Makes `bootstrap` one address that stays, and leads to some running broker.
         flags: Further arguments of `ksim serve`, such as `["--tls"]`.
     """
 
@@ -61,11 +62,14 @@ class Cluster:
         topics: str | Iterable[str] = (),
         brokers: int = 3,
         settings: Mapping[str, str | int | float | bool] | None = None,
+        load_balancer: bool = False,
         flags: str | Iterable[str] = (),
     ) -> None:
         self._shape = ["--exit-with-parent", f"--brokers={brokers}", *(f"--topic={topic}" for topic in _each(topics))]
         for name, value in (settings or {}).items():
             self._shape.append(f"--set={name}={json.dumps(value) if isinstance(value, bool) else value}")
+        if load_balancer:
+            self._shape.append("--load-balancer")
         self._shape += _each(flags)
         with ExitStack() as undo:
             folder = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="ksim-")))
