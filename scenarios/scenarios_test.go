@@ -1,8 +1,10 @@
 package scenarios_test
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -11,6 +13,19 @@ import (
 )
 
 func TestExamples(t *testing.T) { scenarios.Run(t, "examples/*.ksim") }
+
+func TestEachScriptOnThePageOfSymptomsIsAnExample(t *testing.T) {
+	page, err := os.ReadFile("../docs/symptoms.md")
+	links := regexp.MustCompile(`\[([^]]+)]\(\.\./scenarios/examples/([^)]+)\)`).FindAllStringSubmatch(string(page), -1)
+	if len(links) == 0 {
+		t.Fatalf("the page links to no script: %v", err)
+	}
+	for _, link := range links {
+		if _, err := fs.Stat(scenarios.Examples(), link[2]); err != nil || link[1]+".ksim" != link[2] {
+			t.Errorf("%s is no example of that name: %v", link[0], err)
+		}
+	}
+}
 
 func TestScriptsOfOneNameEachKeepTheirPage(t *testing.T) {
 	dir := t.TempDir()
