@@ -102,7 +102,9 @@ func (c *cleaning) survivingMarker(b *batch.Batch, expired bool) (kept []batch.R
 // see. It would take the producer's next transaction for aborted.
 func (c *cleaning) forgetEmptyTransactions() {
 	for _, ts := range []*transactions{&c.log.producers.transactions, &c.log.producers.saved.transactions} {
-		ts.ended = slices.DeleteFunc(ts.ended, func(t endedTransaction) bool { return c.idleMarkers[t.marker] })
+		ts.ended = slices.DeleteFunc(slices.Clone(ts.ended), func(t endedTransaction) bool {
+			return c.idleMarkers[t.marker]
+		})
 	}
 }
 

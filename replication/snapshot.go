@@ -54,5 +54,5 @@ func (ps *producerState) clone() producerState {
 		own := *p
 		own.recent, byID[id] = slices.Clone(p.recent), &own
 	}
-	return producerState{byID, transactions{slices.Clone(ps.open), slices.Clone(ps.ended)}}
+	return producerState{byID, transactions{slices.Clone(ps.open), slices.Clip(ps.ended)}}
 }

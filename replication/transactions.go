@@ -28,7 +28,7 @@ type endedTransaction struct {
 // Invariant: a producer has at most one open transaction. Only its marker moves that to ended.
 type transactions struct {
 	open  []Transaction      // by first offset
-	ended []endedTransaction // by marker
+	ended []endedTransaction // by marker; copies share it, so it is only ever appended to in place
 }
 
 func (ts *transactions) indexOfOpen(producerID int64) int {

@@ -15,6 +15,8 @@ type session struct {
 	seenOffset int64 // the broker's metadata offset at its last heartbeat
 	// handoverOffset is the delta that moved a stopping broker's leaderships.
 	handoverOffset int64
+	// vacant says that Reopen keeps the broker's place for its next process.
+	vacant bool
 }
 
 func (c *Controller) openSession(id int32) *session {
@@ -35,11 +37,14 @@ type Registration struct {
 // Register gives a broker a new epoch; it starts fenced. It refuses while the broker's earlier
 // process still has a session, so a quick restart does not avoid a failover.
 func (c *Controller) Register(r Registration) (epoch int64, ok bool) {
+	fenced := true
 	switch old := c.Image().Broker(r.ID); {
 	case old == nil:
 		c.openSession(r.ID)
 	case c.durable.Incarnations[r.ID] == r.Incarnation:
 		return old.Epoch, true
+	case c.sessions[r.ID].vacant:
+		fenced, c.sessions[r.ID].vacant = false, false
 	case !old.Fenced:
 		return 0, false
 	case old.Epoch != r.CleanEpoch:
@@ -47,7 +52,7 @@ func (c *Controller) Register(r Registration) (epoch int64, ok bool) {
 	}
 	c.durable.Incarnations[r.ID], epoch = r.Incarnation, c.Image().Offset+1
 	c.record(metadata.SetBroker{
-		Broker: &metadata.Broker{ID: r.ID, Epoch: epoch, Rack: r.Rack, Endpoints: r.Endpoints, Fenced: true},
+		Broker: &metadata.Broker{ID: r.ID, Epoch: epoch, Rack: r.Rack, Endpoints: r.Endpoints, Fenced: fenced},
 	})
 	c.commit()
 	return epoch, true

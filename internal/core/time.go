@@ -27,6 +27,8 @@ type timekeeper struct {
 	ended    func() error
 	// due is the work of Later whose time has come.
 	due []func()
+	// skippedBefore is what the cluster's snapshot brought along.
+	skippedBefore time.Duration
 }
 
 // Now returns cluster time, counted from the start.
@@ -36,7 +38,7 @@ func (c *timekeeper) Now() clock.Time { return c.env.Queue.Now() }
 func (c *timekeeper) Date() time.Time { return c.env.Date() }
 
 // Skipped returns how much of cluster time real clients have not lived through.
-func (c *timekeeper) Skipped() time.Duration { return c.env.Skipped }
+func (c *timekeeper) Skipped() time.Duration { return c.env.Skipped - c.skippedBefore }
 
 // Queue returns cluster time's queue, on which simulated clients keep their timers.
 func (c *timekeeper) Queue() *clock.Queue { return &c.env.Queue }

@@ -15,7 +15,8 @@ type Environment struct {
 	Queue, ClientQueue clock.Queue
 	// Start is the date at which cluster time began.
 	Start time.Time
-	// Skipped is the part of cluster time that real clients have not lived through.
+	// Skipped is how far the cluster's date is ahead of real clients': by the time that they have not lived through.
+	// A cluster from an old snapshot is behind them.
 	Skipped time.Duration
 	// LastChange is when a leader, an ISR, a fencing or a log end last changed, or is known to change next.
 	LastChange clock.Time

@@ -27,6 +27,8 @@ type Wiring struct {
 	NewCoordinator func(*Replica) Coordinator
 	// MaxStoredBytes limits the records in all logs.
 	MaxStoredBytes int64
+	// Store is nil for a cluster that is only in memory.
+	Store Store
 }
 
 // Set is the brokers of a cluster, and the links between them.
@@ -52,9 +54,11 @@ type Spec struct {
 	Static, Given config.Values
 	Tuning        config.Replication
 	Endpoints     []metadata.Endpoint
+	// Disk is nil for an empty one.
+	Disk *Disk
 }
 
-// Add starts a broker with an empty disk.
+// Add starts a broker.
 func (s *Set) Add(spec Spec) {
 	n := &Node{
 		ID: spec.ID, Env: s.Env, Kafka: spec.Kafka, Static: spec.Static, given: spec.Given, Tuning: spec.Tuning,
@@ -62,6 +66,9 @@ func (s *Set) Add(spec Spec) {
 	}
 	n.toController, n.FromClients = s.links.Route(n.ID, faults.Controller), s.links.Route(faults.Clients, n.ID)
 	s.list = append(s.list, n)
+	if spec.Disk != nil {
+		n.mount(spec.Disk)
+	}
 	n.start()
 }
 

@@ -97,6 +97,7 @@ func (part *Replica) checkLog() clock.Time {
 		part.clean()
 	}
 	part.moveStart("retention", func() { log.Expire(now) })
+	part.Observer.Changed()
 	if cleans {
 		return min(log.NextExpiry(), log.NextCompaction(now))
 	}

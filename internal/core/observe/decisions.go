@@ -14,6 +14,7 @@ import (
 
 // Published records a delta of the controller.
 func (o *Observer) Published(delta *metadata.Delta) {
+	o.metadataChanged()
 	for _, change := range delta.Changes {
 		switch change := change.(type) {
 		case metadata.AddTopic:

@@ -89,4 +89,5 @@ func (o *Observer) Notice(broker int32, text string) {
 func (o *Observer) ConditionsChanged() {
 	o.traceConditions()
 	o.outages.faultsChanged = true
+	o.metadataChanged()
 }

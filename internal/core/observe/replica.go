@@ -1,6 +1,8 @@
 package observe
 
 import (
+	"sort"
+
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core/coordinator"
 	"github.com/ksim/ksim/internal/core/node"
@@ -66,6 +68,7 @@ func (r *observedReplica) Unloaded() {
 }
 
 func (r *observedReplica) Deleted() {
+	r.tellStore()
 	if r.traced != 0 {
 		r.Trace.SetMarks(r.now(), r.traced, trace.Marks{Gone: true})
 		r.traced = 0
@@ -104,6 +107,7 @@ func (r *observedReplica) name() trace.ReplicaName {
 
 // Changed records what has changed about a replica. It must run between a truncation and the next append.
 func (r *observedReplica) Changed() {
+	r.tellStore()
 	history, part, log := &r.Trace, r.part, r.part.Log
 	if history.EventsOnly {
 		return
@@ -118,7 +122,9 @@ func (r *observedReplica) Changed() {
 	before, now := history.Marks(r.traced), r.now()
 	if m.Epoch = before.Epoch; m.End > before.End {
 		// One fetch can bring several epochs, and a change holds one.
-		for i, b := range log.From(before.End) {
+		fresh := log.From(before.End)
+		for i := 0; i < len(fresh); i = nextEpoch(fresh, i) {
+			b := fresh[i]
 			if epoch := b.LeaderEpoch(); epoch != m.Epoch {
 				if i > 0 {
 					history.SetMarks(now, r.traced, trace.Marks{
@@ -134,4 +140,10 @@ func (r *observedReplica) Changed() {
 	if h := coordinator.Groups.On(part); h != nil && h.Machine != nil {
 		h.Machine.CatchUp() // or a commit would be traced only when someone next asks for it
 	}
+}
+
+// nextEpoch returns the position of the first batch after i that has another epoch. A restored log is too long to walk.
+func nextEpoch(batches []*batch.Batch, i int) int {
+	epoch, rest := batches[i].LeaderEpoch(), batches[i+1:]
+	return i + 1 + sort.Search(len(rest), func(j int) bool { return rest[j].LeaderEpoch() != epoch })
 }
