@@ -94,7 +94,7 @@ func start(t testing.TB, options []Option) (*Cluster, error) {
 		return nil, err
 	}
 	c.runner = &steps.Runner{Host: c.server, StartUp: s.startUp, Ended: c.server.Ended, Chaos: c.noteChaos}
-	if err := c.runner.RunStartUp(context.Background(), io.Discard); err != nil {
+	if err := c.server.Prepare(context.Background(), c.runner, io.Discard); err != nil {
 		c.Close()
 		return nil, err
 	}

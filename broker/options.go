@@ -25,7 +25,9 @@ func option(apply func(*settings)) Option {
 }
 
 // Brokers sets the number of brokers, whose ids count from 1. The default is 3.
-func Brokers(n int) Option { return option(func(s *settings) { s.server.Core.Brokers = n }) }
+func Brokers(n int) Option {
+	return option(func(s *settings) { s.server.Core.Brokers, s.server.Core.Sized = n, true })
+}
 
 // Topic creates a topic at start. Each option has the form "key=value", and is partitions=N,
 // replication=N, replicas=1,2,3 or a Kafka topic setting:

@@ -148,3 +148,14 @@ func Size(batches []*Batch) int {
 	}
 	return size
 }
+
+// Hold makes b the batch that a log has stored as these bytes, if they are enough for a header.
+func (b *Batch) Hold(data []byte) bool {
+	if len(data) < headerSize {
+		return false
+	}
+	b.Bytes = slices.Clip(data)
+	b.Base = b.int64At(0)
+	b.Last = b.Base + int64(b.int32At(lastDeltaAt))
+	return true
+}

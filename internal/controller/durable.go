@@ -39,6 +39,9 @@ func (d Durable) clone() Durable {
 // Snapshot returns a copy of the durable state, which later changes do not touch.
 func (c *Controller) Snapshot() Durable { return c.durable.clone() }
 
+// NextProducerID returns that of the durable state.
+func (c *Controller) NextProducerID() int64 { return c.durable.NextProducerID }
+
 // Restore starts a controller from a snapshot, which can be used again. The earlier controller's scope must have ended.
 //
 // Each unfenced broker gets a whole session, as after a failover in Kafka. No session is held any more, so the

@@ -25,12 +25,13 @@ type brokerControls struct {
 	lastID   int32
 }
 
-func (c *brokerControls) addNode() (id int32, err error) {
+// addNode starts a broker with a saved disk or, with nil, an empty one.
+func (c *brokerControls) addNode(disk *node.Disk) (id int32, err error) {
 	all := c.nodes.All()
 	if len(all) >= MaxBrokers {
 		return metadata.NoBroker, fmt.Errorf("a cluster has at most %d brokers", MaxBrokers)
 	}
-	spec := node.Spec{ID: c.lastID + 1, Kafka: c.kafka}
+	spec := node.Spec{ID: c.lastID + 1, Kafka: c.kafka, Disk: disk}
 	if spec.Endpoints, err = c.network.Allocate(spec.ID); err != nil {
 		return metadata.NoBroker, err
 	}
@@ -220,7 +221,7 @@ func (c *brokerControls) Readdress(ids ...int32) error {
 
 // AddBroker starts a new, empty broker, and returns its id.
 func (c *brokerControls) AddBroker() (int32, error) {
-	id, err := c.addNode()
+	id, err := c.addNode(nil)
 	c.Run()
 	return id, err
 }

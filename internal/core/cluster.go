@@ -41,6 +41,8 @@ type Cluster struct {
 	records
 
 	options Options
+	// restored is the metadata that the cluster has begun with, or nil.
+	restored *metadata.Image
 	// registry is nil unless one was started.
 	registry serde.Registry
 }
@@ -56,6 +58,11 @@ type parts struct {
 
 // New starts a cluster. All its brokers are serving when it returns.
 func New(options Options) (*Cluster, error) {
+	if options.From != nil {
+		if err := options.TakeShape(options.From); err != nil {
+			return nil, err
+		}
+	}
 	if options.Brokers < 1 || options.Brokers > MaxBrokers {
 		return nil, fmt.Errorf("a cluster has 1 to %d brokers, not %d", MaxBrokers, options.Brokers)
 	}
@@ -69,6 +76,7 @@ func New(options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.KafkaVersion = kafka.Name
 	settings, err := newStartSettings(&options, kafka)
 	if err != nil {
 		return nil, err
@@ -87,22 +95,37 @@ func New(options Options) (*Cluster, error) {
 	c.faultControls = faultControls{views: v, timekeeper: t, seed: options.Seed}
 	c.clients = clients{network: options.Network, nodes: &p.nodes, frontend: &p.frontend, kafka: kafka}
 	c.records = records{&p.observer}
-	for range options.Brokers {
-		if _, err := c.addNode(); err != nil {
-			return nil, err
-		}
+	if err := c.startBrokers(); err != nil {
+		return nil, err
 	}
-	c.Run()
-	p.observer.Started(options.EventsOnly)
+	if p.observer.Started(options.EventsOnly); options.From != nil {
+		p.observer.RestoredStarted()
+	}
 	if options.Registry {
 		return c, c.StartRegistry()
 	}
 	return c, nil
 }
 
+func (c *Cluster) startBrokers() error {
+	if c.options.From != nil {
+		return c.restoreBrokers()
+	}
+	for range c.options.Brokers {
+		if _, err := c.addNode(nil); err != nil {
+			return err
+		}
+	}
+	c.Run()
+	return nil
+}
+
 func (p *parts) wire(options *Options, kafka *release.Release, static config.Values) *controller.Controller {
 	// idSeed is for what a client may remember from an earlier cluster.
 	idSeed := options.Seed + options.IDSalt
+	if options.From != nil {
+		idSeed += uint64(options.From.Controller.Image.Offset) << 32 // or one seed would give its ids out again
+	}
 	randomIDs := func(name string) *rand.Rand { return randomStream(idSeed, name) }
 	p.env = node.Environment{
 		Start: options.Start, ColdStart: options.ColdStart, FrozenClock: options.FrozenClock,
@@ -111,7 +134,7 @@ func (p *parts) wire(options *Options, kafka *release.Release, static config.Val
 	}
 	p.env.ClusterID = cmp.Or(options.ClusterID, p.env.ClusterID)
 	p.env.Queue.Eager = options.Eager
-	ctl := controller.New(controller.Options{
+	own := controller.Options{
 		Queue:           &p.env.Queue,
 		Start:           options.Start,
 		Random:          randomIDs("controller"),
@@ -121,14 +144,20 @@ func (p *parts) wire(options *Options, kafka *release.Release, static config.Val
 		ELR:             node.StartsWith(kafka, metadata.ELRFeature),
 		FirstProducerID: options.FirstProducerID,
 		TopicSettings:   p.env.TopicSettings,
-	})
+	}
+	var ctl *controller.Controller
+	if options.From == nil {
+		ctl = controller.New(own)
+	} else {
+		ctl = p.restoreController(options, own)
+	}
 	p.hub = controllerlink.NewHub(ctl, &p.env.Queue, &p.env.Faults)
 	p.nodes.Init(node.Wiring{
 		Env: &p.env, Controller: p.hub, Observer: &p.observer, Random: randomIDs, Listen: options.Network.Listen,
 		NewCoordinator: func(part *node.Replica) node.Coordinator {
 			return coordinator.Start(part, p.observer.Coordinators())
 		},
-		MaxStoredBytes: cmp.Or(options.MaxStoredBytes, DefaultMaxStoredBytes),
+		MaxStoredBytes: cmp.Or(options.MaxStoredBytes, DefaultMaxStoredBytes), Store: options.Store,
 	})
 	p.frontend = frontend.Frontend{
 		APIs: apis, Observer: &p.observer, Injector: frontend.Injector{Env: &p.env, Metadata: ctl.Image},

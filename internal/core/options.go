@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
 )
 
@@ -30,6 +31,15 @@ type Network interface {
 // Options configure a Cluster.
 type Options struct {
 	Brokers int
+	// Sized says that the user chose Brokers, so that a saved cluster with another number is refused.
+	Sized bool
+	// From is the state to start with, or nil. Resumes says that it is this very cluster's, whose clients carry on.
+	From    *Snapshot
+	Resumes bool
+	// Replaces may be the metadata of a cluster that also began with From, and whose clients come here next.
+	Replaces *metadata.Image
+	// Store is told what changes. It may be nil.
+	Store node.Store
 	// Settings are broker settings by Kafka's names. A name of the form ID:NAME applies to one broker.
 	Settings config.Values
 	// KafkaVersion is the release to stand in for, such as "3.9". Empty means the newest.

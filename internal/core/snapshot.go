@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -58,7 +59,7 @@ func (c *timekeeper) Clock() Clock {
 // Snapshot returns the cluster's durable state. It copies no records.
 func (c *Cluster) Snapshot() *Snapshot {
 	s := c.SnapshotWithoutLogs()
-	for i, n := range c.nodes.All() {
+	for i, n := range c.views.nodes.All() {
 		s.Disks[i].Replicas = n.StoredReplicas()
 	}
 	s.Seal()
@@ -71,7 +72,7 @@ func (c *Cluster) SnapshotWithoutLogs() *Snapshot {
 		ClusterID: c.env.ClusterID, Brokers: c.options.Brokers, KafkaVersion: c.options.KafkaVersion,
 		Settings: c.options.Settings, LastBrokerID: c.lastID, Clock: c.Clock(), Controller: c.controller.Snapshot(),
 	}
-	for _, n := range c.nodes.All() {
+	for _, n := range c.views.nodes.All() {
 		s.Disks = append(s.Disks, n.Disk())
 	}
 	return s
@@ -151,7 +152,7 @@ func (c *Cluster) restoreBrokers() error {
 	c.lastID, c.skippedBefore = s.LastBrokerID, c.env.Skipped
 	c.observer.Restored(s.stocks, c.options.Resumes)
 	c.controller.Reopen(func(b *metadata.Broker) bool {
-		n := c.nodes.Find(b.ID)
+		n := c.views.nodes.Find(b.ID)
 		return n != nil && n.CleanEpoch == b.Epoch
 	}, c.options.Replaces)
 	// They would keep records in memory that retention deletes.
@@ -169,4 +170,14 @@ func (c *Cluster) restoreBrokers() error {
 func (c *Cluster) WasRestored(topic string) bool {
 	t := c.Metadata().Topic(topic)
 	return t != nil && c.restored != nil && c.restored.TopicByID(t.ID) != nil
+}
+
+// NoticeIfOther tells the user if a restored topic is not as they have asked for it. Zero asks for no number.
+func (c *Cluster) NoticeIfOther(name string, partitions int32, replicas int, settings config.Values) {
+	t := c.Metadata().Topic(name)
+	if partitions != 0 && int(partitions) != len(t.Partitions) ||
+		replicas != 0 && replicas != len(t.Partitions[0].Replicas) || !maps.Equal(merged(t.Config, settings), t.Config) {
+		c.options.Network.Notice("the saved topic " + name + " keeps its partitions, replicas and settings, " +
+			"which are not those that are asked for; the step set changes settings")
+	}
 }

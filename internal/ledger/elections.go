@@ -41,6 +41,9 @@ func (v *view) judgeElection(found []audit.Finding) []audit.Finding {
 	for _, s := range v.acknowledged {
 		add(audit.Lost, s.stretch)
 	}
+	for _, s := range v.restored {
+		add(audit.Lost, s.stretch)
+	}
 	for _, client := range slices.Sorted(maps.Keys(v.readBy)) {
 		for _, s := range v.readBy[client].read {
 			add(audit.Vanished, s.stretch)

@@ -145,6 +145,7 @@ func (f folding) concludeRecords(v *view) {
 	}
 	past := *p
 	past.acknowledged, past.unacknowledged, past.aborted = p.acknowledged.take(closed), p.unacknowledged.take(closed), p.aborted.take(closed)
+	past.restored = p.restored.take(closed)
 	past.readBy = map[string]*reader{}
 	for client, r := range p.readBy {
 		past.readBy[client] = &reader{read: r.read.take(closed)}

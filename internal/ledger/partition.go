@@ -40,6 +40,9 @@ type Partition struct {
 	unacknowledged spans[promise]
 	aborted        spans[promise]  // of the acknowledged
 	compacted      spans[struct{}] // see noteCompacted
+	// restored holds the records that came with saved state, and is replaced, never modified. readBefore holds those
+	// that clients may have read before they were saved.
+	restored, readBefore spans[struct{}]
 	// forfeited holds lost records that a stale replica has deleted. Its log may still claim them.
 	forfeited  spans[struct{}]
 	readBy     map[string]*reader

@@ -204,7 +204,8 @@ func (c *commit) findSkipped(before tip) {
 		return
 	}
 	c.reached = p.tipAt(log, min(c.offset, log.End()))
-	unread := spansOf(&p.readFor, c.group).without(c.passes(log, p.tipOf(log).shares(before)))
+	passed := p.readBefore.without(c.passes(log, p.tipOf(log).shares(before)))
+	unread := spansOf(&p.readFor, c.group).without(passed)
 	if len(unread) == 0 || p.ledger.readers >= maxEntries || p.ledger.groupClients >= maxEntries {
 		return
 	}

@@ -154,7 +154,7 @@ func (v *view) judge(found []audit.Finding) []audit.Finding {
 			gone(audit.Vanished, promise{client: client}, v.missing(s.stretch)...)
 		}
 	}
-	return v.judgeAborted(found)
+	return v.judgeAborted(v.judgeRestored(found))
 }
 
 // judgeKept finds acknowledged records that are at risk.

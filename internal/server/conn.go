@@ -182,9 +182,25 @@ func (c *conn) announce(format string, args ...any) {
 
 // Deliver implements core.Peer.
 func (c *conn) Deliver(reply core.Reply) {
-	c.outbox.fill(reply)
-	if !c.submitting {
-		c.server.routines.Go(c.outbox.flush)
+	d := delivery{c, reply, c.submitting}
+	if k := &c.server.keeper; k.folder != nil {
+		k.withheld = append(k.withheld, d)
+	} else {
+		d.send()
+	}
+}
+
+// delivery is a reply on its way from the core to a connection's outbox.
+type delivery struct {
+	to    *conn
+	reply core.Reply
+	// awaited says that the connection's reader will write it.
+	awaited bool
+}
+
+func (d delivery) send() {
+	if d.to.outbox.fill(d.reply); !d.awaited {
+		d.to.server.routines.Go(d.to.outbox.flush)
 	}
 }
 

@@ -77,5 +77,5 @@ func (s *Server) lacksLogins() bool {
 			return false
 		}
 	}
-	return len(s.options.Security.Passwords) == 0
+	return len(s.options.Security.Passwords)+len(s.cluster.Metadata().Credentials) == 0
 }

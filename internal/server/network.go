@@ -91,6 +91,9 @@ func (n *network) bind(broker int32, moving bool) ([]*port, error) {
 			n.memoryPorts++
 			p.number = 9091 + n.memoryPorts
 		}
+		if l.Port == 0 && !l.InMemory && !moving {
+			n.reopen(p)
+		}
 		if err := p.accept(); err != nil {
 			(&ports{home: bound}).close()
 			return nil, fmt.Errorf("broker %d cannot listen: %w", broker, err)

@@ -121,7 +121,7 @@ func (s *Server) warnOfSettings() {
 			"or accept unsigned tokens with the setting " + mechanismsSetting + "=" + sasl.OAuthBearer}, nil)
 	}
 	// A production file turns the authorizer on, and holds none of its rules.
-	if o.setting(core.AuthorizerSetting) != "" && len(o.Security.ACLs) == 0 {
+	if o.setting(core.AuthorizerSetting) != "" && len(o.Security.ACLs)+len(s.cluster.Metadata().ACLs) == 0 {
 		s.tell([]string{"the authorizer is on without ACLs, so it may refuse every client; " +
 			"give --acl or broker.ACL, or turn it off with the setting " + core.AuthorizerSetting + "="}, nil)
 	}

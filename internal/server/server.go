@@ -30,11 +30,13 @@ type Options struct {
 	// Listeners default to one on free loopback ports.
 	Listeners []Listener
 	Security  Security
+	// DataDir is a folder that keeps the cluster's state, or empty. What it holds comes before Core.From.
+	DataDir string
 	// ManualClock freezes the base clock, so that only steps move time.
 	ManualClock bool
 	// Notice is told what the user should know about clients. It is called outside the lock.
 	Notice func(text string)
-	// Broken is told once if the core fails one of its own checks. The server then serves no more.
+	// Broken is told once if the core fails one of its own checks, or DataDir a write. The server then serves no more.
 	Broken func(err error)
 }
 
@@ -68,6 +70,7 @@ type Server struct {
 	waits    []*wait
 	notices  []string
 	broken   error
+	keeper   keeper
 }
 
 // New starts a cluster and binds its ports. Clients that connect wait until Admit is called.
@@ -76,9 +79,6 @@ func New(options Options) (*Server, error) {
 		options.Listeners = []Listener{{Host: "127.0.0.1"}}
 	}
 	s := &Server{options: options, ports: map[int32]*ports{}, conns: map[*conn]struct{}{}, occupied: map[origin]int{}, admitted: make(chan struct{})}
-	if err := s.secure(); err != nil {
-		return nil, err
-	}
 	s.done, s.end = context.WithCancelCause(context.Background())
 	s.options.Core.Network, s.options.Core.FrozenClock = (*network)(s), options.ManualClock
 	if !options.Core.Seeded {
@@ -86,13 +86,7 @@ func New(options Options) (*Server, error) {
 		// one of them, brokers would take the writes of one for retries of the other's.
 		s.options.Core.IDSalt, s.options.Core.FirstProducerID = rand.Uint64(), rand.Int64N(freshProducerIDs)
 	}
-	s.mu.Lock()
-	err := s.newCluster()
-	if err == nil && options.Core.LoadBalancer {
-		err = s.openBalancers()
-	}
-	s.mu.Unlock()
-	if err != nil {
+	if err := s.start(); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -100,8 +94,27 @@ func New(options Options) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) newCluster() error {
+func (s *Server) start() error {
+	resumed, err := s.takeSavedState()
+	if err == nil {
+		err = s.secure()
+	}
+	if err != nil {
+		return err
+	}
 	options := s.options.Core
+	if resumed != nil {
+		options.From, options.Resumes, options.FirstProducerID = resumed, true, 0
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err = s.newCluster(options); err == nil && options.LoadBalancer {
+		err = s.openBalancers()
+	}
+	return err
+}
+
+func (s *Server) newCluster(options core.Options) error {
 	if s.pki != nil {
 		s.pki.shown.Set(shownCert{Certificate: s.pki.first})
 	}
@@ -128,11 +141,13 @@ func (s *Server) Admit() {
 
 // Do calls f with the cluster to itself, brought up to the present time.
 func (s *Server) Do(f func(*core.Cluster) error) (err error) {
+	var broken error
 	s.mu.Lock()
 	defer func() {
-		var broken error
 		if p := recover(); p != nil {
 			broken = fmt.Errorf("%w\nrecent events:\n%s", &steps.Crash{Value: p, Stack: debug.Stack()}, inspect.RecentEvents(s.cluster, 50))
+		}
+		if broken != nil {
 			s.shutDown(broken)
 			s.broken, err = broken, broken
 		}
@@ -150,6 +165,9 @@ func (s *Server) Do(f func(*core.Cluster) error) (err error) {
 	err = f(s.cluster)
 	s.cluster.Run()
 	s.stopAtBreach()
+	if broken = s.store(); broken != nil {
+		return broken
+	}
 	s.finishWaits()
 	s.clock.arm(s.cluster, s.tick)
 	return err
@@ -231,12 +249,18 @@ func (s *Server) Reset(prepare func() error) error {
 		// Clients outlive a reset, and must not find their old topic and producer ids reused.
 		s.options.Core.Seed++
 		s.options.Core.FirstProducerID = old.UnusedProducerID()
-		return s.newCluster()
+		options := s.options.Core
+		if options.From != nil {
+			options.Replaces = old.Metadata()
+		}
+		s.keeper.suspend()
+		return s.newCluster(options)
 	})
 	if err != nil {
 		return err
 	}
-	return prepare()
+	err = prepare()
+	return cmp.Or(s.keep(), err)
 }
 
 // Close ends the cluster, and returns once its ports are free and its goroutines gone. It can be
@@ -247,6 +271,7 @@ func (s *Server) Close() {
 	s.shutDown(ErrClosed)
 	s.mu.Unlock()
 	s.routines.Wait()
+	s.keeper.close()
 }
 
 func (s *Server) shutDown(cause error) {

@@ -94,6 +94,11 @@ func (b *Book) Loaded(key sharestate.Key, topic string, by Leader, stored shares
 			b.open = map[sharestate.Key]*account{}
 		}
 		b.open[key], b.accounts, t.account, a.latest, a.swept = a, append(b.accounts, a), a, t, start
+		for _, span := range stored.Spans { // only a restored cluster has any by now
+			if span.Delivery.IsFinal() || span.Delivery == sharestate.Archiving {
+				t.Judged(span)
+			}
+		}
 	}
 	if by.Epoch > a.latest.Epoch {
 		a.swept = 0 // its log may have other records at the same offsets

@@ -74,7 +74,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 		c.Runner.Host = options.Host(c.Server)
 	}
 	if err = c.writeTLSFiles(options.TLSDir, options.TLSClients); err == nil {
-		err = c.Runner.RunStartUp(ctx, options.Out)
+		err = c.Prepare(ctx, c.Runner, options.Out)
 	}
 	if err == nil && options.Server.Core.Registry {
 		err = c.serveRegistry(options.Registry)

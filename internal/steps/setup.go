@@ -51,6 +51,10 @@ func parseTopic(a *Args) Action {
 	}
 	settings := a.Settings(config.Topics)
 	return direct(func(_ *Context, c *core.Cluster) error {
+		if c.WasRestored(name) {
+			c.NoticeIfOther(name, partitions, max(int(factor), len(replicas)), settings)
+			return nil
+		}
 		spec := c.DefaultTopic(name)
 		if partitions != 0 {
 			spec.Partitions = partitions

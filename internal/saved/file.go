@@ -1,0 +1,70 @@
+package saved
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/ksim/ksim/internal/core"
+)
+
+// Load reads a snapshot file.
+func Load(path string) (*core.Snapshot, error) {
+	s, end, size, err := readFile(path)
+	if err == nil && end < size {
+		err = errTorn
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the snapshot %s: %w", path, withoutPath(err))
+	}
+	return s, nil
+}
+
+// readFile returns the state as of the last whole commit, where that ends, and where the file does.
+func readFile(path string) (s *core.Snapshot, end, size int64, err error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, 0, 0, err
+	case info.IsDir():
+		return nil, 0, 0, errors.New("it is a folder")
+	case !info.Mode().IsRegular():
+		return nil, 0, 0, errors.New("it is not a regular file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, 0, 0, err
+	}
+	defer file.Close()
+	s, end, err = decode(file, info.Size())
+	return s, end, info.Size(), err
+}
+
+func withoutPath(err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		return inner.Err
+	}
+	return err
+}
+
+// Save gives a file what write writes, all or nothing. Only its owner can read it.
+func Save(path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("cannot save to %s: it is not a regular file", path)
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err == nil {
+		defer os.Remove(file.Name())
+		if err = cmp.Or(write(file), file.Sync(), file.Close()); err == nil {
+			err = os.Rename(file.Name(), path)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save to %s: %w", path, withoutPath(err))
+	}
+	return nil
+}
