@@ -17,6 +17,7 @@ import (
 	engine "github.com/ksim/ksim/internal/check"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/saved"
 	"github.com/ksim/ksim/internal/script"
 	"github.com/ksim/ksim/internal/service"
 	"github.com/ksim/ksim/internal/steps"
@@ -49,6 +50,8 @@ type Service struct {
 	Topics, Settings []string
 	// KafkaVersion is the release to stand in for, such as "3.9". The default is the newest.
 	KafkaVersion string
+	// From, if set, is a snapshot file from which each trial's cluster starts.
+	From string
 
 	// Budget, if set, is spent in full, on combinations of faults once the planned trials have run.
 	Budget time.Duration
@@ -171,7 +174,18 @@ func (s Service) options() (engine.Options, error) {
 	if err := steps.AddSettings(cluster.Settings, s.Settings); err != nil {
 		return o, err
 	}
-	o.Cluster = steps.ClusterArguments(cluster)
+	if err := o.PlaceScript(s.Out); err != nil {
+		return o, err
+	}
+	if s.From != "" {
+		var err error
+		if cluster.From, err = saved.Load(s.From); err != nil {
+			return o, err
+		}
+	}
+	if o.Cluster = steps.ClusterArguments(cluster); cluster.From != nil {
+		o.StartFrom(cluster.From, s.From)
+	}
 	for _, topic := range s.Topics {
 		step, err := steps.TopicFlag(topic)
 		if err != nil {
@@ -184,5 +198,5 @@ func (s Service) options() (engine.Options, error) {
 			return o, err
 		}
 	}
-	return o, o.PlaceScript(s.Out)
+	return o, nil
 }

@@ -135,6 +135,9 @@ func (f *checkFlags) describeCluster(command *cobra.Command) error {
 		return err
 	}
 	f.Cluster = steps.ClusterArguments(options.Server.Core)
+	if from := options.Server.Core.From; from != nil {
+		f.StartFrom(from, f.cluster.from)
+	}
 	for _, script := range options.StartUp {
 		f.SetUp = append(f.SetUp, script.Steps...)
 	}

@@ -25,6 +25,7 @@ type clusterFlags struct {
 	controlSecret     string
 	configFile        string
 	env               bool
+	from, dataDir     string
 	kafkaVersion      string
 	initScripts       []string
 	manualClock       bool
@@ -60,6 +61,7 @@ func (f *clusterFlags) addShape(command *cobra.Command) {
 	flags.StringArrayVar(&f.settings, "set", nil, "a Kafka broker setting, as `KEY=VALUE`; ID:KEY=VALUE is for one broker")
 	flags.StringVar(&f.configFile, "config", "", "read broker settings from a `FILE`: a server.properties, an env file or a broker's log; --set wins over it")
 	flags.StringArrayVar(&f.initScripts, "init", nil, "run the steps in `SCRIPT` before clients are let in, and after each reset")
+	flags.StringVar(&f.from, "from", "", "start from the snapshot `FILE` that ksim save wrote; reset returns to it")
 	addKafkaVersion(command, &f.kafkaVersion)
 	flags.BoolVar(&f.coldStart, "cold-start", false, "refuse the first lookup of a coordinator, as a new Kafka cluster does")
 	flags.IntSliceVar(&f.balancerPorts, "load-balancer", nil, "make bootstrap one address that stays, and leads to some running broker; its port is free, or one of the `PORTS`, for each listener in turn")
@@ -80,6 +82,9 @@ func (f *clusterFlags) options(stderr io.Writer) (options standalone.Options, er
 	options.Server.ManualClock, options.Server.Core.Brokers = f.manualClock, f.brokers
 	options.Server.Core.MaxStoredBytes, options.Server.Core.ColdStart = int64(f.maxStoredBytes), f.coldStart
 	options.Server.Core.Seed, options.Server.Core.Seeded = f.seed, f.command.Flags().Changed("seed")
+	if err := f.takeSavedState(&options.Server); err != nil {
+		return options, err
+	}
 	if err := f.security.apply(&options); err != nil {
 		return options, err
 	}

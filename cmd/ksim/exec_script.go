@@ -29,8 +29,9 @@ func loadBeside(path string, options *standalone.Options, brokersGiven bool) (*s
 	}
 	wanted, cluster := script.ClusterOptions(), &options.Server.Core
 	if !brokersGiven {
-		cluster.Brokers = wanted.Brokers
+		cluster.Brokers, cluster.Sized = wanted.Brokers, wanted.Sized
 	}
+	cluster.From = cmp.Or(cluster.From, wanted.From)
 	cluster.KafkaVersion = cmp.Or(cluster.KafkaVersion, wanted.KafkaVersion)
 	cluster.ColdStart = cluster.ColdStart || wanted.ColdStart
 	cluster.Registry = cluster.Registry || wanted.Registry

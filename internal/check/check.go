@@ -130,7 +130,7 @@ func (c *checker) run(ctx context.Context, text string) *script.Result {
 	name := cmp.Or(c.ScriptPath, "check")
 	source := script.Source{Name: name, Timeline: c.Timeline, Service: c.Callbacks, Security: c.Security,
 		TLSClients: c.TLSClients}
-	source.Load = func() (*steps.Script, error) { return steps.Parse(name, text) }
+	source.Load = func() (*steps.Script, error) { return steps.ParseFrom(c.from, name, text) }
 	result := script.Run(ctx, source, io.Discard)
 	if result.Service == nil {
 		result.Service = &service.Outcome{}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/seed"
 	"github.com/ksim/ksim/internal/server"
@@ -47,6 +48,8 @@ type Options struct {
 	Callbacks service.Options
 
 	inputs []*steps.Step
+	// from is the snapshot that each cluster starts from, or nil.
+	from *core.Snapshot
 
 	Once, Ordered, Ignore []string
 	DeadLetter            string
@@ -76,6 +79,14 @@ func (o *Options) AddInput(topic, path string) error {
 	step, err := steps.NewIn("", "input", append(file, format...)...)
 	o.inputs = append(o.inputs, step)
 	return err
+}
+
+// StartFrom has each cluster start from a snapshot that was read from a path. It must follow PlaceScript.
+func (o *Options) StartFrom(snapshot *core.Snapshot, path string) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(o.Dir, path)
+	}
+	o.from, o.Cluster = snapshot, slices.Insert(o.Cluster, 0, grammar.Option("from", filepath.ToSlash(path)))
 }
 
 // PlaceScript makes the service run in the working folder, if the script is to be saved at a path.
@@ -182,7 +193,7 @@ func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error)
 	for _, step := range o.SetUp {
 		lines = append(lines, step.String())
 	}
-	script, err := steps.Parse("", strings.Join(lines, "\n"))
+	script, err := steps.ParseFrom(o.from, "", strings.Join(lines, "\n"))
 	if err != nil {
 		return nil, withoutLine(err)
 	}

@@ -28,6 +28,7 @@ func Handler(runner *steps.Runner, ownHosts ...string) http.Handler {
 	mux.HandleFunc("GET /timeline.html", e.savedPage)
 	mux.HandleFunc("GET /timeline.json", e.pageData)
 	mux.HandleFunc("GET /records", e.records)
+	mux.HandleFunc("GET /snapshot", e.snapshot)
 	mux.HandleFunc("GET /metrics", e.metrics)
 	return refuseForeign(mux, ownHosts)
 }

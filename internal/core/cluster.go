@@ -41,8 +41,7 @@ type Cluster struct {
 	records
 
 	options Options
-	// restored is the metadata that the cluster has begun with, or nil.
-	restored *metadata.Image
+	restored origin
 	// registry is nil unless one was started.
 	registry serde.Registry
 }

@@ -30,6 +30,14 @@ type Snapshot struct {
 	Disks        []node.Disk // by broker
 
 	stocks map[node.Key]ledger.Stock
+	origin origin
+}
+
+// origin is what a restored cluster remembers of its snapshot. It is zero in any other.
+type origin struct {
+	image *metadata.Image
+	// ends are those of the leaders' logs.
+	ends map[node.Key]int64
 }
 
 // Clock is where a cluster's clocks stand.
@@ -103,8 +111,9 @@ func (s *Snapshot) Seal() {
 		}
 	}
 	s.stocks = make(map[node.Key]ledger.Stock, len(best))
+	s.origin = origin{image, make(map[node.Key]int64, len(best))}
 	for key, log := range best {
-		s.stocks[key] = ledger.TakeStock(log, log.LastStable())
+		s.stocks[key], s.origin.ends[key] = ledger.TakeStock(log, log.LastStable()), log.End()
 	}
 }
 
@@ -156,7 +165,7 @@ func (c *Cluster) restoreBrokers() error {
 		return n != nil && n.CleanEpoch == b.Epoch
 	}, c.options.Replaces)
 	// They would keep records in memory that retention deletes.
-	c.restored, c.options.From, c.options.Replaces = s.Controller.Image, nil, nil
+	c.restored, c.options.From, c.options.Replaces = s.origin, nil, nil
 	c.Run()
 	// With ELR the minimum is pinned at cluster level, where it would hide a new start-up setting.
 	const minISR = "min.insync.replicas"
@@ -169,7 +178,15 @@ func (c *Cluster) restoreBrokers() error {
 // WasRestored reports whether the cluster has begun with a topic, and still has it.
 func (c *Cluster) WasRestored(topic string) bool {
 	t := c.Metadata().Topic(topic)
-	return t != nil && c.restored != nil && c.restored.TopicByID(t.ID) != nil
+	return t != nil && c.restored.image != nil && c.restored.image.TopicByID(t.ID) != nil
+}
+
+// RestoredEnd returns the offset below which a partition's records came with saved state.
+func (c *Cluster) RestoredEnd(topic string, index int32) int64 {
+	if t := c.Metadata().Topic(topic); t != nil {
+		return c.restored.ends[node.Key{TopicID: t.ID, Index: index}]
+	}
+	return 0
 }
 
 // NoticeIfOther tells the user if a restored topic is not as they have asked for it. Zero asks for no number.

@@ -97,6 +97,10 @@ func (h *Harness) look() (*view, error) {
 				if err != nil {
 					break
 				}
+				// What came with a snapshot is no output.
+				for end := c.RestoredEnd(topic, index); len(log.Batches) > 0 && log.Batches[0].Last < end; {
+					log.Batches = log.Batches[1:]
+				}
 				logs[partition{topic, index}] = log
 			}
 		}

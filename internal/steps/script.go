@@ -48,7 +48,11 @@ func NewIn(dir, verb string, arguments ...grammar.Token) (*Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	return New(verb, arguments...)
+	step, err := New(verb, arguments...)
+	if err == nil && step.Verb == "cluster" {
+		err = step.loadSnapshot(dir)
+	}
+	return step, err
 }
 
 func parse(name, text string, dir *string) (*Script, error) {

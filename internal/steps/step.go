@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/suggest"
 )
@@ -75,6 +76,8 @@ type Step struct {
 	Line   int
 	tokens []grammar.Token
 	action Action
+	// snapshot is what a cluster step starts from, or nil.
+	snapshot *core.Snapshot
 	// traceText is worked out once, as a search runs the same step thousands of times.
 	traceText func() string
 }

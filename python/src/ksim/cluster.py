@@ -43,9 +43,11 @@ class Cluster:
 
     Args:
         topics: Each is `NAME`, `NAME:PARTITIONS`, or `NAME KEY=VALUE...` as in the step `topic`.
-        brokers: How many; their ids count from 1.
+        brokers: How many; their ids count from 1. The default is 3, or as many as were saved.
         settings: Kafka's broker settings.
         load_balancer: Makes `bootstrap` one address that stays, and leads to some running broker.
+        snapshot: A file from `save` to start from. The step `reset` returns to it.
+        data_dir: A folder that keeps the cluster, so that a later one with the same folder carries on.
         flags: Further arguments of `ksim serve`, such as `["--tls"]`.
     """
 
@@ -60,12 +62,19 @@ class Cluster:
         self,
         *,
         topics: str | Iterable[str] = (),
-        brokers: int = 3,
+        brokers: int | None = None,
         settings: Mapping[str, str | int | float | bool] | None = None,
         load_balancer: bool = False,
+        snapshot: str | PathLike[str] | None = None,
+        data_dir: str | PathLike[str] | None = None,
         flags: str | Iterable[str] = (),
     ) -> None:
-        self._shape = ["--exit-with-parent", f"--brokers={brokers}", *(f"--topic={topic}" for topic in _each(topics))]
+        self._shape = ["--exit-with-parent", *(f"--topic={topic}" for topic in _each(topics))]
+        if brokers is not None:
+            self._shape.append(f"--brokers={brokers}")
+        if snapshot is not None:
+            self._shape.append(f"--from={Path(snapshot).absolute()}")
+        serve = [_binary(), "serve", "--port=0", *([] if data_dir is None else [f"--data-dir={fspath(data_dir)}"])]
         for name, value in (settings or {}).items():
             self._shape.append(f"--set={name}={json.dumps(value) if isinstance(value, bool) else value}")
         if load_balancer:
@@ -77,7 +86,7 @@ class Cluster:
             with self._log.open("wb") as log:
                 # In a session of its own, it outlasts a Ctrl-C for as long as the tests take to clean up.
                 self._process = subprocess.Popen(
-                    [_binary(), "serve", "--port=0", *self._shape, f"--ready-file={folder / 'ready.json'}"],
+                    [*serve, *self._shape, f"--ready-file={folder / 'ready.json'}"],
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=log,
@@ -124,7 +133,16 @@ class Cluster:
 
     def seed(self, topic: str, path: str | PathLike[str]) -> None:
         """Appends a file's records to a topic. `run` cannot, since the cluster reads no files."""
-        command = [_binary(), "ctl", "seed", topic, str(Path(path).absolute())]
+        self._command("ctl", "seed", topic, str(Path(path).absolute()))
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Writes a snapshot, for `Cluster(snapshot=...)`, and returns its absolute path."""
+        file = Path(path).absolute()
+        self._command("save", str(file))
+        return file
+
+    def _command(self, *arguments: str) -> None:
+        command = [_binary(), *arguments]
         self._check_running()
         env = {**environ, "KSIM_CONTROL": self.control}  # other users can read arguments, and it may hold a secret
         done = subprocess.run(command, env=env, capture_output=True, encoding="utf-8", errors="replace", check=False)
