@@ -35,9 +35,7 @@ ACLs and users, but not its faults and connections. --from FILE starts serve, ex
 			return nil
 		},
 	}
-	command.Flags().StringVar(&address, "control", "", "`URL` of the control endpoint; the default is $KSIM_CONTROL")
-	command.Flags().StringVar(&readyFile, "ready-file", "",
-		"take that URL from the ready `FILE` of ksim serve; the default is $KSIM_READY_FILE")
+	addControlFlags(command, &address, &readyFile)
 	return command
 }
 

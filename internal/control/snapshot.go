@@ -25,7 +25,7 @@ func (e endpoint) snapshot(w http.ResponseWriter, _ *http.Request) {
 
 // Download copies a snapshot of the cluster whose control endpoint is at address.
 func Download(ctx context.Context, address string, out io.Writer) error {
-	response, err := call(ctx, http.MethodGet, address, "snapshot", "", nil)
+	response, err := call(ctx, http.MethodGet, address, "snapshot", nil, nil)
 	if err != nil {
 		return err
 	}
