@@ -40,7 +40,7 @@ type Cluster struct {
 	clients
 	records
 
-	options Options
+	options  Options
 	restored origin
 	// registry is nil unless one was started.
 	registry serde.Registry

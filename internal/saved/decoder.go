@@ -127,15 +127,16 @@ func (d *decoder) readBatches(body *kbin.Reader) error {
 	if count < 1 || count > len(body.Src) {
 		return errMalformed
 	}
-	batches, lengths := make([]batch.Batch, count), make([]int32, count)
+	batches, flags, lengths := make([]batch.Batch, count), make([]int32, count), make([]int32, count)
 	for i := range batches {
-		batches[i].Skew, lengths[i] = time.Duration(body.Varlong()), body.Varint()
+		flags[i], batches[i].Skew, lengths[i] = body.Varint(), time.Duration(body.Varlong()), body.Varint()
 	}
 	for i := range batches {
-		if !batches[i].Hold(body.Span(int(lengths[i]))) {
+		b := &batches[i]
+		if !b.Hold(body.Span(int(lengths[i]))) || flags[i] != 0 {
 			return errMalformed
 		}
-		d.fresh = append(d.fresh, &batches[i])
+		d.fresh = append(d.fresh, b)
 	}
 	return nil
 }

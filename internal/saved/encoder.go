@@ -252,9 +252,11 @@ func (w *writtenLog) longestRun(batches []*batch.Batch) run {
 }
 
 // isSame looks at the bytes too, as each replica compacts a copy of its own.
-func isSame(a, b *batch.Batch) bool { return a == b || a.Skew == b.Skew && bytes.Equal(a.Bytes, b.Bytes) }
+func isSame(a, b *batch.Batch) bool {
+	return a == b || a.Skew == b.Skew && bytes.Equal(a.Bytes, b.Bytes)
+}
 
-// writeBatches gives each entry a count, then the skew and the length of each batch, and then their bytes.
+// writeBatches gives each entry a count, then the flags, skew and length of each batch, and then their bytes.
 func (e *encoder) writeBatches(batches []*batch.Batch) {
 	for len(batches) > 0 {
 		count, size := 0, 0
@@ -263,7 +265,8 @@ func (e *encoder) writeBatches(batches []*batch.Batch) {
 		}
 		e.prefixes, e.parts = appendNumbers(e.prefixes[:0], int64(count)), append(e.parts[:0], nil)
 		for _, b := range batches[:count] {
-			e.prefixes = appendNumbers(e.prefixes, int64(b.Skew), int64(len(b.Bytes)))
+			var flags int64
+			e.prefixes = appendNumbers(e.prefixes, flags, int64(b.Skew), int64(len(b.Bytes)))
 			e.parts = append(e.parts, b.Bytes)
 		}
 		e.parts[0] = e.prefixes

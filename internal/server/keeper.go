@@ -54,7 +54,7 @@ func (s *Server) takeSavedState() (resumed *core.Snapshot, err error) {
 }
 
 // Prepare runs the start-up scripts. A cluster that has come back from its folder has had them, and gets only the
-// topics that it lacks.
+// topics and schemas that it lacks.
 func (s *Server) Prepare(ctx context.Context, runner *steps.Runner, out io.Writer) error {
 	if s.keeper.resumed == nil {
 		if err := runner.RunStartUp(ctx, out); err != nil {
@@ -63,13 +63,13 @@ func (s *Server) Prepare(ctx context.Context, runner *steps.Runner, out io.Write
 		return s.keep()
 	}
 	for _, script := range runner.StartUp {
-		topics := &steps.Script{Name: script.Name}
+		lacking := &steps.Script{Name: script.Name}
 		for _, step := range script.Steps {
-			if step.Verb == "topic" {
-				topics.Steps = append(topics.Steps, step)
+			if step.Verb == "topic" || step.Verb == "schema" {
+				lacking.Steps = append(lacking.Steps, step)
 			}
 		}
-		if err := runner.Run(ctx, topics, out); err != nil {
+		if err := runner.Run(ctx, lacking, out); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,171 @@
+package broker_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/ksim/ksim/broker"
+)
+
+func prepared(t *testing.T, script string, options ...broker.Option) *broker.Snapshot {
+	t.Helper()
+	c := broker.Start(t, append(options, broker.ManualClock(), broker.Topic("orders", "replicas=2,3,1"))...)
+	c.Run(t.Context(), script)
+	return c.Snapshot()
+}
+
+func TestClustersFromOneSnapshotGoTheirOwnWays(t *testing.T) {
+	snapshot := prepared(t, "produce orders value=a\nconsume orders group=billing auto-commit=on\nseed orders value=b")
+	for i := range 3 {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			t.Parallel()
+			c, own := broker.Start(t, broker.From(snapshot), broker.ManualClock()), fmt.Sprint(i)
+			c.Run(t.Context(), "check-invariants\nexpect partition orders/0 leader=2 isr=1,2,3")
+			mustProduce(t, newClient(t, c), own)
+			member := billing(t, c, "member")
+			equal(t, "the group's records", poll(t, member, 2), []string{"b", own})
+			commitPolled(t, member)
+			member.Close()
+			c.Run(t.Context(), "expect audit acknowledged=1 findings=0")
+
+			c.Kill(2)
+			c.Settle()
+			epoch := c.Partition("orders", 0).LeaderEpoch
+			c.Reset()
+			c.Run(t.Context(), "expect partition orders/0 leader=2 values=a,b\nexpect offset billing orders/0 committed=1")
+			if now := c.Partition("orders", 0).LeaderEpoch; now <= epoch {
+				t.Errorf("the leader epoch went from %d to %d, and clients would ignore that", epoch, now)
+			}
+		})
+	}
+}
+
+func TestTheAuditOfARestoredCluster(t *testing.T) {
+	const mixed = "produce orders count=2\nproduce orders transaction=t abort\nproduce orders transaction=t\n"
+	for name, c := range map[string]struct{ before, after string }{
+		"a loss of committed records": {mixed, "wipe all\nstart all\nsettle\nexpect audit acknowledged=0 lost=3"},
+		"a loss of one copy":          {mixed, "wipe 2\nsettle\nexpect audit lost=0 undecided=0"},
+		"a power loss":                {mixed, "powerloss all\nstart all\nsettle\nexpect audit lost=0"},
+		"a trim":                      {mixed + "trim orders/0 1", "trim orders/0 2\nwipe all\nstart all\nsettle\nexpect audit lost=1"},
+		"a deletion":                  {mixed, "recreate orders\nsettle\nexpect audit findings=0"},
+		"a commit past unread records": {
+			"produce orders count=2\nconsume orders group=g auto-commit=on\nproduce orders count=3",
+			"commit group=g orders/0 offset=5\nexpect audit skipped=3",
+		},
+		"brokers that were down": {
+			"stall 1\nproduce orders acks=all\nkill 2 3",
+			"settle\nexpect partition orders/0 isr=1,2,3 log-end=1\nexpect audit lost=0",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			broker.Start(t, broker.From(prepared(t, c.before)), broker.ManualClock()).Run(t.Context(), c.after)
+		})
+	}
+}
+
+func TestOptionsBesideASnapshot(t *testing.T) {
+	snapshot := prepared(t, "add-broker", broker.KafkaVersion("4.0"), broker.Set("num.partitions=2", "log.retention.hours=1"))
+	var notices []string
+	c := broker.Start(t, broker.From(snapshot), broker.ManualClock(), broker.Set("num.partitions=5", "min.insync.replicas=2"),
+		broker.Topic("orders", "partitions=9"), broker.Topic("fresh"),
+		broker.Logf(func(format string, args ...any) { notices = append(notices, fmt.Sprintf(format, args...)) }))
+	equal(t, "brokers", len(c.Brokers()), 4)
+	c.Run(t.Context(), "expect topic orders partitions=1\nexpect topic fresh partitions=5\n"+
+		"seed orders value=a partition=0\nadvance 2h\nexpect partition orders/0 log-start=1\n"+
+		"stop 1 3\nproduce orders/0 retries=0 idempotent=off\nexpect result error=NOT_ENOUGH_REPLICAS")
+	if !strings.Contains(strings.Join(notices, "\n"), "the saved topic orders keeps its partitions") {
+		t.Errorf("the notices are %q", notices)
+	}
+	for why, option := range map[string]broker.Option{
+		"has 4 brokers, not 5":            broker.Brokers(5),
+		"Kafka 4.0, not 3.9":              broker.KafkaVersion("3.9"),
+		"must come from Cluster.Snapshot": broker.From(nil),
+		"needs a folder":                  broker.DataDir(""),
+	} {
+		_, err := broker.New(broker.From(snapshot), option)
+		wantError(t, err, why)
+	}
+}
+
+func TestASnapshotFileKeepsUsersAndTime(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "shop.snapshot")
+	snapshot := prepared(t, "advance 48h\nseed orders value=a", broker.User("alice", "secret"), broker.ACL("allow alice all topic=orders"))
+	equal(t, "saving", snapshot.Save(path), nil)
+	snapshot, err := broker.LoadSnapshot(path)
+	equal(t, "loading", err, nil)
+	c := broker.Start(t, broker.From(snapshot), broker.SASL())
+	if ahead := time.Until(c.Now()); ahead < 47*time.Hour {
+		t.Errorf("the cluster's clock is ahead by %v", ahead)
+	}
+	alice := newClient(t, c, kgo.SASL(scram.Auth{User: "alice", Pass: "secret"}.AsSha512Mechanism()))
+	mustProduce(t, alice, "b")
+	c.CreateTopic("other")
+	wantError(t, alice.ProduceSync(limited(t), &kgo.Record{Topic: "other"}).FirstErr(), "TOPIC_AUTHORIZATION_FAILED")
+	c.Run(t.Context(), "advance 167h\nexpect partition orders/0 values=a,b")
+}
+
+// frontDoor leads clients to the latest of several clusters in memory.
+type frontDoor struct {
+	current atomic.Pointer[broker.Cluster]
+}
+
+func (d *frontDoor) open(t *testing.T, options ...broker.Option) *broker.Cluster {
+	d.current.Store(broker.Start(t, options...))
+	return d.current.Load()
+}
+
+func (d *frontDoor) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return d.current.Load().Dial(ctx, network, address)
+}
+
+func TestClientsCarryOnAcrossARestartWithAFolder(t *testing.T) {
+	options := []broker.Option{
+		broker.DataDir(t.TempDir()), broker.InMemory(), broker.Topic("orders"), broker.Init("seed orders value=seeded"),
+	}
+	var door frontDoor
+	c := door.open(t, options...)
+	writer := newClient(t, c, kgo.Dialer(door.dial), kgo.TransactionalID("t"), kgo.TransactionTimeout(patience))
+	member := billing(t, c, "member", kgo.Dialer(door.dial))
+	beginWith(t, writer, "a")
+	equal(t, "read before", poll(t, member, 2), []string{"seeded", "a"})
+	c.Close()
+
+	c = door.open(t, append(options, broker.Topic("fresh"))...)
+	mustProduce(t, writer, "b")
+	equal(t, "committing", writer.EndTransaction(limited(t), kgo.TryCommit), nil)
+	equal(t, "read after", poll(t, member, 1), []string{"b"})
+	commitPolled(t, member)
+	c.Run(t.Context(), "expect topic fresh partitions=1\nexpect audit skipped=0 lost=0 hanging-transactions=0")
+	equal(t, "the topic", c.CommittedValues("orders", 0), []string{"seeded", "a", "b"})
+	member.Close()
+
+	c.Reset()
+	c.Close()
+	equal(t, "after a reset", door.open(t, options...).CommittedValues("orders", 0), []string{"seeded"})
+}
+
+func TestAFolderKeepsItsPortsAndNoHalfOfAStartUp(t *testing.T) {
+	dir := broker.DataDir(t.TempDir())
+	_, err := broker.New(dir, broker.Init("topic half\nseed missing value=a"))
+	wantError(t, err, "missing")
+	c := broker.Start(t, dir, broker.Brokers(1), broker.Init("topic half\nseed half value=a"))
+	before := c.Addrs()
+	c.Close()
+	moved := false // another program may take a port meanwhile
+	c = broker.Start(t, dir, broker.Logf(func(format string, args ...any) {
+		moved = moved || strings.Contains(fmt.Sprintf(format, args...), "takes another port")
+	}))
+	if equal(t, "the topic", c.CommittedValues("half", 0), []string{"a"}); !slices.Equal(before, c.Addrs()) && !moved {
+		t.Errorf("the addresses were %v, and are %v", before, c.Addrs())
+	}
+}
