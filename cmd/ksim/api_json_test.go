@@ -41,8 +41,9 @@ var documents = map[string]any{
 	"ksim version: ":          versionInfo{},
 }
 
-// unpromisedJSON matches the files whose JSON only the timeline page reads, or which others have defined.
-var unpromisedJSON = regexp.MustCompile(`timeline|control.records|internal.(registry|serde)`)
+// unpromisedJSON matches the files whose JSON only the timeline page reads, or which others have defined. That of
+// saved state is promised by its samples.
+var unpromisedJSON = regexp.MustCompile(`timeline|control.records|internal.(registry|serde|saved)`)
 
 func jsonLines(t *testing.T) (lines []string) {
 	for name, document := range documents {

@@ -25,7 +25,7 @@ func serveCommand() *cobra.Command {
 		Long: `Run a cluster for clients in any language, until SIGINT, SIGTERM or SIGHUP.
 Once all brokers listen, it prints KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL.`,
 		Example: `  ksim serve --topic orders --control 127.0.0.1:9091
-  ksim serve --data-dir .ksim --topic orders
+  ksim serve --data-dir kafka-data --topic orders
   ksim serve --port 0 --ready-file ksim.json --set min.insync.replicas=2
   ksim serve --tls --user alice:secret --acl "allow alice all topic=orders"
   ksim serve --listen host://127.0.0.1:9092 --listen docker://0.0.0.0:19092 --advertise docker://host.docker.internal`,
