@@ -2,12 +2,16 @@ package broker_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -125,7 +129,22 @@ func (d *frontDoor) open(t *testing.T, options ...broker.Option) *broker.Cluster
 }
 
 func (d *frontDoor) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	return d.current.Load().Dial(ctx, network, address)
+	conn, err := d.current.Load().Dial(ctx, network, address)
+	if err != nil {
+		return nil, &net.OpError{Op: "write", Err: os.NewSyscallError("write", syscall.EPIPE)}
+	}
+	return socketLike{conn}, nil
+}
+
+// socketLike fails as a socket does. franz-go retries after that, but not after a pipe's own error.
+type socketLike struct{ net.Conn }
+
+func (c socketLike) Write(data []byte) (int, error) {
+	n, err := c.Conn.Write(data)
+	if errors.Is(err, io.ErrClosedPipe) {
+		err = os.NewSyscallError("write", syscall.EPIPE)
+	}
+	return n, err
 }
 
 func TestClientsCarryOnAcrossARestartWithAFolder(t *testing.T) {
