@@ -72,7 +72,7 @@ fi
 CGO_ENABLED=0 go build -o "$scratch/bin/ksim" ./cmd/ksim
 
 # The parts run side by side, as several of them wait through a real failover.
-[ $# -gt 0 ] || set -- manual wheel go_recipe junit_recipe node_recipe archive
+[ $# -gt 0 ] || set -- manual wheel go_recipe junit_recipe node_recipe archive image
 declare -A running
 for part; do
   "$part" >"$scratch/$part.log" 2>&1 &
