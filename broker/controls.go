@@ -21,7 +21,7 @@ func (c *Cluster) Run(ctx context.Context, script string) error {
 func (c *Cluster) onBrokers(verb string, brokers []int32) error {
 	words := make([]grammar.Token, len(brokers))
 	for i, id := range brokers {
-		words[i] = grammar.Word(id)
+		words[i] = grammar.Word(steps.IDList([]int32{id}))
 	}
 	return c.do(verb, words...)
 }
@@ -69,6 +69,9 @@ func (c *Cluster) Stop(brokers ...int32) error { return c.onBrokers("stop", brok
 
 // Kill ends brokers' processes. Their page caches survive, and they stay leaders until they are
 // fenced, up to 9 s later.
+//
+// Like Stop, Start, Restart, Pause and Resume, it also takes [faults.Controller]. Without the controller reads and
+// writes go on, but nobody is fenced, no ISR changes, and admin calls hang.
 func (c *Cluster) Kill(brokers ...int32) error { return c.onBrokers("kill", brokers) }
 
 // PowerLoss kills brokers, which lose every record that they had not flushed.

@@ -22,6 +22,8 @@ type Broker struct {
 	Fenced     bool
 	DiskFailed bool
 	Address    string
+	// KafkaVersion is the release that it stands in for, such as "4.4".
+	KafkaVersion string
 }
 
 // Partition describes a partition as the controller has decided it. Brokers may know less.

@@ -1,9 +1,13 @@
 package chaos
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ksim/ksim/faults"
+	"github.com/ksim/ksim/internal/release"
 )
 
 // States of a broker, as the cluster's views spell them.
@@ -18,11 +22,15 @@ type Broker struct {
 	ID         int32
 	State      string
 	DiskFailed bool
+	Release    string
 }
 
 // Scene is a cluster at the moment when a move is aimed, seen from one partition.
 type Scene struct {
 	Brokers []Broker
+	// Controller is its state, or empty for one that runs.
+	Controller string
+	Features   release.Levels
 	// Faulty says that a fault is in force which `heal` would end.
 	Faulty bool
 
@@ -39,11 +47,15 @@ type Scene struct {
 
 // Calm reports whether nothing is wrong.
 func (s *Scene) Calm() bool {
-	return !s.Faulty && !slices.ContainsFunc(s.Brokers, func(b Broker) bool { return b.State != Running || b.DiskFailed })
+	return !s.Faulty && s.controllerRuns() &&
+		!slices.ContainsFunc(s.Brokers, func(b Broker) bool { return b.State != Running || b.DiskFailed })
 }
 
-// State returns a broker's state, or "" if there is no such broker.
+// State returns the state of a broker or the controller, or "" if there is no such broker.
 func (s *Scene) State(id int32) string {
+	if id == faults.Controller {
+		return cmp.Or(s.Controller, Running)
+	}
 	for _, b := range s.Brokers {
 		if b.ID == id {
 			return b.State
@@ -104,8 +116,13 @@ type Aimer struct {
 // nothing or fail.
 func (a *Aimer) Aim(m Move, s *Scene) (step string, ids []int32) {
 	k := kindOf(m.Verb)
-	if k == nil {
+	switch {
+	case k == nil:
 		return aimRepair(m, s)
+	case k.ofController:
+		return aimAtController(k, s)
+	case !s.controllerRuns() && slices.Contains(atController, StepOf(m.Verb)):
+		return "", nil
 	}
 	ids = s.brokers(m.Targets)
 	if k.crashes {
@@ -163,8 +180,11 @@ func aimRepair(m Move, s *Scene) (string, []int32) {
 			state = Paused
 		}
 		unfit := func(id int32) bool { return s.State(id) != state }
+		if m.Targets == Everyone {
+			ids = s.servers()
+		}
 		if ids = slices.DeleteFunc(ids, unfit); len(ids) == 0 {
-			ids = slices.DeleteFunc(s.ranked(), unfit)
+			ids = slices.DeleteFunc(s.servers(), unfit)
 		}
 	case !s.Faulty:
 		return "", nil
@@ -183,7 +203,7 @@ func aimRepair(m Move, s *Scene) (string, []int32) {
 func (s *Scene) Revival(repair string, brokers []int32) (steps []string) {
 	add := func(verb string, needs func(Broker) bool) {
 		var ids []int32
-		for _, b := range s.Brokers {
+		for _, b := range append(slices.Clip(s.Brokers), Broker{ID: faults.Controller, State: s.Controller}) {
 			if needs(b) && slices.Contains(brokers, b.ID) {
 				ids = append(ids, b.ID)
 			}
@@ -207,7 +227,7 @@ func (s *Scene) Recovery() (steps []string) {
 	if s.Faulty {
 		steps = append(steps, Heal)
 	}
-	all := s.ranked()
+	all := s.servers()
 	return slices.Concat(steps, s.Revival(Resume, all), s.Revival(Start, all))
 }
 
@@ -217,7 +237,11 @@ func words(ids []int32, separator string) string {
 		if i > 0 {
 			text = append(text, separator...)
 		}
-		text = strconv.AppendInt(text, int64(id), 10)
+		if id == faults.Controller {
+			text = append(text, "controller"...)
+		} else {
+			text = strconv.AppendInt(text, int64(id), 10)
+		}
 	}
 	return string(text)
 }

@@ -23,6 +23,8 @@ type kind struct {
 	// step is the verb of its step, if that is not the kind's name.
 	step    string
 	crashes bool
+	// ofController says that it strikes the controller, and no broker.
+	ofController bool
 	// ofClients says that spell needs the scene's Clients.
 	ofClients bool
 	targets   []Ranks // to draw from; repeats are weights
@@ -63,6 +65,9 @@ var kinds = []kind{
 	{verb: "rebalance", ofClients: true, targets: oneTarget, variants: choices, spell: spellRebalance},
 	{verb: "move-coordinator", ofClients: true, targets: oneTarget, variants: choices, spell: spellMoveCoordinator},
 	{verb: "move-txn-coordinator", step: "elect", ofClients: true, targets: oneTarget, variants: choices, spell: spellMoveTxnCoordinator},
+	{verb: "kill-controller", step: "kill", repair: Start, ofController: true, targets: []Ranks{Everyone}},
+	{verb: "pause-controller", step: "pause", repair: Resume, ofController: true, targets: []Ranks{Everyone}},
+	{verb: "upgrade", targets: oneTarget, variants: choices, spell: spellUpgrade},
 }
 
 // DefaultKinds returns faults that destroy no data.

@@ -32,6 +32,8 @@ type Registration struct {
 	Endpoints   []metadata.Endpoint
 	// CleanEpoch is the broker epoch that a clean stop left on the disk, or -1.
 	CleanEpoch int64
+	// Release names one that supports the cluster's features.
+	Release string
 }
 
 // Register gives a broker a new epoch; it starts fenced. It refuses while the broker's earlier
@@ -51,9 +53,9 @@ func (c *Controller) Register(r Registration) (epoch int64, ok bool) {
 		c.distrust(r.ID)
 	}
 	c.durable.Incarnations[r.ID], epoch = r.Incarnation, c.Image().Offset+1
-	c.record(metadata.SetBroker{
-		Broker: &metadata.Broker{ID: r.ID, Epoch: epoch, Rack: r.Rack, Endpoints: r.Endpoints, Fenced: fenced},
-	})
+	c.record(metadata.SetBroker{Broker: &metadata.Broker{
+		ID: r.ID, Epoch: epoch, Rack: r.Rack, Endpoints: r.Endpoints, Fenced: fenced, Release: r.Release,
+	}})
 	c.commit()
 	return epoch, true
 }

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -12,8 +11,16 @@ import (
 
 const minISRSetting = "min.insync.replicas"
 
-// TopicCatalog returns the settings that topics have in this cluster's release.
-func (c *Controller) TopicCatalog() *config.Catalog { return cmp.Or(c.TopicSettings, config.Topics) }
+// TopicCatalog returns the settings that topics have in the controller's release.
+func (c *Controller) TopicCatalog() *config.Catalog { return c.Release().Topics }
+
+// TopicConfig returns the settings from which a change to a topic starts. It leaves out those that an upgrade has made
+// unknown, which would fail every change.
+func (c *Controller) TopicConfig(topic *metadata.Topic) config.Values {
+	values, catalog := maps.Clone(c.Levels(topic).Topic), c.TopicCatalog()
+	maps.DeleteFunc(values, func(name, _ string) bool { return catalog.Find(name) == nil })
+	return values
+}
 
 // CheckTopicConfig says why no topic of this cluster can have these settings.
 func (c *Controller) CheckTopicConfig(values config.Values) error {
@@ -47,7 +54,7 @@ func (c *Controller) SetBrokerConfig(id int32, values config.Values, written []s
 func (c *Controller) CheckMinISR(id int32, values config.Values, written []string) *code.Error {
 	_, present := values[minISRSetting]
 	switch {
-	case !c.ELR:
+	case !c.HasELR():
 	case id != metadata.NoBroker && slices.Contains(written, minISRSetting):
 		return code.Errorf(code.InvalidConfig,
 			"with eligible leader replicas, %s cannot be set for one broker; set it for the cluster or a topic",
@@ -57,17 +64,6 @@ func (c *Controller) CheckMinISR(id int32, values config.Values, written []strin
 			minISRSetting)
 	}
 	return nil
-}
-
-// SetFeatures changes the levels of features.
-func (c *Controller) SetFeatures(levels map[string]int16) {
-	c.record(metadata.SetFeatures(levels))
-	if level, ok := levels[metadata.ELRFeature]; ok {
-		if c.ELR = level > 0; c.ELR {
-			c.pinMinISR()
-		}
-	}
-	c.commit()
 }
 
 // pinMinISR leaves min.insync.replicas set for the cluster and for no single broker.
@@ -94,7 +90,7 @@ func (c *Controller) Store(change metadata.Change) {
 
 // clearELR is due when the minimum changes: the high watermark may then pass the eligible replicas.
 func (c *Controller) clearELR(affected func(*metadata.Topic) bool) {
-	if !c.ELR {
+	if !c.HasELR() {
 		return
 	}
 	for _, topic := range c.Image().Topics() {

@@ -1,5 +1,5 @@
 // Package controller owns the cluster's metadata: it registers and fences brokers, elects leaders,
-// commits ISR changes and creates topics. It is always up, and brokers reach it over links.
+// commits ISR changes and creates topics. Brokers reach it over links.
 package controller
 
 import (
@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/quota"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/isr"
 )
 
@@ -37,17 +38,15 @@ type Options struct {
 	Queue *clock.Queue
 	// Start is the date at which the queue's time began.
 	Start time.Time
-	// Scope stops the controller's timers when it ends. It is nil for a controller that never stops.
-	Scope          *clock.Scope
-	Random         *rand.Rand
-	Static         config.Values
-	Listener       Listener
-	SessionTimeout time.Duration
-	// ELR says whether a new cluster has eligible leader replicas. In a Controller it follows the image's feature.
-	ELR             bool
+	// Scope holds back the controller's timers while it is paused, and stops them when it ends.
+	Scope           *clock.Scope
+	Random          *rand.Rand
+	Static          config.Values
+	Listener        Listener
+	SessionTimeout  time.Duration
 	FirstProducerID int64
-	// TopicSettings is the catalog of an older release, or nil.
-	TopicSettings *config.Catalog
+	// Kafka is the release whose levels of the features a new cluster has.
+	Kafka *release.Release
 }
 
 // Controller is the one controller of a cluster.
@@ -74,17 +73,49 @@ type Controller struct {
 func New(options Options) *Controller { return start(options, newDurable(options)) }
 
 func start(options Options, durable Durable) *Controller {
-	c := &Controller{
-		Options: options, durable: durable,
-		index: topicIndex{foldedNames: map[string]string{}}, sessions: map[int32]*session{},
-	}
+	c := &Controller{Options: options, durable: durable}
+	c.boot()
+	return c
+}
+
+// boot sets up what a process has of its own. Each unfenced broker gets a whole session, as after a failover in Kafka.
+func (c *Controller) boot() {
+	c.index, c.sessions = topicIndex{foldedNames: map[string]string{}}, map[int32]*session{}
 	setting := config.Levels{Static: c.Static}.BrokerValue
 	preferredEvery := clock.Millis(1000 * min(setting("leader.imbalance.check.interval.seconds").Int(), 1<<40))
 	uncleanEvery := setting("unclean.leader.election.interval.ms").Millis()
 	c.preferredCheck = c.Queue.NewTicker(c.Scope, preferredEvery, c.restorePreferredLeaders)
 	c.uncleanCheck = c.Queue.NewTicker(c.Scope, uncleanEvery, c.electLeaderless)
 	c.startTokenCheck()
-	return c
+	for _, topic := range c.Image().Topics() {
+		c.index.add(topic)
+	}
+	for _, b := range c.Image().Brokers {
+		if s := c.openSession(b.ID); !b.Fenced {
+			s.expiry.Reset(c.SessionTimeout)
+		}
+	}
+}
+
+// State is "running", "paused" or "down".
+func (c *Controller) State() string {
+	switch {
+	case c.Scope.Ended():
+		return "down"
+	case c.Scope.Paused():
+		return "paused"
+	}
+	return "running"
+}
+
+// Pause holds back the controller's timers until its scope resumes.
+func (c *Controller) Pause() {
+	// A beat that falls into the pause runs when that ends, so none may be slept through.
+	c.wakeChecks()
+	if c.tokenCheck != nil {
+		c.tokenCheck.WakeAt(c.Queue.Now())
+	}
+	c.Scope.Pause()
 }
 
 // Image returns the controller's own metadata, which the caller must not modify.

@@ -3,8 +3,10 @@ package controller
 import (
 	"maps"
 
+	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 )
 
 // Durable is all that survives a controller's restart: what Kafka keeps in its metadata log. It holds no timer,
@@ -23,7 +25,7 @@ type Durable struct {
 
 func newDurable(options Options) Durable {
 	d := Durable{Image: metadata.NewImage(), Incarnations: map[int32]int{}, NextProducerID: options.FirstProducerID}
-	if options.ELR {
+	if d.Image.Formatted = options.Kafka.Name; d.Image.FeatureLevel(release.ELRFeature) > 0 {
 		// With ELR, Kafka pins the minimum at cluster level, so that all brokers agree on it.
 		minISR := config.Levels{Static: options.Static}.BrokerValue(minISRSetting)
 		d.Image.ClusterConfig = config.Values{minISRSetting: string(minISR)}
@@ -48,18 +50,14 @@ func (c *Controller) NextProducerID() int64 { return c.durable.NextProducerID }
 // brokers must heartbeat again.
 func Restore(options Options, snapshot Durable) *Controller {
 	c := start(options, snapshot.clone())
-	image := c.Image()
-	if level, changed := image.Features[metadata.ELRFeature]; changed {
-		c.ELR = level > 0
-	}
-	for _, topic := range image.Topics() {
-		c.index.add(topic)
-	}
-	for _, b := range image.Brokers {
-		if s := c.openSession(b.ID); !b.Fenced {
-			s.expiry.Reset(c.SessionTimeout)
-		}
-	}
 	c.wakeChecks()
 	return c
+}
+
+// Restart is Restore in place, for a controller whose scope has ended.
+func (c *Controller) Restart() {
+	*c = Controller{Options: c.Options, durable: c.durable}
+	c.Scope = &clock.Scope{}
+	c.boot()
+	c.wakeChecks()
 }

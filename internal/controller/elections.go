@@ -12,7 +12,7 @@ const electionAsked = "an election was asked for"
 
 func (c *Controller) electWhereLeaderless() {
 	c.each(func(p *metadata.Partition) bool { return p.Leader == metadata.NoBroker }, func(t target) {
-		t.rules.ELR = c.ELR || len(t.current().ELR) > 0 // turning the feature off does not forget who was eligible
+		t.rules.ELR = c.HasELR() || len(t.current().ELR) > 0 // turning the feature off does not forget who was eligible
 		c.decide(t, *t.current(), "the partition had no leader")
 	})
 }

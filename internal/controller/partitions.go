@@ -23,7 +23,7 @@ func (c *Controller) target(topic *metadata.Topic, index int32) target {
 	return target{topic, index, isr.Rules{
 		CanServe: c.Image().CanServe,
 		MinISR:   isr.EffectiveMin(minISR, len(topic.Partitions[0].Replicas)),
-		ELR:      c.ELR,
+		ELR:      c.HasELR(),
 		Unclean:  c.ElectsUncleanly(topic),
 		Prefer:   metadata.NoBroker,
 		Distrust: metadata.NoBroker,

@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/story"
 	"github.com/ksim/ksim/isr"
 )
@@ -146,7 +147,10 @@ func (k *storyCluster) freshOptions() Options {
 func (k *storyCluster) start(l *story.Line) {
 	count, racks := l.Int(l.Option("brokers", "3")), strings.Split(l.Option("racks", ""), ",")
 	k.restarts = !l.Flag("timed") && k.restarts
-	k.options = Options{Queue: &clock.Queue{}, Listener: k, SessionTimeout: 9 * time.Second, ELR: l.Flag("elr")}
+	k.options = Options{Queue: &clock.Queue{}, Listener: k, SessionTimeout: 9 * time.Second, Kafka: release.Named("4.0")}
+	if l.Flag("elr") {
+		k.options.Kafka = release.Newest()
+	}
 	k.options.Static = l.Settings()
 	k.controller, k.brokers = New(k.freshOptions()), map[int32]*storyBroker{}
 	k.follower = k.controller.Image().Clone()
@@ -285,7 +289,7 @@ func (k *storyCluster) grow(l *story.Line) {
 }
 
 func (k *storyCluster) setELR(l *story.Line) {
-	k.controller.SetFeatures(map[string]int16{metadata.ELRFeature: int16(l.Int(l.Word()))})
+	k.controller.SetFeatures(map[string]int16{release.ELRFeature: int16(l.Int(l.Word()))})
 }
 
 // propose sends AlterPartition. What the line leaves out is as the partition's leader would have it.

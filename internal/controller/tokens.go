@@ -11,7 +11,6 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/release"
 )
 
 // TokenSecret is the setting that turns delegation tokens on.
@@ -49,9 +48,8 @@ func (c *Controller) RenewToken(mac []byte, by metadata.Principal, periodMillis 
 }
 
 // ExpireToken is RenewToken without a longest period. A negative one removes the token.
-func (c *Controller) ExpireToken(
-	kafka *release.Release, mac []byte, by metadata.Principal, periodMillis int64,
-) (expires int64, refusal int16) {
+func (c *Controller) ExpireToken(mac []byte, by metadata.Principal, periodMillis int64) (expires int64, refusal int16) {
+	kafka := c.Release()
 	token, refusal := c.findToken(mac)
 	switch {
 	case token == nil:

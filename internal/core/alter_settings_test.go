@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 )
 
 const (
@@ -210,12 +210,12 @@ func featureRequest(name string, level int16, upgradeType int8) *kmsg.UpdateFeat
 
 func (l *lab) setELR(level int16) {
 	l.t.Helper()
-	l.wantErrors(featureRequest(metadata.ELRFeature, level, 2))
+	l.wantErrors(featureRequest(release.ELRFeature, level, int8(2-level)))
 }
 
 func (l *lab) reportsELR() bool {
 	for _, f := range ask[*kmsg.ApiVersionsResponse](l.dial(1), &kmsg.ApiVersionsRequest{Version: 4, ClientSoftwareName: "a", ClientSoftwareVersion: "1"}).FinalizedFeatures {
-		if f.Name == metadata.ELRFeature {
+		if f.Name == release.ELRFeature {
 			return true
 		}
 	}
@@ -224,14 +224,14 @@ func (l *lab) reportsELR() bool {
 
 func TestFeatureUpdatesAreAllOrNothing(t *testing.T) {
 	l := newLab(t)
-	both, dryRun := featureRequest(metadata.ELRFeature, 0, 2), featureRequest(metadata.ELRFeature, 0, 2)
+	both, dryRun := featureRequest(release.ELRFeature, 0, 2), featureRequest(release.ELRFeature, 0, 2)
 	both.FeatureUpdates, dryRun.ValidateOnly = append(both.FeatureUpdates, featureRequest("share.version", 1, 1).FeatureUpdates...), true
-	for _, req := range []kmsg.Request{both, featureRequest(metadata.ELRFeature, 0, 1), featureRequest(metadata.ELRFeature, 2, 1), featureRequest("metadata.version", 32, 3)} {
+	for _, req := range []kmsg.Request{both, featureRequest(release.ELRFeature, 0, 1), featureRequest(release.ELRFeature, 2, 1), featureRequest("metadata.version", 32, 3)} {
 		l.wantErrors(req, code.InvalidUpdateVersion)
 	}
 	l.wantErrors(dryRun)
 	l.equal("reported", l.reportsELR(), true)
-	l.wantErrors(&kmsg.UpdateFeaturesRequest{FeatureUpdates: []kmsg.UpdateFeaturesRequestFeatureUpdate{{Feature: metadata.ELRFeature, AllowDowngrade: true}}})
+	l.wantErrors(&kmsg.UpdateFeaturesRequest{FeatureUpdates: []kmsg.UpdateFeaturesRequestFeatureUpdate{{Feature: release.ELRFeature, AllowDowngrade: true}}})
 	l.equal("reported", l.reportsELR(), false)
 }
 

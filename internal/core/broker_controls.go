@@ -6,37 +6,38 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/release"
-	"github.com/ksim/ksim/internal/trace"
 )
 
-// brokerControls starts, stops and damages brokers.
+// brokerControls starts, stops and damages brokers. Start, Stop, Restart, Kill, Pause and Resume also take
+// faults.Controller.
 type brokerControls struct {
 	*views
 	*timekeeper
-	kafka    *release.Release
 	settings startSettings
 	network  Network
 	lastID   int32
 }
 
 // addNode starts a broker with a saved disk or, with nil, an empty one.
-func (c *brokerControls) addNode(disk *node.Disk) (id int32, err error) {
+func (c *brokerControls) addNode(kafka *release.Release, disk *node.Disk) (id int32, err error) {
 	all := c.nodes.All()
 	if len(all) >= MaxBrokers {
 		return metadata.NoBroker, fmt.Errorf("a cluster has at most %d brokers", MaxBrokers)
 	}
-	spec := node.Spec{ID: c.lastID + 1, Kafka: c.kafka, Disk: disk}
+	spec := node.Spec{ID: c.lastID + 1, Kafka: kafka, Disk: disk}
 	if spec.Endpoints, err = c.network.Allocate(spec.ID); err != nil {
 		return metadata.NoBroker, err
 	}
-	spec.Static, spec.Given = c.settings.of(spec.ID)
-	if given := c.settings.given; len(all) > 0 && len(given[spec.ID])+len(given[all[0].ID]) == 0 {
+	spec.Static, spec.Given = c.settings.of(spec.ID, kafka)
+	if given := c.settings.given; len(all) > 0 && all[0].Kafka == kafka &&
+		len(given[spec.ID])+len(given[all[0].ID]) == 0 {
 		spec.Tuning = all[0].Tuning // quicker than working it out again
 	} else {
 		spec.Tuning = config.Levels{Static: spec.Static}.Replication()
@@ -62,16 +63,20 @@ func (c *brokerControls) eachNode(ids []int32, act func(*node.Node)) error {
 
 // eachProcess passes over the brokers that are down.
 func (c *brokerControls) eachProcess(ids []int32, act func(*node.Process)) error {
-	return c.eachNode(ids, func(n *node.Node) {
+	return c.eachNode(ids, ifUp(act))
+}
+
+func ifUp(act func(*node.Process)) func(*node.Node) {
+	return func(n *node.Node) {
 		if n.Proc != nil {
 			act(n.Proc)
 		}
-	})
+	}
 }
 
 // Start starts the brokers that are down. Each rejoins once the controller lets it.
 func (c *brokerControls) Start(ids ...int32) error {
-	return c.eachNode(ids, func(n *node.Node) {
+	return c.eachServer(ids, c.startController, func(n *node.Node) {
 		if n.Proc == nil {
 			n.Restart()
 		}
@@ -80,7 +85,9 @@ func (c *brokerControls) Start(ids ...int32) error {
 
 // Stop shuts brokers down one after another. That takes no time unless a fault holds up the
 // handover, in which case the time until the broker exits is skipped.
-func (c *brokerControls) Stop(ids ...int32) error { return c.eachProcess(ids, c.stop) }
+func (c *brokerControls) Stop(ids ...int32) error {
+	return c.eachServer(ids, c.stopController, ifUp(c.stop))
+}
 
 func (c *brokerControls) stop(p *node.Process) {
 	if p.Scope.Paused() {
@@ -95,10 +102,10 @@ func (c *brokerControls) stop(p *node.Process) {
 
 // Kill ends the brokers' processes. Their page caches survive.
 func (c *brokerControls) Kill(ids ...int32) error {
-	return c.eachProcess(ids, func(p *node.Process) {
+	return c.eachServer(ids, c.killController, ifUp(func(p *node.Process) {
 		c.observer.Crashed(p.Node)
 		p.End(false, "is killed")
-	})
+	}))
 }
 
 // PowerLoss ends the brokers, which lose what they had not flushed.
@@ -137,20 +144,20 @@ func (c *brokerControls) Wipe(ids ...int32) error {
 
 // Pause freezes the brokers' processes. Connections stay open, and what arrives waits.
 func (c *brokerControls) Pause(ids ...int32) error {
-	return c.eachProcess(ids, func(p *node.Process) {
+	return c.eachServer(ids, c.pauseController, ifUp(func(p *node.Process) {
 		if !p.Scope.Paused() {
 			p.Pause()
 		}
-	})
+	}))
 }
 
 // Resume undoes Pause.
 func (c *brokerControls) Resume(ids ...int32) error {
-	return c.eachProcess(ids, func(p *node.Process) {
+	return c.eachServer(ids, c.resumeController, ifUp(func(p *node.Process) {
 		if p.Scope.Paused() {
 			p.Resume()
 		}
-	})
+	}))
 }
 
 // FailDisk takes the brokers' replicas offline until they restart.
@@ -169,6 +176,10 @@ func (c *brokerControls) FailDisk(ids ...int32) error {
 // paused resumes, one that is still down starts, and one whose disk has failed restarts.
 func (c *brokerControls) RestoreAfter(d time.Duration, ids ...int32) {
 	for _, id := range ids {
+		if id == faults.Controller {
+			c.restoreControllerAfter(d)
+			continue
+		}
 		n := c.nodes.Find(id)
 		incarnation := n.Incarnations
 		c.env.Queue.After(nil, d, func() {
@@ -202,6 +213,9 @@ func (c *brokerControls) Disconnect(ids ...int32) error {
 
 // Readdress moves brokers to new ports while they run. Connections to the old ones close.
 func (c *brokerControls) Readdress(ids ...int32) error {
+	if err := c.checkController(); err != nil {
+		return err
+	}
 	var failures []error
 	err := c.eachNode(ids, func(n *node.Node) {
 		endpoints, err := c.network.Allocate(n.ID)
@@ -219,9 +233,9 @@ func (c *brokerControls) Readdress(ids ...int32) error {
 	return errors.Join(append(failures, err)...)
 }
 
-// AddBroker starts a new, empty broker, and returns its id.
+// AddBroker starts a new, empty broker of the newest release in the cluster, and returns its id.
 func (c *brokerControls) AddBroker() (int32, error) {
-	id, err := c.addNode(nil)
+	id, err := c.addNode(c.controller.Release(), nil)
 	c.Run()
 	return id, err
 }
@@ -229,6 +243,9 @@ func (c *brokerControls) AddBroker() (int32, error) {
 // RemoveBroker stops brokers for good and unregisters them. Replicas that were not reassigned first
 // are gone, and their partitions stay under-replicated.
 func (c *brokerControls) RemoveBroker(ids ...int32) error {
+	if err := c.checkController(); err != nil {
+		return err
+	}
 	if !slices.ContainsFunc(c.nodes.All(), func(n *node.Node) bool { return !slices.Contains(ids, n.ID) }) {
 		return errors.New("a cluster must keep at least one broker")
 	}
@@ -241,41 +258,6 @@ func (c *brokerControls) RemoveBroker(ids ...int32) error {
 		c.observer.BrokerRemoved(n.ID)
 		c.controller.Unregister(n.ID)
 	})
-}
-
-// RollingRestart stops and starts each running broker in turn, and waits for it to be back in every
-// ISR that it was in, skipping time if it must.
-func (c *brokerControls) RollingRestart() error {
-	for _, n := range c.nodes.All() {
-		if n.Proc == nil {
-			continue
-		}
-		before := c.inSyncCount(n.ID)
-		c.stop(n.Proc)
-		if err := c.Start(n.ID); err != nil {
-			return err
-		}
-		if !c.SkipUntil(settleLimit, func() bool {
-			return c.nodes.Serving(n.ID) != nil && c.inSyncCount(n.ID) >= before
-		}) {
-			return fmt.Errorf(
-				"broker %d was not back in sync %v after its restart, so the restart of brokers %s ended there", n.ID,
-				settleLimit, trace.IDs(c.BrokerIDs()),
-			)
-		}
-	}
-	return nil
-}
-
-func (c *brokerControls) inSyncCount(id int32) (count int) {
-	for _, topic := range c.controller.Image().Topics() {
-		for _, p := range topic.Partitions {
-			if slices.Contains(p.ISR, id) {
-				count++
-			}
-		}
-	}
-	return count
 }
 
 // Provision gives the cluster SCRAM credentials and checked ACLs.

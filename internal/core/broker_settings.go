@@ -6,10 +6,14 @@ import (
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 )
 
 // SetBrokerSettings changes broker settings that Kafka lets change while brokers run.
 func (c *brokerControls) SetBrokerSettings(values config.Values) error {
+	if err := c.checkController(); err != nil {
+		return err
+	}
 	split, err := splitSettings(values)
 	if err != nil {
 		return err
@@ -28,6 +32,9 @@ func (c *brokerControls) SetBrokerSettings(values config.Values) error {
 }
 
 func (c *brokerControls) checkDynamic(id int32, values config.Values) error {
+	if _, ok := values[release.Option]; ok {
+		return errors.New("a running broker cannot change its release; the step upgrade restarts it as another")
+	}
 	if err := cmp.Or(config.CheckNoPlugins(values), config.CheckDynamic(values, id != metadata.NoBroker)); err != nil ||
 		id == metadata.NoBroker {
 		return err

@@ -46,17 +46,16 @@ type clients struct {
 	network  Network
 	nodes    *node.Set
 	frontend *frontend.Frontend
-	kafka    *release.Release
 }
 
-// CheckServed returns an error that names a request which no broker would understand.
-func (c *clients) CheckServed(key, version int16) error {
-	return apis.CheckServed(c.kafka, key, version)
+// CheckServed returns an error that names a request which a release would not understand.
+func CheckServed(kafka *release.Release, key, version int16) error {
+	return apis.CheckServed(kafka, key, version)
 }
 
-// Versions returns the versions at which brokers accept an API, if they serve it.
-func (c *clients) Versions(key int16) (versions release.Range, served bool) {
-	return apis.Versions(c.kafka, key)
+// Versions returns the versions at which a broker accepts an API, if it serves it.
+func (c *clients) Versions(broker int32, key int16) (versions release.Range, served bool) {
+	return apis.Versions(c.nodes.Find(broker).Kafka, key)
 }
 
 var errRefused = errors.New("the broker refuses connections")

@@ -16,6 +16,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/core/controllerlink"
@@ -53,6 +54,8 @@ type parts struct {
 	frontend frontend.Frontend
 	observer observe.Observer
 	hub      *controllerlink.Hub
+	// controllerScope is that of the controller's first process.
+	controllerScope clock.Scope
 }
 
 // New starts a cluster. All its brokers are serving when it returns.
@@ -71,28 +74,24 @@ func New(options Options) (*Cluster, error) {
 	if options.Network == nil {
 		options.Network = &noNetwork{notice: options.Notice, tls: options.TLS}
 	}
-	kafka, err := release.Find(options.KafkaVersion)
+	settings, err := newStartSettings(&options)
 	if err != nil {
 		return nil, err
 	}
-	options.KafkaVersion = kafka.Name
-	settings, err := newStartSettings(&options, kafka)
-	if err != nil {
-		return nil, err
-	}
+	options.KafkaVersion = settings.kafka.Name
 	p := &parts{}
-	ctl := p.wire(&options, kafka, settings.static)
+	ctl := p.wire(&options, settings.oldest, settings.static)
 
 	v := &views{nodes: &p.nodes, controller: ctl, listeners: options.Listeners}
 	t := &timekeeper{env: &p.env, observer: &p.observer, frontend: &p.frontend, of: v}
 	c := &Cluster{views: v, timekeeper: t, options: options}
 	c.brokerControls = brokerControls{
-		views: v, timekeeper: t, kafka: kafka, settings: settings, network: options.Network,
+		views: v, timekeeper: t, settings: settings, network: options.Network,
 	}
 	c.topicControls = topicControls{views: v, timekeeper: t}
 	c.coordinatorControls = coordinatorControls{views: v, timekeeper: t, topics: &c.topicControls}
 	c.faultControls = faultControls{views: v, timekeeper: t, seed: options.Seed}
-	c.clients = clients{network: options.Network, nodes: &p.nodes, frontend: &p.frontend, kafka: kafka}
+	c.clients = clients{network: options.Network, nodes: &p.nodes, frontend: &p.frontend}
 	c.records = records{&p.observer}
 	if err := c.startBrokers(); err != nil {
 		return nil, err
@@ -111,7 +110,7 @@ func (c *Cluster) startBrokers() error {
 		return c.restoreBrokers()
 	}
 	for range c.options.Brokers {
-		if _, err := c.addNode(nil); err != nil {
+		if _, err := c.addNode(c.settings.releaseOf(c.lastID+1), nil); err != nil {
 			return err
 		}
 	}
@@ -128,8 +127,7 @@ func (p *parts) wire(options *Options, kafka *release.Release, static config.Val
 	randomIDs := func(name string) *rand.Rand { return randomStream(idSeed, name) }
 	p.env = node.Environment{
 		Start: options.Start, ColdStart: options.ColdStart, FrozenClock: options.FrozenClock,
-		ClusterID:     base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64([]byte("ksim-sim"), idSeed)),
-		TopicSettings: config.Topics.With(kafka.Topics),
+		ClusterID: base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64([]byte("ksim-sim"), idSeed)),
 	}
 	p.env.ClusterID = cmp.Or(options.ClusterID, p.env.ClusterID)
 	p.env.Queue.Eager = options.Eager
@@ -140,9 +138,9 @@ func (p *parts) wire(options *Options, kafka *release.Release, static config.Val
 		Static:          static,
 		Listener:        p,
 		SessionTimeout:  config.Levels{Static: static}.BrokerValue("broker.session.timeout.ms").Millis(),
-		ELR:             node.StartsWith(kafka, metadata.ELRFeature),
+		Scope:           &p.controllerScope,
 		FirstProducerID: options.FirstProducerID,
-		TopicSettings:   p.env.TopicSettings,
+		Kafka:           kafka,
 	}
 	var ctl *controller.Controller
 	if options.From == nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/testseed"
 )
 
@@ -74,7 +75,7 @@ func TestInjectedErrorReachesEveryAPIAtEveryVersion(t *testing.T) {
 	id, tried := l.Metadata().Topic("t").ID, 0
 	for key := range int16(kmsg.MaxKey + 1) {
 		for version := int16(0); kmsg.RequestForKey(key) != nil && version <= kmsg.RequestForKey(key).MaxVersion(); version++ {
-			if l.CheckServed(key, version) != nil {
+			if core.CheckServed(release.Newest(), key, version) != nil {
 				continue
 			}
 			request := kmsg.RequestForKey(key)

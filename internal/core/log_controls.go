@@ -57,6 +57,9 @@ func (c *topicControls) Trim(name string, index int32, offset int64) error {
 
 // Recreate replaces a topic with an empty one that has the same replicas and settings, and a new id.
 func (c *topicControls) Recreate(name string) error {
+	if err := c.checkController(); err != nil {
+		return err
+	}
 	topic, err := c.findTopic(name)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/suggest"
 	"github.com/ksim/ksim/internal/trace"
@@ -24,7 +25,10 @@ func (c *views) CheckBrokers(ids ...int32) error {
 		return errors.New("no broker was named")
 	}
 	for _, id := range ids {
-		if c.nodes.Find(id) == nil {
+		switch {
+		case id == faults.Controller || id == faults.Clients:
+			return errors.New("that can be done only to brokers, and neither to the controller nor to clients")
+		case c.nodes.Find(id) == nil:
 			return fmt.Errorf("there is no broker %d; the brokers are %s", id, trace.IDs(c.BrokerIDs()))
 		}
 	}

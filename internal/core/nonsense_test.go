@@ -98,7 +98,7 @@ func (n nonsense) fill(v reflect.Value, field string) {
 func (n nonsense) request() kmsg.Request {
 	for {
 		key := int16(n.IntN(kmsg.MaxKey + 1))
-		if versions, served := n.lab.Versions(key); served {
+		if versions, served := n.lab.Versions(1, key); served {
 			request := kmsg.RequestForKey(key)
 			request.SetVersion(versions.Min + int16(n.IntN(int(versions.Max-versions.Min+1))))
 			n.fill(reflect.ValueOf(request).Elem(), "")

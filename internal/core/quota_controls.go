@@ -10,6 +10,9 @@ import (
 
 // SetQuota changes the limits of an entity that quota.CheckEntity has passed.
 func (c *Cluster) SetQuota(entity metadata.QuotaEntity, edits []quota.Edit) error {
+	if err := c.checkController(); err != nil {
+		return err
+	}
 	change, err := quota.Edited(c.controller.Image(), entity, edits)
 	if err != nil {
 		return errors.New(err.Message)

@@ -14,8 +14,11 @@ import (
 
 // SetGroupSettings changes a group's own settings. As in Kafka, the group need not exist.
 func (c *brokerControls) SetGroupSettings(group string, values config.Values) error {
-	if strings.TrimSpace(group) == "" || c.kafka.OldGroupCoordinator {
-		return fmt.Errorf("as Kafka %s, there can be no settings for the group %q", c.kafka.Name, group)
+	if err := c.checkController(); err != nil {
+		return err
+	}
+	if kafka := c.controller.Release(); strings.TrimSpace(group) == "" || kafka.OldGroupCoordinator {
+		return fmt.Errorf("as Kafka %s, there can be no settings for the group %q", kafka.Name, group)
 	}
 	resource := metadata.Resource{Kind: int8(kmsg.ConfigResourceTypeGroupConfig), Name: group}
 	values = merged(c.Metadata().Resources[resource], values)

@@ -34,13 +34,19 @@ func drawMove(t *rapid.T) func(*lab) {
 		"briefly": faults.Timed{For: duration, Fault: faults.Isolate{Brokers: ids}},
 	}
 	switch name := rapid.SampledFrom([]string{
-		"skip", "produce", "skip", "produce", "skip", "produce", "heal", "start", "start", "resume", "elect",
+		"skip", "produce", "skip", "produce", "skip", "produce", "heal", "start", "start", "resume", "elect", "controller", "controller", "upgrade",
 		"kill", "stop", "pause", "powerloss", "wipe", "fail-disk", "stall", "isolate", "lag", "freeze", "latency", "cut", "cut-in", "briefly",
 	}).Draw(t, "move"); name {
 	case "skip":
 		return func(l *lab) { l.skip(duration) }
 	case "heal":
 		return (*lab).Heal
+	case "controller":
+		control := controls[rapid.SampledFrom([]string{"kill", "pause", "start", "resume", "stop"}).Draw(t, "control")]
+		return func(l *lab) { l.must(control(l.Cluster, faults.Controller)) }
+	case "upgrade":
+		version := rapid.SampledFrom([]string{"4.4", "4.4", "3.9"}).Draw(t, "version")
+		return func(l *lab) { l.must(l.Upgrade(version, true, id)) }
 	case "elect":
 		return func(l *lab) { _ = l.Elect("t", 0, id, false) }
 	case "produce":
@@ -77,7 +83,11 @@ func drawLogMove(t *rapid.T) func(*lab) {
 			"retention.bytes=100", "segment.ms=1000", "min.compaction.lag.ms=16000", "max.compaction.lag.ms=30000",
 			"min.cleanable.dirty.ratio=0.9", "cleanup.policy=delete",
 		}), 2, 5).Draw(t, "settings")
-		return func(l *lab) { l.configure(chosen...) }
+		return func(l *lab) {
+			if l.ControllerState() == "running" {
+				l.configure(chosen...)
+			}
+		}
 	case "wait":
 		seconds := rapid.SampledFrom([]time.Duration{15, 22, 60}).Draw(t, "seconds")
 		return func(l *lab) { l.skip(seconds * time.Second) }
@@ -132,8 +142,12 @@ func TestSkippingIdlePeriodsChangesNoOutcome(t *testing.T) {
 
 func (l *lab) endFaults() {
 	l.Heal()
-	l.must(l.Resume(1, 2, 3))
+	l.must(l.Resume(1, 2, 3, faults.Controller))
+	l.must(l.Start(faults.Controller))
 	for _, b := range l.Brokers() {
+		if b.KafkaVersion != "4.4" {
+			l.must(l.Upgrade("4.4", false, b.ID))
+		}
 		if b.DiskFailed {
 			l.must(l.Kill(b.ID))
 		}

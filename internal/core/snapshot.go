@@ -134,6 +134,14 @@ func (o *Options) TakeShape(s *Snapshot) error {
 				s.Disks[i].Kafka, asked.Name)
 		}
 	}
+	for _, d := range s.Disks {
+		key := fmt.Sprint(d.Broker, ":", release.Option)
+		version, given := o.Settings[key]
+		if asked, err := release.Find(version); given && err == nil && asked.Name != d.Kafka && version != s.Settings[key] {
+			return fmt.Errorf("the saved broker %d stands in for Kafka %s, not %s; leave %s out, and use the step upgrade",
+				d.Broker, d.Kafka, asked.Name, key)
+		}
+	}
 	o.Brokers, o.Sized, o.KafkaVersion, o.Settings = s.Brokers, false, s.KafkaVersion, merged(s.Settings, o.Settings)
 	return nil
 }
@@ -154,7 +162,11 @@ func (c *Cluster) restoreBrokers() error {
 	s := c.options.From
 	for i := range s.Disks {
 		c.lastID = s.Disks[i].Broker - 1
-		if _, err := c.addNode(&s.Disks[i]); err != nil {
+		kafka, err := release.Find(s.Disks[i].Kafka)
+		if err != nil {
+			return err
+		}
+		if _, err := c.addNode(kafka, &s.Disks[i]); err != nil {
 			return err
 		}
 	}

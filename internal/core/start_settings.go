@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strconv"
@@ -15,34 +16,68 @@ import (
 type startSettings struct {
 	// given holds those that the user chose, by broker; NoBroker stands for all.
 	given map[int32]config.Values
-	// static are those of a broker that has none of its own.
-	static config.Values
+	// base are those of a broker that has none of its own, and static the same over the defaults of the oldest release.
+	base, static config.Values
+	// releases holds those that single brokers start as. The others start as kafka.
+	releases      map[int32]*release.Release
+	kafka, oldest *release.Release
 }
 
-func newStartSettings(options *Options, kafka *release.Release) (s startSettings, err error) {
+func newStartSettings(options *Options) (s startSettings, err error) {
+	if s.kafka, err = release.Find(options.KafkaVersion); err != nil {
+		return s, err
+	}
 	if s.given, err = splitSettings(options.Settings); err != nil {
 		return s, err
 	}
+	if _, ok := s.given[metadata.NoBroker][release.Option]; ok {
+		return s, fmt.Errorf("as a setting, %s is for one broker, as in 2:%[1]s=3.9", release.Option)
+	}
+	s.oldest = s.kafka
 	for _, id := range sortedKeys(s.given) {
 		if int(id) > options.Brokers {
 			return s, fmt.Errorf("the setting %d:%s is for broker %[1]d, but the last broker is %[3]d",
 				id, s.given[id].Names()[0], options.Brokers)
 		}
+		if version, ok := s.given[id][release.Option]; ok {
+			delete(s.given[id], release.Option)
+			s.setRelease(id, version)
+		}
 	}
-	s.static = config.Static(s.given[metadata.NoBroker], options.Brokers)
-	if kafka.Defaults != nil {
-		s.static = merged(kafka.Defaults, s.static)
-	}
+	s.base = config.Static(s.given[metadata.NoBroker], options.Brokers)
+	s.static = overDefaults(s.oldest, s.base)
 	return s, nil
 }
 
-// of returns the settings of one broker, and those among them that the user chose.
-func (s startSettings) of(id int32) (static, given config.Values) {
+func (s *startSettings) setRelease(id int32, version string) {
+	kafka, _ := release.Find(version) // splitSettings has checked it
+	if s.releases == nil {
+		s.releases = map[int32]*release.Release{}
+	}
+	if s.releases[id] = kafka; kafka.Before(s.oldest) {
+		s.oldest = kafka
+	}
+}
+
+func (s startSettings) releaseOf(id int32) *release.Release { return cmp.Or(s.releases[id], s.kafka) }
+
+func overDefaults(kafka *release.Release, values config.Values) config.Values {
+	if kafka.Defaults == nil {
+		return values
+	}
+	return merged(kafka.Defaults, values)
+}
+
+// of returns the settings of one broker as a release, and those among them that the user chose.
+func (s startSettings) of(id int32, kafka *release.Release) (static, given config.Values) {
+	if static = s.static; kafka != s.oldest {
+		static = overDefaults(kafka, s.base)
+	}
 	forAll, own := s.given[metadata.NoBroker], s.given[id]
 	if len(own) == 0 {
-		return s.static, forAll
+		return static, forAll
 	}
-	return merged(s.static, own), merged(forAll, own)
+	return merged(static, own), merged(forAll, own)
 }
 
 // splitSettings checks broker settings and sorts them by whom they are for; NoBroker stands for all.
@@ -57,7 +92,7 @@ func splitSettings(settings config.Values) (map[int32]config.Values, error) {
 			}
 			id, name = int32(n), rest
 		}
-		if err := config.Brokers.Check(config.Values{name: settings[key]}); err != nil {
+		if err := release.CheckStartSetting(name, settings[key]); err != nil {
 			return nil, err
 		}
 		if split[id] == nil {

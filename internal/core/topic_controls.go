@@ -18,6 +18,9 @@ type topicControls struct {
 
 // CreateTopic creates a topic directly at the controller.
 func (c *topicControls) CreateTopic(spec controller.TopicSpec) error {
+	if err := c.checkController(); err != nil {
+		return err
+	}
 	_, err := c.controller.CreateTopic(spec, false)
 	c.Run()
 	return err.Err()
@@ -26,6 +29,9 @@ func (c *topicControls) CreateTopic(spec controller.TopicSpec) error {
 // Elect makes a replica the leader. With NoBroker that is the preferred replica or, with unclean,
 // any that is running if the partition has no leader.
 func (c *topicControls) Elect(topic string, index, broker int32, unclean bool) error {
+	if err := c.checkController(); err != nil {
+		return err
+	}
 	if _, err := c.findPartition(topic, index); err != nil {
 		return err
 	}
@@ -50,6 +56,9 @@ func (c *topicControls) Elect(topic string, index, broker int32, unclean bool) e
 
 // Reassign moves a partition to other replicas, which copy it by fetching.
 func (c *topicControls) Reassign(topic string, index int32, replicas []int32) error {
+	if err := c.checkController(); err != nil {
+		return err
+	}
 	if _, err := c.findPartition(topic, index); err != nil {
 		return err
 	}
@@ -60,11 +69,14 @@ func (c *topicControls) Reassign(topic string, index int32, replicas []int32) er
 
 // SetTopicSettings changes some of a topic's settings.
 func (c *topicControls) SetTopicSettings(name string, values config.Values) error {
+	if err := c.checkController(); err != nil {
+		return err
+	}
 	topic, err := c.findTopic(name)
 	if err != nil {
 		return err
 	}
-	values = merged(topic.Config, values)
+	values = merged(c.controller.TopicConfig(topic), values)
 	if err := c.controller.CheckTopicConfig(values); err != nil {
 		return err
 	}

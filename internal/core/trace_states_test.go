@@ -50,7 +50,11 @@ func (l *lab) sight() sighting {
 		}
 		s.setLog(b.ID, trace.Marks{Start: view.LogStart, HighWatermark: view.HighWatermark, End: view.LogEnd}, epochs)
 	}
-	s.set(true, "faults", len(l.Faults()))
+	shown := len(l.Faults())
+	if l.ControllerState() != "running" {
+		shown++
+	}
+	s.set(true, "faults", shown)
 	if s.coordinated = l.Coordinates("g"); s.coordinated {
 		offset, err := l.GroupOffset("g", "t", 0)
 		l.must(err)

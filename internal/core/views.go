@@ -28,6 +28,8 @@ type BrokerView struct {
 	DiskFailed bool   `json:"disk_failed"`
 	// Address is what it advertises on the first listener.
 	Address string `json:"address"`
+	// KafkaVersion is the release that it stands in for.
+	KafkaVersion string `json:"kafka_version"`
 }
 
 // PartitionView is a partition as the controller has decided it. The ISR and ELR are sorted.
@@ -61,7 +63,7 @@ func (c *views) Brokers() []BrokerView {
 	for i, n := range c.nodes.All() {
 		v := BrokerView{
 			ID: n.ID, State: n.State(), Fenced: c.controller.Image().Unfenced(n.ID) == nil,
-			Address: n.Endpoints[0].String(),
+			Address: n.Endpoints[0].String(), KafkaVersion: n.Kafka.Name,
 		}
 		if p := n.Proc; p != nil {
 			v.DiskFailed = p.DiskFailed
@@ -131,9 +133,9 @@ func (c *views) Replica(name string, index, broker int32) (ReplicaView, []*batch
 }
 
 // EachBroker is Brokers for a caller that asks often and needs no addresses.
-func (c *views) EachBroker(visit func(id int32, state string, diskFailed bool)) {
+func (c *views) EachBroker(visit func(id int32, state, release string, diskFailed bool)) {
 	for _, n := range c.nodes.All() {
-		visit(n.ID, n.State(), n.Proc != nil && n.Proc.DiskFailed)
+		visit(n.ID, n.State(), n.Kafka.Name, n.Proc != nil && n.Proc.DiskFailed)
 	}
 }
 

@@ -4,14 +4,14 @@ import (
 	"maps"
 
 	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/release"
 )
-
-// ELRFeature turns eligible leader replicas on and off.
-const ELRFeature = "eligible.leader.replicas.version"
 
 // Admin is what administrators keep in the metadata, beyond topics and brokers. Its maps are nil
 // until used.
 type Admin struct {
+	// Formatted names the release with whose levels of the features the cluster started.
+	Formatted   string
 	Features    map[string]int16 // the levels that were set since the cluster started
 	Resources   map[Resource]config.Values
 	Quotas      map[QuotaEntity]Quota
@@ -46,7 +46,17 @@ type ReplicaID struct {
 }
 
 func (m *Image) cloneAdmin() Admin {
-	return Admin{maps.Clone(m.Features), maps.Clone(m.Resources), maps.Clone(m.Quotas), maps.Clone(m.Directories)}
+	return Admin{
+		m.Formatted, maps.Clone(m.Features), maps.Clone(m.Resources), maps.Clone(m.Quotas), maps.Clone(m.Directories),
+	}
+}
+
+// FeatureLevel returns the level of a feature that is in force.
+func (m *Image) FeatureLevel(name string) int16 {
+	if level, changed := m.Features[name]; changed {
+		return level
+	}
+	return release.Named(m.Formatted).Feature(name).Level
 }
 
 // BrokerConfig returns the dynamic settings of one broker, or with NoBroker those of the cluster.

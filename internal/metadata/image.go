@@ -42,6 +42,8 @@ type Broker struct {
 	Fenced       bool
 	ShuttingDown bool
 	DiskFailed   bool
+	// Release names the one that it registered as.
+	Release string
 }
 
 // Partition is the controller's decision about one partition. It is replaced, never modified.

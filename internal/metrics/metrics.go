@@ -91,6 +91,11 @@ func writeBrokers(out *strings.Builder, c *core.Cluster, views []core.Leadership
 	}
 	gauge(out, "kafka_broker_info", "1 for each broker that clients are told of.", listed, itself)
 	single(out, "kafka_brokers", "Brokers that clients are told of.", len(registered)-fenced)
+	active := 0
+	if c.ControllerState() == "running" {
+		active = 1
+	}
+	single(out, "kafka_controller_kafkacontroller_activecontrollercount", "1 unless the controller is down or paused.", active)
 	single(out, "kafka_controller_kafkacontroller_activebrokercount", "Brokers that are registered and not fenced.", len(registered)-fenced)
 	single(out, "kafka_controller_kafkacontroller_fencedbrokercount", "Brokers that are fenced.", fenced)
 }

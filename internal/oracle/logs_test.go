@@ -51,7 +51,7 @@ func (h *history) logsOf(p partition) *logs {
 func (h *history) look() {
 	fresh := h.newlyStored()
 	var running [8]bool
-	h.EachBroker(func(id int32, state string, _ bool) { running[id] = state == "running" || state == "paused" })
+	h.EachBroker(func(id int32, state, _ string, _ bool) { running[id] = state == "running" || state == "paused" })
 	for _, topic := range h.Metadata().Topics() {
 		if topic.Name == metadata.TransactionsTopic {
 			continue

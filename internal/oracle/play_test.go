@@ -22,7 +22,7 @@ var (
 	clientsEnd = []string{"end crash"}
 	mereHeal   = []string{"heal", "settle"}
 	// recovery outlasts every fault with for= and every transaction.
-	recovery = []string{"advance 10s", "resume all", "start all", "settle", "advance 80s", "settle"}
+	recovery = []string{"advance 10s", "resume all controller", "start all controller", "settle", "advance 80s", "settle"}
 )
 
 // host lets simulated clients talk through a history, which starts anew with each reset.

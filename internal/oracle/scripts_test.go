@@ -79,6 +79,11 @@ var themes = [][]string{
 		"{read}", "{read}", "{read}; commit {|handled}", "commit group={group} {p} offset={0|1|2|5}", "{processor} {patience} {|crash-every=2}; {pause}",
 		"{crash} coordinator:g {for}", "inject {offset-commit|fetch} {drop=response|delay=2s} {often}", "{read}; commit; powerloss all; start all; {pause}", "stall followers:{p}; {read}; wipe leader:{p} for=1s", "evict g", "rebalance g",
 	},
+	{ // the controller and releases
+		"{kill|pause} controller {for}", "{kill|pause} controller; {write}; {crash} {one} {for}; {pause}; {write}; restart controller",
+		"pause controller; stall {B}; {write}; {pause}; resume controller", "start controller; resume controller; {pause}",
+		"upgrade {one} {4.4|4.0|3.9} {||force}", "upgrade all 4.4; features {4.0|4.4}",
+	},
 }
 
 var always = []string{"{write}", "{write}", "{write}", "{write}", "{pause}", "{pause}", "heal; {pause}", "end {|crash}"}

@@ -12,19 +12,16 @@ import (
 // Range is the versions of an API, both ends included.
 type Range struct{ Min, Max int16 }
 
-// Feature is the levels of a feature that brokers support, and the level of a new cluster.
-type Feature struct{ Min, Max, Level int16 }
-
-// Release says how a Kafka release differs from the newest, for which all is zero.
+// Release says how a Kafka release differs from the newest, for which all but its features is zero.
 type Release struct {
 	Name string
 	// APIs holds the versions that brokers accept, by API key.
 	APIs     map[int16]Range
-	Features map[string]Feature
+	Features []Feature
 	// Defaults holds the broker settings whose default differs.
 	Defaults map[string]string
-	// Topics says how the topic settings differ.
-	Topics config.Changes
+	// Topics holds the settings that topics have.
+	Topics *config.Catalog
 	Behaviour
 }
 
@@ -45,6 +42,31 @@ func Find(version string) (*Release, error) {
 		}
 	}
 	return nil, fmt.Errorf("ksim cannot stand in for Kafka %q; it offers %s", version, strings.Join(Names(), ", "))
+}
+
+// Named is Find for a name that a release has given, or the empty one.
+func Named(name string) *Release {
+	return releases[max(0, slices.IndexFunc(releases, func(r *Release) bool { return r.Name == name }))]
+}
+
+// Newest returns the release that ksim follows by default.
+func Newest() *Release { return releases[0] }
+
+// Before reports whether a release is older than another.
+func (r *Release) Before(other *Release) bool {
+	return slices.Index(releases, r) > slices.Index(releases, other)
+}
+
+// Option names a release among a broker's start-up settings, as in 2:kafka-version=3.9.
+const Option = "kafka-version"
+
+// CheckStartSetting checks a broker's setting, or its Option.
+func CheckStartSetting(name, value string) error {
+	if name == Option {
+		_, err := Find(value)
+		return err
+	}
+	return config.Brokers.Check(config.Values{name: value})
 }
 
 // DroppedMarker is the name of the regression in the releases whose markers await no leader.

@@ -29,18 +29,30 @@ var (
 // and features are what 4.0.2, 3.9.1 and 3.6.2 advertise, but that 4.0 lists Produce from v0 and takes it from v3.
 // Keys 71 and 72 are answered, and advertised only with a reporter.
 var releases = []*Release{
-	{Name: "4.4"},
+	{
+		Name:   "4.4",
+		Topics: config.Topics,
+		Features: []Feature{
+			{Name: ELRFeature, Max: 1, Level: 1},
+			{Name: ShareFeature, Max: 2, Level: 2},
+			{Name: KRaftFeature, Max: 1},
+			{Name: GroupFeature, Max: 1, Level: 1},
+			{Name: MetadataVersion, Min: 7, Max: 33, Level: 33},
+			{Name: StreamsFeature, Max: 1, Level: 1},
+			{Name: TransactionFeature, Max: 2, Level: 2},
+		},
+	},
 	{
 		Name:      "4.0",
 		Defaults:  map[string]string{"group.consumer.assignment.interval.ms": "0"},
-		Topics:    config.Changes{Minimums: smallSegments, Lacks: after40},
+		Topics:    config.Topics.With(config.Changes{Minimums: smallSegments, Lacks: after40}),
 		Behaviour: only40(),
-		Features: map[string]Feature{
-			"metadata.version":                 {Min: 7, Max: 25, Level: 25},
-			"eligible.leader.replicas.version": {Max: 1},
-			"group.version":                    {Max: 1, Level: 1},
-			"kraft.version":                    {Max: 1},
-			"transaction.version":              {Max: 2, Level: 2},
+		Features: []Feature{
+			{Name: ELRFeature, Max: 1},
+			{Name: KRaftFeature, Max: 1},
+			{Name: GroupFeature, Max: 1, Level: 1},
+			{Name: MetadataVersion, Min: 7, Max: 25, Level: 25},
+			{Name: TransactionFeature, Max: 2, Level: 2},
 		},
 		APIs: map[int16]Range{
 			0: {3, 12}, 1: {4, 17}, 2: {1, 10}, 3: {0, 13}, 8: {2, 9}, 9: {1, 9}, 10: {0, 6}, 11: {0, 9}, 12: {0, 4},
@@ -54,9 +66,9 @@ var releases = []*Release{
 	},
 	{
 		Name:      "3.9",
-		Features:  map[string]Feature{"metadata.version": {Min: 1, Max: 21, Level: 21}, "kraft.version": {Max: 1}},
+		Features:  []Feature{{Name: KRaftFeature, Max: 1}, {Name: MetadataVersion, Min: 1, Max: 21, Level: 21}},
 		Defaults:  before4,
-		Topics:    config.Changes{Minimums: smallSegments, Lacks: after40, Has: droppedIn4},
+		Topics:    config.Topics.With(config.Changes{Minimums: smallSegments, Lacks: after40, Has: droppedIn4}),
 		Behaviour: upTo39(),
 		APIs: map[int16]Range{
 			0: {0, 11}, 1: {0, 17}, 2: {0, 9}, 3: {0, 12}, 8: {0, 9}, 9: {0, 9}, 10: {0, 6}, 11: {0, 9}, 12: {0, 4},
@@ -70,9 +82,9 @@ var releases = []*Release{
 	},
 	{
 		Name:      "3.6",
-		Features:  map[string]Feature{"metadata.version": {Min: 1, Max: 14, Level: 14}},
+		Features:  []Feature{{Name: MetadataVersion, Min: 1, Max: 14, Level: 14}},
 		Defaults:  before4,
-		Topics:    config.Changes{Minimums: smallSegments, Lacks: after36, Has: droppedIn4},
+		Topics:    config.Topics.With(config.Changes{Minimums: smallSegments, Lacks: after36, Has: droppedIn4}),
 		Behaviour: upTo36(),
 		APIs: map[int16]Range{
 			0: {0, 9}, 1: {0, 15}, 2: {0, 8}, 3: {0, 12}, 8: {0, 8}, 9: {0, 8}, 10: {0, 4}, 11: {0, 9}, 12: {0, 4},

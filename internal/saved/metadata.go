@@ -60,7 +60,7 @@ func describeCluster(s *core.Snapshot) *clusterJSON {
 		ClusterID: s.ClusterID, FirstBrokers: s.Brokers, KafkaVersion: s.KafkaVersion,
 		StartSettings: withoutSecrets(s.Settings), LastBrokerID: s.LastBrokerID,
 		TopicsCreated: s.Controller.TopicsCreated, ClusterSettings: image.ClusterConfig,
-		BrokerSettings: map[int32]settings{}, Features: image.Features,
+		BrokerSettings: map[int32]settings{}, Formatted: image.Formatted, Features: image.Features,
 	}
 	c.Disks = convert(s.Disks, func(d node.Disk) diskJSON {
 		return diskJSON{Broker: d.Broker, KafkaVersion: d.Kafka, Incarnations: d.Incarnations, CleanEpoch: d.CleanEpoch}
@@ -69,7 +69,7 @@ func describeCluster(s *core.Snapshot) *clusterJSON {
 		return registrationJSON{
 			Broker: b.ID, Epoch: b.Epoch, Incarnation: s.Controller.Incarnations[b.ID], Rack: b.Rack,
 			Endpoints: convert(b.Endpoints, func(e metadata.Endpoint) endpointJSON { return endpointJSON(e) }),
-			Fenced:    b.Fenced, ShuttingDown: b.ShuttingDown, DiskFailed: b.DiskFailed,
+			Fenced:    b.Fenced, ShuttingDown: b.ShuttingDown, DiskFailed: b.DiskFailed, KafkaVersion: b.Release,
 		}
 	})
 	for id, values := range image.BrokerConfigs {
@@ -164,9 +164,11 @@ func (c *clusterJSON) snapshot() (*core.Snapshot, error) {
 			ID: r.Broker, Epoch: r.Epoch, Rack: r.Rack,
 			Endpoints: convert(r.Endpoints, func(e endpointJSON) metadata.Endpoint { return metadata.Endpoint(e) }),
 			Fenced:    r.Fenced, ShuttingDown: r.ShuttingDown, DiskFailed: r.DiskFailed,
+			Release: cmp.Or(r.KafkaVersion, c.KafkaVersion),
 		}}.Apply(image)
 	}
 	image.ClusterConfig, image.Features = c.ClusterSettings, c.Features
+	image.Formatted = cmp.Or(c.Formatted, c.KafkaVersion)
 	for id, values := range c.BrokerSettings {
 		metadata.SetBrokerConfig{Broker: id, Values: values}.Apply(image)
 	}

@@ -27,12 +27,14 @@ type clusterJSON struct {
 	ClusterSettings settings           `json:"cluster_settings,omitempty"`
 	BrokerSettings  map[int32]settings `json:"broker_settings,omitempty"`
 	Resources       []resourceJSON     `json:"resources,omitempty"`
-	Features        map[string]int16   `json:"features,omitempty"`
-	Quotas          []quotaJSON        `json:"quotas,omitempty"`
-	LogDirs         []logDirJSON       `json:"log_dirs,omitempty"`
-	ACLs            []aclJSON          `json:"acls,omitempty"`
-	Credentials     []credentialJSON   `json:"scram_credentials,omitempty"`
-	Tokens          []tokenJSON        `json:"delegation_tokens,omitempty"`
+	// Formatted names the release whose levels the features have, unless Features says otherwise.
+	Formatted   string           `json:"formatted_as,omitempty"`
+	Features    map[string]int16 `json:"features,omitempty"`
+	Quotas      []quotaJSON      `json:"quotas,omitempty"`
+	LogDirs     []logDirJSON     `json:"log_dirs,omitempty"`
+	ACLs        []aclJSON        `json:"acls,omitempty"`
+	Credentials []credentialJSON `json:"scram_credentials,omitempty"`
+	Tokens      []tokenJSON      `json:"delegation_tokens,omitempty"`
 }
 
 type diskJSON struct {
@@ -51,6 +53,7 @@ type registrationJSON struct {
 	Fenced       bool           `json:"fenced,omitempty"`
 	ShuttingDown bool           `json:"shutting_down,omitempty"`
 	DiskFailed   bool           `json:"disk_failed,omitempty"`
+	KafkaVersion string         `json:"kafka_version,omitempty"`
 }
 
 type endpointJSON struct {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -50,6 +51,7 @@ type conn struct {
 
 	cluster       *core.Cluster
 	core          *core.Conn
+	kafka         *release.Release // what its broker's process stands in for
 	maxFrame      int
 	maxLoginFrame int
 	clientID      string // of the latest request
@@ -138,6 +140,7 @@ func (c *conn) tryConnect(cluster *core.Cluster) (err error) {
 	if c.balanced {
 		cluster.Record(trace.Event{Kind: trace.Notice, Broker: c.broker, Note: "gets a connection by way of the load balancer"})
 	}
+	c.kafka = c.core.Proc.Kafka
 	c.maxFrame = cluster.BrokerSetting(c.broker, frameLimit).Count()
 	if c.protocol.SASL {
 		c.maxLoginFrame = c.settings(cluster).Setting(loginFrameLimit).Count()

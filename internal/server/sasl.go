@@ -14,7 +14,6 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/sasl"
 )
 
@@ -136,11 +135,10 @@ func (c *conn) newExchange(mechanism string, settings config.Listener) sasl.Exch
 }
 
 func (c *conn) nonceRule() sasl.NonceRule {
-	kafka, _ := release.Find(c.server.options.Core.KafkaVersion) // the cluster has started with it
 	switch {
-	case kafka.AnyScramNonce:
+	case c.kafka.AnyScramNonce:
 		return sasl.AnyNonce
-	case kafka.PrefixedScramNonce:
+	case c.kafka.PrefixedScramNonce:
 		return sasl.PrefixedNonce
 	}
 	return sasl.ExactNonce

@@ -20,7 +20,7 @@ func servedRequests(t testing.TB) (requests []kmsg.Request) {
 		c, err := core.New(core.Options{Brokers: 1, KafkaVersion: name})
 		must(t, err)
 		for key := range int16(kmsg.MaxKey + 1) {
-			versions, served := c.Versions(key)
+			versions, served := c.Versions(1, key)
 			for version := versions.Min; served && version <= versions.Max; version++ {
 				if request := kmsg.RequestForKey(key); !seen[[2]int16{key, version}] && version <= request.MaxVersion() {
 					seen[[2]int16{key, version}] = true

@@ -80,7 +80,7 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 	if !r.Ok() {
 		return h, nil, badf("a request of %d bytes ends within its header", len(frame))
 	}
-	err = c.cluster.CheckServed(key, version)
+	err = core.CheckServed(c.kafka, key, version)
 	if err != nil && c.loggingIn() { // the bytes may be a stray password, so nothing of them is quoted
 		return h, nil, badf("this listener requires SASL, and it sent something that is not a request")
 	}

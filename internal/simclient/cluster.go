@@ -17,6 +17,6 @@ type Cluster interface {
 	Record(trace.Event)
 
 	BrokerIDs() []int32
-	Versions(key int16) (versions release.Range, served bool)
+	Versions(broker int32, key int16) (versions release.Range, served bool)
 	Dial(broker int32, peer core.Peer) (core.Line, error)
 }

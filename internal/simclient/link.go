@@ -109,7 +109,7 @@ func (l *link) send(request kmsg.Request, timeout time.Duration, to recipient, p
 	if to != nil {
 		l.calls = append(l.calls, call{l.client.now() + timeout, to})
 	}
-	served, _ := l.client.cluster.Versions(request.Key())
+	served, _ := l.client.cluster.Versions(l.broker, request.Key())
 	request.SetVersion(min(request.GetVersion(), served.Max))
 	r := core.NewRequest(request, l.client.id)
 	r.Origin, r.Parcels = l.client.origin, parcels

@@ -54,9 +54,12 @@ type sharer struct {
 }
 
 func newSharer(c *Consumer) *sharer {
-	if _, served := c.cluster.Versions(kmsg.ShareFetch.Int16()); !served {
-		c.fatal = code.UnsupportedVersion
+	for _, id := range c.cluster.BrokerIDs() {
+		if _, served := c.cluster.Versions(id, kmsg.ShareFetch.Int16()); served {
+			return &sharer{Consumer: c, ShareSettings: c.settings.Share}
+		}
 	}
+	c.fatal = code.UnsupportedVersion
 	return &sharer{Consumer: c, ShareSettings: c.settings.Share}
 }
 

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ksim/ksim/internal/core"
@@ -10,16 +11,16 @@ import (
 
 // onBrokers defines a step that does one thing to each broker named.
 func onBrokers(verb string, group Group, act func(*core.Cluster, ...int32) error, summary string) {
-	define(Definition{Verb: verb, Group: group, Usage: "B...", Summary: summary, Example: verb + " 2", Parse: func(a *Args) Action {
-		return brokerAction(a, act)
+	define(Definition{Verb: verb, Group: group, Usage: targetUsage(verb), Summary: summary, Example: verb + " 2", Parse: func(a *Args) Action {
+		return brokerAction(a.targets(verb), act)
 	}})
 }
 
 // failsBrokers is onBrokers for a step that for=DURATION undoes.
 func failsBrokers(verb string, act func(*core.Cluster, ...int32) error, summary string) {
-	define(Definition{Verb: verb, Group: Brokers, Usage: "B... [for=D]", Summary: summary, Example: verb + " 2", Parse: func(a *Args) Action {
+	define(Definition{Verb: verb, Group: Brokers, Usage: targetUsage(verb) + " [for=D]", Summary: summary, Example: verb + " 2", Parse: func(a *Args) Action {
 		duration := a.lifetime()
-		return brokerAction(a, func(c *core.Cluster, ids ...int32) error {
+		return brokerAction(a.targets(verb), func(c *core.Cluster, ids ...int32) error {
 			err := act(c, ids...)
 			if err == nil && duration != forever {
 				c.RestoreAfter(duration, ids...)
@@ -29,8 +30,24 @@ func failsBrokers(verb string, act func(*core.Cluster, ...int32) error, summary 
 	}})
 }
 
-func brokerAction(a *Args, act func(*core.Cluster, ...int32) error) Action {
-	brokers := a.Brokers()
+// ofController are the verbs that take the controller as well as brokers.
+var ofController = []string{"stop", "kill", "start", "restart", "pause", "resume"}
+
+func targetUsage(verb string) string {
+	if slices.Contains(ofController, verb) {
+		return "B|controller..."
+	}
+	return "B..."
+}
+
+func (a *Args) targets(verb string) Selector {
+	if slices.Contains(ofController, verb) {
+		return a.servers()
+	}
+	return a.Brokers()
+}
+
+func brokerAction(brokers Selector, act func(*core.Cluster, ...int32) error) Action {
 	return direct(func(ctx *Context, c *core.Cluster) error {
 		ids, err := brokers(ctx, c)
 		if err != nil {
@@ -49,10 +66,11 @@ func plain(verb string, group Group, act func(*core.Cluster) error, summary stri
 
 func init() {
 	failsBrokers("stop", (*core.Cluster).Stop, "Controlled shutdown: leaderships move first, and the logs are flushed. If a fault holds up the handover, the wait (5 minutes at most) is skipped.")
-	failsBrokers("kill", (*core.Cluster).Kill, "Ends the process. Its page cache survives. It stays leader until it is fenced, up to 9 s later.")
+	failsBrokers("kill", (*core.Cluster).Kill, "Ends the process. Its page cache survives. It stays leader until it is fenced, up to 9 s later. Without the controller, reads and writes go on, but nobody is fenced, no ISR changes and admin calls hang.")
 	failsBrokers("powerloss", (*core.Cluster).PowerLoss, "Kills the broker, which loses every record that it had not flushed.")
 	failsBrokers("wipe", (*core.Cluster).Wipe, "Kills the broker and empties its disk.")
 	onBrokers("start", Brokers, (*core.Cluster).Start, "Starts a broker at its old address and returns at once. After a crash it is refused until its old session has run out.")
+	onBrokers("restart", Brokers, (*core.Cluster).Restart, "Stops and starts each in turn. It waits for a broker to be back in sync before the next, but not after the last.")
 	failsBrokers("pause", (*core.Cluster).Pause, "Freezes the process, as a long garbage collection does. Connections stay open, and requests wait.")
 	onBrokers("resume", Brokers, (*core.Cluster).Resume, "Lets a paused broker run on.")
 	failsBrokers("fail-disk", (*core.Cluster).FailDisk, "Takes the broker's replicas offline until it restarts. If log.dirs names just one directory, the broker halts.")

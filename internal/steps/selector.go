@@ -68,6 +68,22 @@ func (a *Args) Brokers() Selector {
 	return remembered(union(selectors))
 }
 
+// servers is Brokers with the controller, which becomes `last` too.
+func (a *Args) servers() Selector {
+	var selectors []Selector
+	for len(selectors) == 0 || a.HasWord() {
+		word := a.Word("a broker")
+		selectors = append(selectors, a.selector(word, strings.Contains(strings.ToLower(word), "controller")))
+	}
+	return func(ctx *Context, c *core.Cluster) ([]int32, error) {
+		ids, err := union(selectors)(ctx, c)
+		if err == nil {
+			ctx.last = ids
+		}
+		return ids, err
+	}
+}
+
 // Side takes one word that names brokers, the controller or clients.
 func (a *Args) Side() Selector {
 	return a.selector(a.Word("a side (brokers, controller or clients)"), true)

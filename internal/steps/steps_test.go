@@ -72,7 +72,7 @@ func TestAnyValueSurvivesPrintingAndParsing(t *testing.T) {
 func TestMistakesNameTheWordAndWhatWouldBeRight(t *testing.T) {
 	for line, want := range map[string]string{
 		"stal 2":                                  `unknown step "stal"; did you mean "stall"?`,
-		"kill":                                    "a broker is missing (usage: kill B... [for=D])",
+		"kill":                                    "a broker is missing (usage: kill B|controller... [for=D])",
 		"inject commit hold":                      `did you mean "offset-commit"?`,
 		"inject evict hold":                       `there is no API "evict" (usage`,
 		"refuse NONE":                             `is not one of Kafka's errors (usage`,

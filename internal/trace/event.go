@@ -54,6 +54,9 @@ func (e Event) String() string {
 	return fmt.Sprintf("%9.3fs  %s", e.At.Seconds(), e.Text())
 }
 
+// Controller stands for it in the place of a broker, as faults.Controller does.
+const Controller int32 = -2
+
 // Text describes the event without its time.
 func (e Event) Text() string {
 	partition := fmt.Sprintf("%s/%d", e.Topic, e.Partition)
@@ -82,6 +85,9 @@ func (e Event) Text() string {
 			return fmt.Sprintf("%s: broker %d acknowledges %s to %q", partition, e.Broker, Offsets(e.Offset, e.End), e.Note)
 		}
 		return fmt.Sprintf("%s: broker %d answers %q with %s", partition, e.Broker, e.Note, code.Name(e.Code))
+	}
+	if e.Broker == Controller {
+		return "the controller " + e.Note
 	}
 	return fmt.Sprintf("broker %d %s", e.Broker, e.Note)
 }

@@ -135,6 +135,14 @@ type shownFault struct {
 	number uint64
 }
 
+// OldestFirst compares faults by when SetFaults first had them. Those that it never had come last.
+func (l *Log) OldestFirst(a, b ActiveFault) int {
+	place := func(f ActiveFault) uint {
+		return uint(slices.IndexFunc(l.shown, func(old shownFault) bool { return old.Identity == f.Identity }))
+	}
+	return cmp.Compare(place(a), place(b))
+}
+
 // SetFaults records how the faults in force, oldest first, differ from the last time.
 func (l *Log) SetFaults(now clock.Time, active []ActiveFault) {
 	kept := l.shown[:0]

@@ -90,8 +90,16 @@ func (m *Machine) survey(t *rapid.T) *chaos.Scene {
 		t.Fatalf("ksim: the machine's partition, %q/%d, does not exist", m.Topic, m.Partition)
 	}
 	scene := &chaos.Scene{Faulty: m.faulty, Topic: m.Topic, Partition: int(m.Partition), Leader: p.Leader, Replicas: p.Replicas, ISR: p.ISR}
+	controller := m.Cluster.Controller()
+	scene.Controller, scene.Features = controller.State, levels(controller.Features)
 	for _, b := range m.Cluster.Brokers() {
-		scene.Brokers = append(scene.Brokers, chaos.Broker{ID: b.ID, State: b.State, DiskFailed: b.DiskFailed})
+		scene.Brokers = append(scene.Brokers, chaos.Broker{
+			ID: b.ID, State: b.State, DiskFailed: b.DiskFailed, Release: b.KafkaVersion,
+		})
 	}
 	return scene
 }
+
+type levels map[string]int16
+
+func (l levels) FeatureLevel(name string) int16 { return l[name] }

@@ -19,6 +19,7 @@ type call struct {
 	ask      func(*controller.Controller)
 	answered func()
 	over     bool
+	busy     *bool // see Hub.reads
 }
 
 // Call runs ask at the controller, and then answered back at the broker. ask must not keep its argument.
@@ -28,7 +29,7 @@ func (l *Link) Call(ask func(*controller.Controller), answered func()) {
 
 // Forward is Call for a client's request, which does not wait for ever.
 func (l *Link) Forward(ask func(*controller.Controller), answered, timedOut func()) {
-	c := &call{link: l, ask: ask}
+	c := &call{link: l, ask: ask, busy: &l.forwardWaits}
 	deadline := l.hub.queue.After(l.inbox.Scope, forwardTimeout, func() {
 		c.over = true
 		timedOut()
@@ -48,6 +49,9 @@ func (c *call) send() {
 func (c *call) Arrive() {
 	switch l := c.link; {
 	case c.envelope.To == nil:
+		if !l.hub.reads(c, c.busy) {
+			return
+		}
 		c.ask(l.hub.controller)
 		c.envelope.To = l.inbox
 		l.route.Back.Send(&c.envelope)
@@ -62,7 +66,7 @@ func (c *call) Lost() {
 	l.lostCalls = append(slices.DeleteFunc(l.lostCalls, func(other *call) bool { return other.over }), c)
 }
 
-// ResendCalls repeats those that were lost, if the route has been mended.
+// ResendCalls repeats those that were lost, if the route has been mended and the controller runs.
 func (l *Link) ResendCalls() {
 	if !l.Open() {
 		return

@@ -24,7 +24,7 @@ func (l *Link) Heartbeat(h controller.Heartbeat, exit func()) {
 }
 
 func (h *heartbeat) Arrive() {
-	if l := h.link; l.hub.controller.Heartbeat(h.Heartbeat) {
+	if l := h.link; l.hub.reads(h, &l.heartbeatWaits) && l.hub.controller.Heartbeat(h.Heartbeat) {
 		l.route.Back.Send(&network.Envelope{To: l.inbox, Message: network.Letter{OnArrival: h.exit}})
 	}
 }
@@ -33,7 +33,7 @@ func (h *heartbeat) Lost() { h.link.heartbeatLost = true }
 
 // Reconnected reports, once, that a heartbeat was lost and that the next would not be.
 func (l *Link) Reconnected() bool {
-	reconnected := l.heartbeatLost && l.route.Out.Open()
+	reconnected := l.heartbeatLost && l.route.Out.Open() && l.hub.Running()
 	l.heartbeatLost = l.heartbeatLost && !reconnected
 	return reconnected
 }
@@ -43,20 +43,29 @@ func (l *Link) Reconnected() bool {
 func (l *Link) HoldSession(h controller.Heartbeat, interval time.Duration) bool {
 	c := l.hub.controller
 	b := c.Image().Unfenced(l.id)
-	if !l.route.Clear() || interval >= c.SessionTimeout || b == nil || b.Epoch != h.Epoch ||
+	if !l.hub.Running() || !l.route.Clear() || interval >= c.SessionTimeout || b == nil || b.Epoch != h.Epoch ||
 		b.DiskFailed != h.DiskFailed {
 		return false
 	}
 	c.HoldSession(l.id)
+	l.sessionHeld = true
 	return true
 }
 
 // ResumeSession ends HoldSession, given when the last heartbeat would have been sent.
 func (l *Link) ResumeSession(lastHeartbeat clock.Time) {
-	l.hub.controller.ResumeSession(l.id, lastHeartbeat)
+	if l.sessionHeld {
+		l.sessionHeld = false
+		l.hub.controller.ResumeSession(l.id, lastHeartbeat)
+	}
 }
 
-// HeartbeatsAreFutile reports whether they would be lost, while the broker is fenced already.
+// HeartbeatsAreFutile reports whether they would be lost, as the last one was.
 func (l *Link) HeartbeatsAreFutile() bool {
-	return l.heartbeatLost && !l.route.Out.Open() && l.hub.controller.Image().Unfenced(l.id) == nil
+	c := l.hub.controller
+	if !l.route.Out.Open() {
+		return l.heartbeatLost && c.Image().Unfenced(l.id) == nil
+	}
+	// One that is slow could arrive after the controller's return.
+	return l.heartbeatLost && l.route.Out.Clear() && (c.Scope.Ended() || l.heartbeatWaits)
 }

@@ -18,7 +18,8 @@ type Hub struct {
 	controller *controller.Controller
 	queue      *clock.Queue
 	faults     *effects.Set
-	links      []*Link // of the running brokers, by id
+	links      []*Link           // of the running brokers, by id
+	unread     []network.Message // what has arrived while the controller is paused
 }
 
 // NewHub returns a hub without links. It must be given each delta that the controller publishes.
@@ -44,6 +45,9 @@ type Link struct {
 
 	lostCalls     []*call // to be sent again
 	heartbeatLost bool
+	sessionHeld   bool
+	// These say that a paused controller has one to read.
+	heartbeatWaits, forwardWaits bool
 
 	subscribed bool
 	// behind says that a delta did not get through, so the next thing to send is a snapshot.
@@ -64,4 +68,7 @@ func (l *Link) Close() {
 }
 
 // Open reports whether a call made now could be answered.
-func (l *Link) Open() bool { return l.route.Open() }
+func (l *Link) Open() bool { return l.route.Open() && l.hub.Running() }
+
+// Cut reports whether a fault is in the way, whatever the state of the controller.
+func (l *Link) Cut() bool { return !l.route.Open() }

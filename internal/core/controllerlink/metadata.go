@@ -37,7 +37,7 @@ func (h *Hub) Publish(delta *metadata.Delta) {
 
 // CatchUp has a snapshot sent to a broker that has missed a delta, unless a fault is still in the way.
 func (l *Link) CatchUp() {
-	if l.behind && l.route.Back.Open() && freezes.On(l.hub.faults, l.id) == nil {
+	if l.behind && l.hub.Running() && l.route.Back.Open() && freezes.On(l.hub.faults, l.id) == nil {
 		l.behind = false
 		l.sendUpdate(&update{snapshot: l.hub.controller.Image().Clone()})
 	}

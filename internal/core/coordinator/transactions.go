@@ -7,6 +7,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/txn"
 	"github.com/ksim/ksim/replication"
 )
@@ -74,7 +75,7 @@ func (h transactionLog) NewProducerID() (int64, bool) { return h.proc.NewProduce
 
 // Version follows the feature transaction.version, as this broker knows it.
 func (h transactionLog) Version() txn.Version {
-	if h.proc.FeatureLevel(node.TransactionFeature) >= int16(txn.Version2) {
+	if h.proc.Image.FeatureLevel(release.TransactionFeature) >= int16(txn.Version2) {
 		return txn.Version2
 	}
 	return txn.Version1

@@ -60,7 +60,7 @@ func (p *Process) AutoCreateFor(client quota.Client, name string) {
 	spec := DefaultTopic(name, p.Levels(nil))
 	var err *code.Error
 	create := func(c *controller.Controller) { _, err = c.MutationsOf(client, true).CreateTopic(c, spec, false) }
-	p.Controller.Call(create, func() {
+	p.Controller.Forward(create, func() {
 		delete(p.creating, name)
 		if err == nil || err.Code == code.TopicAlreadyExists {
 			return
@@ -68,5 +68,5 @@ func (p *Process) AutoCreateFor(client quota.Client, name string) {
 		if p.creating[name] = false; !failedBefore {
 			p.Notice("cannot create the topic %s: %v", name, err)
 		}
-	})
+	}, func() { delete(p.creating, name) })
 }

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/ksim/ksim/internal/clock"
-	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core/effects"
 	"github.com/ksim/ksim/internal/quota"
 )
@@ -24,8 +23,6 @@ type Environment struct {
 	Throttles  quota.Tally
 
 	ClusterID string
-	// TopicSettings is the catalog of the release that the cluster stands in for.
-	TopicSettings *config.Catalog
 	// ColdStart refuses the first lookup of each kind of coordinator, as a new Kafka cluster does.
 	ColdStart bool
 	// FrozenClock says that the time of real clients will stand still.

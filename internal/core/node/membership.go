@@ -36,17 +36,24 @@ func (m *membership) register() {
 	m.registering = true
 	p := m.proc
 	request := controller.Registration{
-		ID: p.ID, Incarnation: p.Incarnations, Endpoints: p.Endpoints, CleanEpoch: p.CleanEpoch,
+		ID: p.ID, Incarnation: p.Incarnations, Endpoints: p.Endpoints, CleanEpoch: p.CleanEpoch, Release: p.Kafka.Name,
 	}
 	if rack := string(p.Setting("broker.rack")); rack != "" {
 		request.Rack = &rack
 	}
 	var epoch int64
 	var accepted bool
+	var unfit error
+	kafka := p.Kafka // the node may have become another by the time that a slow request arrives
 	p.Controller.Call(func(c *controller.Controller) {
-		epoch, accepted = c.Register(request)
+		if unfit = kafka.CheckLevels(c.Image()); unfit == nil {
+			epoch, accepted = c.Register(request)
+		}
 	}, func() {
-		if m.registering = false; accepted {
+		if m.registering = false; unfit != nil {
+			p.Notice("cannot start: %v", unfit)
+			p.End(true, "halts")
+		} else if accepted {
 			p.Epoch = epoch
 			p.Controller.Subscribe(m.heartbeat)
 		}

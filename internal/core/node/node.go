@@ -67,6 +67,15 @@ func (n *Node) Restart() {
 	n.start()
 }
 
+// Become installs another release on a broker that is down, with the start-up settings that it has there.
+func (n *Node) Become(kafka *release.Release, static config.Values) {
+	n.record(fmt.Sprintf("goes from Kafka %s to %s", n.Kafka.Name, kafka.Name))
+	n.Kafka, n.Static, n.Tuning = kafka, static, config.Levels{Static: static}.Replication()
+	for _, part := range n.Replicas.List {
+		part.Log.Kafka = kafka.Behaviour
+	}
+}
+
 // EmptyDisk deletes all that a broker which is down has stored, and returns the replicas that it had.
 func (n *Node) EmptyDisk() []*Replica {
 	lost := n.Replicas.List

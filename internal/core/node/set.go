@@ -128,6 +128,13 @@ func (s *Set) changeConditions(change func()) {
 	}
 }
 
+// ChangeController makes a change to the controller's process, and records it in words that follow "the controller".
+func (s *Set) ChangeController(what string, change func()) {
+	s.Observer.BrokerActed(faults.Controller, what)
+	s.Env.NoteChange()
+	s.changeConditions(change)
+}
+
 // MetadataOffsets yields each running broker, and how far its metadata has come. In Kafka their fetches tell the
 // controller so.
 func (n *Node) MetadataOffsets() iter.Seq2[int32, int64] {

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -24,6 +25,10 @@ func (o *Observer) Published(delta *metadata.Delta) {
 			o.Record(trace.Event{Kind: trace.Topic, Topic: change.Name, Note: "is deleted"})
 			o.Ledger.TopicDeleted(change.ID)
 			maps.DeleteFunc(o.eras.firstEpochs, func(key node.Key, _ []int32) bool { return key.TopicID == change.ID })
+		case metadata.SetFeatures:
+			for _, name := range slices.Sorted(maps.Keys(change)) {
+				o.BrokerActed(trace.Controller, fmt.Sprintf("sets %s to %d", name, change[name]))
+			}
 		}
 		o.traceChange(change)
 	}

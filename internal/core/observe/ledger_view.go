@@ -54,7 +54,7 @@ func (o ledgerView) Electable(key ledger.Key) []int32 {
 		return state.Replicas
 	}
 	eligible := slices.Concat(state.ISR, state.ELR)
-	if !o.controller.ELR {
+	if !o.controller.HasELR() {
 		return eligible
 	}
 	// After a crash a replica is no longer eligible. If none is, the last leader is elected all the same.
@@ -75,7 +75,7 @@ func (o ledgerView) stillFollows(id int32, key ledger.Key) bool {
 func (o ledgerView) staysInOffice(id int32) bool {
 	n := o.nodes.Find(id)
 	return n != nil && n.Proc != nil && n.Proc.Epoch == o.controller.Image().Broker(id).Epoch && !n.Proc.DiskFailed &&
-		!n.Proc.Scope.Paused() && n.Proc.Controller.Open()
+		!n.Proc.Scope.Paused() && !n.Proc.Controller.Cut()
 }
 
 // isTrusted reports whether a broker has run without a crash since the controller registered it.
@@ -93,7 +93,7 @@ func (o ledgerView) Setup(key ledger.Key) (now remedy.Setup, exists bool) {
 	}
 	levels := o.controller.Levels(topic)
 	return remedy.Setup{
-		Replicas: state.Replicas, Brokers: len(o.nodes.All()), ELR: o.controller.ELR,
+		Replicas: state.Replicas, Brokers: len(o.nodes.All()), ELR: o.controller.HasELR(),
 		MinISR:  levels.TopicValue("min.insync.replicas").Count(),
 		Flushes: levels.TopicValue("flush.messages").Int() == 1,
 		Unclean: levels.TopicValue("unclean.leader.election.enable").Bool(),

@@ -1,6 +1,8 @@
 package observe
 
 import (
+	"slices"
+
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -22,6 +24,12 @@ func (o *Observer) traceConditions() {
 	active := make([]trace.ActiveFault, len(o.env.Faults.Active()))
 	for i, f := range o.env.Faults.Active() {
 		active[i] = trace.ActiveFault{Identity: f, Fault: trace.Fault{Text: f.Text, Brokers: f.Brokers()}}
+	}
+	if state := o.controller.State(); state != "running" {
+		text := "the controller is " + state
+		active = append(active, trace.ActiveFault{Identity: text, Fault: trace.Fault{Text: text}})
+		// The trace wants the oldest first.
+		slices.SortStableFunc(active, o.Trace.OldestFirst)
 	}
 	o.Trace.SetFaults(o.now(), active)
 }

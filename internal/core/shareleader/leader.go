@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core/node"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/sharepartition"
 	"github.com/ksim/ksim/internal/sharestate"
 )
@@ -72,7 +73,7 @@ func (g *Group) Rules() sharepartition.Rules {
 			MayRenew:      g.setting("share.renew.acknowledge.enable").Bool(),
 			ReadCommitted: g.setting("share.isolation.level") == "read_committed",
 			DeadLetters: g.setting("errors.deadletterqueue.topic.name") != "" &&
-				p.FeatureLevel(node.ShareFeature) >= deadLettersFrom,
+				p.Image.FeatureLevel(release.ShareFeature) >= deadLettersFrom,
 		}
 	}
 	return g.rules

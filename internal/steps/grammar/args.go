@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ksim/ksim/internal/config"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/suggest"
 )
 
@@ -304,7 +305,11 @@ func (a *Args) Settings(catalog *config.Catalog) config.Values {
 		if _, twice := values[t.Key]; twice {
 			a.Failf("%s is given twice", t.Key)
 		}
-		if err := catalog.Check(config.Values{name: t.Value}); err != nil {
+		if name == release.Option && name != t.Key {
+			if _, err := release.Find(t.Value); err != nil {
+				a.Failf("%w", err)
+			}
+		} else if err := catalog.Check(config.Values{name: t.Value}); err != nil {
 			if catalog.Find(name) == nil && !strings.Contains(name, ".") && len(a.asked) > 0 {
 				a.unknownOption(name)
 			}

@@ -20,15 +20,16 @@ import (
 type Status struct {
 	Time time.Time `json:"time"`
 	// ElapsedMillis is cluster time since the start, of which SkippedMillis were skipped.
-	ElapsedMillis int64             `json:"elapsed_ms"`
-	SkippedMillis int64             `json:"skipped_ms"`
-	Brokers       []core.BrokerView `json:"brokers"`
-	Partitions    []PartitionStatus `json:"partitions"`
-	Groups        []core.GroupView  `json:"groups"`
-	Faults        []FaultStatus     `json:"faults"`
-	Parked        []core.ParkedView `json:"parked"`
-	Quotas        []QuotaStatus     `json:"quotas"`
-	Throttles     []quota.Throttles `json:"throttles"`
+	ElapsedMillis int64               `json:"elapsed_ms"`
+	SkippedMillis int64               `json:"skipped_ms"`
+	Controller    core.ControllerView `json:"controller"`
+	Brokers       []core.BrokerView   `json:"brokers"`
+	Partitions    []PartitionStatus   `json:"partitions"`
+	Groups        []core.GroupView    `json:"groups"`
+	Faults        []FaultStatus       `json:"faults"`
+	Parked        []core.ParkedView   `json:"parked"`
+	Quotas        []QuotaStatus       `json:"quotas"`
+	Throttles     []quota.Throttles   `json:"throttles"`
 }
 
 // PartitionStatus is a partition with the log of each replica.
@@ -49,7 +50,7 @@ func StatusOf(c *core.Cluster) Status {
 	s := Status{
 		Time: c.Date(), ElapsedMillis: c.Now().Milliseconds(), SkippedMillis: c.Skipped().Milliseconds(),
 		Brokers: c.Brokers(), Partitions: []PartitionStatus{}, Groups: c.Groups(), Faults: []FaultStatus{},
-		Parked: c.Parked(), Quotas: quotaStatuses(c), Throttles: c.Throttles(),
+		Parked: c.Parked(), Quotas: quotaStatuses(c), Throttles: c.Throttles(), Controller: c.Controller(),
 	}
 	for _, topic := range c.Metadata().Topics() {
 		for i := range topic.Partitions {
@@ -80,6 +81,12 @@ func partitionStatus(c *core.Cluster, topic string, index int32) PartitionStatus
 func (s Status) String() string {
 	text := fmt.Sprintf("cluster time %v, of which %v skipped\n",
 		time.Duration(s.ElapsedMillis)*time.Millisecond, time.Duration(s.SkippedMillis)*time.Millisecond)
+	if s.Controller.State != "running" {
+		text += "the controller is " + s.Controller.State + "\n"
+	}
+	mixed := slices.ContainsFunc(s.Brokers, func(b core.BrokerView) bool {
+		return b.KafkaVersion != s.Brokers[0].KafkaVersion
+	})
 	rows := []string{"BROKER\tADDRESS\tSTATE"}
 	for _, b := range s.Brokers {
 		state := b.State
@@ -88,6 +95,9 @@ func (s Status) String() string {
 		}
 		if b.DiskFailed {
 			state += ", disk failed"
+		}
+		if mixed {
+			state += ", Kafka " + b.KafkaVersion
 		}
 		rows = append(rows, fmt.Sprintf("%d\t%s\t%s", b.ID, b.Address, state))
 	}

@@ -16,8 +16,9 @@ import (
 // choice picks. It reuses the scene's memory.
 func Survey(c *core.Cluster, choice int, scene *chaos.Scene) {
 	*scene = chaos.Scene{Brokers: scene.Brokers[:0], Faulty: len(c.Faults()) > 0, Clients: clientsOf{c}}
-	c.EachBroker(func(id int32, state string, diskFailed bool) {
-		scene.Brokers = append(scene.Brokers, chaos.Broker{ID: id, State: state, DiskFailed: diskFailed})
+	scene.Controller, scene.Features = c.ControllerState(), c.Metadata()
+	c.EachBroker(func(id int32, state, release string, diskFailed bool) {
+		scene.Brokers = append(scene.Brokers, chaos.Broker{ID: id, State: state, DiskFailed: diskFailed, Release: release})
 	})
 	isInternal := func(t *metadata.Topic) bool { return metadata.IsInternal(t.Name) }
 	topics := slices.DeleteFunc(slices.Clone(c.Metadata().Topics()), isInternal)

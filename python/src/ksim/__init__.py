@@ -4,6 +4,7 @@ from ksim.cluster import Cluster, KsimError, Unmet
 from ksim.views import (
     Audit,
     Broker,
+    Controller,
     Doubt,
     Fault,
     Finding,
@@ -22,6 +23,7 @@ __all__ = [
     "Audit",
     "Broker",
     "Cluster",
+    "Controller",
     "Doubt",
     "Fault",
     "Finding",

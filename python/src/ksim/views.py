@@ -129,6 +129,15 @@ class Broker:
     fenced: bool
     address: str
     disk_failed: bool = False
+    kafka_version: str = ""
+
+
+@dataclass(frozen=True)
+class Controller:
+    """The controller, which is running, paused or down, and the level of each feature that is on."""
+
+    state: str
+    features: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -245,6 +254,7 @@ class Status:
     time: str
     elapsed_ms: int
     skipped_ms: int
+    controller: Controller
     brokers: list[Broker]
     partitions: list[Partition]
     groups: list[Group]

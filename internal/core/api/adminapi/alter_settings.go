@@ -180,7 +180,7 @@ func alterAtController(p *node.Process, c *controller.Controller, a *alteration,
 
 func alterTopic(p *node.Process, c *controller.Controller, a *alteration, dryRun bool) *code.Error {
 	topic := c.Image().Topic(a.name)
-	values, err := a.apply(c.TopicCatalog(), c.Levels(topic).Topic)
+	values, err := a.apply(c.TopicCatalog(), c.TopicConfig(topic))
 	if err == nil {
 		err = cmp.Or(checkResource(p, a.kind, a.name), refusalFor(code.InvalidConfig, c.CheckTopicConfig(values)))
 	}

@@ -51,13 +51,13 @@ func apiVersions(p *node.Process, r *frontend.Request, req *kmsg.ApiVersionsRequ
 		}
 	}
 	resp.FinalizedFeaturesEpoch = p.Image.Offset
-	for _, f := range node.Features(p.Kafka) {
+	for _, f := range p.Kafka.Features {
 		if f.Min > 0 || req.Version >= 4 {
 			resp.SupportedFeatures = append(resp.SupportedFeatures, kmsg.ApiVersionsResponseSupportedFeature{
 				Name: f.Name, MinVersion: f.Min, MaxVersion: f.Max,
 			})
 		}
-		if level := f.LevelIn(p.Image); level > 0 {
+		if level := p.Image.FeatureLevel(f.Name); level > 0 {
 			resp.FinalizedFeatures = append(resp.FinalizedFeatures, kmsg.ApiVersionsResponseFinalizedFeature{
 				Name: f.Name, MinVersionLevel: level, MaxVersionLevel: level,
 			})

@@ -28,7 +28,7 @@ var createTopicsAPI = &frontend.API{
 func createTopics(p *node.Process, r *frontend.Request, req *kmsg.CreateTopicsRequest) {
 	var resp *kmsg.CreateTopicsResponse
 	p.Controller.Forward(
-		func(c *controller.Controller) { resp = createAtController(c, r.Mutations(c), p.Kafka, req) },
+		func(c *controller.Controller) { resp = createAtController(c, r.Mutations(c), c.Release(), req) },
 		func() { r.Answer(resp) },
 		func() { r.Answer(refuseCreateTopics(req, frontend.ErrNoController)) },
 	)
@@ -101,7 +101,7 @@ func createRequestedTopic(
 	}
 	result.TopicID, result.NumPartitions, result.ReplicationFactor =
 		topic.ID, int32(len(topic.Partitions)), int16(len(topic.Partitions[0].Replicas))
-	for _, d := range describeTopicSettings(kafka, c.TopicCatalog(), c.Levels(topic)) {
+	for _, d := range describeTopicSettings(kafka, c.Levels(topic)) {
 		if given, ok := spec.Config[d.Name]; ok {
 			d.Value = &given // only DescribeConfigs normalises
 		}

@@ -117,7 +117,7 @@ func expireDelegationToken(p *node.Process, r *frontend.Request, req *kmsg.Expir
 		return
 	}
 	frontend.Relay(r, func(c *controller.Controller) kmsg.Response {
-		resp.ExpiryTimestamp, resp.ErrorCode = c.ExpireToken(p.Kafka, req.HMAC, r.Conn.User(), req.ExpiryPeriodMillis)
+		resp.ExpiryTimestamp, resp.ErrorCode = c.ExpireToken(req.HMAC, r.Conn.User(), req.ExpiryPeriodMillis)
 		return resp
 	})
 }

@@ -96,7 +96,7 @@ func describeResource(p *node.Process, kind kmsg.ConfigResourceType, name string
 		if topic == nil {
 			return nil, &code.Error{Code: code.UnknownTopicOrPartition}
 		}
-		return describeTopicSettings(p.Kafka, p.Env.TopicSettings, p.Levels(topic)), nil
+		return describeTopicSettings(p.Kafka, p.Levels(topic)), nil
 	case kind == kmsg.ConfigResourceTypeBroker && name == "":
 		return describeClusterSettings(p.Image.ClusterConfig), nil
 	}

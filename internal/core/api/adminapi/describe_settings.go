@@ -10,8 +10,8 @@ import (
 	"github.com/ksim/ksim/internal/release"
 )
 
-func describeTopicSettings(kafka *release.Release, catalog *config.Catalog, levels config.Levels) []describedSetting {
-	return withReleaseDefaults(kafka, describeSettings(catalog, levels, config.FromTopic))
+func describeTopicSettings(kafka *release.Release, levels config.Levels) []describedSetting {
+	return withReleaseDefaults(kafka, describeSettings(kafka.Topics, levels, config.FromTopic))
 }
 
 // describeSettings describes a resource whose own values are levels.Topic, and come from the source own.

@@ -1,7 +1,7 @@
 package adminapi
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -28,14 +28,18 @@ const (
 )
 
 // updateFeatures makes all of the changes or none, from Kafka 4.0 on.
-func updateFeatures(p *node.Process, r *frontend.Request, req *kmsg.UpdateFeaturesRequest) {
+func updateFeatures(_ *node.Process, r *frontend.Request, req *kmsg.UpdateFeaturesRequest) {
 	frontend.Relay(r, func(c *controller.Controller) kmsg.Response {
 		resp := kmsg.NewPtrUpdateFeaturesResponse()
-		alone := p.Kafka.FeaturesFailAlone
+		alone := c.Release().FeaturesFailAlone
 		if alone {
 			resp.ErrorMessage = new("")
 		}
 		levels := map[string]int16{}
+		for _, update := range req.FeatureUpdates {
+			levels[update.Feature] = update.MaxVersionLevel
+		}
+		accepted := map[string]int16{}
 		for _, update := range req.FeatureUpdates {
 			if req.Version == 0 {
 				if update.UpgradeType = upgradeOnly; update.AllowDowngrade {
@@ -45,9 +49,9 @@ func updateFeatures(p *node.Process, r *frontend.Request, req *kmsg.UpdateFeatur
 			result := kmsg.UpdateFeaturesResponseResult{
 				Feature: update.Feature, ErrorMessage: new(code.Name(code.None)),
 			}
-			switch err := checkFeatureUpdate(node.Features(p.Kafka), c.Image(), update); {
+			switch err := cmp.Or(c.CheckFeature(update.Feature, levels), checkDirection(c.Image(), update)); {
 			case err == nil:
-				levels[update.Feature] = update.MaxVersionLevel
+				accepted[update.Feature] = levels[update.Feature]
 			case alone:
 				result.ErrorCode, result.ErrorMessage = err.Wire()
 			default:
@@ -56,30 +60,20 @@ func updateFeatures(p *node.Process, r *frontend.Request, req *kmsg.UpdateFeatur
 			resp.Results = append(resp.Results, result)
 		}
 		if !req.ValidateOnly {
-			c.SetFeatures(levels)
+			c.SetFeatures(accepted)
 		}
 		return resp
 	})
 }
 
-func checkFeatureUpdate(
-	features []node.Feature, image *metadata.Image, update kmsg.UpdateFeaturesRequestFeatureUpdate,
-) *code.Error {
-	i := slices.IndexFunc(features, func(f node.Feature) bool { return f.Name == update.Feature })
-	if i < 0 {
-		return code.Errorf(code.InvalidUpdateVersion, "ksim has no feature %q", update.Feature)
-	}
-	switch f, level := features[i], update.MaxVersionLevel; {
+func checkDirection(image *metadata.Image, update kmsg.UpdateFeaturesRequestFeatureUpdate) *code.Error {
+	switch name, now := update.Feature, image.FeatureLevel(update.Feature); {
 	case update.UpgradeType < upgradeOnly || update.UpgradeType > unsafeDowngrade:
 		return code.Errorf(code.InvalidUpdateVersion, "there is no upgrade type %d", update.UpgradeType)
-	case level < f.Min || level > f.Max:
-		return code.Errorf(code.InvalidUpdateVersion, "%s has the levels %d to %d, not %d", f.Name, f.Min, f.Max, level)
-	case level < f.LevelIn(image) && f.OneWay:
-		return code.Errorf(code.InvalidUpdateVersion, "%s is at level %d, and cannot be lowered",
-			f.Name, f.LevelIn(image))
-	case level < f.LevelIn(image) && update.UpgradeType == upgradeOnly:
-		return code.Errorf(code.InvalidUpdateVersion, "%s is at level %d; to lower it, ask for a downgrade",
-			f.Name, f.LevelIn(image))
+	case update.MaxVersionLevel < now && update.UpgradeType == upgradeOnly:
+		return code.Errorf(code.InvalidUpdateVersion, "%s is at level %d; to lower it, ask for a downgrade", name, now)
+	case update.MaxVersionLevel > now && update.UpgradeType != upgradeOnly:
+		return code.Errorf(code.InvalidUpdateVersion, "%s is at level %d; to raise it, ask for an upgrade", name, now)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
+	"github.com/ksim/ksim/internal/release"
 )
 
 var consumerGroupHeartbeatAPI = &frontend.API{
@@ -44,8 +45,8 @@ func checkConsumerProtocol(p *node.Process) *code.Error {
 	if !slices.ContainsFunc(p.Setting("group.coordinator.rebalance.protocols").List(), isConsumer) {
 		return refuseConsumerProtocol(p, "group.coordinator.rebalance.protocols does not list it")
 	}
-	if p.FeatureLevel(node.GroupFeature) == 0 {
-		return refuseConsumerProtocol(p, "it needs the feature "+node.GroupFeature+" at level 1")
+	if p.Image.FeatureLevel(release.GroupFeature) == 0 {
+		return refuseConsumerProtocol(p, "it needs the feature "+release.GroupFeature+" at level 1")
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/sharestate"
 )
 
@@ -52,7 +53,7 @@ func asksForGroups(req kmsg.Request, _ protocol.Entry) bool {
 func findCoordinator(p *node.Process, r *frontend.Request, req *kmsg.FindCoordinatorRequest) {
 	answer := func() { answerFindCoordinator(p, r, req) }
 	name, served := coordinatorTopics[req.CoordinatorType]
-	served = served && (req.CoordinatorType != shareKeyType || p.FeatureLevel(node.ShareFeature) > 0 &&
+	served = served && (req.CoordinatorType != shareKeyType || p.Image.FeatureLevel(release.ShareFeature) > 0 &&
 		req.Version >= firstShareLookup && slices.ContainsFunc(req.CoordinatorKeys, sharestate.IsKey))
 	if !served || p.Image.Topic(name) != nil || req.Version >= 4 && len(req.CoordinatorKeys) == 0 {
 		answer()

@@ -13,6 +13,7 @@ import (
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
+	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/streamsgroup"
 )
 
@@ -51,8 +52,8 @@ func checkStreamsProtocol(p *node.Process) *code.Error {
 	switch {
 	case !slices.ContainsFunc(p.Setting("group.coordinator.rebalance.protocols").List(), isStreams):
 		p.Notice("refuses the streams protocol: group.coordinator.rebalance.protocols does not list it")
-	case p.FeatureLevel(node.StreamsFeature) == 0:
-		p.Notice("refuses the streams protocol: it needs the feature %s at level 1", node.StreamsFeature)
+	case p.Image.FeatureLevel(release.StreamsFeature) == 0:
+		p.Notice("refuses the streams protocol: it needs the feature %s at level 1", release.StreamsFeature)
 	default:
 		return nil
 	}

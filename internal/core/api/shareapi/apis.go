@@ -5,6 +5,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/node"
+	"github.com/ksim/ksim/internal/release"
 )
 
 // APIs lists the package's descriptors.
@@ -26,10 +27,10 @@ var APIs = []*frontend.API{
 // refusesWhileOff answers the request if share groups are switched off. It tells the user why, since Kafka's answer has
 // no message.
 func refusesWhileOff(p *node.Process, r *frontend.Request) bool {
-	if p.FeatureLevel(node.ShareFeature) > 0 {
+	if p.Image.FeatureLevel(release.ShareFeature) > 0 {
 		return false
 	}
-	p.Notice("refuses share groups: they need the feature %s at level 1 or above", node.ShareFeature)
+	p.Notice("refuses share groups: they need the feature %s at level 1 or above", release.ShareFeature)
 	r.RefuseWhole(&code.Error{Code: code.UnsupportedVersion})
 	return true
 }
