@@ -59,6 +59,7 @@ func TestOnlyATightLoopWithoutProgressIsARetryStorm(t *testing.T) {
 			l.dial(1).send(produceRequest("t", 1, l.batch(batch.Options{}, "a"))) // a simulated client's is no progress
 			l.leader.send(fetchRequest("t", int64(i)))
 		}},
+		"fetches during an outage": {turn: func(l *looper, _ int) { l.leader.send(fetchRequest("unknown", 0)) }},
 		"short long polls": {turn: func(l *looper, _ int) {
 			poll := fetchRequest("t", 1)
 			poll.MaxWaitMillis = 1

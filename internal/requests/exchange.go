@@ -77,17 +77,22 @@ func (x *Exchange) wrote() bool {
 	return x.Response == nil
 }
 
-// onlyAsks reports whether a request changes nothing, so that to repeat it at once is in vain even if it succeeds.
-// A long poll is meant to be repeated at once.
-func (x *Exchange) onlyAsks() bool {
+// inVain reports whether to repeat the request at once would be a fault of its sender's.
+func (x *Exchange) inVain(errorCode int16) bool {
+	// Java's consumer and aiokafka fetch again at once after an error that they hide from the application, and have
+	// no setting against it. These two they hand on.
+	handedOn := errorCode == code.OffsetOutOfRange || errorCode == code.TopicAuthorizationFailed
 	switch r := x.Request.(type) {
 	case *kmsg.FetchRequest:
-		return x.Records != 0 || r.MaxWaitMillis <= 0 || r.MinBytes <= 0
+		longPoll := x.Records == 0 && r.MaxWaitMillis > 0 && r.MinBytes > 0
+		return handedOn || errorCode == code.None && !longPoll
+	case *kmsg.ShareFetchRequest:
+		return handedOn
 	case *kmsg.MetadataRequest, *kmsg.FindCoordinatorRequest, *kmsg.ApiVersionsRequest, *kmsg.ListOffsetsRequest,
 		*kmsg.OffsetFetchRequest, *kmsg.OffsetForLeaderEpochRequest:
-		return true
+		return true // these change nothing, even if they succeed
 	}
-	return false
+	return errorCode != code.None
 }
 
 // Fingerprint tells exchanges apart. It is FNV-1a over words.

@@ -56,12 +56,13 @@ func (c *Connection) streakOf(api kmsg.Key) *streak {
 func (c *Connection) watch(t *Tally, x *Exchange, errorCode int16) (news string) {
 	s := c.streakOf(t.API)
 	paused, fingerprint := x.At-s.latest >= backOff, Fingerprint(0)
-	inVain := !x.wrote() && (errorCode != code.None || x.onlyAsks())
+	wrote := x.wrote()
+	inVain := !wrote && x.inVain(errorCode)
 	if inVain && (!paused || t.API == kmsg.Fetch) { // so a client that backs off pays for no fingerprint
 		fingerprint = x.fingerprint(errorCode)
 	}
 	repeated := inVain && fingerprint == s.fingerprint
-	if x.wrote() || x.Records != 0 && !repeated {
+	if wrote || x.Records != 0 && !repeated {
 		*t.progress++
 	}
 	if !repeated || paused || *t.progress != s.progress || x.At-s.stretchBegan > slowestStretch {
