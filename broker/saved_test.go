@@ -173,18 +173,19 @@ func TestClientsCarryOnAcrossARestartWithAFolder(t *testing.T) {
 	equal(t, "after a reset", door.open(t, options...).CommittedValues("orders", 0), []string{"seeded"})
 }
 
-func TestAFolderKeepsItsPortsAndNoHalfOfAStartUp(t *testing.T) {
+func TestAFolderKeepsItsPortsAndAuthorityAndNoHalfOfAStartUp(t *testing.T) {
 	dir := broker.DataDir(t.TempDir())
 	_, err := broker.New(dir, broker.Init("topic half\nseed missing value=a"))
 	wantError(t, err, "missing")
-	c := broker.Start(t, dir, broker.Brokers(1), broker.Init("topic half\nseed half value=a"))
-	before := c.Addrs()
+	c := broker.Start(t, dir, broker.TLS(), broker.Brokers(1), broker.Init("topic half\nseed half value=a"))
+	before, trust := c.Addrs(), c.TLSConfig()
 	c.Close()
 	moved := false // another program may take a port meanwhile
-	c = broker.Start(t, dir, broker.Logf(func(format string, args ...any) {
+	c = broker.Start(t, dir, broker.TLS(), broker.Logf(func(format string, args ...any) {
 		moved = moved || strings.Contains(fmt.Sprintf(format, args...), "takes another port")
 	}))
 	if equal(t, "the topic", c.CommittedValues("half", 0), []string{"a"}); !slices.Equal(before, c.Addrs()) && !moved {
 		t.Errorf("the addresses were %v, and are %v", before, c.Addrs())
 	}
+	equal(t, "a client that trusts the first cluster", ping(t, c, kgo.DialTLSConfig(trust)), nil)
 }

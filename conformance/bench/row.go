@@ -5,7 +5,7 @@ package main
 import "slices"
 
 var (
-	goalRows = slices.Concat(dataRows, storyRows, []*row{exploreRow, idleRow})
+	goalRows = slices.Concat(dataRows, storyRows, savedRows, []*row{exploreRow, idleRow})
 	allRows  = slices.Concat(goalRows, growthRows)
 )
 

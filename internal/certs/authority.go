@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// Authority signs certificates. Its key is never written anywhere.
+// Authority signs certificates. Its key is written only to a data folder.
 type Authority struct{ own tls.Certificate }
 
 // NewAuthority makes an authority with a new key.
@@ -27,6 +27,18 @@ func NewStranger() (*Authority, error) { return newAuthority("ksim untrusted aut
 func newAuthority(name string) (*Authority, error) {
 	own, err := sign(&x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, KeyUsage: x509.KeyUsageCertSign}, nil)
 	return &Authority{own}, err
+}
+
+// ParseAuthority reads what Authority.PEM returned.
+func ParseAuthority(text []byte) (*Authority, error) {
+	own, err := tls.X509KeyPair(text, text)
+	return &Authority{own}, err
+}
+
+// PEM encodes the authority with its key.
+func (a *Authority) PEM() ([]byte, error) {
+	key, err := KeyPEM(a.own)
+	return append(key, PEM(a.own.Leaf)...), err
 }
 
 // Certificate returns what others must trust.

@@ -3,6 +3,7 @@ package saved
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,15 +12,17 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/ksim/ksim/internal/certs"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/core/node"
 )
 
 // The files of a folder, which may hold others too.
 const (
-	dataName    = "ksim.data"
-	rewriteName = "ksim.data.new"
-	lockName    = "ksim.lock"
+	dataName      = "ksim.data"
+	rewriteName   = "ksim.data.new"
+	lockName      = "ksim.lock"
+	authorityName = "ksim.authority.pem"
 )
 
 const (
@@ -99,6 +102,26 @@ func (f *Folder) load() (*core.Snapshot, error) {
 	}
 	f.encoder.assume(s)
 	return s, f.data.open(end)
+}
+
+// Authority returns the one that the folder has, which running clients trust. If there is none, it keeps fresh.
+func (f *Folder) Authority(fresh *certs.Authority) (*certs.Authority, error) {
+	path := filepath.Join(f.dir, authorityName)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if text, err = fresh.PEM(); err == nil {
+			err = Save(path, func(out io.Writer) error { _, err := out.Write(text); return err })
+		}
+		return fresh, err
+	}
+	var kept *certs.Authority
+	if err == nil {
+		kept, err = certs.ParseAuthority(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s; without that file, ksim makes a new authority: %w", path, withoutPath(err))
+	}
+	return kept, nil
 }
 
 // ReplicaChanged implements node.Store.

@@ -2,6 +2,7 @@ package saved_test
 
 import (
 	"bytes"
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -41,7 +42,7 @@ func check(t *testing.T, err error) {
 
 func start(t *testing.T, options core.Options) *lab {
 	t.Helper()
-	options.Brokers, options.Start = 3, steps.OfflineStart
+	options.Brokers, options.Start = 3, cmp.Or(options.Start, steps.OfflineStart)
 	host, err := steps.NewOffline(options)
 	check(t, err)
 	l := &lab{Offline: host, t: t}

@@ -107,7 +107,7 @@ func (s *Server) secure() (err error) {
 		return err
 	}
 	if slices.ContainsFunc(s.protocols, hasTLS) {
-		s.pki, err = newPKI(&s.options)
+		s.pki, err = newPKI(&s.options, s.keeper.folder)
 	}
 	return err
 }

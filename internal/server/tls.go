@@ -14,6 +14,7 @@ import (
 	"github.com/ksim/ksim/internal/certs"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/saved"
 )
 
 var clientAuthModes = map[string]tls.ClientAuthType{
@@ -40,9 +41,12 @@ type PKI struct {
 // PKI returns nil if no listener has TLS.
 func (s *Server) PKI() *PKI { return s.pki }
 
-func newPKI(o *Options) (p *PKI, err error) {
+func newPKI(o *Options, folder *saved.Folder) (p *PKI, err error) {
 	p = &PKI{clientIssuers: x509.NewCertPool()}
-	if p.Authority, err = certs.NewAuthority(); err != nil {
+	if p.Authority, err = certs.NewAuthority(); err == nil && folder != nil {
+		p.Authority, err = folder.Authority(p.Authority)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if trusted := o.Security.ClientAuthorities; trusted != nil {

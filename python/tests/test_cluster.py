@@ -96,6 +96,16 @@ def test_a_file_is_seeded_and_a_group_shows_its_members(ksim: Cluster, tmp_path:
         ksim.seed("orders", tmp_path / "absent")
 
 
+def test_a_snapshot_and_a_folder_outlast_their_cluster(tmp_path: Path) -> None:
+    with Cluster(topics="orders", brokers=1, data_dir=tmp_path / "my data") as first:
+        first.run("seed orders value=a")
+        snapshot = first.save(tmp_path / "shop.snapshot")
+        first.run("seed orders value=b")
+    with Cluster(snapshot=snapshot) as copy, Cluster(data_dir=tmp_path / "my data") as second:
+        copy.run("seed orders value=c", "reset", "expect partition orders/0 values=a isr=1")
+        second.run("expect partition orders/0 values=a,b isr=1")
+
+
 def test_the_timeline_is_a_page_that_holds_the_story(ksim: Cluster, tmp_path: Path) -> None:
     ksim.run(*LOSE_A_RECORD)
     page = ksim.timeline(tmp_path / "lost.html").read_text(encoding="utf-8")
