@@ -19,6 +19,7 @@ const (
 
 var (
 	openTime  = figure{"open a folder", seconds}
+	openCPU   = figure{"its CPU time", seconds}
 	startTime = figure{"start from a snapshot", seconds}
 	fileBytes = figure{"file ÷ records", count}
 )
@@ -29,7 +30,7 @@ var savedRows = []*row{
 	{
 		name: "saved", title: "A saved cluster with 1 GiB of records",
 		variants: []variant{{name: inLarge, target: ksim, maxRounds: 3}, {name: inSmall, target: ksim, size: 1, maxRounds: 1}},
-		pass:     restoring, once: true, figures: []figure{openTime, startTime, fileBytes},
+		pass:     restoring, once: true, figures: []figure{openTime, openCPU, startTime, fileBytes},
 		goals: []goal{
 			{what: "opening a folder of 1 GiB", of: cell{inLarge, openTime.name}, atMost: 2},
 			{what: "a cluster from a snapshot of 1 GiB", of: cell{inLarge, startTime.name}, atMost: 0.001},
@@ -64,7 +65,8 @@ func restoring(t *trial) values {
 
 	var c *cluster
 	v := values{fileBytes.name: float64(must(os.Stat(dir+"/ksim.data")).Size()) / float64(bytes)}
-	v[openTime.name] = t.timed(1, func() { c = startKsimWith(broker.DataDir(dir)) })[wallTime.name]
+	opening := t.timed(1, func() { c = startKsimWith(broker.DataDir(dir)) })
+	v[openTime.name], v[openCPU.name] = opening[wallTime.name], opening[cpuTime.name]
 	expect("the folder's records", c.sim.Partition(topicName, 0).HighWatermark, records)
 	snapshot := c.sim.Snapshot()
 	c.close()

@@ -2,7 +2,8 @@
 //
 // Both have one format, which docs/saved-state.md describes: a line with its version, and then commits. The first
 // commit holds a whole cluster, and each later one what has changed. What a release has written, every later release
-// must read. So a new field or kind of entry raises the version, and gets a new sample in testdata beside the old ones.
+// must read. So a new field or kind of entry raises the version, and gets new samples in testdata beside the old ones.
+// A folder of an older version must then be written anew before anything is appended to it.
 package saved
 
 import (

@@ -11,8 +11,11 @@ var (
 
 // SetFreeSpace stands in for the disk.
 func (f *Folder) SetFreeSpace(bytes int64) {
-	f.credit, f.freeSpace = 0, func(string) (int64, error) { return bytes, nil }
+	f.freeSpace = func(string) (int64, error) { return bytes, nil }
 }
+
+// BreakFile makes every write fail.
+func (f *Folder) BreakFile() { f.data.file.Close() }
 
 // AwaitRewrite returns once the rewrite that runs, if any, is over.
 func (f *Folder) AwaitRewrite() {

@@ -22,6 +22,7 @@ const (
 	dataName      = "ksim.data"
 	rewriteName   = "ksim.data.new"
 	lockName      = "ksim.lock"
+	reserveName   = "ksim.reserve"
 	authorityName = "ksim.authority.pem"
 )
 
@@ -30,8 +31,6 @@ const (
 	leastGarbage = 1 << 20
 	// headroom is the disk space that records leave to commits, transactions and the deletion of topics.
 	headroom = 4 << 20
-	// bytesPerLook is how many may be written on one look at the free space.
-	bytesPerLook = 1 << 20
 )
 
 var errUnknownSpace = errors.New("the file system does not tell its free space")
@@ -56,7 +55,6 @@ type Folder struct {
 	rewrite *rewrite // nil unless one runs
 	// overhead is by how much the last rewrite was larger than the encoder had reckoned.
 	overhead  int64
-	credit    int64 // see bytesPerLook
 	freeSpace func(dir string) (int64, error)
 }
 
@@ -83,6 +81,7 @@ func OpenFolder(dir string, notice func(text string)) (*Folder, *core.Snapshot, 
 		f.Close()
 		return nil, nil, fmt.Errorf("cannot open %s, which is left as it is: %w", f.data.path, withoutPath(err))
 	}
+	f.data.reserve()
 	return f, s, nil
 }
 
@@ -136,23 +135,18 @@ func (f *Folder) MetadataChanged() { f.metadataChanged = true }
 
 // Room implements node.Store. It keeps enough space free for a rewrite, without which no deletion would free any.
 func (f *Folder) Room(size int) error {
-	if f.credit -= int64(size); f.credit >= 0 {
-		return nil
-	}
 	free, err := f.freeSpace(f.dir)
-	if err != nil { // some file systems do not tell, and a write that fails is caught anyway
-		f.credit = bytesPerLook
-		return nil
+	if err != nil {
+		return nil // a write that fails is caught anyway
 	}
 	if f.rewrite != nil {
 		free += f.rewrite.written.Load()
 	}
-	needed := f.encoder.live + headroom
-	if f.credit = min((free-needed)/2-int64(size), bytesPerLook); f.credit < 0 {
-		f.credit = 0
-		return fmt.Errorf("the disk of %s is full: it has %d bytes free, and ksim keeps %d for rewriting its file; "+
-			"free some space, or delete records", f.dir, free, needed)
+	if needed := f.encoder.live + 2*int64(size) + headroom; free < needed {
+		return fmt.Errorf("the disk of %s is full: it has %d bytes free, and needs %d, with the room to rewrite %s; "+
+			"free some space, or delete records", f.dir, free, needed, dataName)
 	}
+	f.data.reserve()
 	return nil
 }
 

@@ -305,3 +305,14 @@ func TestAFullDiskRefusesRecordsAndTakesCommits(t *testing.T) {
 	l.folder.SetFreeSpace(1 << 30)
 	l.run("produce orders value=c\nexpect partition orders/0 values=a,c")
 }
+
+func TestAFailedWriteIsToldAndLeavesWhatWasStored(t *testing.T) {
+	dir := t.TempDir()
+	l := open(t, dir)
+	l.run("topic orders\nseed orders value=a")
+	l.folder.BreakFile()
+	check(t, l.Cluster.Seed("orders", []seed.Record{{Value: []byte("b")}}))
+	saved.WantError(t, l.folder.Store(l.Cluster), "cannot write to "+l.path)
+	l.folder.Close()
+	open(t, dir).run("expect partition orders/0 values=a")
+}

@@ -6,38 +6,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 
 	"github.com/ksim/ksim/internal/core"
 )
-
-// dataFile is the file of a folder, which a rewrite can replace between two commits.
-type dataFile struct {
-	path string
-	// mu is held for the whole of a commit.
-	mu   sync.Mutex
-	file *os.File // nil in a new folder
-	size atomic.Int64
-}
-
-func (d *dataFile) open(size int64) (err error) {
-	d.file, err = os.OpenFile(d.path, os.O_RDWR|os.O_APPEND, 0)
-	d.size.Store(size)
-	return err
-}
-
-func (d *dataFile) Write(data []byte) (int, error) {
-	n, err := d.file.Write(data)
-	d.size.Add(int64(n))
-	return n, err
-}
-
-func (d *dataFile) close() {
-	if d.file != nil {
-		_, _ = d.file.Sync(), d.file.Close() // all was written, and nobody is left to tell
-	}
-}
 
 // rewrite writes a snapshot and the commits that have followed it to a new file, while the old one is still in use.
 type rewrite struct {
