@@ -63,6 +63,7 @@ func contents(ksim, tools []byte) []file {
 	regular("/usr/local/bin/ksim", 0o755, ksim)
 	regular(toolsPath, 0o755, tools)
 	regular("/etc/passwd", 0o644, []byte("root:x:0:0::/:/bin/sh\nappuser:x:1000:1000::/home/appuser:/bin/sh\n"))
+	regular("/etc/hosts", 0o644, []byte("127.0.0.1 localhost\n::1 localhost\n")) // an engine brings its own
 	// Bitnami's volumes belong to another user, and to the group root.
 	regular("/etc/group", 0o644, []byte("root:x:0:appuser\nappuser:x:1000:\n"))
 	add("/tmp", file{Header: tar.Header{Typeflag: tar.TypeDir, Mode: 0o1777}})
