@@ -88,8 +88,6 @@ func (s *Server) keep() error {
 	})
 }
 
-func (k *keeper) suspend() { k.following = false }
-
 // store ends each turn with the lock.
 func (s *Server) store() error {
 	k := &s.keeper

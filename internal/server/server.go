@@ -253,8 +253,9 @@ func (s *Server) Reset(prepare func() error) error {
 		if options.From != nil {
 			options.Replaces = old.Metadata()
 		}
-		s.keeper.suspend()
-		return s.newCluster(options)
+		err := s.newCluster(options)
+		s.keeper.following = s.keeper.following && err != nil
+		return err
 	})
 	if err != nil {
 		return err
