@@ -189,3 +189,27 @@ func TestAFolderKeepsItsPortsAndAuthorityAndNoHalfOfAStartUp(t *testing.T) {
 	}
 	equal(t, "a client that trusts the first cluster", ping(t, c, kgo.DialTLSConfig(trust)), nil)
 }
+
+func TestWhatIsAcknowledgedIsInTheFolderAlready(t *testing.T) {
+	dir := t.TempDir()
+	c := broker.Start(t, broker.DataDir(dir), broker.ManualClock(), broker.Topic("orders"))
+	wantStored := func(check string) {
+		t.Helper()
+		crashed := t.TempDir()
+		content, err := os.ReadFile(filepath.Join(dir, "ksim.data"))
+		equal(t, "copying", errors.Join(err, os.WriteFile(filepath.Join(crashed, "ksim.data"), content, 0o600)), nil)
+		broker.Start(t, broker.DataDir(crashed), broker.ManualClock()).Run(t.Context(), check)
+	}
+	mustProduce(t, newClient(t, c, withAcks(kgo.LeaderAck())...), "a")
+	wantStored("expect partition orders/0 values=a")
+
+	member := billing(t, c, "member")
+	poll(t, member, 1)
+	commitPolled(t, member)
+	wantStored("expect offset billing orders/0 committed=1")
+
+	writer := newClient(t, c, kgo.TransactionalID("t"))
+	beginWith(t, writer, "b")
+	equal(t, "committing", writer.EndTransaction(limited(t), kgo.TryCommit), nil)
+	wantStored("settle\nconsume orders isolation=read_committed name=reader\nexpect rows reader values=a,b")
+}
