@@ -146,3 +146,20 @@ func (s source) checkDeterminism(t *testing.T) {
 		}
 	}
 }
+
+func TestBrokerLinksNoSchemaLibrary(t *testing.T) {
+	imports := map[string][]string{}
+	for _, s := range readSources(t) {
+		imports[module+s.pkg] = append(imports[module+s.pkg], s.imports...)
+	}
+	forbidden := regexp.MustCompile(`ksim/internal/(registry|schema)\b|avro|protobuf|protocompile|jsonschema`)
+	for linked, i := []string{module + "broker"}, 0; i < len(linked); i++ {
+		for _, imported := range imports[linked[i]] {
+			if forbidden.MatchString(imported) {
+				t.Errorf("broker links %s, which imports %s", linked[i], imported)
+			} else if !slices.Contains(linked, imported) {
+				linked = append(linked, imported)
+			}
+		}
+	}
+}

@@ -52,6 +52,10 @@ type Service struct {
 	KafkaVersion string
 	// From, if set, is a snapshot file from which each trial's cluster starts.
 	From string
+	// Registry gives each trial a schema registry, which [RegistryURL] or SCHEMA_REGISTRY_URL names. Schemas does too,
+	// and has a file to register for each subject.
+	Registry bool
+	Schemas  map[string]string
 
 	// Budget, if set, is spent in full, on combinations of faults once the planned trials have run.
 	Budget time.Duration
@@ -130,6 +134,9 @@ func runOf(ctx context.Context) service.Run {
 // Dir returns, for the context of Func, Effects or Reset, the trial's folder. It survives the service's crashes.
 func Dir(ctx context.Context) string { return runOf(ctx).Dir }
 
+// RegistryURL returns, for the context of Func, Effects or Reset, that of the trial's schema registry.
+func RegistryURL(ctx context.Context) string { return runOf(ctx).Registry }
+
 // Instance returns, for the context of Func, which instance it is: 1, 2 and so on. A restart keeps the number.
 func Instance(ctx context.Context) int { return runOf(ctx).Instance }
 
@@ -185,6 +192,16 @@ func (s Service) options() (engine.Options, error) {
 	}
 	if o.Cluster = steps.ClusterArguments(cluster); cluster.From != nil {
 		o.StartFrom(cluster.From, s.From)
+	}
+	if s.Registry {
+		o.Registry = "0"
+	}
+	for _, subject := range slices.Sorted(maps.Keys(s.Schemas)) {
+		step, err := steps.SchemaFile(subject, s.Schemas[subject])
+		if err != nil {
+			return o, fmt.Errorf("schema %s: %w", subject, err)
+		}
+		o.SetUp = append(o.SetUp, step)
 	}
 	for _, topic := range s.Topics {
 		step, err := steps.TopicFlag(topic)

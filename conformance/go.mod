@@ -8,9 +8,11 @@ require (
 	github.com/pierrec/lz4/v4 v4.1.34
 	github.com/ksim/ksim v0.0.0
 	github.com/segmentio/kafka-go v0.4.51
+	github.com/twmb/avro v1.11.0
 	github.com/twmb/franz-go v1.22.4
 	github.com/twmb/franz-go/pkg/kfake v0.0.0-20260918054303-01f206a7e32c
 	github.com/twmb/franz-go/pkg/kmsg v1.15.3
+	github.com/twmb/franz-go/pkg/sr v1.9.0
 	github.com/xdg-go/scram v1.4.1
 	github.com/yuin/goldmark v1.8.8
 	golang.org/x/sys v0.50.0

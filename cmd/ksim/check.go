@@ -134,7 +134,7 @@ func (f *checkFlags) describeCluster(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	f.Cluster = steps.ClusterArguments(options.Server.Core)
+	f.Cluster, f.Registry = steps.ClusterArguments(options.Server.Core), options.Registry
 	if from := options.Server.Core.From; from != nil {
 		f.StartFrom(from, f.cluster.from)
 	}

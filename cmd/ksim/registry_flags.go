@@ -10,7 +10,6 @@ import (
 
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
-	"github.com/ksim/ksim/internal/steps/grammar"
 )
 
 // registryFlags describe the schema registry.
@@ -39,7 +38,7 @@ func (f *registryFlags) apply(command *cobra.Command, options *standalone.Option
 		if subject == "" || path == "" {
 			return fmt.Errorf("--schema takes SUBJECT=FILE, such as orders-value=order.avsc, not %q", flag)
 		}
-		step, err := steps.NewIn("", "schema", grammar.Word(subject), grammar.Option("file", path))
+		step, err := steps.SchemaFile(subject, path)
 		if err != nil {
 			return fmt.Errorf("--schema %s: %w", flag, err)
 		}

@@ -60,7 +60,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.hasReset() {
+	if c.hasReset() || c.sharesRegistryPort() {
 		c.Parallel = 1
 	}
 	c.slots = make(chan struct{}, cmp.Or(c.Parallel, 2))

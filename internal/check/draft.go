@@ -31,6 +31,8 @@ type draft struct {
 	// waves are the sizes of those that are yet to be fed, and fed counts the others.
 	waves []int
 	fed   int
+	// noExcuse says that a dead letter excuses nothing, since the fault has made no record bad or unwritable.
+	noExcuse bool
 }
 
 func (d *draft) add(format string, args ...any) {
@@ -148,7 +150,7 @@ func (c *checker) trialScript(r *reference, faults []fault, t timing) string {
 		d.add("\n# %s", f.summary)
 		f.write(d)
 	}
-	d.add("\n%s", r.checkLine())
+	d.add("\n%s", r.checkLine(d.noExcuse))
 	return d.String()
 }
 
@@ -169,7 +171,7 @@ func (r *reference) wantLines() (lines []string) {
 	return lines
 }
 
-func (r *reference) checkLine() string {
+func (r *reference) checkLine(noExcuse bool) string {
 	var tokens []grammar.Token
 	list := func(key string, items ...string) {
 		if joined := strings.Join(items, ","); joined != "" {
@@ -179,7 +181,9 @@ func (r *reference) checkLine() string {
 	list("once", r.check.Once...)
 	list("ordered", r.check.Ordered...)
 	list("latest", r.check.Latest...)
-	list("dead-letter", r.check.DeadLetter)
+	if !noExcuse {
+		list("dead-letter", r.check.DeadLetter)
+	}
 	if r.check.Reported {
 		tokens = append(tokens, grammar.Word("reported"))
 		list("words", strings.Fields(strings.Trim(fmt.Sprint([]int(r.check.Naming)), "[]"))...)

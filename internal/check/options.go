@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/ksim/ksim/internal/service"
 	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/schemaargs"
 )
 
 const (
@@ -36,6 +38,8 @@ type Options struct {
 	// Cluster is the arguments of the cluster step, and SetUp the steps that follow it.
 	Cluster []grammar.Token
 	SetUp   []*steps.Step
+	// Registry is where each cluster serves its schema registry. Without it, only a schema step starts one.
+	Registry string
 	// Security and TLSClients add to each cluster what no script can.
 	Security   server.Security
 	TLSClients []string
@@ -62,10 +66,13 @@ type Options struct {
 	Progress func(string)
 }
 
-// AddInput reads a seed file for a topic. Its path may be followed by format= and that format's options.
+var inputOption = regexp.MustCompile(` (format|value-schema|key-schema)=`)
+
+// AddInput reads a seed file for a topic. Its path may be followed by the options of its format and its schemas.
 func (o *Options) AddInput(topic, path string) error {
 	var format []grammar.Token
-	if i := strings.LastIndex(path, " format="); i >= 0 {
+	if at := inputOption.FindStringIndex(path); at != nil {
+		i := at[0]
 		var err error
 		if format, err = grammar.Tokenize(path[i:]); err != nil {
 			return err
@@ -130,14 +137,18 @@ func (o *Options) validate() error {
 		return fmt.Errorf("--parallel must be from 1 to %d", MaxParallel)
 	case o.Parallel > 1 && o.hasReset():
 		return errors.New("with --reset, trials share their state and must run in turn; leave out --parallel")
+	case o.Parallel > 1 && o.sharesRegistryPort():
+		return errors.New("trials whose registry has a fixed port must run in turn; leave out --parallel, or give " +
+			"--registry 0")
 	}
 	return nil
 }
 
 // stream is the records of one input topic, each as an input step.
 type stream struct {
-	topic string
-	lines []string
+	topic   string
+	lines   []string
+	entries []entry
 	// partitions is how many its records need.
 	partitions int32
 }
@@ -147,17 +158,17 @@ func (o *Options) streams() ([]stream, error) {
 	var all []stream
 	total := 0
 	for _, step := range o.inputs {
-		arguments := step.Arguments()
-		topic := arguments[0].Value
+		arguments := grammar.NewArgs(step.Arguments())
+		topic, encoding := arguments.Word(""), schemaargs.TakeEncoding(arguments)
 		i := slices.IndexFunc(all, func(s stream) bool { return s.topic == topic })
 		if i < 0 {
 			i, all = len(all), append(all, stream{topic: topic})
 		}
-		if total += len(arguments) - 1; total > MaxInputs {
+		if total += len(arguments.Options()); total > MaxInputs {
 			return nil, fmt.Errorf("the inputs have more than %d records; a few dozen are enough", MaxInputs)
 		}
-		for _, record := range arguments[1:] {
-			all[i].add(record)
+		for _, record := range arguments.Options() {
+			all[i].add(record, encoding)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b stream) int { return len(a.lines) - len(b.lines) })
@@ -165,10 +176,11 @@ func (o *Options) streams() ([]stream, error) {
 }
 
 // add spells a record as plainly as it can.
-func (s *stream) add(record grammar.Token) {
+func (s *stream) add(record grammar.Token, encoding []grammar.Token) {
+	e := entry{seed.Record{Value: []byte(record.Value)}, encoding}
 	tokens := []grammar.Token{grammar.Word(s.topic), record}
 	if r, err := seed.ParseJSON(record.Value); err == nil && record.Key == "record" {
-		if r.Partition != nil {
+		if e.Record = r; r.Partition != nil {
 			s.partitions = max(s.partitions, *r.Partition+1)
 		} else if r.Value != nil && r.Headers == nil && r.Timestamp == nil {
 			if tokens = tokens[:1]; r.Key != nil {
@@ -177,10 +189,11 @@ func (s *stream) add(record grammar.Token) {
 			tokens = append(tokens, grammar.Option("value", string(r.Value)))
 		}
 	}
-	s.lines = append(s.lines, grammar.Print("input", tokens...))
+	s.lines, s.entries = append(s.lines, grammar.Print("input", tokens...)), append(s.entries, e)
 }
 
-// setUp returns the first lines of every script, with the topics that the check itself needs.
+// setUp returns the first lines of every script, with the topics that the check itself needs. It adds to the streams'
+// lines the schemas that those have registered for them.
 func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error) {
 	cluster := slices.Clone(o.Cluster)
 	// A member of these groups learns of a rebalance by its next heartbeat, and the broker says when that is.
@@ -188,6 +201,9 @@ func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error)
 		if !slices.ContainsFunc(cluster, func(t grammar.Token) bool { return strings.HasSuffix(t.Key, heartbeat) }) {
 			cluster = append(cluster, grammar.Option(heartbeat, 500))
 		}
+	}
+	if o.Registry != "" {
+		cluster = append(cluster, grammar.Option("registry", o.Registry))
 	}
 	lines := []string{grammar.Print("cluster", cluster...)}
 	for _, step := range o.SetUp {
@@ -200,6 +216,11 @@ func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error)
 	host, err := script.RunOffline(ctx, io.Discard)
 	if err != nil {
 		return nil, withoutLine(err)
+	}
+	for i := range streams {
+		if err := streams[i].encode(host.Cluster.Codec()); err != nil {
+			return nil, err
+		}
 	}
 	if o.DeadLetter != "" && !slices.ContainsFunc(streams, func(s stream) bool { return s.topic == o.DeadLetter }) {
 		streams = append(slices.Clone(streams), stream{topic: o.DeadLetter})

@@ -97,6 +97,7 @@ func (p *planner) add(faults ...fault) {
 func (p *planner) plan() []fault {
 	write, commit := p.writes[:min(len(p.writes), 1)], p.commits[:min(len(p.commits), 1)]
 	p.addLikeliest(write, commit)
+	p.addRegistryOutages()
 	for _, table := range p.tables {
 		p.add(p.starve(table, p.usual))
 	}

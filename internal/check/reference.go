@@ -50,6 +50,10 @@ func (c *checker) newReference(results []*script.Result) (*reference, error) {
 	if len(names) == 0 {
 		return nil, c.noOutput(results[0])
 	}
+	if slices.Equal(names, []string{c.DeadLetter}) && len(r.recordsOf(c.DeadLetter)[0]) >= len(r.runs[0].Inputs) {
+		return nil, cannotJudge(results[0], "even without faults, every input ends in %s; if the service reads with a "+
+			"schema, --schema TOPIC-value=FILE has the input encoded for it", c.DeadLetter)
+	}
 	for _, name := range slices.Concat(c.Once, c.Ordered) {
 		if !slices.Contains(names, name) {
 			return nil, cannotJudge(results[0], "there is no output in %s, only in %s%s", name,

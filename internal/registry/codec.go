@@ -17,7 +17,7 @@ import (
 )
 
 // The wire format begins with one of these bytes, and then the schema's id or GUID. That beginning may also stand in
-// the header __key_schema_id or __value_schema_id.
+// a header.
 const (
 	idMagic, idLength     = 0, 4
 	guidMagic, guidLength = 1, 16
@@ -50,9 +50,6 @@ func (s *store) Encode(with serde.Choice, text []byte) ([]byte, error) {
 
 func (s *state) chosen(with serde.Choice) (*version, error) {
 	subject := s.dealias(qualify("", with.Subject))
-	if with.ID != 0 {
-		return s.withID(with.ID, subject)
-	}
 	switch v, err := s.find(subject, cmp.Or(with.Version, latest), onlyLive); {
 	case !hasCode(err, subjectNotFound):
 		return v, err
@@ -74,7 +71,7 @@ func (s *state) decode(topic, part string, data []byte, headers []kmsg.Header) *
 		return nil
 	}
 	for _, h := range slices.Backward(headers) {
-		if h.Key == "__"+part+"_schema_id" {
+		if h.Key == serde.IDHeader(part) {
 			data = slices.Concat(h.Value, data)
 			break
 		}

@@ -22,6 +22,7 @@ const contentType = "application/vnd.schemaregistry.v1+json"
 type Server struct {
 	cluster  *server.Server
 	ownHosts []string
+	listener net.Listener
 	http     *http.Server
 	// writing lets one request at a time wait for the topic.
 	writing chan struct{}
@@ -29,14 +30,17 @@ type Server struct {
 
 // Serve takes over a listener. ownHosts are the names, besides loopback ones, by which it is reached.
 func Serve(listener net.Listener, cluster *server.Server, ownHosts ...string) *Server {
-	s := &Server{cluster: cluster, ownHosts: ownHosts, writing: make(chan struct{}, 1)}
+	s := &Server{cluster: cluster, ownHosts: ownHosts, listener: listener, writing: make(chan struct{}, 1)}
 	s.http = &http.Server{Handler: http.HandlerFunc(s.serve), ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // it returns when it is closed
 	return s
 }
 
 // Close frees the port, and drops the requests that are under way.
-func (s *Server) Close() { _ = s.http.Close() } // nothing is left to do about a listener that fails to close
+func (s *Server) Close() {
+	// Nothing is left to do about one that fails to close. The server may not know its listener yet.
+	_, _ = s.http.Close(), s.listener.Close()
+}
 
 // request is one that has passed the guards.
 type request struct {

@@ -25,6 +25,8 @@ type Record struct {
 	Timestamp  *int64 // milliseconds
 	// Dumped says that it was read from a topic. It keeps its timestamp, and yet ages from when it is appended.
 	Dumped bool
+	// KeyDecoded and ValueDecoded say that a dump has put JSON in place of the bytes, which Encode must bring back.
+	KeyDecoded, ValueDecoded bool
 }
 
 // object is a JSON object by the names of its fields in lower case.
@@ -148,11 +150,13 @@ func (r *Record) set(name string, raw json.RawMessage) (err error) {
 		err = r.setPartition(string(bytesOf(raw)))
 	case "timestamp":
 		err = r.setTimestamp(string(bytesOf(raw)))
-	case "key_schema_id", "value_schema_id":
-		err = errors.New("the record was decoded with its schema, and its bytes are gone; dump it without decoding")
 	case "topic", "offset":
 		err = errors.New("only a dump has it, with all of topic, partition and offset; to store each line as it is, " +
 			"use format=text")
+	case "key_schema_id":
+		r.KeyDecoded = true
+	case "value_schema_id":
+		r.ValueDecoded = true
 	case "value_size":
 		err = errors.New("the dump has no values; run rpk without --meta-only")
 	default:

@@ -18,11 +18,11 @@ type Codec interface {
 	Decode(topic string, r batch.Record) (key, value *Decoded)
 }
 
-// Choice names a schema by its ID or, if that is 0, by its subject.
+// Choice names a schema.
 type Choice struct {
 	Subject string
 	// Version 0 is the latest.
-	Version, ID int32
+	Version int32
 	// Message is that of a Protobuf schema, by default its first.
 	Message string
 }
@@ -33,6 +33,9 @@ type Decoded struct {
 	ID, Version int32
 	Subject     string
 }
+
+// IDHeader names the header that may hold the schema's id for a part, which is "key" or "value".
+func IDHeader(part string) string { return "__" + part + "_schema_id" }
 
 // Readable returns a record with JSON in place of whatever decodes.
 func Readable(codec Codec, topic string, r batch.Record) batch.Record {

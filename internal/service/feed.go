@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/seed"
+	"github.com/ksim/ksim/internal/serde"
 )
 
 type partition struct {
@@ -28,8 +29,12 @@ type input struct {
 }
 
 // Input implements steps.Service. It settles each record's partition, so that the way of feeding does not.
-func (h *Harness) Input(topic string, records []seed.Record) error {
+func (h *Harness) Input(topic string, records []seed.Record, encoding serde.Encoding) error {
 	return h.cluster.Do(func(c *core.Cluster) error {
+		records, err := seed.Encode(records, encoding, c.Codec())
+		if err != nil {
+			return err
+		}
 		if _, err := c.Partition(topic, 0); err != nil {
 			return err
 		}
@@ -116,13 +121,15 @@ func (h *Harness) append(inputs []*input, fed int) error {
 func (h *Harness) inputRecords() []outputs.Record {
 	records := make([]outputs.Record, len(h.inputs))
 	for i, in := range h.inputs {
-		records[i] = recordOf(in.partition,
+		records[i] = recordOf(h.codec, in.partition,
 			batch.Record{Offset: in.offset, Key: in.Key, Value: in.Value, Headers: in.Headers})
 	}
 	return records
 }
 
-func recordOf(p partition, r batch.Record) outputs.Record {
+// recordOf has JSON for what a schema reads, so that its fields are compared, and not its bytes or its schema's id.
+func recordOf(codec serde.Codec, p partition, r batch.Record) outputs.Record {
+	r = serde.Readable(codec, p.topic, r)
 	record := outputs.Record{Topic: p.topic, Partition: p.index, Offset: r.Offset, Key: string(r.Key),
 		Value: string(r.Value)}
 	for _, header := range r.Headers {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/outputs"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/server"
 	"github.com/ksim/ksim/internal/standalone"
 	"github.com/ksim/ksim/internal/steps"
@@ -24,6 +25,8 @@ type Run struct {
 	Addrs    []string
 	Instance int
 	Dir      string
+	// Registry is the URL of the schema registry, if there is one.
+	Registry string
 }
 
 // Options hold what a script cannot say.
@@ -57,6 +60,8 @@ type Harness struct {
 	spec    steps.ServiceSpec
 	dir     string // KSIM_DIR
 	log     *log
+	// codec is the cluster's, as of the last look.
+	codec serde.Codec
 
 	wants   []outputs.Want
 	matcher *outputs.Matcher
@@ -81,7 +86,7 @@ func New(cluster *standalone.Cluster, folder string, secrets []string, options O
 		options.Epoch = time.Now()
 	}
 	h := &Harness{Options: options, cluster: cluster, folder: folder, log: &log{secrets: secrets},
-		history: newHistory(), watch: newWatch()}
+		history: newHistory(), watch: newWatch(), codec: serde.None{}}
 	h.listeners = make([]*process, len(options.Listeners()))
 	cluster.SetTapper(h.newTap)
 	return h
@@ -115,7 +120,8 @@ func (h *Harness) Declare(ctx context.Context, spec steps.ServiceSpec) (err erro
 }
 
 func (h *Harness) run(listener, instance int) Run {
-	return Run{Addrs: h.cluster.Server.Bootstrap(listener), Instance: instance, Dir: h.dir}
+	return Run{Addrs: h.cluster.Server.Bootstrap(listener), Instance: instance, Dir: h.dir,
+		Registry: h.cluster.RegistryURL()}
 }
 
 // Want implements steps.Service.

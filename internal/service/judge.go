@@ -18,12 +18,17 @@ type inquest struct {
 	*Harness
 	*ending
 	audit audit.Report
+	// failedLookUps counts the requests to the schema registry that a fault has hit.
+	failedLookUps int
 }
 
 // judge returns nil if all is well.
 func (h *Harness) judge(f *ending) *Finding {
 	q := inquest{Harness: h, ending: f}
-	h.cluster.Inspect(func(c *core.Cluster) { q.audit = c.Audit() })
+	h.cluster.Inspect(func(c *core.Cluster) {
+		q.audit = c.Audit()
+		_, q.failedLookUps = c.RegistryRequests()
+	})
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	finding := q.firstFinding()

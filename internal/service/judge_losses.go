@@ -65,7 +65,7 @@ func (q inquest) lost(want int) *Finding {
 		q.explainChange(f, last, []string{"value"})
 		return f
 	}
-	if letter, ok := q.deadLetterOf(want); ok {
+	if letter, ok := q.deadLetterOf(want); ok && q.failedLookUps == 0 {
 		f.Actual = fmt.Sprintf("nothing; its input is at %s, and if that is a dead letter, pass --dead-letter %s",
 			letter.Place(), letter.Topic)
 	}
@@ -87,6 +87,8 @@ func (q inquest) lost(want int) *Finding {
 	case known && !slices.ContainsFunc(q.history.processes, func(p *process) bool { return p.wasGiven(in) }),
 		known && commit != nil && !commit.process.wasGiven(in):
 		q.explainSkip(f, in)
+	case commit != nil && q.failedLookUps > 0 && !commit.process.killed:
+		q.explainOutage(f, want, commit, in)
 	case commit != nil && q.hadTime(commit):
 		f.Wire = fmt.Sprintf("%s and ran on, but nothing came of offset %d", commit.committedPast(in), in.offset)
 		f.Mistake = "It skips a record: one that it cannot handle yet, that it takes for done, or whose error it " +
@@ -132,10 +134,11 @@ func (q inquest) lastOfKey(want outputs.Want) (last outputs.Record, ok bool) {
 // deadLetterOf returns a record of a want's input in another topic, which runs without faults did not have.
 func (q inquest) deadLetterOf(want int) (outputs.Record, bool) {
 	sources := q.inputIndex().SourcesOf(q.wants[want])
+	inputs := q.inputRecords()
 	for _, r := range q.difference.Strangers {
 		if r.Topic != q.wants[want].Topic && r.Topic != outputs.Effects && q.check.DeadLetter == "" &&
 			len(sources) == 1 &&
-			r.Value == string(q.inputs[sources[0]].Value) && r.Topic != q.inputs[sources[0]].topic {
+			r.Value == inputs[sources[0]].Value && r.Topic != q.inputs[sources[0]].topic {
 			return r, true
 		}
 	}

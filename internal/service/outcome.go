@@ -39,6 +39,8 @@ type Conduct struct {
 	// Written and Read are topics. Unknown are those that it asked for in vain.
 	Written       []Topic
 	Read, Unknown []string
+	// UsesRegistry says that the schema registry has had a request.
+	UsesRegistry bool
 	// Crashes counts the processes that failed of their own accord.
 	Crashes int
 	// LateCommits counts those for work in hand that moved a commit back on a partition which was lost meanwhile.
@@ -70,6 +72,8 @@ func (h *Harness) conduct(c *core.Cluster) Conduct {
 	past := &h.history
 	conduct := Conduct{Requests: past.requests, Read: slices.Sorted(maps.Keys(past.read)), Unknown: h.unknownTopics(c),
 		Latency: h.latency()}
+	requests, _ := c.RegistryRequests()
+	conduct.UsesRegistry = requests > 0
 	conduct.CPU, conduct.LateCommits = h.watch.cpu, past.lateCommits
 	for _, name := range slices.Sorted(maps.Keys(past.written)) {
 		if topic := c.Metadata().Topic(name); topic != nil {

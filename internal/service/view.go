@@ -8,6 +8,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/outputs"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/steps"
 )
 
@@ -89,6 +90,7 @@ func (h *Harness) look() (*view, error) {
 	err := h.cluster.Do(func(c *core.Cluster) error {
 		h.mu.Lock()
 		defer h.mu.Unlock()
+		h.codec = c.Codec()
 		h.lookAtGroups(c, v)
 		h.lookAtInstances(c, v)
 		for topic := range h.history.written {
@@ -207,7 +209,7 @@ func (h *Harness) unknownTopics(c *core.Cluster) []string {
 func (h *Harness) lookAtOutputs(logs map[partition]core.CommittedView, v *view) {
 	w, changed := &h.watch, false
 	for at, log := range logs {
-		fresh, cut := w.read(at, log, h.fed)
+		fresh, cut := w.read(h.codec, at, log, h.fed)
 		if changed = changed || cut || len(fresh) > 0; len(h.wants) == 0 {
 			for _, r := range fresh {
 				w.novelty.add(r, h.inputIndex(), h.fed)
@@ -242,7 +244,9 @@ func (h *Harness) lookAtOutputs(logs map[partition]core.CommittedView, v *view) 
 }
 
 // read decodes what is new in a partition. That is all of it if the log was cut.
-func (w *watch) read(at partition, log core.CommittedView, fed int) (fresh []outputs.Record, cut bool) {
+func (w *watch) read(codec serde.Codec, at partition, log core.CommittedView, fed int) (
+	fresh []outputs.Record, cut bool,
+) {
 	seen := w.logs[at]
 	if seen == nil {
 		seen = &seenLog{}
@@ -255,7 +259,7 @@ func (w *watch) read(at partition, log core.CommittedView, fed int) (fresh []out
 	known := len(seen.records)
 	for _, b := range log.Batches[seen.count:] {
 		for _, r := range b.RecordsFrom(log.LogStart) {
-			record := recordOf(at, r)
+			record := recordOf(codec, at, r)
 			record.After = fed
 			seen.records = append(seen.records, record)
 		}

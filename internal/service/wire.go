@@ -84,7 +84,7 @@ func (h *Harness) noteWrite(c *core.Cluster, e *exchange, r *kmsg.ProduceRequest
 		h.count(Point{kmsg.Produce, name})
 		for j, part := range t.Partitions {
 			for _, record := range e.batches[i][j] {
-				e.records = append(e.records, recordOf(partition{name, part.Partition}, record))
+				e.records = append(e.records, recordOf(c.Codec(), partition{name, part.Partition}, record))
 			}
 		}
 	}

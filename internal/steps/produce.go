@@ -7,6 +7,7 @@ import (
 
 	"github.com/ksim/ksim/internal/simclient"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/schemaargs"
 	"github.com/ksim/ksim/internal/steps/workload"
 )
 
@@ -23,7 +24,7 @@ const (
 func init() {
 	define(Definition{
 		Verb: "produce", Group: Workloads,
-		Usage: "TOPIC[/P] [key=K] [value=V | tombstone] [header=NAME=V]... [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [timeout=D] [request-timeout=D] [transaction=ID [abort] [transaction-timeout=D] [transaction-version=1|2]] [client=ID] [background] [for=D] [name=N]",
+		Usage: "TOPIC[/P] [key=K] [value=V | tombstone] [header=NAME=V]... " + schemaargs.EncodingUsage + " [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [timeout=D] [request-timeout=D] [transaction=ID [abort] [transaction-timeout=D] [transaction-version=1|2]] [client=ID] [background] [for=D] [name=N]",
 		Summary: "Writes records with a simulated producer that has the Java client's defaults, and advances until each is acknowledged or given up; `expect result` says which. " +
 			"{n} in a key, value or header counts from 1. A tombstone has a null value, as has a header that is only a name. It says so if the topic was created for it. In the background it goes on, at 10 records a second by default, until `end`. With a transactional id, the step is one transaction.",
 		Example: "produce orders acks=1 value=a",
@@ -44,6 +45,9 @@ func parseProduce(a *Args) Action {
 	if r.Tombstone && r.HasValue {
 		a.Failf("a tombstone has no value; give one or the other")
 	}
+	if r.Encoding = schemaargs.Encoding(&a.Args); r.Encoding.Value != nil && !r.HasValue && !r.Tombstone {
+		a.Failf("value-schema needs a value, as JSON")
+	}
 	r.Headers = a.All("header")
 	for _, header := range r.Headers {
 		if name, _, hasValue := strings.Cut(header, "="); name == "" || !hasValue && strings.Contains(name, ":") {
@@ -60,7 +64,12 @@ func parseProduce(a *Args) Action {
 	default:
 		r.Count = most
 	}
-	return m.action(func(all *workload.Set) (workload.Workload, error) { return all.Produce(&r, settings), nil })
+	return m.action(func(all *workload.Set) (workload.Workload, error) {
+		if err := all.CheckEncoding(&r); err != nil {
+			return nil, err
+		}
+		return all.Produce(&r, settings), nil
+	})
 }
 
 func (a *Args) producerSettings() simclient.ProducerSettings {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/serde"
+	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/steps/schemaargs"
 	"github.com/ksim/ksim/internal/steps/subject"
 )
@@ -46,6 +47,11 @@ func parseSchema(a *Args) Action {
 		}
 		return nil
 	})
+}
+
+// SchemaFile returns the step that registers a file.
+func SchemaFile(subject, path string) (*Step, error) {
+	return NewIn("", "schema", grammar.Word(subject), grammar.Option("file", path))
 }
 
 // RegistersSchemas reports whether the script has a schema step, and so needs a registry.

@@ -8,28 +8,34 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/seed"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/schemaargs"
 )
 
 const seedUsage = "TOPIC (FILE [format=json|jsonl|csv|console|text] [print=FIELDS] [separator=S] | " +
-	"[key=K] value=V... | record=JSON...) [partition=N]"
+	"[key=K] value=V... | record=JSON...) [partition=N] " + schemaargs.EncodingUsage
 
 func init() {
 	define(Definition{
 		Verb: "seed", Group: SetUp, Usage: seedUsage,
-		Summary: "Appends records on the leaders, without a client. A file is read where the step is written, never by the control endpoint.",
+		Summary: "Appends records on the leaders, without a client. A file is read where the step is written, never by the control endpoint. " +
+			"With a schema, its JSON is [encoded](registry.md#records) for the registry's deserializers.",
 		Example: "seed orders value=a value=b",
 		Parse:   parseSeed,
 	})
 }
 
 func parseSeed(a *Args) Action {
-	topic, records := a.Word("the topic"), a.seedRecords()
+	topic, encoding, records := a.Word("the topic"), schemaargs.Encoding(&a.Args), a.seedRecords()
 	misread := len(records) > 0 && seed.LooksDumped(records[0])
 	return direct(func(ctx *Context, c *core.Cluster) error {
 		if misread {
 			ctx.printLater("each line is stored as a value, but they look like a dump; format=json reads its records\n")
 		}
-		return c.Seed(topic, records)
+		encoded, err := seed.Encode(records, encoding, c.Codec())
+		if err != nil {
+			return err
+		}
+		return c.Seed(topic, encoded)
 	})
 }
 
@@ -81,6 +87,7 @@ func inlineSeedFile(dir string, arguments []grammar.Token) ([]grammar.Token, err
 	if partition, ok := a.Lookup("partition"); ok {
 		inlined = append(inlined, grammar.Option("partition", partition))
 	}
+	inlined = append(inlined, schemaargs.TakeEncoding(&a.Args)...)
 	if err := a.Finish(); err != nil {
 		return nil, err
 	}

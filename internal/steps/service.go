@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/seed"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/steps/subject"
 )
@@ -45,7 +46,7 @@ type Service interface {
 	Thaw(ctx context.Context, instance int) error
 	Evict(ctx context.Context, instance int) error
 
-	Input(topic string, records []seed.Record) error
+	Input(topic string, records []seed.Record, encoding serde.Encoding) error
 	Feed(ctx context.Context, count int, staggered bool) error
 	Want(...outputs.Want)
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/schemaargs"
 	"github.com/ksim/ksim/internal/suggest"
 )
 
@@ -44,8 +45,8 @@ func init() {
 		Summary: "Lines up records for the service, written as for `seed`. `feed` appends them.",
 		Example: "input orders key=ada value=o-1",
 		Parse: func(a *Args) Action {
-			topic, records := a.Word("the topic"), a.seedRecords()
-			return aboutService(func(s Service) error { return s.Input(topic, records) })
+			topic, encoding, records := a.Word("the topic"), schemaargs.Encoding(&a.Args), a.seedRecords()
+			return aboutService(func(s Service) error { return s.Input(topic, records, encoding) })
 		},
 	})
 	define(Definition{

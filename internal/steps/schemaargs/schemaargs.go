@@ -17,9 +17,14 @@ import (
 // EncodingUsage is the options that Encoding takes.
 const EncodingUsage = "[value-schema=SUBJECT[@V] [message=NAME]] [key-schema=SUBJECT[@V]]"
 
-// IsEncoding reports whether a token is one of those options.
-func IsEncoding(t grammar.Token) bool {
-	return slices.Contains([]string{"value-schema", "message", "key-schema"}, strings.ToLower(t.Key))
+// TakeEncoding takes those options as they are, to pass them on.
+func TakeEncoding(a *grammar.Args) (options []grammar.Token) {
+	for _, key := range []string{"value-schema", "message", "key-schema"} {
+		if value, given := a.Lookup(key); given {
+			options = append(options, grammar.Option(key, value))
+		}
+	}
+	return options
 }
 
 // Encoding takes the options of EncodingUsage.

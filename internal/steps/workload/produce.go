@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/simclient"
 	"github.com/ksim/ksim/internal/steps/grammar"
 )
@@ -25,6 +26,7 @@ type Recipe struct {
 	Key, Value       string
 	HasKey, HasValue bool
 	Tombstone        bool
+	Encoding         serde.Encoding
 	// Headers are each NAME=VALUE, or a name alone for a null value.
 	Headers []string
 	Count   int
@@ -70,12 +72,13 @@ func (p *production) emit() {
 	for p.Sent < p.Count {
 		p.Sent++
 		m := simclient.Message{Topic: p.Topic, Partition: p.Index, Headers: p.nextHeaders(), Done: delivered}
-		if p.HasKey {
-			m.Key = p.fill(p.Key)
+		var err error
+		if m.Key, m.Value, err = p.all.content(p.Recipe, p.Sent); err != nil { // its schema has changed or gone
+			p.Failed, p.Error = p.Failed+1, code.Name(code.InvalidRecord)
+			p.review()
+			return
 		}
-		if p.HasValue {
-			m.Value = p.fill(p.Value)
-		} else if !p.Tombstone {
+		if !p.HasValue && !p.Tombstone {
 			p.all.numbered++
 			m.Value = strconv.AppendInt(nil, int64(p.all.numbered), 10)
 		}
@@ -87,8 +90,28 @@ func (p *production) emit() {
 	}
 }
 
-func (p *production) fill(pattern string) []byte {
-	return []byte(strings.ReplaceAll(pattern, numberMark, strconv.Itoa(p.Sent)))
+func fill(pattern string, n int) []byte {
+	return []byte(strings.ReplaceAll(pattern, numberMark, strconv.Itoa(n)))
+}
+
+// content returns the key and the value that a recipe gives its nth record, if it gives any.
+func (all *Set) content(r *Recipe, n int) (key, value []byte, err error) {
+	if r.HasKey {
+		key = fill(r.Key, n)
+	}
+	if r.HasValue {
+		value = fill(r.Value, n)
+	}
+	if r.Encoding == (serde.Encoding{}) {
+		return key, value, nil
+	}
+	return r.Encoding.Apply(all.codec(), key, value)
+}
+
+// CheckEncoding says why a recipe's first record does not fit its schemas.
+func (all *Set) CheckEncoding(r *Recipe) error {
+	_, _, err := all.content(r, 1)
+	return err
 }
 
 func (p *production) nextHeaders() []kmsg.Header {
@@ -97,7 +120,7 @@ func (p *production) nextHeaders() []kmsg.Header {
 		name, value, hasValue := strings.Cut(header, "=")
 		h := kmsg.Header{Key: name}
 		if hasValue {
-			h.Value = p.fill(value)
+			h.Value = fill(value, p.Sent)
 		}
 		headers = append(headers, h)
 	}

@@ -48,6 +48,8 @@ class Cluster:
         load_balancer: Makes `bootstrap` one address that stays, and leads to some running broker.
         snapshot: A file from `save` to start from. The step `reset` returns to it.
         data_dir: A folder that keeps the cluster, so that a later one with the same folder carries on.
+        registry: Whether to serve a schema registry.
+        schemas: A `.avsc`, `.proto` or `.json` file to register for each subject. It starts the registry too.
         flags: Further arguments of `ksim serve`, such as `["--tls"]`.
     """
 
@@ -55,6 +57,8 @@ class Cluster:
     """The value for a client's `bootstrap.servers`."""
     control: str
     """The URL of the control endpoint."""
+    registry: str
+    """The value for a client's `schema.registry.url`. It is empty without a registry."""
     tls: Mapping[str, str]
     """With TLS, the paths of the PEM files `ca`, `cert`, `key` and `keystore`."""
 
@@ -67,6 +71,8 @@ class Cluster:
         load_balancer: bool = False,
         snapshot: str | PathLike[str] | None = None,
         data_dir: str | PathLike[str] | None = None,
+        registry: bool = False,
+        schemas: Mapping[str, str | PathLike[str]] | None = None,
         flags: str | Iterable[str] = (),
     ) -> None:
         self._shape = ["--exit-with-parent", *(f"--topic={topic}" for topic in _each(topics))]
@@ -79,6 +85,8 @@ class Cluster:
             self._shape.append(f"--set={name}={json.dumps(value) if isinstance(value, bool) else value}")
         if load_balancer:
             self._shape.append("--load-balancer")
+        self._shape += ["--registry=0"] if registry else []
+        self._shape += [f"--schema={subject}={Path(path).absolute()}" for subject, path in (schemas or {}).items()]
         self._shape += _each(flags)
         with ExitStack() as undo:
             folder = Path(undo.enter_context(tempfile.TemporaryDirectory(prefix="ksim-")))
@@ -103,6 +111,7 @@ class Cluster:
             raise KsimError(f"the cluster did not start: {self.log().strip()}")
         ready = json.loads(ready_file.read_bytes())
         self.bootstrap, self.control = ready["bootstrap"], ready["control"]
+        self.registry = ready.get("registry", "")
         self.tls = {name: path for name, path in ready.get("tls", {}).items() if isinstance(path, str)}
 
     def _end_process(self) -> None:
@@ -131,9 +140,16 @@ class Cluster:
         __tracebackhide__ = True
         return self._request("POST", "/steps", "\n".join(steps)).decode(errors="replace")
 
-    def seed(self, topic: str, path: str | PathLike[str]) -> None:
-        """Appends a file's records to a topic. `run` cannot, since the cluster reads no files."""
-        self._command("ctl", "seed", topic, str(Path(path).absolute()))
+    def seed(self, topic: str, path: str | PathLike[str], *options: str) -> None:
+        """Appends a file's records to a topic. `run` cannot, since the cluster reads no files.
+
+        The options are those of the step `seed`, such as `"value-schema=orders-value"`.
+        """
+        self._command("ctl", "seed", topic, str(Path(path).absolute()), *options)
+
+    def schema(self, subject: str, path: str | PathLike[str], *options: str) -> None:
+        """Registers a schema's file, with the options of the step `schema`."""
+        self._command("ctl", "schema", subject, f"file={Path(path).absolute()}", *options)
 
     def save(self, path: str | PathLike[str]) -> Path:
         """Writes a snapshot, for `Cluster(snapshot=...)`, and returns its absolute path."""
