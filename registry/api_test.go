@@ -1,9 +1,11 @@
 package registry_test
 
 import (
+	"bufio"
 	"crypto/md5"
 	"encoding/base64"
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -80,9 +82,23 @@ func TestMistakesGetTheirCodesAndStoreNothing(t *testing.T) {
 	} {
 		l.fails(c.route, c.body, c.code)
 	}
+	l.steps("set _schemas max.message.bytes=100")
+	l.fails("POST /subjects/b/versions", body(record("y")), 42209)
 	l.fails("POST /subjects/b/versions", body(record("x")), 415, "Content-Type", "application/x-www-form-urlencoded")
 	l.mentions(l.fails("POST /subjects/b/versions", body("{\n\"type\":\n}"), 42201), "line 3")
 	l.steps("expect partition _schemas/0 records=1")
+}
+
+func TestALargeRequestIsRefusedBeforeItIsRead(t *testing.T) {
+	l := newLab(t)
+	conn, err := net.Dial("tcp", strings.TrimPrefix(l.url, "http://"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	fmt.Fprintf(conn, "POST /subjects/s/versions HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n", 4<<20+1)
+	status, _ := bufio.NewReader(conn).ReadString('\n')
+	l.mentions(status, "413")
 }
 
 func TestEachLevelChecksItsDirectionsAndVersions(t *testing.T) {
