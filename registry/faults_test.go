@@ -92,6 +92,15 @@ func TestTheCompactedTopicHoldsTheWholeState(t *testing.T) {
 	}
 }
 
+func TestASnapshotHoldsTheSchemas(t *testing.T) {
+	l := newLab(t)
+	l.add("s", record("a"), 1)
+	restored := newLab(t, broker.From(l.Snapshot()))
+	restored.add("other", record("b"), 2)
+	restored.steps("reset")
+	restored.ok("GET /subjects", "", `["s"]`)
+}
+
 func TestAResetEmptiesTheRegistryAndDropsItsRequests(t *testing.T) {
 	l := newLab(t)
 	l.add("s", record("a"), 1)

@@ -64,8 +64,8 @@ func tempFile(t *testing.T, name, content string) string {
 
 // served is a running `ksim serve`.
 type served struct {
-	Bootstrap, Control string
-	Listeners          map[string]string
+	Bootstrap, Control, Registry string
+	Listeners                    map[string]string
 
 	t         *testing.T
 	command   *exec.Cmd

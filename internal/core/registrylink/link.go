@@ -51,6 +51,9 @@ func (l *Link) CreateTopic() *code.Error {
 	if image.Topic(Topic) != nil {
 		return nil
 	}
+	if !l.Nodes.Controller.Running() {
+		return code.Errorf(code.RequestTimedOut, "the controller is not running")
+	}
 	_, err := l.Controller.CreateTopic(controller.TopicSpec{
 		Name: Topic, Partitions: 1, Factor: int16(min(len(image.Brokers), mostReplicas)), OutOfTurn: true,
 		Config: config.Values{"cleanup.policy": "compact"},
