@@ -214,6 +214,52 @@ func init() {
 		do(s, 1, a.peek(acks(0, 0, accept)))
 		do(s, 2, a.other("a").fetch())
 	})
+	sharing.add("share/found-leader-moves-under-a-fetch", func(s *session) {
+		t := s.replicatedTopic()
+		s.fill(t, letters("abc"))
+		a := s.shareGroup(t, fromEarliest).awaitPartitions(1)
+		do(s, 1, a.fetch())
+		parked := send(s, 1, with(a.fetch(acks(0, 2, accept)), func(r *kmsg.ShareFetchRequest) { r.MaxWaitMillis = 15_000 }))
+		await(s, a.coordinator, a.shareOffsets(t), func(r *kmsg.DescribeShareGroupOffsetsResponse) bool {
+			return r.Groups[0].Topics[0].Partitions[0].Lag == 0
+		})
+		s.moveLeader(t)
+		parked.Wait()
+		do(s, 1, a.peek())
+	})
+	addSharing("found-acknowledgement-is-fenced", "abc", func(s *session, a *sharer) {
+		do(s, 1, a.fetch())
+		quietly(s, a.coordinator, a.beatAt(-1))
+		quietly(s, a.coordinator, a.alterShareOffset(a.t, 0, 1))
+		do(s, 1, a.peek(acks(0, 0, accept)))
+		do(s, 1, a.fetch())
+	})
+}
+
+// Quotas.
+func init() {
+	addSharing("throttled-fetch-keeps-its-locks", "", func(s *session, a *sharer) {
+		s.fill(a.t, kilobytes(20))
+		client := s.limitedClient("c", "consumer_byte_rate", 100)
+		first := s.dialAs(client)
+		exactly(s, first, a.fetch())
+		s.probeMute(first)
+		do(s, 1, a.other("b").peek())
+		exactly(s, s.dialAs(client), a.acknowledge(acks(0, 0, giveBack)))
+		s.roughly(s.dialAs(client), with(a.t.fetch(1), func(r *kmsg.FetchRequest) { r.MaxWaitMillis = 0 }))
+	})
+	addSharing("throttled-fetch-is-cut-to-the-window", "", func(s *session, a *sharer) {
+		s.fill(a.t, kilobytes(4), kilobytes(4), kilobytes(4), kilobytes(4))
+		exactly(s, s.dialAs(s.limitedClient("c", "consumer_byte_rate", 1000)), a.fetch())
+	})
+	addSharing("throttled-fetch-acknowledges", "a", func(s *session, a *sharer) {
+		do(s, 1, a.fetch())
+		s.fill(a.t, kilobytes(20))
+		conn := s.dialAs(s.limitedClient("c", "consumer_byte_rate", 100))
+		exactly(s, conn, with(a.fetch(acks(0, 0, accept)), func(r *kmsg.ShareFetchRequest) { r.Version = 1 }))
+		do(s, a.coordinator, a.shareOffsets(a.t))
+		do(s, 1, a.peek())
+	})
 }
 
 // awaitRecords opens sessions until one gets records, and writes down that answer.

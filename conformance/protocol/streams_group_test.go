@@ -401,6 +401,16 @@ func init() {
 		a.show()
 		do(s, a.coordinator, a.join())
 	})
+	plain.addStreams("found-revoking-member-rejoins-in-another-process", func(_ *session, a *thread, _ topic) {
+		a.keepState()
+		a.set("streams.num.standby.replicas", "1")
+		b := a.enter().peer("b")
+		b.process = a.process
+		b.enter()
+		a.obey() // it is told to give a task up, and has not yet
+		a.process = "another"
+		a.enter().show()
+	})
 	plain.addStreams("found-stranger-asks-for-shutdown", func(_ *session, a *thread, _ topic) {
 		stranger := a.enter().peer("stranger")
 		stranger.say(stranger.idle(), withEpoch(-1), func(r *streamsBeat) { r.ShutdownApplication = true })

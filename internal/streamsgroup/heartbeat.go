@@ -144,14 +144,14 @@ func (g *group) begin(req *heartbeat) (b *beat, err *code.Error) {
 func (b *beat) finish(from groups.Caller, resp *kmsg.StreamsGroupHeartbeatResponse) (refusal int16) {
 	g, id := b.g, b.req.MemberID
 	delays := len(g.sessions) == 0 && g.gathering == nil && g.setting("streams.initial.rebalance.delay.ms").Int() > 0
-	oldEndpoint, old := b.profiles[id].endpoint, b.holdings[id]
+	was, old := b.profiles[id], b.holdings[id]
 	g.notePositions(b.req)
 	b.survey(b.hear(from))
-	b.pursue(from, delays || g.gathering != nil)
+	b.pursue(from, was.process, delays || g.gathering != nil)
 	g.plan = b.plan
 	g.heedShutdown(b.req)
 	reassigned := !b.holdings[id].assigned.equal(old.assigned)
-	if refusal = b.tellEndpoints(resp, oldEndpoint, reassigned); refusal == code.None {
+	if refusal = b.tellEndpoints(resp, was.endpoint, reassigned); refusal == code.None {
 		refusal = b.store()
 	}
 	if g.sessions[id] != nil {
@@ -248,7 +248,7 @@ func (b *beat) survey(cause string) {
 }
 
 // pursue moves the group towards a new target, and the member towards its part of that.
-func (b *beat) pursue(from groups.Caller, gathering bool) {
+func (b *beat) pursue(from groups.Caller, heldIn string, gathering bool) {
 	id := b.req.MemberID
 	var target assignment
 	if gathering {
@@ -257,7 +257,7 @@ func (b *beat) pursue(from groups.Caller, gathering bool) {
 		b.report(b.retarget(b.plan, from))
 		target = b.targets[id]
 	}
-	if next := b.step(id, target, ownedIn(b.req)); !next.equal(b.holdings[id]) {
+	if next := b.step(id, heldIn, target, ownedIn(b.req)); !next.equal(b.holdings[id]) {
 		b.put(holdingKey, id, &next)
 	}
 }

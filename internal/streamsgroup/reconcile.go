@@ -3,8 +3,9 @@ package streamsgroup
 import "maps"
 
 // step takes a member towards its target. It first gives up what it must, and only then enters the target's
-// epoch, and gets those of its tasks that are free. An owned of nil says nothing.
-func (s *state) step(id string, target assignment, owned *assignment) holding {
+// epoch, and gets those of its tasks that are free. An owned of nil says nothing. heldIn is the process in
+// which it has held its tasks, which is not its own if it has just come back in another.
+func (s *state) step(id, heldIn string, target assignment, owned *assignment) holding {
 	h := s.holdings[id]
 	stillOwns := func(a assignment) bool { return !a.isEmpty() && (owned == nil || owned.overlaps(a)) }
 	if s.isReconciled(id) || h.progress == revoking && stillOwns(h.revoking) {
@@ -14,7 +15,7 @@ func (s *state) step(id string, target assignment, owned *assignment) holding {
 	kept.active, lost.active = h.assigned.active.split(target.active.has)
 	// A standby that is to become active stays until it can, so that its state stays warm.
 	kept.standby, lost.standby = h.assigned.standby.split(target.active.with(target.standby).has)
-	free, blocked := s.claims(id, target, kept)
+	free, blocked := s.claims(id, heldIn, target, kept)
 	// In the same way an active task becomes a standby at once.
 	demoted, _ := free.standby.split(lost.active.has)
 	maps.Copy(kept.standby, demoted)
@@ -40,12 +41,14 @@ func (s *state) step(id string, target assignment, owned *assignment) holding {
 
 // claims returns the tasks of a target that a member lacks and may take now, and whether it must wait for others.
 // A task is active in one place, and the members of a process share one copy of its state.
-func (s *state) claims(id string, target, kept assignment) (free assignment, blocked bool) {
+func (s *state) claims(id, heldIn string, target, kept assignment) (free assignment, blocked bool) {
 	running, inProcess, own := tasks{}, tasks{}, s.holdings[id].assigned
 	for other, h := range s.holdings {
-		held := h.held()
-		maps.Copy(running, held.active)
-		if s.profiles[other].process == s.profiles[id].process {
+		held, process := h.held(), s.profiles[other].process
+		if other == id {
+			process = heldIn
+		}
+		if maps.Copy(running, held.active); process == s.profiles[id].process {
 			maps.Copy(inProcess, held.active.with(held.standby))
 		}
 	}

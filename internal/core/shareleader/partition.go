@@ -13,15 +13,14 @@ import (
 
 // Partition joins a share partition to the replica that leads its partition.
 //
-// Invariant: it is in its group exactly while Failure is none, and never outlasts the term in which it was opened.
+// Invariant: it is in its group exactly while failure is none, and never outlasts the term in which it was opened.
 type Partition struct {
 	*Group
 	Replica *node.Replica
 	// Window is nil while it loads.
 	Window *sharepartition.Partition
-	// Failure is why it was dropped.
-	Failure int16
 
+	failure                 int16 // why it was dropped
 	key                     sharestate.Key
 	term                    *replication.Leader
 	termWatch               *node.Waiter
@@ -29,18 +28,26 @@ type Partition struct {
 	watch                   Watch
 }
 
+// Failure returns why it serves no more, if it does not.
+func (sp *Partition) Failure() int16 {
+	if sp.failure == code.None && sp.Replica.Leader != sp.term {
+		return code.NotLeaderOrFollower // it is about to be dropped
+	}
+	return sp.failure
+}
+
 func (sp *Partition) dropIfDeposed() (dropped bool) {
 	if sp.Replica.Leader != sp.term {
 		sp.drop(code.NotLeaderOrFollower)
 	}
-	return sp.Failure != code.None
+	return sp.failure != code.None
 }
 
 func (sp *Partition) drop(why int16) {
-	if sp.Failure != code.None {
+	if sp.failure != code.None {
 		return
 	}
-	sp.Failure = why
+	sp.failure = why
 	sp.termWatch.Cancel()
 	if delete(sp.partitions, sp.key); len(sp.partitions) == 0 {
 		delete(groupsOf(sp.proc), sp.name)
@@ -124,27 +131,38 @@ func (sp *Partition) Write(change sharestate.State, done func(refusal int16)) {
 
 // Wake spares parked fetches a look that could find nothing.
 func (sp *Partition) Wake() {
-	if sp.Window != nil && len(sp.Readable(1)) > 0 {
+	if sp.Window == nil {
+		return
+	}
+	if next, limit := sp.acquirable(); next < limit {
 		sp.Replica.Nudge()
 	}
 }
 
-// Readable returns the batches from the lowest offset that can be acquired: at least one, and else up to a size.
-func (sp *Partition) Readable(maxBytes int) []*batch.Batch {
+// acquirable returns the lowest offset that can be acquired, and the one up to which the group may read.
+func (sp *Partition) acquirable() (next, limit int64) {
 	rules, log := sp.Rules(), sp.Replica.Log
 	next, open := sp.Window.Next(rules)
 	if next < log.Start() {
 		sp.Window.FollowLogStart(log.Start())
 		next, open = sp.Window.Next(rules)
 	}
-	limit := log.HighWatermark()
-	if rules.ReadCommitted {
-		limit = log.LastStable()
+	switch {
+	case !open:
+		return next, next
+	case rules.ReadCommitted:
+		return next, log.LastStable()
 	}
-	if !open || next >= limit {
+	return next, log.HighWatermark()
+}
+
+// Readable returns the batches from the lowest offset that can be acquired: at least one, and else up to a size.
+func (sp *Partition) Readable(maxBytes int) []*batch.Batch {
+	next, limit := sp.acquirable()
+	if next >= limit {
 		return nil
 	}
-	batches, _ := log.Read(next, limit, maxBytes, true)
+	batches, _ := sp.Replica.Log.Read(next, limit, maxBytes, true)
 	return batches
 }
 

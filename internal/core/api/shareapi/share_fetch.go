@@ -50,7 +50,8 @@ type entry struct {
 	share     *shareleader.Partition
 	result    kmsg.ShareFetchResponseTopicPartition
 	records   protocol.Records
-	acked     bool
+	// served says that its share partition was ready at the last look.
+	acked, served bool
 }
 
 func hasAcks(req *kmsg.ShareFetchRequest) bool {
@@ -171,20 +172,26 @@ func (f *fetching) openReads() (urgent bool) {
 	return f.body.MaxRecords <= 0
 }
 
-// try acquires records if there are enough, and reports whether the fetch is done.
+// try acquires records if there are enough, and reports whether the fetch is done. As in Kafka, a share partition that
+// is dropped once it has loaded gives no error before the next request. Kafka waits the fetch out, which would hold a
+// client for good on a frozen clock.
 func (f *fetching) try(expired bool) bool {
 	var ready []*entry
-	failed, size, enough := false, 0, int(f.body.MinBytes)
+	dropped, size, enough := false, 0, int(f.body.MinBytes)
 	for _, e := range f.reads {
-		if e.share.Failure != code.None || e.share.Replica.Leader == nil {
-			e.result.ErrorCode, failed = cmp.Or(e.share.Failure, code.NotLeaderOrFollower), true
-		} else if e.share.Window != nil {
+		why := e.share.Failure()
+		switch e.served = why == code.None && e.share.Window != nil; {
+		case why != code.None:
+			if dropped = true; e.share.Window == nil {
+				e.result.ErrorCode = why
+			}
+		case e.served:
 			if batches := e.share.Readable(2 * enough); len(batches) > 0 {
 				ready, size = append(ready, e), size+batch.Size(batches)
 			}
 		}
 	}
-	if !expired && !failed && (len(ready) == 0 || size < enough) {
+	if !expired && !dropped && (len(ready) == 0 || size < enough) {
 		return false
 	}
 	f.acquire(ready)
@@ -249,7 +256,7 @@ func (f *fetching) finishOne() {
 func (e *entry) isNews() bool {
 	failed := e.result.ErrorCode != code.None
 	news := e.acked || failed || len(e.result.AcquiredRecords) > 0
-	if kept := e.inSession; kept != nil && (failed || e.share.Window != nil) {
+	if kept := e.inSession; kept != nil && (failed || e.served) {
 		news, kept.unreported = news || kept.unreported, failed
 	}
 	return news
