@@ -95,6 +95,19 @@ func (t *Topic) IgnoresFlushInterval() bool {
 	return t.FlushInterval < never && t.FlushCheck == never
 }
 
+// Resolver remembers its last result, since every broker of a topic usually asks for the same. The maps of the levels
+// that it is given must never change.
+type Resolver struct{ last *Topic }
+
+// Topic is l.ResolveTopic. The caller must not modify the result.
+func (r *Resolver) Topic(l Levels) *Topic {
+	if t := r.last; t == nil || !maps.Equal(l.Topic, t.Topic) || !maps.Equal(l.Broker, t.Broker) ||
+		!maps.Equal(l.Cluster, t.Cluster) || !maps.Equal(l.Static, t.Static) {
+		r.last = l.ResolveTopic()
+	}
+	return r.last
+}
+
 // ResolveTopic resolves the settings of the topic whose own values are l.Topic.
 func (l Levels) ResolveTopic() *Topic {
 	policy := l.TopicValue("cleanup.policy").List()

@@ -51,7 +51,12 @@ type Setting struct {
 type Values map[string]string
 
 // Names returns the names in sorted order.
-func (v Values) Names() []string { return slices.Sorted(maps.Keys(v)) }
+func (v Values) Names() []string {
+	if len(v) == 0 { // as for most clusters and topics, whose start this spares three allocations
+		return nil
+	}
+	return slices.Sorted(maps.Keys(v))
+}
 
 // Catalog is the settings of one kind of resource.
 type Catalog struct {

@@ -172,7 +172,7 @@ func (m *Image) TopicByID(id TopicID) *Topic { return m.byID[id] }
 
 // Topics returns all topics, sorted by name. The caller must not modify the list.
 func (m *Image) Topics() []*Topic {
-	if m.sorted == nil {
+	if m.sorted == nil && len(m.byName) > 0 {
 		m.sorted = slices.Clip(slices.SortedFunc(maps.Values(m.byName), func(a, b *Topic) int { return cmp.Compare(a.Name, b.Name) }))
 	}
 	return m.sorted

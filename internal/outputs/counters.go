@@ -18,7 +18,7 @@ func (m *mask) coverCounters(trees []content) {
 			}
 			return
 		}
-		parts := token.FindAllString(unparse(tree), -1)
+		parts := token().FindAllString(unparse(tree), -1)
 		for i, part := range parts {
 			if n, err := strconv.Atoi(part); err == nil {
 				at := slot{path, i, len(parts)}

@@ -19,7 +19,7 @@ type Inputs struct {
 func NewInputs(records []Record) *Inputs {
 	in := &Inputs{holders: map[string][]int{}, tokens: map[string]bool{}, names: map[string]bool{}, records: records}
 	for i, r := range records {
-		for _, name := range fieldName.FindAllString(r.Value, -1) {
+		for _, name := range fieldName().FindAllString(r.Value, -1) {
 			in.names[plainName(name)] = true
 		}
 		whole := r.whole()
@@ -27,7 +27,7 @@ func NewInputs(records []Record) *Inputs {
 			in.holders[w] = append(in.holders[w], i)
 		}
 		eachLeaf(whole, func(text string) {
-			for _, t := range token.FindAllString(text, -1) {
+			for _, t := range token().FindAllString(text, -1) {
 				in.tokens[t] = true
 			}
 		})

@@ -26,9 +26,9 @@ const (
 
 var (
 	// token is the smallest part of a text that can be ignored.
-	token = regexp.MustCompile(uuidPattern + `|` + datePattern + `|` + clockPattern +
+	token = lazily(uuidPattern + `|` + datePattern + `|` + clockPattern +
 		`|[\pL\pN]+(?:\.\pN[\pL\pN]*)?`)
-	timeLike = regexp.MustCompile(`^(?:` + datePattern + `|` + clockPattern + `)$`)
+	timeLike = lazily(`^(?:` + datePattern + `|` + clockPattern + `)$`)
 	label    = regexp.MustCompile(`([\w.-]+)["']?(?:=|: ?)["']?[^\s,;|=]*$`)
 	anyRun   = regexp.MustCompile(Any + `(?:[-_+/=.:]*` + Any + `)+`)
 )
@@ -108,11 +108,11 @@ func (m *mask) coverText(path, text, other string) {
 	if text == other {
 		return
 	}
-	if isBinary(text) || !slices.Equal(token.Split(text, -1), token.Split(other, -1)) {
+	if isBinary(text) || !slices.Equal(token().Split(text, -1), token().Split(other, -1)) {
 		m.shapeless[path] = true
 		return
 	}
-	own, others := token.FindAllString(text, -1), token.FindAllString(other, -1)
+	own, others := token().FindAllString(text, -1), token().FindAllString(other, -1)
 	for i := range own {
 		if own[i] != others[i] {
 			m.slots[slot{path, i, len(own)}] = true
@@ -176,7 +176,7 @@ func (m *mask) isAsked(path string) bool {
 
 func (m *mask) applyToText(path, text string) string {
 	var pattern strings.Builder
-	places, done := token.FindAllStringIndex(text, -1), 0
+	places, done := token().FindAllStringIndex(text, -1), 0
 	for i, at := range places {
 		pattern.WriteString(text[done:at[0]])
 		part := text[at[0]:at[1]]
@@ -218,7 +218,7 @@ func describeColumn(name string) string {
 // keepInputWords is the pattern for a text of which only what it took from the inputs can be relied on.
 func (m *mask) keepInputWords(path, text string) string {
 	pattern := Any
-	for _, w := range word.FindAllString(text, -1) {
+	for _, w := range word().FindAllString(text, -1) {
 		if len(w) >= 3 && len(m.inputs.holders[w]) > 0 {
 			pattern += w + Any
 		}
@@ -245,5 +245,5 @@ func (m *mask) isTime(part string) bool {
 		}
 		n /= 1000
 	}
-	return timeLike.MatchString(part)
+	return timeLike().MatchString(part)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // parse returns a JSON object or array as a tree, and anything else as the string that it is.
@@ -94,10 +95,15 @@ func eachLeaf(tree any, visit func(text string)) {
 	}
 }
 
+// lazily puts off compiling a large expression, which would delay the start of every program that has a cluster.
+func lazily(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 var (
-	word = regexp.MustCompile(`[\pL\pN]+`)
+	word = lazily(`[\pL\pN]+`)
 	// blurred is Any with the parts of words that touch it.
-	blurred = regexp.MustCompile(`[\pL\pN]*` + Any + `[\pL\pN]*`)
+	blurred = lazily(`[\pL\pN]*` + Any + `[\pL\pN]*`)
 )
 
 // wordsOf returns the whole words of a tree. A record has all those of a pattern that matches it.
@@ -108,9 +114,9 @@ func wordsOf(tree any) map[string]bool {
 			return
 		}
 		if strings.Contains(text, Any) {
-			text = blurred.ReplaceAllString(text, " ")
+			text = blurred().ReplaceAllString(text, " ")
 		}
-		for _, w := range word.FindAllString(text, -1) {
+		for _, w := range word().FindAllString(text, -1) {
 			words[w] = true
 		}
 	})

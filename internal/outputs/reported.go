@@ -10,7 +10,7 @@ import (
 type Naming []int
 
 func (n Naming) words(line string) []string {
-	all := token.FindAllString(line, -1)
+	all := token().FindAllString(line, -1)
 	if n == nil {
 		return all
 	}
@@ -35,7 +35,7 @@ func NewHaystack(records []Record) *Haystack {
 	for i, r := range records {
 		own := map[string]bool{}
 		eachLeaf([]any{r.whole(), r.Key, r.Value, r.Topic}, func(text string) {
-			for _, t := range token.FindAllString(text, -1) {
+			for _, t := range token().FindAllString(text, -1) {
 				own[t] = true
 			}
 		})

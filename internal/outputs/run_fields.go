@@ -2,13 +2,12 @@ package outputs
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 )
 
 var (
 	// runField matches the usual names for how the work went, in lower case and without separators.
-	runField = regexp.MustCompile(`^(?:(?:delivery|send)?(?:attempts?|retry|retries|tries)(?:count|no|number)?|` +
+	runField = lazily(`^(?:(?:delivery|send)?(?:attempts?|retry|retries|tries)(?:count|no|number)?|` +
 		`(?:is)?(?:redelivered|retried|retry)|(?:re)?deliverycount|restarts|restartcount|` +
 		`(?:group)?generation(?:id)?|(?:member|leader|producer)epoch|batch(?:size|id|no|number)|` +
 		`(?:took|elapsed|latency|lag|uptime|processing(?:time|duration)?)(?:[mun]?s|millis|seconds|secs?)?)$`)
@@ -21,7 +20,7 @@ func (m *mask) isAboutTheRun(path string, value any) bool {
 	switch value.(type) {
 	case json.Number, bool:
 		name := path[strings.LastIndex(path, ".")+1:]
-		return !m.inputs.names[plainName(name)] && runField.MatchString(plainName(name))
+		return !m.inputs.names[plainName(name)] && runField().MatchString(plainName(name))
 	}
 	return false
 }
@@ -29,4 +28,4 @@ func (m *mask) isAboutTheRun(path string, value any) bool {
 func plainName(name string) string { return separators.Replace(strings.ToLower(name)) }
 
 // fieldName finds what may name a field, in JSON or in plain text.
-var fieldName = regexp.MustCompile(`\pL[\w-]*`)
+var fieldName = lazily(`\pL[\w-]*`)

@@ -98,16 +98,24 @@ type Links struct {
 	Queue  *clock.Queue
 	Faults *effects.Set
 	all    []*Link
+	// spare has room for the next links, which a starting cluster makes in numbers.
+	spare []Link
 }
 
 // Route returns the links between two parties: brokers, faults.Controller or faults.Clients.
 func (n *Links) Route(from, to int32) Route { return Route{n.link(from, to), n.link(to, from)} }
 
+const linksAtOnce = 8
+
 func (n *Links) link(from, to int32) *Link {
 	if i := slices.IndexFunc(n.all, func(l *Link) bool { return l.from == from && l.to == to }); i >= 0 {
 		return n.all[i]
 	}
-	l := &Link{queue: n.Queue, from: from, to: to}
+	if len(n.spare) == 0 {
+		n.spare, n.all = make([]Link, linksAtOnce), slices.Grow(n.all, linksAtOnce)
+	}
+	l := &n.spare[0]
+	*l, n.spare = Link{queue: n.Queue, from: from, to: to}, n.spare[1:]
 	l.timer = n.Queue.TimerFor(nil, l)
 	l.applyFaults(n.Faults)
 	n.all = append(n.all, l)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/ksim/ksim/internal/clock"
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core/effects"
 	"github.com/ksim/ksim/internal/quota"
 )
@@ -27,6 +28,8 @@ type Environment struct {
 	ColdStart bool
 	// FrozenClock says that the time of real clients will stand still.
 	FrozenClock bool
+
+	resolver config.Resolver
 }
 
 // Date returns cluster time as a date.

@@ -102,10 +102,10 @@ func (a *applier) syncTopic(topic *metadata.Topic) {
 func (a *applier) topicSettings(topic *metadata.Topic) *config.Topic {
 	p := a.proc
 	if len(topic.Config) > 0 {
-		return p.Levels(topic).ResolveTopic()
+		return p.Env.resolver.Topic(p.Levels(topic))
 	}
 	if a.defaults == nil {
-		a.defaults = p.Levels(nil).ResolveTopic()
+		a.defaults = p.Env.resolver.Topic(p.Levels(nil))
 	}
 	return a.defaults
 }

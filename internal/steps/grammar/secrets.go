@@ -110,6 +110,9 @@ func CutAtSecret(text string) string {
 // secretStart returns the length of the text if it has no secret.
 func secretStart(text string) int {
 	start := len(text)
+	if !strings.ContainsAny(text, "=:-") {
+		return start
+	}
 	if strings.Contains(text, ":") { // saves most steps a slow search
 		if at := login.FindStringSubmatchIndex(text); at != nil {
 			start = max(at[3], at[5])
