@@ -249,7 +249,7 @@ func (g *consumerGroup) summary() Summary {
 	for _, id := range s.Order {
 		p := s.Profiles[id]
 		m := MemberSummary{ID: id, InstanceID: text(p.InstanceID), ClientID: p.ClientID, Host: p.Host}
-		for _, t := range s.Holdings[id].Held().Named(g.c.image()) {
+		for _, t := range assignor.WithNames(s.Holdings[id].Held(), g.c.image()) {
 			for _, index := range t.Partitions {
 				m.Assigned = append(m.Assigned, Partition{t.Topic, index})
 			}
@@ -274,8 +274,8 @@ func (c *Coordinator) DescribeConsumers(d *kmsg.ConsumerGroupDescribeResponseGro
 		m := kmsg.ConsumerGroupDescribeResponseGroupMember{
 			MemberID: id, InstanceID: p.InstanceID, RackID: p.Rack, MemberEpoch: h.Epoch,
 			ClientID: p.ClientID, ClientHost: p.Host, SubscribedTopics: p.Topics, SubscribedTopicRegex: &p.Regex,
-			Assignment:       kmsg.Assignment{TopicPartitions: c.shown(h).Named(c.image())},
-			TargetAssignment: kmsg.Assignment{TopicPartitions: s.Targets[id].Named(c.image())},
+			Assignment:       kmsg.Assignment{TopicPartitions: assignor.WithNames(c.shown(h), c.image())},
+			TargetAssignment: kmsg.Assignment{TopicPartitions: assignor.WithNames(s.Targets[id].Set, c.image())},
 		}
 		if p.Classic == nil {
 			m.MemberType = 1

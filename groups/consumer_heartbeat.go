@@ -170,7 +170,7 @@ func ownedIn(req *heartbeat) assignor.Set {
 	}
 	owned := assignor.Set{}
 	for _, t := range req.Topics {
-		owned.Add(t.TopicID, t.Partitions)
+		assignor.Add(owned, t.TopicID, t.Partitions)
 	}
 	return owned
 }
@@ -208,7 +208,7 @@ func (d *draft) beat(from Caller, req *heartbeat, resp *heartbeatAnswer) (refusa
 		(req.SubscribedTopicNames != nil || req.SubscribedTopicRegex != nil)
 	if full || len(h.Assigned) != len(before.Assigned) || !h.Assigned.Within(before.Assigned) {
 		resp.Assignment = &kmsg.ConsumerGroupHeartbeatResponseAssignment{}
-		for _, t := range h.Assigned.ByTopic() {
+		for _, t := range assignor.ByTopic(h.Assigned) {
 			resp.Assignment.Topics = append(resp.Assignment.Topics,
 				kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic{TopicID: t.TopicID, Partitions: t.Partitions})
 		}

@@ -59,7 +59,7 @@ func (d *draft) upgrade(old *classic) *code.Error {
 		}
 		assigned := assignor.Set{}
 		for _, t := range assignment.Topics {
-			assigned.AddNamed(d.c.image(), t.Topic, t.Partitions)
+			assignor.AddNamed(assigned, d.c.image(), t.Topic, t.Partitions)
 		}
 		if assigned.Overlaps(d.HeldByOthers(m.id)) {
 			return &code.Error{Code: code.UnknownServerError}
@@ -98,7 +98,7 @@ func (d *draft) classicProfile(
 	}
 	owned = assignor.Set{}
 	for _, topic := range subscription.OwnedPartitions {
-		owned.AddNamed(d.c.image(), topic.Topic, topic.Partitions)
+		assignor.AddNamed(owned, d.c.image(), topic.Topic, topic.Partitions)
 	}
 	if text(subscription.Rack) != "" {
 		p.Rack = subscription.Rack
@@ -162,7 +162,7 @@ func (c *Coordinator) classicAssignment(p consumergroup.Profile, s assignor.Set)
 	if encoded := p.Classic.Protocols[0].Metadata; len(encoded) >= 2 {
 		assignment.Version = int16(min(binary.BigEndian.Uint16(encoded), newestAssignment))
 	}
-	for _, t := range s.Named(c.image()) {
+	for _, t := range assignor.WithNames(s, c.image()) {
 		assignment.Topics = append(assignment.Topics,
 			kmsg.ConsumerMemberAssignmentTopic{Topic: t.Topic, Partitions: t.Partitions})
 	}

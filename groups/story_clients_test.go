@@ -175,10 +175,10 @@ func (h *storyHost) spellAssignment(assignment *kmsg.ConsumerGroupHeartbeatRespo
 	}
 	set := assignor.Set{}
 	for _, t := range assignment.Topics {
-		set.Add(t.TopicID, t.Partitions)
+		assignor.Add(set, t.TopicID, t.Partitions)
 	}
 	var partitions []Partition
-	for _, t := range set.Named(h.image) {
+	for _, t := range assignor.WithNames(set, h.image) {
 		for _, index := range t.Partitions {
 			partitions = append(partitions, Partition{t.Topic, index})
 		}

@@ -30,7 +30,7 @@ func assignUniform(members []*Member, topics []*metadata.Topic, withheld Set) {
 	}
 	total := len(free)
 	for _, m := range members {
-		for _, p := range m.Previous.sorted() {
+		for _, p := range sorted(m.Previous) {
 			if m.Wants[p.Topic] && free.Has(p) {
 				m.Given = append(m.Given, p)
 				delete(free, p)
@@ -39,7 +39,7 @@ func assignUniform(members []*Member, topics []*metadata.Topic, withheld Set) {
 	}
 	if !slices.ContainsFunc(members, func(m *Member) bool { return !maps.Equal(m.Wants, members[0].Wants) }) {
 		_, free = free.Split(withheld.Has)
-		fillQuotas(members, free.sorted(), total)
+		fillQuotas(members, sorted(free), total)
 		return
 	}
 	// The topic with the most for each taker comes first.

@@ -191,7 +191,7 @@ func (m *Matches) layout(w *wire.Codec) {
 }
 
 func setLayout(w *wire.Codec, s *assignor.Set, withEpochs bool) {
-	topics, read := s.ByTopic(), assignor.Set{}
+	topics, read := assignor.ByTopic(*s), assignor.Set{}
 	wire.List(w, &topics, func(t *kmsg.AssignmentTopicPartition) {
 		w.UUID(&t.TopicID)
 		wire.List(w, &t.Partitions, w.Int32)

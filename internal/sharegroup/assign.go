@@ -67,7 +67,7 @@ func deal(partitions []assignor.Partition, takers []taker) {
 	total := sharing * len(partitions)
 	for i, t := range takers {
 		wants[i] = (total + len(takers) - 1 - i) / len(takers)
-		for _, topic := range t.had.ByTopic() {
+		for _, topic := range assignor.ByTopic(t.had) {
 			for _, index := range topic.Partitions {
 				give(i, assignor.Partition{Topic: topic.TopicID, Index: index})
 			}

@@ -28,7 +28,7 @@ var Type = &groups.GuestType{
 	Decode:   decode,
 	NewState: func() any { return newState() },
 	New: func(seat *groups.Seat) groups.Guest {
-		return &Group{seat: seat, sessions: map[string]*session{}, initializing: assignor.Set{}}
+		return &Group{seat: seat, sessions: map[string]*groups.Session{}, initializing: assignor.Set{}}
 	},
 }
 
@@ -42,17 +42,12 @@ type Host interface {
 // Group is one share group. All that a later coordinator needs is in the log.
 type Group struct {
 	seat     *groups.Seat
-	sessions map[string]*session
+	sessions map[string]*groups.Session
 	// initializing holds the partitions about which a share coordinator is being asked.
 	initializing assignor.Set
 	// nextTarget is the earliest time for another assignment.
 	nextTarget clock.Time
 	closed     bool
-}
-
-type session struct {
-	timer      *clock.Timer
-	connection groups.Connection // nil until the member has spoken to this coordinator
 }
 
 // Find returns a share group. With create it may be a new one, which exists from its first record.
@@ -101,7 +96,7 @@ func (g *Group) Summary() groups.Summary {
 	}
 	for _, id := range s.members() {
 		m := groups.MemberSummary{ID: id, ClientID: s.profiles[id].clientID, Host: s.profiles[id].host}
-		for _, t := range s.holding(id).partitions.Named(g.seat.Image()) {
+		for _, t := range assignor.WithNames(s.holding(id).partitions, g.seat.Image()) {
 			for _, index := range t.Partitions {
 				m.Assigned = append(m.Assigned, groups.Partition{Topic: t.Topic, Index: index})
 			}
@@ -125,7 +120,7 @@ func (g *Group) Describe(d *kmsg.ShareGroupDescribeResponseGroup) (found bool) {
 			MemberID: id, RackID: p.rack, MemberEpoch: int32(h.epoch), ClientID: p.clientID, ClientHost: p.host,
 			SubscribedTopicNames: p.topics,
 		}
-		for _, t := range h.partitions.Named(g.seat.Image()) {
+		for _, t := range assignor.WithNames(h.partitions, g.seat.Image()) {
 			m.Assignment.TopicPartitions = append(m.Assignment.TopicPartitions,
 				kmsg.ShareGroupDescribeResponseGroupMemberAssignmentTopicPartition{
 					TopicID: t.TopicID, Topic: t.Topic, Partitions: t.Partitions,
@@ -165,7 +160,7 @@ func (g *Group) Rebalance(why string) {
 // Evict removes the chosen members.
 func (g *Group) Evict(why string, chosen func(id string, connected bool) bool) {
 	for _, id := range g.state().members() {
-		if on := g.sessions[id].connection; chosen(id, on != nil && on.Open()) {
+		if chosen(id, g.sessions[id].IsConnected()) {
 			g.remove(id, why)
 		}
 	}
@@ -175,7 +170,8 @@ func (g *Group) Evict(why string, chosen func(id string, connected bool) bool) {
 func (g *Group) Activate() {
 	s := g.state()
 	for _, id := range s.members() {
-		g.heardFrom(id, groups.Caller{Simulated: s.profiles[id].host == "/"+groups.SimulatedHost})
+		g.sessions[id] = g.seat.NewSession(s.profiles[id].host)
+		g.renewSession(id)
 	}
 }
 
@@ -183,7 +179,7 @@ func (g *Group) Activate() {
 func (g *Group) Close() {
 	g.closed = true
 	for _, s := range g.sessions {
-		s.timer.Stop()
+		s.End()
 	}
 }
 
@@ -191,16 +187,19 @@ func (g *Group) Close() {
 func (g *Group) IsClosed() bool { return g.closed }
 
 func (g *Group) heardFrom(id string, from groups.Caller) {
-	if old := g.sessions[id]; old != nil {
-		old.timer.Stop()
+	if g.sessions[id] == nil {
+		g.sessions[id] = g.seat.NewSession(from.StoredHost())
 	}
-	s, timeout := &session{connection: from.Connection}, g.setting("share.session.timeout.ms").Millis()
-	s.timer = g.seat.Timers(from.Simulated).After(g.seat.Environment().Scope, timeout, func() {
+	g.sessions[id].HeardFrom(from)
+	g.renewSession(id)
+}
+
+func (g *Group) renewSession(id string) {
+	g.sessions[id].Renew(g.setting("share.session.timeout.ms").Millis(), func() {
 		if g.remove(id, "its session timed out") != code.None {
-			s.timer.Reset(timeout)
+			g.renewSession(id)
 		}
 	})
-	g.sessions[id] = s
 }
 
 func (g *Group) remove(id, why string) (refusal int16) {
@@ -214,7 +213,7 @@ func (g *Group) remove(id, why string) (refusal int16) {
 		records, g.nextTarget = append(records, g.record(targetEpochKey, "", &next.epoch)), 0
 	}
 	if refusal = g.seat.Append(records...); refusal == code.None {
-		g.sessions[id].timer.Stop()
+		g.sessions[id].End()
 		delete(g.sessions, id)
 		g.note("loses " + id + ": " + why)
 	}

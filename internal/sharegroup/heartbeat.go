@@ -97,7 +97,7 @@ func (g *Group) beat(from groups.Caller, req *heartbeat, resp *heartbeatAnswer) 
 	var records []groups.GuestRecord
 	old, joins := cmp.Or(s.profiles[id], &profile{}), s.profiles[id] == nil
 	p := &profile{
-		rack: cmp.Or(req.RackID, old.rack), clientID: from.ClientID, host: "/" + from.Host, topics: old.topics,
+		rack: cmp.Or(req.RackID, old.rack), clientID: from.ClientID, host: from.StoredHost(), topics: old.topics,
 	}
 	if req.SubscribedTopicNames != nil {
 		p.topics = slices.Compact(slices.Sorted(slices.Values(req.SubscribedTopicNames)))
@@ -152,7 +152,7 @@ func (g *Group) beat(from groups.Caller, req *heartbeat, resp *heartbeatAnswer) 
 	resp.HeartbeatIntervalMillis = int32(g.setting("share.heartbeat.interval.ms").Int())
 	if req.SubscribedTopicNames != nil || !maps.Equal(h.partitions, before.partitions) {
 		resp.Assignment = &kmsg.ShareGroupHeartbeatResponseAssignment{}
-		for _, t := range h.partitions.ByTopic() {
+		for _, t := range assignor.ByTopic(h.partitions) {
 			resp.Assignment.TopicPartitions = append(resp.Assignment.TopicPartitions,
 				kmsg.ShareGroupHeartbeatResponseAssignmentTopicPartition{TopicID: t.TopicID, Partitions: t.Partitions})
 		}

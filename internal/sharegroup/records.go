@@ -75,7 +75,7 @@ func (p *profile) layout(w *wire.Codec) {
 type target struct{ partitions assignor.Set }
 
 func (t *target) layout(w *wire.Codec) {
-	topics := t.partitions.ByTopic()
+	topics := assignor.ByTopic(t.partitions)
 	wire.List(w, &topics, func(t *kmsg.AssignmentTopicPartition) {
 		w.UUID(&t.TopicID)
 		wire.List(w, &t.Partitions, w.Int32)
@@ -84,7 +84,7 @@ func (t *target) layout(w *wire.Codec) {
 	if w.IsReading() {
 		t.partitions = assignor.Set{}
 		for _, topic := range topics {
-			t.partitions.Add(topic.TopicID, topic.Partitions)
+			assignor.Add(t.partitions, topic.TopicID, topic.Partitions)
 		}
 	}
 }

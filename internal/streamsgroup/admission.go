@@ -126,11 +126,11 @@ func (d *draft) admit(req *heartbeat) *code.Error {
 // checkEpoch forgives a member that may have missed the answer with its new epoch.
 func checkEpoch(h holding, req *heartbeat) *code.Error {
 	isOwn := func(claimed []kmsg.TaskIDs, own tasks) bool {
-		lists := own.lists()
+		lists := listsOf(own)
 		isForeign := func(c kmsg.TaskIDs) bool { // even if it lists no partition
 			return !slices.ContainsFunc(lists, func(l kmsg.TaskIDs) bool { return l.SubtopologyID == c.SubtopologyID })
 		}
-		return claimed != nil && tasksIn(claimed).within(own) && !slices.ContainsFunc(claimed, isForeign)
+		return claimed != nil && tasksIn(claimed).Within(own) && !slices.ContainsFunc(claimed, isForeign)
 	}
 	if req.MemberEpoch == h.epoch || req.MemberEpoch < h.epoch && req.MemberEpoch == h.previousEpoch &&
 		isOwn(req.ActiveTasks, h.assigned.active) && isOwn(req.StandbyTasks, h.assigned.standby) &&

@@ -103,7 +103,7 @@ func (g *group) leave(req *heartbeat) (refusal int16) {
 	}
 	d := g.draft()
 	h := d.holdings[req.MemberID]
-	h.epoch, h.revoking, h.assigned.active = awayEpoch, assignment{}, tasksIn(h.assigned.active.lists())
+	h.epoch, h.revoking, h.assigned.active = awayEpoch, assignment{}, tasksIn(listsOf(h.assigned.active))
 	d.put(holdingKey, req.MemberID, &h)
 	d.note("keeps the place of " + req.MemberID + ", which leaves")
 	refusal = d.store()

@@ -12,12 +12,12 @@ func (s *state) step(id, heldIn string, target assignment, owned *assignment) ho
 		return h
 	}
 	var kept, lost assignment
-	kept.active, lost.active = h.assigned.active.split(target.active.has)
+	kept.active, lost.active = h.assigned.active.Split(target.active.Has)
 	// A standby that is to become active stays until it can, so that its state stays warm.
-	kept.standby, lost.standby = h.assigned.standby.split(target.active.with(target.standby).has)
+	kept.standby, lost.standby = h.assigned.standby.Split(target.active.With(target.standby).Has)
 	free, blocked := s.claims(id, heldIn, target, kept)
 	// In the same way an active task becomes a standby at once.
-	demoted, _ := free.standby.split(lost.active.has)
+	demoted, _ := free.standby.Split(lost.active.Has)
 	maps.Copy(kept.standby, demoted)
 
 	next := holding{epoch: h.epoch, previousEpoch: h.epoch, progress: revoking, assigned: kept, revoking: lost}
@@ -49,13 +49,13 @@ func (s *state) claims(id, heldIn string, target, kept assignment) (free assignm
 			process = heldIn
 		}
 		if maps.Copy(running, held.active); process == s.profiles[id].process {
-			maps.Copy(inProcess, held.active.with(held.standby))
+			maps.Copy(inProcess, held.active.With(held.standby))
 		}
 	}
-	besides := func(t task) bool { return inProcess.has(t) && !own.active.has(t) && !own.standby.has(t) }
-	_, active := target.active.split(kept.active.has)
-	_, standby := target.standby.split(kept.standby.has)
-	_, free.active = active.split(func(t task) bool { return running.has(t) || besides(t) })
-	_, free.standby = standby.split(besides)
+	besides := func(t task) bool { return inProcess.Has(t) && !own.active.Has(t) && !own.standby.Has(t) }
+	_, active := target.active.Split(kept.active.Has)
+	_, standby := target.standby.Split(kept.standby.Has)
+	_, free.active = active.Split(func(t task) bool { return running.Has(t) || besides(t) })
+	_, free.standby = standby.Split(besides)
 	return free, len(free.active) < len(active) || len(free.standby) < len(standby)
 }

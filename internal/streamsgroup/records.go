@@ -179,13 +179,13 @@ func (h *holding) layout(w *wire.Codec) {
 }
 
 func (a *assignment) rolesLayout(w *wire.Codec, withEpochs bool) {
-	a.active.layout(w, withEpochs)
-	a.standby.layout(w, false)
-	new(tasks).layout(w, false) // warm-up
+	layoutTasks(&a.active, w, withEpochs)
+	layoutTasks(&a.standby, w, false)
+	layoutTasks(new(tasks), w, false) // warm-up
 }
 
-func (s *tasks) layout(w *wire.Codec, withEpochs bool) {
-	lists := s.lists()
+func layoutTasks(s *tasks, w *wire.Codec, withEpochs bool) {
+	lists := listsOf(*s)
 	if w.IsReading() {
 		*s = tasks{}
 	}

@@ -86,7 +86,7 @@ func (h holding) equal(other holding) bool {
 }
 
 func (h holding) held() assignment {
-	return assignment{h.assigned.active.with(h.revoking.active), h.assigned.standby.with(h.revoking.standby)}
+	return assignment{h.assigned.active.With(h.revoking.active), h.assigned.standby.With(h.revoking.standby)}
 }
 
 func newState() *state {

@@ -79,7 +79,7 @@ func (s *sticky) add(m *candidate) {
 		s.warm[t] = append(s.warm[t], m)
 	}
 	for t := range m.offsets {
-		if !m.previous.standby.has(t) {
+		if !m.previous.standby.Has(t) {
 			s.warm[t] = append(s.warm[t], m)
 		}
 	}
@@ -87,8 +87,8 @@ func (s *sticky) add(m *candidate) {
 
 // compareWarmth puts a standby above state that was merely left on a disk.
 func compareWarmth(t task, a, b *candidate) int {
-	switch isStandby := a.previous.standby.has(t); {
-	case isStandby == b.previous.standby.has(t):
+	switch isStandby := a.previous.standby.Has(t); {
+	case isStandby == b.previous.standby.Has(t):
 		return cmp.Compare(a.offsets[t], b.offsets[t])
 	case isStandby:
 		return 1
@@ -128,7 +128,7 @@ func (s *sticky) placeStandbys(stateful []task, standbys int) {
 	var left []task
 	for _, t := range slices.Backward(slices.SortedFunc(slices.Values(stateful), byPartition)) {
 		fits := func(m *candidate) bool {
-			return m != nil && !s.byName[m.process].tasks.has(t) && m.load() < s.total.share()
+			return m != nil && !s.byName[m.process].tasks.Has(t) && m.load() < s.total.share()
 		}
 		for range min(standbys, len(s.processes)-1) {
 			if m := s.ran[t]; fits(m) {
@@ -149,7 +149,7 @@ func (s *sticky) placeStandbys(stateful []task, standbys int) {
 func (s *sticky) warmest(t task) (best *candidate) {
 	for _, m := range s.warm[t] {
 		p := s.byName[m.process]
-		if !p.tasks.has(t) && (best == nil || compareLoad(p, s.byName[best.process]) < 0 && m.load() < best.load()) {
+		if !p.tasks.Has(t) && (best == nil || compareLoad(p, s.byName[best.process]) < 0 && m.load() < best.load()) {
 			best = m
 		}
 	}
@@ -160,7 +160,7 @@ func (s *sticky) warmest(t task) (best *candidate) {
 func (s *sticky) idlest(t task) *candidate {
 	var best *process
 	for _, p := range s.processes {
-		if !p.tasks.has(t) && (best == nil || compareLoad(p, best) < 0) {
+		if !p.tasks.Has(t) && (best == nil || compareLoad(p, best) < 0) {
 			best = p
 		}
 	}

@@ -34,8 +34,8 @@ func TestStickyGivesEachTaskOnceAndItsStandbysToOtherProcesses(t *testing.T) {
 func checkCopies(t *rapid.T, members []*candidate, all, stateful []task, standbys int) {
 	active, standby, inProcess := map[task]int{}, map[task]int{}, map[string]tasks{}
 	for _, m := range members {
-		copies := m.given.active.with(m.given.standby)
-		if len(copies) != m.load() || copies.overlaps(inProcess[m.process]) {
+		copies := m.given.active.With(m.given.standby)
+		if len(copies) != m.load() || copies.Overlaps(inProcess[m.process]) {
 			t.Fatalf("the process %s has a task twice", m.process)
 		}
 		if most := (len(all) + len(members) - 1) / len(members); len(m.given.active) > most {
@@ -47,7 +47,7 @@ func checkCopies(t *rapid.T, members []*candidate, all, stateful []task, standby
 		for task := range m.given.standby {
 			standby[task]++
 		}
-		inProcess[m.process], m.previous = inProcess[m.process].with(copies), m.given
+		inProcess[m.process], m.previous = inProcess[m.process].With(copies), m.given
 	}
 	for i, task := range all {
 		want := 0

@@ -146,10 +146,10 @@ func (h *storyHost) checkInvariants(l *story.Line) {
 			l.Failf("%s is no member, or an epoch has run ahead", id)
 		}
 		held, process := holding.held(), s.profiles[id].process
-		copies := held.active.with(held.standby)
-		if held.active.overlaps(running) || copies.overlaps(inProcess[process]) {
+		copies := held.active.With(held.standby)
+		if held.active.Overlaps(running) || copies.Overlaps(inProcess[process]) {
 			l.Failf("%s holds a task of another member", id)
 		}
-		running, inProcess[process] = running.with(held.active), inProcess[process].with(copies)
+		running, inProcess[process] = running.With(held.active), inProcess[process].With(copies)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/assignor"
 )
 
 // task is the work of one subtopology on one partition of each topic that it reads.
@@ -23,7 +25,7 @@ func byPartition(a, b task) int {
 }
 
 // tasks is a set. Where a member holds them as active ones, each has the epoch since which it does; otherwise 0.
-type tasks map[task]int32
+type tasks = assignor.SetOf[task]
 
 func tasksIn(lists []kmsg.TaskIDs) tasks {
 	set := tasks{}
@@ -35,17 +37,12 @@ func tasksIn(lists []kmsg.TaskIDs) tasks {
 	return set
 }
 
-func (s tasks) has(t task) bool {
-	_, ok := s[t]
-	return ok
-}
+func sortedTasks(s tasks) []task { return slices.SortedFunc(maps.Keys(s), bySubtopology) }
 
-func (s tasks) sorted() []task { return slices.SortedFunc(maps.Keys(s), bySubtopology) }
-
-// lists is never nil, which in a message would mean "unchanged".
-func (s tasks) lists() []kmsg.TaskIDs {
+// listsOf is never nil, which in a message would mean "unchanged".
+func listsOf(s tasks) []kmsg.TaskIDs {
 	lists := []kmsg.TaskIDs{}
-	for _, t := range s.sorted() {
+	for _, t := range sortedTasks(s) {
 		if len(lists) == 0 || lists[len(lists)-1].SubtopologyID != t.subtopology {
 			lists = append(lists, kmsg.TaskIDs{SubtopologyID: t.subtopology})
 		}
@@ -53,36 +50,6 @@ func (s tasks) lists() []kmsg.TaskIDs {
 		last.Partitions = append(last.Partitions, t.partition)
 	}
 	return lists
-}
-
-// split returns the tasks that pass a test, and the others.
-func (s tasks) split(test func(task) bool) (passed, others tasks) {
-	passed, others = tasks{}, tasks{}
-	for t, since := range s {
-		if test(t) {
-			passed[t] = since
-		} else {
-			others[t] = since
-		}
-	}
-	return passed, others
-}
-
-func (s tasks) overlaps(other tasks) bool {
-	common, _ := s.split(other.has)
-	return len(common) > 0
-}
-
-func (s tasks) within(other tasks) bool {
-	_, outside := s.split(other.has)
-	return len(outside) == 0
-}
-
-func (s tasks) with(other tasks) tasks {
-	both := tasks{}
-	maps.Copy(both, s)
-	maps.Copy(both, other)
-	return both
 }
 
 // assignment is tasks by their role. The protocol has a third, warm-up, which Kafka's assignor never gives.
@@ -95,11 +62,11 @@ func (a assignment) equal(b assignment) bool {
 }
 
 func (a assignment) overlaps(b assignment) bool {
-	return a.active.overlaps(b.active) || a.standby.overlaps(b.standby)
+	return a.active.Overlaps(b.active) || a.standby.Overlaps(b.standby)
 }
 
 func (a assignment) described() kmsg.StreamsAssignment {
 	return kmsg.StreamsAssignment{
-		ActiveTasks: a.active.lists(), StandbyTasks: a.standby.lists(), WarmupTasks: []kmsg.TaskIDs{},
+		ActiveTasks: listsOf(a.active), StandbyTasks: listsOf(a.standby), WarmupTasks: []kmsg.TaskIDs{},
 	}
 }

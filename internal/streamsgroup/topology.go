@@ -96,7 +96,7 @@ func (t *topology) readers() map[string]string {
 // partitionsOf lists what tasks consume, by topic. A narrow topic has no partition for the last tasks.
 func (t *topology) partitionsOf(set tasks, image *metadata.Image) map[string][]int32 {
 	partitions := map[string][]int32{}
-	for _, list := range set.lists() {
+	for _, list := range listsOf(set) {
 		i, found := slices.BinarySearchFunc(t.all(), list.SubtopologyID, func(sub subtopology, id string) int {
 			return cmp.Compare(sub.SubtopologyID, id)
 		})

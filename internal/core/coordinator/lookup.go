@@ -3,6 +3,7 @@ package coordinator
 import (
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
 )
@@ -12,6 +13,30 @@ import (
 func PartitionOf(topic *metadata.Topic, key string) int32 {
 	hash := groups.JavaHash(key)
 	return max(hash, -hash, 0) % int32(len(topic.Partitions))
+}
+
+// BrokerOf returns the broker that coordinates a key, as far as this one knows, or nil.
+func BrokerOf(p *node.Process, internalTopic, key string) *metadata.Broker {
+	topic := p.Image.Topic(internalTopic)
+	if topic == nil {
+		return nil
+	}
+	return p.Image.Unfenced(topic.Partitions[PartitionOf(topic, key)].Leader)
+}
+
+// AwaitTopic has a missing internal topic created, and lets its first use wait for that. To a client the topic was
+// then always there, as in production, and a cluster that needs no coordinator never pays for it.
+func AwaitTopic(p *node.Process, name string, use func()) {
+	if p.Image.Topic(name) != nil {
+		use()
+		return
+	}
+	if p.AutoCreate(name); p.Env.ColdStart || !p.Controller.Open() {
+		use()
+		return
+	}
+	// Links keep their order, so this call returns behind the creation, whichever request began that.
+	p.Controller.Forward(func(*controller.Controller) {}, use, use)
 }
 
 // On returns nil unless the replica, which may be nil, leads a partition of the kind's topic.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/sharestate"
@@ -99,12 +98,10 @@ func AskShares(
 	}
 	attempt = func() {
 		attempts++
-		var leader *metadata.Broker
-		if topic := p.Image.Topic(Shares.Topic); topic != nil {
-			leader = p.Image.Unfenced(topic.Partitions[PartitionOf(topic, key.String())].Leader)
-		} else {
+		if p.Image.Topic(Shares.Topic) == nil {
 			p.AutoCreate(Shares.Topic)
 		}
+		leader := BrokerOf(p, Shares.Topic, key.String())
 		if leader == nil {
 			answered(code.CoordinatorNotAvailable)
 			return
@@ -117,13 +114,7 @@ func AskShares(
 			}
 		}, answered)
 	}
-	if p.Image.Topic(Shares.Topic) != nil || p.Env.ColdStart || !p.Controller.Open() {
-		attempt()
-		return
-	}
-	// As for the other coordinators, the first use waits while the topic is created.
-	p.AutoCreate(Shares.Topic)
-	p.Controller.Forward(func(*controller.Controller) {}, attempt, attempt)
+	AwaitTopic(p, Shares.Topic, attempt)
 }
 
 func (h groupLog) inOffice() bool { return !h.Resigned }

@@ -29,12 +29,7 @@ func AskTxnCoordinator(
 		}
 		done(told)
 	}
-	topic := p.Image.Topic(Transactions.Topic)
-	if topic == nil {
-		answered(code.CoordinatorNotAvailable)
-		return
-	}
-	leader := p.Image.Unfenced(topic.Partitions[PartitionOf(topic, from.TransactionalID)].Leader)
+	leader := BrokerOf(p, Transactions.Topic, from.TransactionalID)
 	if leader == nil {
 		answered(code.CoordinatorNotAvailable)
 		return

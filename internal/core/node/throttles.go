@@ -35,7 +35,9 @@ type throttle struct {
 	// name is its setting, and replicas the topic setting that says whom it binds.
 	name, replicas string
 	limit          config.Value // empty without one
-	rate           quota.Rate
+	// bound remembers whom it binds, for as long as the metadata stays as it is.
+	bound map[Key]bool
+	rate  quota.Rate
 }
 
 func (p *Process) replicationThrottles() *throttles {
@@ -49,14 +51,27 @@ func (p *Process) replicationThrottles() *throttles {
 }
 
 func (t *throttle) load(p *Process, name, replicas string) {
-	t.proc, t.name, t.replicas, t.limit = p, name, replicas, p.Setting(name)
+	t.proc, t.name, t.replicas, t.limit, t.bound = p, name, replicas, p.Setting(name), nil
+	if t.limit != "" {
+		t.bound = map[Key]bool{}
+	}
 }
 
 func (t *throttle) binds(part *Replica) bool {
 	if t.limit == "" {
 		return false
 	}
-	topic, own := t.proc.Image.TopicByID(part.Key.TopicID), fmt.Sprint(part.Key.Index, ":", t.proc.ID)
+	bound, known := t.bound[part.Key]
+	if !known {
+		bound = t.names(part.Key)
+		t.bound[part.Key] = bound
+	}
+	return bound
+}
+
+// names reports whether the topic's setting names this broker's replica.
+func (t *throttle) names(key Key) bool {
+	topic, own := t.proc.Image.TopicByID(key.TopicID), fmt.Sprint(key.Index, ":", t.proc.ID)
 	return topic != nil && slices.ContainsFunc(strings.Split(topic.Config[t.replicas], ","), func(item string) bool {
 		item = strings.TrimSpace(item)
 		return item == "*" || item == own

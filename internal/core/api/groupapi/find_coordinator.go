@@ -7,7 +7,6 @@ import (
 
 	"github.com/ksim/ksim/internal/acl"
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/core/coordinator"
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/node"
@@ -47,25 +46,22 @@ func asksForGroups(req kmsg.Request, _ protocol.Entry) bool {
 	return req.(*kmsg.FindCoordinatorRequest).CoordinatorType == groupKeyType
 }
 
-// findCoordinator has the first lookup wait while its topic is created. To the client, the topic was
-// always there, as in production, and a cluster that needs no coordinator never pays for it. A client
-// that lives in cluster time gets Kafka's refusal, since its back-off can be skipped.
+// findCoordinator has the first lookup wait while its topic is created. A client that lives in cluster time gets
+// Kafka's refusal instead, since its back-off can be skipped.
 func findCoordinator(p *node.Process, r *frontend.Request, req *kmsg.FindCoordinatorRequest) {
 	answer := func() { answerFindCoordinator(p, r, req) }
 	name, served := coordinatorTopics[req.CoordinatorType]
 	served = served && (req.CoordinatorType != shareKeyType || p.Image.FeatureLevel(release.ShareFeature) > 0 &&
 		req.Version >= firstShareLookup && slices.ContainsFunc(req.CoordinatorKeys, sharestate.IsKey))
-	if !served || p.Image.Topic(name) != nil || req.Version >= 4 && len(req.CoordinatorKeys) == 0 {
+	switch {
+	case !served || req.Version >= 4 && len(req.CoordinatorKeys) == 0:
 		answer()
-		return
-	}
-	p.AutoCreate(name)
-	if p.Env.ColdStart || r.Conn.Simulated || !p.Controller.Open() {
+	case r.Conn.Simulated && p.Image.Topic(name) == nil:
+		p.AutoCreate(name)
 		answer()
-		return
+	default:
+		coordinator.AwaitTopic(p, name, answer)
 	}
-	// Links keep their order, so this call returns behind the creation, whichever request began that.
-	p.Controller.Forward(func(*controller.Controller) {}, answer, answer)
 }
 
 func answerFindCoordinator(p *node.Process, r *frontend.Request, req *kmsg.FindCoordinatorRequest) {
@@ -110,11 +106,10 @@ func coordinatorBroker(p *node.Process, version int16, keyType int8, key string)
 	if topic == nil {
 		return nil, code.Errorf(code.CoordinatorNotAvailable, "the topic %s does not exist yet", name)
 	}
-	index := coordinator.PartitionOf(topic, key)
-	if b := p.Image.Unfenced(topic.Partitions[index].Leader); b != nil {
+	if b := coordinator.BrokerOf(p, name, key); b != nil {
 		return b, nil
 	}
-	return nil, code.Errorf(code.CoordinatorNotAvailable, "%s/%d has no leader", name, index)
+	return nil, code.Errorf(code.CoordinatorNotAvailable, "%s/%d has no leader", name, coordinator.PartitionOf(topic, key))
 }
 
 func mayFindCoordinator(g *frontend.Guard, e protocol.Entry, _ protocol.Subject) *code.Error {
