@@ -5,7 +5,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
@@ -41,26 +40,54 @@ func shareFetchSubjects(r *frontend.Request, reader protocol.Reader) []protocol.
 
 // refuseAcknowledgements gives a refused partition's acknowledgements the same error, in their own field.
 func refuseAcknowledgements(r *frontend.Request, f *frontend.Refusal, reply *protocol.Reply) {
-	req, refused := r.Body.(*kmsg.ShareFetchRequest), map[node.Key]*code.Error{}
-	group := *cmp.Or(req.GroupID, new(""))
-	for _, t := range req.Topics {
-		for _, p := range t.Partitions {
-			if key := (node.Key{TopicID: t.TopicID, Index: p.Partition}); len(p.AcknowledgementBatches) > 0 {
-				refused[key] = f.Verdict(protocol.BarePartition, subjectOf(group, key, f.TopicName))
-			}
-		}
-	}
+	req := r.Body.(*kmsg.ShareFetchRequest)
+	group, acked := *cmp.Or(req.GroupID, new("")), acknowledged(req)
 	for _, t := range reply.Body.(*kmsg.ShareFetchResponse).Topics {
 		for i := range t.Partitions {
 			p := &t.Partitions[i]
-			if err := refused[node.Key{TopicID: t.TopicID, Index: p.Partition}]; err != nil {
+			key := node.Key{TopicID: t.TopicID, Index: p.Partition}
+			if !acked[key] {
+				continue
+			}
+			if err := f.Verdict(protocol.BarePartition, subjectOf(group, key, f.TopicName)); err != nil {
 				p.AcknowledgeErrorCode = err.Code
 			}
 		}
 	}
 }
 
-// withoutRecords empties a throttled client's reply. As in Kafka, the records stay locked.
-func withoutRecords(_ *frontend.Request, reply *protocol.Reply) {
-	reply.Body.(*kmsg.ShareFetchResponse).Topics, reply.Records = nil, nil
+// withoutRecords leaves a throttled client only the outcome of its acknowledgements. As in Kafka, the records stay
+// locked.
+func withoutRecords(r *frontend.Request, reply *protocol.Reply) {
+	resp, acked := reply.Body.(*kmsg.ShareFetchResponse), acknowledged(r.Body.(*kmsg.ShareFetchRequest))
+	topics := resp.Topics
+	resp.Topics, resp.NodeEndpoints, reply.Records = nil, nil, nil
+	for _, t := range topics {
+		kept := kmsg.ShareFetchResponseTopic{TopicID: t.TopicID}
+		for _, p := range t.Partitions {
+			if acked[node.Key{TopicID: t.TopicID, Index: p.Partition}] {
+				reply.Records = append(reply.Records, protocol.Records{})
+				kept.Partitions = append(kept.Partitions, kmsg.ShareFetchResponseTopicPartition{
+					Partition: p.Partition, Records: []byte{},
+					AcknowledgeErrorCode: p.AcknowledgeErrorCode, AcknowledgeErrorMessage: p.AcknowledgeErrorMessage,
+				})
+			}
+		}
+		if kept.Partitions != nil {
+			resp.Topics = append(resp.Topics, kept)
+		}
+	}
+}
+
+// acknowledged returns the partitions for which a request has acknowledgements.
+func acknowledged(req *kmsg.ShareFetchRequest) map[node.Key]bool {
+	keys := map[node.Key]bool{}
+	for _, t := range req.Topics {
+		for _, p := range t.Partitions {
+			if len(p.AcknowledgementBatches) > 0 {
+				keys[node.Key{TopicID: t.TopicID, Index: p.Partition}] = true
+			}
+		}
+	}
+	return keys
 }
