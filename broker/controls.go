@@ -11,7 +11,7 @@ import (
 
 // Run runs lines of steps, as in a script. Nothing runs if a line does not parse.
 func (c *Cluster) Run(ctx context.Context, script string) error {
-	parsed, err := parseScript(script)
+	parsed, err := steps.ParseText("", script)
 	if err == nil {
 		err = c.runner.Run(ctx, parsed, io.Discard)
 	}

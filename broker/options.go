@@ -2,13 +2,11 @@ package broker
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/server"
 	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/steps/grammar"
-	"github.com/ksim/ksim/internal/textfile"
 )
 
 // Option configures a cluster. None is required, and the zero Option does nothing.
@@ -68,22 +66,10 @@ func Set(brokerSettings ...string) Option {
 // Init runs steps at start, before any client is let in, and again after each Reset.
 func Init(script string) Option {
 	return Option{func(s *settings) error {
-		parsed, err := parseScript(script)
+		parsed, err := steps.ParseText("", script)
 		s.startUp = append(s.startUp, parsed)
 		return err
 	}}
-}
-
-func parseScript(script string) (*steps.Script, error) {
-	text, err := textfile.Read(strings.NewReader(script))
-	if err != nil {
-		return nil, err
-	}
-	parsed, err := steps.ParseIn(".", "", text)
-	if err != nil {
-		return nil, err
-	}
-	return parsed, parsed.CheckRemote()
 }
 
 // ManualClock freezes cluster time, so that only Advance and Settle move it. Replication takes no

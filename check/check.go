@@ -48,6 +48,8 @@ type Service struct {
 
 	// Topics are each NAME, NAME:PARTITIONS or "NAME KEY=VALUE...". Settings are broker settings, each "key=value".
 	Topics, Settings []string
+	// Init is steps that each trial's cluster runs once it has the topics, such as "set-group GROUP KEY=VALUE".
+	Init string
 	// KafkaVersion is the release to stand in for, such as "3.9". The default is the newest.
 	KafkaVersion string
 	// From, if set, is a snapshot file from which each trial's cluster starts.
@@ -210,6 +212,11 @@ func (s Service) options() (engine.Options, error) {
 		}
 		o.SetUp = append(o.SetUp, step)
 	}
+	start, err := steps.ParseText("Init", s.Init)
+	if err != nil {
+		return o, err
+	}
+	o.SetUp = append(o.SetUp, start.Steps...)
 	for _, topic := range slices.Sorted(maps.Keys(s.Inputs)) {
 		if err := o.AddInput(topic, s.Inputs[topic]); err != nil {
 			return o, err

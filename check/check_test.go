@@ -61,6 +61,7 @@ func TestAServiceThatCannotBeCheckedFailsTheTest(t *testing.T) {
 		"absent/bug.ksim":            func(s *check.Service) { s.Out = "absent/bug.ksim" },
 		"topic orders:x":             func(s *check.Service) { s.Topics = []string{"orders:x"} },
 		"min.insync.replicas":        func(s *check.Service) { s.Settings = []string{"min.insync.replicas=many"} },
+		"share.auto.offset.reset":    func(s *check.Service) { s.Init = "set-group g share.auto.offset.reset=soon" },
 		"0.8":                        func(s *check.Service) { s.KafkaVersion = "0.8" },
 		"no database": func(s *check.Service) {
 			s.Reset = func(context.Context) error { return errors.New("no database") }

@@ -11,27 +11,9 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/check"
 )
-
-func setReset(ctx context.Context, addrs []string, reset string) error {
-	admin, err := kgo.NewClient(kgo.SeedBrokers(addrs...))
-	if err != nil {
-		return err
-	}
-	defer admin.Close()
-	_, err = admin.Request(ctx, &kmsg.IncrementalAlterConfigsRequest{
-		Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
-			ResourceType: kmsg.ConfigResourceTypeGroupConfig, ResourceName: "workers",
-			Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{
-				{Name: "share.auto.offset.reset", Value: &reset},
-			},
-		}},
-	})
-	return err
-}
 
 // writeInvoice retries by itself, since each restart would use up one of the order's deliveries.
 func writeInvoice(ctx context.Context, client *kgo.Client, order *kgo.Record) error {
@@ -43,12 +25,9 @@ func writeInvoice(ctx context.Context, client *kgo.Client, order *kgo.Record) er
 	}
 }
 
-// shareWorker gives its group a reset policy, and writes an invoice for each order. A hasty one accepts first.
-func shareWorker(reset string, hasty bool) func(context.Context, []string) error {
+// shareWorker writes an invoice for each order. A hasty one accepts first.
+func shareWorker(hasty bool) func(context.Context, []string) error {
 	return func(ctx context.Context, addrs []string) error {
-		if err := setReset(ctx, addrs, reset); err != nil {
-			return err
-		}
 		client, err := kgo.NewClient(kgo.SeedBrokers(addrs...), kgo.ShareGroup("workers"), kgo.ConsumeTopics("orders"))
 		if err != nil {
 			return err
@@ -89,8 +68,9 @@ func TestCheckJudgesAServiceInAShareGroup(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			result, err := check.Find(t.Context(), check.Service{
-				Func: shareWorker(c.reset, c.name == "hasty"), Inputs: map[string]string{"orders": orders},
+				Func: shareWorker(c.name == "hasty"), Inputs: map[string]string{"orders": orders},
 				Topics: []string{"orders:2", invoices}, Parallel: 4,
+				Init:     "set-group workers share.auto.offset.reset=" + c.reset,
 				Settings: []string{"group.share.heartbeat.interval.ms=100", "group.share.assignment.interval.ms=0"},
 			})
 			t.Log(result.Report)

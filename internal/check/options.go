@@ -197,7 +197,8 @@ func (s *stream) add(record grammar.Token, encoding []grammar.Token) {
 func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error) {
 	cluster := slices.Clone(o.Cluster)
 	// A member of these groups learns of a rebalance by its next heartbeat, and the broker says when that is.
-	for _, heartbeat := range []string{"group.consumer.heartbeat.interval.ms", "group.streams.heartbeat.interval.ms"} {
+	for _, kind := range []string{"consumer", "streams", "share"} {
+		heartbeat := "group." + kind + ".heartbeat.interval.ms"
 		if !slices.ContainsFunc(cluster, func(t grammar.Token) bool { return strings.HasSuffix(t.Key, heartbeat) }) {
 			cluster = append(cluster, grammar.Option(heartbeat, 500))
 		}

@@ -2,11 +2,13 @@ package simclient
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
 )
@@ -24,6 +26,14 @@ type shareSession struct {
 	// drained says that the last request was a fetch, which brought nothing.
 	drained bool
 	unsent  []verdict
+	// held is the records whose locks it renews, the next time at renewAt.
+	held    map[place]bool
+	renewAt clock.Time
+}
+
+type place struct {
+	partition int32
+	offset    int64
 }
 
 // verdict is the acknowledgement of consecutive offsets.
@@ -132,11 +142,34 @@ func (on *shareSession) take(partition int32, next, last int64, batches []*batch
 			}
 			record := Record{Record: r, Partition: partition, LeaderEpoch: b.LeaderEpoch(), from: on}
 			on.sharer.buffer, next = append(on.sharer.buffer, record), r.Offset+1
+			on.hold(place{partition, r.Offset})
 		}
 	}
 	if next <= last {
 		on.note(partition, next, last, gap)
 	}
+}
+
+func (on *shareSession) hold(record place) {
+	s := on.sharer
+	if s.Renew == 0 {
+		return
+	}
+	if len(on.held) == 0 {
+		on.held, on.renewAt = map[place]bool{}, s.now()+s.Renew
+	}
+	on.held[record] = true
+}
+
+// renew has a request to itself, since one lock that has run out would fail the partition's verdicts too.
+func (on *shareSession) renew() {
+	for _, p := range slices.SortedFunc(maps.Keys(on.held), func(a, b place) int {
+		return cmp.Or(cmp.Compare(a.partition, b.partition), cmp.Compare(a.offset, b.offset))
+	}) {
+		on.note(p.partition, p.offset, p.offset, renew)
+	}
+	on.renewAt = on.sharer.now() + on.sharer.Renew
+	on.acknowledge(on.epoch)
 }
 
 // close reports whether the session is still open.
@@ -153,7 +186,7 @@ func (on *shareSession) acknowledge(epoch int32) {
 	on.unsent = nil
 	if on.epoch == 0 || on.link.conn == nil {
 		on.answered(code.ShareSessionNotFound)
-		s.settle(sent, code.ShareSessionNotFound, nil)
+		on.settle(sent, code.ShareSessionNotFound, nil)
 		return
 	}
 	slices.SortStableFunc(sent, func(a, b verdict) int {
@@ -173,7 +206,8 @@ func (on *shareSession) acknowledge(epoch int32) {
 	on.busy = true
 	ask(on.link, &kmsg.ShareAcknowledgeRequest{
 		Version: 2, GroupID: &s.Group, MemberID: &s.MemberID, ShareSessionEpoch: epoch,
-		Topics: []kmsg.ShareAcknowledgeRequestTopic{asked},
+		IsRenewAck: len(sent) > 0 && sent[0].kind == renew,
+		Topics:     []kmsg.ShareAcknowledgeRequestTopic{asked},
 	}, func(r *kmsg.ShareAcknowledgeResponse, failure int16) {
 		refusals := map[int32]int16{}
 		if failure == code.None {
@@ -187,14 +221,19 @@ func (on *shareSession) acknowledge(epoch int32) {
 		if on.answered(failure); epoch < 0 {
 			on.epoch = 0
 		}
-		s.settle(sent, failure, refusals)
+		on.settle(sent, failure, refusals)
 	})
 }
 
-func (s *sharer) settle(sent []verdict, failure int16, refusals map[int32]int16) {
+func (on *shareSession) settle(sent []verdict, failure int16, refusals map[int32]int16) {
+	s := on.sharer
 	for _, v := range sent {
 		switch refusal, n := cmp.Or(failure, refusals[v.partition]), int(v.last-v.first+1); {
-		case v.kind == gap:
+		case v.kind == gap, v.kind == renew && refusal == code.None:
+		case v.kind == renew:
+			for offset := v.first; offset <= v.last; offset++ {
+				delete(on.held, place{v.partition, offset})
+			}
 		case refusal == code.None:
 			s.acks.Stored += n
 		default:

@@ -2,6 +2,7 @@ package simclient
 
 import (
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -19,6 +20,7 @@ const (
 	Accept
 	Release
 	Reject
+	renew
 )
 
 // ShareSettings make a consumer a member of a share group.
@@ -26,6 +28,8 @@ type ShareSettings struct {
 	Group, MemberID string
 	// Ack is what it says of each record that was handled.
 	Ack Ack
+	// Renew, if set, is how often it renews the locks of the records that it holds.
+	Renew time.Duration
 }
 
 // Acks counts a share consumer's acknowledgements, by record. Like Java's, it does not repeat one that has failed.
@@ -74,6 +78,7 @@ func (c *Consumer) Acks() Acks {
 // Handled acknowledges a polled record of a share group, on the broker that it came from.
 func (c *Consumer) Handled(r Record) {
 	if s := c.share; s != nil && s.Ack != NoAck {
+		delete(r.from.held, place{r.Partition, r.Offset})
 		r.from.note(r.Partition, r.Offset, r.Offset, s.Ack)
 	}
 }
@@ -201,6 +206,8 @@ func (s *sharer) fetchAndAcknowledge() {
 		case on.busy:
 		case len(on.unsent) > 0:
 			on.acknowledge(on.epoch)
+		case len(on.held) > 0 && s.reached(on.renewAt):
+			on.renew()
 		case len(led[on]) > 0 && s.reached(on.retry.until):
 			on.fetch(led[on])
 		}

@@ -13,14 +13,14 @@ const maxRowsPerRecord = 1_000_000
 func init() {
 	define(Definition{
 		Verb: "consume", Group: Workloads,
-		Usage: "TOPIC[/P] [group=G] [share=G] [ack=accept|release|reject|none] [max=N] [skip=N] [rows=N] " +
-			"[poll=N] [rate=N] [auto-commit=on|off] [interval=D] [reset=earliest|latest|none] " +
+		Usage: "TOPIC[/P] [group=G] [share=G] [ack=accept|release|reject|none] [renew=D] [max=N] [skip=N] " +
+			"[rows=N] [poll=N] [rate=N] [auto-commit=on|off] [interval=D] [reset=earliest|latest|none] " +
 			"[isolation=read_committed|read_uncommitted] [timeout=D] [client=ID] [background] [for=D] [name=N]",
 		Summary: "Reads with a simulated consumer until it has handled max rows or reached the end, and closes. A record holds `rows` rows; the first `skip` rows are read and discarded; a poll takes up to `poll` records. " +
 			"The defaults are no auto-commit, reset=earliest, and 1 for rows and poll. " +
 			"In the background it stays open until `end`. " +
 			"With `share` it is a member of a share group, and acknowledges each handled record as `ack` says, " +
-			"by default with accept.",
+			"by default with accept. With `renew` it renews the locks of those that it still holds, that often.",
 		Example: "consume orders max=10",
 		Parse:   parseConsume,
 	})

@@ -27,6 +27,19 @@ func Parse(name, text string) (*Script, error) { return parse(name, text, nil) }
 // ParseIn is Parse for a caller whose files may be read. Relative paths start at dir.
 func ParseIn(dir, name, text string) (*Script, error) { return parse(name, text, &dir) }
 
+// ParseText parses the steps that a Go program gives a cluster with sockets.
+func ParseText(name, script string) (*Script, error) {
+	text, err := textfile.Read(strings.NewReader(script))
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := ParseIn(".", name, text)
+	if err != nil {
+		return nil, err
+	}
+	return parsed, parsed.CheckRemote()
+}
+
 // Load reads a script file, and the files that it names.
 func Load(path string) (*Script, error) {
 	text, err := textfile.ReadFile(path)

@@ -1,6 +1,8 @@
 package steps
 
 import (
+	"time"
+
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/simclient"
@@ -42,12 +44,16 @@ func init() {
 	})
 }
 
+const minRenew = 100 * time.Millisecond
+
 // shareSettings is consumerSettings for a step that can be a share consumer.
 func (a *Args) shareSettings() simclient.ConsumerSettings {
 	group := a.Text("share", "")
 	if group == "" {
-		if _, given := a.Lookup("ack"); given {
-			a.Failf("ack is for a member of a share group; give share=GROUP")
+		for _, option := range []string{"ack", "renew"} {
+			if _, given := a.Lookup(option); given {
+				a.Failf("%s is for a member of a share group; give share=GROUP", option)
+			}
 		}
 		return a.consumerSettings()
 	}
@@ -63,5 +69,8 @@ func (a *Args) shareSettings() simclient.ConsumerSettings {
 	s.Share.Group, s.Share.Ack = group, map[string]simclient.Ack{
 		"accept": simclient.Accept, "release": simclient.Release, "reject": simclient.Reject, "none": simclient.NoAck,
 	}[a.Choice("ack", "accept", "accept", "release", "reject", "none")]
+	if s.Share.Renew = a.Span("renew", 0); s.Share.Renew != 0 && s.Share.Renew < minRenew {
+		a.Failf("renew must be at least %v, not %v", minRenew, s.Share.Renew)
+	}
 	return s
 }

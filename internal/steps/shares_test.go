@@ -28,6 +28,14 @@ func TestShareGroups(t *testing.T) {
 			expect group g state=Empty`,
 		"locks run out": holder + `advance 27s; expect share g t/0 acquired=3; advance 2s
 			expect share g t/0 released=3`,
+		"renewed locks last": `consume t share=g ack=none poll=3 max=3 renew=20s background; advance 5m
+			expect share g t/0 acquired=3 released=0; expire-locks g; advance 1m
+			expect share g t/0 acquired=0 released=3`,
+		"a slow member that renews gets no record twice": `consume t share=g poll=3 rate=0.05 renew=10s
+			expect rows values=1,2,3; expect result acknowledged=3 failed=0; expect group g lag=0`,
+		"a group can forbid renewal": `set-group g share.renew.acknowledge.enable=false
+			consume t share=g ack=none poll=3 max=3 renew=20s background; advance 1m
+			expect share g t/0 acquired=0 released=3`,
 		"a step expires locks": holder + `expire-locks g consumer
 			expect share g t/0 acquired=0 released=3`,
 		"evicting releases nothing": holder + `evict g; expect share g t/0 acquired=3; advance 6s
@@ -88,6 +96,8 @@ func TestShareGroups(t *testing.T) {
 func TestShareStepsNameTheirMistakes(t *testing.T) {
 	for lines, want := range map[string]string{
 		"consume orders ack=reject":                      "give share=GROUP",
+		"consume orders renew=1s":                        "give share=GROUP",
+		"consume orders share=g renew=1ms":               "at least 100ms",
 		"consume orders share=g reset=earliest":          "set-group",
 		"consume orders/0 share=g":                       "a whole topic",
 		"set-group g share.delivery.count.limit=99":      "share.delivery.count.limit",
