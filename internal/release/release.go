@@ -22,7 +22,14 @@ type Release struct {
 	Defaults map[string]string
 	// Topics holds the settings that topics have.
 	Topics *config.Catalog
+	// GroupSettings names those that groups have, if they lack any.
+	GroupSettings []string
 	Behaviour
+}
+
+// LacksGroupSetting reports a setting of groups that came later.
+func (r *Release) LacksGroupSetting(name string) bool {
+	return r.GroupSettings != nil && !slices.Contains(r.GroupSettings, name)
 }
 
 // Names lists the releases, newest first.

@@ -47,6 +47,10 @@ var releases = []*Release{
 		Defaults:  map[string]string{"group.consumer.assignment.interval.ms": "0"},
 		Topics:    config.Topics.With(config.Changes{Minimums: smallSegments, Lacks: after40}),
 		Behaviour: only40(),
+		GroupSettings: []string{
+			"consumer.heartbeat.interval.ms", "consumer.session.timeout.ms", "share.auto.offset.reset",
+			"share.heartbeat.interval.ms", "share.record.lock.duration.ms", "share.session.timeout.ms",
+		},
 		Features: []Feature{
 			{Name: ELRFeature, Max: 1},
 			{Name: KRaftFeature, Max: 1},
