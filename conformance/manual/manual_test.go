@@ -106,7 +106,10 @@ func checkBlock(s *shell, b block, later []block) error {
 	case b.has("from"):
 		return checkExcerpt(b)
 	case b.has("file"):
-		if !slices.ContainsFunc(later, func(l block) bool { return isRun(l) && strings.Contains(l.text, b.marks["file"]) }) {
+		uses := func(l block) bool {
+			return (isRun(l) || l.language == "ksim") && strings.Contains(l.text, b.marks["file"])
+		}
+		if !slices.ContainsFunc(later, uses) {
 			return fmt.Errorf("no later command uses %s", b.marks["file"])
 		}
 		return s.save(b.marks["file"], b.text)

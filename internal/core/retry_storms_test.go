@@ -100,12 +100,13 @@ func TestOnlyATightLoopWithoutProgressIsARetryStorm(t *testing.T) {
 			err := report.Err(audit.RetryStorm)
 			if c.want == "" {
 				l.must(err)
-			} else if report.RetryStorms != 1 || !strings.Contains(err.Error(), c.want) {
-				t.Errorf("want %q in:\n%v", c.want, report)
-			} else {
-				l.must(report.Err())
-				l.equal("storms in the trace", strings.Count(l.story(), "sees a retry storm"), 1)
+				return
 			}
+			if report.RetryStorms != 1 || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("want %q in:\n%v", c.want, report)
+			}
+			l.must(report.Err())
+			l.equal("storms in the trace", strings.Count(l.story(), "sees a retry storm"), 1)
 		})
 	}
 }
@@ -129,10 +130,21 @@ func TestRequestsOfTooManyClientsAreCountedTogether(t *testing.T) {
 		refusal := &requests.Exchange{Response: &kmsg.HeartbeatResponse{ErrorCode: code.NotCoordinator}, Simulated: true}
 		conn.Answered(conn.Sent(kmsg.Heartbeat, id(i%500)), refusal)
 	}
-	all, _ := book.Count(requests.Filter{Error: new(int16(code.NotCoordinator))})
+	all, _ := book.Count(requests.Filter{Error: new(code.NotCoordinator)})
 	first, knowsFirst := book.Count(requests.Filter{Client: new(id(0))})
 	_, knowsLast := book.Count(requests.Filter{Client: new(id(499))})
 	if kept := len(book.Tallies()); all != 1000 || first != 2 || !knowsFirst || knowsLast || kept > 150 {
 		t.Error(all, first, knowsFirst, knowsLast, kept)
+	}
+}
+
+func BenchmarkCountingAWrite(b *testing.B) {
+	var book requests.Book
+	conn := book.Connect(1)
+	x := requests.Exchange{Client: "shop", Request: produceRequest("t", -1, nil), Response: &kmsg.ProduceResponse{
+		Topics: []kmsg.ProduceResponseTopic{{Partitions: make([]kmsg.ProduceResponseTopicPartition, 1)}},
+	}}
+	for b.Loop() {
+		conn.Answered(conn.Sent(kmsg.Produce, x.Client), &x)
 	}
 }

@@ -157,3 +157,12 @@ def test_close_frees_the_ports() -> None:
 def test_the_command_has_the_version_of_the_wheel_and_needs_no_path() -> None:
     printed = subprocess.check_output([COMMAND, "version", "--json"], env={})
     assert json.loads(printed)["version"] == version("ksim")
+
+
+@pytest.mark.ksim(load_balancer=True)
+def test_a_load_balancer_outlasts_the_addresses_of_the_brokers(ksim: Cluster) -> None:
+    ksim.run("readdress all")
+    host, port = ksim.bootstrap.split(":")
+    with socket.create_connection((host, int(port))) as connection:
+        connection.sendall(bytes.fromhex("0000000a 0012 0000 00000001 0000"))  # ApiVersions
+        ksim.run("wait requests api-versions error=none")
