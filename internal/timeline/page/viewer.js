@@ -100,7 +100,8 @@ export class Viewer {
 
   /** @param {Finding} finding */
   chooseFinding(finding) {
-    const { topic, partition: index } = finding;
+    // A finding about a client has no partition of its own.
+    const { topic, index } = finding.topic ? { topic: finding.topic, index: finding.partition } : busiest(this.partitions);
     this.focus(this.run.partitions.find((p) => concerns({ topic, index }, p)) ?? { ...noPartition, topic, index }, finding);
     this.zoomed = false;
     this.turned = 0;
