@@ -18,6 +18,8 @@ const (
 	Lost Kind = "lost"
 	// Mismatched records were acknowledged as repeats of stored ones, from which they differ.
 	Mismatched Kind = "mismatched"
+	// Corrupt records are in a batch that fails its checksum on the leader, or on every replica that has it.
+	Corrupt Kind = "corrupt"
 	// PartialTransaction is a transaction of which one part took effect while another is gone, aborted or left hanging.
 	PartialTransaction Kind = "partial_transactions"
 	// HangingTransaction has ended, but stays open in a partition, where read_committed consumers wait for it.
@@ -46,6 +48,8 @@ const (
 	Unavailable Kind = "unavailable"
 	// SingleCopy records were acknowledged, and of several replicas only the leader holds them.
 	SingleCopy Kind = "single_copy"
+	// CorruptCopy records are in a batch that fails its checksum on a replica which does not lead, and is whole on another.
+	CorruptCopy Kind = "corrupt_copy"
 	// Aborted records were acknowledged in a transaction that was then aborted. They are never lost.
 	Aborted Kind = "aborted"
 	// Refused records were answered with an error, or not at all. Each attempt counts.
@@ -65,9 +69,9 @@ const (
 // Kinds lists every kind, gravest first.
 func Kinds() []Kind {
 	return []Kind{
-		Lost, Mismatched, PartialTransaction, HangingTransaction, MisappliedTransaction, Duplicated, Reordered,
+		Lost, Mismatched, Corrupt, PartialTransaction, HangingTransaction, MisappliedTransaction, Duplicated, Reordered,
 		Vanished, LostCommit, RewoundCommit, Redelivered, Archived, Skipped,
-		Unavailable, SingleCopy, Aborted, Refused, Truncated, Unwritable, Unreadable, SkippedOutage, RetryStorm,
+		Unavailable, SingleCopy, CorruptCopy, Aborted, Refused, Truncated, Unwritable, Unreadable, SkippedOutage, RetryStorm,
 	}
 }
 

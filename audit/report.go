@@ -15,10 +15,12 @@ type Report struct {
 	// Lost includes Mismatched, since those records were never stored.
 	Lost        int `json:"lost"`
 	Mismatched  int `json:"mismatched"`
+	Corrupt     int `json:"corrupt"`
 	Duplicated  int `json:"duplicated"`
 	Reordered   int `json:"reordered"`
 	Unavailable int `json:"unavailable"`
 	SingleCopy  int `json:"single_copy"`
+	CorruptCopy int `json:"corrupt_copy"`
 	Aborted     int `json:"aborted"`
 	Refused     int `json:"refused"`
 	Truncated   int `json:"truncated"`
@@ -59,6 +61,10 @@ func (r Report) Count(kind Kind) int {
 		return r.Lost
 	case Mismatched:
 		return r.Mismatched
+	case Corrupt:
+		return r.Corrupt
+	case CorruptCopy:
+		return r.CorruptCopy
 	case Duplicated:
 		return r.Duplicated
 	case Reordered:

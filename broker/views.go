@@ -61,6 +61,8 @@ type Record struct {
 	Headers     []Header
 	// Aborted says that the same log holds a marker which aborts the record's transaction.
 	Aborted bool
+	// Corrupt says that its batch fails its checksum in this log. Key and Value are as they were written.
+	Corrupt bool
 }
 
 // Header is a header of a record.
@@ -179,7 +181,7 @@ func recordsOf(batches []*batch.Batch, start int64) (records []Record) {
 		for _, r := range b.RecordsFrom(start) {
 			record := Record{
 				Offset: r.Offset, LeaderEpoch: b.LeaderEpoch(), Timestamp: time.UnixMilli(r.Timestamp),
-				Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Aborted: aborted[i],
+				Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Aborted: aborted[i], Corrupt: b.IsDamaged(),
 			}
 			for _, h := range r.Headers {
 				record.Headers = append(record.Headers, Header{Key: h.Key, Value: bytes.Clone(h.Value)})

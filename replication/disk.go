@@ -71,9 +71,12 @@ func (l *Log) Crash() {
 }
 
 // LosePower drops what was not flushed, and returns it. The process has already ended.
-func (l *Log) LosePower(now clock.Time) []*batch.Batch {
+func (l *Log) LosePower(now clock.Time) []*batch.Batch { return l.cutOnDisk(l.Flushed(now)) }
+
+// cutOnDisk truncates a log whose process has ended. Its saved start outlasts that.
+func (l *Log) cutOnDisk(offset int64) []*batch.Batch {
 	head := l.Head()
-	lost := l.truncate(l.Flushed(now))
+	lost := l.truncate(offset)
 	if l.end < head.End {
 		l.restartAt(head)
 	}

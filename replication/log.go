@@ -21,7 +21,7 @@ import (
 // Invariants:
 //   - start <= highWatermark <= end.
 //   - The offsets of batches rise, with gaps only where compaction has been, and all are below end.
-//   - A stored batch is never modified. Compaction puts another in its place.
+//   - A stored batch is never modified. Compaction and Damage put another in its place.
 //   - What a power loss would leave, disk.flushed, is not above end.
 type Log struct {
 	// Config is the topic's settings as this broker knows them.

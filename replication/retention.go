@@ -86,7 +86,7 @@ func (l *Log) deleteSegments(now clock.Time, due func(i int) bool) {
 // the list, so its entries cannot be cleared: the memory is freed by moving to a new list.
 func (l *Log) dropBefore(offset int64) {
 	l.snapshotProducers(offset)
-	n := l.search(offset)
+	n := l.firstActiveDamage(l.search(offset)) // that stays in its file, for Recover to find
 	l.heldBack += batch.Size(l.batches[:n])
 	l.batches = l.batches[n:]
 	if n > 0 && l.heldBack >= bytesPerCopiedEntry*len(l.batches) {

@@ -111,7 +111,7 @@ func (p *play) look(s step) facts {
 	case "parked":
 		return facts{"count": fmt.Sprint(p.clients.unansweredWrites())}
 	case "audit":
-		return p.auditFacts()
+		return p.withDamage(p.auditFacts())
 	case "output":
 		return p.copyFacts(partition{s.words[1], 0}, partition{s.words[2], 0})
 	}

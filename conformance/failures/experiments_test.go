@@ -22,6 +22,8 @@ const readsShareState = "it checks locks and start offsets that only the leader 
 // notRun are the shipped scripts that cannot be done to Kafka, and why.
 var notRun = map[string]string{
 	"slow-restore":        "Kafka compacts only closed segments, and cannot be made to close one without a further write",
+	"slow-disk":           "the driver cannot slow a disk",
+	"clock-skew":          "the driver cannot set one broker's clock",
 	"share-latest":        readsShareState,
 	"share-slow-consumer": readsShareState,
 }
@@ -99,7 +101,7 @@ func scheduleIn(transcript string) (s schedule) {
 }
 
 func allExperiments() []experiment {
-	return slices.Concat(shippedScripts(), shareExperiments(), streamsExperiments(), generatedSchedules(), releaseExperiments())
+	return slices.Concat(shippedScripts(), shareExperiments(), streamsExperiments(), diskExperiments(), generatedSchedules(), releaseExperiments())
 }
 
 func difference(kafka, ksim string) string {

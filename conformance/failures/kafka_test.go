@@ -45,7 +45,9 @@ var kafkaSettings = []string{
 func (k *liveKafka) run(t *testing.T, release string, timing timing, experiment func(*lab)) (transcript string) {
 	if k.cluster == nil || k.release != release || k.timing != timing {
 		k.close()
-		cluster, err := kafka.New(context.Background(), release, slices.Concat(timing.settings(), kafkaSettings)...)
+		cluster, err := kafka.Config{
+			Version: release, Settings: slices.Concat(timing.settings(), kafkaSettings), SmallDisks: *smallDisks,
+		}.New(context.Background())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -48,7 +48,7 @@ func (t timing) settings() []string {
 func (t timing) shrink() time.Duration { return t.lag + t.lag/2 }
 
 // health is what has been done to a broker.
-type health struct{ down, paused, isolated, stalled bool }
+type health struct{ down, paused, isolated, stalled, full bool }
 
 func (h health) answers() bool   { return !h.down && !h.paused }
 func (h health) connected() bool { return h.answers() && !h.isolated }
@@ -75,7 +75,9 @@ func (f *fleet) note(line string) {
 		case "kill", "stop", "powerloss", "wipe":
 			h.down, h.paused = true, false
 		case "start":
-			h.down = false
+			h.down = h.full
+		case "fill-disk":
+			h.down, h.full = true, true
 		case "pause", "resume":
 			h.paused = words[0] == "pause"
 		case "stall", "unstall":
@@ -83,7 +85,7 @@ func (f *fleet) note(line string) {
 		case "isolate":
 			h.isolated = true
 		case "heal":
-			h.isolated, h.stalled = false, false
+			h.isolated, h.stalled, h.down, h.full = false, false, h.down && !h.full, false
 		}
 	}
 }
@@ -100,6 +102,7 @@ type lab struct {
 	brokers    fleet
 	partitions []partition
 	replicas   map[partition][]int32
+	corrupted  []partition
 	// acknowledged holds the records that a producer was told, or with acks=0 believes, to be written.
 	acknowledged map[partition][]record
 
@@ -197,7 +200,8 @@ func (l *lab) settle(since time.Time) {
 func (l *lab) inSync(v view) bool {
 	for p, state := range v {
 		for _, id := range l.replicas[p] {
-			if h := l.brokers[id]; state.leader > 0 && h.connected() && !h.stalled && !slices.Contains(state.isr, id) {
+			if h := l.brokers[id]; state.leader > 0 && h.connected() && !h.stalled && !slices.Contains(state.isr, id) &&
+				!l.isBehindDamage(p, id, state.leader) {
 				return false
 			}
 		}
@@ -207,13 +211,13 @@ func (l *lab) inSync(v view) bool {
 
 // repairs are the steps that bring back every broker, one at a time so that their order is no race.
 func (f *fleet) repairs() (lines []string) {
-	if len(f.where(func(h health) bool { return h.isolated || h.stalled })) > 0 {
+	if len(f.where(func(h health) bool { return h.isolated || h.stalled || h.full })) > 0 {
 		lines = append(lines, "heal")
 	}
 	for _, id := range allBrokers {
 		if f[id].paused {
 			lines = append(lines, fmt.Sprint("resume ", id))
-		} else if f[id].down {
+		} else if f[id].down && !f[id].full {
 			lines = append(lines, fmt.Sprint("start ", id))
 		}
 	}

@@ -132,8 +132,12 @@ func recordsOf(batches []*batch.Batch) (records []record) {
 		if b.IsControl() {
 			continue
 		}
+		corrupt := !b.PassesChecksum()
+		if corrupt {
+			b = batch.Split(b.Damage().Bytes)[0] // the same bit is flipped back
+		}
 		for _, r := range b.StoredRecords() {
-			records = append(records, record{r.Offset, r.Timestamp, string(r.Key), string(r.Value)})
+			records = append(records, record{r.Offset, r.Timestamp, string(r.Key), string(r.Value), corrupt})
 		}
 	}
 	return records
@@ -146,7 +150,7 @@ func (l *lab) lost(p partition, log []record) []record {
 
 // same tells a record by what its producer sent, wherever it was stored.
 func (r record) same(other record) bool {
-	r.offset = other.offset
+	r.offset, r.corrupt = other.offset, other.corrupt
 	return r == other
 }
 
@@ -232,7 +236,9 @@ func unless(refusal int16, value any) string {
 func values(records []record) string {
 	texts := make([]string, len(records))
 	for i, r := range records {
-		texts[i] = r.value
+		if texts[i] = r.value; r.corrupt {
+			texts[i] += "!"
+		}
 	}
 	return list(texts)
 }

@@ -21,7 +21,7 @@ writes down what it sees. Kafka's transcripts are checked in, and ksim's must eq
 | Command, in ~conformance~ | Does |
 |---|---|
 | ~go test ./failures~ | Compares ksim with the recordings. With ~-update~ it writes this section |
-| ~go test -tags kafka ./failures -timeout 0 -run Record~ | Records them all again. Needs Java and Maven |
+| ~unshare -rm go test -tags kafka ./failures -timeout 0 -run Record -small-disks~ | Records them all again. Needs Java and Maven |
 | ~go test -tags kafka ./failures -timeout 0 -run Search -search 10 -from 1000~ | Tries 10 new schedules on both, and shrinks and records any on which they differ |
 
 A transcript has the result of each write, and after each settling every partition's leader, epoch, ISR and ELR, the records on
@@ -33,6 +33,8 @@ committed offsets and whether each ~expect~ held. None of this comes from ksim's
 | ~kill~, ~stop~, ~pause~ | SIGKILL, SIGTERM, SIGSTOP |
 | ~powerloss~ | SIGKILL, then each log is cut back to Kafka's own recovery point, or to the last ~flush~ |
 | ~wipe~ | SIGKILL, then all in the log directory is deleted but ~meta.properties~, which holds its id |
+| ~corrupt~ | One bit of a value is flipped in the segment's file. A transcript marks the records of such a batch with ~!~ |
+| ~fill-disk~ | A file fills the tmpfs that is the broker's log directory. ~heal~ deletes it, and starts the broker |
 | ~stall~, ~isolate~ | Proxies between the nodes hold back a broker's fetches, or all its traffic |
 | ~inject~, ~latency~ | A proxy in front of the clients. ksim uses its own steps |
 
@@ -57,7 +59,7 @@ script's timeout, which shows as a changed recording. ~rolling-restart~, whose w
 
 func checkPage(t *testing.T, verdicts map[string]verdict) {
 	page := strings.ReplaceAll(method, "~", "`") + scriptTable(verdicts) + shareTable(verdicts) +
-		streamsTable(verdicts) + scheduleTable(verdicts) + releaseTable(verdicts)
+		streamsTable(verdicts) + diskTable(verdicts) + scheduleTable(verdicts) + releaseTable(verdicts)
 	if *update {
 		if err := os.WriteFile("results.md", []byte(page), 0o644); err != nil {
 			t.Error(err)

@@ -13,9 +13,10 @@ import (
 )
 
 var (
-	clusters = flag.Int("clusters", 3, "how many Kafka clusters run at once")
-	search   = flag.Int("search", 0, "how many new schedules TestSearch tries")
-	from     = flag.Int("from", 1000, "the seed of TestSearch's first schedule")
+	clusters   = flag.Int("clusters", 3, "how many Kafka clusters run at once")
+	smallDisks = flag.Bool("small-disks", false, "give each broker a tmpfs, which fill-disk needs")
+	search     = flag.Int("search", 0, "how many new schedules TestSearch tries")
+	from       = flag.Int("from", 1000, "the seed of TestSearch's first schedule")
 )
 
 // onClusters runs a subtest for each experiment. Each cluster takes the next one in order, so it is seldom replaced.
@@ -47,7 +48,7 @@ func TestRecord(t *testing.T) {
 			experiments = append(experiments, e)
 		}
 	}
-	onClusters(t, slices.Concat(shippedScripts(), shareExperiments(), streamsExperiments(), experiments, releaseExperiments()), func(t *testing.T, k *liveKafka, e experiment) {
+	onClusters(t, slices.Concat(shippedScripts(), shareExperiments(), streamsExperiments(), diskExperiments(), experiments, releaseExperiments()), func(t *testing.T, k *liveKafka, e experiment) {
 		transcript := e.heading() + k.run(t, e.release, e.timing, e.run)
 		if err := os.MkdirAll(filepath.Dir(e.path()), 0o755); err != nil {
 			t.Fatal(err)

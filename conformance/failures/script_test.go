@@ -109,6 +109,8 @@ func (p *play) do(s step) {
 		p.settleAndShow()
 	case "trim":
 		p.trim(partitionNamed(s.words[0]), must(strconv.ParseInt(s.words[1], 10, 64)))
+	case "corrupt":
+		p.corrupt(s)
 	case "inject", "latency":
 		if p.target.failsRequests() {
 			p.check(p.target.step(s.line))
@@ -259,6 +261,7 @@ func (p *play) conclude() {
 func (p *play) settleAndShow() {
 	p.awaitStart()
 	p.settle(time.Now())
+	p.showHalted()
 	v := p.currentView()
 	for _, part := range p.partitions {
 		state := v[part]

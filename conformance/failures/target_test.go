@@ -40,6 +40,8 @@ func (p partition) String() string { return fmt.Sprintf("%s/%d", p.topic, p.inde
 type record struct {
 	offset, timestamp int64
 	key, value        string
+	// corrupt says that its batch fails its checksum. The value is the one that was written.
+	corrupt bool
 }
 
 type ksim struct{ *broker.Cluster }
@@ -67,7 +69,7 @@ func (ksim) failsRequests() bool { return true }
 
 func (k ksim) stored(p partition, broker int32) (records []record) {
 	for _, r := range k.Records(p.topic, p.index, broker) {
-		records = append(records, record{r.Offset, r.Timestamp.UnixMilli(), string(r.Key), string(r.Value)})
+		records = append(records, record{r.Offset, r.Timestamp.UnixMilli(), string(r.Key), string(r.Value), r.Corrupt})
 	}
 	return records
 }

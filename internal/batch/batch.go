@@ -50,6 +50,8 @@ type Batch struct {
 	// Skew is how far the cluster's clock was ahead of the clock that made the timestamps. Adding it
 	// keeps a record from ageing by time that was skipped before it was written.
 	Skew time.Duration
+	// whole is set in the copy that Damage makes for one replica.
+	whole *Batch
 }
 
 func (b *Batch) int16At(i int) int16 { return int16(bigEndian.Uint16(b.Bytes[i:])) }

@@ -37,9 +37,9 @@ func (b *Batch) Records() ([]Record, error) {
 	return records, s.err
 }
 
-// StoredRecords decodes a batch from a log, which was checked when it was appended.
+// StoredRecords decodes a batch from a log, which was checked when it was appended. Damage does not show.
 func (b *Batch) StoredRecords() []Record {
-	records, err := b.Records()
+	records, err := b.Whole().Records()
 	if err != nil {
 		panic(fmt.Sprintf("the stored batch at offset %d does not decode: %v", b.Base, err))
 	}

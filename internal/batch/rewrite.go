@@ -14,6 +14,7 @@ func (b *Batch) DeleteHorizon() int64 {
 
 // Retain returns a copy of a stored batch that has only some of its records, and a delete horizon.
 // It spans the same offsets and sequence numbers. Without records it is a bare, uncompressed header.
+// Damage stays while a record does.
 func (b *Batch) Retain(records []Record, horizon int64) *Batch {
 	attributes := b.int16At(attributesAt) &^ deleteHorizonBit
 	first, latest := int64(-1), b.MaxTimestamp()
@@ -36,8 +37,10 @@ func (b *Batch) Retain(records []Record, horizon int64) *Batch {
 	bigEndian.PutUint64(header[firstTimestampAt:], uint64(first))
 	bigEndian.PutUint64(header[maxTimestampAt:], uint64(latest))
 	bigEndian.PutUint32(header[countAt:], uint32(len(records)))
-	kept := *b
+	kept := *b.Whole()
 	kept.Bytes = Codec(attributes&codecMask).appendCompressed(header, encoded)
-	kept.seal()
+	if kept.seal(); b.IsDamaged() && len(records) > 0 {
+		return kept.Damage()
+	}
 	return &kept
 }

@@ -114,7 +114,7 @@ func (c *faultControls) RemoveFault(f *effects.Fault) {
 	c.Run()
 }
 
-// Heal ends every fault. It starts no broker.
+// Heal ends every fault. It starts only the brokers that a full disk has halted.
 func (c *faultControls) Heal() {
 	c.env.Faults.End(func(*effects.Fault) bool { return true })
 	c.Run()

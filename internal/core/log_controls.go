@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ksim/ksim/internal/core/node"
+	"github.com/ksim/ksim/internal/metadata"
 )
 
 // Compact rolls and cleans every replica of a topic whose broker is at work, whatever its dirty ratio.
@@ -53,6 +54,33 @@ func (c *topicControls) Trim(name string, index int32, offset int64) error {
 	_, _, refusal := part.Proc.Trim(topic, index, offset)
 	c.Run()
 	return refusal.Err()
+}
+
+// Corrupt damages a broker's copy of the batch at an offset or, with metadata.NoBroker, the leader's.
+func (c *topicControls) Corrupt(name string, index int32, offset int64, broker int32) error {
+	topic, err := c.findPartition(name, index)
+	if err != nil {
+		return err
+	}
+	if metadata.IsInternal(name) {
+		return fmt.Errorf("%s cannot be corrupted: its coordinators check no checksums", name)
+	}
+	if broker == metadata.NoBroker {
+		if broker = topic.Partitions[index].Leader; broker == metadata.NoBroker {
+			return fmt.Errorf("%s/%d has no leader; name a replica with broker=B", name, index)
+		}
+	} else if err := c.CheckBrokers(broker); err != nil {
+		return err
+	}
+	part := c.nodes.Stored(broker, node.Key{TopicID: topic.ID, Index: index})
+	if part == nil {
+		return fmt.Errorf("broker %d has no replica of %s/%d", broker, name, index)
+	}
+	if !c.nodes.Find(broker).Corrupt(part, offset) {
+		return fmt.Errorf("broker %d has no record at offset %d of %s/%d; its log starts at %d and ends at %d",
+			broker, offset, name, index, part.Log.Start(), part.Log.End())
+	}
+	return nil
 }
 
 // Recreate replaces a topic with an empty one that has the same replicas and settings, and a new id.

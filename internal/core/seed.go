@@ -59,6 +59,9 @@ func (c *topicControls) prepareSeed(name string, index int32, r seed.Record) (*n
 	if part == nil || part.CheckLeading(node.AnyEpoch) != code.None || part.Proc.Scope.Paused() {
 		return nil, nil, fmt.Errorf("%s/%d has no running leader", name, index)
 	}
+	if part.Proc.DiskIsFull() {
+		return nil, nil, fmt.Errorf("the disk of broker %d, which leads %s/%d, is full", part.Proc.ID, name, index)
+	}
 	record := batch.Record{Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: c.env.NowMillis()}
 	if r.Timestamp != nil {
 		record.Timestamp = *r.Timestamp
@@ -67,6 +70,6 @@ func (c *topicControls) prepareSeed(name string, index int32, r seed.Record) (*n
 	if r.Dumped && record.Timestamp >= 0 { // or retention would delete last month's dump at its next check
 		in.Batch.Skew = c.Date().Sub(time.UnixMilli(record.Timestamp))
 	}
-	refusal, _ := replication.Prepare(&in, part.Log.Config, c.env.NowMillis())
+	refusal, _ := replication.Prepare(&in, part.Log.Config, part.Proc.NowMillis())
 	return part, in.Batch, refusal.Err()
 }

@@ -19,6 +19,8 @@ type Partition struct {
 	key    Key
 	topic  string
 	gone   bool // its topic was deleted
+	// corrupted says that a replica may have a damaged batch.
+	corrupted bool
 
 	// branches is the tree of the leader epochs that wrote. Every log is a path from its root, so a
 	// log's last record tells all that it holds, even after compaction or trimming.
@@ -239,6 +241,7 @@ type Removal string
 const (
 	Truncation   Removal = "it truncates to match the leader"
 	PowerLoss    Removal = "they were not flushed when the power failed"
+	Recovery     Removal = "it cut its log at a corrupt batch when it started after a crash"
 	Wipe         Removal = "the disk was wiped"
 	Retirement   Removal = "the broker was removed from the cluster"
 	Reassignment Removal = "the replica was moved away"

@@ -65,6 +65,7 @@ func (l *Ledger) Report() audit.Report {
 	found = open.judgeGone(found)
 	for _, p := range l.partitions {
 		views.of(p).doubtForgotten()
+		found = views.of(p).judgeDamage(found)
 		found = p.openWindows(views.of(p).judgeElection(views.of(p).judge(found)))
 	}
 	for _, t := range l.decided {
@@ -152,6 +153,7 @@ func (l *Ledger) summarize(found []audit.Finding) audit.Report {
 	return audit.Report{
 		Acknowledged: l.acknowledged - l.Recounted(), Lost: count[audit.Lost] + count[audit.Mismatched], Mismatched: count[audit.Mismatched],
 		Duplicated: count[audit.Duplicated], Reordered: count[audit.Reordered],
+		Corrupt: count[audit.Corrupt], CorruptCopy: count[audit.CorruptCopy],
 		Unavailable: count[audit.Unavailable], SingleCopy: count[audit.SingleCopy],
 		Refused: count[audit.Refused], Truncated: count[audit.Truncated], Vanished: count[audit.Vanished],
 		Aborted: count[audit.Aborted], PartialTransactions: count[audit.PartialTransaction],

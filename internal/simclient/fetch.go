@@ -181,13 +181,26 @@ func (c *Consumer) fetched(cursors []*cursor, response *kmsg.FetchResponse, reco
 					cur.readable = p.LastStableOffset
 				}
 				c.witness.Fetched(cur.partition, cur.position, data.Batches)
-				cur.fill(data.Batches, p.AbortedTransactions)
+				cur.fill(c.untilDamage(data.Batches), p.AbortedTransactions)
 				if cur.retry = (backoff{}); empty && c.now() < due {
 					cur.retry.until = c.now() + retryBackoff // or no time would pass between attempts
 				}
 			}
 		}
 	}
+}
+
+// untilDamage returns the batches before the first that fails its checksum. That one ends the consumer when it is
+// the next to be read.
+func (c *Consumer) untilDamage(batches []*batch.Batch) []*batch.Batch {
+	i := slices.IndexFunc(batches, func(b *batch.Batch) bool { return !b.PassesChecksum() })
+	if i < 0 {
+		return batches
+	}
+	if i == 0 {
+		c.fatal = code.CorruptMessage
+	}
+	return batches[:i]
 }
 
 // truncated goes back to where the leader's log last agrees with what the consumer has read.

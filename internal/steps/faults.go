@@ -67,8 +67,8 @@ func defineNetworkFaults() {
 	onBrokers("disconnect", Network, (*core.Cluster).Disconnect, "Closes the brokers' connections with clients, once.")
 	define(Definition{
 		Verb: "heal", Group: Network, Usage: "[NAME]", Example: "heal",
-		Summary: "Undoes every replication, network and request fault, or the one with that name. " +
-			"It starts and resumes no broker.",
+		Summary: "Undoes every fault that takes name=, or the one with that name. " +
+			"It starts only the brokers that a full disk has halted, and resumes none.",
 		Parse: parseHeal,
 	})
 }

@@ -29,6 +29,9 @@ type Config struct {
 	JIT bool
 	// Quiet has the nodes log only errors. A run that creates thousands of topics spends much of its time on the rest.
 	Quiet bool
+	// SmallDisks mounts a tmpfs as each broker's log directory, which the step fill-disk needs. Run the program
+	// under `unshare -rm`, which allows that, and leaves no mount behind.
+	SmallDisks bool
 	// Users maps names to passwords. If there are any, each broker has a second client listener, see
 	// [Cluster.SASLAddrs], which takes PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512.
 	Users map[string]string
@@ -109,7 +112,7 @@ func (c *Cluster) boot(ctx context.Context, cfg Config, lib string) (err error) 
 		return err
 	}
 	for _, n := range c.brokers {
-		if err := n.formatBroker(); err != nil {
+		if err := n.formatBroker(cfg.SmallDisks); err != nil {
 			return err
 		}
 	}
@@ -145,6 +148,7 @@ func (c *Cluster) LogDir(broker int) string { return c.brokers[broker-1].dir }
 func (c *Cluster) Close() {
 	for _, n := range c.nodes() {
 		n.kill()
+		n.unmount()
 	}
 	c.network.close()
 	if c.java != nil {

@@ -16,9 +16,14 @@ import (
 const metaFile = "meta.properties"
 
 // formatBroker writes the one file that a broker needs from the storage tool, which saves starting a JVM.
-func (n *node) formatBroker() error {
+func (n *node) formatBroker(smallDisk bool) error {
 	if err := os.Mkdir(n.dir, 0o755); err != nil {
 		return err
+	}
+	if smallDisk {
+		if err := n.mount(); err != nil {
+			return err
+		}
 	}
 	meta := fmt.Appendf(nil, "version=1\ncluster.id=%s\nnode.id=%d\n", clusterID, n.id)
 	return os.WriteFile(filepath.Join(n.dir, metaFile), meta, 0o644)

@@ -24,6 +24,8 @@ type node struct {
 	process *os.Process       // nil while down
 	exited  chan struct{}     // closed when process has ended
 	flushed map[string][]byte // the segments at the last flush step
+
+	mounted, full bool
 }
 
 func (n *node) propertiesFile() string { return n.dir + ".properties" }

@@ -15,11 +15,13 @@ const startTimeout = 5 * time.Minute
 // Step does one line of a ksim script to the cluster:
 //
 //	kill, stop, powerloss, wipe, flush, start, pause, resume, stall, unstall, isolate BROKER...|all
+//	fill-disk BROKER...|all
+//	corrupt TOPIC/P OFFSET broker=BROKER
 //	heal
 //	advance, sleep DURATION
 //
 // Both advance and sleep wait in real time. stop returns when the broker has exited, and start when it serves,
-// unless it is isolated.
+// unless it is isolated. With a full disk, fill-disk and start return when the broker has ended by itself.
 func (c *Cluster) Step(line string) error {
 	words := strings.Fields(line)
 	if len(words) == 0 {
@@ -38,7 +40,9 @@ func (c *Cluster) step(verb string, args []string) error {
 			return errors.New("heal takes no arguments")
 		}
 		c.network.heal()
-		return nil
+		return c.freeDisks()
+	case "corrupt":
+		return c.corrupt(args)
 	case "advance", "sleep":
 		d, err := time.ParseDuration(strings.Join(args, " "))
 		time.Sleep(d)
@@ -94,6 +98,8 @@ func (c *Cluster) fail(verb string, n *node) error {
 		return n.losePower()
 	case "flush":
 		return n.flush()
+	case "fill-disk":
+		return n.fillDisk()
 	case "wipe":
 		return n.wipe()
 	default:
@@ -112,6 +118,12 @@ func (c *Cluster) start(ctx context.Context, nodes []*node) error {
 	}
 	for _, n := range nodes {
 		if c.network.isIsolated(n.id) {
+			continue
+		}
+		if n.full {
+			if err := n.awaitHalt(); err != nil {
+				return err
+			}
 			continue
 		}
 		if err := n.awaitServing(ctx); err != nil {

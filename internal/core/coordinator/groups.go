@@ -58,7 +58,9 @@ func (h groupLog) Append(b *batch.Batch) (refusal int16) {
 	if h.proc.Kafka.GroupWritesNeedMinISR && h.Replica.Leader.UnderMin() {
 		return code.CoordinatorNotAvailable
 	}
-	h.Replica.Append(b)
+	if !h.Replica.AppendOwn(b) {
+		return code.NotCoordinator
+	}
 	return code.None
 }
 

@@ -154,9 +154,11 @@ func (h *Host[T]) afterCommit(timeout string, done func(refusal int16)) {
 		}
 		return true
 	}
-	if !try(false) {
-		p.Wait([]*node.Replica{h.Replica}, p.Setting(timeout).Millis(), try)
-	}
+	h.Replica.AfterAppends(func() {
+		if !try(false) {
+			p.Wait([]*node.Replica{h.Replica}, p.Setting(timeout).Millis(), try)
+		}
+	})
 }
 
 // Note is how the machine tells what has happened to a key.

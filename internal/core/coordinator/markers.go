@@ -71,7 +71,7 @@ func WriteMarker(p *node.Process, m batch.Marker, v txn.Version, to txn.Partitio
 	} else if h := Groups.On(part); h != nil {
 		groupLog{h}.writeMarker(m, done)
 	} else {
-		b := m.Build(p.Env.NowMillis())
+		b := m.Build(p.NowMillis())
 		b.SetMaxTimestamp(b.MaxTimestamp(), part.Log.Config.LogAppendTime)
 		part.AppendReplicated(b, p.Setting("request.timeout.ms").Millis(), done)
 	}

@@ -34,7 +34,10 @@ func (h *shareLog) Store(r batch.Record) (refusal int16) {
 	if replication.CheckSize(b, h.Replica.Log.Config) != nil {
 		return code.UnknownServerError
 	}
-	if h.Replica.Append(b); !h.willPrune {
+	if !h.Replica.AppendOwn(b) {
+		return code.NotCoordinator
+	}
+	if !h.willPrune {
 		h.willPrune = true
 		interval := h.proc.Setting("share.coordinator.state.topic.prune.interval.ms").Millis()
 		h.proc.Queue.After(&h.proc.Scope, interval, h.prune)

@@ -60,7 +60,7 @@ func (h transactionLog) Write(b *batch.Batch, timeout time.Duration, done func(r
 	}
 	h.Replica.AppendReplicated(b, timeout, func(refusal int16) {
 		switch {
-		case h.Resigned:
+		case h.Resigned, refusal == code.KafkaStorageError:
 			done(code.NotCoordinator)
 		case refusal != code.None:
 			done(code.CoordinatorNotAvailable)

@@ -63,8 +63,14 @@ func (f *Frontend) partitionNames(r *Request) []string {
 	return names
 }
 
+// WaitsForDisk says which replica holds the request up with a slow append, or nil.
+func (r *Request) WaitsForDisk(part *node.Replica) { r.slowReplica = part }
+
 func (r *Request) waitsOn() []string {
 	names := []string{}
+	if part := r.slowReplica; part != nil {
+		names = append(names, fmt.Sprintf("%s/%d", part.Topic, part.Key.Index))
+	}
 	if r.waiter != nil {
 		for _, part := range r.waiter.Partitions {
 			names = append(names, fmt.Sprintf("%s/%d", part.Topic, part.Key.Index))

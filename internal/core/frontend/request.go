@@ -39,6 +39,7 @@ type Request struct {
 	stage             int
 	inbound, outbound network.Envelope
 	waiter            *node.Waiter
+	slowReplica       *node.Replica // see WaitsForDisk
 	reply             protocol.Reply
 	answerBytes       int // see Affords
 

@@ -68,7 +68,8 @@ func (f *fetcher) refollow() {
 			part.follow()
 		}
 	}
-	if lag, _ := lagOf(&p.Env.Faults, p.ID); lag == nil {
+	slow, _ := p.slowDisk()
+	if lag, _ := lagOf(&p.Env.Faults, p.ID); lag == nil && slow == nil {
 		for _, s := range f.streams {
 			if s.lag.IsSet() {
 				s.lag.Reset(0)

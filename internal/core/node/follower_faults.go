@@ -55,5 +55,9 @@ func SlowestDelivery(set *effects.Set) time.Duration {
 	for _, s := range lags.All(set) {
 		lag = max(lag, s.By)
 	}
-	return lag + 4*network.SlowestLatency(set)
+	var disk time.Duration
+	for _, s := range slowDisks.All(set) {
+		disk = max(disk, s.Takes)
+	}
+	return lag + 2*disk + 4*network.SlowestLatency(set)
 }

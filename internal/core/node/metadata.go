@@ -123,7 +123,7 @@ func (a *applier) syncPartition(topic *metadata.Topic, index int32, settings *co
 		return
 	}
 	if part == nil {
-		log := &replication.Log{Origin: p.Env.Start.UnixMilli(), Kafka: p.Kafka.Behaviour}
+		log := &replication.Log{Kafka: p.Kafka.Behaviour}
 		part = &Replica{Key: key, Topic: topic.Name, Log: log}
 		part.Observer = p.set.Observer.ReplicaCreated(p.ID, part)
 		p.Replicas.add(part)
@@ -131,7 +131,7 @@ func (a *applier) syncPartition(topic *metadata.Topic, index int32, settings *co
 			settings = a.topicSettings(topic)
 		}
 	}
-	part.Proc, part.Log.Expiry = p, &p.upkeep
+	part.Proc, part.Log.Expiry, part.Log.Origin = p, &p.upkeep, p.logOrigin()
 	if settings != nil {
 		part.Log.FlushIfOld(p.Queue.Now())
 		part.reconfigure(settings)

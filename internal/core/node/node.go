@@ -61,10 +61,12 @@ func (n *Node) State() string {
 	return "running"
 }
 
-// Restart starts a broker that is down.
+// Restart starts a broker that is down, unless its disk is full.
 func (n *Node) Restart() {
-	n.record("starts")
-	n.start()
+	if n.tryStart() {
+		n.record("starts")
+		n.start()
+	}
 }
 
 // Become installs another release on a broker that is down, with the start-up settings that it has there.

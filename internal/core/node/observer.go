@@ -10,6 +10,8 @@ type Observer interface {
 	Remark(broker int32, text string)
 	// ConditionsChanged follows each change of the faults in force, or of a process's state.
 	ConditionsChanged()
+	// Crashed says that a broker is about to end without a clean stop.
+	Crashed(*Node)
 	// ReplicaCreated returns the observer of a replica, for as long as that is on the disk.
 	ReplicaCreated(broker int32, part *Replica) ReplicaObserver
 }
@@ -22,6 +24,9 @@ type ReplicaObserver interface {
 	Appended(*batch.Batch)
 	// Truncated tells of the batches, if any, that it has dropped to agree with its leader.
 	Truncated([]*batch.Batch)
+	// Corrupted says that one of its batches was damaged, and Recovered tells of those that it has dropped for that.
+	Corrupted()
+	Recovered([]*batch.Batch)
 	// Changed follows any change of its log or its role.
 	Changed()
 	StartMoved()

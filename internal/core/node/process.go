@@ -40,6 +40,8 @@ type Process struct {
 	upkeep      upkeep
 	producerIDs producerIDs
 	throttles   throttles
+	wall        wallClock
+	heldLocks   []*logLock
 	creating    map[string]bool // automatic topic creations: true while under way, false once failed
 
 	// reconnection is posted after every change of conditions.
@@ -76,6 +78,7 @@ func Local[T any](p *Process, start func(*Process) *T) *T {
 
 func (n *Node) start() {
 	n.Incarnations++
+	n.recoverLogs()
 	p := &Process{Node: n, Queue: &n.Env.Queue, Image: metadata.NewImage(), Epoch: -1, startedAt: n.Env.Queue.Now()}
 	p.Random = n.set.Random("broker " + strconv.Itoa(int(n.ID)) + "." + strconv.Itoa(n.Incarnations))
 	p.Inbox.Scope, p.applier.proc, p.producerIDs.proc = &p.Scope, p, p
@@ -83,6 +86,7 @@ func (n *Node) start() {
 	p.fetcher.start(p)
 	p.isrWatch.start(p)
 	p.upkeep.start(p)
+	p.setClock()
 	p.reconnection = network.Envelope{To: &p.Inbox, Message: network.Task(p.reconnect)}
 	n.Proc = p
 	n.set.Observer.ConditionsChanged()
@@ -91,6 +95,7 @@ func (n *Node) start() {
 
 // End stops the process. Only a clean end saves what it knew.
 func (p *Process) End(clean bool, what string) {
+	clean = clean && !p.DiskFailed && !p.DiskIsFull()
 	p.set.changeConditions(func() {
 		p.record(what)
 		for _, n := range p.set.list {
@@ -102,20 +107,20 @@ func (p *Process) End(clean bool, what string) {
 		p.Queue.End(&p.Scope)
 		p.Env.ClientQueue.End(&p.Scope)
 		for _, part := range p.Replicas.List {
-			if clean && !p.DiskFailed {
+			if clean {
 				part.Log.Close()
 			} else {
 				part.Log.Crash()
 			}
 			part.unload()
 		}
-		if clean && !p.DiskFailed && p.Epoch >= 0 {
+		if clean && p.Epoch >= 0 {
 			p.CleanEpoch = p.Epoch
 		} else if !clean {
 			p.CleanEpoch = -1
 		}
 		// A client's idle connection can outlast the process, and must not keep the logs of a wiped disk alive.
-		p.fetcher.backingOff, p.isrWatch.lagging = nil, nil
+		p.fetcher.backingOff, p.isrWatch.lagging, p.heldLocks = nil, nil, nil
 		p.upkeep.awaiting, p.upkeep.unsaved, p.upkeep.unsavedStarts = nil, nil, nil
 		p.Controller.Close()
 		p.Proc = nil
@@ -137,6 +142,11 @@ func (p *Process) reconnect() {
 		p.membership.heartbeat()
 	}
 	p.fetcher.refollow()
+	p.finishSlowAppends()
+	p.setClock()
+	if p.DiskIsFull() {
+		p.upkeep.checkpoint.Wake() // Kafka writes one even if nothing has changed
+	}
 	for _, part := range p.Replicas.List {
 		if part.Coordinator != nil {
 			part.Coordinator.FaultsChanged()

@@ -30,7 +30,8 @@ type Replica struct {
 	Leader      *replication.Leader // nil unless this broker believes that it leads
 	slots       []*slot             // of the followers that fetch from here
 	Coordinator Coordinator
-	underMin    bool // as the observer was last told
+	underMin    bool     // as the observer was last told
+	lock        *logLock // nil until its disk is slow
 
 	// These say whether it is in the lists of isrWatch and upkeep.
 	lagging, unsaved, awaitingUpkeep, unsavedStart bool
@@ -39,6 +40,7 @@ type Replica struct {
 	following  *slot
 	backingOff bool
 	failedIn   *metadata.Partition // see failed
+	refusedAt  int64               // one above the offset of the last damaged batch that it was sent
 }
 
 // Coordinator lives on a partition of an internal topic while its broker leads that partition.
@@ -109,6 +111,9 @@ func (part *Replica) resign() {
 
 // AppendFromClient stores a prepared batch on the leader.
 func (part *Replica) AppendFromClient(b *batch.Batch) (replication.Written, *code.Error) {
+	if !part.Proc.tryWrite() {
+		return replication.Written{}, &code.Error{Code: code.KafkaStorageError}
+	}
 	part.activateSlots()
 	written, err := part.Leader.AppendFromClient(b, part.Proc.Queue.Now())
 	if err == nil && !written.Duplicate {
@@ -117,7 +122,20 @@ func (part *Replica) AppendFromClient(b *batch.Batch) (replication.Written, *cod
 	return written, err
 }
 
-// Append stores a batch that the broker made itself, on the leader.
+// AppendOwn stores a batch that the broker made itself, on the leader, and reports whether the disk took it. A slow
+// disk stores it at once too, and holds up those who call AfterAppends.
+func (part *Replica) AppendOwn(b *batch.Batch) bool {
+	if !part.Proc.tryWrite() {
+		return false
+	}
+	if part.IsSlow() {
+		part.TakeTurn(func() bool { return true }, func() {})
+	}
+	part.Append(b)
+	return true
+}
+
+// Append stores a batch on the leader, whatever the state of its disk.
 func (part *Replica) Append(b *batch.Batch) replication.Written {
 	part.activateSlots()
 	written := part.Leader.Append(b, part.Proc.Queue.Now())

@@ -29,15 +29,23 @@ func (part *Replica) AppendReplicated(b *batch.Batch, timeout time.Duration, don
 		done(code.NotEnoughReplicas)
 		return
 	}
-	last := part.Append(b).Last
+	if !part.AppendOwn(b) {
+		done(code.KafkaStorageError)
+		return
+	}
+	leader := part.Leader
 	try := func(expired bool) bool {
-		refusal, settled := part.Replicated(last, expired)
+		refusal, settled := part.Replicated(b.Last, expired)
 		if settled {
 			done(refusal)
 		}
 		return settled
 	}
-	if !try(false) {
-		part.Proc.Wait([]*Replica{part}, timeout, try)
-	}
+	part.AfterAppends(func() {
+		if part.Leader != leader { // the batch may be gone, even if it leads again
+			done(code.NotLeaderOrFollower)
+		} else if !try(false) {
+			part.Proc.Wait([]*Replica{part}, timeout, try)
+		}
+	})
 }

@@ -2,10 +2,15 @@ package node
 
 import (
 	"slices"
+	"time"
 
+	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/replication"
 )
+
+// longestDelay keeps the sum of many slow appends within 64 bits.
+const longestDelay = 10 * 365 * 24 * time.Hour
 
 // follow fetches from the leader that the replica's state names, if it can and may.
 func (part *Replica) follow() {
@@ -86,13 +91,31 @@ func (s *stream) onResponse() {
 	if s.closed {
 		return
 	}
-	lag, by := lagOf(&s.follower.Env.Faults, s.follower.ID)
-	if lag != nil && slices.ContainsFunc(s.answers, func(a answer) bool { return len(a.batches) > 0 }) {
-		lag.Hit()
-		s.lag.Reset(by)
+	if delay := s.delay(); delay > 0 {
+		s.lag.Reset(delay)
 		return
 	}
 	s.takeAnswers()
+}
+
+// delay is how long faults hold up the answers. One thread appends the partitions, one after another.
+func (s *stream) delay() (total time.Duration) {
+	lag, by := lagOf(&s.follower.Env.Faults, s.follower.ID)
+	slow, takes := s.follower.slowDisk()
+	for i := range s.answers {
+		if len(s.answers[i].batches) == 0 {
+			continue
+		}
+		if lag != nil {
+			lag.Hit()
+			lag, total = nil, total+by
+		}
+		if slow != nil {
+			slow.Hit()
+			total = min(total+takes, longestDelay)
+		}
+	}
+	return total
 }
 
 func (s *stream) takeAnswers() {
@@ -108,6 +131,7 @@ func (s *stream) takeAnswers() {
 func (s *stream) take(a *answer) {
 	p, part := s.follower, a.slot.replica
 	before, start, highWatermark := part.Log.Position(), part.Log.Start(), part.Log.HighWatermark()
+	damaged := slices.IndexFunc(a.batches, (*batch.Batch).IsDamaged)
 	switch {
 	case a.refusal == code.OffsetOutOfRange:
 		part.Observer.Truncated(part.Log.EnterRange(a.head, a.end))
@@ -120,10 +144,14 @@ func (s *stream) take(a *answer) {
 		part.backOff()
 	case a.diverging != replication.NoEpoch:
 		part.Observer.Truncated(part.Log.Reconcile(a.diverging))
+	case damaged >= 0: // Kafka checks all that it has fetched before it appends any
+		part.refuseDamage(a.batches[damaged].Base)
 	case part.Log.Overlaps(a.batches):
 		p.Notice("stops fetching %s/%d, as Kafka does, because its log ends at %d, inside a batch of its leader",
 			part.Topic, part.Key.Index, part.Log.End())
 		part.failedIn = part.State
+		part.unfollow()
+	case len(a.batches) > 0 && !p.tryWrite():
 		part.unfollow()
 	default:
 		part.Log.Copy(a.batches, a.highWatermark, a.head.End, p.Queue.Now())

@@ -147,15 +147,22 @@ func (u *upkeep) saveStarts() (again bool) {
 
 // ProducerExpired works out what the latest periodic check for silent producers would have found.
 func (u *upkeep) ProducerExpired(lastMillis int64, seenAt clock.Time) bool {
+	p, check := u.proc, u.latestProducerCheck()
+	checkMillis := p.Env.Start.Add(check + p.wall.aheadAt(check)).UnixMilli()
+	return seenAt < check && lastMillis <= checkMillis-p.Setting("producer.id.expiration.ms").Int()
+}
+
+func (u *upkeep) latestProducerCheck() clock.Time {
 	p := u.proc
 	now := p.Queue.Now()
-	sinceCheck := (now - p.startedAt) % p.Setting("producer.id.expiration.check.interval.ms").Millis()
-	checkMillis := p.Env.Date().Add(-sinceCheck).UnixMilli()
-	return seenAt < now-sinceCheck && lastMillis <= checkMillis-p.Setting("producer.id.expiration.ms").Int()
+	return now - (now-p.startedAt)%p.Setting("producer.id.expiration.check.interval.ms").Millis()
 }
 
 func (u *upkeep) saveHighWatermarks() (again bool) {
 	p := u.proc
+	if !p.tryWrite() {
+		return false
+	}
 	for _, part := range u.unsaved {
 		if part.unsaved = false; !p.DiskFailed {
 			part.Log.SaveHighWatermark()

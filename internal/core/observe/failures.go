@@ -8,7 +8,7 @@ import (
 	"github.com/ksim/ksim/isr"
 )
 
-// Crashed tells that a broker is killed, or that its disk fails.
+// Crashed tells that a broker is killed, or that its disk fails or is full.
 func (o *Observer) Crashed(n *node.Node) { o.Ledger.Failures.Add(n.ID, remedy.Crashed) }
 
 // LostPower comes before a broker loses what it had not flushed.
@@ -19,6 +19,17 @@ func (*Observer) LostUnflushed(part *node.Replica, lost []*batch.Batch, end int6
 	r := observed(part)
 	r.damaged = r.damaged || part.Log.End() < end
 	r.lost(lost, ledger.PowerLoss)
+}
+
+func (r *observedReplica) Corrupted() {
+	r.Ledger.Partition(inLedger(r.part.Key), r.part.Topic).Corrupted()
+}
+
+// Recovered counts as the loss of a disk, since no flush would have saved the records.
+func (r *observedReplica) Recovered(lost []*batch.Batch) {
+	r.Ledger.Failures.Add(r.broker, remedy.LostDisk)
+	r.damaged = true
+	r.lost(lost, ledger.Recovery)
 }
 
 // LostDisk tells of the replicas that a broker had. retired says that the broker goes too.

@@ -18,7 +18,7 @@ type observedReplica struct {
 	part   *node.Replica
 	traced trace.ReplicaID
 	opened *ledger.Partition // see account
-	// damaged says that a power loss has ever cut its log back.
+	// damaged says that a power loss or a recovery has ever cut its log back.
 	damaged bool
 }
 

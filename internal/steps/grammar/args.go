@@ -160,6 +160,19 @@ func (a *Args) LastDuration() time.Duration {
 	return a.duration(last)
 }
 
+// LastSignedDuration is LastDuration for one that may begin with a minus sign.
+func (a *Args) LastSignedDuration() time.Duration {
+	if last := len(a.words) - 1; last > 0 {
+		for _, minus := range []string{"-", "\u2212"} {
+			if rest, negative := strings.CutPrefix(a.words[last], minus); negative {
+				a.words[last] = rest
+				return -a.LastDuration()
+			}
+		}
+	}
+	return a.LastDuration()
+}
+
 func (a *Args) duration(text string) time.Duration {
 	var total time.Duration
 	valid := text != ""

@@ -63,7 +63,10 @@ type write struct {
 	// explained says that its refusal comes with a reason: that of the coordinator, or of the whole request.
 	explained bool
 	result    kmsg.ProduceResponseTopicPartition
-	waiting   bool
+	// hadTurn says that it has waited for a slow disk.
+	hadTurn, waiting bool
+	// leader stored it.
+	leader *replication.Leader
 }
 
 func produce(p *node.Process, r *frontend.Request, req *kmsg.ProduceRequest) {
@@ -117,15 +120,23 @@ func refusedWrite(index int32, refusal int16) kmsg.ProduceResponseTopicPartition
 	return result
 }
 
-func (pr *production) appendAll() {
-	waitingOn := pr.room.waitingOn[:0]
-	for i := range pr.writes {
+func (pr *production) appendAll() { pr.appendFrom(0) }
+
+// appendFrom stores the writes in turn. As in Kafka, the request's timeout begins after the last.
+func (pr *production) appendFrom(first int) {
+	for i := first; i < len(pr.writes); i++ {
+		if pr.awaitDisk(i) {
+			return
+		}
 		w := &pr.writes[i]
 		if err := pr.append(w); err != nil {
 			pr.refuse(w, err)
 		}
 		pr.request.Observer.Wrote(w.Write)
-		if w.waiting {
+	}
+	waitingOn := pr.room.waitingOn[:0]
+	for i := range pr.writes {
+		if w := &pr.writes[i]; w.waiting {
 			waitingOn = append(waitingOn, w.Replica)
 		}
 	}
@@ -202,7 +213,7 @@ func (pr *production) append(w *write) *code.Error {
 	if !pr.request.Conn.Simulated {
 		w.in.Batch.Skew = env.Skipped
 	}
-	if err, flaws := replication.Prepare(w.in, part.Log.Config, env.NowMillis()); err != nil {
+	if err, flaws := replication.Prepare(w.in, part.Log.Config, pr.proc.NowMillis()); err != nil {
 		if err.Code == code.MessageTooLarge || err.Code == code.RecordListTooLarge || err.Code == code.CorruptMessage {
 			w.result.LogStartOffset = -1 // Kafka looks it up only for the other refusals
 		}
@@ -224,7 +235,7 @@ func (pr *production) append(w *write) *code.Error {
 	if w.Written, err = part.AppendFromClient(w.in.Batch); err != nil {
 		return err
 	}
-	w.Replica, w.waiting = part, pr.body.Acks == acksAll
+	w.Replica, w.leader, w.waiting = part, part.Leader, pr.body.Acks == acksAll
 	w.result.BaseOffset = w.Written.Base
 	if part.Log.Config.LogAppendTime || w.Written.Duplicate {
 		w.result.LogAppendTime = w.Written.Timestamp
@@ -250,6 +261,9 @@ func (pr *production) try(expired bool) bool {
 
 func (w *write) settle(expired bool) {
 	refusal, settled := w.Replica.Replicated(w.Written.Last, expired)
+	if leader := w.Replica.Leader; leader != nil && leader != w.leader { // it has followed while the disk was slow
+		refusal, settled = code.NotLeaderOrFollower, true
+	}
 	if !settled {
 		return
 	}
