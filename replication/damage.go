@@ -21,10 +21,18 @@ func (l *Log) Damage(offset int64) *batch.Batch {
 // Recover checks the active segment, as a broker does that starts after a crash. It cuts the log at the first
 // damaged batch, and returns what it removed. Closed segments were flushed, and are trusted.
 func (l *Log) Recover() []*batch.Batch {
-	if i := l.firstActiveDamage(len(l.batches)); i < len(l.batches) {
-		return l.cutOnDisk(l.batches[i].Base)
+	if end := l.RecoveredEnd(); end < l.end {
+		return l.cutOnDisk(end)
 	}
 	return nil
+}
+
+// RecoveredEnd is where Recover would cut the log.
+func (l *Log) RecoveredEnd() int64 {
+	if i := l.firstActiveDamage(len(l.batches)); i < len(l.batches) {
+		return l.batches[i].Base
+	}
+	return l.end
 }
 
 // firstActiveDamage returns the position of the first damaged batch of the active segment, or limit if that is less.

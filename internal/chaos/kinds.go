@@ -68,6 +68,10 @@ var kinds = []kind{
 	{verb: "kill-controller", step: "kill", repair: Start, ofController: true, targets: []Ranks{Everyone}},
 	{verb: "pause-controller", step: "pause", repair: Resume, ofController: true, targets: []Ranks{Everyone}},
 	{verb: "upgrade", targets: oneTarget, variants: choices, spell: spellUpgrade},
+	{verb: "corrupt", targets: []Ranks{2, 4}, variants: corruptDepths, spell: spellCorrupt},
+	{verb: "fill-disk", repair: Heal, crashes: true, targets: anyTargets},
+	{verb: "slow-disk", repair: Heal, targets: anyTargets, variants: len(delays), spell: spellDelay},
+	{verb: "skew", repair: Heal, targets: oneTarget, variants: len(skews), spell: spellSkew},
 }
 
 // DefaultKinds returns faults that destroy no data.

@@ -31,11 +31,14 @@ func drawMove(t *rapid.T) func(*lab) {
 		"freeze": faults.FreezeMetadata{Brokers: ids}, "latency": faults.Latency{From: ids, Delay: duration / 10},
 		"cut":     faults.Cut{From: ids, To: []int32{id%3 + 1, faults.Controller}, OneWay: true},
 		"cut-in":  faults.Cut{From: []int32{faults.Controller}, To: ids, OneWay: true},
+		"fill-disk": faults.FillDisk{Brokers: ids}, "slow-disk": faults.SlowDisk{Brokers: ids, Takes: duration},
+		"ahead": faults.Skew{Brokers: ids, By: duration}, "behind": faults.Skew{Brokers: ids, By: -duration},
 		"briefly": faults.Timed{For: duration, Fault: faults.Isolate{Brokers: ids}},
 	}
 	switch name := rapid.SampledFrom([]string{
 		"skip", "produce", "skip", "produce", "skip", "produce", "heal", "start", "start", "resume", "elect", "controller", "controller", "upgrade",
 		"kill", "stop", "pause", "powerloss", "wipe", "fail-disk", "stall", "isolate", "lag", "freeze", "latency", "cut", "cut-in", "briefly",
+		"fill-disk", "slow-disk", "ahead", "behind",
 	}).Draw(t, "move"); name {
 	case "skip":
 		return func(l *lab) { l.skip(duration) }
@@ -100,6 +103,15 @@ func drawLogMove(t *rapid.T) func(*lab) {
 	return func(l *lab) { _ = l.Recreate("t") }
 }
 
+// drawDiskMove is drawLogMove, and now and then damage, which can strand a replica for good.
+func drawDiskMove(t *rapid.T) func(*lab) {
+	if rapid.IntRange(0, 9).Draw(t, "damage") < 9 {
+		return drawLogMove(t)
+	}
+	id, back := rapid.Int32Range(1, 3).Draw(t, "broker"), rapid.Int64Range(1, 2).Draw(t, "back")
+	return func(l *lab) { _ = l.Corrupt("t", 0, l.state().LogEnd-back, id) }
+}
+
 func (l *lab) replicaViews() (views []core.ReplicaView) {
 	for _, id := range l.BrokerIDs() {
 		view, _, err := l.Replica("t", 0, id)
@@ -129,7 +141,7 @@ func TestSkippingIdlePeriodsChangesNoOutcome(t *testing.T) {
 		labs := drawLabs(t, false, true)
 		lazy, eager := labs[0], labs[1]
 		for range rapid.IntRange(10, 40).Draw(t, "moves") {
-			move := drawLogMove(t)
+			move := drawDiskMove(t)
 			move(lazy)
 			move(eager)
 			lazy.equal("trace", lazy.story(), eager.story())

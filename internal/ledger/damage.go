@@ -57,6 +57,14 @@ func (v *view) damageOf(b *batch.Batch) audit.Finding {
 	return f
 }
 
+// recoveredReach leaves out what a crashed broker is bound to cut off when it starts.
+func (v *view) recoveredReach(h holder, epoch int32) int64 {
+	if !v.corrupted {
+		return h.reach(epoch)
+	}
+	return min(h.reach(epoch), v.ledger.Cluster.RecoveredEnd(v.key, h.broker))
+}
+
 func brokersNamed(ids []int32) string {
 	if len(ids) == 1 {
 		return "broker " + trace.IDs(ids)

@@ -15,7 +15,7 @@ func (v *view) atStake(s stretch) (parts []stretch, why string) {
 	for _, id := range v.electable {
 		reach := r.deleted
 		if i := slices.IndexFunc(v.holders, func(h holder) bool { return h.broker == id }); i >= 0 {
-			reach = max(reach, v.holders[i].reach(s.epoch))
+			reach = max(reach, v.recoveredReach(v.holders[i], s.epoch))
 		}
 		if reach < safe {
 			safe, weakest = reach, id

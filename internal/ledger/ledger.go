@@ -56,6 +56,8 @@ type Cluster interface {
 	Replicas(Key) (replicas []Replica, leader int32)
 	// Electable returns the brokers that could take the leader's place, if that is out of action.
 	Electable(Key) []int32
+	// RecoveredEnd returns where a replica's log will end once its broker runs.
+	RecoveredEnd(key Key, broker int32) int64
 	Setup(Key) (now remedy.Setup, exists bool)
 	Coordinated() Coordinated
 }

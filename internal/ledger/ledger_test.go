@@ -118,6 +118,8 @@ func TestOneProducersWritesAreOneRange(t *testing.T) {
 func (*soleLog) Electable(Key) []int32    { return nil }
 func (*soleLog) Coordinated() Coordinated { return Coordinated{} }
 
+func (s *soleLog) RecoveredEnd(Key, int32) int64 { return s.end }
+
 func (*soleLog) EndedBy(int64) (int64, bool) { return 0, false }
 
 func (*soleLog) Aborted(*batch.Batch) bool { return false }

@@ -95,7 +95,7 @@ func play(lines []string) (o outcome, err error) {
 var judged = []audit.Kind{
 	acknowledged, audit.Lost, audit.Duplicated, audit.Reordered, audit.Aborted, audit.Refused, audit.Truncated,
 	audit.PartialTransaction, audit.HangingTransaction, audit.MisappliedTransaction,
-	audit.Vanished, audit.Skipped, audit.LostCommit, audit.RewoundCommit,
+	audit.Vanished, audit.Skipped, audit.LostCommit, audit.RewoundCommit, audit.Corrupt, audit.CorruptCopy,
 }
 
 // claim is where a report puts the true count of a kind.

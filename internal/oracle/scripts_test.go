@@ -75,6 +75,11 @@ var themes = [][]string{
 		// An EndTxn comes after its retry.
 		"produce a count=6; inject end-txn hold count=1; {processor} transaction=x transaction-version=1 request-timeout=500ms abort-every=2; advance {1s|3s|4s}; release; {pause}",
 	},
+	{ // disks and clocks
+		"corrupt {p} {0|1|2|4} {||broker={one}}", "{write}; corrupt {p} {0|1|2} {||broker={one}}; {kill|kill|stop|fill-disk} {B} {for}; {pause}",
+		"stall followers:{p}; {write}; corrupt {p} {0|1|3}; heal; {pause}", "fill-disk {B} {for}", "fill-disk {one} {for}; {write}",
+		"slow-disk {B} {50ms|700ms|3s} {for}", "slow-disk {one} {300ms|2s} {for}; {burst}", "skew {one} {-2h|2h|8d} {for}",
+	},
 	{ // groups
 		"{read}", "{read}", "{read}; commit {|handled}", "commit group={group} {p} offset={0|1|2|5}", "{processor} {patience} {|crash-every=2}; {pause}",
 		"{crash} coordinator:g {for}", "inject {offset-commit|fetch} {drop=response|delay=2s} {often}", "{read}; commit; powerloss all; start all; {pause}", "stall followers:{p}; {read}; wipe leader:{p} for=1s", "evict g", "rebalance g",

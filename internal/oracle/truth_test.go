@@ -87,6 +87,7 @@ func (h *history) judge() truth {
 	v.judgeFetches()
 	v.judgeSkips()
 	v.judgeCommits()
+	v.judgeDamage()
 	return v.truth
 }
 

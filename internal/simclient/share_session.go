@@ -122,7 +122,9 @@ func (on *shareSession) fetched(reply core.Reply, failure int16) {
 	reply.EachShare(func(_ [16]byte, p *kmsg.ShareFetchResponseTopicPartition, batches []*batch.Batch) {
 		on.drained, on.retry = false, backoff{}
 		for _, acquired := range p.AcquiredRecords {
-			on.take(p.Partition, acquired.FirstOffset, acquired.LastOffset, batches)
+			if on.sharer.fatal != code.CorruptMessage {
+				on.take(p.Partition, acquired.FirstOffset, acquired.LastOffset, batches)
+			}
 		}
 	})
 }
@@ -132,6 +134,14 @@ func (on *shareSession) take(partition int32, next, last int64, batches []*batch
 	for _, b := range batches {
 		if b.IsControl() || b.Last < next || b.Base > last {
 			continue
+		}
+		if !b.PassesChecksum() { // as Java's does, it rejects the batch, and its poll throws
+			if b.Base > next {
+				on.note(partition, next, b.Base-1, gap)
+			}
+			on.note(partition, max(next, b.Base), min(last, b.Last), Reject)
+			on.sharer.fatal = code.CorruptMessage
+			return
 		}
 		for _, r := range b.RecordsFrom(next) {
 			if r.Offset > last {

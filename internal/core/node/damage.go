@@ -17,9 +17,11 @@ func (n *Node) Corrupt(part *Replica, offset int64) bool {
 	return b != nil
 }
 
-// recoverLogs precedes a start. Only a broker that did not stop cleanly checks its logs.
+// MustRecover reports whether the broker is down, and will check its logs when it starts.
+func (n *Node) MustRecover() bool { return n.Proc == nil && n.CleanEpoch < 0 }
+
 func (n *Node) recoverLogs() {
-	if n.CleanEpoch >= 0 {
+	if !n.MustRecover() {
 		return
 	}
 	for _, part := range n.Replicas.List {

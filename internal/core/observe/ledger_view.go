@@ -65,6 +65,14 @@ func (o ledgerView) Electable(key ledger.Key) []int32 {
 	return isr.Without(append(eligible, state.LastLeader), metadata.NoBroker)
 }
 
+func (o ledgerView) RecoveredEnd(key ledger.Key, broker int32) int64 {
+	log := o.nodes.Stored(broker, node.Key{TopicID: key.TopicID, Index: key.Index}).Log
+	if o.nodes.Find(broker).MustRecover() {
+		return log.RecoveredEnd()
+	}
+	return log.End()
+}
+
 // stillFollows reports whether a running broker takes another for a partition's leader.
 func (o ledgerView) stillFollows(id int32, key ledger.Key) bool {
 	part := o.nodes.Stored(id, node.Key{TopicID: key.TopicID, Index: key.Index})

@@ -30,6 +30,14 @@ func Survey(c *core.Cluster, choice int, scene *chaos.Scene) {
 	p := topic.Partitions[scene.Partition]
 	scene.Leader, scene.Replicas, scene.ISR = p.Leader, p.Replicas, p.ISR
 	scene.Reassigning = len(p.Adding)+len(p.Removing) > 0
+	scene.Batch = func(broker int32, depth int) (int64, bool) {
+		_, batches, _ := c.Replica(topic.Name, int32(scene.Partition), broker) // one that is no replica has none
+		if len(batches) <= depth {
+			return 0, false
+		}
+		b := batches[len(batches)-1-depth]
+		return b.Last, b.Count() > 0
+	}
 }
 
 type clientsOf struct{ cluster *core.Cluster }

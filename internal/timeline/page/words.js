@@ -27,6 +27,7 @@ export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1
 const verdicts = {
   lost: ['acknowledged record', 'lost'],
   mismatched: ['record', 'acknowledged but never stored'],
+  corrupt: ['record', 'in a corrupt batch'],
   partial_transactions: ['transaction', 'applied in part'],
   hanging_transactions: ['transaction', 'left hanging'],
   misapplied_transactions: ['transaction', 'ended wrongly'],
@@ -40,6 +41,7 @@ const verdicts = {
   skipped: ['record', 'passed over by a group'],
   unavailable: ['acknowledged record', 'unavailable'],
   single_copy: ['acknowledged record', 'on one replica only'],
+  corrupt_copy: ['record', 'corrupt on a follower'],
   aborted: ['record', 'aborted'],
   refused: ['record', 'refused'],
   truncated: ['unacknowledged record', 'truncated'],
@@ -49,7 +51,7 @@ const verdicts = {
   retry_storms: ['', 'A retry storm'],
 };
 
-const harmless = ['unavailable', 'single_copy', 'aborted', 'refused', 'truncated', 'unwritable', 'unreadable', 'skipped_outages', 'retry_storms'];
+const harmless = ['unavailable', 'single_copy', 'corrupt_copy', 'aborted', 'refused', 'truncated', 'unwritable', 'unreadable', 'skipped_outages', 'retry_storms'];
 
 /** @param {string} kind */
 export const gravity = (kind) => (harmless.includes(kind) ? 'warning' : 'grave');

@@ -56,6 +56,7 @@ class Doubt:
 _HARMS = (
     "lost",
     "mismatched",
+    "corrupt",
     "partial_transactions",
     "hanging_transactions",
     "misapplied_transactions",
@@ -78,8 +79,10 @@ class Audit:
     duplicated: int
     reordered: int
     mismatched: int
+    corrupt: int
     unavailable: int
     single_copy: int
+    corrupt_copy: int
     aborted: int
     refused: int
     truncated: int
