@@ -232,6 +232,15 @@ func (r *reference) failOver(a aim, lagging bool) fault {
 	})
 }
 
+// slowDisk has a write succeed only after many a service has given up on it.
+func (r *reference) slowDisk(a aim) fault {
+	return r.at(a, fmt.Sprintf("%v takes %v on a slow disk, and then succeeds", a, longHold), func(d *draft) {
+		d.add("slow-disk service:caught %v for=%v", longHold, longHold)
+		d.add("let-go")
+		d.add("sleep %v", longHold)
+	})
+}
+
 // join has a second instance take partitions away from one that is in the middle of its work.
 func (r *reference) join(a aim) fault {
 	return r.at(a, fmt.Sprintf("a second instance joins while %v is unanswered", a), func(d *draft) {

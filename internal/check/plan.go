@@ -132,6 +132,10 @@ func (p *planner) plan() []fault {
 		p.add(p.interrupt(p.usual, "SIGTERM", time.Millisecond), p.interrupt(p.usual, "SIGKILL", 5*time.Millisecond),
 			p.interrupt(p.usual, "SIGKILL", 50*time.Millisecond))
 	}
+	// A write that is only late can cause nothing worse than a repeat.
+	if i := slices.IndexFunc(p.writes, func(a aim) bool { return slices.Contains(p.check.Once, a.Topic) }); i >= 0 {
+		p.add(p.slowDisk(p.writes[i]))
+	}
 	return p.faults
 }
 

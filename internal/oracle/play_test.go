@@ -72,9 +72,15 @@ func play(lines []string) (o outcome, err error) {
 		h.current().look()
 	}
 	stage := func(lines []string) audit.Report {
-		ending, parseErr := steps.Parse("ending", strings.Join(lines, "\n"))
-		if err = errors.Join(err, parseErr); err == nil {
-			err = runner.Run(context.Background(), ending, io.Discard)
+		for _, line := range lines {
+			ending, failure := steps.Parse("ending", line)
+			if failure == nil {
+				failure = runner.Run(context.Background(), ending, io.Discard)
+			}
+			// Followers that are stuck at a corrupt batch can leave and join the ISR for ever.
+			if failure != nil && (line != "settle" || h.Cluster.Audit().Corrupt == 0) {
+				err = errors.Join(err, failure)
+			}
 		}
 		h.current().look()
 		return h.Cluster.Audit()
