@@ -130,13 +130,32 @@ func (l *logs) see(batches []*batch.Batch) {
 
 // lead makes the leader's log the partition's, with the deletions that it made as a follower.
 func (l *logs) lead() {
+	before := l.elected
 	l.elected = l.replicas[l.leader]
+	if l.elected.start > before.start {
+		// A replica can copy a record, be elected and delete it between two looks.
+		for _, e := range l.entries(before) {
+			if e.offset < l.elected.start && l.isAloneAt(e) {
+				l.deleted[e] = true
+			}
+		}
+	}
 	for e, by := range l.expired {
 		if slices.Contains(by, l.leader) && e.offset < l.elected.end && !l.elected.holds(e) {
 			l.deleted[e] = true
 			delete(l.expired, e)
 		}
 	}
+}
+
+// isAloneAt reports whether no other record was ever stored at an entry's offset.
+func (l *logs) isAloneAt(e entry) bool {
+	for _, b := range l.appended {
+		if b != e.Batch && b.Base <= e.offset && e.offset <= b.Last {
+			return false
+		}
+	}
+	return true
 }
 
 // offsetsOf leaves out those that compaction has taken.

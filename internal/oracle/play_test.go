@@ -134,6 +134,9 @@ func (o outcome) disagreements() (all []disagreement) {
 	if early.least -= o.landedLate; early.most < math.MaxInt {
 		early.most += o.healed.Acknowledged - o.early.Acknowledged // an answer that comes later is a new promise
 	}
+	if o.early.Corrupt > 0 && o.early.Unavailable == 0 {
+		early.most = math.MaxInt // followers cannot catch up, so a preferred election can be a new loss
+	}
 	compare("lost before heal and settle", early, "and after them", claim(o.healed, audit.Lost))
 	if !o.led {
 		return all
