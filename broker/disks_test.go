@@ -83,3 +83,18 @@ func TestMistakesInDiskStepsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestDamageIsSavedAndSparesOtherClustersOfASnapshot(t *testing.T) {
+	dir := t.TempDir()
+	first := broker.Start(t, broker.DataDir(dir))
+	first.CreateTopic("orders", "replicas=1,2,3")
+	first.Seed("orders", "a", "b")
+	whole := first.Snapshot()
+	first.CorruptReplica("orders", 0, 3, 1)
+	first.Close()
+
+	second := broker.Start(t, broker.DataDir(dir))
+	equal(t, "the saved damage", second.Records("orders", 0, 3)[1].Corrupt, true)
+	equal(t, "its count", second.Audit().CorruptCopy, 1)
+	equal(t, "in the earlier snapshot", broker.Start(t, broker.From(whole)).Records("orders", 0, 3)[1].Corrupt, false)
+}

@@ -24,8 +24,6 @@ var notRun = map[string]string{
 	"slow-restore":        "Kafka compacts only closed segments, and cannot be made to close one without a further write",
 	"slow-disk":           "the driver cannot slow a disk",
 	"clock-skew":          "the driver cannot set one broker's clock",
-	"corrupt-batch":       "not recorded yet",
-	"full-disk":           "not recorded yet",
 	"share-latest":        readsShareState,
 	"share-slow-consumer": readsShareState,
 }

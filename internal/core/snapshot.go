@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/controller"
 	"github.com/ksim/ksim/internal/core/node"
@@ -98,9 +99,12 @@ func (c *views) NextProducerID() int64 { return c.controller.NextProducerID() }
 func (s *Snapshot) Seal() {
 	image := s.Controller.Image
 	image.Topics() // sorts them, which is a write
-	best := map[node.Key]*replication.Log{}
+	best, corrupted := map[node.Key]*replication.Log{}, map[node.Key]bool{}
 	for _, d := range s.Disks {
 		for _, r := range d.Replicas {
+			if slices.ContainsFunc(r.Log.Batches(), (*batch.Batch).IsDamaged) {
+				corrupted[r.Key] = true
+			}
 			state, other := image.TopicByID(r.Key.TopicID).Partition(r.Key.Index), best[r.Key]
 			switch {
 			case state == nil || metadata.IsInternal(r.Topic):
@@ -113,7 +117,9 @@ func (s *Snapshot) Seal() {
 	s.stocks = make(map[node.Key]ledger.Stock, len(best))
 	s.origin = origin{image, make(map[node.Key]int64, len(best))}
 	for key, log := range best {
-		s.stocks[key], s.origin.ends[key] = ledger.TakeStock(log, log.LastStable()), log.End()
+		stock := ledger.TakeStock(log, log.LastStable())
+		stock.Corrupted = corrupted[key]
+		s.stocks[key], s.origin.ends[key] = stock, log.End()
 	}
 }
 

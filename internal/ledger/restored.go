@@ -6,7 +6,11 @@ import (
 
 // Stock is the records that a partition had committed when it was saved. It is never modified, so all clusters that
 // start from one snapshot share it.
-type Stock struct{ records spans[struct{}] }
+type Stock struct {
+	records spans[struct{}]
+	// Corrupted says that some replica has a damaged batch.
+	Corrupted bool
+}
 
 // TakeStock lists a log's records below its last stable offset, without markers and what was aborted.
 func TakeStock(log Log, stable int64) (stock Stock) {
@@ -21,7 +25,7 @@ func TakeStock(log Log, stable int64) (stock Stock) {
 }
 
 // Restored notes the records that a partition begins with. They do not count as acknowledged, but their loss is told.
-func (p *Partition) Restored(stock Stock) { p.restored = stock.records }
+func (p *Partition) Restored(stock Stock) { p.restored, p.corrupted = stock.records, stock.Corrupted }
 
 // RestoredEpoch notes what an epoch wrote in a restored log, behind the records of a parent epoch or of none. The logs
 // that start lowest must come first, as they know the most.

@@ -133,8 +133,14 @@ func (d *decoder) readBatches(body *kbin.Reader) error {
 	}
 	for i := range batches {
 		b := &batches[i]
-		if !b.Hold(body.Span(int(lengths[i]))) || flags[i] != 0 {
+		if !b.Hold(body.Span(int(lengths[i]))) || flags[i]&^damagedFlag != 0 {
 			return errMalformed
+		}
+		if flags[i] == damagedFlag {
+			if _, err := b.Records(); err != nil || b.Count() == 0 {
+				return errMalformed
+			}
+			b = b.Damage()
 		}
 		d.fresh = append(d.fresh, b)
 	}

@@ -257,6 +257,9 @@ func isSame(a, b *batch.Batch) bool {
 }
 
 // writeBatches gives each entry a count, then the flags, skew and length of each batch, and then their bytes.
+// damagedFlag marks a batch that the step corrupt has damaged. Its bytes are saved as they were written.
+const damagedFlag = 1
+
 func (e *encoder) writeBatches(batches []*batch.Batch) {
 	for len(batches) > 0 {
 		count, size := 0, 0
@@ -266,8 +269,11 @@ func (e *encoder) writeBatches(batches []*batch.Batch) {
 		e.prefixes, e.parts = appendNumbers(e.prefixes[:0], int64(count)), append(e.parts[:0], nil)
 		for _, b := range batches[:count] {
 			var flags int64
+			if b.IsDamaged() {
+				flags = damagedFlag
+			}
 			e.prefixes = appendNumbers(e.prefixes, flags, int64(b.Skew), int64(len(b.Bytes)))
-			e.parts = append(e.parts, b.Bytes)
+			e.parts = append(e.parts, b.Whole().Bytes)
 		}
 		e.parts[0] = e.prefixes
 		e.write(batchesEntry, e.parts...)

@@ -114,7 +114,7 @@ func TestEveryOtherDurableFieldIsAccountedFor(t *testing.T) {
 				"oldestOpen",
 			"Config Expiry Origin Kafka heldBack index unindexed seenAt disk flushed dirtySince",
 		},
-		{reflect.TypeFor[batch.Batch](), false, "Bytes Skew", "Base Last"},
+		{reflect.TypeFor[batch.Batch](), false, "Bytes Skew whole", "Base Last"},
 		{
 			reflect.TypeFor[node.Node](), false, "ID Kafka Replicas CleanEpoch Incarnations",
 			"Env Static Tuning Endpoints given set toController FromClients Proc",

@@ -11,6 +11,7 @@ func (n *Node) Corrupt(part *Replica, offset int64) bool {
 	b := part.Log.Damage(offset)
 	if b != nil {
 		part.Observer.Corrupted()
+		part.Observer.Changed()
 		n.record(fmt.Sprintf("has a corrupt batch at %s of %s/%d",
 			trace.Offsets(b.Base, b.Last+1), part.Topic, part.Key.Index))
 	}

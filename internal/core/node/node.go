@@ -65,6 +65,7 @@ func (n *Node) State() string {
 func (n *Node) Restart() {
 	if n.tryStart() {
 		n.record("starts")
+		n.recoverLogs()
 		n.start()
 	}
 }

@@ -78,7 +78,6 @@ func Local[T any](p *Process, start func(*Process) *T) *T {
 
 func (n *Node) start() {
 	n.Incarnations++
-	n.recoverLogs()
 	p := &Process{Node: n, Queue: &n.Env.Queue, Image: metadata.NewImage(), Epoch: -1, startedAt: n.Env.Queue.Now()}
 	p.Random = n.set.Random("broker " + strconv.Itoa(int(n.ID)) + "." + strconv.Itoa(n.Incarnations))
 	p.Inbox.Scope, p.applier.proc, p.producerIDs.proc = &p.Scope, p, p
