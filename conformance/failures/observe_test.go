@@ -112,11 +112,21 @@ func (l *lab) listOffsetAs(asker int32, p partition, broker int32, timestamp int
 	return response.Topics[0].Partitions[0].Offset, response.Topics[0].Partitions[0].ErrorCode
 }
 
-// fetch reads what a consumer gets from the start of a log.
+// fetch reads what a consumer gets from the start of a log. Kafka gives one segment at a time.
 func (l *lab) fetch(p partition, broker int32, isolation int8) kmsg.FetchResponseTopicPartition {
+	start, _ := l.listOffset(p, broker, -2)
+	all := l.fetchFrom(p, broker, isolation, start)
+	for got := batch.Split(all.RecordBatches); len(got) > 0 && got[len(got)-1].Last+1 < all.HighWatermark; {
+		more := l.fetchFrom(p, broker, isolation, got[len(got)-1].Last+1)
+		all.RecordBatches, got = slices.Concat(all.RecordBatches, more.RecordBatches), batch.Split(more.RecordBatches)
+		all.AbortedTransactions = append(all.AbortedTransactions, more.AbortedTransactions...)
+	}
+	return all
+}
+
+func (l *lab) fetchFrom(p partition, broker int32, isolation int8, offset int64) kmsg.FetchResponseTopicPartition {
 	from := kmsg.NewFetchRequestTopicPartition()
-	from.Partition, from.PartitionMaxBytes = p.index, 1<<20
-	from.FetchOffset, _ = l.listOffset(p, broker, -2)
+	from.Partition, from.PartitionMaxBytes, from.FetchOffset = p.index, 1<<20, offset
 	request := kmsg.NewPtrFetchRequest()
 	request.Version, request.IsolationLevel = 12, isolation
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.topic, Partitions: []kmsg.FetchRequestTopicPartition{from}}}

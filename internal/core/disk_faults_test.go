@@ -208,3 +208,18 @@ func TestAClockThatIsAheadExpiresProducersFromItsNextCheck(t *testing.T) {
 	l.skip(10 * time.Minute)
 	l.equal("after it", known(), 0)
 }
+
+func TestARetryIsAcknowledgedOnceAStuckFollowerNoLongerCountsAsCaughtUp(t *testing.T) {
+	l := newLab(t)
+	send := func() *call {
+		return l.dial(1).send(produceRequest("t", -1, l.batch(batch.Options{Producer: &batch.Producer{ID: 7}}, "b")))
+	}
+	l.must(l.Stop(3))
+	l.commit("a")
+	l.must(l.Corrupt("t", 0, 0, 1))
+	l.must(l.Start(3))
+	first := send()
+	l.skip(30 * time.Second)
+	l.wantProduced(first, code.RequestTimedOut)
+	l.wantProduced(send(), code.None)
+}

@@ -118,6 +118,8 @@ func (part *Replica) AppendFromClient(b *batch.Batch) (replication.Written, *cod
 	written, err := part.Leader.AppendFromClient(b, part.Proc.Queue.Now())
 	if err == nil && !written.Duplicate {
 		part.appended(b)
+	} else if err == nil {
+		part.raiseHighWatermark() // as in Kafka; it may have waited for a follower that has since fallen behind
 	}
 	return written, err
 }
