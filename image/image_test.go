@@ -62,7 +62,7 @@ func TestTheImage(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			services := readCompose(t, path)
 			c := start(t, services["kafka"])
-			outside := append(reach.options, kgo.SeedBrokers(reach.outside), kgo.Dialer(c.dialFromHost))
+			outside := append([]kgo.Opt{kgo.SeedBrokers(reach.outside), kgo.Dialer(c.dialFromHost)}, reach.options...)
 			inside := []kgo.Opt{kgo.SeedBrokers(reach.inside), kgo.Dialer(c.dialFromInside)}
 			c.wantHealth(true)
 			exchange(t, outside, inside, "a")

@@ -18,3 +18,10 @@ func TestDumpPrintsWhatSeedReads(t *testing.T) {
 	s.ctl(0, "seed copy "+path, "look like a dump")
 	dump(2, "orders/x", "partition takes")
 }
+
+func TestAnInputOfCheckTakesAFormat(t *testing.T) {
+	path := tempFile(t, "my orders.txt", "CreateTime:5\tk\ttea\nCreateTime:6\tmilk\n")
+	check := func(input, want string) { wantExit(t, 2, []string{"check", "--input", input, "--", ownPath(t)}, want) }
+	check("orders="+path, "probably with format=console print=timestamp,key")
+	check("orders="+path+" format=console print=timestamp,key", "my orders.txt:2: the line has no key")
+}

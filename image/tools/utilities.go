@@ -107,7 +107,7 @@ func sleep(args []string) error {
 func timeout(args []string) error {
 	limit, err := firstSeconds(args)
 	if err != nil || len(args) < 2 {
-		return errors.New("it takes only SECONDS COMMAND [ARG]...")
+		return errors.New("it takes only a time and a command")
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()

@@ -87,10 +87,11 @@ func parseEnvFile(path, text string) (Entries, error) {
 
 // expand replaces ${NAME} and ${NAME:-DEFAULT} as Compose does, unless that would leave nothing in their place.
 func expand(value string, earlier map[string]entry) string {
+	room := longestExpansion
 	return reference.ReplaceAllStringFunc(value, func(written string) string {
 		match := reference.FindStringSubmatch(written)
 		found := cmp.Or(os.Getenv(match[1]), earlier[match[1]].value, match[2])
-		if found == "" && !strings.Contains(written, "-") || len(found) > longestExpansion {
+		if room -= len(found); room < 0 || found == "" && !strings.Contains(written, "-") {
 			return written
 		}
 		return found
