@@ -164,6 +164,8 @@ produce t/0 value=unreplicated acks=1`)
 	l.want("topic=t&count=3&wait=1h", "0:1=a2 0:2=a3 0:5=b")
 	l.want("topic=t&count=4&wait=1ms", "0:1=a2 0:2=a3 0:5=b t had only 3 of 4 records within 1ms")
 	l.want("topic=t&from=end&wait=1ms", "")
+	l.post("corrupt t/0 5", http.StatusOK, "")
+	l.want("topic=t&partition=0", "0:1=a2 0:2=a3 t/0 offset 5 fails its checksum; to go on behind it, begin from 0:6")
 }
 
 func TestFollowingGoesOnThroughALossAndAReset(t *testing.T) {

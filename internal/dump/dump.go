@@ -72,14 +72,11 @@ func (d *dump) isFull() bool { return d.Count > 0 && d.written == d.Count }
 func (d *dump) writeUnread() error {
 	for _, part := range d.cursor.takeUnread() {
 		for _, b := range part.Batches {
-			records, err := b.Records()
-			if err != nil {
-				return fmt.Errorf("%s/%d offset %d is corrupt: %w", d.Topic, part.index, b.Base, err)
+			if b.IsDamaged() {
+				return fmt.Errorf("%s/%d offset %d fails its checksum; to go on behind it, begin from %[2]d:%[4]d",
+					d.Topic, part.index, b.Base, b.Last+1)
 			}
-			for _, r := range records {
-				if r.Offset < part.From {
-					continue
-				}
+			for _, r := range b.RecordsFrom(part.From) {
 				if err := d.write(part.index, r); err != nil || d.isFull() {
 					return err
 				}
