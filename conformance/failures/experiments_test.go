@@ -24,6 +24,10 @@ var notRun = map[string]string{
 	"slow-restore":        "Kafka compacts only closed segments, and cannot be made to close one without a further write",
 	"slow-disk":           "the driver cannot slow a disk",
 	"clock-skew":          "the driver cannot set one broker's clock",
+	"background-chaos":    "the driver does not draw faults",
+	"expired-cert":        "the driver has no TLS listener",
+	"retry-count":         "it counts requests, whose number depends on timing",
+	"registry-outage":     "the schema registry is no part of Kafka",
 	"share-latest":        readsShareState,
 	"share-slow-consumer": readsShareState,
 }

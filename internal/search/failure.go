@@ -34,6 +34,7 @@ func (k Kind) Headline() string {
 		AbortedRead:     "a record of an aborted transaction is read as committed",
 		PassedOver:      "a share group passes over a record",
 		Stuck:           "processing cannot go on after the cluster is mended",
+		Corruption:      "consumers cannot get past a corrupt batch",
 		BrokenInvariant: "an invariant of replication is broken, which is a bug in ksim",
 		NoConvergence:   "the cluster does not converge after it is mended, which is a bug in ksim",
 		Panic:           "the cluster panics, which is a bug in ksim",

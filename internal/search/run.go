@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/chaos"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
@@ -19,13 +21,14 @@ import (
 // Kind is a way in which a run fails.
 type Kind string
 
-// The kinds of failure. The first four can be Kafka's own behaviour; the others are bugs in ksim.
+// The kinds of failure. Those up to Corruption can be Kafka's own behaviour; the others are bugs in ksim.
 const (
 	Loss            Kind = "loss"
 	Duplicate       Kind = "duplicate"
 	AbortedRead     Kind = "aborted-read"
 	PassedOver      Kind = "skipped"
 	Stuck           Kind = "stuck"
+	Corruption      Kind = "corrupt"
 	BrokenInvariant Kind = "invariant"
 	NoConvergence   Kind = "convergence"
 	Panic           Kind = "panic"
@@ -36,6 +39,7 @@ const (
 	invariantsCheck = "expect invariants broken=0"
 	settleStep      = "settle"
 	convergedCheck  = "expect converged"
+	corruptionCheck = "expect audit corrupt=0"
 )
 
 // Tally counts what happened in some runs.
@@ -115,6 +119,9 @@ func (w *worker) execute(p plan) *run {
 	}
 	r.do(settleStep, NoConvergence)
 	r.check(invariantsCheck, BrokenInvariant)
+	if r.hasCorrupted() {
+		r.check(corruptionCheck, Corruption)
+	}
 	r.check(convergedCheck, NoConvergence)
 	for _, p := range w.workload.promises() {
 		if p.kind == "" {
@@ -158,6 +165,10 @@ func (r *run) play(moves []move) {
 
 func (r *run) over() bool { return r.failed != "" || r.err != nil }
 
+func (r *run) hasCorrupted() bool {
+	return slices.ContainsFunc(r.script, func(line string) bool { return strings.HasPrefix(line, "corrupt ") })
+}
+
 // check is do for a step that stays in the script only if it fails.
 func (r *run) check(line string, kind Kind) {
 	if !r.over() {
@@ -185,6 +196,9 @@ func (r *run) do(line string, kind Kind) {
 	switch {
 	case err == nil:
 		r.cluster.Trace().Read(&r.cursor, r.count)
+	case step != nil && r.ctx.Err() == nil && kind != BrokenInvariant && r.hasCorrupted() && r.cluster.Audit().Corrupt > 0:
+		// Followers that are stuck at the batch can make a settle or a restart fail too.
+		r.failed, r.reason = Corruption, r.cluster.Audit().Err(audit.Corrupt).Error()
 	case kind == "" || step == nil || r.ctx.Err() != nil:
 		r.err = fmt.Errorf("%s: %w", line, err)
 	default:

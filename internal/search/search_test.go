@@ -207,3 +207,11 @@ func TestMatrixCellsAreSearched(t *testing.T) {
 		t.Errorf("the table is:\n%s", table)
 	}
 }
+
+func TestACorruptLeaderIsNotBlamedOnKsim(t *testing.T) {
+	f := mustRun(t, Options{Faults: []string{"corrupt", "stop"}, Settings: safe, MaxCrashed: chaos.NoLimit, Runs: 500, Seed: 1}).Failure
+	if f == nil || f.Kind != Corruption {
+		t.Fatalf("the failure is %+v", f)
+	}
+	wantReplay(t, f)
+}

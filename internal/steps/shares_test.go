@@ -45,6 +45,13 @@ func TestShareGroups(t *testing.T) {
 			advance 1m; expect group g members=1 generation=3`,
 		"the delivery limit archives": `consume t share=g ack=release poll=3; expect rows handled=15
 			expect audit archived=3 skipped=0; expect share g t/0 start=3`,
+		"a corrupt batch is rejected": `produce t value=bad; produce t value=good; corrupt t/0 3; consume t share=g
+			expect rows values=1,2,3; expect result error=CORRUPT_MESSAGE
+			consume t share=g; expect rows values=good; expect group g lag=0`,
+		"a slow disk delays a commit": `consume t group=c; slow-disk 1 2s; commit group=c t/0 offset=1 background name=w
+			advance 1s; expect result w done=false; advance 1s; expect result w done=true error=none`,
+		"a commit outlasts a full disk": `consume t group=c; fill-disk 1; commit group=c t/0 offset=1
+			expect broker 1 state=down; expect offset c t/0 committed=1; expect audit lost-commits=0`,
 		"rejecting is a verdict": `consume t share=g ack=reject; expect audit findings=0; expect group g lag=0`,
 		"dead letters": `topic dlq.g errors.deadletterqueue.group.enable=true
 			set-group g errors.deadletterqueue.topic.name=dlq.g errors.deadletterqueue.copy.record.enable=true

@@ -39,8 +39,8 @@ type Result struct {
 	// Runs is how many were made. If one failed, it is the last.
 	Runs int
 	// Failure is "" if no run failed, and "loss" if one lost an acknowledged record. With transactions it
-	// can also be "duplicate", "aborted-read" or "stuck", and with a share group "skipped". Anything else
-	// names a bug in ksim.
+	// can also be "duplicate", "aborted-read" or "stuck", and with a share group "skipped". The fault
+	// corrupt adds "corrupt". Anything else names a bug in ksim.
 	Failure string
 	// Script is the run that failed, shrunk. `ksim run` fails on it.
 	Script string
