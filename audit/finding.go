@@ -62,7 +62,8 @@ const (
 	Unreadable Kind = "unreadable"
 	// SkippedOutage is an unwritable window that real clients did not live through in full.
 	SkippedOutage Kind = "skipped_outages"
-	// RetryStorm is a client that repeated one request to a broker in a tight loop, without progress. It has no partition.
+	// RetryStorm is a client that repeated one request to a broker in a tight loop, without progress. It has no
+	// partition.
 	RetryStorm Kind = "retry_storms"
 )
 

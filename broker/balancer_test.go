@@ -16,7 +16,8 @@ func TestOnlyALoadBalancerLeadsAClientBackToBrokersThatHaveAllMoved(t *testing.T
 	for balanced, option := range map[bool]broker.Option{true: broker.LoadBalancer(), false: {}} {
 		synctest.Test(t, func(t *testing.T) {
 			c := broker.Start(t, option, broker.InMemory(), broker.Topic("orders"))
-			client, err := kgo.NewClient(kgo.SeedBrokers(c.Bootstrap()...), kgo.Dialer(c.Dial), kgo.DefaultProduceTopic("orders"))
+			client, err := kgo.NewClient(kgo.SeedBrokers(c.Bootstrap()...), kgo.Dialer(c.Dial),
+				kgo.DefaultProduceTopic("orders"))
 			wantCause(t, err, nil)
 			defer client.Close()
 			mustProduce(t, client, "a")

@@ -63,7 +63,8 @@ func TestABrokerReadsItsCertificateFilesAgainWhenItRestarts(t *testing.T) {
 		wantCause(t, err, nil)
 		key, err := certs.KeyPEM(own)
 		wantCause(t, err, nil)
-		wantCause(t, os.WriteFile(file, slices.Concat(key, certs.PEM(own.Leaf), certs.PEM(authority.Certificate())), 0o600), nil)
+		wantCause(t, os.WriteFile(file, slices.Concat(key, certs.PEM(own.Leaf), certs.PEM(authority.Certificate())),
+			0o600), nil)
 		return fmt.Sprint("serial ", own.Leaf.SerialNumber)
 	}
 	first, notices := issue(), make(chan string, 100)

@@ -123,7 +123,8 @@ func spellInject(s *Scene, ids []int32, variant int) (string, bool) {
 	which, choice := variant%len(injectEffects), variant/len(injectEffects)
 	in := injectables[0]
 	if s.Clients != nil && choice%3 != 0 {
-		used := slices.DeleteFunc(slices.Clone(injectables), func(in injectable) bool { return !s.Clients.Used(in.api) })
+		used := slices.DeleteFunc(slices.Clone(injectables),
+			func(in injectable) bool { return !s.Clients.Used(in.api) })
 		if len(used) > 0 {
 			in = used[choice/3%len(used)]
 		}

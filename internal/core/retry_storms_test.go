@@ -46,10 +46,13 @@ func TestOnlyATightLoopWithoutProgressIsARetryStorm(t *testing.T) {
 			func(l *looper, _ int) { l.write(l.follower, "a") },
 			"broker 2 the same Produce 698 times, 250 a second, and got NOT_LEADER_OR_FOLLOWER each time",
 		},
-		"metadata":                   {func(l *looper, _ int) { l.lookUp() }, "and learnt nothing new"},
-		"the same records":           {func(l *looper, _ int) { l.leader.send(fetchRequest("t", 0)) }, "the same Fetch"},
-		"a fetch that does not wait": {func(l *looper, _ int) { l.leader.send(fetchRequest("t", 1)) }, "the same Fetch"},
-		"an offset out of range":     {func(l *looper, _ int) { l.leader.send(fetchRequest("t", 9)) }, "OFFSET_OUT_OF_RANGE"},
+		"metadata": {func(l *looper, _ int) { l.lookUp() }, "and learnt nothing new"},
+		"the same records": {func(l *looper, _ int) { l.leader.send(fetchRequest("t", 0)) },
+			"the same Fetch"},
+		"a fetch that does not wait": {func(l *looper, _ int) { l.leader.send(fetchRequest("t", 1)) },
+			"the same Fetch"},
+		"an offset out of range": {func(l *looper, _ int) { l.leader.send(fetchRequest("t", 9)) },
+			"OFFSET_OUT_OF_RANGE"},
 
 		"equal writes that succeed": {turn: func(l *looper, _ int) { l.write(l.leader, "a") }},
 		"other writes that fail":    {turn: func(l *looper, i int) { l.write(l.follower, i) }},
@@ -127,7 +130,8 @@ func TestRequestsOfTooManyClientsAreCountedTogether(t *testing.T) {
 	var book requests.Book
 	conn, id := book.Connect(1), func(i int) string { return fmt.Sprint(i, strings.Repeat("x", 30_000)) }
 	for i := range 1000 {
-		refusal := &requests.Exchange{Response: &kmsg.HeartbeatResponse{ErrorCode: code.NotCoordinator}, Simulated: true}
+		refusal := &requests.Exchange{Response: &kmsg.HeartbeatResponse{ErrorCode: code.NotCoordinator},
+			Simulated: true}
 		conn.Answered(conn.Sent(kmsg.Heartbeat, id(i%500)), refusal)
 	}
 	all, _ := book.Count(requests.Filter{Error: new(code.NotCoordinator)})

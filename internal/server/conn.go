@@ -73,7 +73,8 @@ type conn struct {
 
 // adopt starts serving a socket. The lock is held.
 func (s *Server) adopt(socket net.Conn, p *port, broker int32, clientHost string) {
-	c := &conn{server: s, socket: socket, stream: socket, broker: broker, host: clientHost, listener: p.index, protocol: s.protocols[p.index]}
+	c := &conn{server: s, socket: socket, stream: socket, broker: broker, host: clientHost, listener: p.index,
+		protocol: s.protocols[p.index]}
 	c.balanced = p.broker == balancer
 	c.outbox.init(c)
 	c.alive, c.drop = context.WithCancel(context.Background())
@@ -138,7 +139,8 @@ func (c *conn) tryConnect(cluster *core.Cluster) (err error) {
 	}
 	c.occupy(1)
 	if c.balanced {
-		cluster.Record(trace.Event{Kind: trace.Notice, Broker: c.broker, Note: "gets a connection by way of the load balancer"})
+		cluster.Record(trace.Event{Kind: trace.Notice, Broker: c.broker,
+			Note: "gets a connection by way of the load balancer"})
 	}
 	c.kafka = c.core.Proc.Kafka
 	c.maxFrame = cluster.BrokerSetting(c.broker, frameLimit).Count()

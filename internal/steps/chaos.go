@@ -65,7 +65,7 @@ func parseChaos(a *Args) Action {
 		grammar.Option("seed", plan.Seed),
 	}
 	if plan.Gap != 0 {
-		headline = append(headline, grammar.Option("rate", fmt.Sprintf("%.6g/m", float64(time.Minute)/float64(plan.Gap))))
+		headline = append(headline, grammar.Option("rate", fmt.Sprintf("%.6g/m", 1/plan.Gap.Minutes())))
 	}
 	return func(ctx *Context) error {
 		hands := &chaosHands{ended: ctx.Ended, tell: ctx.Chaos, print: func(string) {}}

@@ -53,7 +53,9 @@ func rate(word, candidate string) (score int, near bool) {
 // IsSlip reports whether word is at most two keystrokes from one of the candidates.
 func IsSlip(word string, candidates []string) bool {
 	word = strings.ToLower(word[:min(len(word), longestWord)])
-	return slices.ContainsFunc(candidates, func(other string) bool { return distance(word, strings.ToLower(other)) <= 2 })
+	return slices.ContainsFunc(candidates, func(other string) bool {
+		return distance(word, strings.ToLower(other)) <= 2
+	})
 }
 
 // distance counts two neighbours that have changed places as one keystroke, if nothing else differs.

@@ -45,7 +45,8 @@ func generator(draw func(chaos.Dice, []string) chaos.Move, kinds []string) *rapi
 	}
 	kinds, err := chaos.CheckKinds(kinds)
 	if i := slices.IndexFunc(kinds, chaos.NeedsClients); i >= 0 {
-		err = fmt.Errorf("%s cannot be generated, as a machine knows only its partition; make it an action of your own", kinds[i])
+		err = fmt.Errorf("%s cannot be generated, as a machine knows only its partition; make it an action of your own",
+			kinds[i])
 	}
 	return rapid.Custom(func(t *rapid.T) Fault {
 		if err != nil {

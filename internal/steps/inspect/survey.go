@@ -70,5 +70,6 @@ func (of clientsOf) home(topic string, index int32) chaos.Home {
 	image := of.cluster.Metadata()
 	p := image.Topic(topic).Partition(index)
 	unfit := func(id int32) bool { return id == p.Leader || !image.CanServe(id) }
-	return chaos.Home{Partition: fmt.Sprintf("%s/%d", topic, index), Successors: slices.DeleteFunc(slices.Clone(p.ISR), unfit)}
+	successors := slices.DeleteFunc(slices.Clone(p.ISR), unfit)
+	return chaos.Home{Partition: fmt.Sprintf("%s/%d", topic, index), Successors: successors}
 }
