@@ -2,6 +2,7 @@ package steps_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,10 +21,12 @@ func runOffline(t testing.TB, text string) (string, error) {
 }
 
 func TestChaosFollowsItsSeedAndMendsWhatItBroke(t *testing.T) {
+	// Nothing mends a damaged batch, and a leader that has one cannot be copied.
+	kinds := slices.DeleteFunc(chaos.Kinds(), func(kind string) bool { return kind == "corrupt" })
 	drawn := map[string]bool{}
 	for seed := range 10 {
 		text := fmt.Sprintf("check-invariants\ntopic t\nproduce t count=20 rate=1/m background\nchaos for=10m rate=6/m seed=%d faults=%s\nend\nsettle\nexpect converged\nexpect invariants",
-			seed, strings.Join(chaos.Kinds(), ","))
+			seed, strings.Join(kinds, ","))
 		out, err := runOffline(t, text)
 		if again, _ := runOffline(t, text); err != nil || again != out || drawn[out] {
 			t.Fatalf("seed %d: %v\n%s\nand then:\n%s", seed, err, out, again)
