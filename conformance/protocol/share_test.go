@@ -219,7 +219,9 @@ func init() {
 		s.fill(t, letters("abc"))
 		a := s.shareGroup(t, fromEarliest).awaitPartitions(1)
 		do(s, 1, a.fetch())
-		parked := send(s, 1, with(a.fetch(acks(0, 2, accept)), func(r *kmsg.ShareFetchRequest) { r.MaxWaitMillis = 15_000 }))
+		request := a.fetch(acks(0, 2, accept))
+		request.MaxWaitMillis = 15_000
+		parked := send(s, 1, request)
 		await(s, a.coordinator, a.shareOffsets(t), func(r *kmsg.DescribeShareGroupOffsetsResponse) bool {
 			return r.Groups[0].Topics[0].Partitions[0].Lag == 0
 		})

@@ -18,7 +18,8 @@ func TestEachReleaseIsTakenForItself(t *testing.T) {
 			answers, err := c.run(to)
 			must(t, err)
 			// Here a missing recording or an entry among the accidents would be no excuse.
-			if diff := observe.Diff(inLabelOrder(byLabel(r.answers(t)[name])), inLabelOrder(byLabel(answers))); diff != "" {
+			want := inLabelOrder(byLabel(r.answers(t)[name]))
+			if diff := observe.Diff(want, inLabelOrder(byLabel(answers))); diff != "" {
 				t.Errorf("ApiVersions differs (-Kafka +ksim):\n%s", diff)
 			}
 

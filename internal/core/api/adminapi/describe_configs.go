@@ -106,7 +106,9 @@ func describeResource(p *node.Process, kind kmsg.ConfigResourceType, name string
 	switch kind {
 	case kmsg.ConfigResourceTypeGroupConfig:
 		settings := describeSettings(config.Groups, p.ResourceLevels(kind, name), config.FromGroup)
-		settings = slices.DeleteFunc(settings, func(s describedSetting) bool { return p.Kafka.LacksGroupSetting(s.Name) })
+		settings = slices.DeleteFunc(settings, func(s describedSetting) bool {
+			return p.Kafka.LacksGroupSetting(s.Name)
+		})
 		if p.Kafka.GroupSettingsStandAlone {
 			settings = standingAlone(settings)
 		}

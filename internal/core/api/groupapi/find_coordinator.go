@@ -109,7 +109,8 @@ func coordinatorBroker(p *node.Process, version int16, keyType int8, key string)
 	if b := coordinator.BrokerOf(p, name, key); b != nil {
 		return b, nil
 	}
-	return nil, code.Errorf(code.CoordinatorNotAvailable, "%s/%d has no leader", name, coordinator.PartitionOf(topic, key))
+	return nil, code.Errorf(code.CoordinatorNotAvailable, "%s/%d has no leader",
+		name, coordinator.PartitionOf(topic, key))
 }
 
 func mayFindCoordinator(g *frontend.Guard, e protocol.Entry, _ protocol.Subject) *code.Error {
