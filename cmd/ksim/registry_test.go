@@ -45,12 +45,12 @@ func TestMistakesInTheRegistrysFlags(t *testing.T) {
 	t.Parallel()
 	orders := "--input=orders=" + tempFile(t, "orders.jsonl", `{"cents": 1}`+"\n"+`{"value": "pill"}`+"\n"+`{"cent": 3}`)
 	for want, flags := range map[string][]string{
-		"0 picks a free one":           {"--registry", "--parallel=1"},
-		"SUBJECT=FILE":                 {"--schema=order.avsc"},
-		"does not tell its format":     {"--schema=s=" + tempFile(t, "order.txt", orderSchema)},
-		"line 2":                       {"--schema=s=" + tempFile(t, "bad.avsc", "{\n,}")},
-		"must run in turn":             {"--registry=8081", "--parallel=2"},
-		"record 3 of the input orders": {schemaFlag(t)},
+		"0 picks a free one":                         {"--registry", "--parallel=1"},
+		"SUBJECT=FILE":                               {"--schema=order.avsc"},
+		"does not tell its format":                   {"--schema=s=" + tempFile(t, "order.txt", orderSchema)},
+		"bad.avsc type=avro: Invalid schema: line 2": {"--schema=s=" + tempFile(t, "bad.avsc", "{\n,}")},
+		"must run in turn":                           {"--registry=8081", "--parallel=2"},
+		"record 3 of the input orders":               {schemaFlag(t)},
 	} {
 		wantExit(t, exitUsage, slices.Concat([]string{"check", orders}, flags, []string{"--", ownPath(t)}), want)
 	}

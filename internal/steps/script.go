@@ -122,7 +122,7 @@ func (s *Script) CheckRemote() error {
 
 // ErrorAt gives an error the place of one of the steps.
 func (s *Script) ErrorAt(step *Step, err error) error {
-	return &LineError{s.Name, step.Line, grammar.Shorten(grammar.Redact(step.String())), err}
+	return &LineError{s.Name, step.Line, step.traceText(), err}
 }
 
 // String prints the script, a step to a line.

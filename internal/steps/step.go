@@ -10,6 +10,7 @@ import (
 
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/steps/schemaargs"
 	"github.com/ksim/ksim/internal/suggest"
 )
 
@@ -99,7 +100,9 @@ func New(verb string, arguments ...grammar.Token) (*Step, error) {
 		return nil, fmt.Errorf("%w (usage: %s)", err, strings.TrimSpace(d.Verb+" "+d.Usage))
 	}
 	step := &Step{Definition: d, tokens: arguments, action: action}
-	step.traceText = sync.OnceValue(func() string { return grammar.Shorten(grammar.Redact(step.String())) })
+	step.traceText = sync.OnceValue(func() string {
+		return grammar.Shorten(grammar.Redact(grammar.Print(d.Verb, schemaargs.WithoutInlined(arguments)...)))
+	})
 	return step, nil
 }
 

@@ -64,7 +64,7 @@ func Registration(a *grammar.Args) serde.Registration {
 		Subject: a.Word("the subject"), Normalize: a.Flag("normalize"), Compatibility: a.Filled("compatibility"),
 		Text: a.Filled("text"), Format: strings.ToUpper(a.Choice("type", "avro", formats...)),
 	}
-	if _, named := a.Lookup("file"); named || a.HasWord() {
+	if _, named := a.Lookup("file"); named && r.Text == "" || a.HasWord() {
 		a.Failf("no file is read here; use ksim ctl schema, which sends the file's text, or give text=")
 	}
 	r.Compatibility = strings.ReplaceAll(r.Compatibility, "-", "_")
@@ -86,7 +86,8 @@ func Registration(a *grammar.Args) serde.Registration {
 	return r
 }
 
-// InlineFile replaces the file in a schema step's arguments with its text, and its type unless that is given.
+// InlineFile adds to a schema step's arguments the text of its file, and its type unless that is given. Beside a text,
+// the file's name only labels messages.
 func InlineFile(dir string, arguments []grammar.Token) ([]grammar.Token, error) {
 	at, words := -1, 0
 	for i, t := range arguments {
@@ -97,7 +98,7 @@ func InlineFile(dir string, arguments []grammar.Token) ([]grammar.Token, error) 
 			at = i
 		}
 	}
-	if at < 0 {
+	if at < 0 || arguments[at].Key != "" && slices.ContainsFunc(arguments, isText) {
 		return arguments, nil
 	}
 	path := arguments[at].Value
@@ -114,7 +115,7 @@ func InlineFile(dir string, arguments []grammar.Token) ([]grammar.Token, error) 
 	if err := textfile.CheckLine(text); err != nil {
 		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
 	}
-	inlined := slices.Delete(slices.Clone(arguments), at, at+1)
+	inlined := slices.Replace(slices.Clone(arguments), at, at+1, grammar.Option("file", arguments[at].Value))
 	if !slices.ContainsFunc(inlined, func(t grammar.Token) bool { return strings.EqualFold(t.Key, "type") }) {
 		format := formatOf(path, text)
 		if format == "" {
@@ -124,6 +125,16 @@ func InlineFile(dir string, arguments []grammar.Token) ([]grammar.Token, error) 
 		inlined = append(inlined, grammar.Option("type", format))
 	}
 	return append(inlined, grammar.Option("text", text)), nil
+}
+
+func isText(t grammar.Token) bool { return strings.EqualFold(t.Key, "text") }
+
+// WithoutInlined leaves out what InlineFile has read.
+func WithoutInlined(arguments []grammar.Token) []grammar.Token {
+	if !slices.ContainsFunc(arguments, func(t grammar.Token) bool { return t.Key == "file" }) {
+		return arguments
+	}
+	return slices.DeleteFunc(slices.Clone(arguments), isText)
 }
 
 // formatOf looks into a .json file, since many keep Avro in one. JSON Schema has none of Avro's named types.
