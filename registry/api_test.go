@@ -204,7 +204,8 @@ func TestConfigFallsBackAndNormalises(t *testing.T) {
 	l.ok("PUT /config", `{"compatibility":"FULL"}`, `{"compatibility":"FULL"}`)
 	l.ok("PUT /config", `{"normalize":true}`, `{"normalize":true}`)
 	l.ok("GET /config/s?defaultToGlobal=true", "", `{"compatibilityLevel":"FULL","normalize":true}`)
-	const one, other = `{"type":"fixed","name":"F","size":1,"a":1,"b":2}`, `{"type":"fixed","name":"F","size":1,"b":2,"a":1}`
+	const fixed = `{"type":"fixed","name":"F","size":1,`
+	const one, other = fixed + `"a":1,"b":2}`, fixed + `"b":2,"a":1}`
 	l.add("s", other, 1)
 	l.add("s", one, 1)
 	l.ok("DELETE /config", "", `{"compatibilityLevel":"FULL"}`)

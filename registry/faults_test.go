@@ -57,7 +57,8 @@ func TestConcurrentRegistrationsGetOneIDForEachSchema(t *testing.T) {
 	l := newLab(t)
 	var replies []<-chan reply
 	for i := range 24 {
-		replies = append(replies, l.later(fmt.Sprintf("POST /subjects/s%d/versions", i/2), body(record(fmt.Sprint("f", i/4)))))
+		route, schema := fmt.Sprintf("POST /subjects/s%d/versions", i/2), record(fmt.Sprint("f", i/4))
+		replies = append(replies, l.later(route, body(schema)))
 	}
 	for _, got := range replies {
 		l.mentions((<-got).body, `"version":1`)
@@ -192,7 +193,8 @@ func TestRecordsAreEncodedAndShownDecoded(t *testing.T) {
 	for _, path := range []string{"/records?topic=orders", "/timeline.json"} {
 		l.mentions(l.control("GET", path, "").body, `{\"n\":10}`)
 	}
-	l.steps("topic headed", `produce headed key="\x00\x00\x00\x00\x01\x02" value="\x0e" header="__value_schema_id=\x00\x00\x00\x00\x01"`,
+	l.steps("topic headed",
+		`produce headed key="\x00\x00\x00\x00\x01\x02" value="\x0e" header="__value_schema_id=\x00\x00\x00\x00\x01"`,
 		`expect partition headed/0 values={"n":7} keys="\x00\x00\x00\x00\x01\x02"`)
 }
 

@@ -41,7 +41,8 @@ func parseSchema(a *Args) Action {
 		case refused == 0 || err != nil && refusal == nil:
 			return err
 		case err == nil || refusal.Code != refused && refusal.Status() != refused:
-			return &Unmet{fmt.Sprintf("expected refused=%d, actual: %v", refused, cmp.Or(err, errors.New("it was accepted")))}
+			actual := cmp.Or(err, errors.New("it was accepted"))
+			return &Unmet{fmt.Sprintf("expected refused=%d, actual: %v", refused, actual)}
 		default:
 			ctx.printLater(fmt.Sprintf("%s: %v\n", r.Subject, err))
 		}

@@ -23,7 +23,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "ksim(topics, brokers, settings, snapshot, ...): the cluster of the fixture ksim")
+    config.addinivalue_line(
+        "markers", "ksim(topics, brokers, settings, snapshot, ...): the cluster of the fixture ksim"
+    )
 
 
 @pytest.fixture
