@@ -105,7 +105,7 @@ func (c *Cluster) FreezeMetadata(brokers ...int32) *Fault {
 // Unstall frees brokers from every stall and lag.
 func (c *Cluster) Unstall(brokers ...int32) error { return c.onBrokers("unstall", brokers) }
 
-// Heal ends every fault. It starts and resumes no broker.
+// Heal ends every fault. It starts only the brokers that a full disk has halted, and resumes none.
 func (c *Cluster) Heal() error { return c.do("heal") }
 
 // Inject fails, delays, drops, holds or throttles clients' requests. See [faults.Inject].

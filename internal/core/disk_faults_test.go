@@ -103,6 +103,8 @@ func TestAFullDiskHaltsItsBrokerAtTheNextWrite(t *testing.T) {
 			l.must(l.Stop(3))
 			full := l.fault(faults.FillDisk{Brokers: []int32{2, 3}})
 			l.equal("it runs until then", l.Accepts(2), true)
+			dirs := ask[*kmsg.DescribeLogDirsResponse](l.dial(2), &kmsg.DescribeLogDirsRequest{Version: 4}).Dirs
+			l.equal("usable bytes", dirs[0].UsableBytes, int64(0))
 			write(l)
 			l.must(l.Start(2))
 			l.settle()

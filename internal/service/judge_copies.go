@@ -49,8 +49,8 @@ func (q inquest) duplicated(c outputs.Copy) *Finding {
 		f.Mistake = "Nothing fences an instance that has lost its partitions. Send the group's generation and member " +
 			"id with the offsets, or give each partition a fixed transactional id."
 	default:
-		f.Mistake = "It commits a transaction without the offsets of its inputs, or repeats one whose outcome it " +
-			"did not learn."
+		f.Mistake = "It commits a transaction without the offsets of its inputs, or repeats a transaction or a " +
+			"write whose outcome it did not learn."
 	}
 	return f
 }

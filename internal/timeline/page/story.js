@@ -75,6 +75,12 @@ function markLoss(past, life, election) {
   return loss;
 }
 
+/** The moments at which copies of a finding's batch were corrupted. @param {Past} past @param {Finding} f @param {number} from */
+function damageOf(past, f, from) {
+  const first = new RegExp(`has a corrupt batch at offsets? ${f.offset}\\b`);
+  return quoted(past, from, past.moments.length, (m) => m.kind === 'broker' && first.test(m.text) && m.text.endsWith(` of ${f.topic}/${f.partition}`));
+}
+
 /** @param {Past} past @param {Finding} f @returns {Story} */
 function recordStory(past, f) {
   const { index: birth, epoch } = birthOf(past, f);
@@ -88,6 +94,7 @@ function recordStory(past, f) {
   }
   const latest = life.at(-1)?.index ?? end;
   const loss = goneKinds.includes(f.kind) ? markLoss(past, life, electionWithout(past, f.offset, epoch)) : undefined;
+  const damage = f.kind.startsWith('corrupt') ? damageOf(past, f, from) : [];
   const retried = retryKinds.includes(f.kind);
   let circumstances;
   if (retried) {
@@ -98,8 +105,8 @@ function recordStory(past, f) {
     circumstances = quoted(past, from, end, (m) => m.group === f.group && (m.end ?? 0) > f.offset).slice(0, 1);
   }
   const title = `The life of ${offsets(f.offset, f.offset + 1)}${f.count > 1 ? `, the first of ${f.count}` : ''}${birth < 0 ? ' (its write is not in the trace)' : ''}`;
-  const focus = loss?.index ?? (retried ? latest : Math.max(latest, circumstances.at(-1)?.index ?? 0));
-  return { title, epoch, focus, chapters: [...life, ...faultsBehind(past, from), ...circumstances.slice(-mostCircumstances)] };
+  const focus = loss?.index ?? damage.at(-1)?.index ?? (retried ? latest : Math.max(latest, circumstances.at(-1)?.index ?? 0));
+  return { title, epoch, focus, chapters: [...life, ...damage, ...faultsBehind(past, from), ...circumstances.slice(-mostCircumstances)] };
 }
 
 /** @param {Past} past @param {Finding} f @returns {Story} */

@@ -65,6 +65,9 @@ func describeLogDir(
 			byTopic[part.Topic] = nil
 		}
 	}
+	if p.DiskIsFull() {
+		dir.UsableBytes = 0
+	}
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
 		dir.Topics = append(dir.Topics, kmsg.DescribeLogDirsResponseDirTopic{Topic: topic, Partitions: byTopic[topic]})
 	}
