@@ -81,7 +81,7 @@ func TestJSONSchemaCompatibility(t *testing.T) {
 		{a(`{"type":"string","enum":["x"]}`), a(`{"type":"string","enum":["x","y"]}`), `field a: the reader does not allow the value "y"`},
 		{a(`{"type":"string"}`), a(`{"type":"string","enum":["x"]}`), ""},
 		{a(`{"type":["null","string"]}`), a(`{"type":"string"}`), ""},
-		{a(`{"type":"string"}`), a(`{"type":["null","string"]}`), "field a: the reader's string cannot read the writer's anyOf"},
+		{a(`{"type":"string"}`), a(`{"type":["null","string"]}`), "field a: the reader's string cannot read the writer's anyOf(null, string)"},
 		{`{"oneOf":[{"type":"number"},{"type":"integer"}]}`, `{"oneOf":[{"type":"integer"},{"type":"number"}]}`, ""},
 		{`{"oneOf":[{"type":"null"}]}`, `{"oneOf":[{"type":"null"},{"type":"string"}]}`, "the reader has 1 alternatives"},
 		{`{"not":{"type":"integer"}}`, `{"not":{"type":"number"}}`, ""},

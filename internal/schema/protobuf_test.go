@@ -19,7 +19,7 @@ const (
 
 var protobufPrints = []printCase{
 	{
-		text: "\ufeffsyntax='proto3';\r\npackage shop; // c\r\nimport 'google/type/date.proto';import 'confluent/meta.proto';" +
+		text: "\ufeffsyntax='proto3';\r\npackage shop; // {c\r\nimport 'google/type/date.proto';import 'confluent/meta.proto';" +
 			`option java_package="x";enum E{Z=0;B=2;A=-1;} message Order{reserved 9 to max;reserved 'x';message Line{} map<string,Line> lines=4;
 			oneof pay{string iban=3;E e=2;} optional google.type.Date day=1[json_name="on",(confluent.field_meta).tags="PII"];}`,
 		want: proto3 + `package shop;
@@ -33,14 +33,15 @@ message Order {
   reserved 9 to max;
   reserved "x";
 
-  message Line {
-  }
   map<string, Line> lines = 4;
   oneof pay {
     string iban = 3;
     E e = 2;
   }
   optional google.type.Date day = 1 [json_name = "on", (confluent.field_meta) = { tags: "PII" }];
+
+  message Line {
+  }
 }
 enum E {
   Z = 0;
@@ -64,9 +65,10 @@ message Order {
     .shop.E e = 2;
     string iban = 3;
   }
+  map<string, .shop.Order.Line> lines = 4;
+
   message Line {
   }
-  map<string, .shop.Order.Line> lines = 4;
 }
 enum E {
   Z = 0;
@@ -82,8 +84,33 @@ enum E {
 	},
 }
 
+const entryFirst = proto3 + `
+message M {
+  repeated .M.AEntry a = 1;
+
+  message AEntry {
+    option map_entry = true;
+
+    string key = 1;
+    .M.N value = 2;
+  }
+  message N {
+  }
+}
+`
+
+func TestAMapCountsAmongMessageIndexesOnlyWhereItsEntryIsSpelledOut(t *testing.T) {
+	checkRecords(t, Protobuf, []recordCase{
+		{schema: entryFirst, message: "M.N", json: `{}`, hex: "040002"},
+		{schema: mustParse(t, Protobuf, entryFirst).Serialized(), message: "M.N", json: `{}`, hex: "040002"},
+		{schema: entryFirst, json: `{"a":{"x":{}}}`, hex: "000a050a01781200"},
+		{schema: proto3 + "message M { map<string, N> a = 1; message N {} }", message: "M.N", json: `{}`, hex: "040000"},
+	})
+}
+
 // protobufReprints are printed as they stand.
 var protobufReprints = []string{
+	entryFirst,
 	proto2 + `package com.confluent;
 
 import public "google/protobuf/descriptor.proto";

@@ -99,7 +99,7 @@ func (s *Schema) parse(text string) error {
 		}
 		s.parsed, err = jsonschema.Parse(text, references)
 	default:
-		err = fmt.Errorf("the type of a schema is %s, %s or %s, not %q", Avro, Protobuf, JSON, source.Brief(string(s.format)))
+		err = fmt.Errorf("the type of a schema is AVRO, PROTOBUF or JSON, not %q", source.Brief(string(s.format)))
 	}
 	if err != nil {
 		return err

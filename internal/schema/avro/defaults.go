@@ -42,7 +42,8 @@ func suits(n *node, v *source.Value, depth int, steps *source.Budget) bool {
 	case array:
 		return v.Is(source.Array) && !slices.ContainsFunc(v.Items, unsuited)
 	case mapping:
-		return v.Is(source.Object) && !slices.ContainsFunc(v.Members, func(m source.Member) bool { return unsuited(m.Value) })
+		return v.Is(source.Object) &&
+			!slices.ContainsFunc(v.Members, func(m source.Member) bool { return unsuited(m.Value) })
 	case union:
 		return slices.ContainsFunc(n.branches, func(branch *node) bool { return suits(branch, v, depth, steps) })
 	case record:

@@ -24,9 +24,10 @@ type node struct {
 	multipleOf *bound
 	pattern    *pattern
 
+	isTuple          bool
 	prefix           []*node
-	items            *node // each item, if there is no prefix
-	moreItems        *node // each item after the prefix
+	items            *node // each item, unless it is a tuple
+	moreItems        *node // each item after a tuple's prefix; Confluent compares it in any array
 	contains         *node
 	unique           bool
 	unevaluatedItems *node
@@ -197,7 +198,8 @@ func (c *compiler) readGeneral(n *node) {
 		n.constant = c.choices(value)
 	}
 	n.allOf, n.anyOf, n.oneOf = c.list(v, "allOf"), c.list(v, "anyOf"), c.list(v, "oneOf")
-	n.not, n.when, n.then, n.orElse = c.node(v.Get("not")), c.node(v.Get("if")), c.node(v.Get("then")), c.node(v.Get("else"))
+	n.not = c.node(v.Get("not"))
+	n.when, n.then, n.orElse = c.node(v.Get("if")), c.node(v.Get("then")), c.node(v.Get("else"))
 }
 
 // typeNames is indexed by source.Kind.
@@ -265,11 +267,11 @@ func (c *compiler) readArray(n *node, d draft) {
 	items := v.Get("items")
 	switch {
 	case items.Is(source.Array):
-		n.prefix, n.moreItems = c.list(v, "items"), c.node(v.Get("additionalItems"))
+		n.isTuple, n.prefix, n.moreItems = true, c.list(v, "items"), c.node(v.Get("additionalItems"))
 	case d == draft2020 && (v.Get("prefixItems") != nil || items.Is(source.Bool)):
-		n.prefix, n.moreItems = c.list(v, "prefixItems"), c.node(items)
+		n.isTuple, n.prefix, n.moreItems = true, c.list(v, "prefixItems"), c.node(items)
 	default:
-		n.items = c.node(items)
+		n.items, n.moreItems = c.node(items), c.node(v.Get("additionalItems"))
 	}
 	n.contains, n.unique = c.node(v.Get("contains")), c.keyword(v, "uniqueItems", source.Bool).Text == "true"
 	if d >= draft2019 {

@@ -21,10 +21,13 @@ const (
 // draftOf takes $schema as a name, never as a place.
 func draftOf(root *source.Value) draft {
 	if name := root.Get("$schema"); name != nil {
-		for part, d := range map[string]draft{"/draft-04/": draft4, "/draft/2019-09/": draft2019, "/draft/2020-12/": draft2020} {
-			if _, rest, _ := strings.Cut(name.Text, "json-schema.org"); strings.HasPrefix(rest, part) {
-				return d
-			}
+		switch _, path, _ := strings.Cut(name.Text, "json-schema.org/"); {
+		case strings.HasPrefix(path, "draft-04/"):
+			return draft4
+		case strings.HasPrefix(path, "draft/2019-09/"):
+			return draft2019
+		case strings.HasPrefix(path, "draft/2020-12/"):
+			return draft2020
 		}
 	}
 	return draft7

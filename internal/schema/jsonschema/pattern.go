@@ -17,6 +17,9 @@ type pattern struct {
 
 func newPattern(text string) *pattern {
 	return &pattern{text, sync.OnceValues(func() (*regexp.Regexp, int) {
+		if setsFlags(text) {
+			return nil, 0
+		}
 		spelled := forGo(text)
 		tree, err := syntax.Parse(spelled, syntax.Perl)
 		if err != nil {
@@ -45,6 +48,16 @@ func expandedSize(tree *syntax.Regexp) int {
 		size *= max(tree.Min, tree.Max, 1)
 	}
 	return size
+}
+
+// setsFlags finds (?i) and its like. JSON Schema has none, and folding the case of one range can take milliseconds.
+func setsFlags(text string) bool {
+	for _, flag := range "imsU" {
+		if strings.Contains(text, "(?"+string(flag)) {
+			return true
+		}
+	}
+	return false
 }
 
 // forGo respells \u00e9 as \x{00e9}.

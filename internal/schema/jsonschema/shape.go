@@ -3,6 +3,7 @@ package jsonschema
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ksim/ksim/internal/schema/source"
 )
@@ -23,10 +24,15 @@ const (
 )
 
 func (s *shape) String() string {
-	if s.kind == "" {
-		return "schema without constraints"
+	word := func(s *shape) string { return cmp.Or(s.kind, "schema without constraints") }
+	if len(s.parts) == 0 || len(s.parts) > 4 {
+		return word(s)
 	}
-	return s.kind
+	var words []string
+	for _, part := range s.parts {
+		words = append(words, word(part))
+	}
+	return s.kind + "(" + strings.Join(words, ", ") + ")"
 }
 
 // family is the type whose keywords apply.

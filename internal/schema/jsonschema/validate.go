@@ -1,7 +1,6 @@
 package jsonschema
 
 import (
-	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -181,9 +180,11 @@ func (c *validator) checkParts(n *node, v *source.Value, seen marks) *violation 
 func (c *validator) checkItems(n *node, v *source.Value, seen marks) *violation {
 	contained, distinct := 0, map[digest]bool{}
 	for i, item := range v.Items {
-		schema := cmp.Or(n.items, n.moreItems)
+		schema := n.items
 		if i < len(n.prefix) {
 			schema = n.prefix[i]
+		} else if n.isTuple {
+			schema = n.moreItems
 		}
 		if schema != nil {
 			if broken := c.check(schema, item, nil); broken != nil {

@@ -84,14 +84,17 @@ func (m *meter) field(f protoreflect.FieldDescriptor, content []byte, depth int)
 	case family(f.Kind()) == protoreflect.BytesKind:
 		return m.spend(1, 0)
 	case f.Enum() != nil:
-		for number, length := protowire.ConsumeVarint(content); length > 0; number, length = protowire.ConsumeVarint(content) {
+		for {
+			number, length := protowire.ConsumeVarint(content)
+			if length < 0 {
+				return m.spend(0, 0)
+			}
 			if value := f.Enum().Values().ByNumber(protoreflect.EnumNumber(number)); value != nil {
 				m.room.Spend(len(value.Name()))
 			}
 			m.values.Spend(1)
 			content = content[length:]
 		}
-		return m.spend(0, 0)
 	}
 	return m.spend(countNumbers(f.Kind(), content), 0)
 }

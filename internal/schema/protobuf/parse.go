@@ -4,7 +4,6 @@ package protobuf
 import (
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -110,23 +109,13 @@ func fromDescriptor(descriptor *descriptorpb.FileDescriptorProto, references []R
 	if err != nil {
 		return nil, err
 	}
-	s, err := fromText(draft.text, references, false)
-	if placed, ok := errors.AsType[reporter.ErrorWithPos](err); ok {
-		return nil, tidy(placed.Unwrap()) // its line is in a text that the user never saw
-	}
-	return s, err
-}
-
-var errLongName = fmt.Errorf("a name is longer than the limit of %d bytes", source.MaxName)
-
-func checkNameLength(name protoreflect.FullName, _ proto.Message) error {
-	if len(name) > source.MaxName {
-		return errLongName
-	}
-	return nil
+	return fromReprint(draft.text, references, true)
 }
 
 func fromText(text string, references []Reference, allowMapEntry bool) (*Schema, error) {
+	if err := checkNesting(text); err != nil {
+		return nil, err
+	}
 	handler := reporter.NewHandler(nil)
 	tree, err := parser.Parse(ownPath, strings.NewReader(text), handler)
 	if err != nil {
@@ -150,64 +139,41 @@ func fromText(text string, references []Reference, allowMapEntry bool) (*Schema,
 	if err := link(parsed, imports, handler); err != nil {
 		return nil, err
 	}
-	if !spellsOutMaps {
-		return finish(descriptor, imports, written)
-	}
-	if len(entries) == 0 {
+	if spellsOutMaps && len(entries) == 0 {
 		return nil, errors.New("map_entry can only be true, and only in a message")
 	}
+	putEntriesLast(descriptor.MessageType)
 	for _, entry := range entries {
 		entry.Options.MapEntry = new(true)
 	}
-	return fromDescriptor(descriptor, references)
+	s, err := finish(descriptor, imports, written)
+	if err == nil && spellsOutMaps { // for the checks that were left out
+		_, err = fromReprint(s.normalized, references, false)
+	}
+	return s, err
 }
 
-// screen applies the limits before anything recurses or joins names. It reports whether the text has the option
-// map_entry, which protoc refuses and Confluent's Java serializer writes.
-func screen(tree *ast.FileNode) (spellsOutMaps bool, err error) {
-	depth, scope := 0, 0
-	measure := func(n ast.Node) (nesting, nameLength int) {
-		switch n := n.(type) {
-		case *ast.MessageNode:
-			return 1, len(n.Name.Val)
-		case *ast.GroupNode:
-			return 1, len(n.Name.Val)
-		case *ast.EnumNode:
-			return 1, len(n.Name.Val)
-		case *ast.ServiceNode:
-			return 1, len(n.Name.Val)
-		case *ast.MessageLiteralNode, *ast.ArrayLiteralNode:
-			return 1, 0
-		case *ast.OptionNameNode:
-			return len(n.Parts), 0
-		}
-		return 0, 0
+// fromReprint gives no line for an error, since the user never saw this text.
+func fromReprint(text string, references []Reference, allowMapEntry bool) (*Schema, error) {
+	s, err := fromText(text, references, allowMapEntry)
+	if placed, ok := errors.AsType[reporter.ErrorWithPos](err); ok {
+		return nil, tidy(placed.Unwrap())
 	}
-	enter := func(n ast.Node) error {
-		nesting, nameLength := measure(n)
-		if depth += nesting; depth > maxOptionDepth {
-			return reporter.Errorf(tree.NodeInfo(n), "nested deeper than the limit of %d", maxOptionDepth)
-		}
-		if scope += nameLength; scope > source.MaxName {
-			return reporter.Error(tree.NodeInfo(n), errLongName)
-		}
-		if option, ok := n.(*ast.OptionNode); ok && option.Name != nil && len(option.Name.Parts) == 1 {
-			part := option.Name.Parts[0]
-			spellsOutMaps = spellsOutMaps || !part.IsExtension() && part.Value() == "map_entry"
-		}
-		return nil
-	}
-	leave := func(n ast.Node) error {
-		nesting, nameLength := measure(n)
-		depth, scope = depth-nesting, scope-nameLength
-		return nil
-	}
-	err = ast.Walk(tree, &ast.SimpleVisitor{}, ast.WithBefore(enter), ast.WithAfter(leave))
-	return spellsOutMaps, err
+	return s, err
 }
 
-// maxOptionDepth counts messages and the levels of an option's value. It leaves a descriptor within source.MaxDepth.
-const maxOptionDepth = source.MaxDepth / 2
+// putEntriesLast numbers nested messages as Confluent's registry does for text. protoc counts each map where it stands.
+func putEntriesLast(messages []*descriptorpb.DescriptorProto) {
+	var declared, entries []*descriptorpb.DescriptorProto
+	for _, m := range messages {
+		if putEntriesLast(m.NestedType); m.Options.GetMapEntry() {
+			entries = append(entries, m)
+		} else {
+			declared = append(declared, m)
+		}
+	}
+	copy(messages, append(declared, entries...))
+}
 
 // spellings has the names of types as the text wrote them, by the full name of what uses them. Linking replaces them.
 type spellings map[protoreflect.FullName][2]string

@@ -111,31 +111,48 @@ type scope interface {
 	Extensions() protoreflect.ExtensionDescriptors
 }
 
-// implied returns the message that a map or a group declares along with its field.
-func implied(f protoreflect.FieldDescriptor) protoreflect.MessageDescriptor {
-	if f.IsMap() || f.Kind() == protoreflect.GroupKind && f.Syntax() == protoreflect.Proto2 {
+// spellsOutMaps reports whether a scope has a map's entry before another message, as a client's descriptor can. Records
+// name a message by its index, and map<> would move the entry to the end.
+func (p *printer) spellsOutMaps(s scope) bool {
+	messages := items(s.Messages())
+	for i := 1; i < len(messages) && !p.sorted; i++ {
+		if messages[i-1].IsMapEntry() && !messages[i].IsMapEntry() {
+			return true
+		}
+	}
+	return false
+}
+
+// group returns the message that a group declares along with its field.
+func group(f protoreflect.FieldDescriptor) protoreflect.MessageDescriptor {
+	if f.Kind() == protoreflect.GroupKind && f.Syntax() == protoreflect.Proto2 {
 		return f.Message()
 	}
 	return nil
 }
 
-// nested holds back a scope's messages. Records name a message by its index, which counts the implied ones too, so
-// each is printed after as many of those as it followed before.
+// nested holds back a scope's messages. To keep its index, each is printed after as many groups as it followed before.
 type nested struct {
-	waiting []protoreflect.MessageDescriptor
-	after   []int
-	implied int
+	waiting       []protoreflect.MessageDescriptor
+	after         []int
+	groups        int
+	spellsOutMaps bool
 }
 
-func newNested(s scope, fields []protoreflect.FieldDescriptor) *nested {
-	isImplied := map[protoreflect.MessageDescriptor]bool{}
+func (p *printer) newNested(s scope, fields []protoreflect.FieldDescriptor) *nested {
+	n := &nested{spellsOutMaps: p.spellsOutMaps(s)}
+	inField := map[protoreflect.MessageDescriptor]bool{}
 	for _, f := range fields {
-		isImplied[implied(f)] = true
+		if group(f) != nil || f.IsMap() && !n.spellsOutMaps {
+			inField[f.Message()] = true
+		}
 	}
-	n := &nested{}
-	for i, m := range items(s.Messages()) {
-		if !isImplied[m] {
-			n.waiting, n.after = append(n.waiting, m), append(n.after, i-len(n.waiting))
+	groups := 0
+	for _, m := range items(s.Messages()) {
+		if !inField[m] {
+			n.waiting, n.after = append(n.waiting, m), append(n.after, groups)
+		} else if !m.IsMapEntry() {
+			groups++
 		}
 	}
 	return n
@@ -144,24 +161,24 @@ func newNested(s scope, fields []protoreflect.FieldDescriptor) *nested {
 // makeWay prints the messages that must precede these fields.
 func (p *printer) makeWay(n *nested, fields ...protoreflect.FieldDescriptor) {
 	for _, f := range fields {
-		if implied(f) == nil {
+		if group(f) == nil {
 			continue
 		}
-		for ; len(n.waiting) > 0 && n.after[0] <= n.implied; n.waiting, n.after = n.waiting[1:], n.after[1:] {
+		for ; len(n.waiting) > 0 && n.after[0] <= n.groups; n.waiting, n.after = n.waiting[1:], n.after[1:] {
 			p.message(n.waiting[0])
 		}
-		n.implied++
+		n.groups++
 	}
 }
 
 func (p *printer) declarations(s scope, fields []protoreflect.FieldDescriptor) {
 	extensions := inOrder(p, items(s.Extensions()), protoreflect.FieldDescriptor.Number)
-	n := newNested(s, slices.Concat(fields, extensions))
+	n := p.newNested(s, slices.Concat(fields, extensions))
 	printed := map[protoreflect.OneofDescriptor]bool{}
 	for _, f := range fields {
 		if oneof := realOneof(f); oneof == nil {
 			p.makeWay(n, f)
-			p.field(f)
+			p.field(f, n)
 		} else if !printed[oneof] {
 			printed[oneof] = true
 			members := inOrder(p, items(oneof.Fields()), protoreflect.FieldDescriptor.Number)
@@ -169,7 +186,7 @@ func (p *printer) declarations(s scope, fields []protoreflect.FieldDescriptor) {
 			p.block("oneof "+string(oneof.Name()), func() {
 				p.optionLines(oneof)
 				for _, member := range members {
-					p.field(member)
+					p.field(member, n)
 				}
 			})
 		}
@@ -177,7 +194,7 @@ func (p *printer) declarations(s scope, fields []protoreflect.FieldDescriptor) {
 	p.gap()
 	for _, f := range extensions {
 		p.makeWay(n, f)
-		p.block("extend "+p.typeName(f, 1, f.ContainingMessage()), func() { p.field(f) })
+		p.block("extend "+p.typeName(f, 1, f.ContainingMessage()), func() { p.field(f, n) })
 	}
 	for _, m := range n.waiting {
 		p.message(m)
@@ -265,7 +282,7 @@ func label(f protoreflect.FieldDescriptor) string {
 	return ""
 }
 
-func (p *printer) field(f protoreflect.FieldDescriptor) {
+func (p *printer) field(f protoreflect.FieldDescriptor, n *nested) {
 	var options []string
 	if f.HasDefault() && f.Enum() != nil { // its number may have other names too
 		options = append(options, "default = "+string(f.DefaultEnumValue().Name()))
@@ -276,11 +293,14 @@ func (p *printer) field(f protoreflect.FieldDescriptor) {
 		options = append(options, "json_name = "+quote(f.JSONName()))
 	}
 	rest := fmt.Sprintf("= %d%s", f.Number(), bracket(append(options, p.options(f.Options())...)))
-	if group := implied(f); group != nil && !f.IsMap() {
-		p.block(strings.TrimSpace(fmt.Sprintf("%s group %s %s", label(f), group.Name(), rest)), func() { p.messageBody(group) })
-		return
+	switch m := f.Message(); {
+	case group(f) != nil:
+		p.block(strings.TrimSpace(fmt.Sprintf("%s group %s %s", label(f), m.Name(), rest)), func() { p.messageBody(m) })
+	case f.IsMap() && n.spellsOutMaps:
+		p.line("repeated %s %s %s;", p.typeName(f, 0, m), f.Name(), rest)
+	default:
+		p.line("%s %s %s;", strings.TrimSpace(label(f)+" "+p.fieldType(f)), f.Name(), rest)
 	}
-	p.line("%s %s %s;", strings.TrimSpace(label(f)+" "+p.fieldType(f)), f.Name(), rest)
 }
 
 func defaultJSONName(name protoreflect.Name) string {

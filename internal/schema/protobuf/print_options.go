@@ -75,7 +75,9 @@ func (p *printer) couldBeHidden(name protoreflect.FullName) bool {
 }
 
 // assignments spells a message's fields in the order of their names, and a repeated one once for each value.
-func (p *printer) assignments(m protoreflect.Message, sign string, name func(protoreflect.FieldDescriptor) string) []string {
+func (p *printer) assignments(
+	m protoreflect.Message, sign string, name func(protoreflect.FieldDescriptor) string,
+) []string {
 	var fields []protoreflect.FieldDescriptor
 	for f := range m.Range {
 		fields = append(fields, f)

@@ -79,7 +79,8 @@ func (s *Schema) messageNamed(name string) (protoreflect.MessageDescriptor, erro
 	for _, m := range items(s.file.Messages()) {
 		names = append(names, string(m.Name()))
 	}
-	return nil, fmt.Errorf("the schema has no message %q, but %s", source.Brief(name), source.Brief(strings.Join(names, ", ")))
+	return nil, fmt.Errorf("the schema has no message %q, but %s",
+		source.Brief(name), source.Brief(strings.Join(names, ", ")))
 }
 
 // indexesOf spells the way to a message as a count and that many indexes. A count of 0 stands for the first message.
