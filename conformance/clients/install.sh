@@ -10,5 +10,5 @@ cd "$(dirname "$0")"
 	javac -proc:none -cp 'target/lib/*' -d target/classes ./*.java ../../examples/streams/*.java
 )
 (cd node && npm ci --no-audit --no-fund --ignore-scripts)
-(cd python && python3 -m venv .venv && .venv/bin/pip install --quiet --disable-pip-version-check -r requirements.txt)
+(cd python && python3 -m venv .venv && .venv/bin/pip install --quiet --no-compile --disable-pip-version-check -r requirements.txt)
 (cd librdkafka && CGO_ENABLED=1 go build .)

@@ -38,7 +38,7 @@ func newWordCount(t *testing.T, flags ...string) *wordCount {
 }
 
 // startInstance starts the application with an empty state directory.
-func (w *wordCount) startInstance(settings ...string) *jvm {
+func (w *wordCount) startInstance(settings ...string) *answerer {
 	dir := w.t.TempDir() // RocksDB unpacks itself there
 	arguments := []string{"-Djava.io.tmpdir=" + dir, "WordCount", w.cluster.Bootstrap, dir + "/state"}
 	return startJVM(w.t, append(arguments, settings...)...)
@@ -74,7 +74,7 @@ func (w *wordCount) awaitCounts() {
 	}
 }
 
-func (w *wordCount) expectStore(instance *jvm) {
+func (w *wordCount) expectStore(instance *answerer) {
 	w.t.Helper()
 	var totals []string
 	for _, word := range slices.Sorted(maps.Keys(w.sent)) {

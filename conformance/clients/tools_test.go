@@ -57,7 +57,7 @@ func TestKafkaTools(t *testing.T) {
 type tools struct {
 	*serve.Cluster
 	t   *testing.T
-	jvm *jvm
+	jvm *answerer
 }
 
 // run runs a tool, which must succeed and print something like each pattern.

@@ -4,7 +4,7 @@
   <groupId>ksim.conformance</groupId>
   <artifactId>java-client</artifactId>
   <version>0</version>
-  <description>The jars of Kafka's Java client, Streams and command-line tools, and of Spring for Kafka.</description>
+  <description>The jars of Kafka's Java client, Streams and command-line tools, of Spring for Kafka, and of Avro.</description>
 
   <properties>
     <kafka.version>4.4.0</kafka.version>
@@ -42,6 +42,18 @@
       <groupId>org.springframework.kafka</groupId>
       <artifactId>spring-kafka</artifactId>
       <version>4.2.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.avro</groupId>
+      <artifactId>avro</artifactId>
+      <version>1.12.1</version>
+      <exclusions>
+        <!-- Kafka brings a newer one. -->
+        <exclusion>
+          <groupId>com.fasterxml.jackson.core</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

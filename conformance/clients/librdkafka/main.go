@@ -9,6 +9,7 @@ import (
 	"log"
 	"net"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -19,6 +20,12 @@ type job struct {
 }
 
 func main() {
+	if slices.Contains(os.Args, "serializers") {
+		if err := serveSerializers(); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		log.Fatal(err)

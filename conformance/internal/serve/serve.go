@@ -36,6 +36,7 @@ func Build(dir string) (Binary, error) {
 type Cluster struct {
 	Bootstrap string `json:"bootstrap"`
 	Control   string `json:"control"`
+	Registry  string `json:"registry"`
 	TLS       struct {
 		CA string `json:"ca"` // the path of the authority's certificate
 	} `json:"tls"`

@@ -22,23 +22,27 @@ func java(arguments ...string) []string {
 	}, arguments...)
 }
 
-// jvm is a running Java program that answers each line of input with some text and a NUL.
-type jvm struct {
+// answerer is a running program that answers each line of input with some text and a NUL.
+type answerer struct {
 	process *exec.Cmd
 	kill    func()
 	input   io.WriteCloser
 	output  *bufio.Reader
 }
 
-func startJVM(t *testing.T, arguments ...string) *jvm {
+func startJVM(t *testing.T, arguments ...string) *answerer {
+	t.Helper()
+	return startAnswerer(t, java(arguments...)...)
+}
+
+func startAnswerer(t *testing.T, line ...string) *answerer {
 	t.Helper()
 	ctx, kill := context.WithCancel(t.Context())
-	line := java(arguments...)
 	process := exec.CommandContext(ctx, line[0], line[1:]...)
 	process.Stderr = t.Output()
 	stdin, inErr := process.StdinPipe()
 	stdout, outErr := process.StdoutPipe()
-	j := &jvm{process, kill, stdin, bufio.NewReader(stdout)}
+	j := &answerer{process, kill, stdin, bufio.NewReader(stdout)}
 	if err := errors.Join(inErr, outErr, process.Start()); err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +50,7 @@ func startJVM(t *testing.T, arguments ...string) *jvm {
 	return j
 }
 
-func (j *jvm) ask(t *testing.T, line string) string {
+func (j *answerer) ask(t *testing.T, line string) string {
 	t.Helper()
 	defer time.AfterFunc(patience, j.kill).Stop()
 	_, writeErr := fmt.Fprintln(j.input, line)
@@ -57,7 +61,7 @@ func (j *jvm) ask(t *testing.T, line string) string {
 	return strings.TrimSuffix(answer, "\x00")
 }
 
-func (j *jvm) stop(t *testing.T) {
+func (j *answerer) stop(t *testing.T) {
 	t.Helper()
 	defer time.AfterFunc(patience, j.kill).Stop()
 	if err := errors.Join(j.input.Close(), j.process.Wait()); err != nil {
