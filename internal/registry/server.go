@@ -163,11 +163,7 @@ func (r *request) endure(hits []*registrylink.Hit, applied bool) error {
 		if hit.AfterApply != applied {
 			continue
 		}
-		err := r.do(hit.Begin)
-		if err == nil {
-			err = r.await(hit.Over)
-		}
-		switch {
+		switch err := r.await(hit.Over); {
 		case err != nil:
 			return err
 		case hit.Drop:

@@ -3,10 +3,12 @@ package registrylink
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/core/effects"
@@ -67,7 +69,7 @@ type injection struct {
 	pending []*Hit
 }
 
-// Hit is what one fault does to one request. Whoever got it must call Begin or End.
+// Hit is what one fault does to one request. Whoever got it must call End.
 type Hit struct {
 	// Refusal is nil unless the request is to be answered with it. Drop closes the connection.
 	Refusal *serde.Error
@@ -91,9 +93,11 @@ func (l *Link) AddFault(f *effects.Fault, random *rand.Rand) error {
 	return nil
 }
 
-// Arrive gives a request to each fault, oldest first, up to one that fails it. The trace calls it METHOD PATH.
+// Arrive gives a request to each fault, oldest first, up to one that fails it. Its delays begin at
+// once, so that a step which has waited for the hit can advance past them.
 func (l *Link) Arrive(method, path string) (hits []*Hit) {
 	l.Requests++
+	var delay time.Duration
 	for _, in := range l.active {
 		if in.spent() || in.Chance > 0 && in.random.Float64() >= in.Chance {
 			continue
@@ -101,6 +105,10 @@ func (l *Link) Arrive(method, path string) (hits []*Hit) {
 		h := &Hit{
 			Refusal: refusalOf(in.Inject), Drop: in.DropRequest || in.DropResponse,
 			AfterApply: in.AfterApply || in.DropResponse, link: l, of: in,
+		}
+		if in.Delay > 0 {
+			delay = min(delay, math.MaxInt64/4) + in.Delay
+			l.Nodes.Env.Queue.After(nil, delay, h.End)
 		}
 		in.fault.Hit()
 		l.Note(fmt.Sprintf("gets %s %.200q, hit by: %s", method, path, in.fault.Text))
@@ -114,17 +122,8 @@ func (l *Link) Arrive(method, path string) (hits []*Hit) {
 
 func (in *injection) spent() bool { return in.Count > 0 && in.fault.Hits() >= in.Count }
 
-// Begin starts the hit's wait, if it has one.
-func (h *Hit) Begin() {
-	if delay := h.of.Delay; delay > 0 {
-		h.link.Nodes.Env.Queue.After(nil, delay, h.End)
-	} else if !h.of.Hold {
-		h.End()
-	}
-}
-
 // Over reports whether the request may go on.
-func (h *Hit) Over() bool { return h.over || h.of.fault.Ended() }
+func (h *Hit) Over() bool { return h.over || h.of.fault.Ended() || h.of.Delay == 0 && !h.of.Hold }
 
 // End lets the request go on. It can be called more than once.
 func (h *Hit) End() {
