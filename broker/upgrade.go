@@ -3,8 +3,8 @@ package broker
 import (
 	"fmt"
 
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/steps/grammar"
 )
@@ -12,7 +12,7 @@ import (
 // BrokerVersion starts one broker as another release than that of [KafkaVersion]. The cluster has the features of the
 // oldest.
 func BrokerVersion(broker int32, version string) Option {
-	return Set(fmt.Sprintf("%d:%s=%s", broker, release.Option, version))
+	return Set(fmt.Sprintf("%d:%s=%s", broker, config.ReleaseOption, version))
 }
 
 // Restart stops and starts brokers in turn. It waits for each to be back in sync before the next, but not for the last.

@@ -176,3 +176,14 @@ func transactionsTool(t *testing.T, k tools) {
 		t.Error("the producer committed a transaction that the tool had ended")
 	}
 }
+
+func featuresTool(_ *testing.T, k tools) {
+	k.run(kafkaFeatures, "describe", `metadata.version .* FinalizedVersionLevel: 3.9-IV0`)
+	k.refuse(kafkaFeatures, "upgrade --feature group.version=1", "before broker 1 is upgraded")
+	k.Steps("upgrade all 4.4")
+	k.run(kafkaFeatures, "upgrade --release-version 4.0", "metadata.version was upgraded to 25")
+	k.run(kafkaFeatures, "downgrade --feature metadata.version=23", "metadata.version was downgraded to 23")
+	k.refuse(kafkaFeatures, "downgrade --feature metadata.version=21", "cannot be lowered below 23")
+	k.run(kafkaFeatures, "disable --feature group.version", "group.version was disabled")
+	k.Steps("expect controller metadata.version=23 group.version=0 transaction.version=2", "upgrade 1 4.0")
+}

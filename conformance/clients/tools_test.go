@@ -24,6 +24,7 @@ const (
 	kafkaLeaderElection = "LeaderElectionCommand"
 	kafkaReassign       = "reassign.ReassignPartitionsCommand"
 	kafkaACLs           = "AclCommand"
+	kafkaFeatures       = "FeatureCommand"
 	kafkaTransactions   = "TransactionsCommand"
 )
 
@@ -47,6 +48,7 @@ func TestKafkaTools(t *testing.T) {
 		{"reassign-partitions", reassignTool, nil},
 		{"acls", aclsTool, []string{"--set", "authorizer.class.name=standard", "--set", "allow.everyone.if.no.acl.found=true"}},
 		{"transactions", transactionsTool, nil},
+		{"features", featuresTool, []string{"--kafka-version", "3.9", "--set", "2:kafka-version=4.4"}},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, tools{ksim.Start(t, c.flags...), t, shared}) })
 	}

@@ -110,6 +110,8 @@ func (p *play) look(s step) facts {
 		return facts{"committed": p.committed(s.words[1], partitionNamed(s.words[2]))}
 	case "parked":
 		return facts{"count": fmt.Sprint(p.clients.unansweredWrites())}
+	case "broker":
+		return p.brokerFacts(int32(must(strconv.Atoi(s.words[1]))))
 	case "audit":
 		return p.withDamage(p.auditFacts())
 	case "output":

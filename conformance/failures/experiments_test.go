@@ -54,7 +54,7 @@ func (e experiment) heading() string { return "# Recorded from Apache Kafka " + 
 func shippedScripts() (experiments []experiment) {
 	for name, text := range scriptsIn(os.DirFS("../../scenarios/examples")) {
 		if notRun[name] == "" {
-			experiments = append(experiments, experiment{"scripts/" + name, latest, stock, playScript(text)})
+			experiments = append(experiments, experiment{"scripts/" + name, releaseOf(text), stock, playScript(text)})
 		}
 	}
 	return sortedByName(experiments)
@@ -105,7 +105,7 @@ func scheduleIn(transcript string) (s schedule) {
 }
 
 func allExperiments() []experiment {
-	return slices.Concat(shippedScripts(), shareExperiments(), streamsExperiments(), diskExperiments(), generatedSchedules(), releaseExperiments())
+	return slices.Concat(shippedScripts(), shareExperiments(), streamsExperiments(), diskExperiments(), controllerExperiments(), generatedSchedules(), releaseExperiments())
 }
 
 func difference(kafka, ksim string) string {

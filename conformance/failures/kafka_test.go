@@ -25,6 +25,8 @@ type liveKafka struct {
 	timing  timing
 	// started is when a broker last came up.
 	started time.Time
+	// upgraded says that it is no longer of one release.
+	upgraded bool
 }
 
 // firstCheckpoint is when Kafka 3.6 first saves its log starts, which no setting changes. An experiment waits
@@ -51,7 +53,7 @@ func (k *liveKafka) run(t *testing.T, release string, timing timing, experiment 
 		if err != nil {
 			t.Fatal(err)
 		}
-		*k = liveKafka{cluster, release, timing, time.Now()}
+		*k = liveKafka{cluster: cluster, release: release, timing: timing, started: time.Now()}
 	}
 	if release < "3.9" {
 		time.Sleep(time.Until(k.started.Add(firstCheckpoint)))
@@ -64,8 +66,10 @@ func (k *liveKafka) run(t *testing.T, release string, timing timing, experiment 
 	}()
 	l := newLab(t, k, release, timing)
 	transcript = l.run(experiment)
-	l.clear()
-	clean = true
+	if !k.upgraded {
+		l.clear()
+		clean = true
+	}
 	return transcript
 }
 
@@ -101,6 +105,7 @@ func (k *liveKafka) step(line string) error {
 	if strings.HasPrefix(line, "powerloss ") {
 		time.Sleep(3 * checkpointInterval)
 	}
+	k.upgraded = k.upgraded || strings.HasPrefix(line, "upgrade ")
 	err := k.cluster.Step(line)
 	if strings.HasPrefix(line, "start ") {
 		k.started = time.Now()

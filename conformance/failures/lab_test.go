@@ -17,6 +17,9 @@ var (
 	stock = timing{session: 9 * time.Second, heartbeat: 2 * time.Second, lag: 10 * time.Second}
 	// brisk shortens the schedules, which wait for these timeouts at most steps.
 	brisk = timing{session: 6 * time.Second, heartbeat: 500 * time.Millisecond, lag: 6 * time.Second}
+	// patient is for experiments in which no timeout is meant to run out. The session must end within the minute that
+	// a broker takes to register, as Kafka 4.4 can make one that has stopped cleanly wait for that.
+	patient = timing{session: 25 * time.Second, heartbeat: 2 * time.Second, lag: 30 * time.Second}
 )
 
 const (
@@ -53,7 +56,7 @@ type health struct{ down, paused, isolated, stalled, full bool }
 func (h health) answers() bool   { return !h.down && !h.paused }
 func (h health) connected() bool { return h.answers() && !h.isolated }
 
-// fleet is indexed by broker id.
+// fleet is indexed by broker id. The controller is at 0.
 type fleet [4]health
 
 func (f *fleet) where(test func(health) bool) []int32 {
@@ -68,7 +71,7 @@ func (f *fleet) note(line string) {
 	}
 	for _, word := range words[1:] {
 		id, err := strconv.Atoi(word)
-		if err != nil {
+		if err != nil && word != "controller" {
 			continue
 		}
 		switch h := &f[id]; words[0] {
@@ -78,6 +81,8 @@ func (f *fleet) note(line string) {
 			h.down = h.full
 		case "fill-disk":
 			h.down, h.full = true, true
+		case "upgrade": // force is for a release that cannot start
+			h.down = slices.Contains(words, "force")
 		case "pause", "resume":
 			h.paused = words[0] == "pause"
 		case "stall", "unstall":
@@ -150,7 +155,7 @@ func (l *lab) begin(line string) (finish func()) {
 		}
 		l.check(<-done)
 		l.brokers.note(line)
-		if strings.HasPrefix(line, "start ") {
+		if strings.HasPrefix(line, "start ") || strings.HasPrefix(line, "upgrade ") {
 			l.until(settleLimit, func() bool { v, agreed := l.agreedView(); return agreed && l.inSync(v) })
 		}
 	}

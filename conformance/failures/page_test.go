@@ -35,6 +35,7 @@ committed offsets and whether each ~expect~ held. None of this comes from ksim's
 | ~wipe~ | SIGKILL, then all in the log directory is deleted but ~meta.properties~, which holds its id |
 | ~corrupt~ | One bit of a value is flipped in the segment's file. A transcript marks the records of such a batch with ~!~ |
 | ~fill-disk~ | A file fills the tmpfs that is the broker's log directory. ~heal~ deletes it, and starts the broker |
+| ~upgrade~ | SIGTERM, then a start with the other release's jars. The controller goes first if they are newer than its own |
 | ~stall~, ~isolate~ | Proxies between the nodes hold back a broker's fetches, or all its traffic |
 | ~inject~, ~latency~ | A proxy in front of the clients. ksim uses its own steps |
 
@@ -48,6 +49,8 @@ Chance and timing are taken out in these ways, on both targets alike:
   no replica of ~__transaction_state~, as Kafka 3.6 can send the marker twice when that ISR changes.
 - Where brokers restart together, leaders and epochs are left out. Where a producer runs for a time, the replicas are
   compared with each other and with what was acknowledged, and the records are not listed.
+- Leaders and epochs are also left out once a paused controller resumes. Kafka's can look at the sessions before it has read
+  the heartbeats that wait, and then fences a live broker for a moment. One run showed that. ksim always reads first.
 - Automatic leader rebalancing and topic creation are off. High watermarks are saved every 250 ms, log starts once a day, and
   followers back off for 200 ms. Outside the shipped scripts, the session and lag timeouts are 6 s and heartbeats come every 500 ms.
 - In scripts, an ~advance~ lasts 30 s at most, a ~wait~ gets 5 s more, and an ~expect~ about the cluster gets 2 s.
@@ -59,7 +62,7 @@ script's timeout, which shows as a changed recording. ~rolling-restart~, whose w
 
 func checkPage(t *testing.T, verdicts map[string]verdict) {
 	page := strings.ReplaceAll(method, "~", "`") + scriptTable(verdicts) + shareTable(verdicts) +
-		streamsTable(verdicts) + diskTable(verdicts) + scheduleTable(verdicts) + releaseTable(verdicts)
+		streamsTable(verdicts) + diskTable(verdicts) + controllerTable(verdicts) + scheduleTable(verdicts) + releaseTable(verdicts)
 	if *update {
 		if err := os.WriteFile("results.md", []byte(page), 0o644); err != nil {
 			t.Error(err)

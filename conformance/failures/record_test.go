@@ -48,7 +48,7 @@ func TestRecord(t *testing.T) {
 			experiments = append(experiments, e)
 		}
 	}
-	onClusters(t, slices.Concat(shippedScripts(), shareExperiments(), streamsExperiments(), diskExperiments(), experiments, releaseExperiments()), func(t *testing.T, k *liveKafka, e experiment) {
+	onClusters(t, slices.Concat(shippedScripts(), shareExperiments(), streamsExperiments(), diskExperiments(), controllerExperiments(), experiments, releaseExperiments()), func(t *testing.T, k *liveKafka, e experiment) {
 		transcript := e.heading() + k.run(t, e.release, e.timing, e.run)
 		if err := os.MkdirAll(filepath.Dir(e.path()), 0o755); err != nil {
 			t.Fatal(err)

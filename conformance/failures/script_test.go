@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/steps/workload"
 )
@@ -57,7 +59,7 @@ type play struct {
 	dealt       int32 // partitions whose replicas the script has left open
 	groups      []string
 	trimmed     map[partition]bool
-	// raced says that brokers failed at once, so chance decides which of them leads.
+	// raced says that brokers failed at once, or the controller woke, so chance decides which of them leads.
 	// paced says that a producer ran for a time, so chance decides how many records there are.
 	raced, paced bool
 }
@@ -117,6 +119,12 @@ func (p *play) do(s step) {
 		} else {
 			p.check(p.clients.proxy.add(s))
 		}
+	case "upgrade":
+		for _, id := range p.resolve(s.words[0]) {
+			p.fail(strings.Join(append([]string{s.verb, id}, s.words[1:]...), " "))
+		}
+	case "features":
+		p.check(kerr.ErrorForCode(p.updateFeatures(allBrokers[0], upgrade, levelsOf(s.words[0]))))
 	case "rolling-restart":
 		for _, id := range allBrokers {
 			p.fail(fmt.Sprint("stop ", id))
@@ -199,6 +207,7 @@ func (p *play) failBrokers(s step) {
 		p.last = ids
 	}
 	line := strings.Join(append([]string{s.verb}, ids...), " ")
+	p.raced = p.raced || line == "resume controller"
 	if s.verb == "start" {
 		p.raced = p.raced || len(ids) > 1
 		p.finishStart = p.begin(line)

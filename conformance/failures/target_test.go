@@ -74,7 +74,8 @@ func (k ksim) stored(p partition, broker int32) (records []record) {
 	return records
 }
 
-const answerTimeout = time.Minute
+// answerTimeout outlasts the minute for which a broker tries to reach the controller.
+const answerTimeout = 90 * time.Second
 
 // call sends a request on a connection of its own.
 func call[R kmsg.Response](on target, broker int32, request kmsg.Request) (response R, err error) {

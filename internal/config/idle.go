@@ -20,6 +20,9 @@ func IsIdle(name, value string) bool {
 	return !HasEffect(name)
 }
 
+// ReleaseOption is the one start-up setting that is ksim's own. It names a broker's release, as in 2:kafka-version=3.9.
+const ReleaseOption = "kafka-version"
+
 // IdleNotices tells which of the settings change nothing in a cluster with these listeners. A name may start with ID:.
 func IdleNotices(values Values, listeners []string) (notices []string) {
 	var idle, astray []string
@@ -29,7 +32,7 @@ func IdleNotices(values Values, listeners []string) (notices []string) {
 		if name == "listeners" || name == "advertised.listeners" {
 			hint = "; the command takes --listen and --advertise"
 		}
-		if IsIdle(name, values[key]) {
+		if name != ReleaseOption && IsIdle(name, values[key]) {
 			idle = append(idle, key)
 		} else if listener := ListenerOf(name); listener != "" && !slices.Contains(listeners, listener) {
 			astray = append(astray, key)

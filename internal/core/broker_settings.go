@@ -6,7 +6,6 @@ import (
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/release"
 )
 
 // SetBrokerSettings changes broker settings that Kafka lets change while brokers run.
@@ -32,7 +31,7 @@ func (c *brokerControls) SetBrokerSettings(values config.Values) error {
 }
 
 func (c *brokerControls) checkDynamic(id int32, values config.Values) error {
-	if _, ok := values[release.Option]; ok {
+	if _, ok := values[config.ReleaseOption]; ok {
 		return errors.New("a running broker cannot change its release; the step upgrade restarts it as another")
 	}
 	if err := cmp.Or(config.CheckNoPlugins(values), config.CheckDynamic(values, id != metadata.NoBroker)); err != nil ||

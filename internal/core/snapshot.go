@@ -141,7 +141,7 @@ func (o *Options) TakeShape(s *Snapshot) error {
 		}
 	}
 	for _, d := range s.Disks {
-		key := fmt.Sprint(d.Broker, ":", release.Option)
+		key := fmt.Sprint(d.Broker, ":", config.ReleaseOption)
 		version, given := o.Settings[key]
 		if asked, err := release.Find(version); given && err == nil && asked.Name != d.Kafka && version != s.Settings[key] {
 			return fmt.Errorf("the saved broker %d stands in for Kafka %s, not %s; leave %s out, and use the step upgrade",

@@ -30,8 +30,8 @@ func newStartSettings(options *Options) (s startSettings, err error) {
 	if s.given, err = splitSettings(options.Settings); err != nil {
 		return s, err
 	}
-	if _, ok := s.given[metadata.NoBroker][release.Option]; ok {
-		return s, fmt.Errorf("as a setting, %s is for one broker, as in 2:%[1]s=3.9", release.Option)
+	if _, ok := s.given[metadata.NoBroker][config.ReleaseOption]; ok {
+		return s, fmt.Errorf("as a setting, %s is for one broker, as in 2:%[1]s=3.9", config.ReleaseOption)
 	}
 	s.oldest = s.kafka
 	for _, id := range sortedKeys(s.given) {
@@ -39,8 +39,8 @@ func newStartSettings(options *Options) (s startSettings, err error) {
 			return s, fmt.Errorf("the setting %d:%s is for broker %[1]d, but the last broker is %[3]d",
 				id, s.given[id].Names()[0], options.Brokers)
 		}
-		if version, ok := s.given[id][release.Option]; ok {
-			delete(s.given[id], release.Option)
+		if version, ok := s.given[id][config.ReleaseOption]; ok {
+			delete(s.given[id], config.ReleaseOption)
 			s.setRelease(id, version)
 		}
 	}

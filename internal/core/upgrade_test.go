@@ -35,6 +35,13 @@ func TestAMixedClusterHasTheFeaturesOfItsOldestRelease(t *testing.T) {
 	}
 }
 
+func TestABrokersReleaseIsNoSettingWithoutEffect(t *testing.T) {
+	var notices []string
+	l := newLabWith(t, core.Options{Brokers: 3, Notice: func(text string) { notices = append(notices, text) }})
+	l.NoticeIdle(settings("2:kafka-version=3.9"))
+	l.equal("notices", notices, []string(nil))
+}
+
 func TestAnUpgradedBrokerHasTheDefaultsAndTheBehaviourOfItsRelease(t *testing.T) {
 	l := newLabAs(t, "3.6", "min.insync.replicas=4")
 	write := func(acks int16, ahead time.Duration) *call {

@@ -64,12 +64,9 @@ func (r *Release) Before(other *Release) bool {
 	return slices.Index(releases, r) > slices.Index(releases, other)
 }
 
-// Option names a release among a broker's start-up settings, as in 2:kafka-version=3.9.
-const Option = "kafka-version"
-
-// CheckStartSetting checks a broker's setting, or its Option.
+// CheckStartSetting checks a broker's setting, or the option that names its release.
 func CheckStartSetting(name, value string) error {
-	if name == Option {
+	if name == config.ReleaseOption {
 		_, err := Find(value)
 		return err
 	}

@@ -166,6 +166,25 @@ func wantCleanRestart(t *testing.T, when string, s *core.Snapshot) {
 	}
 }
 
+func TestAMixedClusterKeepsItsReleasesAndItsFeatures(t *testing.T) {
+	l := start(t, core.Options{KafkaVersion: "4.0", Settings: map[string]string{"2:kafka-version": "3.9"}})
+	l.run("topic plain\nupgrade 1 2 4.4\nfeatures group.version=1\nupgrade 3 3.6 force\nkill controller")
+	path := filepath.Join(t.TempDir(), "snapshot")
+	check(t, os.WriteFile(path, saved.Encoded(l.Cluster.Snapshot()), 0o600))
+	s, err := saved.Load(path)
+	check(t, err)
+	start(t, core.Options{From: s}).run(`
+		expect controller state=running metadata.version=21 group.version=1 transaction.version=0
+		expect broker 2 kafka-version=4.4 state=running
+		expect broker 3 kafka-version=3.6 state=down
+		upgrade 3 4.0
+		wait partition plain/0 isr=1,2,3`)
+	_, err = core.New(core.Options{From: s, Settings: map[string]string{"1:kafka-version": "4.0"}})
+	if err == nil || !strings.Contains(err.Error(), "use the step upgrade") {
+		t.Errorf("another release for a saved broker gives %v", err)
+	}
+}
+
 // twoCommits returns a folder's file, and where the commit of its last record begins.
 func twoCommits(t *testing.T) (content []byte, last int) {
 	l := open(t, t.TempDir())

@@ -40,7 +40,7 @@ func (a *Args) asRelease(version string) *release.Release {
 }
 
 func parseUpgrade(a *Args) Action {
-	force, words := a.Switch("force", false), []string{a.Word("a broker"), a.Word("a release, such as 4.4")}
+	force, words := a.Switch("force", false), []string{a.Word("a broker"), a.Word("a release such as 4.4")}
 	for a.HasWord() {
 		words = append(words, a.Word(""))
 	}

@@ -57,6 +57,14 @@ def test_the_status_shows_each_replica_and_group(ksim: Cluster) -> None:
         status.partition("orders", 7)
 
 
+def test_the_status_shows_the_controller_and_each_release() -> None:
+    with Cluster(flags="--kafka-version=3.9") as cluster:
+        cluster.run("upgrade 2 4.4", "pause controller")
+        status = cluster.status()
+    assert [broker.kafka_version for broker in status.brokers] == ["3.9", "4.4", "3.9"]
+    assert (status.controller.state, status.controller.features) == ("paused", {"metadata.version": 21})
+
+
 def test_the_status_shows_faults_and_parked_requests(ksim: Cluster) -> None:
     ksim.run("inject produce hold name=slow", "produce orders/0 client=shop background", "wait parked produce")
     status = ksim.status()

@@ -49,6 +49,8 @@ type Cluster struct {
 	network    *network
 	controller *node
 	brokers    []*node
+	// newest is the controller's release.
+	newest string
 }
 
 // New starts a cluster and returns when all its brokers serve. ctx bounds only the start.
@@ -84,7 +86,7 @@ func (cfg Config) New(ctx context.Context) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{dir: dir, network: newNetwork()}
+	c := &Cluster{dir: dir, network: newNetwork(), newest: cfg.Version}
 	if err := c.boot(ctx, cfg, lib); err != nil {
 		c.Close()
 		return nil, fmt.Errorf("starting Kafka %s: %w", cfg.Version, err)

@@ -14,6 +14,7 @@ import (
 // input ends, which happens however this process ends.
 type java struct {
 	options []string
+	lib     string // the folder with a release's jars
 	// archive holds parsed classes, which shorten a start. The first broker that is stopped writes it.
 	archive  string
 	watchdog *exec.Cmd
@@ -21,17 +22,15 @@ type java struct {
 }
 
 func newJava(lib, dataDir string, cfg Config) (*java, error) {
-	j := &java{options: []string{"-Xmx1g"}}
+	j := &java{options: []string{"-Xmx1g"}, lib: lib}
 	if !cfg.JIT {
-		j.archive = filepath.Join(filepath.Dir(lib), "classes.jsa")
+		j.archive = archiveOf(lib)
 		j.options = []string{
 			"-Xms256m", "-Xmx640m", "-XX:MetaspaceSize=128m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
 			"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote",
 		}
 	}
-	// The simple logger goes first: Kafka 3 brings another, which prints nothing until it is configured.
-	classpath := filepath.Join(lib, "slf4j-simple-"+loggerVersion+".jar") + ":" + filepath.Join(lib, "*")
-	j.options = append(j.options, "-XX:-UsePerfData", "-Djava.io.tmpdir="+dataDir, "-cp", classpath,
+	j.options = append(j.options, "-XX:-UsePerfData", "-Djava.io.tmpdir="+dataDir,
 		"-Dorg.slf4j.simpleLogger.showDateTime=true", "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS")
 	if cfg.Quiet { // awaitServing still needs its line
 		j.options = append(j.options, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info")
@@ -49,7 +48,20 @@ func newJava(lib, dataDir string, cfg Config) (*java, error) {
 	return j, nil
 }
 
+func archiveOf(lib string) string { return filepath.Join(filepath.Dir(lib), "classes.jsa") }
+
+// with makes JVMs of another release, in the same process group.
+func (j java) with(lib string) *java {
+	if j.lib = lib; j.archive != "" {
+		j.archive = archiveOf(lib)
+	}
+	return &j
+}
+
 func (j *java) command(args ...string) *exec.Cmd {
+	// The simple logger goes first: Kafka 3 brings another, which prints nothing until it is configured.
+	classpath := filepath.Join(j.lib, "slf4j-simple-"+loggerVersion+".jar") + ":" + filepath.Join(j.lib, "*")
+	args = append([]string{"-cp", classpath}, args...)
 	if exists(j.archive) {
 		args = append([]string{"-XX:SharedArchiveFile=" + j.archive}, args...)
 	}

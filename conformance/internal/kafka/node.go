@@ -3,6 +3,7 @@ package kafka
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"syscall"
@@ -62,6 +63,8 @@ func (n *node) start() error {
 	return nil
 }
 
+var errExited = errors.New("exited")
+
 func (n *node) awaitServing(ctx context.Context) error {
 	for {
 		output, err := os.ReadFile(n.outputFile())
@@ -71,7 +74,7 @@ func (n *node) awaitServing(ctx context.Context) error {
 		tail := output[max(0, len(output)-4000):]
 		select {
 		case <-n.exited:
-			return fmt.Errorf("node %d exited:\n%s", n.id, tail)
+			return fmt.Errorf("node %d %w:\n%s", n.id, errExited, tail)
 		case <-ctx.Done():
 			return fmt.Errorf("node %d did not start: %w\n%s", n.id, ctx.Err(), tail)
 		case <-time.After(100 * time.Millisecond):

@@ -17,6 +17,8 @@ const startTimeout = 5 * time.Minute
 //	kill, stop, powerloss, wipe, flush, start, pause, resume, stall, unstall, isolate BROKER...|all
 //	fill-disk BROKER...|all
 //	corrupt TOPIC/P OFFSET broker=BROKER
+//	kill, stop, start, pause, resume controller
+//	upgrade BROKER VERSION [force]
 //	heal
 //	advance, sleep DURATION
 //
@@ -43,6 +45,8 @@ func (c *Cluster) step(verb string, args []string) error {
 		return c.freeDisks()
 	case "corrupt":
 		return c.corrupt(args)
+	case "upgrade":
+		return c.upgrade(args)
 	case "advance", "sleep":
 		d, err := time.ParseDuration(strings.Join(args, " "))
 		time.Sleep(d)
@@ -69,6 +73,9 @@ func (c *Cluster) named(args []string) (brokers []*node, err error) {
 	}
 	if len(args) == 1 && args[0] == "all" {
 		return c.brokers, nil
+	}
+	if len(args) == 1 && args[0] == "controller" {
+		return []*node{c.controller}, nil
 	}
 	for _, arg := range args {
 		id, err := strconv.Atoi(arg)

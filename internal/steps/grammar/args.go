@@ -318,7 +318,7 @@ func (a *Args) Settings(catalog *config.Catalog) config.Values {
 		if _, twice := values[t.Key]; twice {
 			a.Failf("%s is given twice", t.Key)
 		}
-		if name == release.Option && name != t.Key {
+		if name == config.ReleaseOption && name != t.Key {
 			if _, err := release.Find(t.Value); err != nil {
 				a.Failf("%w", err)
 			}

@@ -1,6 +1,7 @@
 package subject
 
 import (
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/steps/grammar"
@@ -10,7 +11,7 @@ import (
 var Broker = &Subject{
 	Name: "broker", Usage: "B", Example: "expect broker 1 state=running fenced=false", Summary: "A broker's process, and its standing with the controller.",
 	Fields: []Field{{Name: "state", Kind: Text, Choices: []string{"running", "starting", "paused", "down"}}, {Name: "fenced", Kind: Text, Choices: booleans},
-		{Name: release.Option, Kind: Text, Choices: release.Names()}},
+		{Name: config.ReleaseOption, Kind: Text, Choices: release.Names()}},
 }
 
 // Parked is the subject "parked".
@@ -39,7 +40,7 @@ var Fault = &Subject{
 func ObserveBroker(c *core.Cluster, id int32) (Observation, error) {
 	for _, b := range c.Brokers() {
 		if b.ID == id {
-			return Observation{"state": b.State, "fenced": b.Fenced, release.Option: b.KafkaVersion}, nil
+			return Observation{"state": b.State, "fenced": b.Fenced, config.ReleaseOption: b.KafkaVersion}, nil
 		}
 	}
 	return nil, c.CheckBrokers(id)
