@@ -121,14 +121,14 @@ func (l *lab) showMembers() {
 	l.observe("brokers=%s", list(active))
 }
 
+// brokerFacts asks the broker whether it runs, and another whether it is fenced.
 func (l *lab) brokerFacts(id int32) facts {
-	state := "running"
-	_, active, err := l.viewOf(id)
-	if err != nil {
-		state = "down"
+	f := facts{"state": "running"}
+	if _, _, err := l.viewOf(id); err != nil {
+		f["state"] = "down"
 	}
-	if others := slices.DeleteFunc(l.brokers.where(health.connected), func(other int32) bool { return other == id }); len(others) > 0 {
-		_, active, _ = l.viewOf(others[0])
+	if _, active, err := l.viewOf(id%3 + 1); err == nil {
+		f["fenced"] = fmt.Sprint(!slices.Contains(active, id))
 	}
-	return facts{"state": state, "fenced": fmt.Sprint(!slices.Contains(active, id))}
+	return f
 }

@@ -55,7 +55,9 @@ Chance and timing are taken out in these ways, on both targets alike:
   followers back off for 200 ms. Outside the shipped scripts, the session and lag timeouts are 6 s and heartbeats come every 500 ms.
 - In scripts, an ~advance~ lasts 30 s at most, a ~wait~ gets 5 s more, and an ~expect~ about the cluster gets 2 s.
 
-So the order of events is compared, but not how long they take. A starved machine can fence a healthy broker or miss a
+So the order of events is compared, but not how long they take. One known difference in time: a controller of 4.4 made a broker
+that led nothing and had stopped cleanly wait out its session before it could register again, and ksim lets it in at once.
+A starved machine can fence a healthy broker or miss a
 script's timeout, which shows as a changed recording. ~rolling-restart~, whose writes get 5 s, is the first to do so. With
 ~-clusters 2~ on 2 cores, recording takes about 45 minutes. kfake is not run: its brokers share one log, and have no followers to fail.
 `
@@ -91,7 +93,7 @@ func (v verdict) cells() string {
 }
 
 func scriptTable(verdicts map[string]verdict) string {
-	table := "\n### Shipped scripts\n\n| Script | Kafka " + latest + " | ksim | kfake |\n|---|---|---|---|\n"
+	table := "\n### Shipped scripts\n\nA script that names a release starts as that one.\n\n| Script | Kafka " + latest + " | ksim | kfake |\n|---|---|---|---|\n"
 	for _, e := range shippedScripts() {
 		table += fmt.Sprintf("| %s | %s |\n", path.Base(e.name), verdicts[e.name].cells())
 	}
