@@ -175,6 +175,9 @@ func (p *play) work(s step) {
 		p.paced = p.paced || s.options["count"] == ""
 		p.sleep(calm) // for the record to get as far as it can
 	}
+	if s.options["acks"] == "0" {
+		p.sleep(calm) // or the next step would race with a write that nobody waits for
+	}
 	if o, ok := result.(workload.Outcome); ok {
 		p.stepped = time.Now()
 		p.showOutcome(o)
