@@ -18,8 +18,13 @@ func (n *Node) Corrupt(part *Replica, offset int64) bool {
 	return b != nil
 }
 
-// MustRecover reports whether the broker is down, and will check its logs when it starts.
-func (n *Node) MustRecover() bool { return n.Proc == nil && n.CleanEpoch < 0 }
+// MustRecover reports whether the broker will check its logs before it serves them again.
+func (n *Node) MustRecover() bool {
+	if n.Proc != nil {
+		return n.Proc.DiskFailed
+	}
+	return n.CleanEpoch < 0
+}
 
 func (n *Node) recoverLogs() {
 	if !n.MustRecover() {
