@@ -25,6 +25,7 @@ func TestBadJSONSchemaIsRefusedWithItsLine(t *testing.T) {
 		"{\"properties\":{\n\"a\":{\"type\":\"int\"}}}": `line 2: "int" is no type`,
 		"{\"items\":\n\n\"string\"}":                    "line 3: a schema is an object, true or false",
 		"{\n\"$ref\":\"#/definitions/x\"}":              `line 2: $ref "#/definitions/x": nothing is there`,
+		`{"type":null}`:                                 "a name in quotes",
 		`{"required":true}`:                             `"required" must be an array`,
 		`{"maxLength":1.5}`:                             "whole number",
 		`{"minimum":1e999999}`:                          "limit of 1000 digits",

@@ -184,9 +184,12 @@ func (c *compiler) readGeneral(n *node) {
 		if n.types = []string{types.Text}; types.Is(source.Array) {
 			n.types = slices.Compact(slices.Sorted(slices.Values(c.names(types))))
 		}
+		if !types.Is(source.String) && !types.Is(source.Array) {
+			c.failf(types, `"type" must be a name in quotes or an array of them, not %s`, types.Brief())
+		}
 		for _, name := range n.types {
-			if !slices.Contains(typeNames[:], name) && name != "integer" || types.Is(source.Null) {
-				c.failf(types, "%q is no type; there are string, number, integer, boolean, array, object and \"null\"",
+			if !slices.Contains(typeNames[:], name) && name != "integer" {
+				c.failf(types, "%q is no type; there are string, number, integer, boolean, array, object and null",
 					source.Brief(name))
 			}
 		}
