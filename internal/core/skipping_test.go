@@ -29,8 +29,8 @@ func drawMove(t *rapid.T) func(*lab) {
 	applied := map[string]faults.Fault{
 		"stall": faults.Stall{Brokers: ids}, "isolate": faults.Isolate{Brokers: ids}, "lag": faults.Lag{Brokers: ids, By: duration},
 		"freeze": faults.FreezeMetadata{Brokers: ids}, "latency": faults.Latency{From: ids, Delay: duration / 10},
-		"cut":     faults.Cut{From: ids, To: []int32{id%3 + 1, faults.Controller}, OneWay: true},
-		"cut-in":  faults.Cut{From: []int32{faults.Controller}, To: ids, OneWay: true},
+		"cut":       faults.Cut{From: ids, To: []int32{id%3 + 1, faults.Controller}, OneWay: true},
+		"cut-in":    faults.Cut{From: []int32{faults.Controller}, To: ids, OneWay: true},
 		"fill-disk": faults.FillDisk{Brokers: ids}, "slow-disk": faults.SlowDisk{Brokers: ids, Takes: duration},
 		"ahead": faults.Skew{Brokers: ids, By: duration}, "behind": faults.Skew{Brokers: ids, By: -duration},
 		"briefly": faults.Timed{For: duration, Fault: faults.Isolate{Brokers: ids}},
