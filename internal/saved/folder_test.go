@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -207,7 +208,7 @@ func TestATornTailIsDroppedWithANotice(t *testing.T) {
 	content, last := twoCommits(t)
 	for size := last; size < len(content); size++ {
 		for _, zeros := range []int{0, 4096} {
-			torn := append(content[:size:size], make([]byte, zeros)...)
+			torn := slices.Concat(content[:size], make([]byte, zeros))
 			if bytes.HasPrefix(torn, content) {
 				continue // the commit ends in zeros itself
 			}
