@@ -39,7 +39,7 @@ ACLs and users, but not its faults and connections. --from FILE starts serve, ex
 	return command
 }
 
-// takeSavedState reads the snapshot of --from. An empty name, as from a variable that is not set, must not pass for none.
+// takeSavedState reads the snapshot of --from. An empty name, as from an unset variable, must not pass for none.
 func (f *clusterFlags) takeSavedState(options *server.Options) (err error) {
 	given := f.command.Flags().Changed
 	if given("from") && f.from == "" || given("data-dir") && f.dataDir == "" {

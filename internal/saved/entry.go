@@ -117,7 +117,8 @@ func (r *entryReader) readVersion() error {
 	case !ours || badNumber != nil || found < 1:
 		return errors.New("it is not saved state of ksim")
 	case found > version:
-		return fmt.Errorf("it has version %d of the format, and this ksim reads up to %d; use a newer ksim", found, version)
+		return fmt.Errorf("it has version %d of the format, and this ksim reads up to %d; use a newer ksim",
+			found, version)
 	}
 	r.at = int64(len(line))
 	return nil

@@ -118,7 +118,8 @@ func (f *Folder) Authority(fresh *certs.Authority) (*certs.Authority, error) {
 		kept, err = certs.ParseAuthority(text)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s; without that file, ksim makes a new authority: %w", path, withoutPath(err))
+		return nil, fmt.Errorf("cannot read %s; without that file, ksim makes a new authority: %w",
+			path, withoutPath(err))
 	}
 	return kept, nil
 }
@@ -175,7 +176,8 @@ func (f *Folder) appendChanges(c *core.Cluster) error {
 	wrote := f.metadataChanged && e.writeMetadata(c.SnapshotWithoutLogs())
 	for _, name := range f.changed {
 		if part := c.StoredReplica(name.broker, name.key); part != nil && part.Log.End() > 0 {
-			wrote = e.writeReplica(name.broker, node.StoredReplica{Key: name.key, Topic: part.Topic, Log: part.Log}) || wrote
+			replica := node.StoredReplica{Key: name.key, Topic: part.Topic, Log: part.Log}
+			wrote = e.writeReplica(name.broker, replica) || wrote
 		}
 	}
 	// Deletions come last, since a replica that has moved refers to the batches of the old one.
