@@ -28,6 +28,22 @@ func prepared(t *testing.T, script string, options ...broker.Option) *broker.Sna
 	return c.Snapshot()
 }
 
+func TestEachBrokerCanFail(t *testing.T) {
+	prepared := broker.Start(t, broker.Topic("orders"))
+	prepared.Seed("orders", "a", "b")
+	snapshot := prepared.Snapshot()
+
+	for _, b := range prepared.Brokers() {
+		t.Run(b.Address, func(t *testing.T) {
+			t.Parallel()
+			c := broker.Start(t, broker.From(snapshot))
+			c.Wipe(b.ID)
+			c.Settle()
+			c.Run(t.Context(), "expect partition orders/0 values=a,b")
+		})
+	}
+}
+
 func TestClustersFromOneSnapshotGoTheirOwnWays(t *testing.T) {
 	snapshot := prepared(t, "produce orders value=a\nconsume orders group=billing auto-commit=on\nseed orders value=b")
 	for i := range 3 {
