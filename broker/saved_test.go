@@ -78,6 +78,10 @@ func TestTheAuditOfARestoredCluster(t *testing.T) {
 		"a power loss":                {mixed, "powerloss all\nstart all\nsettle\nexpect audit lost=0"},
 		"a trim":                      {mixed + "trim orders/0 1", "trim orders/0 2\nwipe all\nstart all\nsettle\nexpect audit lost=1"},
 		"a deletion":                  {mixed, "recreate orders\nsettle\nexpect audit findings=0"},
+		"a damaged batch":             {mixed + "corrupt orders/0 0", "expect audit corrupt=2 lost=0"},
+		"a damaged batch on a broker that had crashed": {
+			mixed + "corrupt orders/0 0\nkill 2", "settle\nexpect partition orders/0 isr=1,2,3\nexpect audit findings=0",
+		},
 		"a commit past unread records": {
 			"produce orders count=2\nconsume orders group=g auto-commit=on\nproduce orders count=3",
 			"commit group=g orders/0 offset=5\nexpect audit skipped=3",

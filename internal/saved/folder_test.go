@@ -155,11 +155,13 @@ func wantCleanRestart(t *testing.T, when string, s *core.Snapshot) {
 	before := saved.Encoded(s)
 	l := start(t, core.Options{From: s})
 	l.run("check-invariants\nsettle")
-	lost := l.Cluster.Audit().Lost
+	settled := l.Cluster.Audit()
 	_ = l.try("consume plain group=g auto-commit=on\nconsume table group=g auto-commit=on\nproduce plain count=2\nconsume plain group=g auto-commit=on")
 	l.run("compact table\nrolling-restart\nsettle\nexpect invariants broken=0")
 	a := l.Cluster.Audit()
-	if a.Lost != lost || a.Skipped+a.Vanished+a.Duplicated+a.LostCommits+a.RewoundCommits+a.HangingTransactions > 0 {
+	// No follower can copy a damaged batch, so the restarts may well lose it.
+	if a.Lost != settled.Lost && settled.Corrupt == 0 ||
+		a.Skipped+a.Vanished+a.Duplicated+a.LostCommits+a.RewoundCommits+a.HangingTransactions > 0 {
 		t.Fatalf("%s, the audit of the restored cluster is %v", when, a)
 	}
 	if !bytes.Equal(before, saved.Encoded(s)) {

@@ -164,11 +164,11 @@ func (c *clusterJSON) snapshot() (*core.Snapshot, error) {
 			ID: r.Broker, Epoch: r.Epoch, Rack: r.Rack,
 			Endpoints: convert(r.Endpoints, func(e endpointJSON) metadata.Endpoint { return metadata.Endpoint(e) }),
 			Fenced:    r.Fenced, ShuttingDown: r.ShuttingDown, DiskFailed: r.DiskFailed,
-			Release: cmp.Or(r.KafkaVersion, c.KafkaVersion),
+			Release: r.KafkaVersion,
 		}}.Apply(image)
 	}
 	image.ClusterConfig, image.Features = c.ClusterSettings, c.Features
-	image.Formatted = cmp.Or(c.Formatted, c.KafkaVersion)
+	image.Formatted = c.Formatted
 	for id, values := range c.BrokerSettings {
 		metadata.SetBrokerConfig{Broker: id, Values: values}.Apply(image)
 	}

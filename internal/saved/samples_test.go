@@ -34,6 +34,9 @@ recreate gone
 set log.retention.ms=86400000
 set-group billing consumer.session.timeout.ms=50000
 quota user=alice producer_byte_rate=1000000
+topic rotten replicas=2,3
+seed rotten value=a
+corrupt rotten/0 0 broker=3
 kill 1
 settle
 produce orders/1 value=late`
@@ -50,7 +53,7 @@ expect transaction t state=CompleteCommit
 consume orders/0 isolation=read_committed name=reader
 expect rows reader values=kept,committed
 produce orders/0 value=more transaction=t
-expect audit findings=0`
+expect audit findings=1 corrupt-copy=1`
 
 func writeSamples(t *testing.T, version string) {
 	l := open(t, t.TempDir())

@@ -28,7 +28,7 @@ type clusterJSON struct {
 	BrokerSettings  map[int32]settings `json:"broker_settings,omitempty"`
 	Resources       []resourceJSON     `json:"resources,omitempty"`
 	// Formatted names the release whose levels the features have, unless Features says otherwise.
-	Formatted   string           `json:"formatted_as,omitempty"`
+	Formatted   string           `json:"formatted_as"`
 	Features    map[string]int16 `json:"features,omitempty"`
 	Quotas      []quotaJSON      `json:"quotas,omitempty"`
 	LogDirs     []logDirJSON     `json:"log_dirs,omitempty"`
@@ -53,7 +53,7 @@ type registrationJSON struct {
 	Fenced       bool           `json:"fenced,omitempty"`
 	ShuttingDown bool           `json:"shutting_down,omitempty"`
 	DiskFailed   bool           `json:"disk_failed,omitempty"`
-	KafkaVersion string         `json:"kafka_version,omitempty"`
+	KafkaVersion string         `json:"kafka_version"`
 }
 
 type endpointJSON struct {

@@ -60,4 +60,5 @@ func (n *Node) mount(d *Disk) {
 		n.Replicas.add(part)
 		n.set.storage.claimed += log.Size()
 	}
+	n.recoverLogs()
 }
