@@ -123,6 +123,9 @@ func (s share) abort() {
 	}
 }
 
+// IsDecided reports whether its coordinator has chosen to commit or to abort it.
+func (t *Transaction) IsDecided() bool { return t.decision != batch.Open }
+
 // PendingCommit notes that the producer was told that a group's offsets are part of its transaction.
 // They are stored in a batch of home. Its decision makes them commits.
 func (t *Transaction) PendingCommit(group, client string, home *Partition, b *batch.Batch, offsets []Offset) {

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
@@ -48,11 +49,12 @@ type message struct {
 	content string
 }
 
-// mayBeRetry reports whether it is the only one to equal an earlier message, which met a failure. On the wire that
-// is a retry by the application, or by a client that stamps its retries anew.
+// mayBeRetry reports whether it is a later one of some equal messages, of which all but the last met a failure. On the
+// wire that is a retry by the application, or by a client that stamps its retries anew.
 func (m *message) mayBeRetry() bool {
 	equal := m.producer.byContent[m.content]
-	return len(equal) == 2 && equal[1] == m && (!equal[0].acknowledged || equal[0].attempts > 1)
+	succeeded := func(other *message) bool { return other.acknowledged && other.attempts == 1 }
+	return slices.Index(equal, m) > 0 && !slices.ContainsFunc(equal[:len(equal)-1], succeeded)
 }
 
 type attempt struct {

@@ -16,28 +16,28 @@ import (
 // plantedVariable names the bug that is switched on, in a build that has them all.
 const plantedVariable = "KSIM_PLANTED_BUG"
 
-// plant is a bug, as a change to the text of a file of the ledger. In wrong, BUG says whether it is switched on, and
+// plant is a bug, as a change to the text of a file of the audit. In wrong, BUG says whether it is switched on, and
 // RIGHT stands for the text as it was.
 type plant struct{ name, file, right, wrong, disagreement string }
 
 var plants = []plant{
-	{"a stale replica's trim excuses a loss", "partition.go",
+	{"a stale replica's trim excuses a loss", "ledger/partition.go",
 		"b.epoch < p.line.Epoch && end > b.deleted", "!BUG && RIGHT", "lost is too low"},
-	{"no election is awaited", "elections.go",
+	{"no election is awaited", "ledger/elections.go",
 		"len(v.electable) == 0", "BUG || RIGHT", "lost before heal and settle is too low"},
-	{"a retry's other copy excuses no loss", "families.go",
+	{"a retry's other copy excuses no loss", "ledger/families.go",
 		"v.Partition == accounted", "!BUG && RIGHT", "lost is too high"},
-	{"producers with one client id are one", "connection.go",
-		"verdict := perhaps", "if BUG { return surely }; RIGHT", "reordered is too high"},
-	{"a real producer's retries are not sought", "retries.go",
+	{"producers with one client id are one", "retries/connection.go",
+		"verdict := Perhaps", "if BUG { return Surely }; RIGHT", "reordered is too high"},
+	{"a real producer's retries are not sought", "retries/recognise.go",
 		"w.recogniseResend() || w.recognise()", "!BUG && (RIGHT)", "duplicated is too low"},
-	{"equal records leave no doubt", "copies.go",
+	{"equal records leave no doubt", "retries/copies.go",
 		"{ return k.shared }", "{ return k.shared && !BUG }", "duplicated is too high"},
-	{"a late EndTxn is no finding", "transactions.go",
+	{"a late EndTxn is no finding", "ledger/transactions.go",
 		"t.unasked && t.first.Partition != nil", "!BUG && RIGHT", "misapplied_transactions is too low"},
-	{"a commit skips nothing", "reads.go",
+	{"a commit skips nothing", "ledger/reads.go",
 		"len(unread) == 0 || p.ledger.readers", "BUG || RIGHT", "skipped is too low"},
-	{"a commit is never lost", "commits.go",
+	{"a commit is never lost", "ledger/commits.go",
 		"left == c.offset", "BUG || RIGHT", "lost_commits is too low"},
 }
 
@@ -81,13 +81,15 @@ func overlay(t *testing.T) string {
 			t.Fatal(err)
 		}
 	}
-	ledger, err := filepath.Abs("../ledger")
+	internal, err := filepath.Abs("..")
 	must(err)
-	const switchSource = "package ledger\nimport \"os\"\nfunc planted(name string) bool { return os.Getenv(%q) == name }"
-	sources := map[string]string{"planted.go": fmt.Sprintf(switchSource, plantedVariable)}
+	const switchSource = "package %s\nimport \"os\"\nfunc planted(name string) bool { return os.Getenv(%q) == name }"
+	sources := map[string]string{}
 	for _, p := range plants {
+		pkg := filepath.Dir(p.file)
+		sources[pkg+"/planted.go"] = fmt.Sprintf(switchSource, pkg, plantedVariable)
 		if sources[p.file] == "" {
-			source, err := os.ReadFile(filepath.Join(ledger, p.file))
+			source, err := os.ReadFile(filepath.Join(internal, p.file))
 			must(err)
 			sources[p.file] = string(source)
 		}
@@ -99,8 +101,9 @@ func overlay(t *testing.T) string {
 	}
 	dir, replace := t.TempDir(), map[string]string{}
 	for file, source := range sources {
-		replace[filepath.Join(ledger, file)] = filepath.Join(dir, file)
-		must(os.WriteFile(filepath.Join(dir, file), []byte(source), 0o644))
+		changed := filepath.Join(dir, strings.ReplaceAll(file, "/", "-"))
+		replace[filepath.Join(internal, file)] = changed
+		must(os.WriteFile(changed, []byte(source), 0o644))
 	}
 	content, err := json.Marshal(map[string]any{"Replace": replace})
 	must(err)

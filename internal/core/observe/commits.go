@@ -58,6 +58,9 @@ func (r *observedRequest) Committing(
 		}
 		if stored := home.Log.From(end); len(offsets) > 0 && len(stored) > 0 {
 			t := r.conn.Ledger.TransactionOf(req.ProducerID, req.ProducerEpoch, r.sent)
+			if t.IsDecided() && r.conn.account.IsClosed() {
+				return // its client gave this attempt up, and the transaction ended without it
+			}
 			t.PendingCommit(req.Group, r.request.ClientID, observed(home).account(), stored[0], offsets)
 		}
 	}
