@@ -32,13 +32,18 @@ func (d Doubt) String() string {
 	return text + ": " + d.Why
 }
 
+// Harms lists the kinds that are harm to records and commits: those from Lost to Skipped in [Kinds], except
+// RewoundCommit.
+func Harms() []Kind {
+	all := Kinds()
+	return slices.DeleteFunc(all[:slices.Index(all, Skipped)+1], func(kind Kind) bool { return kind == RewoundCommit })
+}
+
 // Err returns nil only if the report is sure that there is nothing of these kinds. So it is an error
-// too while one of them is undecided. Without kinds it looks for harm to records and commits: those
-// from Lost to Skipped in [Kinds], except RewoundCommit.
+// too while one of them is undecided. Without kinds it looks for [Harms].
 func (r Report) Err(kinds ...Kind) error {
 	if len(kinds) == 0 {
-		all := Kinds()
-		kinds = slices.DeleteFunc(all[:slices.Index(all, Skipped)+1], func(kind Kind) bool { return kind == RewoundCommit })
+		kinds = Harms()
 	}
 	var counts, lines []string
 	for _, kind := range kinds {

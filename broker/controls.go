@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/ksim/ksim/internal/steps"
@@ -11,9 +12,20 @@ import (
 
 // Run runs lines of steps, as in a script. Nothing runs if a line does not parse.
 func (c *Cluster) Run(ctx context.Context, script string) error {
+	return c.run(ctx, script, io.Discard)
+}
+
+// Output is [Cluster.Run] that returns what the steps print, up to the first that fails.
+func (c *Cluster) Output(ctx context.Context, script string) (string, error) {
+	var printed strings.Builder
+	err := c.run(ctx, script, &printed)
+	return printed.String(), err
+}
+
+func (c *Cluster) run(ctx context.Context, script string, out io.Writer) error {
 	parsed, err := steps.ParseText("", script)
 	if err == nil {
-		err = c.runner.Run(ctx, parsed, io.Discard)
+		err = c.runner.Run(ctx, parsed, out)
 	}
 	return c.checked(err)
 }
@@ -61,8 +73,18 @@ func (c *Cluster) SeedFile(topic, path string) error {
 }
 
 // Reset returns to the state after start-up, on the same ports. Clients are dropped; faults, data
-// and the audit are cleared. Hooks stay.
+// and the audit are cleared. Hooks stay. For clients that are to carry on, use [Cluster.Clear].
 func (c *Cluster) Reset() error { return c.do("reset") }
+
+// Clear makes the cluster ready for another test while its clients carry on. It ends faults, brings back brokers,
+// empties all topics but those to keep, and clears the audit. Topics, groups, schemas, settings and hooks stay, and
+// offsets go on from where they were.
+func (c *Cluster) Clear(keep ...string) error {
+	if len(keep) == 0 {
+		return c.do("clear")
+	}
+	return c.do("clear", grammar.Option("keep", strings.Join(keep, ",")))
+}
 
 // Stop shuts brokers down in a controlled way: their leaderships move first.
 func (c *Cluster) Stop(brokers ...int32) error { return c.onBrokers("stop", brokers) }

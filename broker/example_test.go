@@ -213,3 +213,19 @@ func ExampleACL() {
 	// alice true
 	// bob false
 }
+
+func ExampleCluster_WaitRecord() {
+	ctx := context.Background()
+	c, err := broker.New(broker.Topic("orders", broker.Partitions(3)))
+	if err != nil {
+		panic(err)
+	}
+	defer c.Close()
+
+	c.SeedRecords("orders", broker.Record{
+		Key: []byte("k1"), Value: []byte{0xca, 0xfe}, Headers: []broker.Header{{Key: "source", Value: []byte("web")}},
+	})
+	order, _ := c.WaitRecord(ctx, "orders", func(r broker.TopicRecord) bool { return string(r.Key) == "k1" })
+	fmt.Printf("%x from %s\n", order.Value, order.Headers[0].Value)
+	// Output: cafe from web
+}

@@ -54,11 +54,8 @@ func (f *Fault) Wait(ctx context.Context, hits int) error {
 	}
 	limit := waitLimit(ctx)
 	reached, err := f.cluster.server.Await(ctx, limit, func(*core.Cluster) bool { return f.fault.Hits() >= hits })
-	if reached {
+	if err = whyUnreached(reached, limit, err); err == nil {
 		return nil
-	}
-	if err == nil {
-		err = fmt.Errorf("%v have passed", limit)
 	}
 	return f.cluster.checked(fmt.Errorf("waiting for %d hits of %q: %w, and it has %d", hits, f.fault.Text, err, f.Hits()))
 }

@@ -2,6 +2,8 @@ package broker
 
 import (
 	"context"
+	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/ksim/ksim/faults"
@@ -137,6 +139,35 @@ func (c *Cluster) WaitStable(ctx context.Context, group string, members int) err
 		state = "Empty"
 	}
 	return c.wait(ctx, "group", grammar.Word(group), grammar.Option("state", state), grammar.Option("members", members))
+}
+
+// WaitGroup waits until a group exists and done reports true of it, and returns the group as it last saw it. It asks
+// when the group has changed, so it can miss a state that is soon over. done may call the cluster.
+func (c *Cluster) WaitGroup(ctx context.Context, group string, done func(Group) bool) (Group, error) {
+	limit, began := waitLimit(ctx), time.Now()
+	last := Group{Coordinator: NoLeader}
+	changed := func(cluster *core.Cluster) bool {
+		v, err := cluster.Group(group)
+		if err != nil || reflect.DeepEqual(groupOf(v), last) {
+			return false
+		}
+		last = groupOf(v)
+		return true
+	}
+	for {
+		left := limit - time.Since(began)
+		reached, err := c.server.Await(ctx, left, changed)
+		if reached && done(last) {
+			return last, nil
+		}
+		if err = whyUnreached(reached && left > 0, limit, err); err != nil {
+			state := "does not exist"
+			if last.Name != "" {
+				state = fmt.Sprintf("is %+v", last)
+			}
+			return last, c.checked(fmt.Errorf("waiting for the group %q: %w, and it %s", group, err, state))
+		}
+	}
 }
 
 // WaitCommitted waits until a group's committed offset on a partition is at least offset.

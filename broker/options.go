@@ -2,6 +2,8 @@ package broker
 
 import (
 	"fmt"
+	"math"
+	"net"
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/server"
@@ -27,10 +29,23 @@ func Brokers(n int) Option {
 	return option(func(s *settings) { s.server.Core.Brokers, s.server.Core.Sized = n, true })
 }
 
-// Topic creates a topic at start. Each option has the form "key=value", and is partitions=N,
-// replication=N, replicas=1,2,3 or a Kafka topic setting:
+// IDsFromZero has the brokers' ids count from 0, as kfake's do.
+func IDsFromZero() Option { return option(func(s *settings) { s.server.Core.FromZero = true }) }
+
+// ClusterID sets the id that brokers report for their cluster. That of a saved cluster comes first.
+func ClusterID(id string) Option {
+	return Option{func(s *settings) error {
+		if s.server.Core.ClusterID = id; id == "" || len(id) > math.MaxInt16 {
+			return fmt.Errorf("a cluster id has 1 to %d bytes, not %d", math.MaxInt16, len(id))
+		}
+		return nil
+	}}
+}
+
+// Topic creates a topic at start. Each option is [Partitions], [Replication] or [Replicas], or has the form
+// "key=value", and is one of those or a Kafka topic setting:
 //
-//	broker.Topic("orders", "partitions=3", "min.insync.replicas=2")
+//	broker.Topic("orders", broker.Partitions(3), "min.insync.replicas=2")
 func Topic(name string, options ...string) Option {
 	return Option{func(s *settings) error {
 		step, err := steps.New("topic", named(name, options)...)
@@ -87,6 +102,12 @@ func Port(first int) Option {
 	return option(func(s *settings) { s.server.Listeners = []server.Listener{{Host: "127.0.0.1", Port: first}} })
 }
 
+// Listen has a function open the brokers' sockets in place of [net.Listen]. A broker advertises the address of its
+// listener, and asks for that one when it starts again. The function must not call the cluster.
+func Listen(listen func(network, address string) (net.Listener, error)) Option {
+	return option(func(s *settings) { s.server.Listen = listen })
+}
+
 // LoadBalancer gives the cluster one more address, [Cluster.Bootstrap], which never changes and leads to some running
 // broker. By it a client can find its way back after all brokers have moved.
 func LoadBalancer() Option { return option(func(s *settings) { s.server.Core.LoadBalancer = true }) }
@@ -95,6 +116,12 @@ func LoadBalancer() Option { return option(func(s *settings) { s.server.Core.Loa
 // request versions, and the behaviour that differs. The default is "4.4".
 func KafkaVersion(version string) Option {
 	return option(func(s *settings) { s.server.Core.KafkaVersion = version })
+}
+
+// MaxVersions caps the request versions that brokers offer and serve, and hides the APIs that versions does not have.
+// It takes a value of franz-go's package kversion. Unlike [KafkaVersion], it changes no behaviour.
+func MaxVersions(versions interface{ LookupMaxKeyVersion(key int16) (int16, bool) }) Option {
+	return option(func(s *settings) { s.server.Core.MaxVersion = versions.LookupMaxKeyVersion })
 }
 
 // MaxStoredBytes limits the records that the cluster keeps in memory, with each partition counted

@@ -17,6 +17,9 @@ func (c *Cluster) Audit() (report audit.Report) {
 	return report
 }
 
+// AssertClean returns the [audit.Report.Err] of the audit, and so fails the test unless that is nil.
+func (c *Cluster) AssertClean(kinds ...audit.Kind) error { return c.checked(c.Audit().Err(kinds...)) }
+
 // report is what a failed test logs.
 func (c *Cluster) report() (text string) {
 	c.server.Inspect(func(cluster *core.Cluster) {

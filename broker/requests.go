@@ -17,7 +17,8 @@ type RequestCount struct {
 	Errors map[string]int
 }
 
-// Requests counts what clients have sent since the cluster started, in order of API key, client id and broker.
+// Requests counts what clients have sent since the cluster started or was cleared, in order of API key, client id and
+// broker.
 func (c *Cluster) Requests() []RequestCount {
 	c.server.TakeIn()
 	return view(c, func(cluster *core.Cluster) (counts []RequestCount, _ error) {

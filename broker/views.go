@@ -112,14 +112,18 @@ func (c *Cluster) Partition(topic string, partition int32) Partition {
 		if err != nil {
 			return Partition{Leader: NoLeader}, err
 		}
-		if len(p.ISR) == 0 {
-			p.ISR = nil
-		}
-		if len(p.ELR) == 0 {
-			p.ELR = nil
-		}
-		return Partition(p), nil
+		return partitionOf(p), nil
 	})
+}
+
+func partitionOf(p core.PartitionView) Partition {
+	if len(p.ISR) == 0 {
+		p.ISR = nil
+	}
+	if len(p.ELR) == 0 {
+		p.ELR = nil
+	}
+	return Partition(p)
 }
 
 // Leader returns a partition's leader, or NoLeader.
@@ -179,17 +183,23 @@ func recordsOf(batches []*batch.Batch, start int64) (records []Record) {
 			continue
 		}
 		for _, r := range b.RecordsFrom(start) {
-			record := Record{
-				Offset: r.Offset, LeaderEpoch: b.LeaderEpoch(), Timestamp: time.UnixMilli(r.Timestamp),
-				Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Aborted: aborted[i], Corrupt: b.IsDamaged(),
-			}
-			for _, h := range r.Headers {
-				record.Headers = append(record.Headers, Header{Key: h.Key, Value: bytes.Clone(h.Value)})
-			}
+			record := recordOf(b, r)
+			record.Aborted = aborted[i]
 			records = append(records, record)
 		}
 	}
 	return records
+}
+
+func recordOf(b *batch.Batch, r batch.Record) Record {
+	record := Record{
+		Offset: r.Offset, LeaderEpoch: b.LeaderEpoch(), Timestamp: time.UnixMilli(r.Timestamp),
+		Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Corrupt: b.IsDamaged(),
+	}
+	for _, h := range r.Headers {
+		record.Headers = append(record.Headers, Header{Key: h.Key, Value: bytes.Clone(h.Value)})
+	}
+	return record
 }
 
 func valuesOf(records []Record) (values []string) {

@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/ksim/ksim/internal/steps"
@@ -14,6 +16,14 @@ func waitLimit(ctx context.Context) time.Duration {
 		return max(0, time.Until(deadline)).Round(time.Millisecond) + time.Second
 	}
 	return steps.DefaultWait
+}
+
+// whyUnreached is the error of a wait, or nil if it has reached its goal.
+func whyUnreached(reached bool, limit time.Duration, err error) error {
+	if reached {
+		return nil
+	}
+	return cmp.Or(err, fmt.Errorf("%v have passed", limit))
 }
 
 // wait runs the step `wait`, in real time.

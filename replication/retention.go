@@ -21,9 +21,22 @@ func (l *Log) AdvanceStart(offset int64) {
 	l.epochs.advanceStart(offset)
 }
 
+// Empty deletes all that is committed, with its segments, so that no crash brings it back. Producers are remembered.
+func (l *Log) Empty(now clock.Time) {
+	l.Roll(now)
+	l.AdvanceStart(l.highWatermark)
+	l.deleteHidden(now)
+	l.SaveHighWatermark()
+	l.SaveStart()
+}
+
+func (l *Log) deleteHidden(now clock.Time) {
+	l.deleteSegments(now, func(i int) bool { return i+1 < len(l.segments) && l.segmentEnd(i) <= l.start })
+}
+
 // Expire deletes the oldest segments that are committed and either hidden or beyond a retention limit.
 func (l *Log) Expire(now clock.Time) {
-	l.deleteSegments(now, func(i int) bool { return i+1 < len(l.segments) && l.segmentEnd(i) <= l.start })
+	l.deleteHidden(now)
 	if !l.Config.Delete {
 		return
 	}

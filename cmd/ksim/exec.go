@@ -62,7 +62,7 @@ or there is nothing to judge because no client wrote or read.`,
 			if err != nil {
 				return err
 			}
-			judge := &judge{kinds: kinds}
+			judge := &judge{kinds: kinds, done: map[string]int{}}
 			options.Host = func(server steps.Host) steps.Host { judge.Host = server; return judge }
 			cluster, err := standalone.Start(command.Context(), options)
 			if err != nil {

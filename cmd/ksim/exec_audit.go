@@ -33,23 +33,33 @@ func findingKinds(words []string) (kinds []audit.Kind, err error) {
 	return kinds, nil
 }
 
-// judge is the host of a cluster under --fail-on. It passes a verdict before each reset clears the audit.
+// judge is the host of a cluster under --fail-on. It passes a verdict before a step clears the audit.
 type judge struct {
 	steps.Host
 	kinds []audit.Kind
 
 	// These are used only inside Do. prepared is the traffic of the start-up scripts, which is not the command's.
-	prepared, resets int
-	used             bool
-	verdicts         []error
+	prepared int
+	used     bool
+	verdicts []error
+	// done counts the steps that have cleared the audit, by verb.
+	done map[string]int
 }
 
 // Reset implements steps.Host.
 func (j *judge) Reset(prepare func() error) error {
-	if err := j.closeAccount(true); err != nil {
+	if err := j.closeAccount("reset"); err != nil {
 		return err
 	}
 	return j.Host.Reset(func() error { return cmp.Or(prepare(), j.openAccount()) })
+}
+
+// Clear implements steps.Judging.
+func (j *judge) Clear(clearAll func() error) error {
+	if err := j.closeAccount("clear"); err != nil {
+		return err
+	}
+	return cmp.Or(clearAll(), j.openAccount())
 }
 
 func (j *judge) openAccount() error {
@@ -57,7 +67,7 @@ func (j *judge) openAccount() error {
 }
 
 // closeAccount settles first, since a record on a dead leader is not lost until another is elected.
-func (j *judge) closeAccount(forReset bool) error {
+func (j *judge) closeAccount(before string) error {
 	if len(j.kinds) == 0 {
 		return nil
 	}
@@ -66,9 +76,9 @@ func (j *judge) closeAccount(forReset bool) error {
 		_ = c.Settle() // a background workload keeps it from ever settling, but its elections are over by then
 		j.used = j.used || c.Traffic() > j.prepared
 		when := ""
-		if forReset {
-			j.resets++
-			when = fmt.Sprintf("before reset %d, ", j.resets)
+		if before != "" {
+			j.done[before]++
+			when = fmt.Sprintf("before %s %d, ", before, j.done[before])
 		}
 		if err := c.Audit().Err(j.kinds...); err != nil {
 			j.verdicts = append(j.verdicts, fmt.Errorf("--fail-on: %s%w", when, err))
@@ -78,7 +88,7 @@ func (j *judge) closeAccount(forReset bool) error {
 }
 
 func (j *judge) verdict() error {
-	if err := j.closeAccount(false); err != nil || len(j.kinds) == 0 {
+	if err := j.closeAccount(""); err != nil || len(j.kinds) == 0 {
 		return err
 	}
 	return j.Do(func(*core.Cluster) error {

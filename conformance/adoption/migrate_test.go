@@ -42,10 +42,10 @@ func TestWithKfake(t *testing.T) {
 }
 
 func TestWithKsim(t *testing.T) {
-	c := broker.Start(t, broker.Topic("orders", "partitions=3"))
+	c := broker.Start(t, broker.Topic("orders", broker.Partitions(3)))
 	addrs := c.Addrs()
 
-	c.Inject(faults.Inject{API: "produce", Error: "INVALID_RECORD", Count: 1})
+	c.Inject(faults.Inject{API: faults.APIProduce, Error: faults.CodeInvalidRecord, Count: 1})
 
 	wantOneRefusal(t, addrs)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/timeline"
 )
@@ -24,6 +25,9 @@ func (e endpoint) records(w http.ResponseWriter, r *http.Request) {
 		return int64(n)
 	}
 	topic, index, broker, offset := r.URL.Query().Get("topic"), int32(number("partition", 31)), int32(number("broker", 31)), number("offset", 63)
+	if r.URL.Query().Get("broker") == "" {
+		broker = metadata.NoBroker
+	}
 	if err := errors.Join(problems...); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
@@ -50,7 +54,10 @@ func (e endpoint) records(w http.ResponseWriter, r *http.Request) {
 
 func replicaOrLeader(c *core.Cluster, topic string, index, broker int32) (core.ReplicaView, []*batch.Batch, error) {
 	p, err := c.Partition(topic, index)
-	if broker = cmp.Or(broker, p.Leader); err == nil && broker < 0 {
+	if broker == metadata.NoBroker || broker == 0 && c.CheckBrokers(0) != nil {
+		broker = p.Leader
+	}
+	if err == nil && broker < 0 {
 		err = fmt.Errorf("%s/%d has no leader; name a replica with broker=ID", topic, index)
 	}
 	if err != nil {

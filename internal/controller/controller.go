@@ -45,6 +45,8 @@ type Options struct {
 	Listener        Listener
 	SessionTimeout  time.Duration
 	FirstProducerID int64
+	// FirstLeaderEpoch is that of each new partition.
+	FirstLeaderEpoch int32
 	// Kafka is the release whose levels of the features a new cluster has.
 	Kafka *release.Release
 }

@@ -106,9 +106,21 @@ func (c *Controller) newPartitions(assignment [][]int32) []*metadata.Partition {
 		inSync := slices.DeleteFunc(slices.Clone(replicas), func(id int32) bool { return !c.Image().CanServe(id) })
 		partitions[i] = &metadata.Partition{
 			Replicas: replicas, ISR: inSync, Leader: inSync[0], LastLeader: metadata.NoBroker,
+			LeaderEpoch: c.FirstLeaderEpoch,
 		}
 	}
 	return partitions
+}
+
+// UnusedLeaderEpoch returns one above that of every partition.
+func (c *Controller) UnusedLeaderEpoch() int32 {
+	highest := c.FirstLeaderEpoch
+	for _, topic := range c.Image().Topics() {
+		for _, p := range topic.Partitions {
+			highest = max(highest, p.LeaderEpoch)
+		}
+	}
+	return highest + 1
 }
 
 // AddPartitions grows a topic to a number of partitions, each with as many replicas as partition 0 has.

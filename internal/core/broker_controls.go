@@ -23,6 +23,8 @@ type brokerControls struct {
 	settings startSettings
 	network  Network
 	lastID   int32
+	// restoresCancelled grows to call off all that RestoreAfter has planned.
+	restoresCancelled int
 }
 
 // addNode starts a broker with a saved disk or, with nil, an empty one.
@@ -181,10 +183,10 @@ func (c *brokerControls) RestoreAfter(d time.Duration, ids ...int32) {
 			continue
 		}
 		n := c.nodes.Find(id)
-		incarnation := n.Incarnations
+		incarnation, cancelled := n.Incarnations, c.restoresCancelled
 		c.env.Queue.After(nil, d, func() {
 			switch p := n.Proc; {
-			case c.nodes.Find(id) != n || n.Incarnations != incarnation:
+			case c.nodes.Find(id) != n || n.Incarnations != incarnation || c.restoresCancelled != cancelled:
 			case p != nil && p.Scope.Paused():
 				p.Resume()
 			case p != nil && p.DiskFailed:

@@ -55,7 +55,7 @@ func CheckServed(kafka *release.Release, key, version int16) error {
 
 // Versions returns the versions at which a broker accepts an API, if it serves it.
 func (c *clients) Versions(broker int32, key int16) (versions release.Range, served bool) {
-	return apis.Versions(c.nodes.Find(broker).Kafka, key)
+	return apis.Offered(c.nodes.Find(broker), key)
 }
 
 var errRefused = errors.New("the broker refuses connections")

@@ -86,7 +86,7 @@ func New(options Options) (*Cluster, error) {
 	t := &timekeeper{env: &p.env, observer: &p.observer, frontend: &p.frontend, of: v}
 	c := &Cluster{views: v, timekeeper: t, options: options}
 	c.brokerControls = brokerControls{
-		views: v, timekeeper: t, settings: settings, network: options.Network,
+		views: v, timekeeper: t, settings: settings, network: options.Network, lastID: options.FirstBroker() - 1,
 	}
 	c.topicControls = topicControls{views: v, timekeeper: t}
 	c.coordinatorControls = coordinatorControls{views: v, timekeeper: t, topics: &c.topicControls}
@@ -130,17 +130,18 @@ func (p *parts) wire(options *Options, kafka *release.Release, static config.Val
 		ClusterID: base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64([]byte("ksim-sim"), idSeed)),
 	}
 	p.env.ClusterID = cmp.Or(options.ClusterID, p.env.ClusterID)
-	p.env.Queue.Eager = options.Eager
+	p.env.Queue.Eager, p.env.MaxVersion = options.Eager, options.MaxVersion
 	own := controller.Options{
-		Queue:           &p.env.Queue,
-		Start:           options.Start,
-		Random:          randomIDs("controller"),
-		Static:          static,
-		Listener:        p,
-		SessionTimeout:  config.Levels{Static: static}.BrokerValue("broker.session.timeout.ms").Millis(),
-		Scope:           &p.controllerScope,
-		FirstProducerID: options.FirstProducerID,
-		Kafka:           kafka,
+		Queue:            &p.env.Queue,
+		Start:            options.Start,
+		Random:           randomIDs("controller"),
+		Static:           static,
+		Listener:         p,
+		SessionTimeout:   config.Levels{Static: static}.BrokerValue("broker.session.timeout.ms").Millis(),
+		Scope:            &p.controllerScope,
+		FirstProducerID:  options.FirstProducerID,
+		FirstLeaderEpoch: options.FirstLeaderEpoch,
+		Kafka:            kafka,
 	}
 	var ctl *controller.Controller
 	if options.From == nil {

@@ -102,9 +102,9 @@ func (c *brokerControls) resumeController() {
 }
 
 func (c *brokerControls) restoreControllerAfter(d time.Duration) {
-	process := c.controller.Scope
+	process, cancelled := c.controller.Scope, c.restoresCancelled
 	c.env.Queue.After(nil, d, func() {
-		if c.controller.Scope == process {
+		if c.controller.Scope == process && c.restoresCancelled == cancelled {
 			c.resumeController()
 			c.startController()
 		}

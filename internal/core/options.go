@@ -68,6 +68,13 @@ type Options struct {
 	// Listeners are the names that settings know the Network's listeners by.
 	Listeners       []string
 	FirstProducerID int64
+	// FirstLeaderEpoch and HadTransactions are set by Succeed.
+	FirstLeaderEpoch int32
+	HadTransactions  bool
+	// FromZero gives the first broker the id 0.
+	FromZero bool
+	// MaxVersion, if set, gives the highest version at which brokers serve an API, or false if they do not.
+	MaxVersion func(key int16) (int16, bool)
 	// MaxStoredBytes limits the records in all logs. Zero means DefaultMaxStoredBytes.
 	MaxStoredBytes int64
 	// Eager runs every periodic event instead of skipping those that change nothing. The outcome is
@@ -75,6 +82,14 @@ type Options struct {
 	Eager bool
 	// EventsOnly keeps changes of state out of the trace, for a run that no timeline will show.
 	EventsOnly bool
+}
+
+// FirstBroker returns the id of the first broker.
+func (o *Options) FirstBroker() int32 {
+	if o.FromZero {
+		return 0
+	}
+	return 1
 }
 
 // noNetwork gives brokers addresses that lead nowhere.

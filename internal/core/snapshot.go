@@ -148,6 +148,7 @@ func (o *Options) TakeShape(s *Snapshot) error {
 				d.Broker, d.Kafka, asked.Name, key)
 		}
 	}
+	o.FromZero = o.FromZero || s.Disks[0].Broker == 0
 	o.Brokers, o.Sized, o.KafkaVersion, o.Settings = s.Brokers, false, s.KafkaVersion, merged(s.Settings, o.Settings)
 	return nil
 }

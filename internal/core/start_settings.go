@@ -35,9 +35,11 @@ func newStartSettings(options *Options) (s startSettings, err error) {
 	}
 	s.oldest = s.kafka
 	for _, id := range sortedKeys(s.given) {
-		if int(id) > options.Brokers {
+		if last := options.FirstBroker() + int32(options.Brokers) - 1; id > last {
 			return s, fmt.Errorf("the setting %d:%s is for broker %[1]d, but the last broker is %[3]d",
-				id, s.given[id].Names()[0], options.Brokers)
+				id, s.given[id].Names()[0], last)
+		} else if id == 0 && !options.FromZero {
+			return s, fmt.Errorf("in the setting \"0:%s\", \"0\" is not a broker id", s.given[id].Names()[0])
 		}
 		if version, ok := s.given[id][config.ReleaseOption]; ok {
 			delete(s.given[id], config.ReleaseOption)
@@ -87,7 +89,7 @@ func splitSettings(settings config.Values) (map[int32]config.Values, error) {
 		id, name := metadata.NoBroker, key
 		if prefix, rest, ok := strings.Cut(key, ":"); ok {
 			n, err := strconv.ParseInt(prefix, 10, 32)
-			if err != nil || n < 1 {
+			if err != nil || n < 0 {
 				return nil, fmt.Errorf("in the setting %q, %q is not a broker id", key, prefix)
 			}
 			id, name = int32(n), rest

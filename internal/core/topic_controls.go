@@ -1,6 +1,10 @@
 package core
 
 import (
+	"cmp"
+	"slices"
+	"strconv"
+
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/controller"
@@ -14,6 +18,7 @@ type topicControls struct {
 	// seeded counts the records of the latest seeds of one topic, which go on round its partitions.
 	seeded      int
 	seededTopic metadata.TopicID
+	shuffles    int
 }
 
 // CreateTopic creates a topic directly at the controller.
@@ -24,6 +29,51 @@ func (c *topicControls) CreateTopic(spec controller.TopicSpec) error {
 	_, err := c.controller.CreateTopic(spec, false)
 	c.Run()
 	return err.Err()
+}
+
+// DeleteTopic deletes a topic directly at the controller.
+func (c *topicControls) DeleteTopic(name string) error {
+	topic, err := c.findTopic(name)
+	if err = cmp.Or(c.checkController(), err); err != nil {
+		return err
+	}
+	c.controller.DeleteTopic(topic)
+	c.Run()
+	return nil
+}
+
+// ShuffleLeaders moves each leadership of some topics, or else of all that are not internal, to a replica that is
+// drawn from the others in its ISR.
+func (c *Cluster) ShuffleLeaders(topics []string) error {
+	if len(topics) == 0 {
+		for _, topic := range c.Metadata().Topics() {
+			if !metadata.IsInternal(topic.Name) {
+				topics = append(topics, topic.Name)
+			}
+		}
+	}
+	var all []PartitionView
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(topics))) {
+		partitions, err := c.PartitionsOf(name)
+		if err != nil {
+			return err
+		}
+		all = append(all, partitions...)
+	}
+	c.shuffles++
+	random := c.Random("shuffle " + strconv.Itoa(c.shuffles))
+	for _, p := range all {
+		others := slices.DeleteFunc(slices.Clone(p.ISR), func(id int32) bool {
+			return id == p.Leader || !c.Metadata().CanServe(id)
+		})
+		if len(others) == 0 {
+			continue
+		}
+		if err := c.Elect(p.Topic, p.Partition, others[random.IntN(len(others))], false); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Elect makes a replica the leader. With NoBroker that is the preferred replica or, with unclean,

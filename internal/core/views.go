@@ -153,3 +153,16 @@ func (c *views) BrokerSetting(broker int32, name string) config.Value {
 func (c *views) ListenerSettings(broker int32, listener int) config.Listener {
 	return config.Listener{Levels: c.nodes.Find(broker).Proc.Levels(nil), Name: c.listeners[listener]}
 }
+
+// PartitionsOf describes each partition of a topic.
+func (c *views) PartitionsOf(name string) ([]PartitionView, error) {
+	topic, err := c.findTopic(name)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]PartitionView, len(topic.Partitions))
+	for i := range all {
+		all[i], _ = c.Partition(name, int32(i)) // it exists
+	}
+	return all, nil
+}

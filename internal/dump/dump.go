@@ -29,7 +29,31 @@ type Output interface {
 // Run writes the records that are there, partition by partition, and then any that arrive while the query waits.
 func Run(ctx context.Context, host steps.Host, q Query, out Output) error {
 	d := &dump{Query: q, out: out, cursor: cursor{Query: &q}}
-	began := time.Now()
+	d.visit = d.write
+	return d.run(ctx, host)
+}
+
+// Until is Run that shows each record to enough in place of writing it, and reports whether that has returned true.
+func Until(
+	ctx context.Context, host steps.Host, q Query, enough func(partition int32, b *batch.Batch, r batch.Record) bool,
+) (bool, error) {
+	d := &dump{Query: q, out: discard{}, cursor: cursor{Query: &q}}
+	d.visit = func(partition int32, b *batch.Batch, r batch.Record) error {
+		d.satisfied = enough(partition, b, r)
+		return nil
+	}
+	err := d.run(ctx, host)
+	return d.satisfied, err
+}
+
+type discard struct{}
+
+func (discard) Begin(string)          {}
+func (discard) Write(seed.Line) error { return nil }
+func (discard) Flush() error          { return nil }
+
+func (d *dump) run(ctx context.Context, host steps.Host) error {
+	q, out, began := d.Query, d.out, time.Now()
 	host.TakeIn()
 	var notice string
 	if err := host.Do(func(c *core.Cluster) (err error) { notice, err = d.cursor.start(c); return err }); err != nil {
@@ -61,12 +85,14 @@ func Run(ctx context.Context, host steps.Host, q Query, out Output) error {
 
 type dump struct {
 	Query
-	out     Output
-	cursor  cursor
-	written int
+	out       Output
+	cursor    cursor
+	visit     func(partition int32, b *batch.Batch, r batch.Record) error
+	written   int
+	satisfied bool
 }
 
-func (d *dump) isFull() bool { return d.Count > 0 && d.written == d.Count }
+func (d *dump) isFull() bool { return d.satisfied || d.Count > 0 && d.written == d.Count }
 
 // writeUnread runs outside the cluster's lock, as it decompresses and decodes.
 func (d *dump) writeUnread() error {
@@ -77,7 +103,7 @@ func (d *dump) writeUnread() error {
 					d.Topic, part.index, b.Base, b.Last+1)
 			}
 			for _, r := range b.RecordsFrom(part.From) {
-				if err := d.write(part.index, r); err != nil || d.isFull() {
+				if err := d.visit(part.index, b, r); err != nil || d.isFull() {
 					return err
 				}
 			}
@@ -86,7 +112,7 @@ func (d *dump) writeUnread() error {
 	return nil
 }
 
-func (d *dump) write(index int32, r batch.Record) error {
+func (d *dump) write(index int32, _ *batch.Batch, r batch.Record) error {
 	line := seed.LineOf(seed.Record{
 		Key: r.Key, Value: r.Value, Headers: r.Headers, Partition: &index, Timestamp: &r.Timestamp,
 	})

@@ -75,7 +75,12 @@ type Book struct {
 	used           [kmsg.MaxKey + 1]bool
 
 	storms storms
+	// clears tells a connection that what it remembers is out of date.
+	clears int
 }
+
+// Clear begins all counts anew, and forgets the storms.
+func (b *Book) Clear() { *b = Book{used: b.used, clears: b.clears + 1} }
 
 func (b *Book) tally(key Key) *Tally {
 	if t := b.tallies[key]; t != nil {
@@ -143,6 +148,7 @@ type Connection struct {
 	// latest spares most requests the look-up.
 	latest  *Tally
 	streaks []streak
+	clears  int
 }
 
 // Connect begins the account of a connection to a broker.
@@ -150,6 +156,9 @@ func (b *Book) Connect(broker int32) Connection { return Connection{book: b, bro
 
 // Sent counts a request.
 func (c *Connection) Sent(api kmsg.Key, client string) *Tally {
+	if c.clears != c.book.clears {
+		c.latest, c.streaks, c.clears = nil, nil, c.book.clears
+	}
 	if t := c.latest; t == nil || t.API != api || t.Client != client || t.Others {
 		c.latest = c.book.tally(Key{Broker: c.broker, API: api, Client: client})
 	}

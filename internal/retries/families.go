@@ -96,3 +96,9 @@ func placesOf(places []Place, records []*Record) []Place {
 	}
 	return places
 }
+
+// Forget drops every retried record. The producers must be dropped with them.
+func (rg *Recogniser) Forget() {
+	rg.Conclude(func(Family) bool { return true })
+	rg.kin, rg.recounted = 0, 0
+}

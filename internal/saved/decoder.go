@@ -158,6 +158,7 @@ func (d *decoder) readReplica(body *kbin.Reader) error {
 	var batches []*batch.Batch
 	for i := range body.Varint() {
 		r := run{body.Varint(), int(body.Varint()), int(body.Varint())}
+		r.broker = swapRunSource(r.broker)
 		source := d.fresh
 		if other := d.logs[replicaName{name.key, r.broker}]; other != nil {
 			source = other.batches

@@ -53,7 +53,15 @@ type run struct {
 	index, count int
 }
 
-const fromEntries = 0
+const fromEntries = -1
+
+// swapRunSource turns a run's broker into the file's number for it, and back. There 0 is fromEntries, and -1 broker 0.
+func swapRunSource(broker int32) int32 {
+	if broker == 0 || broker == fromEntries {
+		return fromEntries - broker
+	}
+	return broker
+}
 
 func newEncoder(out io.Writer) *encoder {
 	return &encoder{
@@ -200,7 +208,7 @@ func (e *encoder) writeReplica(broker int32, r node.StoredReplica) bool {
 	e.beginReplica(broker, r.Key)
 	e.body = appendNumbers(e.body, now.marks.End, now.marks.HighWatermark, now.marks.Modified, int64(len(e.runs)))
 	for _, run := range e.runs {
-		e.body = appendNumbers(e.body, int64(run.broker), int64(run.index), int64(run.count))
+		e.body = appendNumbers(e.body, int64(swapRunSource(run.broker)), int64(run.index), int64(run.count))
 	}
 	if !onlyGrew {
 		e.body = append(e.body, e.encodeJSON(layoutJSON{r.Topic, r.Log.Layout()})...)

@@ -146,7 +146,7 @@ func (c *clusterJSON) snapshot() (*core.Snapshot, error) {
 		LastBrokerID: c.LastBrokerID,
 		Controller:   controller.Durable{Image: image, Incarnations: map[int32]int{}, TopicsCreated: c.TopicsCreated},
 	}
-	last := int32(0)
+	last := metadata.NoBroker
 	for _, d := range c.Disks {
 		if d.Broker <= last || d.Broker > c.LastBrokerID {
 			return nil, errors.New("its brokers are out of order")
@@ -155,7 +155,7 @@ func (c *clusterJSON) snapshot() (*core.Snapshot, error) {
 			Broker: d.Broker, Kafka: d.KafkaVersion, Incarnations: d.Incarnations, CleanEpoch: d.CleanEpoch,
 		})
 	}
-	if last == 0 {
+	if last == metadata.NoBroker {
 		return nil, errors.New("it has no broker")
 	}
 	for _, r := range c.Registrations {

@@ -31,8 +31,8 @@ func (s *Server) listenerNames() (names []string) {
 func (s *Server) startingListeners() iter.Seq2[Protocol, config.Listener] {
 	all := s.options.Core.Settings
 	return func(yield func(Protocol, config.Listener) bool) {
-		for id := 1; id <= min(s.options.Core.Brokers, core.MaxBrokers); id++ {
-			own := config.Values{}
+		for i := range min(s.options.Core.Brokers, core.MaxBrokers) {
+			id, own := int(s.options.Core.FirstBroker())+i, config.Values{}
 			for key, value := range all {
 				if name, isOwn := strings.CutPrefix(key, strconv.Itoa(id)+":"); isOwn {
 					own[name] = value

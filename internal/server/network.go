@@ -15,7 +15,7 @@ import (
 // Listener is one way for clients to reach every broker.
 type Listener struct {
 	Name string
-	// Broker N listens on Host at Port+N-1. Port 0 picks free ones.
+	// The first broker listens on Host at Port, the next at Port+1, and so on. Port 0 picks free ones.
 	Host string
 	Port int
 	// AdvertisedHost and AdvertisedPort, if set, replace Host and Port in what clients are told.
@@ -82,10 +82,11 @@ func (n *network) Allocate(broker int32) ([]metadata.Endpoint, error) {
 // bind opens a broker's port on each listener. A broker that moves gets free ones.
 func (n *network) bind(broker int32, moving bool) ([]*port, error) {
 	var bound []*port
+	rank := broker - n.options.Core.FirstBroker()
 	for i, l := range n.options.Listeners {
 		p := &port{server: (*Server)(n), broker: broker, index: i, host: l.Host, inMemory: l.InMemory}
 		if l.Port != 0 && !moving {
-			p.number = l.Port + int(broker) - 1
+			p.number = l.Port + int(rank)
 		}
 		if l.InMemory {
 			n.memoryPorts++
@@ -98,9 +99,9 @@ func (n *network) bind(broker int32, moving bool) ([]*port, error) {
 			(&ports{home: bound}).close()
 			return nil, fmt.Errorf("broker %d cannot listen: %w", broker, err)
 		}
-		p.advertised = metadata.Endpoint{Host: cmp.Or(l.AdvertisedHost, l.Host), Port: int32(p.number)}
+		p.advertised = metadata.Endpoint{Host: cmp.Or(l.AdvertisedHost, p.host), Port: int32(p.number)}
 		if l.AdvertisedPort != 0 && !moving {
-			p.advertised.Port = int32(l.AdvertisedPort) + broker - 1
+			p.advertised.Port = int32(l.AdvertisedPort) + rank
 		}
 		bound = append(bound, p)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"strconv"
 	"time"
 
@@ -26,8 +27,9 @@ type port struct {
 	// lastChosen is the broker that got a load balancer's latest connection.
 	lastChosen int32
 
-	open     bool
-	listener net.Listener
+	open bool
+	// listener is a pointer so that it can be compared, which a user's own cannot always be.
+	listener *net.Listener
 	// placeholder keeps the port from being given to someone else while the broker is down.
 	placeholder []net.Conn
 }
@@ -40,10 +42,14 @@ func (p *port) owner() string {
 }
 
 func (p *port) listen() (net.Listener, error) {
+	address := net.JoinHostPort(p.host, strconv.Itoa(p.number))
+	if listen := p.server.options.Listen; listen != nil {
+		return listen("tcp", address)
+	}
 	// Keep-alive probes cost system calls on each connection, and the broker's idle timer does their job.
 	config := net.ListenConfig{KeepAlive: -1}
 	config.SetMultipathTCP(false)
-	return config.Listen(p.server.done, "tcp", net.JoinHostPort(p.host, strconv.Itoa(p.number)))
+	return config.Listen(p.server.done, "tcp", address)
 }
 
 func (p *port) accept() error {
@@ -55,8 +61,16 @@ func (p *port) accept() error {
 	if err != nil {
 		return err
 	}
+	bound, err := netip.ParseAddrPort(listener.Addr().String())
+	if err != nil {
+		_ = listener.Close()
+		return fmt.Errorf("the listener's address, %q, is not an IP address and a port", listener.Addr())
+	}
+	if p.server.options.Listen != nil && !bound.Addr().IsUnspecified() {
+		p.host = bound.Addr().String()
+	}
 	p.close()
-	p.open, p.listener, p.number = true, listener, listener.Addr().(*net.TCPAddr).Port
+	p.open, p.listener, p.number = true, &listener, int(bound.Port())
 	p.attend()
 	return nil
 }
@@ -68,12 +82,12 @@ func (p *port) attend() {
 	}
 }
 
-func (p *port) acceptAll(listener net.Listener) {
+func (p *port) acceptAll(listener *net.Listener) {
 	s := p.server
 	told := false
 	for {
-		socket, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
+		socket, err := (*listener).Accept()
+		if errors.Is(err, net.ErrClosed) || err != nil && !p.listensOn(listener) {
 			return
 		}
 		if err != nil {
@@ -86,12 +100,26 @@ func (p *port) acceptAll(listener net.Listener) {
 		}
 		s.mu.Lock()
 		if p.listener == listener {
-			s.take(socket, p, socket.RemoteAddr().(*net.TCPAddr).IP.String())
+			s.take(socket, p, remoteHost(socket))
 		} else {
 			_ = socket.Close()
 		}
 		s.mu.Unlock()
 	}
+}
+
+// listensOn is for a user's listener, which may have an error of its own for being closed. It takes the lock.
+func (p *port) listensOn(listener *net.Listener) bool {
+	p.server.mu.Lock()
+	defer p.server.mu.Unlock()
+	return p.listener == listener
+}
+
+func remoteHost(socket net.Conn) string {
+	if remote, ok := socket.RemoteAddr().(*net.TCPAddr); ok {
+		return remote.IP.String()
+	}
+	return "127.0.0.1"
 }
 
 // refuse makes connections fail as they do at a dead broker. The system gives out no port on which
@@ -100,7 +128,7 @@ func (p *port) refuse() {
 	if !p.open {
 		return
 	}
-	if p.close(); p.inMemory {
+	if p.close(); p.inMemory || p.server.options.Listen != nil {
 		return
 	}
 	listener, err := p.listen()
@@ -129,7 +157,7 @@ func (p *port) refuse() {
 
 func (p *port) close() {
 	if p.listener != nil {
-		_ = p.listener.Close()
+		_ = (*p.listener).Close()
 	}
 	for _, c := range p.placeholder {
 		_ = c.Close()

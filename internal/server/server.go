@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,8 @@ type Options struct {
 	// Listeners default to one on free loopback ports.
 	Listeners []Listener
 	Security  Security
+	// Listen, if set, opens the sockets in place of net.Listen. It is called under the lock.
+	Listen func(network, address string) (net.Listener, error)
 	// DataDir is a folder that keeps the cluster's state, or empty. What it holds comes before Core.From.
 	DataDir string
 	// ManualClock freezes the base clock, so that only steps move time.
@@ -246,9 +249,7 @@ func (s *Server) Reset(prepare func() error) error {
 			p.goHome()
 			p.stopped = true
 		}
-		// Clients outlive a reset, and must not find their old topic and producer ids reused.
-		s.options.Core.Seed++
-		s.options.Core.FirstProducerID = old.UnusedProducerID()
+		s.options.Core.Succeed(old)
 		options := s.options.Core
 		if options.From != nil {
 			options.Replaces = old.Metadata()
@@ -260,7 +261,7 @@ func (s *Server) Reset(prepare func() error) error {
 	if err != nil {
 		return err
 	}
-	err = prepare()
+	err = cmp.Or(prepare(), s.Do(func(c *core.Cluster) error { c.AwaitOldProducers(); return nil }))
 	return cmp.Or(s.keep(), err)
 }
 

@@ -267,3 +267,13 @@ func (a *account) describe(f *findings, s stretch) audit.Finding {
 	}
 	return found
 }
+
+// Clear drops the findings so far.
+func (b *Book) Clear() {
+	b.forgot = false
+	b.accounts = slices.DeleteFunc(b.accounts, func(a *account) bool { return b.open[a.key] != a })
+	for _, a := range b.accounts {
+		a.sweep()
+		a.findings = nil
+	}
+}

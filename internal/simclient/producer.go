@@ -247,7 +247,7 @@ func (s shipment) answered(response *kmsg.ProduceResponse, failure int16) {
 		t := &response.Topics[slices.IndexFunc(response.Topics, func(t kmsg.ProduceResponseTopic) bool { return t.Topic == lane.topic.name })]
 		result := &t.Partitions[slices.IndexFunc(t.Partitions, func(p kmsg.ProduceResponseTopicPartition) bool { return p.Partition == lane.partition })]
 		parcel.answered(result.ErrorCode, result.BaseOffset)
-		if hint := result.CurrentLeader; result.ErrorCode != code.None && hint.LeaderID > 0 && lane.topic.isNewer(lane.partition, hint.LeaderEpoch) && lane.topic.follow(lane.partition, leader{hint.LeaderID, hint.LeaderEpoch}) {
+		if hint := result.CurrentLeader; result.ErrorCode != code.None && hint.LeaderID >= 0 && lane.topic.isNewer(lane.partition, hint.LeaderEpoch) && lane.topic.follow(lane.partition, leader{hint.LeaderID, hint.LeaderEpoch}) {
 			parcel.retry = backoff{}
 		}
 	}

@@ -15,6 +15,17 @@ func init() {
 		Summary: "Moves a partition to other replicas. New ones copy the log by fetching; the old ones go once those are in sync. As in Kafka, a second one does not undo one that is running; an admin client can cancel that.",
 		Parse:   parseReassign,
 	})
+	define(Definition{
+		Verb: "shuffle-leaders", Group: Leaders, Usage: "[TOPIC]...", Example: "shuffle-leaders orders",
+		Summary: "Gives each partition another leader, drawn from its ISR. Without topics, it takes all that are not internal.",
+		Parse: func(a *Args) Action {
+			var topics []string
+			for a.HasWord() {
+				topics = append(topics, a.Word(""))
+			}
+			return direct(func(_ *Context, c *core.Cluster) error { return c.ShuffleLeaders(topics) })
+		},
+	})
 }
 
 func parseElect(a *Args) Action {

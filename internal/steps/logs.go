@@ -19,6 +19,11 @@ func init() {
 		Parse:   parseTrim,
 	})
 	define(Definition{
+		Verb: "delete-topic", Group: Logs, Usage: "TOPIC", Example: "delete-topic orders",
+		Summary: "Deletes a topic.",
+		Parse:   onTopic((*core.Cluster).DeleteTopic),
+	})
+	define(Definition{
 		Verb: "recreate", Group: Logs, Usage: "TOPIC", Example: "recreate orders",
 		Summary: "Deletes a topic and creates it again: empty, with the same replicas and settings, and a new id.",
 		Parse:   onTopic((*core.Cluster).Recreate),

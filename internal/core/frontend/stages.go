@@ -39,7 +39,7 @@ type versionStage struct{}
 
 func (versionStage) request(r *Request) {
 	apis, key := r.Conn.frontend.APIs, r.Body.Key()
-	if err := apis.CheckServed(r.Conn.Proc.Kafka, key, r.Body.GetVersion()); err != nil {
+	if err := apis.checkOffered(r.Conn.Proc.Node, key, r.Body.GetVersion()); err != nil {
 		r.Reject(err.Error())
 	} else if r.api = apis[key]; r.api.Screen == nil || !r.api.Screen(r) {
 		r.passOn()

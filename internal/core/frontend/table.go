@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/suggest"
 )
@@ -38,6 +39,31 @@ func (t *Table) Versions(kafka *release.Release, key int16) (versions release.Ra
 	}
 	versions, served = kafka.APIs[key]
 	return versions, served
+}
+
+// Offered is Versions within the cap that the user has set on a cluster, if any.
+func (t *Table) Offered(n *node.Node, key int16) (versions release.Range, served bool) {
+	versions, served = t.Versions(n.Kafka, key)
+	if !served || n.Env.MaxVersion == nil {
+		return versions, served
+	}
+	highest, known := n.Env.MaxVersion(key)
+	if key == kmsg.ApiVersions.Int16() { // it is how clients find out
+		highest, known = max(highest, 0), true
+	}
+	versions.Max = min(versions.Max, highest)
+	return versions, known && versions.Min <= versions.Max
+}
+
+// checkOffered is CheckServed within that cap.
+func (t *Table) checkOffered(n *node.Node, key, version int16) error {
+	if err := t.CheckServed(n.Kafka, key, version); err != nil || n.Env.MaxVersion == nil {
+		return err
+	}
+	if versions, served := t.Offered(n, key); (!served || version > versions.Max) && key != kmsg.ApiVersions.Int16() {
+		return fmt.Errorf("MaxVersions rules out version %d of %s", version, kmsg.NameForKey(key))
+	}
+	return nil
 }
 
 // CheckServed returns an error that names a request which no broker would understand. ApiVersions passes at any

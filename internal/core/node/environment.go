@@ -28,6 +28,10 @@ type Environment struct {
 	ColdStart bool
 	// FrozenClock says that the time of real clients will stand still.
 	FrozenClock bool
+	// Cleared is the offset up to which the step clear has emptied a partition.
+	Cleared map[Key]int64
+	// MaxVersion, if set, gives the highest version at which brokers serve an API, or false if they do not.
+	MaxVersion func(key int16) (int16, bool)
 
 	resolver config.Resolver
 }

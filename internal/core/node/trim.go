@@ -41,6 +41,18 @@ func (part *Replica) TrimTo(offset int64) {
 	part.HurryFollowers()
 }
 
+// Empty deletes all that the replica has committed, whatever the topic's policy.
+func (part *Replica) Empty() {
+	p := part.Proc
+	part.moveStart("the step clear", func() { part.Log.Empty(p.Queue.Now()) })
+	if p.Env.Cleared == nil {
+		p.Env.Cleared = map[Key]int64{}
+	}
+	if start := part.Log.Start(); start > p.Env.Cleared[part.Key] {
+		p.Env.Cleared[part.Key] = start
+	}
+}
+
 // LowWatermark is the lowest log start that the leader knows on any unfenced broker, in sync or not.
 func (part *Replica) LowWatermark() int64 {
 	low := part.Log.Start()

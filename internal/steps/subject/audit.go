@@ -12,6 +12,7 @@ import (
 const (
 	acknowledgedField = "acknowledged"
 	findingsField     = "findings"
+	harmField         = "harm"
 	undecidedField    = "undecided"
 )
 
@@ -21,12 +22,12 @@ func auditField(kind audit.Kind) string { return strings.ReplaceAll(string(kind)
 // Audit is the subject "audit".
 var Audit = &Subject{
 	Name: "audit", Example: "expect audit lost=0 duplicated=0",
-	Summary: "The counts of the audit. A condition fails while the audit has a doubt that could make it false, unless the check names `undecided` too, or `unavailable` if the doubt is about a coming election.",
+	Summary: "The counts of the audit. `harm` adds up those of harm to records and commits, so `harm=0` is a clean audit. A condition fails while the audit has a doubt that could make it false, unless the check names `undecided` too, or `unavailable` if the doubt is about a coming election.",
 	Fields:  auditFields(), undecided: auditUndecided,
 }
 
 func auditFields() []Field {
-	fields := []Field{{Name: acknowledgedField, Kind: Counter}, {Name: findingsField}, {Name: undecidedField}}
+	fields := []Field{{Name: acknowledgedField, Kind: Counter}, {Name: findingsField}, {Name: harmField}, {Name: undecidedField}}
 	for _, kind := range audit.Kinds() {
 		fields = append(fields, Field{Name: auditField(kind)})
 	}
@@ -40,11 +41,20 @@ func ObserveAudit(c *core.Cluster) (Observation, error) {
 	for _, kind := range audit.Kinds() {
 		seen[auditField(kind)] = report.Count(kind)
 	}
+	harm := -report.Mismatched // which Lost includes
+	for _, kind := range audit.Harms() {
+		harm += report.Count(kind)
+	}
+	seen[harmField] = harm
 	seen[Detail] = func() any {
 		_, findings, _ := strings.Cut(report.String(), "\n")
 		return findings
 	}
 	return seen, nil
+}
+
+func countsIn(field string, kind audit.Kind) bool {
+	return field == auditField(kind) || field == findingsField || field == harmField && slices.Contains(audit.Harms(), kind)
 }
 
 // doubtsField holds the report's doubts. No condition can name it.
@@ -64,7 +74,7 @@ func auditUndecided(seen Observation, conditions []condition) (open []condition)
 		most := least
 		for _, d := range doubts {
 			switch {
-			case auditField(d.Kind) != c.field.Name && c.field.Name != findingsField, d.Pending && names(auditField(audit.Unavailable)):
+			case !countsIn(c.field.Name, d.Kind), d.Pending && names(auditField(audit.Unavailable)):
 			case d.Count < 0:
 				most += math.MaxInt32
 			default:

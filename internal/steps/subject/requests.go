@@ -16,7 +16,7 @@ import (
 var Requests = &Subject{
 	Name: "requests", Usage: "[API] [client=ID] [broker=B] [error=CODE]",
 	Example: "expect requests metadata client=billing count<100",
-	Summary: "The requests that clients have sent since the start or the last `reset`. With `error`, only those whose answer " +
+	Summary: "The requests that clients have sent since the start or the last `reset` or `clear`. With `error`, only those whose answer " +
 		"has reached the client with that as its first error, or with `none`.",
 	Fields: []Field{{Name: "count", Kind: Counter}}, Implied: &grammar.Token{Key: "count>", Value: "1"},
 }

@@ -1,6 +1,7 @@
 """A Kafka cluster for tests that fails the way Kafka fails. The pytest fixture `ksim` is a `Cluster`."""
 
 from ksim.cluster import Cluster, KsimError, Unmet
+from ksim.records import NewRecord, Record
 from ksim.views import (
     Audit,
     Broker,
@@ -31,9 +32,11 @@ __all__ = [
     "GroupOffset",
     "KsimError",
     "Member",
+    "NewRecord",
     "Parked",
     "Partition",
     "Quota",
+    "Record",
     "Replica",
     "Status",
     "Throttles",

@@ -4,19 +4,22 @@ import json
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from importlib.metadata import files
+from itertools import islice
 from os import PathLike, environ, fspath
 from pathlib import Path
 from typing import Self
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
+from ksim.records import NewRecord, Record, from_line, to_line
 from ksim.views import Audit, Status, decode
 
 _EXIT_SECONDS = 10
+_WAIT_SECONDS = 30
 
 
 class KsimError(Exception):
@@ -147,6 +150,57 @@ class Cluster:
         """
         self._command("ctl", "seed", topic, str(Path(path).absolute()), *options)
 
+    def seed_records(self, topic: str, *records: NewRecord | Record | bytes | str) -> None:
+        """Appends records to a topic, all or none. A `bytes` or `str` is a value."""
+        lines = (to_line(r if isinstance(r, NewRecord | Record) else NewRecord(r)) for r in records)
+        self.run(" ".join(["seed", json.dumps(topic), *(f"record={json.dumps(json.dumps(line))}" for line in lines)]))
+
+    def records(self, topic: str) -> list[Record]:
+        """Returns what a `read_committed` consumer gets from a topic, partition by partition."""
+        return list(self._dump(topic, 0))
+
+    def wait_records(self, topic: str, count: int, timeout: float = _WAIT_SECONDS) -> list[Record]:
+        """Returns the first `count` of a topic's `records`, or raises Unmet after `timeout` seconds."""
+        __tracebackhide__ = True
+        if count < 1:
+            raise ValueError(f"cannot wait for {count} records; `records` tells that there are none")
+        with closing(self._follow(topic, timeout)) as arriving:
+            records = list(islice(arriving, count))
+        if len(records) < count:
+            raise Unmet(f"{topic} had only {len(records)} of {count} records within {timeout:g} s")
+        return records
+
+    def wait_record(self, topic: str, match: Callable[[Record], object], timeout: float = _WAIT_SECONDS) -> Record:
+        """Returns the first of a topic's `records` that matches, or raises Unmet after `timeout` seconds."""
+        __tracebackhide__ = True
+        seen = 0
+        with closing(self._follow(topic, timeout)) as arriving:
+            for record in arriving:
+                if match(record):
+                    return record
+                seen += 1
+        raise Unmet(f"none of the {seen} records of {topic} matched within {timeout:g} s")
+
+    def _follow(self, topic: str, seconds: float) -> Generator[Record, None, None]:
+        return self._dump(topic, max(seconds, 1e-6))  # only a dump that waits allows for a missing topic
+
+    def _dump(self, topic: str, seconds: float) -> Generator[Record, None, None]:
+        with closing(self._lines("GET", "/dump?" + urlencode({"topic": topic, "wait": f"{seconds:f}s"}))) as lines:
+            for text in lines:
+                if "error" in (line := json.loads(text)):
+                    raise KsimError(line["error"])
+                yield from_line(line)
+
+    def assert_clean(self, *kinds: str) -> None:
+        """Is short for `audit().assert_clean(*kinds)`."""
+        __tracebackhide__ = True
+        self.audit().assert_clean(*kinds)
+
+    def clear(self, *, keep: str | Iterable[str] = ()) -> None:
+        """Ends faults, empties all topics but those to keep and clears the audit, while clients carry on."""
+        topics = ",".join(_each(keep))
+        self.run(f"clear keep={json.dumps(topics)}" if topics else "clear")
+
     def schema(self, subject: str, path: str | PathLike[str], *options: str) -> None:
         """Registers a schema's file, with the options of the step `schema`."""
         self._command("ctl", "schema", subject, f"file={Path(path).absolute()}", *options)
@@ -232,6 +286,10 @@ class Cluster:
 
     def _request(self, method: str, path: str, body: str = "") -> bytes:
         __tracebackhide__ = True
+        return b"".join(self._lines(method, path, body))
+
+    def _lines(self, method: str, path: str, body: str = "") -> Generator[bytes, None, None]:
+        __tracebackhide__ = True
         self._check_running()
         try:
             url = urlsplit(self.control)
@@ -239,10 +297,15 @@ class Cluster:
             with closing(HTTPConnection(url.netloc)) as connection:
                 connection.request(method, url.path + path, body.encode())
                 response = connection.getresponse()
-                content = response.read()
+                if response.status != HTTPStatus.OK:
+                    failure = Unmet if response.status == HTTPStatus.EXPECTATION_FAILED else KsimError
+                    raise failure(response.read().decode(errors="replace").strip())
+                # Unlike readline, read1 raises if the answer is cut short.
+                rest = b""
+                while chunk := response.read1():
+                    *whole, rest = (rest + chunk).split(b"\n")
+                    yield from (line + b"\n" for line in whole)
+                if rest:
+                    yield rest
         except (OSError, HTTPException) as error:
             raise KsimError(f"the cluster did not answer: {error}\n{self.log()}".strip()) from error
-        if response.status == HTTPStatus.OK:
-            return content
-        failure = Unmet if response.status == HTTPStatus.EXPECTATION_FAILED else KsimError
-        raise failure(content.decode(errors="replace").strip())

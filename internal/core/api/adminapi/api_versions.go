@@ -26,7 +26,7 @@ var softwareName = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$
 func apiVersions(p *node.Process, r *frontend.Request, req *kmsg.ApiVersionsRequest) {
 	resp := kmsg.NewPtrApiVersionsResponse()
 	defer r.Answer(resp)
-	if own, _ := r.APIs().Versions(p.Kafka, req.Key()); req.Version < own.Min || req.Version > own.Max {
+	if own, _ := r.APIs().Offered(p.Node, req.Key()); req.Version < own.Min || req.Version > own.Max {
 		resp.ErrorCode = code.UnsupportedVersion
 		resp.ApiKeys = []kmsg.ApiVersionsResponseApiKey{{ApiKey: req.Key(), MinVersion: own.Min, MaxVersion: own.Max}}
 		return
@@ -40,7 +40,7 @@ func apiVersions(p *node.Process, r *frontend.Request, req *kmsg.ApiVersionsRequ
 	}
 	resp.ApiKeys = make([]kmsg.ApiVersionsResponseApiKey, 0, len(r.APIs()))
 	for key := range int16(len(r.APIs())) {
-		versions, served := r.APIs().Versions(p.Kafka, key)
+		versions, served := r.APIs().Offered(p.Node, key)
 		if kmsg.Key(key) == kmsg.Produce {
 			versions.Min = 0 // as Kafka does, though it refuses them: librdkafka looks for v0 before it compresses
 		}
@@ -82,7 +82,7 @@ func checkGreeting(p *node.Process, req *kmsg.ApiVersionsRequest) int16 {
 // inReadableVersion puts a refusal into the one version that every client can read, unless the client's own will do.
 func inReadableVersion(r *frontend.Request, _ *frontend.Refusal, reply *protocol.Reply) {
 	resp := reply.Body.(*kmsg.ApiVersionsResponse)
-	own, _ := r.APIs().Versions(r.Conn.Proc.Kafka, resp.Key())
+	own, _ := r.APIs().Offered(r.Conn.Proc.Node, resp.Key())
 	if resp.ErrorCode == code.UnsupportedVersion || resp.Version > own.Max {
 		resp.Version = 0
 	}

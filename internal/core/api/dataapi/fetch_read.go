@@ -36,6 +36,7 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 	if result.ErrorCode = f.locate(rd); result.ErrorCode != code.None {
 		return true
 	}
+	f.passCleared(rd)
 	log, at := rd.part.Log, rd.wanted.at
 	limit := f.limit(log)
 	rd.countWaiting(limit, int(f.body.MinBytes))
@@ -78,6 +79,15 @@ func (f *fetching) read(rd *read, budget int, atLeastOne bool) (urgent bool) {
 	}
 	// A reader beyond the limit is not kept waiting, unless it is inside the batch that starts there.
 	return at.Offset > limit && (len(rest) == 0 || rest[0].Base > limit)
+}
+
+// passCleared takes a consumer that is behind over what the step clear has deleted, as over a gap that compaction has
+// left. Out of range, it would fail or, by resetting to the latest offset, miss the records that came since.
+func (f *fetching) passCleared(rd *read) {
+	start := rd.part.Log.Start()
+	if at := rd.wanted.at.Offset; f.replica < 0 && 0 <= at && at < start && start <= f.proc.Env.Cleared[rd.part.Key] {
+		rd.wanted.at = replication.Position{Offset: start, LastEpoch: replication.NoEpoch.Epoch}
+	}
 }
 
 // limit is the end of what the fetch may read.
