@@ -141,7 +141,7 @@ func TestAClusterInTheShapeOfKfake(t *testing.T) {
 func TestBrokerZeroLivesThroughChaosAndIsSaved(t *testing.T) {
 	dir := broker.DataDir(filepath.Join(t.TempDir(), "data"))
 	c := broker.Start(t, broker.IDsFromZero(), broker.ManualClock(), dir, broker.Topic("orders", broker.Replicas(0, 1, 2)))
-	c.Run(t.Context(), "check-invariants\nproduce orders count=3")
+	c.Run(t.Context(), "check-invariants\nproduce orders count=3\ncut 0 controller for=1s")
 	c.StartChaos(1, 0, faults.ChaosKill, faults.ChaosIsolate)
 	c.Advance(time.Minute)
 	c.EndChaos()

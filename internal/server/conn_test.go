@@ -105,7 +105,8 @@ func (l *failingListener) Accept() (net.Conn, error) {
 
 func TestFailureToAcceptIsToldOnce(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *rig) {
-		(&port{server: r.Server, broker: 2}).acceptAll(&failingListener{failures: 3})
+		p := &port{server: r.Server, broker: 2, listener: new(net.Listener(&failingListener{failures: 3}))}
+		p.acceptAll(p.listener)
 		r.wantNotice("broker 2 cannot take connections: " + syscall.EMFILE.Error())
 		equal(t, "notices", strings.Count(r.told(), "ulimit -n"), 1)
 	})

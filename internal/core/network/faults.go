@@ -39,7 +39,7 @@ func brokersAmong(from, to []int32) []int32 {
 
 func checkSides(c effects.Cluster, from, to []int32) error {
 	linked := func(a int32) bool {
-		return slices.ContainsFunc(to, func(b int32) bool { return a != b && max(a, b) > 0 })
+		return slices.ContainsFunc(to, func(b int32) bool { return a != b && max(a, b) >= 0 })
 	}
 	if !slices.ContainsFunc(from, linked) {
 		return errors.New("there is no link between these sides: " +
