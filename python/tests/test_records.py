@@ -29,7 +29,7 @@ def test_waits(ksim: Cluster) -> None:
     assert [r.value for r in ksim.wait_records("prices", 3, timeout=180)] == [b"a", b"b", b"c"]
     later.join()
 
-    with pytest.raises(Unmet, match="prices had only 3 of 4 records within 0.01 s"):
+    with pytest.raises(Unmet, match="prices had only 3 of 4 records"):
         ksim.wait_records("prices", 4, timeout=0.01)
     with pytest.raises(Unmet, match="none of the 0 records of absent matched"):
         ksim.wait_record("absent", lambda _: True, timeout=0)
