@@ -91,10 +91,11 @@ func passAround(t *testing.T, j serializerJob, writer serializer, readers []seri
 		t.Errorf("writing %s: %s", j.Topic, j.Data)
 		return
 	}
+	written, indexed := j.Data, j.Data
 	if writer.name == "kafkajs" && j.Format == "PROTOBUF" {
-		// It leaves out the message indexes, so its records are unreadable to others, whatever the registry.
+		// It leaves out the message indexes, so other clients cannot read its records, whatever the registry.
 		if header, body := j.Data[:10], j.Data[10:]; !strings.HasPrefix(body, "00") {
-			j.Data = header + "00" + body
+			indexed = header + "00" + body
 		} else {
 			t.Error("kafkajs now writes message indexes")
 		}
@@ -102,6 +103,9 @@ func passAround(t *testing.T, j serializerJob, writer serializer, readers []seri
 	for _, reader := range readers {
 		if !knows(reader, j) {
 			continue
+		}
+		if j.Data = indexed; reader.name == "ksim" {
+			j.Data = written
 		}
 		var got any
 		answer := reader.do(t, j)

@@ -44,12 +44,16 @@ func TestSchemasPastALimitAreRefused(t *testing.T) {
 		"option (a) = " + nest(2000, "{a:", "1", "}") + ";": "nested deeper",
 		"option (a)" + strings.Repeat(".a", 2000) + " = 1;": "nested deeper",
 		nest(2, "message "+long+" {", "", "}"):              "longer than the limit",
+		strings.Repeat(";", MaxSize):                        "more than the limit of 100000 words",
+		strings.Repeat("/**/", 100_001):                     "more than the limit of 100000 words",
 		// The normalized form has the full name each time.
-		proto3 + "message " + long + " { message N {}" + series(1500, "N f%[1]d = %[1]d;", "") + "}": "larger than the limit",
+		proto3 + "package " + strings.Repeat("p.", 100) + "p; message M {" + series(500, "M f%[1]d = %[1]d;", "") + "}": "100000 words",
+		proto3 + "message " + long + " { message N {}" + series(1500, "N f%[1]d = %[1]d;", "") + "}":                    "larger than the limit",
 	})
 	checkRefusals(t, JSON, map[string]string{
-		nest(MaxDepth+1, `{"not":`, "true", "}"): "nested deeper",
-		`{"$id":"` + long + long + `"}`:          "longer than the limit",
+		nest(MaxDepth+1, `{"not":`, "true", "}"):              "nested deeper",
+		`{"anyOf":[` + strings.Repeat("{},", 50_000) + "{}]}": "more than the limit of 50000 objects",
+		`{"$id":"` + long + long + `"}`:                       "longer than the limit",
 	})
 	open := strings.Repeat("{", MaxDepth)
 	mustParse(t, Protobuf, "// "+open+"\n/* "+open+` */ option java_package = "\"`+open+`" '`+open+"';")

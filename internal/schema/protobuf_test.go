@@ -271,9 +271,32 @@ func TestProtobufRecords(t *testing.T) {
 		{schema: s, message: "google.protobuf.Any", json: `{}`, refusal: "but Order, Event"},
 		{schema: proto3, json: `{}`, refusal: "has no message"},
 	})
-	for _, payload := range []string{"", "01", "0204", "040004", "ffffffffffffffffff7f"} {
+	for _, payload := range []string{"01", "0204", "040004", "ffffffffffffffffff7f"} {
 		bytes, _ := hex.DecodeString(payload)
 		_, err := mustParse(t, Protobuf, s).Decode(bytes)
 		wantError(t, err, "does not start with the indexes")
+	}
+}
+
+func TestAProtobufPayloadWithoutIndexesIsDecodedOnlyAsAMessageThatReadsItAll(t *testing.T) {
+	s := mustParse(t, Protobuf, `message A { optional int32 a = 1; repeated fixed32 list = 5; optional group G = 6 {} }
+		message B { optional int32 b = 1; optional A in = 2; optional bool shared = 3; }
+		message C { optional bool shared = 3; optional string c = 4; }`)
+	for payload, want := range map[string]string{
+		"":             `{"list":[]}`,
+		"0807":         `{"a":7,"list":[]}`,
+		"2a0401000000": `{"list":[1]}`,
+		"3334":         `{"list":[],"G":{}}`,
+		"080712020801": `{"b":7,"in":{"a":1,"list":[]}}`,
+		"220178":       `{"c":"x"}`,
+		"1801":         "", // B or C
+		"0a0178":       "", // the wrong type
+		"12024801":     "", // a field that A lacks
+		"080738":       "", // cut short
+	} {
+		bytes, _ := hex.DecodeString(payload)
+		if got, err := s.Decode(bytes); string(got) != want || (err != nil) != (want == "") {
+			t.Errorf("%s: want %s, got %s, %v", payload, want, got, err)
+		}
 	}
 }

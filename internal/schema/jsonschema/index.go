@@ -65,12 +65,16 @@ type index struct {
 	byName  map[string]*source.Value
 	anchors map[anchor]*source.Value
 	members map[*source.Value]map[string]*source.Value
+	room    source.Budget // of maxSchemas
 }
+
+// maxSchemas bounds the values that a $ref could take for a schema. Three bytes of text make a node of a kilobyte.
+const maxSchemas = 50_000
 
 func newIndex(s *Schema, text string) (*index, error) {
 	x := &index{
 		map[*source.Value]*scope{}, map[string]*source.Value{}, map[string]*source.Value{},
-		map[anchor]*source.Value{}, map[*source.Value]map[string]*source.Value{},
+		map[anchor]*source.Value{}, map[*source.Value]map[string]*source.Value{}, maxSchemas,
 	}
 	if err := x.addDocument(s.tree, &document{text: text}); err != nil {
 		return nil, err
@@ -132,6 +136,9 @@ func (r role) of(key string) role {
 }
 
 func (x *index) add(v *source.Value, in *scope, r role) (err error) {
+	if (v.Is(source.Object) || v.Is(source.Bool)) && !x.room.Spend(1) {
+		return source.Errorf("the schema and its references have more than the limit of %d objects and booleans", maxSchemas)
+	}
 	if r == isSchema && v.Is(source.Object) {
 		if in, err = x.identify(v, in); err != nil {
 			return err

@@ -1,6 +1,8 @@
 package protobuf
 
 import (
+	"errors"
+
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
@@ -13,6 +15,21 @@ import (
 type meter struct {
 	types        *dynamicpb.Types
 	values, room source.Budget
+	// strict makes errMisfit of malformed bytes, and of a field that decoding would pass over.
+	strict bool
+}
+
+var errMisfit = errors.New("the payload is not of this message")
+
+func newMeter(types *dynamicpb.Types) *meter {
+	return &meter{types: types, values: source.MaxValues, room: source.MaxPayload}
+}
+
+func (m *meter) misfit() error {
+	if m.strict {
+		return errMisfit
+	}
+	return nil
 }
 
 func (m *meter) spend(values, bytes int) error {
@@ -22,7 +39,7 @@ func (m *meter) spend(values, bytes int) error {
 	return nil
 }
 
-// message stops at malformed bytes without an error, since decoding reports those.
+// message stops at malformed bytes, and leaves it to decoding to report them.
 func (m *meter) message(d protoreflect.MessageDescriptor, body []byte, depth int) error {
 	if depth >= source.MaxDepth {
 		return source.ErrDeepRecord
@@ -36,21 +53,28 @@ func (m *meter) message(d protoreflect.MessageDescriptor, body []byte, depth int
 	for len(body) > 0 {
 		number, wireType, start := protowire.ConsumeTag(body)
 		if start < 0 {
-			return nil
+			return m.misfit()
 		}
 		length := protowire.ConsumeFieldValue(number, wireType, body[start:])
 		if length < 0 {
-			return nil
+			return m.misfit()
+		}
+		f := m.fieldNumbered(d, number)
+		if m.strict && (f == nil || !takes(f, wireType)) {
+			return errMisfit
 		}
 		content := body[start : start+length]
 		body = body[start+length:]
-		if wireType == protowire.BytesType {
+		switch wireType {
+		case protowire.StartGroupType:
+			content, _ = protowire.ConsumeGroup(number, content)
+		case protowire.BytesType:
 			content, _ = protowire.ConsumeBytes(content)
 			if d.FullName() == "google.protobuf.Any" && int(number) < len(inAny) {
 				inAny[number] = content
 			}
 		}
-		if err := m.field(m.fieldNumbered(d, number), content, depth); err != nil {
+		if err := m.field(f, content, depth); err != nil {
 			return err
 		}
 	}
@@ -70,6 +94,21 @@ func (m *meter) fieldNumbered(d protoreflect.MessageDescriptor, number protowire
 		}
 	}
 	return d.Fields().ByNumber(number)
+}
+
+func takes(f protoreflect.FieldDescriptor, wireType protowire.Type) bool {
+	own := protowire.VarintType
+	switch family(f.Kind()) {
+	case protoreflect.GroupKind:
+		return wireType == protowire.StartGroupType
+	case protoreflect.BytesKind, protoreflect.MessageKind:
+		own = protowire.BytesType
+	case protoreflect.Fixed32Kind, protoreflect.FloatKind:
+		own = protowire.Fixed32Type
+	case protoreflect.Fixed64Kind, protoreflect.DoubleKind:
+		own = protowire.Fixed64Type
+	}
+	return wireType == own || wireType == protowire.BytesType && f.IsList()
 }
 
 func (m *meter) field(f protoreflect.FieldDescriptor, content []byte, depth int) error {

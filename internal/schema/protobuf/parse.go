@@ -2,6 +2,7 @@
 package protobuf
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"slices"
@@ -113,7 +114,7 @@ func fromDescriptor(descriptor *descriptorpb.FileDescriptorProto, references []R
 }
 
 func fromText(text string, references []Reference, allowMapEntry bool) (*Schema, error) {
-	if err := checkNesting(text); err != nil {
+	if err := checkTokens(text); err != nil {
 		return nil, err
 	}
 	handler := reporter.NewHandler(nil)
@@ -247,6 +248,8 @@ func finish(descriptor *descriptorpb.FileDescriptorProto, imports *imports, writ
 		return nil, err
 	}
 	p = printer{types: s.types, files: imports.registry, sorted: true}
-	s.normalized, err = p.print(s.file)
-	return s, err
+	if s.normalized, err = p.print(s.file); err != nil {
+		return nil, err
+	}
+	return s, cmp.Or(checkTokens(s.text), checkTokens(s.normalized)) // what is stored must parse again
 }

@@ -40,10 +40,14 @@ func (s *Schema) Encode(text []byte, name string) ([]byte, error) {
 // Decode turns a message's indexes and binary form into JSON.
 func (s *Schema) Decode(payload []byte) ([]byte, error) {
 	descriptor, body, err := s.messageAt(payload)
+	if errors.Is(err, errIndexes) {
+		descriptor, err = s.messageFitting(payload)
+		body = payload
+	}
 	if err != nil {
 		return nil, err
 	}
-	m := meter{types: s.types, values: source.MaxValues, room: source.MaxPayload}
+	m := newMeter(s.types)
 	if err := m.message(descriptor, body, 0); err != nil {
 		return nil, err
 	}
@@ -119,4 +123,28 @@ func (s *Schema) messageAt(payload []byte) (message protoreflect.MessageDescript
 		choices = message.Messages()
 	}
 	return message, body, err
+}
+
+// messageFitting is for a payload without indexes, as @kafkajs/confluent-schema-registry writes it. Its first tag would
+// be a count below 0 or above 3, so only a message that is nested four deep could be taken for it. The result is the
+// first message, which is that client's default, or else the only one that fits.
+func (s *Schema) messageFitting(body []byte) (protoreflect.MessageDescriptor, error) {
+	m := newMeter(s.types)
+	m.strict = true
+	var fitting []protoreflect.MessageDescriptor
+	for i, message := range items(s.file.Messages()) {
+		switch err := m.message(message, body, 0); {
+		case errors.Is(err, errMisfit):
+		case err != nil:
+			return nil, err
+		case i == 0:
+			return message, nil
+		default:
+			fitting = append(fitting, message)
+		}
+	}
+	if len(fitting) != 1 {
+		return nil, errIndexes
+	}
+	return fitting[0], nil
 }

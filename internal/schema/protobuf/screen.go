@@ -17,11 +17,18 @@ const maxNesting = source.MaxDepth / 2
 
 var errDeep = fmt.Errorf("nested deeper than the limit of %d", maxNesting)
 
-// checkNesting comes before the parser, which needs a gigabyte for a megabyte of open brackets.
-func checkNesting(text string) error {
-	depth := 0
+// maxTokens is enough for some 15,000 fields.
+const maxTokens = 100_000
+
+var errManyTokens = fmt.Errorf("the schema has more than the limit of %d words, signs and comments", maxTokens)
+
+// checkTokens comes before the parser, which needs up to a kilobyte for each token.
+func checkTokens(text string) error {
+	depth, tokens := 0, 0
 	for i := 0; i < len(text); i++ {
 		switch rest := text[i:]; {
+		case rest[0] <= ' ' || i > 0 && isInWord(rest[0]) && isInWord(text[i-1]):
+			continue
 		case strings.HasPrefix(rest, "//"):
 			line, _, _ := strings.Cut(rest, "\n")
 			i += len(line)
@@ -41,8 +48,15 @@ func checkNesting(text string) error {
 		case strings.IndexByte("}]>", rest[0]) >= 0:
 			depth = max(depth-1, 0)
 		}
+		if tokens++; tokens > maxTokens {
+			return errManyTokens
+		}
 	}
 	return nil
+}
+
+func isInWord(c byte) bool {
+	return c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
 }
 
 var errLongName = fmt.Errorf("a name is longer than the limit of %d bytes", source.MaxName)
