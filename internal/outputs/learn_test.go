@@ -78,6 +78,9 @@ func TestWhatVariesIsIgnoredAndTheRestStillCounts(t *testing.T) {
 		"a count of attempts": {func(run, o int) string {
 			return fmt.Sprintf(`{"order":"o-%d","retry_count":%d}`, o, run/2)
 		}, nil, "retry_count"},
+		"the same, decoded from Protobuf or Avro": {func(run, o int) string {
+			return fmt.Sprintf(`{"order":"o-%d","attempt":"%d","lag":"%[2]ds","tries":{"long":%[2]d}}`, o, run/2)
+		}, nil, "attempt, lag, tries"},
 		"a date in words": {func(run, o int) string {
 			return fmt.Sprintf(`{"order":"o-%d","at":%q}`, o, clock(run).AddDate(0, run/2, 0).Format(time.ANSIC))
 		}, nil, "at"},

@@ -2,6 +2,7 @@ package outputs
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -17,10 +18,22 @@ var (
 // isAboutTheRun finds a number or a flag such as "attempt" or "took_ms" that does not come from the input. Runs
 // without faults agree on it, and a fault rightly changes it.
 func (m *mask) isAboutTheRun(path string, value any) bool {
-	switch value.(type) {
+	name := plainName(path[strings.LastIndex(path, ".")+1:])
+	return isNumberOrFlag(value) && !m.inputs.names[name] && runField().MatchString(name)
+}
+
+// isNumberOrFlag also knows them as decoded records have them: Protobuf quotes a 64-bit number and ends a duration
+// in s, and Avro wraps the value of a union in the name of its type.
+func isNumberOrFlag(value any) bool {
+	switch value := value.(type) {
 	case json.Number, bool:
-		name := path[strings.LastIndex(path, ".")+1:]
-		return !m.inputs.names[plainName(name)] && runField().MatchString(plainName(name))
+		return true
+	case string:
+		_, is := numberOf(strings.TrimSuffix(value, "s"))
+		return is
+	case map[string]any:
+		return len(value) == 1 && slices.ContainsFunc([]string{"int", "long", "float", "double", "boolean"},
+			func(branch string) bool { return isNumberOrFlag(value[branch]) })
 	}
 	return false
 }
