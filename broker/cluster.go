@@ -20,6 +20,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 
@@ -86,6 +87,7 @@ func start(t testing.TB, options []Option) (*Cluster, error) {
 			return nil, err
 		}
 	}
+	s.server.Core.Registry = slices.ContainsFunc(s.startUp, (*steps.Script).RegistersSchemas)
 	c := &Cluster{test: t, logf: s.logf}
 	s.server.Notice = c.notice
 	s.server.Broken = c.reportBroken

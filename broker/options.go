@@ -78,7 +78,8 @@ func Set(brokerSettings ...string) Option {
 	}}
 }
 
-// Init runs steps at start, before any client is let in, and again after each Reset.
+// Init runs steps at start, before any client is let in, and again after each Reset. A schema step needs the
+// package registry, whose Start then serves what it has registered.
 func Init(script string) Option {
 	return Option{func(s *settings) error {
 		parsed, err := steps.ParseText("", script)

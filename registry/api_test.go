@@ -67,6 +67,7 @@ func TestMistakesGetTheirCodesAndStoreNothing(t *testing.T) {
 		{"GET /subjects/a/versions/0", "", 42202},
 		{"PUT /config", `{"compatibility":"SIDEWAYS"}`, 42203},
 		{"PUT /config", `{"normalize":"yes"}`, 400},
+		{"PUT /config", `[]`, 400},
 		{"PUT /mode", `{"mode":"OFF"}`, 42204},
 		{"POST /subjects/b/versions", "", 422},
 		{"POST /subjects/b/versions", "{", 400},
@@ -202,7 +203,7 @@ func TestConfigFallsBackAndNormalises(t *testing.T) {
 	l := newLab(t)
 	l.ok("GET /config", "", `{"compatibilityLevel":"BACKWARD"}`)
 	l.ok("PUT /config", `{"compatibility":"FULL"}`, `{"compatibility":"FULL"}`)
-	l.ok("PUT /config", `{"normalize":true}`, `{"normalize":true}`)
+	l.ok("PUT /config", `{"normalize":true,"compatibilityLevel":"NONE"}`, `{"normalize":true,"compatibilityLevel":null}`)
 	l.ok("GET /config/s?defaultToGlobal=true", "", `{"compatibilityLevel":"FULL","normalize":true}`)
 	const fixed = `{"type":"fixed","name":"F","size":1,`
 	const one, other = fixed + `"a":1,"b":2}`, fixed + `"b":2,"a":1}`

@@ -78,6 +78,11 @@ func TestTheCompactedTopicHoldsTheWholeState(t *testing.T) {
 		l.send("DELETE /subjects/"+route, "")
 	}
 	l.add("back", record("c"), 5)
+	l.ok("PUT /mode/imported", `{"mode":"IMPORT"}`, `{}`)
+	for _, version := range []string{`"version":5`, `"version":2`} {
+		l.add("imported", record("i"), 9, `"id":9`, version)
+		l.send("DELETE /subjects/imported", "")
+	}
 	l.ok("PUT /config/inner", `{"compatibility":"FULL"}`, `{}`)
 	l.ok("PUT /mode", `{"mode":"READONLY"}`, `{}`)
 	l.steps("compact _schemas")
@@ -93,9 +98,10 @@ func TestTheCompactedTopicHoldsTheWholeState(t *testing.T) {
 	}
 }
 
-func TestASnapshotHoldsTheSchemas(t *testing.T) {
+func TestASnapshotHoldsTheSchemasEvenInADamagedBatch(t *testing.T) {
 	l := newLab(t)
 	l.add("s", record("a"), 1)
+	l.steps("corrupt _schemas/0 0")
 	restored := newLab(t, broker.From(l.Snapshot()))
 	restored.add("other", record("b"), 2)
 	restored.steps("reset")
@@ -113,6 +119,17 @@ func TestAResetEmptiesTheRegistryAndDropsItsRequests(t *testing.T) {
 	}
 	l.ok("GET /subjects", "", `[]`)
 	l.add("s", record("b"), 1)
+}
+
+func TestInitRegistersSchemas(t *testing.T) {
+	l := newLab(t, broker.Topic("orders"),
+		broker.Init("schema s text="+record("a")+"\n"+`seed orders value={"a":1} value-schema=s`))
+	l.add("later", record("b"), 2)
+	l.steps("reset", `expect partition orders/0 values={"a":1}`)
+	l.ok("GET /subjects", "", `["s"]`)
+	if _, err := registry.New(l.Cluster); err == nil {
+		t.Error("a second registry has started")
+	}
 }
 
 func TestInjectedFaults(t *testing.T) {

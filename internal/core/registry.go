@@ -10,10 +10,7 @@ import (
 
 // StartRegistry gives the cluster a schema registry, and creates its topic unless that exists.
 func (c *Cluster) StartRegistry() error {
-	switch {
-	case c.registry != nil:
-		return errors.New("the cluster has a schema registry already")
-	case registrylink.Open == nil:
+	if registrylink.Open == nil {
 		return serde.ErrNoRegistry
 	}
 	link := &registrylink.Link{Nodes: c.views.nodes, Controller: c.controller, Record: c.Record}

@@ -87,8 +87,10 @@ func (s *state) setConfig(scope string, request fields) (plan, error) {
 	if err := cmp.Or(checkScope(scope), s.checkWritable(scope)); err != nil {
 		return plan{}, err
 	}
+	request = maps.Clone(request)
+	delete(request, "compatibilityLevel") // only answers have it, so it is neither taken nor confirmed
 	update := maps.Clone(request)
-	if delete(update, "compatibilityLevel"); request["compatibility"] != nil {
+	if request["compatibility"] != nil {
 		update["compatibilityLevel"] = request["compatibility"]
 	}
 	c, err := s.configs[scope].overlaid(update)

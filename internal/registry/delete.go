@@ -56,7 +56,9 @@ func (s *state) deleteSubject(subject string, permanent bool) (plan, error) {
 	p := plan{answer: numbersOf(doomed), note: deleting(permanent) + " " + subject}
 	switch {
 	case !permanent:
-		p.records = []batch.Record{keyOf(deleteSubjectRecord, subject).with(subjectDeletion{subject, last(live).Number})}
+		// Compaction puts this record in place of an earlier one, so it must cover all that that one did.
+		upTo := subjectDeletion{subject, last(s.subjects[subject]).Number}
+		p.records = []batch.Record{keyOf(deleteSubjectRecord, subject).with(upTo)}
 	case len(live) > 0:
 		return plan{}, refuse(subjectNotSoftDeleted, "The subject '%s' must be soft-deleted before it is deleted "+
 			"for good", subject)

@@ -45,7 +45,9 @@ func (r *request) decode(into any) error {
 	if text = strings.TrimSpace(text); err == nil && (text == "" || text == "null") {
 		return refuse(http.StatusUnprocessableEntity, "The request needs a JSON object as its body")
 	}
-	if err == nil {
+	if err == nil && !strings.HasPrefix(text, "{") {
+		err = errors.New("it is not a JSON object")
+	} else if err == nil {
 		err = json.Unmarshal([]byte(text), into)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && strings.HasSuffix(wrong.Field, "schema") {

@@ -1,13 +1,25 @@
 package server
 
-import "github.com/ksim/ksim/internal/core"
+import (
+	"errors"
 
-// StartRegistry gives the running cluster a schema registry, and each one that a reset starts.
+	"github.com/ksim/ksim/internal/core"
+)
+
+// StartRegistry gives the running cluster a schema registry, and each one that a reset starts, unless the start-up
+// scripts have done so. It succeeds once.
 func (s *Server) StartRegistry() error {
 	return s.Do(func(c *core.Cluster) error {
-		err := c.StartRegistry()
-		s.options.Core.Registry = s.options.Core.Registry || err == nil
-		return err
+		if s.registryStarted {
+			return errors.New("the cluster has a schema registry already")
+		}
+		if !s.options.Core.Registry {
+			if err := c.StartRegistry(); err != nil {
+				return err
+			}
+		}
+		s.options.Core.Registry, s.registryStarted = true, true
+		return nil
 	})
 }
 

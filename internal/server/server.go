@@ -74,6 +74,8 @@ type Server struct {
 	notices  []string
 	broken   error
 	keeper   keeper
+	// registryStarted is set by StartRegistry.
+	registryStarted bool
 }
 
 // New starts a cluster and binds its ports. Clients that connect wait until Admit is called.

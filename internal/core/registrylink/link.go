@@ -107,7 +107,8 @@ func (l *Link) Unread() (records []batch.Record) {
 			break
 		}
 		if !b.IsControl() && !part.Log.Aborted(b) {
-			records = append(records, b.RecordsFrom(l.read.offset)...)
+			// Passing over a damaged registration would lose it, and give its id to another schema.
+			records = append(records, b.Whole().RecordsFrom(l.read.offset)...)
 		}
 		l.read.offset = b.Last + 1
 	}
