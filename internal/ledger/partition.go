@@ -31,7 +31,7 @@ type Partition struct {
 	forgottenEnd int64
 	guard        remedy.Guard
 	elections    []Election
-	// line is the latest election that found a leader, and lineLog that one's log while it is whole.
+	// line is the latest election that found a running leader, and lineLog that one's log while it is whole.
 	line         Election
 	lineLog      Log
 	removals     []removal
@@ -211,6 +211,8 @@ type Election struct {
 	Text string
 	// Unclean says that the leader came from outside the ISR, and Requested that a user chose so.
 	Unclean, Requested bool
+	// Down says that the leader is not running. It comes back in a later epoch, so it never serves in this one.
+	Down bool
 
 	at  clock.Time
 	tip tip
@@ -221,7 +223,7 @@ func (p *Partition) Elected(e Election, log Log) {
 	e.at, e.tip = p.ledger.Cluster.Now(), p.tipOf(log)
 	p.guard.Elected(e.Unclean, e.Requested)
 	p.elections = remember(p, p.elections, e)
-	if e.Leader == metadata.NoBroker {
+	if e.Leader == metadata.NoBroker || e.Down {
 		return
 	}
 	// The old line tells what the replicas had no right to delete or compact.

@@ -14,7 +14,8 @@ const maxPasses = 256
 
 // reader is what the clients with one id have read of a partition.
 type reader struct {
-	read spans[struct{}]
+	client string
+	read   spans[struct{}]
 	// passes are those of real clients, oldest first. longAgo holds the records of still older ones.
 	passes  []*pass
 	longAgo spans[struct{}]
@@ -41,17 +42,8 @@ type Fetcher struct {
 
 // Read notes that consecutive batches of a log have reached a client.
 func (p *Partition) Read(by Fetcher, batches []*batch.Batch) {
-	l, r := p.ledger, p.readBy[by.Client]
-	l.reads += len(batches)
-	if r == nil {
-		if l.full(l.readers, "what later consumers read", audit.Vanished, audit.Skipped) {
-			return
-		}
-		r = new(reader)
-		put(&p.readBy, by.Client, r)
-		l.readers++
-	}
-	for len(batches) > 0 {
+	p.ledger.reads += len(batches)
+	for r := p.reader(by.Client); r != nil && len(batches) > 0; {
 		epoch, n := batches[0].LeaderEpoch(), len(batches)
 		if batches[n-1].LeaderEpoch() != epoch {
 			n = slices.IndexFunc(batches, func(b *batch.Batch) bool { return b.LeaderEpoch() != epoch })
@@ -65,6 +57,26 @@ func (p *Partition) Read(by Fetcher, batches []*batch.Batch) {
 		}
 		batches = batches[n:]
 	}
+}
+
+// Waits notes that a real client has asked for records from an offset on. If it has read none on that connection, it may
+// have left out all before.
+func (p *Partition) Waits(by Fetcher, offset int64) {
+	r := p.reader(by.Client)
+	if r != nil && !slices.ContainsFunc(r.passes, func(own *pass) bool { return own.connection == by.Connection }) {
+		r.notePass(p, by.Connection, stretch{-1, offset, offset}, offset)
+	}
+}
+
+// reader returns nil past the limit.
+func (p *Partition) reader(client string) *reader {
+	l, r := p.ledger, p.readBy[client]
+	if r == nil && !l.full(l.readers, "what later consumers read", audit.Vanished, audit.Skipped) {
+		r = &reader{client: client}
+		put(&p.readBy, client, r)
+		l.readers++
+	}
+	return r
 }
 
 // noteRecords leaves out the markers among batches of one epoch.
@@ -119,11 +131,12 @@ func (r *reader) notePass(p *Partition, on *retries.Connection, s stretch, asked
 	}
 }
 
-// resumes reports whether a pass that begins between two offsets goes on from a commit, or from
-// where a consumer had got on an earlier connection.
+// resumes reports whether a pass that begins between two offsets goes on from a commit of one of its groups, or
+// from where a consumer had got on an earlier connection.
 func (r *reader) resumes(p *Partition, on *retries.Connection, first, last int64) bool {
+	isReader := func(g groupClient) bool { return g.id == r.client }
 	for _, c := range p.commits {
-		if first <= c.offset && c.offset <= last {
+		if first <= c.offset && c.offset <= last && slices.ContainsFunc(c.readers(), isReader) {
 			return true
 		}
 	}

@@ -72,9 +72,9 @@ func (h *history) look() {
 		}
 	}
 	for _, a := range fresh {
-		if l := h.logsOf(a.partition); l.epoch == a.batch.LeaderEpoch() && l.serves {
+		if l := h.logsOf(a.partition); l.serves {
 			for _, e := range l.entries(readBack{batches: []*batch.Batch{a.batch}}) {
-				if !l.elected.holds(e) {
+				if l.epoch == e.LeaderEpoch() && !l.elected.holds(e) || e.offset < l.elected.start && l.isAloneAt(e) {
 					l.deleted[e] = true
 				}
 			}

@@ -134,7 +134,7 @@ func (o outcome) disagreements() (all []disagreement) {
 	if early.least -= o.landedLate; early.most < math.MaxInt {
 		early.most += o.healed.Acknowledged - o.early.Acknowledged // an answer that comes later is a new promise
 	}
-	if o.early.Corrupt > 0 && o.early.Unavailable == 0 {
+	if isCorruptButLed(o.early) {
 		early.most = math.MaxInt // followers cannot catch up, so a preferred election can be a new loss
 	}
 	compare("lost before heal and settle", early, "and after them", claim(o.healed, audit.Lost))
@@ -150,4 +150,13 @@ func (o outcome) disagreements() (all []disagreement) {
 		}
 	}
 	return all
+}
+
+// isCorruptButLed reports whether some partition has a corrupt batch, and a leader.
+func isCorruptButLed(r audit.Report) bool {
+	return slices.ContainsFunc(r.Findings, func(f audit.Finding) bool {
+		return f.Kind == audit.Corrupt && !slices.ContainsFunc(r.Findings, func(other audit.Finding) bool {
+			return other.Kind == audit.Unavailable && other.Topic == f.Topic && other.Partition == f.Partition
+		})
+	})
 }

@@ -99,6 +99,9 @@ func (v verdict) readBack(l *logs) {
 	for i, e := range log {
 		v.fates[e] = stored{kept: true, deleted: !slices.Contains(present, e), ending: endingOf(log, i)}
 	}
+	for i, e := range present { // a power loss can undo a trim, and take the marker
+		v.fates[e] = stored{kept: true, ending: endingOf(present, i)}
+	}
 }
 
 func (v verdict) countCopies(l *logs) {

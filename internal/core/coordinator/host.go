@@ -54,6 +54,8 @@ type Observer interface {
 	Marked(producerID int64)
 	// MarkerDropped says why, in words that follow "dropped the marker".
 	MarkerDropped(broker int32, m batch.Marker, to txn.Partition, why string)
+	// MarkerRefused tells of one that a leader will never take, and that its coordinator does not send again.
+	MarkerRefused(m batch.Marker, to txn.Partition)
 	// ShareReset says that an administrator has a share partition begun anew.
 	ShareReset(sharestate.Key)
 }

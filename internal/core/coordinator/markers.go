@@ -30,6 +30,9 @@ func (h transactionLog) Mark(
 					marked()
 				case code.InvalidProducerEpoch, code.TransactionCoordinatorFenced:
 					h.Note(id, "its marker is refused with "+code.Name(outcome))
+					if outcome == code.InvalidProducerEpoch { // the other means that a successor has taken over
+						h.observer.MarkerRefused(m, to)
+					}
 				default:
 					again()
 				}

@@ -48,6 +48,19 @@ func (o coordinators) Decided(transactionalID string, m batch.Marker, v txn.Vers
 
 func (o coordinators) Marked(producerID int64) { o.Ledger.Marked(producerID) }
 
+// refusedMarker is one that ends nothing, although its coordinator still counts on it.
+type refusedMarker struct {
+	producer txn.Producer
+	to       txn.Partition
+}
+
+func (o coordinators) MarkerRefused(m batch.Marker, to txn.Partition) {
+	if o.refusedMarkers == nil {
+		o.refusedMarkers = map[refusedMarker]bool{}
+	}
+	o.refusedMarkers[refusedMarker{txn.Producer{ID: m.ProducerID, Epoch: m.Epoch}, to}] = true
+}
+
 func (o coordinators) MarkerDropped(broker int32, m batch.Marker, to txn.Partition, why string) {
 	o.Ledger.MarkerDropped(m.ProducerID, ledger.Drop{
 		Topic: to.Topic, Partition: to.Index,

@@ -73,6 +73,9 @@ func (o *Observer) auditElection(d controller.Decision) {
 		Text: "was elected (" + d.Basis.String() + ") because " + d.Why,
 	}
 	e.Requested = e.Unclean && !o.controller.ElectsUncleanly(d.Topic)
+	if n := o.nodes.Find(d.Next.Leader); n != nil {
+		e.Down = n.Proc == nil
+	}
 	var log ledger.Log
 	if part := o.nodes.Stored(d.Next.Leader, key); part != nil {
 		log = part.Log

@@ -3,6 +3,8 @@ package observe
 import (
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/core/coordinator"
 	"github.com/ksim/ksim/internal/core/node"
@@ -118,7 +120,8 @@ func (o ledgerView) Coordinated() ledger.Coordinated {
 	}
 	for _, s := range coordinator.AllTransactions(o.nodes, image) {
 		for _, p := range s.Partitions {
-			if topic := image.Topic(p.Topic); topic != nil {
+			givenUp := s.Phase != kmsg.TransactionStateOngoing && o.refusedMarkers[refusedMarker{s.Producer, p}]
+			if topic := image.Topic(p.Topic); topic != nil && !givenUp {
 				known.Partitions[s.Producer.ID] = append(known.Partitions[s.Producer.ID], ledger.Key{
 					TopicID: topic.ID, Index: p.Index,
 				})

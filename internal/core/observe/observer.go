@@ -33,6 +33,8 @@ type Observer struct {
 
 	outages outageWatch
 	eras    eras
+
+	refusedMarkers map[refusedMarker]bool
 }
 
 // Watch prepares the observer for a cluster that has no brokers yet. notice shows the user a text.

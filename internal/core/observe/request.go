@@ -65,6 +65,23 @@ func (r *observedRequest) auditFetch(resp *kmsg.FetchResponse, records []protoco
 			records = records[1:]
 		}
 	}
+	if req, ok := r.request.Body.(*kmsg.FetchRequest); ok && by.Origin == nil && resp.ErrorCode == code.None {
+		r.auditWaits(by, req)
+	}
+}
+
+// auditWaits tells of the partitions in which a consumer stands past records. Those that it has read are known.
+func (r *observedRequest) auditWaits(by ledger.Fetcher, req *kmsg.FetchRequest) {
+	for _, t := range req.Topics {
+		for _, p := range t.Partitions {
+			if p.FetchOffset <= 0 {
+				continue
+			}
+			if account := r.account(t.Topic, t.TopicID, p.Partition); account != nil {
+				account.Waits(by, p.FetchOffset)
+			}
+		}
+	}
 }
 
 // account returns the account of a partition as this request's broker knows it, or nil.
