@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [long, clients, bench, adoption, kafka, kfake, differential]
+  build-tags: [long, clients, connect, bench, adoption, kafka, kfake, differential]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, gocritic, intrange, misspell, nolintlint, unconvert, usestdlibvars]

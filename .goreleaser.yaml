@@ -38,6 +38,9 @@ archives:
       - recipes/node/*.js
       - recipes/node/*.json
       - recipes/python/*.py
+      - recipes/spring/pom.xml
+      - recipes/spring/src/*/java/example/*
+      - recipes/spring/src/main/resources/*
       - scenarios/examples/*
       - scenarios/explore/explore_test.go
 

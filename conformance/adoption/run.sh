@@ -33,9 +33,9 @@ go_recipe() {
   go test -vet=off -count=1 -tags adoption ./recipes/go
 }
 
-junit_recipe() {
-  export MAVEN_OPTS=-XX:TieredStopAtLevel=1
-  mvn --batch-mode --quiet --file recipes/junit test
+jar() {
+  export JAVA_TOOL_OPTIONS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+  mvn --batch-mode --quiet --file conformance/adoption --activate-profiles lint package
 }
 
 node_recipe() {
@@ -72,7 +72,7 @@ fi
 CGO_ENABLED=0 go build -o "$scratch/bin/ksim" ./cmd/ksim
 
 # The parts run side by side, as several of them wait through a real failover.
-[ $# -gt 0 ] || set -- manual wheel go_recipe junit_recipe node_recipe archive image
+[ $# -gt 0 ] || set -- manual wheel go_recipe jar node_recipe archive image
 declare -A running
 for part; do
   "$part" >"$scratch/$part.log" 2>&1 &

@@ -19,13 +19,13 @@
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
-      <version>5.13.4</version>
+      <version>5.14.5</version>
       <scope>test</scope>
     </dependency>
     <dependency>
-      <groupId>com.fasterxml.jackson.core</groupId>
-      <artifactId>jackson-databind</artifactId>
-      <version>2.19.2</version>
+      <groupId>ksim</groupId>
+      <artifactId>ksim-junit</artifactId>
+      <version>0-SNAPSHOT</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -96,6 +96,28 @@ class KsimTest {
   }
 
   @Test
+  void aLossIsNotClean(Ksim ksim) {
+    ksim.run("produce orders");
+    ksim.assertClean();
+    ksim.run("wipe all for=1s", "settle");
+    assertFails(AssertionError.class, "lost", ksim::assertClean);
+    assertFails(AssertionError.class, "lost", () -> ksim.assertClean("duplicated", "lost"));
+    ksim.assertClean("duplicated", "partial_transactions");
+    assertFails(KsimException.class, "losst", () -> ksim.assertClean("losst"));
+  }
+
+  @Test
+  void clearEmptiesAllButTheTopicsToKeep(Ksim ksim) {
+    ksim.seed("orders", KsimRecord.of("a"));
+    ksim.seed("invoices", KsimRecord.of("b"));
+    ksim.clear("invoices");
+    assertEquals(List.of(), ksim.records("orders"));
+    assertEquals(List.of("b"), values(ksim.records("invoices")));
+    ksim.clear();
+    assertEquals(List.of(), ksim.records("invoices"));
+  }
+
+  @Test
   void filesGoInAndOut(@TempDir Path temporary) throws IOException {
     Path folder = Files.createDirectory(temporary.resolve("a folder"));
     Path schema = Files.writeString(folder.resolve("text.avsc"), "\"string\"");

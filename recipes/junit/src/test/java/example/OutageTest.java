@@ -1,44 +1,51 @@
 package example;
 
-import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import java.util.List;
 import java.util.Map;
+import ksim.junit.EmbeddedKsim;
+import ksim.junit.Ksim;
+import ksim.junit.KsimRecord;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.RegisterExtension;
 
+@EmbeddedKsim(topics = "orders", settings = "min.insync.replicas=2")
 class OutageTest {
-  @RegisterExtension
-  final Ksim ksim = new Ksim("--topic", "orders", "--set", "min.insync.replicas=2");
-
-  private KafkaProducer<String, String> producer() {
+  private static KafkaProducer<String, String> producer(Ksim ksim) {
     return new KafkaProducer<>(
-        Map.of("bootstrap.servers", ksim.bootstrap()), new StringSerializer(), new StringSerializer());
+        Map.of("bootstrap.servers", ksim.getBootstrapServers()), new StringSerializer(), new StringSerializer());
   }
 
   @Test
-  void skipTheOutage() throws Exception {
-    try (var producer = producer()) {
+  void skipTheOutage(Ksim ksim) throws Exception {
+    try (var producer = producer(ksim)) {
       producer.send(new ProducerRecord<>("orders", "a")).get();
     }
     ksim.run("wipe leader:orders/0", "settle"); // the election, in no real time
-    ksim.run("expect audit acknowledged=1 lost=0");
+    assertEquals("a", ksim.records("orders").get(0).value());
+    ksim.assertClean();
   }
 
   @Test
-  void liveThroughTheOutage() throws Exception {
-    try (var producer = producer()) {
+  void liveThroughTheOutage(Ksim ksim) throws Exception {
+    try (var producer = producer(ksim)) {
       producer.send(new ProducerRecord<>("orders", "a")).get();
       ksim.run("kill leader:orders/0");
       producer.send(new ProducerRecord<>("orders", "b")).get(); // it retries for the 9 s until the election
     }
-    ksim.run("expect partition orders/0 values=a,b", "expect audit skipped-outages=0");
+    assertEquals(List.of("a", "b"), ksim.records("orders").stream().map(KsimRecord::value).toList());
+    ksim.run("expect audit skipped-outages=0");
   }
 
   @Test
-  void anUnmetCheckFailsTheTest() {
-    assertThrows(AssertionError.class, () -> ksim.run("expect audit acknowledged=1"));
+  void withoutTheAnnotation() {
+    try (Ksim ksim = Ksim.builder().brokers(1).topics("orders").start()) {
+      ksim.seed("orders", KsimRecord.of("k1", "tea").withHeader("source", "web"));
+      KsimRecord order = ksim.awaitRecord("orders", record -> "k1".equals(record.key()));
+      assertEquals("web", order.header("source"));
+    }
   }
 }
