@@ -1,7 +1,6 @@
 package saved
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -27,8 +26,18 @@ type decoder struct {
 	topics   map[topicID]*topicJSON
 	logs     map[replicaName]*readLog
 	counters counters
-	// fresh holds the batches that no replica has taken yet.
+	// fresh holds the batches of the entries. Replicas have taken those before the index taken.
 	fresh []*batch.Batch
+	taken int
+	// unused saves a folder, which has an entry for nearly each batch, an allocation for each.
+	unused   []batch.Batch
+	prefixes []batchPrefix
+}
+
+type batchPrefix struct {
+	flags  int32
+	skew   time.Duration
+	length int32
 }
 
 type replicaName struct {
@@ -40,13 +49,16 @@ type readLog struct {
 	batches []*batch.Batch
 	marks   replication.Marks
 	layout  []byte
+	// These are made from the above at the end.
+	topic     string
+	assembled *replication.Log
 }
 
 var errMalformed = errors.New("an entry is malformed")
 
 // decode reads size bytes. It returns the state as of the last whole commit, and where that ends.
 func decode(in io.Reader, size int64) (s *core.Snapshot, end int64, err error) {
-	r := &entryReader{in: bufio.NewReaderSize(in, bufferSize), size: size}
+	r := &entryReader{in: in, size: size}
 	if err := r.readVersion(); err != nil {
 		return nil, 0, err
 	}
@@ -127,16 +139,23 @@ func (d *decoder) readBatches(body *kbin.Reader) error {
 	if count < 1 || count > len(body.Src) {
 		return errMalformed
 	}
-	batches, flags, lengths := make([]batch.Batch, count), make([]int32, count), make([]int32, count)
-	for i := range batches {
-		flags[i], batches[i].Skew, lengths[i] = body.Varint(), time.Duration(body.Varlong()), body.Varint()
+	d.prefixes = d.prefixes[:0]
+	for range count {
+		d.prefixes = append(d.prefixes, batchPrefix{body.Varint(), time.Duration(body.Varlong()), body.Varint()})
 	}
-	for i := range batches {
-		b := &batches[i]
-		if !b.Hold(body.Span(int(lengths[i]))) || flags[i]&^damagedFlag != 0 {
+	if d.taken == len(d.fresh) {
+		d.fresh, d.taken = d.fresh[:0], 0
+	}
+	if len(d.unused) < count {
+		d.unused = make([]batch.Batch, max(count, 32))
+	}
+	for _, p := range d.prefixes {
+		b := &d.unused[0]
+		d.unused, b.Skew = d.unused[1:], p.skew
+		if !b.Hold(body.Span(int(p.length))) || p.flags&^damagedFlag != 0 {
 			return errMalformed
 		}
-		if flags[i] == damagedFlag {
+		if p.flags == damagedFlag {
 			if _, err := b.Records(); err != nil || b.Count() == 0 {
 				return errMalformed
 			}
@@ -159,11 +178,13 @@ func (d *decoder) readReplica(body *kbin.Reader) error {
 	for i := range body.Varint() {
 		r := run{body.Varint(), int(body.Varint()), int(body.Varint())}
 		r.broker = swapRunSource(r.broker)
-		source := d.fresh
-		if other := d.logs[replicaName{name.key, r.broker}]; other != nil {
+		var source []*batch.Batch
+		if r.broker == fromEntries {
+			source = d.fresh[d.taken:]
+		} else if r.broker == name.broker {
+			source = log.batches
+		} else if other := d.logs[replicaName{name.key, r.broker}]; other != nil {
 			source = other.batches
-		} else if r.broker != fromEntries {
-			return errMalformed
 		}
 		if r.index < 0 || r.count < 1 || r.index > len(source)-r.count {
 			return errMalformed
@@ -171,10 +192,13 @@ func (d *decoder) readReplica(body *kbin.Reader) error {
 		if source = source[r.index:]; i == 0 && r.broker == name.broker && r.count == len(source) {
 			batches = source // the usual append, which must not copy the list
 		} else {
+			if len(batches) == cap(batches) { // append alone grows a long list by a quarter, and so copies it often
+				batches = slices.Grow(batches, len(batches))
+			}
 			batches = append(batches, source[:r.count]...)
 		}
 		if r.broker == fromEntries {
-			d.fresh = source[r.count:]
+			d.taken += r.index + r.count
 		}
 	}
 	if log.batches = batches; len(body.Src) > 0 {
@@ -204,8 +228,12 @@ func (d *decoder) snapshot() (*core.Snapshot, error) {
 			return nil, err
 		}
 	}
+	previous := new(readLog)
 	for _, name := range slices.SortedFunc(maps.Keys(d.logs), replicaName.compare) {
-		if err := d.logs[name].addTo(s, name); err != nil {
+		if !d.logs[name].equals(previous) { // replicas that are in step share the work, as a stored log never changes
+			previous = d.logs[name]
+		}
+		if err := previous.addTo(s, name); err != nil {
 			return nil, fmt.Errorf("a log of partition %d on broker %d: %w", name.key.Index, name.broker, err)
 		}
 	}
@@ -218,16 +246,30 @@ func (n replicaName) compare(other replicaName) int {
 		cmp.Compare(n.broker, other.broker))
 }
 
-func (r *readLog) addTo(s *core.Snapshot, name replicaName) error {
+func (r *readLog) equals(other *readLog) bool {
+	return r.marks == other.marks && bytes.Equal(r.layout, other.layout) && slices.Equal(r.batches, other.batches)
+}
+
+func (r *readLog) assemble() (err error) {
 	var layout layoutJSON
-	if err := parseJSON(r.layout, &layout); err != nil {
-		return err
+	if err = parseJSON(r.layout, &layout); err == nil {
+		r.topic = layout.Topic
+		r.assembled, err = replication.Assemble(layout.Layout, r.marks, r.batches)
+	}
+	return err
+}
+
+func (r *readLog) addTo(s *core.Snapshot, name replicaName) error {
+	if r.assembled == nil {
+		if err := r.assemble(); err != nil {
+			return err
+		}
 	}
 	i := slices.IndexFunc(s.Disks, func(d node.Disk) bool { return d.Broker == name.broker })
-	if i < 0 || metadata.CheckTopicName(layout.Topic) != nil {
+	if i < 0 || metadata.CheckTopicName(r.topic) != nil {
 		return errors.New("it has no broker or no topic")
 	}
-	log, err := replication.Assemble(layout.Layout, r.marks, r.batches)
-	s.Disks[i].Replicas = append(s.Disks[i].Replicas, node.StoredReplica{Key: name.key, Topic: layout.Topic, Log: log})
-	return err
+	replica := node.StoredReplica{Key: name.key, Topic: r.topic, Log: r.assembled}
+	s.Disks[i].Replicas = append(s.Disks[i].Replicas, replica)
+	return nil
 }

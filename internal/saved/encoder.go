@@ -18,10 +18,6 @@ import (
 	"github.com/ksim/ksim/replication"
 )
 
-// batchesPerEntry is the size in bytes from which batches go into another entry. Those of one entry are read into one
-// piece of memory, which is freed with the last of them.
-const batchesPerEntry = 1 << 20
-
 // encoder writes the difference between a state and the one that its output holds.
 type encoder struct {
 	entryWriter
@@ -264,14 +260,14 @@ func isSame(a, b *batch.Batch) bool {
 	return a == b || a.Skew == b.Skew && bytes.Equal(a.Bytes, b.Bytes)
 }
 
-// writeBatches gives each entry a count, then the flags, skew and length of each batch, and then their bytes.
 // damagedFlag marks a batch that the step corrupt has damaged. Its bytes are saved as they were written.
 const damagedFlag = 1
 
+// writeBatches gives each entry a count, then the flags, skew and length of each batch, and then their bytes.
 func (e *encoder) writeBatches(batches []*batch.Batch) {
 	for len(batches) > 0 {
 		count, size := 0, 0
-		for ; count < len(batches) && size < batchesPerEntry; count++ {
+		for ; count < len(batches) && size < pieceSize; count++ {
 			size += len(batches[count].Bytes)
 		}
 		e.prefixes, e.parts = appendNumbers(e.prefixes[:0], int64(count)), append(e.parts[:0], nil)

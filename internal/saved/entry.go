@@ -8,6 +8,7 @@ package saved
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -46,6 +47,9 @@ const (
 )
 
 const bufferSize = 64 << 10
+
+// pieceSize is about how much is read into one piece of memory, which is freed with the last of its batches.
+const pieceSize = 1 << 20
 
 var (
 	bigEndian  = binary.BigEndian
@@ -99,19 +103,42 @@ type entry struct {
 	at   int64
 }
 
+// entryReader reads straight into the memory in which the batches stay, as copying them would double an opening's time.
 type entryReader struct {
-	in       *bufio.Reader
+	in       io.Reader
 	at, size int64
-	header   [headerSize]byte
+	// ahead holds the bytes from at on that were read already.
+	ahead []byte
 }
 
+// peek returns the next n bytes, which the input must have. Small entries share a piece of memory.
+func (r *entryReader) peek(n int64) ([]byte, error) {
+	if n > int64(len(r.ahead)) {
+		size := n + headerSize
+		if n < pieceSize/8 {
+			size = pieceSize
+		}
+		piece := make([]byte, min(size, r.size-r.at))
+		if _, err := io.ReadFull(r.in, piece[copy(piece, r.ahead):]); err != nil {
+			return nil, err
+		}
+		r.ahead = piece
+	}
+	return r.ahead[:n:n], nil
+}
+
+func (r *entryReader) skip(n int64) { r.ahead, r.at = r.ahead[n:], r.at+n }
+
 func (r *entryReader) readVersion() error {
-	line, err := r.in.ReadSlice('\n')
-	digits, ours := strings.CutPrefix(strings.TrimSuffix(string(line), "\n"), magic)
+	const longestLine = 64
+	head, err := r.peek(min(longestLine, r.size))
+	if err != nil {
+		return err
+	}
+	line, _, _ := strings.Cut(string(head), "\n")
+	digits, ours := strings.CutPrefix(line, magic)
 	found, badNumber := strconv.Atoi(digits)
 	switch {
-	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull):
-		return err
 	case ours && strings.HasSuffix(digits, "\r"):
 		return errors.New("its line ends were converted, as for a text file; mark it as binary in .gitattributes")
 	case !ours || badNumber != nil || found < 1:
@@ -120,7 +147,7 @@ func (r *entryReader) readVersion() error {
 		return fmt.Errorf("it has version %d of the format, and this ksim reads up to %d; use a newer ksim",
 			found, version)
 	}
-	r.at = int64(len(line))
+	r.skip(int64(min(len(line)+1, len(head))))
 	return nil
 }
 
@@ -132,33 +159,36 @@ func (r *entryReader) read() (entry, error) {
 	case left < headerSize:
 		return entry{}, errTorn
 	}
-	header := r.header[:]
-	if _, err := io.ReadFull(r.in, header); err != nil {
+	header, err := r.peek(headerSize)
+	if err != nil {
 		return entry{}, err
 	}
 	if crc32.Checksum(header[:headerSumAt], castagnoli) != bigEndian.Uint32(header[headerSumAt:]) {
-		return entry{}, r.mismatch()
+		return entry{}, r.mismatch(headerSize)
 	}
-	length := int64(bigEndian.Uint32(header[lengthAt:]))
-	if length > r.size-r.at-headerSize {
+	size := headerSize + int64(bigEndian.Uint32(header[lengthAt:]))
+	if size > r.size-r.at {
 		return entry{}, errTorn
 	}
-	e := entry{kind(header[0]), make([]byte, length), r.at}
-	if _, err := io.ReadFull(r.in, e.body); err != nil {
+	whole, err := r.peek(size)
+	if err != nil {
 		return entry{}, err
 	}
+	e := entry{kind(header[0]), whole[headerSize:], r.at}
 	if crc32.Checksum(e.body, castagnoli) != bigEndian.Uint32(header[bodySumAt:]) {
-		return entry{}, r.mismatch()
+		return entry{}, r.mismatch(size)
 	}
-	r.at += headerSize + length
+	r.skip(size)
 	return e, nil
 }
 
-// mismatch tells damage from the zeros that end a file whose host lost power before it had written the last blocks.
-func (r *entryReader) mismatch() error {
-	b, err := r.in.ReadByte()
+// mismatch tells damage in the next n bytes from the zeros that end a file whose host lost power before it had written
+// the last blocks.
+func (r *entryReader) mismatch(n int64) error {
+	rest := bufio.NewReader(io.MultiReader(bytes.NewReader(r.ahead[n:]), r.in))
+	b, err := rest.ReadByte()
 	for b == 0 && err == nil {
-		if b, err = r.in.ReadByte(); errors.Is(err, io.EOF) {
+		if b, err = rest.ReadByte(); errors.Is(err, io.EOF) {
 			return errTorn
 		}
 	}
