@@ -156,7 +156,7 @@ func (s *Server) Dial(ctx context.Context, address string) (net.Conn, error) {
 				server = s.buffered(server)
 			}
 			s.take(server, p, "127.0.0.1")
-			return client, nil
+			return &clientPipe{Conn: client}, nil
 		}
 	}
 	return nil, &net.OpError{Op: "dial", Net: "tcp", Err: fmt.Errorf("no broker listens on %s: %w", address, syscall.ECONNREFUSED)}
