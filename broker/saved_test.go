@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/ksim/ksim/broker"
@@ -138,6 +140,25 @@ func TestASnapshotFileKeepsUsersAndTime(t *testing.T) {
 	c.Run(t.Context(), "advance 167h\nexpect partition orders/0 values=a,b")
 }
 
+func TestSavedUsersLogInAsBefore(t *testing.T) {
+	validate := broker.OAuth(anyToken)
+	from := broker.From(prepared(t, "", broker.User("alice", "secret"), validate))
+	c := broker.Start(t, from, broker.SASL())
+	login := func(password string) kgo.Opt {
+		return kgo.SASL(plain.Auth{User: "alice", Pass: password}.AsMechanism())
+	}
+	equal(t, "her password", ping(t, c, login("secret")), nil)
+	wantError(t, ping(t, c, login("guess")), "SASL_AUTHENTICATION_FAILED")
+	// Without the validator, any token would pass.
+	wantError(t, ping(t, c, kgo.SASL(oauth.Auth{Token: "any"}.AsMechanism())), "UNSUPPORTED_SASL_MECHANISM")
+
+	var notices []string
+	broker.Start(t, from, broker.Logf(func(format string, args ...any) { notices = append(notices, fmt.Sprintf(format, args...)) }))
+	if !strings.Contains(strings.Join(notices, "\n"), "no listener asks for SASL") {
+		t.Errorf("the notices are %q", notices)
+	}
+}
+
 // frontDoor leads clients to the latest of several clusters in memory.
 type frontDoor struct {
 	current atomic.Pointer[broker.Cluster]
@@ -153,18 +174,32 @@ func (d *frontDoor) dial(ctx context.Context, network, address string) (net.Conn
 	if err != nil {
 		return nil, &net.OpError{Op: "write", Err: os.NewSyscallError("write", syscall.EPIPE)}
 	}
-	return socketLike{conn}, nil
+	return conn, nil
 }
 
-// socketLike fails as a socket does. franz-go retries after that, but not after a pipe's own error.
-type socketLike struct{ net.Conn }
+func TestAConnectionInMemoryFailsAsASocketDoes(t *testing.T) {
+	c := broker.Start(t, broker.InMemory(), broker.ManualClock())
+	conn, err := c.Dial(t.Context(), "tcp", c.Addrs()[0])
+	equal(t, "dialling", err, nil)
+	c.Kill(1)
+	_, err = conn.Read(make([]byte, 1))
+	equal(t, "reading", errors.Is(err, io.EOF), true)
+	equal(t, "setting a deadline", conn.SetDeadline(time.Time{}), nil)
+	_, err = conn.Write([]byte{0})
+	_, ofSystem := errors.AsType[*os.SyscallError](err)
+	equal(t, "writing gives the system's EPIPE", ofSystem && errors.Is(err, syscall.EPIPE), true)
+	conn.Close()
+	_, err = conn.Read(make([]byte, 1))
+	equal(t, "reading after Close", errors.Is(err, net.ErrClosed), true)
+}
 
-func (c socketLike) Write(data []byte) (int, error) {
-	n, err := c.Conn.Write(data)
-	if errors.Is(err, io.ErrClosedPipe) {
-		err = os.NewSyscallError("write", syscall.EPIPE)
-	}
-	return n, err
+func TestAResetOfAFolderCanBeUndone(t *testing.T) {
+	dir := t.TempDir()
+	c := broker.Start(t, broker.DataDir(dir), broker.ManualClock(), broker.Topic("orders"))
+	c.Run(t.Context(), "seed orders value=precious\nreset\nseed orders value=junk\nreset")
+	c.Close()
+	equal(t, "moving it back", os.Rename(filepath.Join(dir, "ksim.before-reset"), filepath.Join(dir, "ksim.data")), nil)
+	equal(t, "the topic", broker.Start(t, broker.DataDir(dir)).CommittedValues("orders", 0), []string{"precious"})
 }
 
 func TestClientsCarryOnAcrossARestartWithAFolder(t *testing.T) {

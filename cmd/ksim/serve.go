@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +35,7 @@ Once all brokers listen, it prints KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL.`,
 				ctx = standalone.UntilParentExits(ctx)
 			}
 			if readyFile = cmp.Or(readyFile, os.Getenv("KSIM_READY_FILE")); readyFile != "" {
-				_ = syscall.Unlink(readyFile) // one that a killed ksim left would pass for ours; other trouble shows when it is written
+				standalone.RemoveStaleReadyFile(readyFile)
 			}
 			cluster, err := flags.start(command)
 			if err != nil {
@@ -46,10 +45,11 @@ Once all brokers listen, it prints KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL.`,
 			// Once the addresses are known, a long step may hold the cluster, and a signal must not wait for it.
 			environment, bootstrap := cluster.Environment(), cluster.Bootstrap()
 			if readyFile != "" {
-				if err := cluster.WriteReadyFile(readyFile); err != nil {
+				remove, err := cluster.WriteReadyFile(readyFile)
+				if err != nil {
 					return err
 				}
-				defer os.Remove(readyFile)
+				defer remove()
 			}
 			fmt.Fprintln(command.OutOrStdout(), strings.Join(environment, "\n"))
 			if isTerminal(command.ErrOrStderr()) && !logsJSON(command) {

@@ -46,7 +46,7 @@ func (f *clusterFlags) applySettings(options *server.Options) (err error) {
 	} else if idle != "" {
 		log.Warn(config.IdleHeadline, "file", f.configFile, "keys", idle)
 	}
-	options.Core.Settings = settings.Values
+	options.Core.Settings, options.AllSettings = settings.Values, f.env
 	return steps.AddSettings(settings.Values, f.settings)
 }
 

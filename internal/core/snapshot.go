@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -189,7 +190,7 @@ func (c *Cluster) restoreBrokers() error {
 	// With ELR the minimum is pinned at cluster level, where it would hide a new start-up setting.
 	const minISR = "min.insync.replicas"
 	if value := c.options.Settings[minISR]; value != s.Settings[minISR] && c.Metadata().ClusterConfig[minISR] != "" {
-		return c.SetBrokerSettings(config.Values{minISR: value})
+		return c.SetBrokerSettings(config.Values{minISR: cmp.Or(value, "1")})
 	}
 	return nil
 }

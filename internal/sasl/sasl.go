@@ -3,7 +3,6 @@
 package sasl
 
 import (
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"strings"
@@ -59,18 +58,18 @@ func prove(answer []byte, who Identity, actingFor string) ([]byte, *Identity, er
 }
 
 // NewPlain starts an exchange by RFC 4616.
-func NewPlain(passwords map[string]string) Exchange {
+func NewPlain(check func(user, password string) (known, right bool)) Exchange {
 	return func(message []byte) ([]byte, *Identity, error) {
 		parts := strings.SplitN(string(message), "\x00", 4)
 		if len(parts) != 3 {
 			return nil, nil, errMalformed(Plain)
 		}
 		actingFor, user, given := parts[0], parts[1], parts[2]
-		password, known := passwords[user]
+		known, right := check(user, given)
 		if !known {
 			return nil, nil, errUnknownUser
 		}
-		if subtle.ConstantTimeCompare([]byte(given), []byte(password)) != 1 {
+		if !right {
 			return nil, nil, errWrongPassword(user)
 		}
 		return prove(nil, Identity{User: user}, actingFor)

@@ -69,6 +69,12 @@ func (h Hash) CredentialFor(password string) (*Credential, error) {
 	return h.Credential(salt, salted, MinIterations), err
 }
 
+// Matches reports whether a credential was made from a password.
+func (h Hash) Matches(c *Credential, password string) bool {
+	salted, err := pbkdf2.Key(h.generator(), password, []byte(c.Salt), c.Iters, h.generator()().Size())
+	return err == nil && hmac.Equal(h.Credential(nil, salted, c.Iters).StoredKey, c.StoredKey)
+}
+
 // NonceRule says how the nonce of a client's final message must match the server's.
 type NonceRule int8
 

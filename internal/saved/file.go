@@ -51,20 +51,53 @@ func withoutPath(err error) error {
 	return err
 }
 
-// Save gives a file what write writes, all or nothing. Only its owner can read it.
+// Save gives a snapshot file what write writes, all or nothing. Only its owner can read it.
 func Save(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("cannot save to %s: it is not a regular file", path)
+	target := path
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		target = resolved
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	err := checkReplaceable(target)
 	if err == nil {
-		defer os.Remove(file.Name())
-		if err = cmp.Or(write(file), file.Sync(), file.Close()); err == nil {
-			err = os.Rename(file.Name(), path)
-		}
+		err = replaceFile(target, write)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save to %s: %w", path, withoutPath(err))
 	}
 	return nil
+}
+
+// checkReplaceable keeps a mistyped name from costing a file that is not a snapshot.
+func checkReplaceable(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil // writing says why, unless the file is merely new
+	} else if !info.Mode().IsRegular() {
+		return errors.New("it is not a regular file")
+	}
+	if data, err := os.Stat(filepath.Join(filepath.Dir(path), dataName)); err == nil && os.SameFile(data, info) {
+		return errors.New("it holds the cluster of a data folder; choose another name")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	head, err := io.ReadAll(io.LimitReader(file, int64(len(magic))))
+	if err == nil && len(head) > 0 && string(head) != magic {
+		return errors.New("it exists, and is not a snapshot; remove it, or choose another name")
+	}
+	return err
+}
+
+func replaceFile(path string, write func(io.Writer) error) error {
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := cmp.Or(write(file), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
 }

@@ -24,6 +24,7 @@ const (
 	lockName      = "ksim.lock"
 	reserveName   = "ksim.reserve"
 	authorityName = "ksim.authority.pem"
+	formerName    = "ksim.before-reset"
 )
 
 const (
@@ -51,6 +52,9 @@ type Folder struct {
 	isChanged             map[replicaName]bool
 	ahead                 time.Duration
 	nextProducerID        int64
+
+	// keptFormer says that a reset has been since the folder was opened.
+	keptFormer bool
 
 	rewrite *rewrite // nil unless one runs
 	// overhead is by how much the last rewrite was larger than the encoder had reckoned.
@@ -197,12 +201,29 @@ func (f *Folder) appendChanges(c *core.Cluster) error {
 
 func (f *Folder) replace(c *core.Cluster) error {
 	f.rewrite.cancel()
+	f.keepFormer()
 	s := c.Snapshot()
 	f.rewrite = f.data.startRewrite(s)
 	err := f.rewrite.wait()
 	f.encoder, f.rewrite, f.anew, f.overhead = newEncoder(&f.data), nil, false, 0
 	f.encoder.assume(s)
 	return err
+}
+
+// keepFormer lets the user undo a reset. A test suite that has met the wrong cluster resets it again and again, so only
+// the first counts.
+func (f *Folder) keepFormer() {
+	if f.data.file == nil || f.keptFormer {
+		return
+	}
+	f.keptFormer = true
+	path := filepath.Join(f.dir, formerName)
+	_ = os.Remove(path) // if it cannot, linking says so
+	if err := os.Link(f.data.path, path); err != nil {
+		f.notice(fmt.Sprintf("cannot keep the cluster from before the reset: %v", err))
+	} else {
+		f.notice("the cluster from before the reset is kept as the snapshot " + path)
+	}
 }
 
 // collectGarbage starts a rewrite once a third of the file is of no more use.

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"strings"
 
+	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/saved"
@@ -19,6 +21,8 @@ type keeper struct {
 	folder *saved.Folder
 	// resumed is the metadata that the folder held, or nil if it was empty.
 	resumed *metadata.Image
+	// ownMechanisms says that the user has chosen SASL's mechanisms for this start.
+	ownMechanisms bool
 	// following says that the folder holds the present cluster. It does not while a new one is prepared, so that a
 	// crash cannot leave half of a start-up script behind.
 	following bool
@@ -29,6 +33,7 @@ type keeper struct {
 // folder holds, or nil.
 func (s *Server) takeSavedState() (resumed *core.Snapshot, err error) {
 	options, k := &s.options.Core, &s.keeper
+	_, k.ownMechanisms = options.Settings[mechanismsSetting]
 	if from := options.From; from != nil {
 		if err := options.TakeShape(from); err != nil {
 			return nil, err
@@ -46,12 +51,35 @@ func (s *Server) takeSavedState() (resumed *core.Snapshot, err error) {
 	if options.Store = k.folder; resumed == nil {
 		return nil, nil
 	}
+	given := options.Settings
 	if err := options.TakeShape(resumed); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.options.DataDir, err)
 	}
+	if s.options.AllSettings {
+		options.Settings = given
+	}
+	s.noticeInherited(given)
 	k.resumed, k.following = resumed.Controller.Image, true
 	return resumed, nil
 }
+
+// noticeInherited tells of the settings that come from the folder alone. One that was mistyped at an earlier start
+// would otherwise go on deleting records, with nothing to show why.
+func (s *Server) noticeInherited(given config.Values) {
+	var inherited []string
+	for _, name := range s.options.Core.Settings.Names() {
+		if _, own := given[name]; !own && name != mechanismsSetting && name != core.AuthorizerSetting {
+			inherited = append(inherited, name+"="+s.options.Core.Settings[name])
+		}
+	}
+	if len(inherited) > 0 {
+		(*network)(s).Notice(fmt.Sprintf("%s keeps settings of an earlier start until you give others: %s",
+			s.options.DataDir, strings.Join(inherited, " ")))
+	}
+}
+
+// isRestored reports whether the cluster has begun with saved state.
+func (s *Server) isRestored() bool { return s.keeper.resumed != nil || s.options.Core.From != nil }
 
 // Prepare runs the start-up scripts. A cluster that has come back from its folder has had them, and gets only the
 // topics and schemas that it lacks.

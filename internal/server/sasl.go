@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net"
@@ -118,10 +119,24 @@ func (c *conn) shakeHands(h header, req *kmsg.SASLHandshakeRequest) bool {
 	return true
 }
 
+// checkPassword goes by the users that were given at start. If none were, those of saved state stand in for them.
+func (c *conn) checkPassword(user, given string) (known, right bool) {
+	if passwords := c.server.options.Security.Passwords; len(passwords) > 0 || !c.server.isRestored() {
+		password, known := passwords[user]
+		return known, subtle.ConstantTimeCompare([]byte(given), []byte(password)) == 1
+	}
+	for _, hash := range []sasl.Hash{sasl.SHA256, sasl.SHA512} {
+		if credential, _ := c.findCredential(hash, user, false); credential != nil {
+			return true, hash.Matches(credential, given)
+		}
+	}
+	return false, false
+}
+
 func (c *conn) newExchange(mechanism string, settings config.Listener) sasl.Exchange {
 	switch mechanism {
 	case sasl.Plain:
-		return sasl.NewPlain(c.server.options.Security.Passwords)
+		return sasl.NewPlain(c.checkPassword)
 	case sasl.OAuthBearer:
 		return sasl.NewOAuth(c.validateToken, sasl.Expected{
 			Audiences: settings.MechanismSetting(mechanism, "sasl.oauthbearer.expected.audience").List(),

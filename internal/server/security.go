@@ -120,6 +120,10 @@ func (s *Server) warnOfSettings() {
 		s.tell([]string{"SASL is on without users, so it may refuse every client; give --user or broker.User, " +
 			"or accept unsigned tokens with the setting " + mechanismsSetting + "=" + sasl.OAuthBearer}, nil)
 	}
+	if _, had := o.Core.Settings[mechanismsSetting]; had && s.isRestored() &&
+		len(s.cluster.Metadata().Credentials) > 0 && !slices.ContainsFunc(s.protocols, hasSASL) {
+		s.tell([]string{"the saved cluster has users, but no listener asks for SASL; give --sasl or broker.SASL"}, nil)
+	}
 	// A production file turns the authorizer on, and holds none of its rules.
 	if o.setting(core.AuthorizerSetting) != "" && len(o.Security.ACLs)+len(s.cluster.Metadata().ACLs) == 0 {
 		s.tell([]string{"the authorizer is on without ACLs, so it may refuse every client; " +
@@ -189,6 +193,12 @@ func (s *Server) prepareSASL() error {
 	o := &s.options
 	// Kafka's default is Kerberos. Without a validator, OAUTHBEARER lets anyone be anyone, so a setting must ask for it.
 	mechanisms := []string{sasl.Plain, sasl.Scram256, sasl.Scram512}
+	usual := strings.Join(mechanisms, ",")
+	// Saved state has the default of the start that made it, which may have had another validator, or none.
+	if !s.keeper.ownMechanisms && strings.HasPrefix(o.Core.Settings[mechanismsSetting], usual) {
+		o.Core.Settings = maps.Clone(o.Core.Settings)
+		delete(o.Core.Settings, mechanismsSetting)
+	}
 	if o.Security.ValidateToken != nil {
 		mechanisms = append(mechanisms, sasl.OAuthBearer)
 	}

@@ -35,6 +35,8 @@ type Options struct {
 	Listen func(network, address string) (net.Listener, error)
 	// DataDir is a folder that keeps the cluster's state, or empty. What it holds comes before Core.From.
 	DataDir string
+	// AllSettings says that Core.Settings are meant to be complete, so that those in DataDir do not add to them.
+	AllSettings bool
 	// ManualClock freezes the base clock, so that only steps move time.
 	ManualClock bool
 	// Notice is told what the user should know about clients. It is called outside the lock.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/gofrs/flock"
 )
 
 // Ready is the content of the ready file.
@@ -17,8 +19,23 @@ type Ready struct {
 	TLS       *tlsFiles         `json:"tls,omitempty"`
 }
 
-// WriteReadyFile makes the file appear whole or not at all.
-func (c *Cluster) WriteReadyFile(path string) error {
+// readyLock is shared by the ksim that has written a ready file, for as long as that runs.
+func readyLock(path string) *flock.Flock { return flock.New(path, flock.SetFlag(os.O_RDONLY)) }
+
+// RemoveStaleReadyFile removes one that a killed ksim has left, which would pass for that of the next.
+func RemoveStaleReadyFile(path string) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	lock := readyLock(path)
+	free, err := lock.TryLock()
+	if _ = lock.Close(); free || err != nil {
+		_ = os.Remove(path) // trouble shows when it is written
+	}
+}
+
+// WriteReadyFile makes the file appear whole or not at all. remove spares it once another ksim has replaced it.
+func (c *Cluster) WriteReadyFile(path string) (remove func(), err error) {
 	ready := Ready{Bootstrap: c.Bootstrap(), Control: c.ControlURL(), Registry: c.registryURL, TLS: c.tls}
 	if len(c.listeners) > 1 {
 		ready.Listeners = map[string]string{}
@@ -28,7 +45,7 @@ func (c *Cluster) WriteReadyFile(path string) error {
 	}
 	content, err := json.Marshal(ready)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
 	defer os.Remove(draft)
@@ -40,9 +57,14 @@ func (c *Cluster) WriteReadyFile(path string) error {
 		err = os.Rename(draft, path)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write the ready file %s: %w", path, err)
+		return nil, fmt.Errorf("cannot write the ready file %s: %w", path, err)
 	}
-	return nil
+	lock := readyLock(path)
+	_, _ = lock.TryRLock() // the file is of use without
+	return func() {
+		_ = lock.Close()
+		RemoveStaleReadyFile(path)
+	}, nil
 }
 
 // ReadReadyFile reads what WriteReadyFile wrote.
