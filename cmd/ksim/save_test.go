@@ -51,6 +51,8 @@ func TestASettingThatIsLeftOutStaysWithANoticeButNotWithEnv(t *testing.T) {
 	if s.terminate(); !strings.Contains(s.log.String(), "min.insync.replicas=3 num.partitions=2") {
 		t.Errorf("the log is %q", &s.log)
 	}
+	t.Setenv("KAFKA_NODE_ID", "0")
+	startServe(t, "--env", "--topic", "t").ctl(0, "expect partition t/0 leader=0")
 	s = startServe(t, "--data-dir", dir, "--env", "--topic", "fresh")
 	s.ctl(0, "expect topic fresh partitions=1")
 	s.ctl(0, "produce fresh retries=0 idempotent=off", "1 of 1 record acknowledged")

@@ -46,7 +46,7 @@ func (f *clusterFlags) applySettings(options *server.Options) (err error) {
 	} else if idle != "" {
 		log.Warn(config.IdleHeadline, "file", f.configFile, "keys", idle)
 	}
-	options.Core.Settings, options.AllSettings = settings.Values, f.env
+	options.Core.Settings, options.FromVariables = settings.Values, f.env
 	return steps.AddSettings(settings.Values, f.settings)
 }
 
@@ -75,7 +75,7 @@ func (f *clusterFlags) takeNode(
 	if len(node.Listen) == 0 || given("listen") && host == "" || given("advertise") || given("port") {
 		node.Listen, node.Advertise = f.listen, f.advertise
 	}
-	options.Core.ClusterID = node.ClusterID
+	options.Core.ClusterID, options.Core.FromZero = node.ClusterID, node.IsZero
 	for _, name := range slices.Sorted(maps.Keys(node.Users)) {
 		if _, byFlag := options.Security.Passwords[name]; byFlag {
 			continue

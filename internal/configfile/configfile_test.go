@@ -121,19 +121,20 @@ func TestTheNodeOfEachImage(t *testing.T) {
 			host: "::1",
 			want: configfile.Node{
 				Listen: []string{"CLIENT://[::1]:9092"}, Advertise: []string{"CLIENT://" + hostname + ":9092"}, ClusterID: "abc",
-				Users:   map[string]string{"ann": "1", "bob": "2"},
-				Notices: []string{"brokers have ids from 1 on, so the node 0 is broker 1"},
+				Users:  map[string]string{"ann": "1", "bob": "2"},
+				IsZero: true,
 			},
 		},
 		"confluent": {
 			variables: []string{
-				"KAFKA_BROKER_ID=1", "KAFKA_ADVERTISED_LISTENERS=SASL_PLAINTEXT://kafka:9092",
+				"KAFKA_BROKER_ID=7", "KAFKA_ADVERTISED_LISTENERS=SASL_PLAINTEXT://kafka:9092",
 				"KAFKA_OPTS=-Xss1m -Djava.security.auth.login.config=" + jaas,
 				`KAFKA_LISTENER_NAME_SASL__PLAINTEXT_PLAIN_SASL_JAAS_CONFIG=a.B required username="x" user_cy="a b";`,
 			},
 			want: configfile.Node{
 				Listen: []string{"SASL_PLAINTEXT://127.0.0.1:9092"}, Advertise: []string{"SASL_PLAINTEXT://kafka:9092"},
-				Users: map[string]string{"ann": "1//2", "bob": "2", "cy": "a b"},
+				Users:   map[string]string{"ann": "1//2", "bob": "2", "cy": "a b"},
+				Notices: []string{"brokers have ids from 0 or 1 on, so the node 7 is broker 1"},
 			},
 		},
 	} {

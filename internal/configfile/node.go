@@ -20,6 +20,8 @@ type Node struct {
 	// Listen and Advertise are as the flags of those names take them. They leave out the controller's listeners.
 	Listen, Advertise []string
 	ClusterID         string
+	// IsZero says that its id is 0.
+	IsZero bool
 	// Users is set only if a listener asks for SASL.
 	Users map[string]string
 	// PartOfMore, if not nil, says why the node cannot be the whole cluster.
@@ -36,8 +38,10 @@ var ofNode = regexp.MustCompile(`^((advertised\.)?listeners|(kraft\.)?cluster\.i
 func (all Entries) TakeNode(host string) (Node, Entries, error) {
 	all = all.resolved()
 	n := Node{ClusterID: cmp.Or(all.get("cluster.id"), all.get("kraft.cluster.id")), PartOfMore: all.partOfMore()}
-	if id := strings.TrimSpace(cmp.Or(all.get("node.id"), all.get("broker.id"), "1")); id != "1" {
-		n.Notices = append(n.Notices, fmt.Sprintf("brokers have ids from 1 on, so the node %.20s is broker 1", id))
+	if id := strings.TrimSpace(cmp.Or(all.get("node.id"), all.get("broker.id"), "1")); id == "0" {
+		n.IsZero = true
+	} else if id != "1" {
+		n.Notices = append(n.Notices, fmt.Sprintf("brokers have ids from 0 or 1 on, so the node %.20s is broker 1", id))
 	}
 	if all.get("ssl.keystore.location")+all.get("ssl.keystore.filename") != "" {
 		n.Notices = append(n.Notices, "ksim reads no key store, and makes a certificate of its own; give yours as "+

@@ -73,6 +73,8 @@ type Options struct {
 	HadTransactions  bool
 	// FromZero gives the first broker the id 0.
 	FromZero bool
+	// AllSettings keeps the start-up settings of From from adding to Settings.
+	AllSettings bool
 	// MaxVersion, if set, gives the highest version at which brokers serve an API, or false if they do not.
 	MaxVersion func(key int16) (int16, bool)
 	// MaxStoredBytes limits the records in all logs. Zero means DefaultMaxStoredBytes.

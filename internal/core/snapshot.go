@@ -150,7 +150,10 @@ func (o *Options) TakeShape(s *Snapshot) error {
 		}
 	}
 	o.FromZero = o.FromZero || s.Disks[0].Broker == 0
-	o.Brokers, o.Sized, o.KafkaVersion, o.Settings = s.Brokers, false, s.KafkaVersion, merged(s.Settings, o.Settings)
+	o.Brokers, o.Sized, o.KafkaVersion = s.Brokers, false, s.KafkaVersion
+	if !o.AllSettings {
+		o.Settings = merged(s.Settings, o.Settings)
+	}
 	return nil
 }
 

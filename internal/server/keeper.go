@@ -35,6 +35,7 @@ func (s *Server) takeSavedState() (resumed *core.Snapshot, err error) {
 	options, k := &s.options.Core, &s.keeper
 	_, k.ownMechanisms = options.Settings[mechanismsSetting]
 	if from := options.From; from != nil {
+		options.FromZero = options.FromZero && !s.options.FromVariables
 		if err := options.TakeShape(from); err != nil {
 			return nil, err
 		}
@@ -52,11 +53,11 @@ func (s *Server) takeSavedState() (resumed *core.Snapshot, err error) {
 		return nil, nil
 	}
 	given := options.Settings
+	if s.options.FromVariables {
+		options.AllSettings, options.FromZero = true, false
+	}
 	if err := options.TakeShape(resumed); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.options.DataDir, err)
-	}
-	if s.options.AllSettings {
-		options.Settings = given
 	}
 	s.noticeInherited(given)
 	k.resumed, k.following = resumed.Controller.Image, true

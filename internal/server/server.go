@@ -35,8 +35,9 @@ type Options struct {
 	Listen func(network, address string) (net.Listener, error)
 	// DataDir is a folder that keeps the cluster's state, or empty. What it holds comes before Core.From.
 	DataDir string
-	// AllSettings says that Core.Settings are meant to be complete, so that those in DataDir do not add to them.
-	AllSettings bool
+	// FromVariables says that an image's variables describe the node. As in Kafka, DataDir then adds no start-up
+	// settings to theirs. Saved state keeps its brokers' ids, whichever they give.
+	FromVariables bool
 	// ManualClock freezes the base clock, so that only steps move time.
 	ManualClock bool
 	// Notice is told what the user should know about clients. It is called outside the lock.
