@@ -43,7 +43,7 @@ var documents = map[string]any{
 
 // unpromisedJSON matches the files whose JSON only the timeline page reads, or which others have defined. That of
 // saved state is promised by its samples.
-var unpromisedJSON = regexp.MustCompile(`timeline|control.records|internal.(registry|serde|saved)`)
+var unpromisedJSON = regexp.MustCompile(`timeline|internal.browse|control.records|internal.(registry|serde|saved)`)
 
 func jsonLines(t *testing.T) (lines []string) {
 	for name, document := range documents {

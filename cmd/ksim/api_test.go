@@ -105,7 +105,7 @@ func flagLines(*testing.T) (lines []string) {
 }
 
 // pageRoutes feed the live timeline alone, and may change with it.
-var pageRoutes = []string{"GET /records", "GET /timeline.json"}
+var pageRoutes = []string{"GET /records", "GET /timeline.json", "GET /vocabulary.json"}
 
 // routeLines asks the endpoint for each path that its source names, as a ServeMux cannot list them.
 func routeLines(t *testing.T) (lines []string) {

@@ -38,11 +38,27 @@ export function pageOf(status, command, ...args) {
   return pathToFileURL(path).href;
 }
 
-/** Starts a cluster on a frozen clock, which ends with the test. @param {TestContext} t */
-export async function serve(t) {
-  const server = spawn(ksim, ['serve', '--port', '0', '--control-secret', 's3cret', '--manual-clock', '--exit-with-parent'], { stdio: ['ignore', 'pipe', 'ignore'] });
+/** Clicks on Save, and returns the URL of the file. @param {Page} page */
+export async function save(page) {
+  const [download] = await Promise.all([page.waitForEvent('download'), page.click('#save')]);
+  const path = join(folder, `${++files}.html`);
+  await download.saveAs(path);
+  return pathToFileURL(path).href;
+}
+
+/** Returns the URL of a file that holds a page. @param {string} source */
+export function pageFile(source) {
+  const path = join(folder, `${++files}.html`);
+  writeFileSync(path, source);
+  return pathToFileURL(path).href;
+}
+
+/** Starts a cluster on a frozen clock, which ends with the test. @param {TestContext} t @param {string[]} flags */
+export async function serve(t, ...flags) {
+  const server = spawn(ksim, ['serve', '--port', '0', '--control-secret', 's3cret', '--manual-clock', '--exit-with-parent', ...flags], { stdio: ['ignore', 'pipe', 'ignore'] });
   const exited = once(server, 'exit');
-  const stop = () => (server.kill(), exited);
+  const signal = (/** @type {NodeJS.Signals} */ name) => server.kill(name);
+  const stop = () => (signal('SIGCONT'), signal('SIGTERM'), exited);
   t.after(stop);
   for await (const line of createInterface(server.stdout)) {
     const [, url] = line.split('KSIM_CONTROL=');
@@ -51,7 +67,7 @@ export async function serve(t) {
       const response = await fetch(`${url}/steps`, { method: 'POST', body });
       assert.ok(response.ok, await response.text());
     };
-    return { url, steps, stop };
+    return { url, steps, stop, signal };
   }
   throw new Error('ksim serve has ended');
 }

@@ -1,38 +1,165 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { after, test } from 'node:test';
-import { assertAccessible, hostile, launch, marks, open, serve, texts } from './harness.js';
+import { assertAccessible, hostile, launch, marks, open, pageFile, save, serve, texts } from './harness.js';
+/** @import {Page} from 'playwright-core' */
 
 const browser = await launch();
 after(() => browser.close());
 const quoted = JSON.stringify(hostile);
 
-test('the live page follows the cluster, browses it and takes steps', async (t) => {
+/** @param {Page} page @param {string} name */
+const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
+
+/** @param {Page} page @param {string} selector @param {string | RegExp} hasText */
+const see = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+
+const values = '#records td:nth-child(4)';
+
+test('the live page shows only what is true, through a failover, a reset, a freeze and the end', async (t) => {
   const cluster = await serve(t);
   const page = await open(t, browser, cluster.url);
-  await page.getByText('The audit has no finding').waitFor();
-  await cluster.steps(`topic orders replicas=1,2,3\nseed orders value=${quoted} value=b value=c\ncommit group=${quoted} orders/0 offset=1`);
-  await page.getByText('committed 1, lag 2').waitFor();
-
-  for (const [step, answer] of [['kil 1', 'did you mean "kill"?'], ['kill 1', 'Done.']]) {
-    await page.fill('#step', step);
-    await page.keyboard.press('Enter');
-    await page.locator('#step-output', { hasText: answer }).waitFor();
-  }
-  await page.locator('#logs').getByText('down, still named leader').waitFor();
-  await cluster.steps('settle');
-
-  await page.getByRole('button', { name: 'Topics' }).click();
-  await page.getByRole('button', { name: 'orders/0' }).click();
-  await page.locator('#records table').waitFor();
-  assert.deepEqual(await texts(page, '#records td:nth-child(5)'), [hostile, 'b', 'c']);
-  await assertAccessible(page);
-  await page.getByRole('button', { name: 'Groups' }).click();
-  assert.deepEqual(await texts(page, '#groups-view h2, #groups-view td'), [hostile, 'orders/0', '1', '2']);
+  await cluster.steps(`topic orders replicas=1,2,3\nproduce orders value=${quoted} count=10\ncommit group=${quoted} orders/0 offset=2\nkill 1`);
+  await see(page, '#logs', 'down, still named leader');
+  await see(page, '#logs', 'committed 2, lag 8');
+  await press(page, 'Topics');
+  await see(page, '#records', 'what broker 1, which is offline, has on its disk');
+  assert.deepEqual(await texts(page, values), Array(10).fill(hostile));
+  assert.deepEqual(await texts(page, '#topic-partitions td'), ['orders/0', '1 (down)', '1,2,3', '1,2,3', '0', 'unknown', '10']);
+  await press(page, 'Groups');
+  assert.deepEqual(await texts(page, '#groups-view h2, #groups-view td'), [hostile, 'orders/0', '2', '8']);
   assert.equal(await page.locator('img').count(), 0);
+  await cluster.steps('start 1\nsettle\nreassign orders/0 replicas=3\nsettle\nkill 3\nsettle');
+  await page.locator('#topic-partitions td:nth-child(3)', { hasText: /^3$/ }).waitFor({ state: 'attached' });
+  await see(page, '#groups-view', 'lag unknown');
+  assert.deepEqual(await texts(page, '#records-broker option'), ['on the leader', 'on broker 3']);
+
+  await press(page, 'Topics');
+  for (const value of ['old', 'new']) {
+    await cluster.steps(`reset\ntopic orders\nproduce orders value=${value}`);
+    await see(page, values, value);
+  }
+
+  cluster.signal('SIGSTOP');
+  await see(page, '#offline', 'The cluster is not answering');
+  cluster.signal('SIGCONT');
+  await page.locator('#offline').waitFor({ state: 'hidden' });
+
+  await press(page, 'Timeline');
+  await cluster.steps('produce orders value=last\ncommit group=late orders/0 offset=1');
+  await see(page, '#logs', 'committed 1, lag 1');
+  await cluster.stop();
+  await see(page, '#contact', 'unreachable');
+  await press(page, 'Groups');
+  assert.deepEqual(await texts(page, '#groups-view h2'), ['late']);
+  await press(page, 'Topics');
+  await see(page, '#records', 'cannot be reached');
+  assert.equal((await texts(page, '#topic-partitions td')).at(-1), '2');
+});
+
+test('records are paged, searched and opened whole, and a refresh leaves them alone', async (t) => {
+  const cluster = await serve(t, '--registry', '0');
+  const long = `{"id":12345678901234567890,"note":"${'x'.repeat(3000)} END"}`;
+  const schema = JSON.stringify('{"type":"record","name":"R","fields":[{"name":"city","type":"string"}]}');
+  await cluster.steps(`topic orders partitions=2\nproduce orders/0 value=v{n} count=60\nschema s text=${schema}
+    produce orders/1 key=${quoted} value=${JSON.stringify(long)} header="trace=\\x00\\xff"
+    produce orders/1 value=${JSON.stringify('{"city":"Oslo"}')} value-schema=s\nproduce orders/1 value=undone transaction=t abort\nsettle`);
+  const page = await open(t, browser, cluster.url);
+  await press(page, 'Topics');
+  await see(page, values, /^v50$/);
+  await press(page, 'Next');
+  await see(page, values, /^v51$/);
+  assert.deepEqual((await texts(page, values)).slice(-3), ['{"city":"Oslo"}', 'abortedundone', 'abort marker']);
+  await assertAccessible(page);
+
+  await page.locator(values).first().selectText();
+  await cluster.steps('produce orders/1 value=fresh');
+  await see(page, values, 'fresh');
+  assert.equal(await page.evaluate(() => String(getSelection()).trim()), 'v51');
+  await page.getByRole('button', { name: 'Previous', exact: true }).hover();
+  await page.mouse.down();
+  await cluster.steps('produce orders/1 value=fresher');
+  await see(page, values, 'fresher');
+  await page.mouse.up();
+  await see(page, values, /^v1$/);
+
+  await page.fill('#records-search', 'x end');
+  await see(page, '#records', 'trace=0x00ff');
+  await press(page, '1:0');
+  await see(page, '#record', 'Header trace');
+  const [key, value, header] = await texts(page, '#record pre');
+  assert.deepEqual([key, value.replace(/\s/g, '')], [hostile, long.replace(' ', '')]);
+  assert.match(header, /^00000000 {2}00 ff /);
+  await page.click('#record [data-key="1 Text"]');
+  assert.equal((await texts(page, '#record pre'))[1], long);
+  await page.keyboard.press('Escape');
+  await page.fill('#records-search', 'oslo');
+  await press(page, '1:1');
+  await see(page, '#record', 'schema 1 (s, version 1)');
+  assert.deepEqual(await texts(page, '#record pre'), ['{\n  "city": "Oslo"\n}']);
+});
+
+test('the step box explains, completes and runs a step once', async (t) => {
+  const cluster = await serve(t);
+  await cluster.steps('topic orders');
+  const page = await open(t, browser, cluster.url);
+  await press(page, 'Help');
+  await page.locator('#step-help').getByRole('button', { name: 'kill', exact: true }).click();
+  await see(page, '#step-help', 'kill B|controller');
+  await page.keyboard.type('le');
+  await page.keyboard.press('Tab');
+  assert.equal(await page.inputValue('#step'), 'kill leader:orders/0 ');
+
+  let sent = 0;
+  page.on('request', (request) => (sent += Number(request.method() === 'POST')));
+  for (const [step, answer] of [['kil 1', 'did you mean "kill"?'], ['produce orders', '1 of 1']]) {
+    await page.fill('#step', step);
+    await page.dblclick('#step-run');
+    await see(page, '#step-output', answer);
+  }
+  assert.equal(sent, 2);
+  await page.press('#step', 'ArrowUp');
+  assert.equal(await page.inputValue('#step'), 'produce orders');
+});
+
+test('a new finding comes forward, and every copy of the page reopens on it', async (t) => {
+  const cluster = await serve(t);
+  const page = await open(t, browser, cluster.url);
+  await see(page, '#contact', 'running');
+  await press(page, 'Groups');
+  await cluster.steps(`topic orders replicas=1,2,3\nstall 2 3\nproduce orders acks=1 value=${quoted}\nkill 1\nheal\nsettle`);
+  await see(page, '#news', '1 acknowledged record lost');
+  const copies = [pageFile(await page.content()), pageFile(await (await fetch(cluster.url)).text())];
+  await press(page, 'Show');
+  await see(page, '#headline h2', '1 acknowledged record lost');
+
+  await page.locator('#headline h2').selectText();
+  await cluster.steps('topic more');
+  await see(page, '#contact', 'held');
+  assert.match(await page.evaluate(() => String(getSelection())), /record lost/);
 
   await cluster.stop();
-  await page.getByText('The cluster cannot be read').waitFor();
+  for (const url of [await save(page), ...copies]) {
+    const copy = await open(t, browser, url);
+    await see(copy, '#headline h2', '1 acknowledged record lost');
+    await see(copy, '#logs .cell', hostile);
+    assert.equal(await copy.locator('[data-live]:visible').count(), 0);
+    await copy.keyboard.press('Home');
+    assert.deepEqual(await texts(copy, '#logs .cell'), []);
+  }
+});
+
+test('log cells stay readable on a narrow screen', async (t) => {
+  const cluster = await serve(t);
+  await cluster.steps('topic orders\nproduce orders count=30');
+  const page = await open(t, browser, cluster.url);
+  for (const width of [760, 560, 480, 320]) {
+    await page.setViewportSize({ width, height: 800 });
+    await page.waitForFunction(() => {
+      const cells = [...document.querySelectorAll('#logs .cell')];
+      return cells.length > 0 && cells.every((cell) => cell.clientWidth >= 48) && document.documentElement.scrollWidth <= innerWidth;
+    });
+  }
 });
 
 test('past moments show the logs as the status did then', async (t) => {

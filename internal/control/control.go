@@ -11,6 +11,7 @@ import (
 	"github.com/ksim/ksim/internal/metrics"
 	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/steps/inspect"
+	"github.com/ksim/ksim/internal/timeline"
 )
 
 // Handler serves the control endpoint. ownHosts are the names, besides loopback ones, by which it is reached.
@@ -24,9 +25,10 @@ func Handler(runner *steps.Runner, ownHosts ...string) http.Handler {
 		e.view(func(c *core.Cluster) any { return c.Audit() })(w, r)
 	})
 	mux.HandleFunc("GET /dump", e.dump)
-	mux.HandleFunc("GET /{$}", e.livePage)
-	mux.HandleFunc("GET /timeline.html", e.savedPage)
-	mux.HandleFunc("GET /timeline.json", e.pageData)
+	mux.HandleFunc("GET /{$}", e.page(timeline.WriteLive))
+	mux.HandleFunc("GET /timeline.html", e.page(timeline.Write))
+	mux.Handle("GET /timeline.json", &feed{endpoint: e})
+	mux.HandleFunc("GET /vocabulary.json", vocabulary)
 	mux.HandleFunc("GET /records", e.records)
 	mux.HandleFunc("GET /snapshot", e.snapshot)
 	mux.HandleFunc("GET /metrics", e.metrics)

@@ -25,31 +25,34 @@ func TestPagesHoldUsersTextAsData(t *testing.T) {
 	}
 }
 
-func TestLivePageGetsDataOnlyAfterAChange(t *testing.T) {
+func TestLivePageGetsTheTimelineOnlyAfterAChange(t *testing.T) {
 	e := newEndpoint(t)
-	var run struct{ Version string }
-	if err := json.Unmarshal([]byte(e.get("/timeline.json", http.StatusOK, `"state":"running"`)), &run); err != nil {
-		t.Fatal(err)
+	poll := func(have string) (life, version, run string) {
+		first, run, _ := strings.Cut(e.get("/timeline.json?have="+have, http.StatusOK, `"partitions":`), "\n")
+		var present struct{ Life, Version string }
+		if err := json.Unmarshal([]byte(first), &present); err != nil {
+			t.Fatal(err)
+		}
+		return present.Life, present.Version, run
 	}
-	e.get("/timeline.json?have="+run.Version, http.StatusNoContent, "")
+	life, version, _ := poll("")
+	if _, _, run := poll(version); run != "" {
+		t.Error("the timeline came again")
+	}
 	e.post("kill 1", http.StatusOK, "")
-	e.get("/timeline.json?have="+run.Version, http.StatusOK, `"state":"down"`)
+	if same, _, run := poll(version); same != life || !strings.Contains(run, `"state":"down"`) {
+		t.Errorf("after a kill, the life %s is %s, and the timeline is %s", life, same, run)
+	}
+	e.post("reset", http.StatusOK, "")
+	if next, _, run := poll(version); next == life || run == "" {
+		t.Error("a reset does not show")
+	}
 }
 
 func TestRequestFaultShowsOnTheBrokerThatItAimsAt(t *testing.T) {
 	e := newEndpoint(t)
 	e.post("inject produce hold broker=2", http.StatusOK, "")
 	e.get("/timeline.json", http.StatusOK, `"text":"inject produce hold broker=2","brokers":[2]`)
-}
-
-func TestRecordsOfAReplica(t *testing.T) {
-	e := newEndpoint(t)
-	e.post("topic orders replicas=1,2\nstall 2\n"+`produce orders acks=1 value="\xff\x00"`, http.StatusOK, "")
-	e.get("/records?topic=orders", http.StatusOK, `"value": "0xff00"`)
-	e.get("/records?topic=orders&broker=2", http.StatusOK, `"records": []`)
-	e.get("/records?topic=orders&offset=1", http.StatusOK, `"records": []`)
-	e.get("/records?topic=orders&offset=-1", http.StatusBadRequest, "offset takes a number")
-	e.get("/records?topic=order", http.StatusNotFound, `did you mean "orders"?`)
 }
 
 func TestMetricsFollowAnOutage(t *testing.T) {

@@ -38,7 +38,11 @@ func digest(source string) string {
 }
 
 // writePage lets the page run its own script and style and nothing else, and connect only as told.
-func writePage(w io.Writer, connect string, runs []*run) error {
+func writePage(w io.Writer, connect string, snapshots []*Snapshot) error {
+	runs := make([]*run, len(snapshots))
+	for i, s := range snapshots {
+		runs[i] = s.data()
+	}
 	script, style := joined("*.js")+"start();\n", joined("*.css")
 	policy := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; connect-src %s; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
 		digest(script), digest(style), connect)
@@ -55,13 +59,7 @@ func writePage(w io.Writer, connect string, runs []*run) error {
 }
 
 // Write writes a page that holds one run or several.
-func Write(w io.Writer, snapshots ...*Snapshot) error {
-	runs := make([]*run, len(snapshots))
-	for i, s := range snapshots {
-		runs[i] = s.data()
-	}
-	return writePage(w, "'none'", runs)
-}
+func Write(w io.Writer, snapshots ...*Snapshot) error { return writePage(w, "'none'", snapshots) }
 
 // WriteFile is Write to a file, whose folder it creates if need be.
 func WriteFile(path string, snapshots ...*Snapshot) error {
@@ -76,7 +74,7 @@ func WriteFile(path string, snapshots ...*Snapshot) error {
 }
 
 // WriteLive writes the page that reads a running cluster from the endpoint which serves it.
-func WriteLive(w io.Writer) error { return writePage(w, "'self'", nil) }
+func WriteLive(w io.Writer, snapshots ...*Snapshot) error { return writePage(w, "'self'", snapshots) }
 
 // WriteJSON writes what the live page reads.
 func (s *Snapshot) WriteJSON(w io.Writer) error { return json.NewEncoder(w).Encode(s.data()) }

@@ -21,23 +21,17 @@ const (
 	recordsPerPage    = 20_000
 	decodedBytes      = 32 << 20
 	shownInPage       = 100 // bytes of a key or value
-	shownInBrowser    = 2000
-	browsedRecords    = 50
 )
 
 // Record is a record as text.
 type Record struct {
-	TopicID   int64    `json:"topicId,omitempty"`
-	Offset    int64    `json:"offset"`
-	Epoch     int32    `json:"epoch"`
-	Timestamp int64    `json:"timestamp,omitempty"`
-	Key       *string  `json:"key"`
-	Value     *string  `json:"value"`
-	Headers   []string `json:"headers,omitempty"`
+	TopicID int64   `json:"topicId,omitempty"`
+	Offset  int64   `json:"offset"`
+	Epoch   int32   `json:"epoch"`
+	Key     *string `json:"key"`
+	Value   *string `json:"value"`
 	// Marker is "commit" or "abort" for the end of a transaction.
 	Marker string `json:"marker,omitempty"`
-	// Aborted is only told by Browse.
-	Aborted bool `json:"aborted,omitempty"`
 }
 
 func recordOf(b *batch.Batch, r batch.Record, limit int) Record {
@@ -68,26 +62,6 @@ func asText(data []byte, limit int) *string {
 
 func batchesFrom(batches []*batch.Batch, offset int64) []*batch.Batch {
 	return batches[sort.Search(len(batches), func(i int) bool { return batches[i].Last >= offset }):]
-}
-
-// Browse returns the next few records of a log, from an offset on.
-func Browse(codec serde.Codec, topic string, batches []*batch.Batch, offset int64) []Record {
-	records, batches := []Record{}, batchesFrom(batches, offset)
-	aborted := batch.AbortedAmong(batches)
-	for i, b := range batches {
-		for _, r := range b.RecordsFrom(offset) {
-			if len(records) == browsedRecords {
-				return records
-			}
-			shown := recordOf(b, serde.Readable(codec, topic, r), shownInBrowser)
-			shown.Timestamp, shown.Aborted = r.Timestamp, aborted[i]
-			for _, h := range r.Headers[:min(len(r.Headers), browsedRecords)] {
-				shown.Headers = append(shown.Headers, *asText(slices.Concat([]byte(h.Key+"="), h.Value), shownInPage))
-			}
-			records = append(records, shown)
-		}
-	}
-	return records
 }
 
 // storedLog is some batches of a partition, which never change.

@@ -1,106 +1,142 @@
-// A running cluster's topics, records and groups.
+// Pages through one topic's records, and searches them.
 
-import { button, byId, field, fill, html } from './dom.js';
+import { byId, field, html } from './dom.js';
+import { Inquiry } from './endpoint.js';
+import { choice, listing, listingRow, onChoice, patch } from './patch.js';
+import { previewOf, RecordDialog, recordMarks, recordTime } from './record.js';
 import { counted } from './words.js';
-/** @import {Child} from './dom.js' */
-/** @import {GroupStatus, Status, StoredRecord} from './types.js' */
+/** @import {BrowsedRecord, RecordPage, Source} from './endpoint.js' */
 
-const mostRows = 200;
+/** @typedef {Record<string, string>} Bookmark The parameters of GET /records that say where a page begins or ends. */
 
-/** Throws what the endpoint says, unless it succeeds. @param {string} url @param {RequestInit} [options] */
-export async function ask(url, options) {
-  const response = await fetch(url, options);
-  if (!response.ok) throw new Error((await response.text()).trim());
-  return response;
+/** @type {Bookmark} */
+const lastPage = { at: String(2 ** 31 - 1), backward: '' };
+const mostSourceNotes = 3;
+
+/** @param {BrowsedRecord} r */
+function browsedRow(r) {
+  const key = `${r.partition}:${r.offset}`;
+  const more = r.headerCount - r.headers.length;
+  const headers = r.headers.map((h) => html('div', {}, html('bdi', {}, h.name), '=', previewOf(h.value)));
+  return listingRow({ 'data-key': key, 'data-choice': key, class: r.transaction === 'aborted' ? 'aborted' : '' }, [
+    choice(key, false, key), recordTime(r), !r.marker && html('div', { class: 'clamped' }, previewOf(r.key)),
+    html('div', { class: 'clamped' }, ...recordMarks(r), !r.marker && previewOf(r.value)),
+    html('div', { class: 'clamped' }, ...headers, more > 0 && `and ${more} more`),
+  ]);
 }
 
-/** @param {unknown} error */
-export const reason = (error) => (error instanceof Error ? error.message : String(error));
-
-/** @template T @param {string[]} heads @param {T[]} items @param {(item: T) => Child[]} cells */
-function listing(heads, items, cells) {
-  if (items.length === 0) return html('p', { class: 'quiet' }, 'None.');
-  const rows = items.slice(0, mostRows).map((item) => html('tr', {}, ...cells(item).map((cell) => html('td', {}, cell))));
-  const table = html('table', { class: 'listing' }, html('thead', {}, html('tr', {}, ...heads.map((head) => html('th', {}, head)))), html('tbody', {}, ...rows));
-  return html('div', {}, table, items.length > mostRows && html('p', { class: 'quiet' }, `These are the first ${mostRows} of ${items.length}.`));
+/** Says where records are not from a working leader. @param {Source[]} sources */
+function sourceNotes(sources) {
+  const notes = sources.filter((s) => s.offline || s.leaderless).map((s) =>
+    `Partition ${s.partition}${s.leaderless ? ' has no leader' : ''}: this is what broker ${s.broker}${s.offline ? ', which is offline,' : ''} has on its disk.`);
+  const more = notes.splice(mostSourceNotes).length;
+  return notes.length > 0 && html('p', { class: 'notice', 'data-key': 'sources' }, notes.join('\n'), more > 0 && `\nThe like holds for ${counted(more, 'more partition')}.`);
 }
 
-/** @param {number} n */
-const figure = (n) => (n < 0 ? 'none' : String(n));
-
-/** @param {string | null} text */
-const verbatim = (text) => (text === null ? html('span', { class: 'quiet' }, 'null') : html('bdi', {}, text));
-
-/** @param {GroupStatus} g */
-function groupCard(g) {
-  const lag = g.offsets.reduce((sum, o) => sum + Math.max(o.lag, 0), 0);
-  const assigned = (/** @type {Record<string, number[]>} */ topics) => Object.entries(topics).map(([topic, indexes]) => `${topic}/${indexes}`).join(' ');
-  return html('section', { class: 'card' },
-    html('h2', {}, html('bdi', {}, g.group)),
-    html('p', { class: 'quiet' }, `${g.state}, ${counted(g.members.length, 'member')}, coordinator ${figure(g.coordinator)}, lag ${lag}`),
-    g.offsets.length > 0 && listing(['Partition', 'Committed', 'Lag'], g.offsets, (o) => [`${o.topic}/${o.partition}`, figure(o.committed), o.lag < 0 ? 'no leader' : String(o.lag)]),
-    g.members.length > 0 && listing(['Member', 'Client', 'Assigned'], g.members, (m) => [verbatim(m.id), verbatim(m.client_id), assigned(m.assigned)]));
-}
-
-export class Browser {
-  /** @type {Status} */
-  status = { partitions: [], groups: [] };
-  /** @type {Status['partitions'][number] | undefined} */
-  chosen;
-  nextOffset = 0;
+export class RecordBrowser {
+  topic = '';
+  /** @type {Bookmark} */
+  bookmark = {};
+  /** @type {BrowsedRecord[]} */
+  records = [];
+  /** @type {Inquiry<RecordPage>} */
+  inquiry = new Inquiry();
+  dialog = new RecordDialog();
+  /** Whether the cluster has changed since the records were asked for. */
+  outdated = true;
+  /** A slow search is repeated less often, so that it takes little from a busy cluster. */
+  restsUntil = 0;
 
   constructor() {
-    byId('topic-filter').addEventListener('input', () => this.show(this.status));
-    byId('records-broker').addEventListener('change', () => this.showRecords());
-    byId('records-form').addEventListener('submit', (event) => {
-      event.preventDefault();
-      this.showRecords();
-    });
-    byId('records-next').addEventListener('click', () => {
-      field('records-offset').value = String(this.nextOffset);
-      this.showRecords();
-    });
-  }
-
-  /** @param {Status} status */
-  show(status) {
-    this.status = status;
-    const nameOf = (/** @type {{topic: string, partition: number}} */ p) => `${p.topic}/${p.partition}`;
-    const partitions = status.partitions.filter((p) => nameOf(p).includes(field('topic-filter').value));
-    const internalLast = partitions.toSorted((a, b) => Number(a.topic.startsWith('__')) - Number(b.topic.startsWith('__')));
-    fill('topics', [listing(['Partition', 'Leader', 'Replicas', 'ISR', 'Start', 'Watermark', 'End'], internalLast, (p) => [
-      button(nameOf(p), this.chosen !== undefined && nameOf(p) === nameOf(this.chosen), () => this.choose(p), nameOf(p)),
-      figure(p.leader), p.replicas.join(), p.isr.join() || 'none', ...[p.log_start, p.high_watermark, p.log_end].map(figure),
-    ])]);
-    const more = status.groups.length - mostRows;
-    fill('groups-view', [...status.groups.slice(0, mostRows).map(groupCard), more > 0 && `and ${more} more groups`,
-      status.groups.length === 0 && html('p', { class: 'card quiet' }, 'There is no group yet.')]);
-  }
-
-  /** @param {Status['partitions'][number]} p */
-  choose(p) {
-    this.chosen = p;
-    byId('records-title').textContent = `${p.topic}/${p.partition} on`;
-    fill('records-broker', [html('option', { value: '' }, 'the leader'), ...p.replicas.map((id) => html('option', { value: id }, `broker ${id}`))]);
-    field('records-offset').value = String(Math.max(p.log_start, 0));
-    this.show(this.status);
-    this.showRecords();
-  }
-
-  async showRecords() {
-    if (!this.chosen) return;
-    const { topic, partition } = this.chosen;
-    const query = new URLSearchParams({ topic, partition: String(partition), broker: field('records-broker').value, offset: field('records-offset').value });
-    try {
-      /** @type {{high_watermark: number, log_end: number, records: StoredRecord[]}} */
-      const log = await (await ask(`records?${query}`)).json();
-      this.nextOffset = (log.records.at(-1)?.offset ?? log.log_end - 1) + 1;
-      fill('records', [listing(['Offset', 'Epoch', 'Timestamp', 'Key', 'Value', 'Headers'], log.records, (r) => [
-        `${r.offset}${r.offset < log.high_watermark ? '' : ' (not committed)'}${r.aborted ? ' (aborted)' : ''}`, String(r.epoch), new Date(r.timestamp ?? 0).toJSON() ?? String(r.timestamp),
-        verbatim(r.key), r.marker ? `${r.marker} marker` : verbatim(r.value), verbatim((r.headers ?? []).join('\n')),
-      ])]);
-    } catch (error) {
-      fill('records', [html('p', { class: 'notice grave' }, reason(error))]);
+    for (const id of ['records-search', 'records-in']) byId(id).addEventListener('input', () => this.rewind());
+    byId('records-broker').addEventListener('change', () => this.seek(this.bookmark));
+    byId('records-offset').addEventListener('input', () => this.seek({ offset: field('records-offset').value }));
+    const turns = { first: () => ({}), earlier: () => this.beside(true), later: () => this.beside(false), last: () => lastPage };
+    for (const [name, bookmark] of Object.entries(turns)) {
+      byId(`records-${name}`).addEventListener('click', () => {
+        field('records-offset').value = '';
+        this.seek(bookmark());
+      });
     }
+    onChoice('records', (key) => {
+      const [partition, offset] = key.split(':');
+      this.dialog.open({ topic: this.topic, partition, offset, broker: field('records-broker').value });
+    });
+  }
+
+  /** Forgets all that belonged to another topic, or to this one before a reset. @param {string} topic */
+  turnTo(topic) {
+    if (topic !== this.topic) for (const id of ['records-partition', 'records-broker', 'records-search']) field(id).value = '';
+    field('records-offset').value = '';
+    this.topic = topic;
+    this.bookmark = {};
+    this.outdated = true;
+    this.inquiry.cancel();
+    this.dialog.close();
+    patch('records', []);
+  }
+
+  /** @param {boolean} backward @returns {Bookmark} */
+  beside(backward) {
+    const edge = this.records.at(backward ? 0 : -1);
+    if (!edge) return backward ? lastPage : {};
+    const at = String(edge.partition);
+    return backward ? { at, offset: String(edge.offset), backward: '' } : { at, offset: String(edge.offset + 1) };
+  }
+
+  rewind() {
+    field('records-offset').value = '';
+    this.seek({});
+  }
+
+  /** @param {Bookmark} bookmark */
+  seek(bookmark) {
+    this.bookmark = bookmark;
+    byId('records').ariaBusy = 'true';
+    this.load();
+  }
+
+  /** Records that were outdated while they were hidden must not show again, even if the cluster is silent. */
+  reenter() {
+    if (!this.outdated) return;
+    patch('records', [html('p', { class: 'quiet' }, 'Reading…')]);
+    this.load();
+  }
+
+  /** Catches up with the cluster, unless an answer is on its way. */
+  refresh() {
+    if (!this.outdated || this.inquiry.pending || performance.now() < this.restsUntil) return;
+    this.load(true);
+    this.dialog.load();
+  }
+
+  /** @param {boolean} [unasked] The answer is then dropped if it could move a row from under a pressed pointer. */
+  async load(unasked) {
+    if (!this.topic) return;
+    const began = performance.now();
+    this.outdated = false;
+    const controls = ['partition', 'broker', 'search', 'in'].map((name) => [name, field(`records-${name}`).value]);
+    const page = await this.inquiry.put(`records?${new URLSearchParams({ topic: this.topic, ...Object.fromEntries(controls), ...this.bookmark })}`);
+    if (!page) return;
+    this.restsUntil = performance.now() + Math.min(3 * (performance.now() - began), 3000);
+    if (unasked && byId('records').matches(':active')) this.outdated = true;
+    else this.show(page);
+  }
+
+  /** @param {RecordPage | Error} page */
+  show(page) {
+    const failed = page instanceof Error;
+    this.outdated ||= failed;
+    this.records = failed ? [] : page.records;
+    byId('records').ariaBusy = 'false';
+    field('records-first').disabled = field('records-earlier').disabled = failed || !page.earlier;
+    field('records-later').disabled = failed || !page.later;
+    if (failed) {
+      patch('records', [html('p', { class: 'notice grave' }, page.message)]);
+      return;
+    }
+    const none = `${field('records-search').value ? 'No record matches' : 'There is no record'}${page.earlier || page.later ? ' here' : ''}.`;
+    patch('records', [sourceNotes(page.sources),
+      page.records.length > 0 ? listing(['Record', 'Time (UTC)', 'Key', 'Value', 'Headers'], page.records, browsedRow) : html('p', { class: 'quiet' }, none)]);
   }
 }

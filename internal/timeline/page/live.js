@@ -1,38 +1,71 @@
-// Follows a running cluster through the endpoint that served the page, and sends it steps.
+// Follows a running cluster through the endpoint that served the page. All views show the same instant.
 
-import { ask, Browser, reason } from './browse.js';
 import { bindControls } from './controls.js';
-import { announce, button, byId, field, fill } from './dom.js';
+import { Copier } from './copy.js';
+import { announce, byId, html } from './dom.js';
+import { ask, reason } from './endpoint.js';
+import { showGroups } from './groups.js';
+import { choice, onChoice, patch } from './patch.js';
+import { StepBox } from './stepbox.js';
+import { Topics } from './topics.js';
 import { Viewer } from './viewer.js';
-/** @import {Run} from './types.js' */
+import { place, verdict } from './words.js';
+/** @import {Present} from './endpoint.js' */
+/** @import {Finding, Run} from './types.js' */
 
 const views = { timeline: 'Timeline', topics: 'Topics', groups: 'Groups' };
+/** Milliseconds without an answer, after which the page says so. */
+const patience = 3000;
+
+/** What stays the same while a finding grows. @param {Finding} f */
+const findingKey = (f) => JSON.stringify([f.kind, f.topic, f.partition, f.start_ns ?? f.offset, f.group, f.client]);
+
+/** Drawing the timeline anew would swallow a click in it, or clear a selection. */
+function isTimelineInUse() {
+  const [view, selection] = [byId('timeline-view'), getSelection()];
+  return !view.hidden && (view.matches(':active') || (selection?.type === 'Range' && String(selection) !== '' && view.contains(selection.anchorNode) && !document.activeElement?.matches('input')));
+}
 
 export class Live {
+  copier = new Copier();
+  topics = new Topics();
+  stepBox = new StepBox((succeeded) => {
+    if (succeeded) this.viewer?.go(Infinity);
+    this.update();
+  });
   view = 'timeline';
-  browser = new Browser();
   /** @type {Viewer | undefined} */
   viewer;
-  statusText = '';
+  /** @type {Present | undefined} */
+  present;
+  seenAt = new Date();
+  /** A timeline that is not drawn yet, and the life that the drawn one is of. @type {Run | undefined} */
+  undrawn;
+  drawnLife = '';
+  /** The key of a new finding that the user has yet to see. */
+  news = '';
   /** Updates run one after another, so that an older answer cannot replace a newer one. */
   updates = Promise.resolve();
 
   constructor() {
-    byId('tabs').hidden = byId('step-form').hidden = false;
-    byId('step-form').addEventListener('submit', (event) => {
-      event.preventDefault();
-      this.send(field('step').value);
-    });
+    for (const id of ['tabs', 'step-form', 'save']) byId(id).hidden = false;
+    onChoice('tabs', (view) => this.open(view));
+    onChoice('news', (key) => this.answerNews(key === 'show'));
+    document.addEventListener('visibilitychange', () => document.hidden || this.update());
     this.open(this.view);
   }
 
   /** @param {string} view */
   open(view) {
     this.view = view;
-    fill('tabs', Object.entries(views).map(([name, title]) => button(name, name === view, () => this.open(name), title)));
+    patch('tabs', Object.entries(views).map(([name, title]) => choice(name, name === view, title)));
     for (const name of Object.keys(views)) byId(`${name}-view`).hidden = name !== view;
+    this.drawTimeline();
     if (view === 'timeline') this.viewer?.go(this.viewer.cursor);
-    this.update();
+    if (view === 'topics') {
+      this.topics.show(this.topics.status);
+      this.topics.browser.reenter();
+    }
   }
 
   /** Rests longer after a slow update, so that watching a busy cluster takes little from it. */
@@ -44,42 +77,92 @@ export class Live {
 
   update() {
     this.updates = this.updates
-      .then(() => (this.view === 'timeline' ? this.updateTimeline() : this.updateStatus()))
-      .then(() => announce('offline', ''), (error) => announce('offline', `The cluster cannot be read, so this is its last known state: ${reason(error)}`));
+      .then(() => this.read())
+      .catch((error) => this.showContact('unreachable', reason(error)))
+      .finally(() => this.view === 'topics' && this.topics.browser.refresh());
     return this.updates;
   }
 
-  async updateTimeline() {
-    const response = await ask(`timeline.json?have=${encodeURIComponent(this.viewer?.run.version ?? '')}`);
-    if (response.status === 204) return;
-    /** @type {Run} */
-    const run = await response.json();
-    if (this.viewer) this.viewer.refresh(run);
-    else bindControls((this.viewer = new Viewer(run)));
+  async read() {
+    const silence = setTimeout(() => this.showContact('not answering', 'The cluster is not answering.'), patience);
+    const answer = ask(`timeline.json?have=${encodeURIComponent(this.present?.version ?? '')}`).then((response) => response.text());
+    const [present, run] = (await answer.finally(() => clearTimeout(silence))).split('\n');
+    this.seenAt = new Date();
+    this.take(JSON.parse(present), run);
+    this.drawTimeline();
+    this.showContact(this.undrawn ? 'running; timeline held while you select' : 'running', '');
   }
 
-  async updateStatus() {
-    const { partitions, groups } = await (await ask('status')).json();
-    const text = JSON.stringify([partitions, groups]);
-    if (text === this.statusText) return;
-    this.statusText = text;
-    this.browser.show({ partitions, groups });
-    await Promise.all([this.browser.showRecords(), this.updateTimeline()]);
-  }
-
-  /** @param {string} step */
-  async send(step) {
-    const output = byId('step-output');
-    output.className = '';
-    output.textContent = 'Running…';
-    try {
-      output.textContent = (await (await ask('steps', { method: 'POST', body: step })).text()) || 'Done.';
-      if (field('step').value === step) field('step').value = '';
-      this.viewer?.go(Infinity);
-    } catch (error) {
-      output.className = 'refused';
-      output.textContent = reason(error);
+  /** @param {Present} present @param {string} run Its JSON, if it has changed. */
+  take(present, run) {
+    const { browser } = this.topics;
+    if (run) {
+      this.undrawn = JSON.parse(run);
+      this.copier.keep(run);
+      browser.outdated = true;
     }
-    await this.update();
+    if (present.life !== this.present?.life) browser.turnTo(browser.topic);
+    this.present = present;
+    this.topics.show(present.status);
+    showGroups(present.status);
+    this.stepBox.learn(present.status);
+  }
+
+  /** @param {string} state @param {string} trouble */
+  showContact(state, trouble) {
+    patch('contact', [html('span', { class: trouble ? 'chip grave' : 'chip' }, state)]);
+    byId('contact').hidden = false;
+    const notice = trouble && `${trouble} This is its last known state, from ${this.seenAt.toLocaleTimeString()}.`;
+    if (notice !== byId('offline').textContent) announce('offline', notice);
+  }
+
+  drawTimeline() {
+    const { undrawn: run, viewer, present } = this;
+    if (!run || !present || isTimelineInUse()) return;
+    this.undrawn = undefined;
+    if (!viewer) bindControls((this.viewer = new Viewer(run)));
+    else if (present.life === this.drawnLife) this.advance(viewer, run);
+    else {
+      this.news = '';
+      viewer.load(run);
+    }
+    this.drawnLife = present.life;
+    this.showNews();
+  }
+
+  /** Tells the story of a new finding, unless the user is looking at the past or at a graver one. @param {Viewer} viewer @param {Run} run */
+  advance(viewer, run) {
+    const known = new Set(viewer.run.audit.findings.map(findingKey));
+    const following = viewer.cursor === viewer.past.moments.length - 1;
+    viewer.refresh(run);
+    const { findings } = run.audit; // the gravest first
+    const fresh = findings.find((f) => !known.has(findingKey(f)));
+    if (!fresh) return;
+    const forward = following && (!viewer.finding || findings.indexOf(fresh) <= findings.indexOf(viewer.finding));
+    const unseen = this.newFinding();
+    if (unseen && findings.indexOf(unseen) < findings.indexOf(fresh)) return;
+    this.news = forward && this.view === 'timeline' ? '' : findingKey(fresh);
+    if (!forward) return;
+    viewer.chooseFinding(fresh);
+    viewer.go(Infinity);
+  }
+
+  newFinding() {
+    return this.viewer?.run.audit.findings.find((f) => findingKey(f) === this.news);
+  }
+
+  showNews() {
+    const f = this.newFinding();
+    byId('news').hidden = !f;
+    patch('news', f ? [html('p', {}, `New finding. ${verdict(f)}: ${place(f)}`), choice('show', false, 'Show'), choice('dismiss', false, 'Dismiss')] : []);
+  }
+
+  /** @param {boolean} show */
+  answerNews(show) {
+    if (show) this.open('timeline');
+    const finding = this.newFinding();
+    if (show && finding) this.viewer?.chooseFinding(finding);
+    this.news = '';
+    this.showNews();
   }
 }

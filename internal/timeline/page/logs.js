@@ -61,13 +61,21 @@ function replicaRow(past, index, broker, stretch, subject) {
     ...figureCells(log?.start ?? 0, log?.watermark ?? 0, log?.end ?? 0), stretch.partial && html('td', { class: 'whole' }, extentBar(log, stretch)));
 }
 
+/** Goes by the log's end, as the status does: a leader that dies forgets its high watermark. Markers alone are no lag.
+ * @param {Past} past @param {Log} log @param {number} committed */
+function lagBehind(past, log, committed) {
+  let next = committed;
+  while (next < log.end && past.records.get(recordKey(log.topicId, epochAt(log, next) ?? 0, next))?.marker) next++;
+  return next < log.end ? log.end - committed : 0;
+}
+
 /** @param {Past} past @param {number} index @param {Stretch} stretch */
 function commitRows(past, index, { columns }) {
   const leader = assignmentAt(past, index)?.leader ?? -1;
-  const watermark = logAt(past, index, leader)?.watermark ?? 0;
+  const log = logAt(past, index, leader);
   const commits = [...past.commits.values()].flatMap((all) => latestOf(past, index, all) ?? []).filter((c) => c.offset !== null);
   const rows = commits.slice(0, mostGroups).map(({ group, offset }) =>
-    html('tr', { 'data-group': group }, rowHead(group, `committed ${offset}${leader < 0 ? '' : `, lag ${Math.max(watermark - (offset ?? 0), 0)}`}`),
+    html('tr', { 'data-group': group }, rowHead(group, `committed ${offset}${log ? `, lag ${lagBehind(past, log, offset ?? 0)}` : ''}`),
       ...columns.map((column) => html('td', { class: 'commit-mark' }, column === offset && '▲ reads next'))));
   const more = commits.length - rows.length;
   return [...rows, more > 0 && html('tr', {}, html('td', { class: 'quiet' }, `and ${more} more groups`))];
@@ -78,8 +86,10 @@ function stretchOf(logs, centre, turned) {
   const low = Math.min(...logs.map((log) => log?.start ?? 0));
   const high = Math.max(...logs.map((log) => log?.end ?? 0)) + 1; // the slot in which a watermark at the end is drawn
   const fitting = (/** @type {number} */ taken) => Math.max(2, Math.floor((byId('logs').clientWidth - taken) / slotWidth));
-  const partial = high - low > fitting(384);
-  const count = fitting(partial ? 494 : 384);
+  const beside = (/** @type {string} */ name) => parseFloat(getComputedStyle(byId('logs')).getPropertyValue(name));
+  const taken = beside('--who') + 3 * beside('--figure');
+  const partial = high - low > fitting(taken);
+  const count = fitting(partial ? taken + beside('--whole') : taken);
   const within = (/** @type {number} */ offset) => Math.max(low, Math.min(offset, high - count));
   const first = within(within((centre ?? high) - Math.floor(count / 2)) + turned * count);
   return { low, high, partial, columns: Array.from({ length: count }, (_, i) => first + i) };

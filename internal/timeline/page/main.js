@@ -2,6 +2,7 @@
 // import takes one line, and no two modules use the same name at their top level.
 
 import { bindControls } from './controls.js';
+import { hideLiveParts, isLive } from './copy.js';
 import { byId, field, fill, html } from './dom.js';
 import { Live } from './live.js';
 import { Viewer } from './viewer.js';
@@ -20,8 +21,10 @@ function showSaved(runs) {
 }
 
 export function start() {
-  /** @type {Run[] | null} */
-  const runs = JSON.parse(byId('data').textContent);
-  if (runs) showSaved(runs);
-  else new Live().follow();
+  if (isLive()) {
+    new Live().follow();
+    return;
+  }
+  hideLiveParts();
+  showSaved(JSON.parse(byId('data').textContent));
 }

@@ -64,17 +64,6 @@
  *
  * @typedef {{index: number, title: string, loss?: boolean}} Chapter A moment in a story.
  * @typedef {{title: string, chapters: Chapter[], focus: number, epoch?: number}} Story With an epoch, it is a record's.
- *
- * @typedef {object} Status As in GET /status.
- * @property {{topic: string, partition: number, leader: number, replicas: number[], isr: number[], log_start: number, high_watermark: number, log_end: number}[]} partitions
- * @property {GroupStatus[]} groups
- *
- * @typedef {object} GroupStatus
- * @property {string} group
- * @property {string} state
- * @property {number} coordinator
- * @property {{id: string, client_id: string, assigned: Record<string, number[]>}[]} members
- * @property {{topic: string, partition: number, committed: number, lag: number}[]} offsets
  */
 
 /** The broker of a moment that has none, and the leader of a partition without one. */
