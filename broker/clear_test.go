@@ -96,6 +96,38 @@ func TestAClearAbortsOnlyAbandonedTransactions(t *testing.T) {
 	equal(t, "audit", c.Audit(), audit.Report{})
 }
 
+func TestAClearEndsAHangingTransaction(t *testing.T) {
+	c := broker.Start(t, smallCoordinators, broker.Topic("orders"))
+	producer := newClient(t, c, kgo.TransactionalID("till"), kgo.TransactionTimeout(patience))
+	equal(t, "error of a begin", producer.BeginTransaction(), nil)
+	mustProduce(t, producer, "a")
+	c.Recreate("__transaction_state")
+	equal(t, "hanging", c.Audit().HangingTransactions, 1)
+	c.Clear()
+	c.Seed("orders", "b")
+	equal(t, "stored", topicValues(c.TopicRecords("orders")), []string{"b"})
+	equal(t, "audit", c.Audit(), audit.Report{})
+}
+
+func TestAShareGroupPassesThroughAClear(t *testing.T) {
+	c := broker.Start(t, broker.ManualClock(), smallCoordinators, broker.Topic("orders"))
+	c.Run(t.Context(), `set-group workers share.auto.offset.reset=earliest
+		produce orders count=2
+		consume orders share=workers ack=release for=10s
+		expect audit archived=2
+		produce orders count=2
+		clear
+		produce orders
+		consume orders share=workers
+		expect group workers lag=0
+		expect audit acknowledged=1 findings=0`)
+}
+
+func TestAClearReplacesABadCertificate(t *testing.T) {
+	c := broker.Start(t, broker.ManualClock(), broker.TLS(), broker.Topic("orders"))
+	c.Run(t.Context(), "rotate-cert expired\nclear\nproduce orders\nexpect audit acknowledged=1")
+}
+
 func TestAClearMendsWhateverATestHasLeft(t *testing.T) {
 	const loss = "stall 2 3\nproduce orders acks=1 count=2\nkill 1\nsettle\nexpect audit lost=2 harm=2\n"
 	for _, left := range []string{

@@ -41,6 +41,12 @@ func TestExecFailsOnAFindingFromBeforeAReset(t *testing.T) {
 	wantExit(t, 0, inShell(t, `"$0" ctl produce orders && "$0" ctl reset`, "--fail-on", "lost"))
 }
 
+func TestExecFailsOnAFindingFromBeforeAClear(t *testing.T) {
+	const line = `"$0" ctl stall 2 3 && "$0" ctl produce orders acks=1 && "$0" ctl kill 1 && "$0" ctl clear`
+	wantExit(t, exitFailed, inShell(t, line, "--topic", "orders", "--manual-clock", "--fail-on", "lost"),
+		"before clear 1", "lost: orders/0 offset 0")
+}
+
 func TestExecFailsIfThereIsNothingToJudge(t *testing.T) {
 	prepare := []string{"--fail-on", "lost", "--init", tempFile(t, "init.ksim", "produce orders\n")}
 	wantExit(t, exitFailed, inShell(t, "true", prepare...), "nothing to judge")

@@ -42,6 +42,11 @@ func TestJavaClientsOutliveAClearAndAReset(t *testing.T) {
 	values := strings.Fields("c d e f g h i j k l m n")
 	c.Seed("orders", values...)
 	ask("assigned n", strings.Join(values, " "))
+	for _, member := range []string{"classic", "consumer"} { // its commit fails unless it has joined again by then
+		if got := survivor.ask(t, member+" n"); !strings.HasPrefix(got, strings.Join(values, " ")) {
+			t.Errorf("%s: got %q", member, got)
+		}
+	}
 	ask("idempotent o", "ok")
 	if got := survivor.ask(t, "transactional p"); !strings.Contains(got, "InvalidPidMappingException") {
 		t.Errorf("the transactional producer got %q", got)

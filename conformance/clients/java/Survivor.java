@@ -71,8 +71,12 @@ public final class Survivor {
         while (!values.contains(last)) {
             consumer.poll(Duration.ofMillis(100)).forEach(r -> values.add(r.value()));
         }
-        if (!client.equals("assigned")) {
-            consumer.commitSync();
+        try {
+            if (!client.equals("assigned")) {
+                consumer.commitSync();
+            }
+        } catch (KafkaException e) {
+            values.add(e.toString());
         }
         return String.join(" ", values);
     }
