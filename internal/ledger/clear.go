@@ -5,7 +5,7 @@ import "math"
 // Clear forgets what clients have sent, read and committed, and every verdict on that. It keeps what later verdicts
 // rest on: the epochs of each log, who acts for which group, and which transactions are open.
 func (l *Ledger) Clear() {
-	l.Recogniser.Forget()
+	l.ForgetRetries()
 	l.producers, l.bySender, l.commits, l.decided = nil, nil, nil, nil
 	l.acknowledged, l.readers, l.reads, l.shares = 0, 0, 0, 0
 	l.settled, l.unlisted, l.dropped, l.blindTo, l.afterLoss = nil, nil, nil, nil, nil

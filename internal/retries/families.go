@@ -97,8 +97,8 @@ func placesOf(places []Place, records []*Record) []Place {
 	return places
 }
 
-// Forget drops every retried record. The producers must be dropped with them.
-func (rg *Recogniser) Forget() {
+// ForgetRetries drops every retried record. The producers must be dropped with them.
+func (rg *Recogniser) ForgetRetries() {
 	rg.Conclude(func(Family) bool { return true })
 	rg.kin, rg.recounted = 0, 0
 }
