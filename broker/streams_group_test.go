@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"regexp"
 	"testing"
@@ -79,7 +80,7 @@ func TestAStreamsGroupShowsInEveryView(t *testing.T) {
 	wantMatch(t, c.Status(), `^app +1 +Stable +2 +1 +2$`)
 
 	metrics := httptest.NewRecorder()
-	c.Handler().ServeHTTP(metrics, httptest.NewRequest("GET", "http://127.0.0.1/metrics", nil))
+	c.Handler().ServeHTTP(metrics, httptest.NewRequest(http.MethodGet, "http://127.0.0.1/metrics", nil))
 	wantMatch(t, metrics.Body.String(),
 		`^kafka_consumergroup_members\{consumergroup="app"\} 1$`,
 		`^kafka_consumergroup_current_offset\{consumergroup="app",partition="0",topic="orders"\} 1$`,
