@@ -1,3 +1,4 @@
+# release/build.sh runs this, and packs its binaries for Python, Java, Node and Docker too.
 version: 2
 project_name: ksim
 
@@ -17,6 +18,7 @@ archives:
     # The manual, and all that it links to.
     files:
       - LICENSE
+      - THIRD_PARTY_LICENSES.txt
       - README.md
       - CONTRIBUTING.md
       - CHANGELOG.md
@@ -48,5 +50,6 @@ archives:
 release:
   disable: true
 
+# release/build.sh writes one list for all the packages.
 checksum:
-  name_template: checksums.txt
+  disable: true

@@ -3,6 +3,7 @@ package main
 import (
 	"archive/tar"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"time"
@@ -48,8 +49,8 @@ type file struct {
 	content []byte
 }
 
-// contents lists the image's files, each after its folder.
-func contents(ksim, tools []byte) []file {
+// contents lists the image's files, each after its folder. It takes the paths of the two programs.
+func contents(ksim, tools string) ([]file, error) {
 	files := map[string]file{}
 	add := func(name string, f file) {
 		for folder := path.Dir(name); folder != "/" && files[folder].Typeflag == 0; folder = path.Dir(folder) {
@@ -60,8 +61,21 @@ func contents(ksim, tools []byte) []file {
 	regular := func(name string, mode int64, content []byte) {
 		add(name, file{tar.Header{Typeflag: tar.TypeReg, Mode: mode, Size: int64(len(content))}, content})
 	}
-	regular("/usr/local/bin/ksim", 0o755, ksim)
-	regular(toolsPath, 0o755, tools)
+	for _, copied := range []struct {
+		from, to string
+		mode     int64
+	}{
+		{ksim, "/usr/local/bin/ksim", 0o755},
+		{tools, toolsPath, 0o755},
+		{"../LICENSE", "/usr/share/licenses/ksim/LICENSE", 0o644},
+		{"../THIRD_PARTY_LICENSES.txt", "/usr/share/licenses/ksim/THIRD_PARTY_LICENSES.txt", 0o644},
+	} {
+		content, err := os.ReadFile(copied.from)
+		if err != nil {
+			return nil, err
+		}
+		regular(copied.to, copied.mode, content)
+	}
 	regular("/etc/passwd", 0o644, []byte("root:x:0:0::/:/bin/sh\nappuser:x:1000:1000::/home/appuser:/bin/sh\n"))
 	regular("/etc/hosts", 0o644, []byte("127.0.0.1 localhost\n::1 localhost\n")) // an engine brings its own
 	// Bitnami's volumes belong to another user, and to the group root.
@@ -79,7 +93,7 @@ func contents(ksim, tools []byte) []file {
 		f.Name, f.ModTime = name[1:], time.Unix(0, 0)
 		sorted = append(sorted, f)
 	}
-	return sorted
+	return sorted, nil
 }
 
 // toolNames are the paths by which health checks call the tools.

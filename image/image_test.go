@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,10 +24,15 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 )
 
+var released = flag.String("archive", "", "test the image in `FILE`, instead of building one")
+
 // load builds the archive, and reads it both as an OCI layout and as docker load does.
 func load(t *testing.T) v1.Image {
-	archive, folder := filepath.Join(t.TempDir(), "image.tar"), t.TempDir()
-	check(build(archive, runtime.GOARCH, "ksim")) // -trimpath would compile everything again
+	archive, folder := *released, t.TempDir()
+	if archive == "" {
+		archive = filepath.Join(t.TempDir(), "image.tar")
+		check(build(options{out: archive, arch: runtime.GOARCH, tag: "ksim"})) // -trimpath would compile everything again
+	}
 	check(exec.Command("tar", "--extract", "--file", archive, "--directory", folder).Run())
 	index := must(layout.ImageIndexFromPath(folder))
 	image := must(index.Image(must(index.IndexManifest()).Manifests[0].Digest))
@@ -80,6 +86,8 @@ func TestTheImage(t *testing.T) {
 			if app, ok := services["app"]; ok {
 				must(c.exec(app.Environment, app.Command...))
 				c.wantOutput("ksim ctl status", "down")
+				c.wantOutput("ksim ctl settle && ksim ctl produce orders value=d && ksim dump orders", `"value":"d"`)
+				c.wantOutput("ksim dump orders", `"value":"c"`)
 			}
 		})
 	}

@@ -10,24 +10,33 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 
 	"github.com/google/go-containerregistry/pkg/name"
 )
 
+// options are the command's flags.
+type options struct {
+	out, arch, tag string
+	ksim           string // a prebuilt binary, or "" to compile one
+	trimpath       bool
+}
+
 func main() {
-	out := flag.String("o", "../ksim-image.tar", "the `FILE` to write")
-	arch := flag.String("arch", runtime.GOARCH, "the processor: amd64 or arm64")
-	tag := flag.String("tag", "ksim:latest", "the image's `NAME`")
+	var o options
+	flag.StringVar(&o.out, "o", "../ksim-image.tar", "the `FILE` to write")
+	flag.StringVar(&o.arch, "arch", runtime.GOARCH, "the processor: amd64 or arm64")
+	flag.StringVar(&o.tag, "tag", "ksim:latest", "the image's `NAME`")
+	flag.StringVar(&o.ksim, "ksim", "", "take ksim from `FILE`, built without cgo for Linux on that processor")
+	flag.BoolVar(&o.trimpath, "trimpath", true, "leave this machine's paths out of what is compiled")
 	flag.Parse()
-	if err := build(*out, *arch, *tag, "-trimpath"); err != nil {
+	if err := build(o); err != nil {
 		fmt.Fprintln(os.Stderr, "image:", err)
 		os.Exit(1)
 	}
 }
 
-func build(out, arch, tagText string, goFlags ...string) error {
-	tag, err := name.NewTag(tagText)
+func build(o options) error {
+	tag, err := name.NewTag(o.tag)
 	if err != nil {
 		return err
 	}
@@ -36,25 +45,36 @@ func build(out, arch, tagText string, goFlags ...string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	var programs [2][]byte
-	for i, folder := range []string{"../cmd/ksim", "tools"} {
-		if programs[i], err = compile(folder, filepath.Join(scratch, filepath.Base(folder)), arch, goFlags); err != nil {
-			return fmt.Errorf("building %s: %w", folder, err)
+	if o.ksim == "" {
+		o.ksim = filepath.Join(scratch, "ksim")
+		if err := o.compile("../cmd/ksim", o.ksim); err != nil {
+			return err
 		}
 	}
-	image, err := assemble(contents(programs[0], programs[1]), arch)
+	tools := filepath.Join(scratch, "tools")
+	if err := o.compile("tools", tools); err != nil {
+		return err
+	}
+	files, err := contents(o.ksim, tools)
 	if err != nil {
 		return err
 	}
-	return writeArchive(out, filepath.Join(scratch, "layout"), tag, image)
+	image, err := assemble(files, o.arch)
+	if err != nil {
+		return err
+	}
+	return writeArchive(o.out, filepath.Join(scratch, "layout"), tag, image)
 }
 
-func compile(folder, binary, arch string, goFlags []string) ([]byte, error) {
-	command := exec.Command("go", slices.Concat([]string{"build", "-ldflags=-s -w", "-o", binary}, goFlags)...)
-	command.Dir, command.Stderr = folder, os.Stderr
-	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
-	if err := command.Run(); err != nil {
-		return nil, err
+func (o options) compile(folder, binary string) error {
+	command := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary)
+	if o.trimpath {
+		command.Args = append(command.Args, "-trimpath")
 	}
-	return os.ReadFile(binary)
+	command.Dir, command.Stderr = folder, os.Stderr
+	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+o.arch)
+	if err := command.Run(); err != nil {
+		return fmt.Errorf("building %s: %w", folder, err)
+	}
+	return nil
 }

@@ -207,6 +207,7 @@
                       <arg value="${ksim.binaries}/${goos}-${goarch}/"/>
                       <arg value="./cmd/ksim"/>
                     </exec>
+                    <copy file="../THIRD_PARTY_LICENSES.txt" todir="${ksim.binaries}"/>
                   </target>
                 </configuration>
               </execution>

@@ -1,4 +1,7 @@
-"""Compiles the ksim command into the wheel. GOOS and GOARCH choose another platform."""
+"""Compiles the ksim command into the wheel. GOOS and GOARCH choose another platform.
+
+KSIM_BINARIES names a folder of prebuilt binaries, as OS-ARCH/ksim[.exe], to take it from instead.
+"""
 
 import os
 import shutil
@@ -19,6 +22,7 @@ PLATFORMS = {
     "windows/amd64": "win_amd64",
     "windows/arm64": "win_arm64",
 }
+LICENCES = ("LICENSE", "THIRD_PARTY_LICENSES.txt")
 
 
 class GoBuildHook(BuildHookInterface[BuilderConfig]):
@@ -34,16 +38,20 @@ class GoBuildHook(BuildHookInterface[BuilderConfig]):
 
         self.scratch = tempfile.TemporaryDirectory()
         binary = Path(self.scratch.name, "ksim.exe" if platform.startswith("windows") else "ksim")
-        subprocess.run(
-            ["go", "build", "-ldflags", f"-s -w -X main.version={self.metadata.version}", "-o", binary, "./cmd/ksim"],
-            cwd=checkout,
-            env={**os.environ, "CGO_ENABLED": "0"},
-            check=True,
-        )
+        if prebuilt := os.environ.get("KSIM_BINARIES"):
+            shutil.copy(Path(prebuilt, platform.replace("/", "-"), binary.name), binary)
+        else:
+            flags = f"-s -w -X main.version={self.metadata.version}"
+            subprocess.run(
+                ["go", "build", "-ldflags", flags, "-o", binary, "./cmd/ksim"],
+                cwd=checkout,
+                env={**os.environ, "CGO_ENABLED": "0"},
+                check=True,
+            )
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-{PLATFORMS[platform]}"
         build_data["shared_scripts"] = {str(binary): binary.name}
-        build_data["force_include"] = {str(checkout / "LICENSE"): "ksim/LICENSE"}
+        build_data["force_include"] = {str(checkout / name): f"ksim/{name}" for name in LICENCES}
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.scratch.cleanup()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks what a new user meets: the manual, the wheel, the recipes, a release archive and the image.
+# Checks what a new user meets: the manual, the recipes, and the packages of a release for this machine.
 # It needs Go, git, curl, Python, Java with Maven, Node and micromamba. Arguments name some of its parts.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -7,7 +7,14 @@ cd "$(dirname "$0")/../.."
 tools="${XDG_CACHE_HOME:-$HOME/.cache}/ksim-ci/adoption"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+release=$scratch/release
 export PATH="$scratch/bin:$PATH:$tools/bin"
+
+# Builds the release, unless another part has.
+await_release() (
+  flock 9
+  [ -e "$release/checksums.txt" ] || MAVEN_OPTS=-XX:TieredStopAtLevel=1 release/build.sh --here 1.2.3 "$release"
+) 9>"$scratch/release.lock"
 
 manual() {
   go -C conformance test -vet=off -count=1 -tags adoption -parallel 8 ./manual ./adoption
@@ -22,10 +29,10 @@ wheel() {
   ruff check --no-cache --config python/pyproject.toml python recipes/python
   ruff format --no-cache --config python/pyproject.toml --diff python recipes/python
   (cd python && mypy --cache-dir "$scratch/mypy")
-  pip wheel --no-build-isolation --no-deps --wheel-dir "$scratch/wheel" ./python
+  await_release
   # From here on there is no Go.
   PATH="$scratch/venv/bin"
-  pip install "$scratch"/wheel/*.whl
+  pip install "$release"/*.whl
   pytest -q -p no:cacheprovider -n 2 -c python/pyproject.toml python/tests recipes/python
 }
 
@@ -34,36 +41,28 @@ go_recipe() {
 }
 
 jar() {
+  await_release # two Mavens must not download into one repository at once
   export JAVA_TOOL_OPTIONS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
   mvn --batch-mode --quiet --file conformance/adoption --activate-profiles lint package
 }
 
-node_recipe() {
-  npm --prefix recipes/node ci --no-audit --no-fund --ignore-scripts
-  npm --prefix recipes/node run --silent lint
-  npm --prefix recipes/node test
+tarball() {
+  await_release
+  node/test.sh "$release"/ksim-*.tgz
 }
 
 # It makes network namespaces, which takes root.
 image() {
   type -P ip >/dev/null || { apt-get update -qq && apt-get install --yes -qq iproute2; }
   go -C image mod tidy -diff
-  go -C image test -vet=off -count=1 -timeout 20m .
+  await_release
+  release/test.sh "$release" image
 }
 
-# Other platforms, and -trimpath, would each compile everything again.
-archive() {
-  local os arch
-  os=$(go env GOOS) arch=$(go env GOARCH)
-  sed -e "s/targets: .*/targets: [${os}_$arch]/" -e '/-trimpath/d' -e "\$a dist: $scratch/dist" .goreleaser.yaml >"$scratch/release.yaml"
+installs() {
   goreleaser check
-  goreleaser release --snapshot --config "$scratch/release.yaml"
-  cd "$scratch/dist"
-  tar -xzf ksim_*_"${os}_$arch".tar.gz
-  ./ksim version | grep SNAPSHOT
-  ./ksim exec --topic orders --fail-on lost -- sh -c './ksim ctl produce orders && ./ksim ctl kill leader:orders/0'
-  ./ksim run --example acks-1 --html lost.html
-  test -s lost.html -a -s LICENSE -a -s docs/start.md
+  await_release
+  release/test.sh "$release" archive wheel jar tarball
 }
 
 if ! type -P actionlint docker-compose goreleaser >/dev/null; then
@@ -72,7 +71,7 @@ fi
 CGO_ENABLED=0 go build -o "$scratch/bin/ksim" ./cmd/ksim
 
 # The parts run side by side, as several of them wait through a real failover.
-[ $# -gt 0 ] || set -- manual wheel go_recipe jar node_recipe archive image
+[ $# -gt 0 ] || set -- manual wheel go_recipe jar tarball installs image
 declare -A running
 for part; do
   "$part" >"$scratch/$part.log" 2>&1 &

@@ -134,7 +134,7 @@ func isRun(b block) bool {
 }
 
 var (
-	runByTests = regexp.MustCompile(`_test\.go$|^(recipes|python/tests|scenarios/examples|conformance)/`)
+	runByTests = regexp.MustCompile(`_test\.go$|^(recipes|python/tests|node/test|scenarios/examples|conformance)/`)
 	gap        = regexp.MustCompile(`^(// |# )?\.\.\.$`)
 )
 

@@ -1,4 +1,5 @@
 # Copy this to .github/workflows/, and set the variable KSIM_REPOSITORY to OWNER/NAME of your copy of ksim.
+# If that copy is private, set the secret KSIM_TOKEN to a token that can read its contents.
 name: Kafka tests
 on: [push, pull_request]
 permissions:
@@ -12,6 +13,8 @@ jobs:
       - uses: actions/checkout@v4
         with:
           repository: ${{ vars.KSIM_REPOSITORY }}
+          token: ${{ secrets.KSIM_TOKEN || github.token }}
+          persist-credentials: false # or your tests could read the token
           path: .ksim
       - uses: actions/setup-go@v5
         with:
