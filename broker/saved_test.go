@@ -268,3 +268,12 @@ func TestWhatIsAcknowledgedIsInTheFolderAlready(t *testing.T) {
 	equal(t, "committing", writer.EndTransaction(limited(t), kgo.TryCommit), nil)
 	wantStored("settle\nconsume orders isolation=read_committed name=reader\nexpect rows reader values=a,b")
 }
+
+func TestNeitherARefusedStartNorASnapshotChangesAFolder(t *testing.T) {
+	dir, brief := broker.DataDir(t.TempDir()), broker.Set("log.retention.ms=1")
+	broker.Start(t, dir, broker.Topic("orders"), broker.Init("seed orders value=a")).Close()
+	_, err := broker.New(dir, brief, broker.Topic("other", "replicas=1,9"))
+	wantError(t, err, "no broker 9")
+	c := broker.Start(t, dir, broker.ManualClock(), broker.From(prepared(t, "", brief)))
+	c.Run(t.Context(), "advance 1h\nexpect partition orders/0 values=a")
+}

@@ -23,8 +23,8 @@ type keeper struct {
 	resumed *metadata.Image
 	// ownMechanisms says that the user has chosen SASL's mechanisms for this start.
 	ownMechanisms bool
-	// following says that the folder holds the present cluster. It does not while a new one is prepared, so that a
-	// crash cannot leave half of a start-up script behind.
+	// following says that the folder holds the present cluster. It does not while one is prepared, so that
+	// neither a crash nor a refused start leaves half of a start-up behind.
 	following bool
 	withheld  []delivery
 }
@@ -33,7 +33,8 @@ type keeper struct {
 // folder holds, or nil.
 func (s *Server) takeSavedState() (resumed *core.Snapshot, err error) {
 	options, k := &s.options.Core, &s.keeper
-	_, k.ownMechanisms = options.Settings[mechanismsSetting]
+	given := options.Settings
+	_, k.ownMechanisms = given[mechanismsSetting]
 	if from := options.From; from != nil {
 		options.FromZero = options.FromZero && !s.options.FromVariables
 		if err := options.TakeShape(from); err != nil {
@@ -52,15 +53,15 @@ func (s *Server) takeSavedState() (resumed *core.Snapshot, err error) {
 	if options.Store = k.folder; resumed == nil {
 		return nil, nil
 	}
-	given := options.Settings
 	if s.options.FromVariables {
-		options.AllSettings, options.FromZero = true, false
+		given, options.AllSettings, options.FromZero = options.Settings, true, false
 	}
+	options.Settings = given // a snapshot's must not win over the folder's
 	if err := options.TakeShape(resumed); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.options.DataDir, err)
 	}
 	s.noticeInherited(given)
-	k.resumed, k.following = resumed.Controller.Image, true
+	k.resumed = resumed.Controller.Image
 	return resumed, nil
 }
 
@@ -102,7 +103,7 @@ func (s *Server) Prepare(ctx context.Context, runner *steps.Runner, out io.Write
 			return err
 		}
 	}
-	return s.Do(func(*core.Cluster) error { return nil }) // tells what opening the folder has found
+	return s.Do(func(*core.Cluster) error { s.keeper.following = true; return nil })
 }
 
 // keep puts a cluster that is prepared into the folder, in place of what that holds.
