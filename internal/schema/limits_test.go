@@ -47,8 +47,9 @@ func TestSchemasPastALimitAreRefused(t *testing.T) {
 		strings.Repeat(";", MaxSize):                        "more than the limit of 100000 words",
 		strings.Repeat("/**/", 100_001):                     "more than the limit of 100000 words",
 		// The normalized form has the full name each time.
-		proto3 + "package " + strings.Repeat("p.", 100) + "p; message M {" + series(500, "M f%[1]d = %[1]d;", "") + "}": "100000 words",
-		proto3 + "message " + long + " { message N {}" + series(1500, "N f%[1]d = %[1]d;", "") + "}":                    "larger than the limit",
+		proto3 + "package " + strings.Repeat("p.", 100) + "p; message M {" +
+			series(500, "M f%[1]d = %[1]d;", "") + "}": "100000 words",
+		proto3 + "message " + long + " { message N {}" + series(1500, "N f%[1]d = %[1]d;", "") + "}": "larger than the limit",
 	})
 	checkRefusals(t, JSON, map[string]string{
 		nest(MaxDepth+1, `{"not":`, "true", "}"):              "nested deeper",

@@ -107,8 +107,7 @@ func (l *Link) Unread() (records []batch.Record) {
 			break
 		}
 		if !b.IsControl() && !part.Log.Aborted(b) {
-			// Passing over a damaged registration would lose it, and give its id to another schema.
-			records = append(records, b.Whole().RecordsFrom(l.read.offset)...)
+			records = append(records, b.RecordsFrom(l.read.offset)...)
 		}
 		l.read.offset = b.Last + 1
 	}

@@ -137,7 +137,8 @@ func (r role) of(key string) role {
 
 func (x *index) add(v *source.Value, in *scope, r role) (err error) {
 	if (v.Is(source.Object) || v.Is(source.Bool)) && !x.room.Spend(1) {
-		return source.Errorf("the schema and its references have more than the limit of %d objects and booleans", maxSchemas)
+		return source.Errorf("the schema and its references have more than the limit of %d objects and booleans",
+			maxSchemas)
 	}
 	if r == isSchema && v.Is(source.Object) {
 		if in, err = x.identify(v, in); err != nil {
