@@ -14,8 +14,9 @@ npm ci --no-audit --no-fund --silent
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export KSIM="$work/ksim"
+export KSIM="$work/ksim" BILLING="$work/billing"
 go build -C ../.. -o "$KSIM" ./cmd/ksim
+go build -C ../.. -o "$BILLING" ./internal/service/testdata/billing/serve
 
 if [ "${1:-}" = screenshot ]; then
   node screenshot.js ../../docs/timeline.png

@@ -121,7 +121,7 @@ func (r *Result) find(run *script.Result, text, caveat string) {
 	f := run.Service.Finding
 	r.Verdict, r.Finding, r.Timeline = Found, f, run.Timeline
 	if r.Timeline != nil {
-		r.Timeline.Failure = f.Headline
+		r.Timeline.Failure, r.Timeline.Case = f.Headline, script.CaseOf(f) // which now names its fault
 	}
 	if caveat != "" {
 		r.note("%s", caveat)

@@ -3,6 +3,8 @@ package core
 import (
 	"errors"
 	"slices"
+
+	"github.com/ksim/ksim/internal/trace"
 )
 
 // CertKind is what clients make of a broker's certificate.
@@ -35,6 +37,7 @@ func (c *brokerControls) RotateCert(kind CertKind, ids ...int32) error {
 	for _, id := range c.BrokerIDs() {
 		if len(ids) == 0 || slices.Contains(ids, id) {
 			c.observer.BrokerActed(id, what)
+			c.observer.Act(trace.Act{Verb: trace.Certify, Broker: id, Note: string(kind)})
 		}
 	}
 	return nil

@@ -32,6 +32,12 @@ func (r records) Trace() *trace.Log { return &r.of.Trace }
 // Record adds an event to the trace, at the present time.
 func (r records) Record(e trace.Event) { r.of.Record(e) }
 
+// Act adds to the applications' story, at the present time.
+func (r records) Act(a trace.Act) { r.of.Act(a) }
+
+// Launched says that all who use a listener from now on are one instance of a service.
+func (r records) Launched(instance string, listener int) { r.of.Launched(instance, listener) }
+
 // Notice tells the user about something that a broker saw, and records it.
 func (r records) Notice(broker int32, format string, args ...any) {
 	r.of.Notice(broker, fmt.Sprintf(format, args...))

@@ -42,7 +42,7 @@ type Result struct {
 	Output         string  `json:"output"`
 	Seconds        float64 `json:"seconds"`
 	ClusterSeconds float64 `json:"cluster_seconds"`
-	// Timeline is nil unless it was asked for and a cluster ran.
+	// Timeline is nil unless it was asked for.
 	Timeline *timeline.Snapshot `json:"-"`
 	// Service is nil unless the script has one.
 	Service *service.Outcome `json:"-"`
@@ -82,9 +82,6 @@ func (r *Result) judge(err error) {
 	}
 	if steps.IsUnmet(err) || isCrash(err) {
 		r.Verdict = Failed
-	}
-	if r.Timeline != nil {
-		r.Timeline.Failure = r.Headline()
 	}
 }
 

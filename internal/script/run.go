@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/server"
 	"github.com/ksim/ksim/internal/service"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/timeline"
 )
 
 // Source is a script that is yet to be read.
@@ -34,6 +35,10 @@ func Run(ctx context.Context, source Source, out io.Writer) Result {
 	began, printed := time.Now(), &transcript{out: out}
 	result := Result{Script: source.Name, Verdict: Passed}
 	script, err := source.Load()
+	var told *timeline.Script
+	if err == nil && source.Timeline {
+		told = follow(script)
+	}
 	switch {
 	case err != nil:
 	case len(script.Steps) == 0: // it would pass whatever the cluster does
@@ -51,7 +56,9 @@ func Run(ctx context.Context, source Source, out io.Writer) Result {
 			result.Notices = host.Notices.All()
 		}
 	}
-	result.judge(err)
+	if result.judge(err); source.Timeline {
+		result.completeTimeline(told)
+	}
 	result.Output, result.Seconds = printed.String(), time.Since(began).Seconds()
 	return result
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps"
+	"github.com/ksim/ksim/internal/trace"
 )
 
 // catch is a steps.Catch in force.
@@ -60,7 +62,7 @@ func (h *Harness) CaughtBroker() int32 {
 func (h *Harness) holding() bool { return h.catch != nil && h.catch.hits > 0 && h.catch.until.IsZero() }
 
 // catches returns the catch that takes a request or its answer, if one does. The lock is held.
-func (h *Harness) catches(e *exchange, afterApply bool) *catch {
+func (h *Harness) catches(cluster *core.Cluster, e *exchange, afterApply bool) *catch {
 	c := h.catch
 	if c == nil || c.Instance != e.process.instance || !e.is(c.API) ||
 		c.Topic != "" && !slices.Contains(e.topics, c.Topic) {
@@ -82,6 +84,7 @@ func (h *Harness) catches(e *exchange, afterApply bool) *catch {
 	if c.hits++; c.hits == 1 {
 		h.history.caughtBroker, h.outcome.Strikes[len(h.outcome.Strikes)-1] = e.broker, e.describe()
 		h.log.markFault()
+		cluster.Act(trace.Act{Verb: trace.Strike, Actor: e.process.actor(), Note: e.describe()})
 	}
 	h.instances[c.Instance].caught++
 	e.process.struck = e.process.struck || c.API != kmsg.Fetch

@@ -2,6 +2,7 @@ package service
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -46,21 +47,24 @@ type Finding struct {
 	Altered bool `json:"-"`
 }
 
-func (f *Finding) String() string {
-	var text strings.Builder
-	text.WriteString(f.Headline)
+// Facts returns the labelled rows of its report.
+func (f *Finding) Facts() [][2]string {
 	cause := "Likely mistake"
 	if f.Blame == BlameCluster {
 		cause = "Cause"
 	}
-	for _, row := range [][2]string{
+	return slices.DeleteFunc([][2]string{
 		{"Input", f.Input}, {"Expected", f.Expected}, {"Actual", f.Actual}, {"Fault", f.Fault},
 		{"Struck at", f.Request},
 		{"On the wire", f.Wire}, {cause, f.Mistake},
-	} {
-		if row[1] != "" {
-			fmt.Fprintf(&text, "\n  %-15s %s", row[0]+":", row[1])
-		}
+	}, func(row [2]string) bool { return row[1] == "" })
+}
+
+func (f *Finding) String() string {
+	var text strings.Builder
+	text.WriteString(f.Headline)
+	for _, row := range f.Facts() {
+		fmt.Fprintf(&text, "\n  %-15s %s", row[0]+":", row[1])
 	}
 	return text.String() + LogSection(f.Log)
 }

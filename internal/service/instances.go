@@ -82,6 +82,10 @@ func (p *process) String() string {
 	return fmt.Sprintf("instance %d (start %d)", p.instance, p.start)
 }
 
+func (p *process) actor() trace.Actor {
+	return trace.Actor{Instance: fmt.Sprint("instance ", p.instance)}
+}
+
 // Start implements steps.Service.
 func (h *Harness) Start(ctx context.Context, n int) error {
 	if h.dir == "" {
@@ -149,7 +153,9 @@ func (h *Harness) startProcess(ctx context.Context, n int) (_ *process, err erro
 		reached: map[partition]int64{},
 		offered: map[partition]int64{}, members: map[[2]string]bool{},
 	}
-	p.runner, err = h.launch(p, h.run(h.claimListener(p), n))
+	listener := h.claimListener(p)
+	h.cluster.Inspect(func(c *core.Cluster) { c.Launched(p.actor().Instance, listener) })
+	p.runner, err = h.launch(p, h.run(listener, n))
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if err != nil {
@@ -203,6 +209,10 @@ func (h *Harness) bury(p *process, status supervisor.Status) (done bool) {
 	in := &h.instances[p.instance]
 	p.status, p.ended = status, time.Now()
 	voluntary := !p.killed && p.terminated.IsZero()
+	end := trace.Act{Verb: trace.Close, Actor: p.actor(), Note: fmt.Sprint(status)}
+	if p.killed || p.terminated.IsZero() && !status.Success() {
+		end.Verb = trace.Crash
+	}
 	if !p.killed {
 		close(p.cut)
 	}
@@ -219,7 +229,7 @@ func (h *Harness) bury(p *process, status supervisor.Status) (done bool) {
 	h.mu.Unlock()
 	h.awaitHangUps(p)
 	_ = h.cluster.Do(func(c *core.Cluster) error { // a closed cluster has nothing to time out
-		if voluntary {
+		if c.Act(end); voluntary {
 			c.Record(trace.Event{Kind: trace.Step, Note: fmt.Sprintf("%v ends with %v", p, status)})
 		}
 		return c.ExpireClients()

@@ -62,7 +62,7 @@ func (t *tap) Request(ctx context.Context, request kmsg.Request) server.Passage 
 	var caught *catch
 	t.locked(func(c *core.Cluster) {
 		if t.noteRequest(c, e); ctx.Err() == nil {
-			caught = t.catches(e, false)
+			caught = t.catches(c, e, false)
 		}
 	})
 	resolution := t.await(ctx, t.process, caught)
@@ -100,7 +100,7 @@ func (t *tap) replied(ctx context.Context, e *exchange, reply core.Reply) bool {
 	var caught *catch
 	t.locked(func(c *core.Cluster) {
 		t.noteReply(c, e, reply)
-		caught = t.catches(e, true)
+		caught = t.catches(c, e, true)
 	})
 	resolution := t.await(ctx, t.process, caught)
 	if resolution.HangUp || resolution.Refusal != 0 { // an answer that is made cannot become another

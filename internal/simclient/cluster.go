@@ -15,6 +15,7 @@ type Cluster interface {
 	Date() time.Time
 	Queue() *clock.Queue
 	Record(trace.Event)
+	Act(trace.Act)
 
 	BrokerIDs() []int32
 	Versions(broker int32, key int16) (versions release.Range, served bool)

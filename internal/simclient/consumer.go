@@ -8,6 +8,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/trace"
 )
 
 // Reset is auto.offset.reset: where to start without a usable offset.
@@ -170,6 +171,17 @@ func (c *Consumer) Poll(most int) (records []Record) {
 	return records
 }
 
+// Tell puts what the application did with a record into the timeline.
+func (c *Consumer) Tell(verb trace.Verb, r Record, note string) {
+	at := trace.Partition{Topic: c.settings.Topic, Index: r.Partition}
+	c.act(trace.Act{Verb: verb, Partition: at, Offset: r.Offset, End: r.Offset + 1, Note: note})
+}
+
+func (c *Consumer) act(a trace.Act) {
+	a.Actor = trace.Actor{Client: c.id, Group: cmp.Or(c.settings.Group, c.settings.Share.Group), Origin: c.origin}
+	c.cluster.Act(a)
+}
+
 // WakeAt, called during the application's turn, asks for another at an instant still to come.
 func (c *Consumer) WakeAt(at clock.Time) { c.wakeAt(at) }
 
@@ -258,6 +270,13 @@ func (c *Consumer) Closed() bool { return c.closing || c.closed }
 func (c *Consumer) Crash() {
 	if c.closed {
 		return
+	}
+	if c.source != nil {
+		verb := trace.Crash
+		if c.closing {
+			verb = trace.Close
+		}
+		c.act(trace.Act{Verb: verb})
 	}
 	c.shutDown()
 	for c.group != nil && len(c.group.commits) > 0 {

@@ -68,7 +68,11 @@ func (s *Script) RunOffline(ctx context.Context, out io.Writer) (host *Offline, 
 	}()
 	runner := &Runner{Host: host}
 	for _, step = range s.Steps {
-		if _, err := runner.Step(ctx, step, out); err != nil {
+		_, err := runner.Step(ctx, step, out)
+		if s.After != nil {
+			s.After(host.Cluster, step, err) // not through Do, which would let the cluster run on
+		}
+		if err != nil {
 			return host, s.ErrorAt(step, err)
 		}
 	}

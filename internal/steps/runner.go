@@ -143,7 +143,11 @@ func (r *Runner) StepOn(ctx context.Context, host Host, step *Step, out io.Write
 // Run runs a script up to its first error, which is a *LineError.
 func (r *Runner) Run(ctx context.Context, script *Script, out io.Writer) error {
 	for _, step := range script.Steps {
-		if _, err := r.Step(ctx, step, out); err != nil {
+		_, err := r.Step(ctx, step, out)
+		if script.After != nil {
+			_ = r.Host.Do(func(c *core.Cluster) error { script.After(c, step, err); return nil }) // it may have ended
+		}
+		if err != nil {
 			return script.ErrorAt(step, err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/steps/schemaargs"
 	"github.com/ksim/ksim/internal/textfile"
@@ -19,6 +20,10 @@ type Script struct {
 	// Name is the file that it came from, if any.
 	Name  string
 	Steps []*Step
+	// Lesson is the comment that it opens with.
+	Lesson string
+	// After, if set, is told of each step that has run, while it has the cluster to itself.
+	After func(*core.Cluster, *Step, error)
 }
 
 // Parse parses text from textfile. It opens no file, so a step that names one is an error.
@@ -71,6 +76,7 @@ func NewIn(dir, verb string, arguments ...grammar.Token) (*Step, error) {
 func parse(name, text string, dir *string) (*Script, error) {
 	script := &Script{Name: name}
 	number := 0
+	var comment []string
 	for line := range strings.Lines(text) {
 		number++
 		step, err := parseLine(line, dir)
@@ -87,8 +93,14 @@ func parse(name, text string, dir *string) (*Script, error) {
 			}
 			return nil, &LineError{name, number, grammar.Shorten(strings.ToValidUTF8(strings.TrimSpace(shown), "?")), err}
 		}
+		if words, ok := strings.CutPrefix(strings.TrimSpace(line), "#"); ok {
+			comment = append(comment, strings.TrimSpace(grammar.CutAtSecret(words))) // it may be a step that is not in use
+		} else if len(script.Steps) == 0 && script.Lesson == "" {
+			script.Lesson, comment = strings.Join(comment, "\n"), nil
+		}
 		if step != nil {
-			step.Line, script.Steps = number, append(script.Steps, step)
+			step.Line, step.Comment, comment = number, strings.Join(comment, " "), nil
+			script.Steps = append(script.Steps, step)
 		}
 	}
 	return script, nil

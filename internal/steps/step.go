@@ -74,9 +74,11 @@ func Definitions() []*Definition {
 type Step struct {
 	*Definition
 	// Line is its number in its script, or 0.
-	Line   int
-	tokens []grammar.Token
-	action Action
+	Line int
+	// Comment is the text of the comment lines above it.
+	Comment string
+	tokens  []grammar.Token
+	action  Action
 	// snapshot is what a cluster step starts from, or nil.
 	snapshot *core.Snapshot
 	// traceText is worked out once, as a search runs the same step thousands of times.
@@ -111,3 +113,6 @@ func (s *Step) Arguments() []grammar.Token { return s.tokens }
 
 // String prints the step as a line that parses to the same step.
 func (s *Step) String() string { return grammar.Print(s.Verb, s.tokens...) }
+
+// Shown is the step as the trace has it: short, and without secrets.
+func (s *Step) Shown() string { return s.traceText() }

@@ -24,6 +24,9 @@ type (
 		Dropped    []string     `json:"dropped"`
 		Horizon    uint64       `json:"horizon"`
 		Events     []event      `json:"events"`
+		Acts       []act        `json:"acts"`
+		Script     *Script      `json:"script,omitempty"`
+		Case       *Case        `json:"case,omitempty"`
 		Brokers    []condition  `json:"brokers"`
 		Faults     []fault      `json:"faults"`
 		Partitions []*partition `json:"partitions"`
@@ -45,11 +48,13 @@ type (
 		Epoch  int32  `json:"epoch,omitempty"`
 		Offset int64  `json:"offset,omitempty"`
 		End    int64  `json:"end,omitempty"`
+		Key    string `json:"key,omitempty"`
 	}
 	condition struct {
 		stamp
 		Broker     int32  `json:"broker"`
 		State      string `json:"state"`
+		Kafka      string `json:"kafka"`
 		Fenced     bool   `json:"fenced"`
 		DiskFailed bool   `json:"diskFailed"`
 	}
@@ -106,6 +111,8 @@ func (s *Snapshot) data() *run {
 		byName: map[trace.Partition]*partition{}, topicIDs: map[metadata.TopicID]int64{},
 	}
 	r.addEvents(s.history.Events())
+	r.addActs(s.history.Acts)
+	r.Script, r.Case = s.Script, s.Case
 	r.addConditions(s.history)
 	r.addPartitions(s.history)
 	r.addLogs(s.history.Logs)
@@ -142,6 +149,8 @@ func (r *run) addEvents(events []trace.Event) {
 		switch e.Kind {
 		case trace.Step:
 			shown.Text = e.Note
+		case trace.Group, trace.Client:
+			shown.Key = e.Topic
 		case trace.Topic, trace.Election, trace.ISRChange, trace.Truncation, trace.Write, trace.Answer:
 			shown.Topic, shown.Index, shown.Epoch, shown.Offset, shown.End = e.Topic, e.Partition, e.Epoch, e.Offset, e.End
 		}
@@ -154,7 +163,7 @@ func (r *run) addEvents(events []trace.Event) {
 
 func (r *run) addConditions(h *trace.History) {
 	for _, f := range h.Brokers.Facts {
-		r.Brokers = append(r.Brokers, condition{stampOf(f.Stamp), f.Key, cmp.Or(f.Value.State, "removed"), f.Value.Fenced, f.Value.DiskFailed})
+		r.Brokers = append(r.Brokers, condition{stampOf(f.Stamp), f.Key, cmp.Or(f.Value.State, "removed"), f.Value.Kafka, f.Value.Fenced, f.Value.DiskFailed})
 	}
 	for _, f := range h.Faults.Facts {
 		shown := fault{stamp: stampOf(f.Stamp), ID: f.Key, Ended: f.Value == nil}
@@ -208,6 +217,7 @@ func (r *run) addLimits(h *trace.History) {
 	}
 	note(h.DroppedTraffic > 0, "the first %d writes and answers", h.DroppedTraffic)
 	note(h.DroppedEvents > 0, "the first %d other events", h.DroppedEvents)
+	note(h.DroppedActs > 0, "the first %d acts of consumers and transactions", h.DroppedActs)
 	var at clock.Time
 	for _, horizon := range []trace.Stamp{h.Logs.Horizon, h.Partitions.Horizon, h.Brokers.Horizon, h.Faults.Horizon, h.Commits.Horizon} {
 		r.Horizon, at = max(r.Horizon, horizon.Sequence), max(at, horizon.At)

@@ -17,6 +17,8 @@ import (
 // Limits on the records whose keys and values a page holds.
 const (
 	recordsPerFinding = 16
+	openedFindings    = 100
+	shownOfFinding    = 2000 // bytes, of the first record of those
 	recordsPerLog     = 200
 	recordsPerPage    = 20_000
 	decodedBytes      = 32 << 20
@@ -113,8 +115,11 @@ func (r *run) addRecords(from *Snapshot) {
 	for _, log := range slices.Concat(from.logs, removed) {
 		byName[log.name] = append(byName[log.name], log)
 	}
-	for _, f := range from.audit.Findings {
+	for i, f := range from.audit.Findings {
 		for _, log := range byName[trace.Partition{Topic: f.Topic, Index: f.Partition}] {
+			if f.Offset >= 0 && i < openedFindings {
+				s.takeUpTo(shownOfFinding, log, f.Offset, f.Offset+1)
+			}
 			if f.Offset >= 0 {
 				s.take(log, f.Offset-recordsPerFinding, f.Offset+recordsPerFinding)
 			}
@@ -130,14 +135,16 @@ func (r *run) addRecords(from *Snapshot) {
 	}
 }
 
-func (s *sampler) take(log storedLog, from, to int64) {
+func (s *sampler) take(log storedLog, from, to int64) { s.takeUpTo(shownInPage, log, from, to) }
+
+func (s *sampler) takeUpTo(bytes int, log storedLog, from, to int64) {
 	for _, b := range batchesFrom(log.batches, from) {
 		if b.Base >= to || len(s.taken) >= recordsPerPage {
 			return
 		}
 		for _, r := range s.decode(b) {
 			if id := (recordID{log.topicID, log.name.Index, b.LeaderEpoch(), r.Offset}); from <= r.Offset && r.Offset < to && !s.taken[id] {
-				shown, p := recordOf(b, serde.Readable(s.codec, log.name.Topic, r), shownInPage), s.partition(log.name)
+				shown, p := recordOf(b, serde.Readable(s.codec, log.name.Topic, r), bytes), s.partition(log.name)
 				shown.TopicID, s.taken[id] = s.topicNumber(log.topicID), true
 				p.Records = append(p.Records, shown)
 			}

@@ -15,6 +15,9 @@ import (
 type Snapshot struct {
 	// Title names the run, and Failure says why it failed, if it did.
 	Title, Failure string
+	// Script and Case are nil unless a script ran, and a service was found at fault.
+	Script *Script
+	Case   *Case
 
 	version string
 	now     clock.Time
@@ -27,6 +30,11 @@ type Snapshot struct {
 // Take copies what a page needs. The slower work is left for later, when the cluster is free again.
 func Take(c *core.Cluster, title string) *Snapshot {
 	return &Snapshot{Title: title, version: Version(c), now: c.Now(), history: c.Trace().History(), audit: c.Audit(), logs: storedLogs(c), codec: c.Codec()}
+}
+
+// Blank is the past of a cluster that never ran.
+func Blank(title string) *Snapshot {
+	return &Snapshot{Title: title, history: &trace.History{}, audit: audit.Report{Findings: []audit.Finding{}}}
 }
 
 // Version changes when something happens in the cluster, or it is reset.

@@ -44,6 +44,9 @@ func (l *Log) Age(lived time.Duration) (long bool) {
 	}
 	dropEvents(&l.traffic, last, 0)
 	dropEvents(&l.rest, last, RecentRare)
+	for l.acts.size() > RecentRare && l.acts.oldest().Sequence <= last {
+		l.acts.dropOldest()
+	}
 	l.logs.retireUpTo(last)
 	l.partitions.retireUpTo(last)
 	l.brokers.retireUpTo(last)

@@ -81,7 +81,7 @@ type Assignment struct {
 
 // Condition is how a broker is. Its State is as in the status.
 type Condition struct {
-	State              string
+	State, Kafka       string
 	Fenced, DiskFailed bool
 }
 

@@ -15,6 +15,7 @@ type history struct {
 	brokers    facts[int32, Condition]
 	faults     facts[uint64, *Fault]
 	commits    facts[Progress, Commit]
+	acts       ring[Act]
 
 	partitionCounts map[string]int32
 	coordinators    map[int32]*Coordinator // by partition of the offsets topic
@@ -63,8 +64,9 @@ type History struct {
 	Faults     Series[uint64, *Fault]
 	Commits    Series[Progress, Commit]
 	Removed    []Removed
+	Acts       []Act
 	// DroppedTraffic counts the writes and answers that are no longer kept, and DroppedEvents the others.
-	DroppedTraffic, DroppedEvents int
+	DroppedTraffic, DroppedEvents, DroppedActs int
 
 	events []Event
 }
@@ -75,6 +77,7 @@ func (l *Log) History() *History {
 	return &History{
 		Logs: l.logs.copy(), Partitions: l.partitions.series(), Brokers: l.brokers.series(), Faults: l.faults.series(), Commits: l.commits.series(),
 		Removed: slices.Clone(l.removed), DroppedTraffic: l.traffic.dropped, DroppedEvents: l.rest.dropped,
+		Acts: l.acts.appendLast(nil, ActCapacity), DroppedActs: l.acts.dropped,
 		events: l.rest.appendLast(l.traffic.appendLast(events, Capacity), Capacity),
 	}
 }

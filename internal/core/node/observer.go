@@ -27,6 +27,8 @@ type ReplicaObserver interface {
 	// Corrupted says that one of its batches was damaged, and Recovered tells of those that it has dropped for that.
 	Corrupted()
 	Recovered([]*batch.Batch)
+	// Compacted says that the cleaner has removed some of its records.
+	Compacted()
 	// Changed follows any change of its log or its role.
 	Changed()
 	StartMoved()

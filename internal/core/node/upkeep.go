@@ -106,6 +106,7 @@ func (part *Replica) checkLog() clock.Time {
 
 func (part *Replica) clean() {
 	if removed := part.Log.Compact(part.Proc.Queue.Now()); removed > 0 {
+		part.Observer.Compacted()
 		part.Proc.record(fmt.Sprintf("compacts %s/%d, and removes %d of its records",
 			part.Topic, part.Key.Index, removed))
 	}

@@ -44,6 +44,7 @@ func (o coordinators) GroupsLoaded(part *node.Replica, loaded *groups.Coordinato
 
 func (o coordinators) Decided(transactionalID string, m batch.Marker, v txn.Version) {
 	o.Ledger.Decided(transactionalID, m, v == txn.Version2)
+	o.Act(trace.Act{Verb: trace.Decide, Transaction: transactionalID, Note: ending(m.Commit)})
 }
 
 func (o coordinators) Marked(producerID int64) { o.Ledger.Marked(producerID) }

@@ -23,6 +23,7 @@ func (*Observer) LostUnflushed(part *node.Replica, lost []*batch.Batch, end int6
 
 func (r *observedReplica) Corrupted() {
 	r.Ledger.Partition(inLedger(r.part.Key), r.part.Topic).Corrupted()
+	r.traceDamage()
 }
 
 // Recovered counts as the loss of a disk, since no flush would have saved the records.

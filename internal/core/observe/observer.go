@@ -33,6 +33,7 @@ type Observer struct {
 
 	outages outageWatch
 	eras    eras
+	cast    cast
 
 	refusedMarkers map[refusedMarker]bool
 }

@@ -56,6 +56,7 @@ func (r *observedReplica) Appended(b *batch.Batch) {
 		r.Ledger.TopicDeleted(id)
 	}
 	r.account().Appended(r.part.Log, b)
+	r.traceMarker(b)
 }
 
 func (r *observedReplica) Truncated(batches []*batch.Batch) { r.lost(batches, ledger.Truncation) }

@@ -35,6 +35,7 @@ func (r *observedRequest) Answered() {
 
 func (r *observedRequest) Delivered(reply protocol.Reply) {
 	r.countAnswer(reply)
+	r.traceAnswer(reply.Body)
 	switch resp := reply.Body.(type) {
 	case *kmsg.ProduceResponse:
 		told := codes{}.read(resp)
@@ -60,6 +61,7 @@ func (r *observedRequest) auditFetch(resp *kmsg.FetchResponse, records []protoco
 			if batches := records[0].Batches; len(batches) > 0 && p.ErrorCode == code.None {
 				if account := r.account(t.Topic, t.TopicID, p.Partition); account != nil {
 					account.Read(by, batches)
+					r.traceFetch(r.named(t.Topic, t.TopicID, p.Partition), batches)
 				}
 			}
 			records = records[1:]

@@ -22,6 +22,7 @@ type observedShare struct {
 	*shareaudit.Term
 	observer    *Observer
 	group, name string
+	at          trace.Partition
 }
 
 // ShareReset follows an administrator's choice.
@@ -34,8 +35,9 @@ func (o *Observer) ShareLoaded(
 	leader := shareaudit.Leader{Broker: on.Proc.ID, Epoch: on.State.LeaderEpoch, Log: on.Log}
 	s := &observedShare{
 		Term: o.Shares.Loaded(key, on.Topic, leader, stored, start), observer: o, group: key.Group,
-		name: fmt.Sprintf("%s/%d", on.Topic, key.Index),
+		name: fmt.Sprintf("%s/%d", on.Topic, key.Index), at: trace.Partition{Topic: on.Topic, Index: key.Index},
 	}
+	o.Act(trace.Act{Verb: trace.Share, Actor: trace.Actor{Group: key.Group}, Partition: s.at, Offset: start})
 	if stored.Start == sharestate.Unset {
 		s.note("starts %s at offset %d, by share.auto.offset.reset", s.name, start)
 	} else {
@@ -52,6 +54,13 @@ func (s *observedShare) records(span sharestate.Span) string {
 	return s.name + " " + trace.Offsets(span.First, span.Last+1)
 }
 
+func (s *observedShare) settled(span sharestate.Span, fate string) {
+	s.observer.Act(trace.Act{
+		Verb: trace.Settle, Actor: trace.Actor{Group: s.group}, Partition: s.at, Offset: span.First, End: span.Last + 1,
+		Note: fate,
+	})
+}
+
 func (s *observedShare) Deciding(span sharestate.Span, fate sharepartition.Fate) {
 	if fate != sharepartition.Gap {
 		s.Judged(span)
@@ -62,8 +71,12 @@ func (s *observedShare) Ended(span sharestate.Span, fate sharepartition.Fate) {
 	switch fate {
 	case sharepartition.Accepted:
 		s.Accepted(span)
+		s.settled(span, "accepted")
+	case sharepartition.Rejected:
+		s.settled(span, "rejected")
 	case sharepartition.Exhausted:
 		s.Exhausted(span)
+		s.settled(span, "archived")
 		s.note("gives up on %s after %d deliveries", s.records(span), span.Count)
 	case sharepartition.DeadLettered:
 		s.note("has written the dead letters of %s", s.records(span))
@@ -71,6 +84,7 @@ func (s *observedShare) Ended(span sharestate.Span, fate sharepartition.Fate) {
 }
 
 func (s *observedShare) Expired(member string, span sharestate.Span) {
+	s.settled(span, "unlocked")
 	s.note("takes %s from %s: its lock has run out", s.records(span), member)
 }
 

@@ -15,7 +15,7 @@ func (o *Observer) traceConditions() {
 		return
 	}
 	for _, n := range o.nodes.All() {
-		now := trace.Condition{State: n.State(), Fenced: o.controller.Image().Unfenced(n.ID) == nil}
+		now := trace.Condition{State: n.State(), Kafka: n.Kafka.Name, Fenced: o.controller.Image().Unfenced(n.ID) == nil}
 		if p := n.Proc; p != nil {
 			now.DiskFailed = p.DiskFailed
 		}
@@ -27,7 +27,8 @@ func (o *Observer) traceConditions() {
 	}
 	if state := o.controller.State(); state != "running" {
 		text := "the controller is " + state
-		active = append(active, trace.ActiveFault{Identity: text, Fault: trace.Fault{Text: text}})
+		fault := trace.Fault{Text: text, Brokers: []int32{trace.Controller}}
+		active = append(active, trace.ActiveFault{Identity: text, Fault: fault})
 		// The trace wants the oldest first.
 		slices.SortStableFunc(active, o.Trace.OldestFirst)
 	}

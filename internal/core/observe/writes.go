@@ -68,6 +68,7 @@ func (r *observedRequest) Wrote(w frontend.Write) {
 		} else {
 			audited.Stored(account)
 			r.traceWrite(trace.Write, &w, code.None)
+			r.traceSend(&w)
 		}
 	}
 	switch {

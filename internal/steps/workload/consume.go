@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/simclient"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/trace"
 )
 
 // Appetite is what a consume step does with the rows that it gets.
@@ -96,6 +97,11 @@ func (r *Reading) sated() bool { return r.Skipped == r.wants.Skip && r.Handled =
 func (r *Reading) holdsRecord() bool {
 	if len(r.inHand) == 0 {
 		r.inHand = r.consumer.Poll(r.wants.Poll)
+		if len(r.inHand)*r.wants.Rows > 1 { // a single row is dealt with at once, which tells all
+			for _, record := range r.inHand {
+				r.consumer.Tell(trace.Poll, record, "")
+			}
+		}
 		r.Fetched += len(r.inHand) * r.wants.Rows
 		if n := len(r.inHand); n > 0 {
 			r.Partition, r.Offset = r.inHand[n-1].Partition, r.inHand[n-1].Offset
@@ -106,9 +112,9 @@ func (r *Reading) holdsRecord() bool {
 
 // handleRows discards or handles as many rows of the first record in hand as it may at once.
 func (r *Reading) handleRows() {
-	n := r.wants.Rows - r.rowsDone
+	n, verb := r.wants.Rows-r.rowsDone, trace.Handle
 	if r.Skipped < r.wants.Skip {
-		n = min(n, r.wants.Skip-r.Skipped)
+		n, verb = min(n, r.wants.Skip-r.Skipped), trace.Discard
 		r.Skipped += n
 	} else {
 		if n = min(n, r.wants.Max-r.Handled); r.wants.Pace > 0 {
@@ -120,8 +126,11 @@ func (r *Reading) handleRows() {
 		r.Handled += n
 	}
 	if r.rowsDone += n; r.rowsDone == r.wants.Rows {
+		r.consumer.Tell(verb, r.inHand[0], "")
 		r.consumer.Handled(r.inHand[0])
 		r.inHand, r.rowsDone = r.inHand[1:], 0
+	} else if r.sated() {
+		r.consumer.Tell(trace.Nibble, r.inHand[0], fmt.Sprintf("%d of the %d rows", r.rowsDone, r.wants.Rows))
 	}
 }
 

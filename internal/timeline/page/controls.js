@@ -13,6 +13,7 @@ function bindKeys(viewer) {
     End: () => viewer.go(Infinity),
     n: () => viewer.stepFinding(1),
     p: () => viewer.stepFinding(-1),
+    o: () => document.querySelector('#headline details')?.toggleAttribute('open'),
     '[': () => viewer.stepPartition(-1),
     ']': () => viewer.stepPartition(1),
     '+': () => viewer.zoom(2),

@@ -1,13 +1,13 @@
 // Draws the part of the lanes that is in view. The work depends on the width, and hardly on the run.
 
 import { byId, fill, svg } from './dom.js';
-import { glyph, ranks } from './glyphs.js';
-import { breakRoom, laneOf, longPause } from './layout.js';
+import { glyph, glyphOf, ranks } from './glyphs.js';
+import { breakRoom, longPause } from './layout.js';
 import { bisect } from './state.js';
 import { nobody } from './types.js';
 import { clipped, duration, instant } from './words.js';
-/** @import {Band, Chapter, Past} from './types.js' */
-/** @import {Layout} from './layout.js' */
+/** @import {Band, Chapter, Moment, Past} from './types.js' */
+/** @import {Lane, Layout} from './layout.js' */
 
 /**
  * @typedef {{left: number, scale: number}} Viewport The place at the left edge, and pixels per place.
@@ -19,15 +19,16 @@ import { clipped, duration, instant } from './words.js';
  * @property {number} scale
  * @property {number} right
  * @property {number} bottom
- * @property {Map<number, number>} tops By broker.
+ * @property {(m: Moment) => number} top Of its lane.
  */
 
-export const gutter = 68;
+export const gutter = 88;
 const axisHeight = 20;
 const stepRow = 19;
 const stepRows = 3;
 const clientsHeight = 34;
 const laneHeight = 56;
+const faultHeight = 12;
 const markLine = 14;
 const markRoom = 12;
 const letterWidth = 6.7;
@@ -100,31 +101,31 @@ function drawBands({ past, x, first, last, right }, bands, y, height) {
 }
 
 /** Where moments crowd, the gravest stands for them. @param {Canvas} c */
-function drawMarks({ past: { moments }, x, first, last, tops }) {
+function drawMarks({ past: { moments }, x, first, last, top }) {
+  const rank = (/** @type {number} */ i) => ranks[glyphOf(moments[i])];
   /** @type {Map<number, number>} */
   const spots = new Map();
   for (let i = first; i < last; i++) {
     const m = moments[i];
-    const top = tops.get(laneOf(m));
-    if (top === undefined || m.kind === 'step' || m.kind === 'end') continue;
-    const spot = top * 1e4 + Math.floor(x(i) / markRoom);
+    if (m.kind === 'step' || m.kind === 'end') continue;
+    const spot = top(m) * 1e4 + Math.floor(x(i) / markRoom);
     const rival = spots.get(spot);
-    if (rival === undefined || ranks[m.kind] < ranks[moments[rival].kind]) spots.set(spot, i);
+    if (rival === undefined || rank(i) < rank(rival)) spots.set(spot, i);
   }
-  return [...spots.values()].toSorted((a, b) => ranks[moments[b].kind] - ranks[moments[a].kind]).map((i) => {
-    const mark = glyph(moments[i].kind, x(i), (tops.get(laneOf(moments[i])) ?? 0) + markLine);
+  return [...spots.values()].toSorted((a, b) => rank(b) - rank(a)).map((i) => {
+    const mark = glyph(glyphOf(moments[i]), x(i), top(moments[i]) + markLine);
     mark.append(svg('title', {}, moments[i].text));
     return mark;
   });
 }
 
 /** @param {Canvas} c @param {Chapter[]} chapters */
-function drawChapters({ past: { moments }, x, first, last, tops, bottom }, chapters) {
+function drawChapters({ past: { moments }, x, first, last, top, bottom }, chapters) {
   const lossOnTop = [...chapters.entries()].toSorted(([, a], [, b]) => Number(a.loss ?? false) - Number(b.loss ?? false));
   return lossOnTop.flatMap(([i, { index, loss }]) => {
     if (index < first || index >= last) return [];
     const m = moments[index];
-    const [cx, cy] = m.kind === 'step' ? [x(index), (tops.get(nobody) ?? 0) + markLine] : [x(index) + 10, (tops.get(laneOf(m)) ?? tops.get(nobody) ?? 0) + markLine - 9];
+    const [cx, cy] = m.kind === 'step' ? [x(index), top(m) + markLine] : [x(index) + 10, top(m) + markLine - 9];
     const badge = [svg('circle', { class: loss ? 'badge loss' : 'badge', cx, cy, r: 7.5 }), label('badge-number', cx, cy + 3.5, String(i + 1))];
     return loss ? [...badge, svg('rect', { class: 'badge loss', x: x(index) - 18, y: bottom - 16, width: 36, height: 16, rx: 8 }), label('badge-number', x(index), bottom - 4.5, 'lost')] : badge;
   });
@@ -143,24 +144,36 @@ function drawCursor({ x, first, last, bottom }, index) {
 /** The pixels that moments can take. */
 export const plotWidth = () => Math.max(byId('lanes').clientWidth - gutter - 12, 50);
 
+/** @param {Lane} lane */
+const heightOf = ({ owner, faults }) => (owner === nobody ? clientsHeight : laneHeight - (faults.length > 0 ? 0 : faultHeight));
+
+/** @param {Canvas} c @param {Lane} lane @param {number} top */
+function drawLane(c, { owner, name, detail, roles, faults }, top) {
+  const room = Math.floor(gutter / 7.2);
+  const y = top + (owner === nobody ? 15 : detail ? 22 : 36);
+  const title = label('lane-name', 0, y, clipped(name, room));
+  title.append(svg('title', {}, [name, detail].filter(Boolean).join(', ')));
+  return [
+    svg('line', { class: 'rule', x1: 0, x2: c.right, y1: top - 0.5, y2: top - 0.5 }), title, detail && label('tick', 0, y + 13, clipped(detail, room + 2)),
+    ...drawBands(c, roles, top + 23, 17), ...drawBands(c, faults, top + (owner === nobody ? 20 : 42), faultHeight),
+  ];
+}
+
 /** @param {Past} past @param {Layout} layout @param {Viewport} viewport @param {number} cursor @param {Chapter[]} chapters */
-export function drawLanes(past, { places, lanes }, { left, scale }, cursor, chapters) {
-  const clientsTop = axisHeight + stepRows * stepRow + 4;
-  const tops = new Map(lanes.map((lane, i) => [lane.broker, i === 0 ? clientsTop : clientsTop + clientsHeight + (i - 1) * laneHeight]));
+export function drawLanes(past, { places, lanes, laneOf }, { left, scale }, cursor, chapters) {
+  const edges = [axisHeight + stepRows * stepRow + 4];
+  for (const [i, lane] of lanes.entries()) edges.push(edges[i] + heightOf(lane));
+  const tops = new Map(lanes.map((lane, i) => [lane.owner, edges[i]]));
   const width = plotWidth();
   /** @type {Canvas} */
   const c = {
-    past, scale, tops, right: gutter + width + 11, bottom: clientsTop + clientsHeight + (lanes.length - 1) * laneHeight + 16,
+    past, scale, right: gutter + width + 11, bottom: edges[lanes.length] + 16,
     x: (i) => gutter + (places[i] - left) * scale,
+    top: (m) => tops.get(laneOf(m)) ?? 0,
     first: bisect(places.length, (i) => places[i] >= left),
     last: bisect(places.length, (i) => places[i] > left + width / scale),
   };
-  const rows = lanes.flatMap(({ broker, roles, faults }) => {
-    const top = tops.get(broker) ?? 0;
-    const rule = svg('line', { class: 'rule', x1: 0, x2: c.right, y1: top - 0.5, y2: top - 0.5 });
-    if (broker === nobody) return [rule, label('lane-name', 0, top + 20, 'Clients'), ...drawBands(c, faults, top + 20, 12)];
-    return [rule, label('lane-name', 0, top + 36, `Broker ${broker}`), ...drawBands(c, roles, top + 23, 17), ...drawBands(c, faults, top + 42, 12)];
-  });
+  const rows = lanes.flatMap((lane, i) => drawLane(c, lane, edges[i]));
   byId('lanes').setAttribute('height', String(c.bottom));
   fill('drawing', [
     label('lane-name', 0, axisHeight + 14, 'Steps'), ...drawAxis(c), ...drawSteps(c), ...drawCursor(c, cursor), ...rows, ...drawMarks(c), ...drawChapters(c, chapters),

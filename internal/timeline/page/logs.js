@@ -1,12 +1,13 @@
 // Each replica's log at one moment, side by side.
 
 import { byId, fill, html, svg } from './dom.js';
+import { outcomeAt, suffers, treatmentsAt } from './fates.js';
 import { recordKey } from './moments.js';
 import { assignmentAt, epochAt, isKept, latestOf, logAt, roleAt } from './state.js';
-/** @import {Log, Past} from './types.js' */
+/** @import {Log, Past, Records} from './types.js' */
 
 /**
- * @typedef {{first: number, last: number, epoch: number, since: number}} Subject A finding's records, and the moment of their loss.
+ * @typedef {Records & {since: number}} Subject A story's records, and the moment of their loss.
  * @typedef {{columns: number[], low: number, high: number, partial: boolean}} Stretch The offsets in view, of all from low to high.
  */
 
@@ -16,14 +17,22 @@ const mostGroups = 8;
 /** @param {number} epoch */
 const epochStyle = (epoch) => `epoch-${epoch % 5}`;
 
-/** @param {Past} past @param {Log} log @param {number} offset @param {number} epoch @param {boolean} named */
-function recordCell(past, log, offset, epoch, named) {
+/** @type {Record<string, string>} */
+const standings = {
+  open: 'its transaction is open', committed: 'committed in a transaction', aborted: 'its transaction was aborted', corrupt: 'its batch is corrupt',
+};
+
+/** @param {Past} past @param {number} index @param {number} broker @param {Log} log @param {number} offset @param {number} epoch @param {boolean} named */
+function recordCell(past, index, broker, log, offset, epoch, named) {
+  if (suffers(past, index, broker, offset, 'compact')) return html('span', { class: 'cell compacted', title: `offset ${offset} was removed by compaction` }, 'gap');
+  const standing = suffers(past, index, broker, offset, 'damage') ? 'corrupt' : outcomeAt(past, index, broker, offset, epoch);
   const record = past.records.get(recordKey(log.topicId, epoch, offset));
   const pending = offset >= log.watermark;
   const content = !record ? '' : record.marker ? `${record.marker} marker` : `key ${JSON.stringify(record.key)}, value ${JSON.stringify(record.value)}`;
-  const title = [`offset ${offset}, epoch ${epoch}`, content, pending && 'not known to be committed'].filter(Boolean).join('\n');
+  const title = [`offset ${offset}, epoch ${epoch}`, content, pending && 'not known to be replicated', standing && standings[standing]].filter(Boolean).join('\n');
   const text = !record ? '·' : record.marker ? `⟨${record.marker}⟩` : record.value === null ? '⟨null⟩' : record.value || '""';
-  return html('span', { class: `cell ${epochStyle(epoch)}${pending ? ' pending' : ''}${named ? ' subject' : ''}`, title }, html('bdi', {}, text), html('small', {}, `e${epoch}`));
+  const style = ['cell', epochStyle(epoch), pending && 'pending', named && 'subject', standing].filter(Boolean).join(' ');
+  return html('span', { class: style, title }, html('bdi', {}, text), html('small', {}, standing ?? `e${epoch}`));
 }
 
 /** The whole log as a bar, with a tick where the cells are. @param {Log | undefined} log @param {Stretch} stretch */
@@ -53,7 +62,7 @@ function replicaRow(past, index, broker, stretch, subject) {
     const epoch = log && offset >= log.start ? epochAt(log, offset) : undefined;
     const named = subject !== undefined && subject.first <= offset && offset <= subject.last;
     const missing = named && index >= subject.since && assignment?.leader === broker && offset >= (log?.end ?? 0);
-    const content = log && epoch !== undefined ? recordCell(past, log, offset, epoch, named && epoch === subject.epoch) : missing && html('span', { class: 'cell missing' }, 'missing');
+    const content = log && epoch !== undefined ? recordCell(past, index, broker, log, offset, epoch, named && epoch === (subject.epoch ?? epoch)) : missing && html('span', { class: 'cell missing' }, 'missing');
     return html('td', { class: offset === (log?.watermark ?? 0) ? 'slot at-watermark' : 'slot' }, content);
   });
   const role = log && log.topicId !== assignment?.topicId ? 'holds a deleted topic' : (roleAt(past, index, broker)?.label ?? 'removed');
@@ -74,10 +83,16 @@ function commitRows(past, index, { columns }) {
   const leader = assignmentAt(past, index)?.leader ?? -1;
   const log = logAt(past, index, leader);
   const commits = [...past.commits.values()].flatMap((all) => latestOf(past, index, all) ?? []).filter((c) => c.offset !== null);
-  const rows = commits.slice(0, mostGroups).map(({ group, offset }) =>
-    html('tr', { 'data-group': group }, rowHead(group, `committed ${offset}${log ? `, lag ${lagBehind(past, log, offset ?? 0)}` : ''}`),
-      ...columns.map((column) => html('td', { class: 'commit-mark' }, column === offset && '▲ reads next'))));
-  const more = commits.length - rows.length;
+  const treated = treatmentsAt(past, index, columns);
+  const groups = [...new Set([...commits.map((c) => c.group), ...treated.keys()])];
+  const rows = groups.slice(0, mostGroups).map((group) => {
+    const offset = commits.find((c) => c.group === group)?.offset ?? undefined;
+    const uncommitted = past.acts.get('share')?.some((m) => m.group === group) ? 'share group' : 'no commit';
+    const detail = offset === undefined ? uncommitted : `committed ${offset}${log ? `, lag ${lagBehind(past, log, offset)}` : ''}`;
+    return html('tr', { 'data-group': group }, rowHead(group, detail),
+      ...columns.map((column, i) => html('td', { class: 'commit-mark' }, html('small', { class: 'treatment' }, treated.get(group)?.[i]), column === offset && '▲ reads next')));
+  });
+  const more = groups.length - rows.length;
   return [...rows, more > 0 && html('tr', {}, html('td', { class: 'quiet' }, `and ${more} more groups`))];
 }
 

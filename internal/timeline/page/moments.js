@@ -1,8 +1,10 @@
 // Turns a run into the past of one partition: all that concerns it, in order.
 
+import { actsAround, samePartition } from './cast.js';
+import { isReading } from './fates.js';
 import { nobody } from './types.js';
 import { offsets } from './words.js';
-/** @import {Commit, EpochRun, FaultChange, FaultSpan, Log, LogChange, Moment, Partition, Past, Run} from './types.js' */
+/** @import {Act, ActMoment, Commit, EpochRun, FaultChange, FaultSpan, Log, LogChange, Moment, Partition, Past, Run} from './types.js' */
 
 /** @param {LogChange[]} changes @returns {Log[]} */
 function replay(changes) {
@@ -82,21 +84,54 @@ export const concerns = (event, partition) =>
 /** @param {number | undefined} topicId @param {number} epoch @param {number} offset */
 export const recordKey = (topicId, epoch, offset) => `${topicId} ${epoch} ${offset}`;
 
+/** @param {Partition} partition */
+export const logsOf = (partition) => new Map(Object.entries(partition.logs).map(([broker, changes]) => [Number(broker), replay(changes)]));
+
+/** The changes to a partition's logs and commits. @param {Run} run @param {Partition} partition @param {Map<number, Log[]>} logs */
+export function changesOf(run, partition, logs) {
+  const changes = (partition.commits ?? []).map(commitMoment);
+  for (const [broker, states] of logs) addLogMoments(broker, states, changes);
+  return changes.filter((m) => m.seq > run.horizon);
+}
+
+/** The end of each of the script's lines. Only those of checks and failures have a text. @param {Run} run @returns {Moment[]} */
+export const linesOf = (run) => (run.script?.lines ?? []).map(({ seq, at, text, check, failed }, i, all) => ({
+  seq: seq + (i + 1) / (all.length + 1), at, kind: failed ? 'failure' : 'check', broker: nobody,
+  text: failed ? `fails: ${text}` : check ? `holds: ${text}` : '',
+}));
+
+/** A marker's act tells of its append, and names it where it is copied. @param {Moment[]} changes @param {ActMoment[]} markers */
+function withMarkers(changes, markers) {
+  const byPlace = new Map(markers.map((m) => [`${m.epoch ?? 0} ${m.offset} ${m.end}`, m]));
+  return byPlace.size === 0 ? changes : changes.filter((m) => {
+    const marker = byPlace.get(`${m.epoch} ${m.offset} ${m.end}`);
+    if (marker && m.kind === 'copy') m.text += `, the ${marker.note} marker`;
+    return !marker || m.kind !== 'append';
+  });
+}
+
+/** A bad certificate is a fault until the broker's next. @param {Act[]} acts @returns {FaultChange[]} */
+const certificateFaults = (acts) => acts.filter((a) => a.kind === 'certify').map(({ seq, at, broker, note }) =>
+  ({ seq, at, id: -broker, ended: !note, text: `${note} certificate`, brokers: [broker] }));
+
 /** @param {Run} run @param {Partition} partition @returns {Past} */
 export function pastOf(run, partition) {
-  const logs = new Map(Object.entries(partition.logs).map(([broker, changes]) => [Number(broker), replay(changes)]));
-  const commits = partition.commits ?? [];
-  /** @type {Moment[]} */
-  const changes = commits.map(commitMoment);
-  for (const [broker, states] of logs) addLogMoments(broker, states, changes);
-  const known = changes.filter((m) => m.seq > run.horizon);
-  const moments = joinWrites([...run.events.filter((e) => concerns(e, partition)), ...known].toSorted((a, b) => a.seq - b.seq));
+  const logs = logsOf(partition);
+  const around = actsAround(run, partition);
+  const own = around.filter((m) => samePartition(m, partition));
+  const acts = Map.groupBy(own, (m) => m.kind);
+  const changes = withMarkers(changesOf(run, partition, logs), acts.get('mark') ?? []);
+  const events = run.events.filter((e) => concerns(e, partition));
+  const moments = joinWrites([...events, ...changes, ...around, ...linesOf(run).filter((m) => m.text)].toSorted((a, b) => a.seq - b.seq));
   moments.push({ seq: Number.MAX_SAFE_INTEGER, at: run.now, kind: 'end', broker: nobody, text: 'the latest state' });
   return {
-    run, partition, moments, logs,
+    run, partition, moments, logs, acts,
     conditions: Map.groupBy(run.brokers, (c) => c.broker),
-    commits: Map.groupBy(commits, (c) => c.group),
+    commits: Map.groupBy(partition.commits ?? [], (c) => c.group),
     records: new Map((partition.records ?? []).map((r) => [recordKey(r.topicId, r.epoch, r.offset), r])),
-    faults: faultSpans(run.faults),
+    faults: faultSpans([...run.faults, ...certificateFaults(run.acts)].toSorted((a, b) => a.seq - b.seq)),
+    readings: own.filter(isReading),
+    blemishes: Map.groupBy(run.acts.filter((a) => a.ranges && samePartition(a, partition)), (a) => `${a.kind} ${a.broker}`),
+    mixed: new Set(run.brokers.map((c) => c.kafka).filter(Boolean)).size > 1,
   };
 }

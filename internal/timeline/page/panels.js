@@ -1,9 +1,12 @@
 // The parts of the page that are words: the verdict, the findings, the story and the events.
 
 import { announce, button, byId, fill, html } from './dom.js';
-import { icon } from './glyphs.js';
-import { capitalised, counted, gravity, instant, kindName, place, verdict } from './words.js';
-/** @import {Finding, Moment, Past, Run, Story, TraceEvent} from './types.js' */
+import { glyphOf, icon } from './glyphs.js';
+import { showLesson } from './script.js';
+import { search } from './search.js';
+import { capitalised, counted, gravity, instant, kindName, place, recordWords, verdict } from './words.js';
+/** @import {Child} from './dom.js' */
+/** @import {Finding, Moment, Past, Run, Story, Tale} from './types.js' */
 
 const shownFindings = 100;
 const shownDoubts = 3;
@@ -14,7 +17,8 @@ const shownMatches = 50;
 export function showRun(run) {
   document.title = `${run.title} · ksim`;
   byId('title').textContent = run.title;
-  announce('failure', run.failure && `Failed: ${run.failure}`);
+  showLesson(run);
+  announce('failure', run.failure && !run.case ? `Failed: ${run.failure}` : '');
   announce('dropped', run.dropped.length > 0 ? `To stay within its limits, this timeline has dropped ${run.dropped.join('; ')}.` : '');
   const kinds = [...new Set(run.audit.findings.map((f) => f.kind))];
   fill('counts', [
@@ -24,35 +28,80 @@ export function showRun(run) {
   ]);
 }
 
-/** @param {Run} run @param {Finding | undefined} f */
-export function showHeadline(run, f) {
-  const { findings, acknowledged, undecided = [] } = run.audit;
-  const doubts = undecided.slice(0, shownDoubts).map((d) => html('p', {}, `Undecided, ${kindName(d.kind)}: ${d.why}.`));
-  const gravest = f ?? findings[0];
-  byId('headline').className = `card ${gravest ? gravity(gravest.kind) : doubts.length > 0 ? 'warning' : ''}`;
-  if (!gravest && doubts.length > 0) {
-    fill('headline', [html('h2', {}, 'The audit is undecided'), ...doubts]);
-    return;
-  }
-  if (!f) {
-    const advice = gravest ? 'Choose one to see its story.' : `${counted(acknowledged, 'record')} acknowledged, and none lost or duplicated.`;
-    fill('headline', [html('h2', {}, `The audit has ${gravest ? counted(findings.length, 'finding') : 'no finding'}`), html('p', {}, advice), ...doubts]);
-    return;
-  }
+/** The first record of a finding, if the page has it. @param {Run} run @param {Finding} f */
+function recordOfFinding(run, f) {
+  const there = run.partitions.find((p) => p.topic === f.topic && p.index === f.partition)?.records?.filter((r) => r.offset === f.offset) ?? [];
+  // A group knows only the offsets of its records.
+  const candidates = f.group === undefined ? there.filter((r) => r.epoch === (f.leader_epoch ?? 0)) : there;
+  return candidates.length === 1 ? candidates[0] : undefined;
+}
+
+/** @param {[string, Child][]} rows */
+const factList = (rows) => html('dl', {}, ...rows.flatMap(([name, value]) => [html('dt', {}, name), html('dd', {}, value)]));
+
+/** @param {Run} run @param {Finding} f @returns {Child[]} */
+function findingHeadline(run, f) {
   const parties = [f.group !== undefined && `group ${JSON.stringify(f.group)}`, f.client && `client ${JSON.stringify(f.client)}`, f.acks && `acks=${f.acks}`];
-  fill('headline', [
+  const record = recordOfFinding(run, f);
+  const whole = (/** @type {string | null} */ text) => (text === null ? 'null' : html('pre', {}, text));
+  return [
     html('h2', {}, `${verdict(f)}: ${place(f)}`),
     html('p', {}, `${capitalised(f.cause)}. `, html('span', { class: 'quiet' }, capitalised(parties.filter(Boolean).join(', ')))),
     f.saved_by && html('p', {}, 'Prevented by ', ...f.saved_by.flatMap((remedy, i) => [i > 0 && ' or by ', html('code', {}, remedy)])),
-    ...doubts,
-  ]);
+    record && html('details', {}, html('summary', {}, `Offset ${f.offset}: ${recordWords(record)}`), factList([['Key', whole(record.key)], ['Value', whole(record.value)]])),
+  ];
 }
 
-/** @param {Finding[]} findings @param {Finding | undefined} chosen @param {(f: Finding) => void} choose */
-export function showFindings(findings, chosen, choose) {
+/** @param {Run} run */
+function auditWords({ audit: { findings, acknowledged, undecided } }) {
+  if (findings.length > 0) return `The audit has ${counted(findings.length, 'finding')}`;
+  return undecided?.length ? 'The audit is undecided' : `The audit has no finding, in ${counted(acknowledged, 'acknowledged record')}`;
+}
+
+/** @param {Run} run @param {Tale} tale @returns {Child[]} */
+const taleHeadline = (run, { title, detail, facts, log }) => [
+  html('h2', {}, title),
+  facts ? factList([...facts, ...(log?.length ? [/** @type {[string, Child]} */ (['Its log', html('pre', {}, log.join('\n'))])] : [])])
+    : html('p', {}, detail && `${detail} `, html('span', { class: 'quiet' }, `${auditWords(run)}.`)),
+];
+
+/** @param {Run} run @returns {Child[]} */
+function plainHeadline(run) {
+  const { findings, acknowledged, undecided } = run.audit;
+  if (run.failure) return [html('h2', {}, 'The run has failed'), run.version && html('p', {}, `${auditWords(run)}.`)];
+  if (findings.length > 0) return [html('h2', {}, auditWords(run)), html('p', {}, 'Choose one to see its story.')];
+  if (undecided?.length) return [html('h2', {}, auditWords(run))];
+  return [html('h2', {}, 'The audit has no finding'), html('p', {}, `${counted(acknowledged, 'record')} acknowledged, and none lost or duplicated.`)];
+}
+
+/** It is green only if nothing is wrong anywhere in the run. @param {Run} run @param {Finding | undefined} f @param {Tale | undefined} tale */
+export function showHeadline(run, f, tale) {
+  const { findings, undecided = [] } = run.audit;
+  const doubts = undecided.slice(0, shownDoubts).map((d) => html('p', {}, `Undecided, ${kindName(d.kind)}: ${d.why}.`));
+  const overall = run.failure ? 'grave' : findings.length > 0 ? gravity(findings[0].kind) : doubts.length > 0 ? 'warning' : '';
+  const wasOpen = byId('headline').querySelector('details[open]')?.textContent;
+  byId('headline').className = `card ${f ? gravity(f.kind) : tale?.gravity || overall}`;
+  fill('headline', [...(f ? findingHeadline(run, f) : tale ? taleHeadline(run, tale) : plainHeadline(run)), ...doubts]);
+  const record = byId('headline').querySelector('details');
+  if (record) record.open = record.textContent === wasOpen;
+}
+
+/** @param {Tale[]} tales @param {Tale | undefined} chosen @param {(tale: Tale) => void} choose */
+export function showTales(tales, chosen, choose) {
+  byId('tales-card').hidden = tales.length === 0;
+  fill('tales', tales.map((tale, i) =>
+    html('li', {}, button(String(i), tale === chosen, () => choose(tale), html('span', { class: `chip ${tale.gravity}` }, tale.label), tale.title))));
+}
+
+/** @param {Run} run @param {Finding | undefined} chosen @param {(f: Finding) => void} choose */
+export function showFindings(run, chosen, choose) {
+  const { findings } = run.audit;
   const first = Math.max(0, (chosen ? findings.indexOf(chosen) : 0) - shownFindings / 2);
-  const rows = findings.slice(first, first + shownFindings).map((f, i) =>
-    html('li', {}, button(String(first + i), f === chosen, () => choose(f), html('span', { class: `chip ${gravity(f.kind)}` }, kindName(f.kind)), place(f))));
+  const rows = findings.slice(first, first + shownFindings).map((f, i) => {
+    const record = recordOfFinding(run, f);
+    const words = html('span', {}, place(f), record && html('small', {}, recordWords(record)));
+    return html('li', {}, button(String(first + i), f === chosen, () => choose(f), html('span', { class: `chip ${gravity(f.kind)}` }, kindName(f.kind)), words));
+  });
   byId('findings-card').hidden = findings.length === 0;
   byId('findings-title').textContent = rows.length < findings.length ? `Findings ${first + 1}-${first + rows.length} of ${findings.length}` : 'Findings';
   fill('findings', rows);
@@ -67,13 +116,13 @@ export function showStory(past, story, cursor, go) {
   byId('story-title').textContent = story.title;
   fill('story', story.chapters.map(({ index, title, loss }, i) => {
     const m = past.moments[index];
-    const words = html('span', {}, html('b', {}, title.startsWith('broker ') ? capitalised(title) : title), !title.includes(m.text) && m.kind !== 'copy' && html('small', {}, m.text));
+    const words = html('span', {}, html('b', {}, m.kind === 'step' && title === m.text ? `Step: ${title}` : /^(broker|the|share|transaction|instance|group|holds:|fails:) /.test(title) ? capitalised(title) : title), !title.includes(m.text) && m.kind !== 'copy' && html('small', {}, m.text));
     return html('li', { class: loss ? 'loss' : '' }, button(String(index), index === cursor, () => go(index), html('span', { class: 'number' }, String(i + 1)), words, html('time', {}, instant(m.at))));
   }));
 }
 
 /** @param {Moment} m @param {boolean} current @param {() => void} act */
-const eventRow = (m, current, act) => html('li', {}, button(String(m.seq), current, act, icon(m.kind), html('span', {}, m.text), html('time', {}, instant(m.at))));
+const eventRow = (m, current, act) => html('li', {}, button(String(m.seq), current, act, icon(glyphOf(m)), html('span', {}, m.text), html('time', {}, instant(m.at))));
 
 /** @param {Past} past @param {number} cursor @param {(index: number) => void} go */
 export function showEvents({ moments }, cursor, go) {
@@ -81,10 +130,9 @@ export function showEvents({ moments }, cursor, go) {
   fill('events', moments.slice(first, first + shownEvents).map((m, i) => eventRow(m, first + i === cursor, () => go(first + i))));
 }
 
-/** @param {Run} run @param {string} query @param {(event: TraceEvent) => void} go */
+/** @param {Run} run @param {string} query @param {(m: Moment) => void} go */
 export function showMatches(run, query, go) {
-  const wanted = query.toLowerCase();
-  const matches = run.events.filter((e) => e.text.toLowerCase().includes(wanted));
+  const matches = search(run, query);
   const summary = counted(matches.length, 'event') + (matches.length > shownMatches ? `; these are the first ${shownMatches}` : '');
   fill('events', [html('li', { class: 'quiet' }, summary), ...matches.slice(0, shownMatches).map((e) => eventRow(e, false, () => go(e)))]);
 }

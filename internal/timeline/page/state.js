@@ -1,6 +1,6 @@
 // The state of the cluster at a moment, which is given by its index.
 
-/** @import {Log, Look, Past, Stamp} from './types.js' */
+/** @import {Log, Look, Moment, Past, Stamp} from './types.js' */
 
 /** The first index below length at which a test that turns true only once is true, or length.
  * @param {number} length @param {(i: number) => boolean} test */
@@ -19,6 +19,12 @@ export const includes = ({ moments }, index, change) => index >= 0 && change.at 
 
 /** The first moment that includes a change. @param {Past} past @param {Stamp} change */
 export const momentOf = (past, change) => bisect(past.moments.length, (i) => includes(past, i, change));
+
+/** Where a moment of the run is, or else the last one before it. @param {Past} past @param {Moment} m */
+export function indexOf({ moments }, m) {
+  const last = Math.max(bisect(moments.length, (i) => moments[i].seq > m.seq) - 1, 0);
+  return moments[last - 1]?.text === m.text && m.kind === 'write' ? last - 1 : last; // a write is placed before what it commits
+}
 
 /** @template {Stamp} T @param {Past} past @param {number} index @param {T[]} [changes] @returns {T | undefined} */
 export const latestOf = (past, index, changes = []) => changes[bisect(changes.length, (i) => !includes(past, index, changes[i])) - 1];
@@ -42,8 +48,15 @@ export function epochAt(log, offset) {
   return run?.epoch;
 }
 
-/** What a broker is to the partition. @param {Past} past @param {number} index @param {number} broker @returns {Look | undefined} */
+/** What a broker is to the partition and, if releases differ, which it runs. @param {Past} past @param {number} index @param {number} broker */
 export function roleAt(past, index, broker) {
+  const look = dutyAt(past, index, broker);
+  const kafka = past.mixed && isKept(past, index) && latestOf(past, index, past.conditions.get(broker))?.kafka;
+  return look && kafka ? { ...look, label: `${kafka}: ${look.label}` } : look;
+}
+
+/** @param {Past} past @param {number} index @param {number} broker @returns {Look | undefined} */
+function dutyAt(past, index, broker) {
   const condition = latestOf(past, index, past.conditions.get(broker));
   if (!isKept(past, index)) return { style: 'spare', label: 'no longer kept' };
   if (!condition || condition.state === 'removed') return undefined;

@@ -1,13 +1,15 @@
 // Picks the moments that explain a finding.
 
-import { assignmentAt, bisect, epochAt, logAt, momentOf } from './state.js';
+import { ends, outcomeAt, transactionOf } from './fates.js';
+import { assignmentAt, bisect, epochAt, indexOf, logAt, momentOf } from './state.js';
 import { isWindow, offsets } from './words.js';
-/** @import {Chapter, Finding, Moment, Past, Story} from './types.js' */
+/** @import {ActMoment, Chapter, Finding, Moment, Past, Story, Tale} from './types.js' */
 
 const mostCircumstances = 6;
 const mostChapters = 16;
 const goneKinds = ['lost', 'vanished', 'truncated'];
 const retryKinds = ['duplicated', 'reordered', 'mismatched'];
+const groupKinds = ['skipped', 'archived', 'redelivered'];
 
 /** @param {Moment} m @param {number} offset */
 const covers = (m, offset) => (m.offset ?? 0) <= offset && offset < (m.end ?? 0);
@@ -30,8 +32,8 @@ function faultsBehind(past, index) {
 function birthOf(past, f) {
   const epoch = f.leader_epoch ?? 0;
   const exact = past.moments.findLastIndex((m) => m.kind === 'write' && covers(m, f.offset) && (m.epoch ?? 0) === epoch);
-  // A commit that skips records knows only their offsets.
-  const index = exact < 0 && f.kind === 'skipped' ? past.moments.findLastIndex((m) => m.kind === 'write' && covers(m, f.offset)) : exact;
+  // A group knows only the offsets of its records.
+  const index = exact < 0 && groupKinds.includes(f.kind) ? past.moments.findLastIndex((m) => m.kind === 'write' && covers(m, f.offset)) : exact;
   return { index, epoch: index < 0 ? epoch : (past.moments[index].epoch ?? 0) };
 }
 
@@ -43,7 +45,10 @@ function fateAt(past, index, offset, epoch) {
   const held = epochAt(logAt(past, index - 1, m.broker), offset) === epoch;
   if (m.kind === 'write') return same ? `Broker ${m.broker} stores it` : 'Its offset goes to another record';
   if (m.kind === 'copy' && same) return `Broker ${m.broker} copies it`;
-  if (m.kind === 'watermark' && held) return 'It is committed, so consumers can read it';
+  if (m.kind === 'watermark' && held) {
+    const open = outcomeAt(past, index, m.broker, offset, epoch) === 'open';
+    return open ? 'It is replicated, and its transaction is still open' : 'It is replicated: the high watermark passes it';
+  }
   if (m.kind === 'ack' && same) return 'It is acknowledged';
   if (m.kind === 'error' && same) return 'The producer gets an error';
   return m.kind === 'truncation' && held ? `Broker ${m.broker} loses its copy` : '';
@@ -81,6 +86,26 @@ function damageOf(past, f, from) {
   return quoted(past, from, past.moments.length, (m) => m.kind === 'broker' && first.test(m.text) && m.text.endsWith(` of ${f.topic}/${f.partition}`));
 }
 
+/** What became of the transaction that a write was in, up to its marker. @param {Past} past @param {ActMoment} send @returns {Chapter[]} */
+function transactionChapters(past, send) {
+  const marker = past.acts.get('mark')?.find((m) => m.seq > send.seq && ends(m, send));
+  const [from, to] = [momentOf(past, send), marker ? momentOf(past, marker) : past.moments.length - 1];
+  const told = quoted(past, from, to, (m) => (m.kind === 'crash' && m.who === send.who) || (m.role === send.role && ['decide', 'finish'].includes(m.kind)) ||
+    (m.kind === 'group' && m.key === send.transaction));
+  const outcome = marker?.note === 'commit' ? 'A commit marker lets read_committed consumers have it' : 'An abort marker hides it from read_committed consumers';
+  const again = marker?.note === 'abort' ? quoted(past, to, past.moments.length, (m) => m.role === send.role && m.kind === 'send').slice(0, 1) : [];
+  return [{ index: from, title: send.text }, ...told.slice(-mostCircumstances), ...(marker ? [{ index: to, title: outcome }] : []), ...again];
+}
+
+/** What a group did with a record, up to the act that passed it. @param {Past} past @param {Finding} f @param {number} from */
+function groupChapters(past, f, from) {
+  const own = (/** @type {Moment} */ m) => m.group === f.group && (m.topic === undefined || m.topic === f.topic);
+  const passed = quoted(past, from, past.moments.length, (m) => own(m) && ((m.kind === 'commit' && (m.end ?? 0) > f.offset) || (m.kind === 'share' && (m.offset ?? 0) > f.offset)));
+  const read = quoted(past, from, past.moments.length, (m) => own(m) && ['fetch', 'acquire', 'handle', 'settle'].includes(m.kind) && covers(m, f.offset));
+  const moved = quoted(past, from, passed[0]?.index ?? 0, (m) => m.kind === 'election').slice(-1);
+  return [...read.slice(0, mostCircumstances), ...moved, ...passed.slice(0, 1)].toSorted((a, b) => a.index - b.index);
+}
+
 /** @param {Past} past @param {Finding} f @returns {Story} */
 function recordStory(past, f) {
   const { index: birth, epoch } = birthOf(past, f);
@@ -90,23 +115,30 @@ function recordStory(past, f) {
   const life = [];
   for (let index = from; index < end && life.length < mostChapters; index++) {
     const title = fateAt(past, index, f.offset, epoch);
-    if (title) life.push({ index, title });
+    const { kind } = past.moments[index];
+    const known = kind === 'watermark' && life.some((c) => c.title === title); // a new leader learns it anew
+    if (title && !known && (kind !== 'copy' || goneKinds.includes(f.kind))) life.push({ index, title });
   }
   const latest = life.at(-1)?.index ?? end;
   const loss = goneKinds.includes(f.kind) ? markLoss(past, life, electionWithout(past, f.offset, epoch)) : undefined;
   const damage = f.kind.startsWith('corrupt') ? damageOf(past, f, from) : [];
   const retried = retryKinds.includes(f.kind);
-  let circumstances;
+  const send = transactionOf(past, f.offset, epoch);
+  const transaction = send ? transactionChapters(past, send) : [];
+  const marker = transaction.find((c) => past.moments[c.index].kind === 'mark');
+  /** @type {Chapter[]} */
+  let circumstances = [];
   if (retried) {
     circumstances = quoted(past, Math.max(0, from - 100), from, (m) => ['write', 'ack', 'error', 'notice', 'election'].includes(m.kind));
-  } else if (f.group === undefined) {
+  } else if (f.group !== undefined) {
+    circumstances = groupChapters(past, f, from);
+  } else if (loss || !marker) {
     circumstances = quoted(past, from, loss?.index ?? end, (m) => ['broker', 'isr', 'election'].includes(m.kind));
-  } else {
-    circumstances = quoted(past, from, end, (m) => m.group === f.group && (m.end ?? 0) > f.offset).slice(0, 1);
   }
   const title = `The life of ${offsets(f.offset, f.offset + 1)}${f.count > 1 ? `, the first of ${f.count}` : ''}${birth < 0 ? ' (its write is not in the trace)' : ''}`;
-  const focus = loss?.index ?? damage.at(-1)?.index ?? (retried ? latest : Math.max(latest, circumstances.at(-1)?.index ?? 0));
-  return { title, epoch, focus, chapters: [...life, ...damage, ...faultsBehind(past, from), ...circumstances.slice(-mostCircumstances)] };
+  const focus = loss?.index ?? damage.at(-1)?.index ?? marker?.index ?? (retried ? latest : Math.max(latest, circumstances.at(-1)?.index ?? 0));
+  const subject = { first: f.offset, last: f.last_offset, epoch };
+  return { title, subject, focus, chapters: [...life, ...damage, ...transaction, ...faultsBehind(past, from), ...circumstances.slice(-mostCircumstances)] };
 }
 
 /** @param {Past} past @param {Finding} f @returns {Story} */
@@ -123,7 +155,7 @@ function outageStory(past, f) {
 
 /** @param {Past} past @param {Finding} f @returns {Story} */
 function commitStory(past, f) {
-  const commits = quoted(past, 0, past.moments.length, (m) => m.group === f.group);
+  const commits = quoted(past, 0, past.moments.length, (m) => m.kind === 'commit' && m.group === f.group);
   const offsetOf = (/** @type {number} */ i) => past.moments[commits[i].index].end ?? 0;
   const back = commits.findIndex((_, i) => i > 0 && offsetOf(i) < offsetOf(i - 1));
   const shown = (back < 0 ? commits : commits.slice(0, back + 1)).slice(-mostCircumstances);
@@ -146,10 +178,21 @@ function refusalStory(past) {
   return { title: 'The first errors on this partition', focus, chapters: [...errors, ...faultsBehind(past, focus), ...causes] };
 }
 
-/** @param {Past} past @param {Finding} f @returns {Story} */
-export function storyOf(past, f) {
+/** @param {Past} past @param {Finding} f */
+function findingStory(past, f) {
   const tell = isWindow(f) ? outageStory : f.offset >= 0 ? recordStory : f.group === undefined ? refusalStory : commitStory;
-  const story = tell(past, f);
+  return tell(past, f);
+}
+
+/** @param {Past} past @param {Tale} tale @returns {Story} */
+function taleStory(past, { heading, moments, moment, subject }) {
+  const chapters = moments.map((m) => ({ index: indexOf(past, m), title: m.text })).filter((c) => past.moments[c.index].text === c.title);
+  return { title: heading, chapters, focus: indexOf(past, moment), subject };
+}
+
+/** @param {Past} past @param {Finding | Tale} chosen @returns {Story} */
+export function storyOf(past, chosen) {
+  const story = 'kind' in chosen ? findingStory(past, chosen) : taleStory(past, chosen);
   const distinct = story.chapters.filter((c, i) => story.chapters.findIndex((other) => other.index === c.index) === i);
   return { ...story, chapters: distinct.toSorted((a, b) => a.index - b.index) };
 }

@@ -2,8 +2,9 @@
 
 /**
  * @typedef {{seq: number, at: number}} Stamp
- * @typedef {Stamp & {kind: string, broker: number, text: string, topic?: string, index?: number, epoch?: number, offset?: number, end?: number}} TraceEvent
- * @typedef {Stamp & {broker: number, state: string, fenced: boolean, diskFailed: boolean}} Condition
+ * @typedef {Stamp & {kind: string, broker: number, text: string, topic?: string, index?: number, epoch?: number, offset?: number, end?: number, key?: string}} TraceEvent
+ *   The key is the group, transactional id or client id that it is about.
+ * @typedef {Stamp & {broker: number, state: string, kafka: string, fenced: boolean, diskFailed: boolean}} Condition
  * @typedef {Stamp & {id: number, ended: boolean, text: string, brokers?: number[]}} FaultChange No brokers means any.
  * @typedef {Stamp & {topicId: number, leader: number, epoch: number, replicas?: number[], isr?: number[], elr?: number[]}} Assignment No replicas means deleted.
  * @typedef {Stamp & {group: string, offset: number | null}} Commit
@@ -11,6 +12,30 @@
  *   The epoch is that of the offsets by which the end grew. The role is follows, leads or gone.
  * @typedef {{topicId?: number, offset: number, epoch: number, timestamp?: number, key: string | null, value: string | null, headers?: string[], marker?: string, aborted?: boolean}} StoredRecord
  * @typedef {{topic: string, index: number, internal: boolean, states: Assignment[], logs: Record<string, LogChange[]>, commits?: Commit[], records?: StoredRecord[]}} Partition
+ *
+ * @typedef {object} ActFields Which are set depends on the kind, as trace/acts.go says.
+ * @property {string} kind
+ * @property {number} broker
+ * @property {string} [client]
+ * @property {string} [group]
+ * @property {string} [member]
+ * @property {string} [instance]
+ * @property {string} [transaction]
+ * @property {string} [topic]
+ * @property {number} [index]
+ * @property {number} offset
+ * @property {number} end
+ * @property {number} [epoch]
+ * @property {number} [producer]
+ * @property {number} [count]
+ * @property {string} [refusal]
+ * @property {string} [note]
+ * @property {string[]} [assigned]
+ * @property {[first: number, end: number][]} [ranges]
+ * @typedef {Stamp & ActFields} Act
+ *
+ * @typedef {Stamp & {number: number, text: string, comment?: string, check?: boolean, fault?: boolean, failed?: boolean}} Line A step, stamped at its end.
+ * @typedef {{headline: string, input: string, facts: [label: string, text: string][], log: string[] | null}} Case What is wrong with a service.
  *
  * @typedef {object} Finding As in GET /audit.
  * @property {string} kind
@@ -37,6 +62,9 @@
  * @property {string[]} dropped
  * @property {number} horizon Before this seq, the state is not known.
  * @property {TraceEvent[]} events
+ * @property {Act[]} acts
+ * @property {{lesson: string, lines: Line[]}} [script]
+ * @property {Case} [case]
  * @property {Condition[]} brokers
  * @property {FaultChange[]} faults
  * @property {Partition[]} partitions
@@ -47,7 +75,9 @@
 /**
  * @typedef {{epoch: number, from: number, before: EpochRun | null}} EpochRun
  * @typedef {Stamp & {start: number, watermark: number, end: number, leads: boolean, gone: boolean, topicId: number, runs: EpochRun | null}} Log
- * @typedef {TraceEvent & {group?: string}} Moment An event, or a change to a log or a commit.
+ * @typedef {{name: string, detail: string, group?: string, until: number, look: Look | null}} Role Who has a lane, other than a broker.
+ * @typedef {Act & {text: string, who: string, role?: Role, look: Look | null}} ActMoment The look is that of its lane from then on.
+ * @typedef {TraceEvent & Partial<ActMoment>} Moment An event, an act, a check, or a change to a log or a commit.
  * @typedef {{text: string, brokers: number[], from: Stamp, until: Stamp | null}} FaultSpan
  * @typedef {{style: string, label: string}} Look
  * @typedef {Look & {from: number, to: number}} Band From one moment up to another.
@@ -61,10 +91,31 @@
  * @property {Map<string, Commit[]>} commits By group.
  * @property {Map<string, StoredRecord>} records
  * @property {FaultSpan[]} faults
+ * @property {Map<string, ActMoment[]>} acts Those on the partition itself, by kind.
+ * @property {ActMoment[]} readings Those by which groups read it.
+ * @property {Map<string, Act[]>} blemishes Compactions and corruptions, by kind and broker.
+ * @property {boolean} mixed Whether brokers have run different releases.
  *
  * @typedef {{index: number, title: string, loss?: boolean}} Chapter A moment in a story.
- * @typedef {{title: string, chapters: Chapter[], focus: number, epoch?: number}} Story With an epoch, it is a record's.
+ * @typedef {{first: number, last: number, epoch?: number}} Records
+ * @typedef {{title: string, chapters: Chapter[], focus: number, subject?: Records}} Story
+ *
+ * @typedef {object} Tale A story that is not of one of the audit's findings.
+ * @property {string} label
+ * @property {string} gravity
+ * @property {string} title
+ * @property {string} detail
+ * @property {Case['facts']} [facts]
+ * @property {Case['log']} [log]
+ * @property {Partition} [partition]
+ * @property {string} heading
+ * @property {Moment[]} moments
+ * @property {Moment} moment The one that it opens on.
+ * @property {Records} [subject]
  */
 
 /** The broker of a moment that has none, and the leader of a partition without one. */
 export const nobody = -1;
+
+/** Stands in the place of a broker. */
+export const controller = -2;

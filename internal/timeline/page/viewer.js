@@ -1,20 +1,23 @@
-// What is chosen in the timeline: the run, a finding, a partition, a moment and the part in view.
+// What is chosen in the timeline: the run, a story, a partition, a moment and the part in view.
 
+import { actsOf } from './cast.js';
 import { byId, field, fill, html } from './dom.js';
-import { showLegend } from './glyphs.js';
+import { glyphOf, showLegend } from './glyphs.js';
 import { drawLanes, gutter, plotWidth } from './lanes.js';
 import { layOut } from './layout.js';
 import { drawLogs } from './logs.js';
 import { concerns, pastOf } from './moments.js';
-import { showEvents, showFindings, showHeadline, showMatches, showRun, showStory } from './panels.js';
-import { bisect, momentOf } from './state.js';
+import { showEvents, showFindings, showHeadline, showMatches, showRun, showStory, showTales } from './panels.js';
+import { showScript } from './script.js';
+import { bisect, indexOf, momentOf } from './state.js';
 import { storyOf } from './story.js';
+import { openingOf, talesOf } from './tales.js';
 import { instant, place } from './words.js';
-/** @import {Finding, Partition, Run, Story, TraceEvent} from './types.js' */
+/** @import {Finding, Moment, Partition, Run, Story, Tale} from './types.js' */
 
-/** Pixels per moment: the least at which they start out, and the most. */
-const [roomy, widest] = [22, 90];
-const traffic = ['write', 'copy', 'watermark', 'ack', 'commit'];
+/** Pixels per moment: the least for a story, the usual, and the most. */
+const [legible, roomy, widest] = [13, 22, 90];
+const traffic = ['write', 'copy', 'watermark', 'ack', 'commit', 'send', 'fetch', 'acquire', 'poll', 'handle', 'offer', 'settle'];
 
 /** @type {Partition} */
 const noPartition = { topic: '', index: 0, internal: false, states: [], logs: {} };
@@ -37,6 +40,10 @@ function busiest(partitions) {
 export class Viewer {
   /** @type {Finding | undefined} */
   finding;
+  /** @type {Tale[]} */
+  tales = [];
+  /** Is chosen in the place of a finding. @type {Tale | undefined} */
+  tale;
   /** @type {Story | undefined} */
   story;
   cursor = 0;
@@ -55,20 +62,22 @@ export class Viewer {
     this.load(run);
   }
 
-  /** Shows a run from its gravest finding. @param {Run} run */
+  /** Shows a run from the story that matters most. @param {Run} run */
   load(run) {
     this.take(run);
-    if (run.audit.findings.length > 0) this.chooseFinding(run.audit.findings[0]);
-    else this.choosePartition(busiest(this.partitions), Infinity);
+    const opening = openingOf(run, this.tales);
+    if (!opening) this.choosePartition(busiest(this.partitions), Infinity);
+    else if ('kind' in opening) this.chooseFinding(opening);
+    else this.chooseTale(opening);
   }
 
   /** Shows a later state of the same cluster, from the same point of view. @param {Run} run */
   refresh(run) {
-    const { finding, past, cursor } = this;
+    const { finding, tale, past, cursor } = this;
     const same = finding && run.audit.findings.find((f) => f.kind === finding.kind && place(f) === place(finding) && f.leader_epoch === finding.leader_epoch);
     this.take(run);
     const partition = this.partitions.find((p) => concerns(past.partition, p)) ?? busiest(this.partitions);
-    this.focus(partition, same);
+    this.focus(partition, same ?? this.tales.find((t) => t.title === tale?.title));
     this.go(momentOf(this.past, past.moments[cursor].kind === 'end' ? { seq: Infinity, at: Infinity } : past.moments[cursor]));
   }
 
@@ -76,36 +85,60 @@ export class Viewer {
   take(run) {
     this.run = run;
     this.partitions = listedPartitions(run);
+    this.tales = talesOf(run);
     showRun(run);
     const names = this.partitions.map((p) => (p.topic ? `${p.topic}/${p.index}` : 'the cluster'));
     // New options would close the list on someone who is choosing.
     if (names.join('') !== byId('partitions').textContent) fill('partitions', names.map((name, value) => html('option', { value }, name)));
   }
 
-  /** @param {Partition} partition @param {Finding | undefined} finding */
-  focus(partition, finding) {
+  /** @param {Partition} partition @param {Finding | Tale | undefined} chosen */
+  focus(partition, chosen) {
     if (this.past.partition !== partition || this.past.run !== this.run) {
       this.past = pastOf(this.run, partition);
       this.layout = layOut(this.past);
     }
-    this.finding = finding;
-    this.story = finding && storyOf(this.past, finding);
+    [this.finding, this.tale] = chosen && 'kind' in chosen ? [chosen, undefined] : [undefined, chosen];
+    this.story = chosen && storyOf(this.past, chosen);
     field('partitions').value = String(this.partitions.indexOf(partition));
     field('scrubber').max = String(this.past.moments.length - 1);
     const bands = this.layout.lanes.flatMap((lane) => [...lane.roles, ...lane.faults]);
-    showLegend(new Set(this.past.moments.map((m) => (m.kind === 'client' ? 'group' : m.kind))), new Set(bands.map((band) => band.style)));
-    showHeadline(this.run, finding);
-    showFindings(this.run.audit.findings, finding, (f) => this.chooseFinding(f));
+    showLegend(new Set(this.past.moments.map(glyphOf)), new Set(bands.map((band) => band.style)));
+    showHeadline(this.run, this.finding, this.tale);
+    showFindings(this.run, this.finding, (f) => this.chooseFinding(f));
+    showTales(this.tales, this.tale, (tale) => this.chooseTale(tale));
   }
 
   /** @param {Finding} finding */
   chooseFinding(finding) {
     // A finding about a client has no partition of its own.
     const { topic, index } = finding.topic ? { topic: finding.topic, index: finding.partition } : busiest(this.partitions);
-    this.focus(this.run.partitions.find((p) => concerns({ topic, index }, p)) ?? { ...noPartition, topic, index }, finding);
-    this.zoomed = false;
+    this.tell(this.run.partitions.find((p) => concerns({ topic, index }, p)) ?? { ...noPartition, topic, index }, finding);
+  }
+
+  /** @param {Tale} tale */
+  chooseTale(tale) {
+    this.tell(tale.partition ?? busiest(this.partitions), tale);
+  }
+
+  /** @param {Partition} partition @param {Finding | Tale} chosen */
+  tell(partition, chosen) {
+    this.focus(partition, chosen);
     this.turned = 0;
+    if (this.story) this.frame(this.story);
     this.go(this.story?.focus ?? Infinity);
+  }
+
+  /** Brings as much of a story into view as stays legible, and its focus in any case. @param {Story} story */
+  frame({ chapters, focus }) {
+    const { places, length } = this.layout;
+    const margin = 2;
+    const [from, to] = [places[Math.min(chapters[0]?.index ?? focus, focus)] - margin, places[Math.max(chapters.at(-1)?.index ?? focus, focus)] + margin];
+    const usual = Math.max(roomy, plotWidth() / length);
+    const scale = Math.max(legible, Math.min(usual, plotWidth() / (to - from)));
+    const span = plotWidth() / scale;
+    this.zoomed = scale < usual;
+    this.viewport = { scale, left: to - from <= span ? (from + to - span) / 2 : Math.max(from, places[focus] + margin - span) };
   }
 
   /** Keeps the point in time, unless given a moment. @param {Partition} partition @param {number} [index] */
@@ -116,12 +149,13 @@ export class Viewer {
     this.go(index ?? momentOf(this.past, now));
   }
 
-  /** @param {TraceEvent} event */
-  chooseEvent(event) {
-    const partition = !concerns(event, this.past.partition) && this.run.partitions.find((p) => concerns(event, p));
+  /** Turns to a partition that shows a moment, unless this one does. @param {Moment} m */
+  chooseEvent(m) {
+    const shown = m.role ? this.past.moments[indexOf(this.past, m)] === m : concerns(m, this.past.partition);
+    const home = m.topic === undefined ? actsOf(this.run).find((act) => act.role === m.role && act.topic) : m;
+    const partition = !shown && home && this.run.partitions.find((p) => concerns(home, p));
     if (partition) this.focus(partition, undefined);
-    const near = momentOf(this.past, event);
-    this.go(this.past.moments[near - 1]?.text === event.text ? near - 1 : near); // a write is placed before what it commits
+    this.go(indexOf(this.past, m));
   }
 
   /** @param {number} by */
@@ -186,16 +220,16 @@ export class Viewer {
   }
 
   showMoment() {
-    const { past, cursor, story, finding } = this;
+    const { past, cursor, story } = this;
     const m = past.moments[cursor];
     const go = (/** @type {number} */ index) => this.go(index);
     field('scrubber').value = String(cursor);
     field('scrubber').ariaValueText = byId('moment').title = `${instant(m.at)} ${m.text}`;
     fill('moment', [html('time', {}, instant(m.at)), m.text]);
     const since = story?.chapters.find((c) => c.loss)?.index ?? Infinity;
-    const subject = finding && story?.epoch !== undefined ? { first: finding.offset, last: finding.last_offset, epoch: story.epoch, since } : undefined;
-    drawLogs(past, cursor, subject, this.turned);
+    drawLogs(past, cursor, story?.subject && { ...story.subject, since }, this.turned);
     showStory(past, story, cursor, go);
+    showScript(this.run, m, (end) => go(indexOf(past, end)));
     const query = field('search').value;
     if (query) showMatches(this.run, query, (event) => this.chooseEvent(event));
     else showEvents(past, cursor, go);

@@ -1,4 +1,4 @@
-/** @import {Finding} from './types.js' */
+/** @import {Finding, StoredRecord} from './types.js' */
 
 /** @param {number} micros */
 export const instant = (micros) => `${(micros / 1e6).toFixed(3)}s`;
@@ -22,6 +22,15 @@ export const clipped = (text, most) => (text.length <= most ? text : `${text.sli
 
 /** @param {string} text */
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {{topic?: string, index?: number}} p */
+export const partitionName = (p) => `${p.topic}/${p.index ?? 0}`;
+
+/** A record by its key and the start of its value. @param {StoredRecord} r */
+export function recordWords({ key, value, marker }) {
+  const start = (/** @type {string | null} */ text) => (text === null ? 'null' : JSON.stringify(clipped(text, 40)));
+  return marker ? `${marker} marker` : `${key === null ? 'no key' : `key ${start(key)}`}, value ${start(value)}`;
+}
 
 /** What each kind of finding counts, and what became of that. @type {Record<string, [string, string]>} */
 const verdicts = {
