@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Lints and type-checks the timeline page, and tests it in Debian's Chromium. It needs Go and Node,
+# Lints and type-checks the timeline page, and tests it in Debian's Chromium and Firefox. It needs Go and Node,
 # and installs the rest. With the argument "screenshot", it makes docs/timeline.png instead.
 set -euo pipefail
 cd "$(dirname "$0")"
 
-packages=(chromium fonts-dejavu-core python3-prometheus-client)
+packages=(chromium firefox-esr fonts-dejavu-core python3-prometheus-client)
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   as_root=$([ "$(id -u)" = 0 ] || echo sudo)
   $as_root apt-get update -qq

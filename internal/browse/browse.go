@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
@@ -15,7 +16,11 @@ import (
 	"github.com/ksim/ksim/internal/serde"
 )
 
-const pageSize = 50
+const (
+	pageSize = 50
+	// stride is how many records a search reads between two looks at the clock.
+	stride = 64
+)
 
 // Topic is one log for each of some partitions, at one instant.
 type Topic struct {
@@ -91,8 +96,8 @@ func longestLog(c *core.Cluster, name string, partition int32, holders []int32) 
 
 // Position lies just before a record. Records are ordered by partition, and then by offset.
 type Position struct {
-	Partition int32
-	Offset    int64
+	Partition int32 `json:"at"`
+	Offset    int64 `json:"offset"`
 }
 
 // Query asks for the records after a position, or for those before it.
@@ -100,34 +105,49 @@ type Query struct {
 	Position
 	Backward bool
 	Filter   Filter
+	// Deadline is when a search answers with what it has found so far.
+	Deadline time.Time
 }
 
-// Page is some records in order, and whether there are more on either side.
+// Page is some records in order, and whether there may be more on either side.
 type Page struct {
 	Records []Record `json:"records"`
 	Earlier bool     `json:"earlier"`
 	Later   bool     `json:"later"`
 	Sources []Source `json:"sources"`
+	// Resume is where to go on with a search that the deadline has cut short.
+	Resume *Position `json:"resume,omitempty"`
 }
 
-// Page reads no record twice, but for those of the batch at the position. It gives up when ctx ends.
+// Page gives up when ctx ends.
 func (t *Topic) Page(ctx context.Context, q Query) (Page, error) {
 	page, matcher := Page{Records: []Record{}}, newMatcher(q.Filter, t)
 	for _, log := range t.logs {
 		page.Sources = append(page.Sources, log.Source)
 	}
 	var ahead, behind bool
+	read := 0
+	isLate := func() bool {
+		read++
+		return read%stride == 0 && time.Now().After(q.Deadline)
+	}
 	t.walk(ctx, q.Position, q.Backward, func(r stored) bool {
-		if !matcher.matches(r) {
-			return true
-		}
-		if ahead = len(page.Records) == pageSize; !ahead {
+		switch {
+		case isLate():
+			ahead, page.Resume = true, &Position{r.log.Partition, r.Offset}
+			if q.Backward {
+				page.Resume.Offset++
+			}
+		case !matcher.matches(r):
+		case len(page.Records) == pageSize:
+			ahead = true
+		default:
 			page.Records = append(page.Records, t.describe(r, false))
 		}
 		return !ahead
 	})
 	t.walk(ctx, q.Position, !q.Backward, func(r stored) bool {
-		behind = matcher.matches(r)
+		behind = isLate() || matcher.matches(r)
 		return !behind
 	})
 	page.Earlier, page.Later = behind, ahead

@@ -7,10 +7,14 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/ksim/ksim/internal/browse"
 	"github.com/ksim/ksim/internal/core"
 )
+
+// searchTime keeps an answer within a second, also where every record has to be decoded.
+const searchTime = 700 * time.Millisecond
 
 // recordsRequest asks for a page of a topic, or for the whole of one record.
 type recordsRequest struct {
@@ -51,6 +55,7 @@ func (e endpoint) records(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	q.Deadline = time.Now().Add(searchTime)
 	var topic *browse.Topic
 	if !e.look(w, func(c *core.Cluster) { topic, err = browse.Take(c, q.topic, q.partition, q.broker) }) {
 		return

@@ -128,6 +128,35 @@ func TestRecordsTellHowTheirTransactionsStand(t *testing.T) {
 	}
 }
 
+func TestASearchPastItsDeadlineGoesOnWhereItStopped(t *testing.T) {
+	host, err := steps.NewOffline(core.Options{Brokers: 1, Start: time.Now()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	e, records := endpoint{control.Handler(&steps.Runner{Host: host}), t}, strings.Repeat(" value=a value=b", 100)
+	e.post("topic t partitions=2\nseed t partition=0"+records+"\nseed t partition=1"+records, http.StatusOK, "")
+	var topic *browse.Topic
+	err = host.Do(func(c *core.Cluster) (err error) {
+		topic, err = browse.Take(c, "t", browse.Any, browse.Any)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for from, backward := range map[browse.Position]bool{{}: false, {Partition: 2}: true} {
+		for _, text := range []string{"a", "b"} {
+			found, answers := 0, 0
+			for at := &from; at != nil; answers++ {
+				page, _ := topic.Page(t.Context(), browse.Query{Position: *at, Backward: backward, Filter: browse.Filter{Text: text}})
+				found, at = found+len(page.Records), page.Resume
+			}
+			if found != 200 || answers < 2 {
+				t.Errorf("from %v, %d answers have %d records with %s", from, answers, found, text)
+			}
+		}
+	}
+}
+
 // BenchmarkSearchOfAMillionRecords finds nothing, so it reads every one.
 func BenchmarkSearchOfAMillionRecords(b *testing.B) {
 	host, err := steps.NewOffline(core.Options{Brokers: 1, Start: time.Now()})
@@ -135,20 +164,28 @@ func BenchmarkSearchOfAMillionRecords(b *testing.B) {
 		b.Fatal(err)
 	}
 	handler := control.Handler(&steps.Runner{Host: host})
-	serve := func(method, path, body string) {
+	serve := func(method, path, body string) []byte {
 		w := httptest.NewRecorder()
 		handler.ServeHTTP(w, httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body)))
 		if w.Code != http.StatusOK {
 			b.Fatal(w.Body)
 		}
+		return w.Body.Bytes()
 	}
-	const record = ` key=customer-1234 value="{\"id\":123456,\"customer\":\"Ann Example\",\"status\":\"PAID\",` +
+	const record = ` value="{\"id\":123456,\"customer\":\"Ann Example\",\"status\":\"PAID\",` +
 		`\"items\":[\"book\",\"lamp\"],\"total\":129.95}"`
 	serve(http.MethodPost, "/steps", "topic t partitions=4")
 	for range 1000 {
-		serve(http.MethodPost, "/steps", "seed t"+strings.Repeat(record, 1000))
+		serve(http.MethodPost, "/steps", "seed t key=customer-1234"+strings.Repeat(record, 1000))
 	}
 	for b.Loop() {
-		serve(http.MethodGet, "/records?topic=t&search=refunded", "")
+		for at := new(browse.Position); at != nil; {
+			var page browse.Page
+			path := fmt.Sprintf("/records?topic=t&search=refunded&at=%d&offset=%d", at.Partition, at.Offset)
+			if err := json.Unmarshal(serve(http.MethodGet, path, ""), &page); err != nil {
+				b.Fatal(err)
+			}
+			at = page.Resume
+		}
 	}
 }

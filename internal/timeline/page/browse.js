@@ -11,7 +11,16 @@ import { counted } from './words.js';
 
 /** @type {Bookmark} */
 const lastPage = { at: String(2 ** 31 - 1), backward: '' };
+const recordsPerPage = 50;
 const mostSourceNotes = 3;
+
+/** Joins the answers of a search that took several, up to a full page. @param {RecordPage} page @param {RecordPage} rest @param {boolean} backward @returns {RecordPage} */
+function continued(page, rest, backward) {
+  const full = page.records.length + rest.records.length > recordsPerPage;
+  const resume = full ? undefined : rest.resume;
+  if (backward) return { ...page, resume, records: [...rest.records, ...page.records].slice(-recordsPerPage), earlier: full || rest.earlier };
+  return { ...page, resume, records: [...page.records, ...rest.records].slice(0, recordsPerPage), later: full || rest.later };
+}
 
 /** @param {BrowsedRecord} r */
 function browsedRow(r) {
@@ -116,7 +125,14 @@ export class RecordBrowser {
     const began = performance.now();
     this.outdated = false;
     const controls = ['partition', 'broker', 'search', 'in'].map((name) => [name, field(`records-${name}`).value]);
-    const page = await this.inquiry.put(`records?${new URLSearchParams({ topic: this.topic, ...Object.fromEntries(controls), ...this.bookmark })}`);
+    const query = { topic: this.topic, ...Object.fromEntries(controls), ...this.bookmark };
+    const read = (from = {}) => this.inquiry.put(`records?${new URLSearchParams({ ...query, ...from })}`);
+    let page = await read();
+    while (page && !(page instanceof Error) && page.resume) {
+      if (!unasked) this.show(page);
+      const rest = await read(page.resume);
+      page = rest && !(rest instanceof Error) ? continued(page, rest, 'backward' in query) : rest;
+    }
     if (!page) return;
     this.restsUntil = performance.now() + Math.min(3 * (performance.now() - began), 3000);
     if (unasked && byId('records').matches(':active')) this.outdated = true;
@@ -137,6 +153,7 @@ export class RecordBrowser {
     }
     const none = `${field('records-search').value ? 'No record matches' : 'There is no record'}${page.earlier || page.later ? ' here' : ''}.`;
     patch('records', [sourceNotes(page.sources),
-      page.records.length > 0 ? listing(['Record', 'Time (UTC)', 'Key', 'Value', 'Headers'], page.records, browsedRow) : html('p', { class: 'quiet' }, none)]);
+      page.resume && html('p', { class: 'quiet' }, `Still searching, at partition ${page.resume.at}, offset ${page.resume.offset}…`),
+      page.records.length > 0 ? listing(['Record', 'Time (UTC)', 'Key', 'Value', 'Headers'], page.records, browsedRow) : !page.resume && html('p', { class: 'quiet' }, none)]);
   }
 }

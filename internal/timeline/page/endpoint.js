@@ -30,7 +30,7 @@
  * @property {boolean} [corrupt]
  *
  * @typedef {{partition: number, broker: number, leaderless: boolean, offline: boolean}} Source
- * @typedef {{records: BrowsedRecord[], earlier: boolean, later: boolean, sources: Source[]}} RecordPage
+ * @typedef {{records: BrowsedRecord[], earlier: boolean, later: boolean, sources: Source[], resume?: {at: number, offset: number}}} RecordPage
  *
  * @typedef {{name: string, usage: string, summary: string, example?: string, fields?: string}} Term
  * @typedef {{verbs: Term[], subjects: Term[], brokers: string}} Vocabulary
