@@ -189,3 +189,30 @@ func TestATransactionalProducerIsToldOfAResetAtOnce(t *testing.T) {
 		equal(t, "requests to try again", count.Errors[faults.CodeNotEnoughReplicas], 0)
 	}
 }
+
+func TestAClearMendsCorruptBatches(t *testing.T) {
+	broker.Start(t).Run(limited(t), `
+		topic stuck replicas=1,2,3 min.insync.replicas=2
+		topic kept replicas=1,2,3
+		produce kept value=a
+		stall 2 3
+		produce stuck acks=1
+		corrupt stuck/0 0
+		corrupt kept/0 0
+		clear keep=kept
+		expect partition stuck/0 records=0 isr=1,2,3
+		consume kept
+		expect rows values=a
+		expect audit harm=0 corrupt-copy=0`)
+}
+
+func TestAClearReplacesTheBadCertificateOfBrokersToCome(t *testing.T) {
+	broker.Start(t, broker.TLS()).Run(limited(t), `
+		rotate-cert expired
+		rotate-cert broker=1
+		clear
+		add-broker
+		topic orders replicas=4
+		produce orders timeout=5s
+		expect result acknowledged=1`)
+}

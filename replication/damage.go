@@ -18,6 +18,18 @@ func (l *Log) Damage(offset int64) *batch.Batch {
 	return l.batches[i]
 }
 
+// Mend undoes every Damage, and reports whether there was any.
+func (l *Log) Mend() bool {
+	if !slices.ContainsFunc(l.batches, (*batch.Batch).IsDamaged) {
+		return false
+	}
+	l.batches = slices.Clone(l.batches)
+	for i, b := range l.batches {
+		l.batches[i] = b.Whole()
+	}
+	return true
+}
+
 // Recover checks the active segment, as a broker does that starts after a crash. It cuts the log at the first
 // damaged batch, and returns what it removed. Closed segments were flushed, and are trusted.
 func (l *Log) Recover() []*batch.Batch {

@@ -23,6 +23,8 @@ type brokerControls struct {
 	settings startSettings
 	network  Network
 	lastID   int32
+	// spoiltCerts says that a broker, or the next to be added, may have a bad certificate.
+	spoiltCerts bool
 	// restoresCancelled grows to call off all that RestoreAfter has planned.
 	restoresCancelled int
 }

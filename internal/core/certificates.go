@@ -30,6 +30,7 @@ func (c *brokerControls) RotateCert(kind CertKind, ids ...int32) error {
 	if err := c.network.RotateCert(kind, ids); err != nil {
 		return err
 	}
+	c.spoiltCerts = kind != ValidCert || c.spoiltCerts && len(ids) > 0
 	what := "has a new certificate"
 	if kind != ValidCert {
 		what += ", which is " + string(kind)

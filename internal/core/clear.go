@@ -35,6 +35,9 @@ func (c *Cluster) Clear(keep []string) error {
 // repair ends all faults, and brings back every broker and every partition.
 func (c *Cluster) repair() error {
 	c.restoresCancelled++
+	for _, n := range c.views.nodes.All() {
+		n.MendBatches() // before any broker starts, and cuts its log at one
+	}
 	c.Heal()
 	servers := append([]int32{faults.Controller}, c.BrokerIDs()...)
 	err := c.Resume(servers...)
@@ -42,9 +45,9 @@ func (c *Cluster) repair() error {
 		if n.Proc != nil && n.Proc.DiskFailed {
 			n.Proc.End(false, "is killed for the repair of its disk")
 		}
-		if !c.options.Network.IsTrusted(n.ID) {
-			err = errors.Join(err, c.RotateCert(ValidCert, n.ID))
-		}
+	}
+	if c.spoiltCerts {
+		err = errors.Join(err, c.RotateCert(ValidCert))
 	}
 	if err = errors.Join(err, c.Start(servers...)); err != nil {
 		return err

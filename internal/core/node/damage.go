@@ -18,6 +18,15 @@ func (n *Node) Corrupt(part *Replica, offset int64) bool {
 	return b != nil
 }
 
+// MendBatches undoes Corrupt on all the broker's replicas.
+func (n *Node) MendBatches() {
+	for _, part := range n.Replicas.List {
+		if part.Log.Mend() {
+			part.Observer.Changed()
+		}
+	}
+}
+
 // MustRecover reports whether the broker will check its logs before it serves them again.
 func (n *Node) MustRecover() bool {
 	if n.Proc != nil {
