@@ -17,8 +17,12 @@ func (c *brokerControls) SetGroupSettings(group string, values config.Values) er
 	if err := c.checkController(); err != nil {
 		return err
 	}
-	if kafka := c.controller.Release(); strings.TrimSpace(group) == "" || kafka.OldGroupCoordinator {
+	kafka := c.controller.Release()
+	if strings.TrimSpace(group) == "" || kafka.OldGroupCoordinator {
 		return fmt.Errorf("as Kafka %s, there can be no settings for the group %q", kafka.Name, group)
+	}
+	if err := kafka.CheckGroupSettings(sortedKeys(values)); err != nil {
+		return err
 	}
 	resource := metadata.Resource{Kind: int8(kmsg.ConfigResourceTypeGroupConfig), Name: group}
 	values = merged(c.Metadata().Resources[resource], values)

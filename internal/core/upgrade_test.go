@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -23,6 +24,15 @@ func (l *lab) releases() (names []string) {
 		names = append(names, b.KafkaVersion)
 	}
 	return names
+}
+
+func TestAGroupHasOnlyTheSettingsOfTheRelease(t *testing.T) {
+	l, later := newLabAs(t, "4.0"), settings("share.isolation.level=read_committed")
+	l.equal("a setting of 4.0", l.SetGroupSettings("g", settings("consumer.session.timeout.ms=50000")), nil)
+	l.equal("a later one", fmt.Sprint(l.SetGroupSettings("g", later)),
+		`there is no group setting "share.isolation.level" in Kafka 4.0`)
+	l.equal("the upgrade", l.Upgrade("4.4", false, 1, 2, 3), nil)
+	l.equal("the later one after it", l.SetGroupSettings("g", later), nil)
 }
 
 func TestAMixedClusterHasTheFeaturesOfItsOldestRelease(t *testing.T) {

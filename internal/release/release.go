@@ -32,6 +32,14 @@ func (r *Release) LacksGroupSetting(name string) bool {
 	return r.GroupSettings != nil && !slices.Contains(r.GroupSettings, name)
 }
 
+// CheckGroupSettings names the first of them that groups do not have yet.
+func (r *Release) CheckGroupSettings(names []string) error {
+	if i := slices.IndexFunc(names, r.LacksGroupSetting); i >= 0 {
+		return fmt.Errorf("there is no group setting %.255q in Kafka %s", names[i], r.Name)
+	}
+	return nil
+}
+
 // Names lists the releases, newest first.
 func Names() []string {
 	names := make([]string, len(releases))

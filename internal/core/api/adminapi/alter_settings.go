@@ -173,8 +173,8 @@ func alterAtController(p *node.Process, c *controller.Controller, a *alteration,
 	case kmsg.ConfigResourceTypeBrokerLogger:
 		return alterResource(c, loggerResource(p), config.Loggers, a, dryRun)
 	case kmsg.ConfigResourceTypeGroupConfig:
-		if i := slices.IndexFunc(a.written(), p.Kafka.LacksGroupSetting); i >= 0 {
-			return code.Errorf(code.InvalidConfig, "Kafka %s has no group setting %.255q", p.Kafka.Name, a.edits[i].Name)
+		if err := p.Kafka.CheckGroupSettings(a.written()); err != nil {
+			return code.Errorf(code.InvalidConfig, "%v", err)
 		}
 		return alterResource(c, metadata.Resource{Kind: int8(a.kind), Name: a.name}, config.Groups, a, dryRun)
 	}
