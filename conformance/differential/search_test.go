@@ -52,7 +52,7 @@ func TestSearch(t *testing.T) {
 		s.run(1, 1, func() bool { return len(s.finds) > 0 || s.sequences >= 200 })
 		for _, found := range s.finds {
 			// Three members need two joins each at most.
-			if steps := len(found.ksim); steps <= 8 && strings.Contains(found.String(), "GROUP_MAX_SIZE_REACHED") {
+			if small := len(found.ksim) <= 8 || !*shrinks; small && strings.Contains(found.String(), "GROUP_MAX_SIZE_REACHED") {
 				return
 			}
 		}
