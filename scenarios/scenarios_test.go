@@ -27,6 +27,20 @@ func TestEachScriptOnThePageOfSymptomsIsAnExample(t *testing.T) {
 	}
 }
 
+func TestTheExampleOfALoadBalancerFailsWithoutOne(t *testing.T) {
+	text, _ := fs.ReadFile(scenarios.Examples(), "load-balancer.ksim")
+	before, found := strings.CutSuffix(string(text), "acknowledged=1\n")
+	if !found {
+		t.Fatalf("the example ends otherwise:\n%s", text)
+	}
+	path := filepath.Join(t.TempDir(), "without.ksim")
+	without := strings.Replace(before, "cluster load-balancer", "cluster", 1) + "failed=1\n"
+	if err := os.WriteFile(path, []byte(without), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	scenarios.Run(t, path)
+}
+
 func TestScriptsOfOneNameEachKeepTheirPage(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("KSIM_HTML", filepath.Join(dir, "pages"))

@@ -26,6 +26,7 @@ var notRun = map[string]string{
 	"clock-skew":          "the driver cannot set one broker's clock",
 	"background-chaos":    "the driver does not draw faults",
 	"expired-cert":        "the driver has no TLS listener",
+	"load-balancer":       "the driver has no load balancer",
 	"retry-count":         "it counts requests, whose number depends on timing",
 	"registry-outage":     "the schema registry is no part of Kafka",
 	"share-latest":        readsShareState,

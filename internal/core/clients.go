@@ -14,6 +14,7 @@ import (
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/protocol"
+	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/release"
 )
 
@@ -46,6 +47,8 @@ type clients struct {
 	network  Network
 	nodes    *node.Set
 	frontend *frontend.Frontend
+	// balanced says that bootstrap is a load balancer.
+	balanced bool
 }
 
 // CheckServed returns an error that names a request which a release would not understand.
@@ -71,6 +74,22 @@ func (c *clients) Reachable() (ids []int32) {
 		}
 	}
 	return ids
+}
+
+// Balanced lists the brokers to which the load balancer leads, if there is one.
+func (c *clients) Balanced() []int32 {
+	if !c.balanced {
+		return nil
+	}
+	return c.Reachable()
+}
+
+// Address is where a simulated client can find a broker. It is empty if there is no such broker.
+func (c *clients) Address(broker int32) metadata.Endpoint {
+	if n := c.nodes.Find(broker); n != nil {
+		return n.Endpoints[0]
+	}
+	return metadata.Endpoint{}
 }
 
 // Connect opens a connection, or fails as a refused one does.

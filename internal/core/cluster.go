@@ -91,7 +91,7 @@ func New(options Options) (*Cluster, error) {
 	c.topicControls = topicControls{views: v, timekeeper: t}
 	c.coordinatorControls = coordinatorControls{views: v, timekeeper: t, topics: &c.topicControls}
 	c.faultControls = faultControls{views: v, timekeeper: t, seed: options.Seed}
-	c.clients = clients{network: options.Network, nodes: &p.nodes, frontend: &p.frontend}
+	c.clients = clients{network: options.Network, nodes: &p.nodes, frontend: &p.frontend, balanced: options.LoadBalancer}
 	c.records = records{&p.observer}
 	if err := c.startBrokers(); err != nil {
 		return nil, err

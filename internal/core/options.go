@@ -1,6 +1,7 @@
 package core
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/ksim/ksim/internal/config"
@@ -99,10 +100,18 @@ type noNetwork struct {
 	notice func(string)
 	tls    bool
 	certs  ByBroker[CertKind]
+	// newest is the highest id that has had an address, and moves counts the addresses that were replaced.
+	newest, moves int32
 }
 
-func (*noNetwork) Allocate(broker int32) ([]metadata.Endpoint, error) {
-	return []metadata.Endpoint{{Host: "ksim.invalid", Port: 9091 + broker}}, nil
+func (n *noNetwork) Allocate(broker int32) ([]metadata.Endpoint, error) {
+	host := "ksim.invalid"
+	if broker <= n.newest {
+		n.moves++
+		host = fmt.Sprintf("moved-%d.%s", n.moves, host)
+	}
+	n.newest = max(n.newest, broker)
+	return []metadata.Endpoint{{Host: host, Port: 9091 + broker}}, nil
 }
 
 func (*noNetwork) Listen(int32, bool) {}

@@ -22,7 +22,9 @@ const (
 type directory struct {
 	brokers  []int32
 	rotation int
-	topics   []*topic
+	// addresses may be nil.
+	addresses *addressBook
+	topics    []*topic
 	// lookup is the request for those topics, which is sent again and again.
 	lookup *kmsg.MetadataRequest
 
@@ -106,6 +108,7 @@ func (r *refresher) receive(reply core.Reply, failure int16) {
 // learn reports whether the response had news.
 func (c *client) learn(response *kmsg.MetadataResponse) (news bool) {
 	c.refreshedAt, c.stale = c.now(), false
+	c.addresses.learn(response.Brokers)
 	if len(response.Brokers) > 0 {
 		c.brokers = c.brokers[:0]
 		for i := range response.Brokers {

@@ -85,6 +85,9 @@ func (c *client) anyLink() *link {
 		c.brokers = bootstrap
 		return c.anyLink()
 	}
+	if busy == nil {
+		c.addresses.rebootstrap()
+	}
 	return busy
 }
 
@@ -94,14 +97,15 @@ func (l *link) open() bool {
 	if l.conn != nil || !c.reached(l.reconnect.until) {
 		return l.conn != nil
 	}
-	conn, err := c.cluster.Dial(l.broker, l)
-	if err != nil {
-		l.reconnect.fail(c.now(), reconnectBackoff)
-		c.wakeAt(l.reconnect.until)
-		return false
+	if c.addresses.leadsTo(l.broker) {
+		if conn, err := c.cluster.Dial(l.broker, l); err == nil {
+			l.conn = conn
+			return true
+		}
 	}
-	l.conn = conn
-	return true
+	l.reconnect.fail(c.now(), reconnectBackoff)
+	c.wakeAt(l.reconnect.until)
+	return false
 }
 
 // send submits a request. A nil recipient expects no reply.

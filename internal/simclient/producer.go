@@ -23,6 +23,8 @@ type ProducerSettings struct {
 	Acks       int16
 	Retries    int
 	Idempotent bool
+	// Addresses makes it connect only to the addresses that it has learnt.
+	Addresses bool
 	// InFlight limits the unanswered requests on a connection.
 	InFlight int
 	// Timeout is delivery.timeout.ms and max.block.ms: how long a record or a call is tried for in all.
@@ -85,6 +87,9 @@ func NewProducer(cluster Cluster, settings ProducerSettings) *Producer {
 		p.transactor = newTransactor(p)
 	}
 	p.start(cluster, settings.ClientID, settings.RequestTimeout, p.work)
+	if settings.Addresses {
+		p.addresses = newAddressBook(cluster)
+	}
 	return p
 }
 

@@ -24,7 +24,7 @@ const (
 func init() {
 	define(Definition{
 		Verb: "produce", Group: Workloads,
-		Usage: "TOPIC[/P] [key=K] [value=V | tombstone] [header=NAME=V]... " + schemaargs.EncodingUsage + " [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [timeout=D] [request-timeout=D] [transaction=ID [abort] [transaction-timeout=D] [transaction-version=1|2]] [client=ID] [background] [for=D] [name=N]",
+		Usage: "TOPIC[/P] [key=K] [value=V | tombstone] [header=NAME=V]... " + schemaargs.EncodingUsage + " [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [addresses=on|off] [timeout=D] [request-timeout=D] [transaction=ID [abort] [transaction-timeout=D] [transaction-version=1|2]] [client=ID] [background] [for=D] [name=N]",
 		Summary: "Writes records with a simulated producer that has the Java client's defaults, and advances until each is acknowledged or given up; `expect result` says which. " +
 			"{n} in a key, value or header counts from 1. A tombstone has a null value, as has a header that is only a name. It says so if the topic was created for it. In the background it goes on, at 10 records a second by default, until `end`. With a transactional id, the step is one transaction.",
 		Example: "produce orders acks=1 value=a",
@@ -79,6 +79,7 @@ func (a *Args) producerSettings() simclient.ProducerSettings {
 		Retries:  int(a.Int("retries", math.MaxInt32, 0, math.MaxInt32)),
 		InFlight: int(a.Int("in-flight", maxIdempotentInFlight, 1, math.MaxInt32)),
 	}
+	s.Addresses = a.Choice("addresses", "off", "on", "off") == "on"
 	s.Timeout, s.RequestTimeout = a.producerTimeouts()
 	possible := s.Acks == -1 && s.Retries > 0 && s.InFlight <= maxIdempotentInFlight
 	if s.Idempotent = a.Switch("idempotent", possible); s.Idempotent && !possible {
