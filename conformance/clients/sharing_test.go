@@ -30,7 +30,7 @@ func TestJavaClientsOutliveAClearAndAReset(t *testing.T) {
 		}
 		c.AssertClean()
 		if round == 1 {
-			c.Kill(c.Leader("orders", 0))
+			c.Kill(c.Followers("orders", 0)[0]) // an election would by itself show consumers the reset below
 		}
 		if round < 2 {
 			c.Clear()
