@@ -123,6 +123,14 @@ test('careful consumers, and producers that repeat themselves, give nothing to o
   assert.deepEqual(await texts(page, '#tales li'), []);
 });
 
+test('a topic that is created again has no part in the transactions of the old one', async (t) => {
+  const page = await open(t, browser, pageOf(0, 'run', scriptFile(`topic orders replicas=1\ntopic invoices replicas=1\nproduce orders
+    process orders invoices transaction=copier\nexpect partition invoices/0 records=1\nrecreate invoices\nproduce invoices`)));
+  assert.equal((await texts(page, '#logs .cell small'))[0], 'committed');
+  await page.keyboard.press('End');
+  assert.deepEqual(await texts(page, '#logs .cell small'), ['e0']);
+});
+
 test('a failure of a service names the input, the request at which the fault struck, and its log lines', async (t) => {
   const page = await open(t, browser, pageOf(1, 'run', scriptFile(`topic orders
     service patience=2m -- sh -c "echo the till is open; exec ${process.env.BILLING} drops-errors"

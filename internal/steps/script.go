@@ -94,7 +94,8 @@ func parse(name, text string, dir *string) (*Script, error) {
 			return nil, &LineError{name, number, grammar.Shorten(strings.ToValidUTF8(strings.TrimSpace(shown), "?")), err}
 		}
 		if words, ok := strings.CutPrefix(strings.TrimSpace(line), "#"); ok {
-			comment = append(comment, strings.TrimSpace(grammar.CutAtSecret(words))) // it may be a step that is not in use
+			// It may be a step that is not in use.
+			comment = append(comment, strings.TrimSpace(grammar.CutAtSecret(words)))
 		} else if len(script.Steps) == 0 && script.Lesson == "" {
 			script.Lesson, comment = strings.Join(comment, "\n"), nil
 		}

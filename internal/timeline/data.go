@@ -163,7 +163,8 @@ func (r *run) addEvents(events []trace.Event) {
 
 func (r *run) addConditions(h *trace.History) {
 	for _, f := range h.Brokers.Facts {
-		r.Brokers = append(r.Brokers, condition{stampOf(f.Stamp), f.Key, cmp.Or(f.Value.State, "removed"), f.Value.Kafka, f.Value.Fenced, f.Value.DiskFailed})
+		is, state := f.Value, cmp.Or(f.Value.State, "removed")
+		r.Brokers = append(r.Brokers, condition{stampOf(f.Stamp), f.Key, state, is.Kafka, is.Fenced, is.DiskFailed})
 	}
 	for _, f := range h.Faults.Facts {
 		shown := fault{stamp: stampOf(f.Stamp), ID: f.Key, Ended: f.Value == nil}

@@ -1,6 +1,6 @@
 // What has become of one offset at a moment: in a replica's log, in its transaction, and in a group.
 
-import { epochAt, includes, latestOf, logAt } from './state.js';
+import { assignmentAt, epochAt, includes, latestOf, logAt, momentOf } from './state.js';
 /** @import {ActMoment, Past} from './types.js' */
 
 /** The write that put a record into a transaction, if one did. @param {Past} past @param {number} offset @param {number} epoch */
@@ -13,8 +13,9 @@ export const ends = (marker, send) => marker.producer === send.producer && marke
 /** How a record's transaction stands in a replica's log. @param {Past} past @param {number} index @param {number} broker @param {number} offset @param {number} epoch */
 export function outcomeAt(past, index, broker, offset, epoch) {
   const send = transactionOf(past, offset, epoch);
-  if (!send) return undefined;
   const log = logAt(past, index, broker);
+  // A topic that is created again has the same offsets and epochs.
+  if (!send || assignmentAt(past, momentOf(past, send))?.topicId !== log?.topicId) return undefined;
   const marker = past.acts.get('mark')?.find((m) => ends(m, send) && epochAt(log, m.offset) === (m.epoch ?? 0));
   return !marker ? 'open' : marker.note === 'commit' ? 'committed' : 'aborted';
 }

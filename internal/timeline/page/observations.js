@@ -115,7 +115,7 @@ function writtenAgain(run, partition, sends) {
   const told = own.filter((m) => m.seq > first.seq && ['offer', 'crash', 'close', 'resume', 'fetch'].includes(m.kind)).slice(-lookBack);
   return {
     title: `${counted(pairs.length, 'record')} written twice`, range: [copy.offset, pairs[pairs.length - 1].copy.offset + 1], moment: second,
-    detail: `Offset ${copy.offset} repeats offset ${original.offset} (${recordWords(copy)}). ${second.who} read its input again, as that was not committed.`,
+    detail: `Offset ${copy.offset} repeats offset ${original.offset} (${recordWords(copy)}). ${second.who} had fetched some of its input again.`,
     moments: [...own.filter((m) => m.kind === 'offer' && m.seq < first.seq).slice(-1), first, ...told, second],
   };
 }
