@@ -120,14 +120,18 @@ export class Live {
     const { undrawn: run, viewer, present } = this;
     if (!run || !present || isTimelineInUse()) return;
     this.undrawn = undefined;
-    if (!viewer) bindControls((this.viewer = new Viewer(run)));
-    else if (present.life === this.drawnLife) this.advance(viewer, run);
-    else {
-      this.news = '';
-      viewer.load(run);
-    }
+    if (viewer && present.life === this.drawnLife) this.advance(viewer, run);
+    else this.begin(run);
     this.drawnLife = present.life;
     this.showNews();
+  }
+
+  /** Unlike a saved page, it opens on the present even if there is a story. @param {Run} run */
+  begin(run) {
+    if (this.viewer) this.viewer.load(run);
+    else bindControls((this.viewer = new Viewer(run)));
+    this.viewer.go(Infinity);
+    this.news = '';
   }
 
   /** Tells the story of a new finding, unless the user is looking at the past or at a graver one. @param {Viewer} viewer @param {Run} run */
