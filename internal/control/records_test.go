@@ -60,7 +60,8 @@ func TestRecordsOfAReplica(t *testing.T) {
 func TestRecordsPageBothWaysAcrossPartitions(t *testing.T) {
 	e := newEndpoint(t)
 	sixty := strings.Repeat(" value=v", 60)
-	e.post("topic t partitions=3\nseed t partition=0"+sixty+"\nseed t partition=2"+sixty+"\ntrim t/0 5", http.StatusOK, "")
+	e.post("topic t partitions=3\nseed t partition=0"+sixty+"\nseed t partition=2"+sixty, http.StatusOK, "")
+	e.post("trim t/0 5", http.StatusOK, "")
 	e.wantPages(map[string]string{
 		"":                               "50 0:5-0:54 >",
 		"offset=55":                      "50 0:55-2:44 < >",
@@ -103,8 +104,8 @@ func TestRecordsOfADeadLeaderAreNotCalledUnreplicated(t *testing.T) {
 	e := newEndpoint(t)
 	e.post("topic t replicas=1\nproduce t\nkill 1", http.StatusOK, "")
 	for _, leaderless := range []bool{false, true} {
-		page := e.page("topic=t")
-		if page.Records[0].AboveWatermark || page.Sources[0] != (browse.Source{Broker: 1, Leaderless: leaderless, Offline: true}) {
+		page, want := e.page("topic=t"), browse.Source{Broker: 1, Leaderless: leaderless, Offline: true}
+		if page.Records[0].AboveWatermark || page.Sources[0] != want {
 			t.Errorf("the page is %+v", page)
 		}
 		e.post("settle", http.StatusOK, "")
@@ -147,7 +148,8 @@ func TestASearchPastItsDeadlineGoesOnWhereItStopped(t *testing.T) {
 		for _, text := range []string{"a", "b"} {
 			found, answers := 0, 0
 			for at := &from; at != nil; answers++ {
-				page, _ := topic.Page(t.Context(), browse.Query{Position: *at, Backward: backward, Filter: browse.Filter{Text: text}})
+				query := browse.Query{Position: *at, Backward: backward, Filter: browse.Filter{Text: text}}
+				page, _ := topic.Page(t.Context(), query)
 				found, at = found+len(page.Records), page.Resume
 			}
 			if found != 200 || answers < 2 {
