@@ -50,7 +50,8 @@ function encodeRecord(record) {
     if (number !== undefined && !Number.isInteger(number)) throw new TypeError(`a record's ${name} is a whole number`);
   }
   const pair = { ...spell("key", key), ...spell("value", value) };
-  return JSON.stringify({ ...pair, headers: spellHeaders(headers ?? []), ...numbers });
+  // A Date goes as a date, since an early one in milliseconds looks like seconds.
+  return JSON.stringify({ ...pair, headers: spellHeaders(headers ?? []), partition, timestamp });
 }
 
 /**

@@ -40,6 +40,13 @@ test("records come back as they were seeded", async (t) => {
   assert.deepEqual(copy.at(-1)?.headers, [{ key: "h", value: Buffer.from("x") }]);
 });
 
+test("an early Date is not taken for seconds", async (t) => {
+  const ksim = await startFor(t, { topics: ["orders retention.ms=-1"] });
+  const timestamp = new Date("1970-02-01");
+  await ksim.seedRecords("orders", [{ value: "a", timestamp }]);
+  assert.equal((await ksim.records("orders")).at(0)?.timestamp, timestamp.getTime());
+});
+
 test("a bad record is refused, and none is stored", async (t) => {
   const ksim = await startFor(t);
   /** @type {[unknown, RegExp][]} */
