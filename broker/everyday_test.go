@@ -34,6 +34,33 @@ func withoutTest(t *testing.T, options ...broker.Option) *broker.Cluster {
 	return c
 }
 
+func TestCommittedRecordsStayReadableWhileTheirLeaderIsDead(t *testing.T) {
+	c := broker.Start(t, broker.ManualClock(), broker.Topic("orders", broker.Replicas(1, 2, 3)))
+	c.Run(t.Context(), `produce orders value=a
+		produce orders value=aborted transaction=x abort
+		produce orders value=b transaction=x
+		stall 2 3
+		produce orders value=unreplicated acks=1`)
+	for _, steps := range []string{"kill 1", "kill 2 3", "settle"} {
+		c.Run(t.Context(), steps)
+		equal(t, "after "+steps, c.CommittedValues("orders", 0), []string{"a", "b"})
+		records, _ := c.WaitRecords(limited(t), "orders", 2)
+		equal(t, "the wait after "+steps, records, c.TopicRecords("orders"))
+	}
+}
+
+func TestRecordsInThePlaceOfLostOnesAreNotTakenForCommitted(t *testing.T) {
+	c := broker.Start(t, broker.ManualClock(), broker.Topic("orders", broker.Replicas(1, 2), "min.insync.replicas=1"))
+	c.Run(t.Context(), `produce orders value=lost count=3
+		powerloss 1 2
+		start 1 2
+		settle
+		stall followers:orders/0
+		produce orders value=unreplicated acks=1
+		kill leader:orders/0`)
+	equal(t, "records", len(c.TopicRecords("orders")), 0)
+}
+
 func TestSeededRecordsKeepTheirBytes(t *testing.T) {
 	c := broker.Start(t, broker.Topic("orders", broker.Partitions(2)))
 	at := time.UnixMilli(time.Now().UnixMilli() - 5)

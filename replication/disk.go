@@ -66,8 +66,19 @@ func (l *Log) Close() {
 
 // Crash forgets what only the process knew. The records stay in the page cache.
 func (l *Log) Crash() {
+	l.forgotten = max(l.forgotten, l.highWatermark)
 	l.start, l.epochBeforeStart = l.disk.start, l.disk.epochBeforeStart
 	l.highWatermark = min(max(l.disk.highWatermark, l.start), l.end)
+}
+
+// WithForgottenCommits is the log, only for reading, with the high watermark that it had before it crashed.
+func (l *Log) WithForgottenCommits() *Log {
+	if l.forgotten <= l.highWatermark {
+		return l
+	}
+	view := *l
+	view.highWatermark = l.forgotten
+	return &view
 }
 
 // LosePower drops what was not flushed, and returns it. The process has already ended.

@@ -40,6 +40,8 @@ type Log struct {
 	heldBack int
 
 	start, highWatermark, end int64
+	// forgotten is the highest watermark that a crash has taken back, and is not above end. No broker goes by it.
+	forgotten int64
 
 	epochBeforeStart int32
 	segments         []segment
@@ -133,7 +135,7 @@ func (l *Log) truncate(offset int64) []*batch.Batch {
 	if l.end < l.start {
 		l.start, l.epochBeforeStart = l.end, NoEpoch.Epoch
 	}
-	l.highWatermark = min(l.highWatermark, l.end)
+	l.highWatermark, l.forgotten = min(l.highWatermark, l.end), min(l.forgotten, l.end)
 	l.disk.truncate(l.end)
 	l.truncateSegments()
 	l.epochs.truncate(l.end)

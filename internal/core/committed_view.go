@@ -25,7 +25,7 @@ func (v CommittedView) Records() (records []batch.Record) {
 }
 
 // readableLog returns the log of a partition's leader or, while it has none, of the replica that has committed most.
-// It is nil if no broker has one.
+// It is nil if no broker has one. What was committed stays readable when a crash takes back the high watermark.
 func (c *views) readableLog(name string, index int32) (log *replication.Log, err error) {
 	topic, err := c.findPartition(name, index)
 	if err != nil {
@@ -34,9 +34,15 @@ func (c *views) readableLog(name string, index int32) (log *replication.Log, err
 	state := topic.Partitions[index]
 	for _, id := range state.Replicas {
 		part := c.nodes.Stored(id, node.Key{TopicID: topic.ID, Index: index})
-		if part != nil &&
-			(id == state.Leader || state.Leader < 0 && (log == nil || part.Log.HighWatermark() > log.HighWatermark())) {
-			log = part.Log
+		if part == nil {
+			continue
+		}
+		stored := part.Log
+		if part.Leader == nil {
+			stored = stored.WithForgottenCommits()
+		}
+		if id == state.Leader || state.Leader < 0 && (log == nil || stored.HighWatermark() > log.HighWatermark()) {
+			log = stored
 		}
 	}
 	return log, nil

@@ -112,7 +112,7 @@ func TestEveryOtherDurableFieldIsAccountedFor(t *testing.T) {
 				"created modified producers producerState saved byID recent firstSequence lastSequence last timestamp " +
 				"coordinatorEpoch lastMillis skew transactions open ended Transaction ProducerID First marker aborted " +
 				"oldestOpen",
-			"Config Expiry Origin Kafka heldBack index unindexed seenAt disk flushed dirtySince",
+			"Config Expiry Origin Kafka heldBack forgotten index unindexed seenAt disk flushed dirtySince",
 		},
 		{reflect.TypeFor[batch.Batch](), false, "Bytes Skew whole", "Base Last"},
 		{
