@@ -298,3 +298,12 @@ func TestGuards(t *testing.T) {
 	l.fails("POST /subjects/s/versions", body(record("a")), 403, "Authorization", alice, "Origin", "https://shop.example")
 	l.ok("GET /subjects", "", `[]`, "Authorization", alice, "Origin", "http://localhost:3000")
 }
+
+func TestUsersFromSavedStateLogIn(t *testing.T) {
+	saved := broker.Start(t, broker.SASL(), broker.User("alice", "secret")).Snapshot()
+	l := newLab(t, broker.SASL(), broker.From(saved))
+	login := func(text string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(text)) }
+	l.fails("GET /subjects", "", 401)
+	l.fails("GET /subjects", "", 401, "Authorization", login("alice:wrong"))
+	l.ok("GET /subjects", "", `[]`, "Authorization", login("alice:secret"))
+}

@@ -28,12 +28,13 @@ func loadBeside(path string, options *standalone.Options, brokersGiven bool) (*s
 		return nil, err
 	}
 	wanted, cluster := script.ClusterOptions(), &options.Server.Core
-	if !brokersGiven {
+	if !brokersGiven && wanted.Sized {
 		cluster.Brokers, cluster.Sized = wanted.Brokers, wanted.Sized
 	}
 	cluster.From = cmp.Or(cluster.From, wanted.From)
 	cluster.KafkaVersion = cmp.Or(cluster.KafkaVersion, wanted.KafkaVersion)
 	cluster.ColdStart = cluster.ColdStart || wanted.ColdStart
+	cluster.TLS, cluster.LoadBalancer = cluster.TLS || wanted.TLS, cluster.LoadBalancer || wanted.LoadBalancer
 	cluster.Registry = cluster.Registry || wanted.Registry
 	options.Registry = cmp.Or(options.Registry, script.RegistryAddress())
 	if !cluster.Seeded {

@@ -79,3 +79,7 @@ func TestRunDoesNotTakeAScriptForItsReport(t *testing.T) {
 func TestExploreSearchesACompactedTopic(t *testing.T) {
 	wantExit(t, exitFailed, []string{"explore", "--acks", "1", "--set", "cleanup.policy=compact", "--set", "ssl.key.password=x"}, "key=k")
 }
+
+func TestExecTakesTLSFromItsScript(t *testing.T) {
+	wantExit(t, 0, inShell(t, `test -s "$KSIM_TLS_CA"`, "--script", tempFile(t, "tls.ksim", "cluster tls\n")))
+}

@@ -60,7 +60,7 @@ func TestCompletion(t *testing.T) {
 		"ctl stall 2 t":             "topic= txn-coordinator:",
 		"ctl inject produce d":      "delay= drop=",
 		"ctl inject produce h":      "hold",
-		"ctl produce orders a":      "abort acks=",
+		"ctl produce orders a":      "abort acks= addresses=",
 		"ctl wait par":              "parked partition",
 		"ctl wait partition t/0 is": "isr=",
 		"ctl wait group g w":        "within=",

@@ -129,6 +129,7 @@ func TestTheNodeOfEachImage(t *testing.T) {
 			variables: []string{
 				"KAFKA_BROKER_ID=7", "KAFKA_ADVERTISED_LISTENERS=SASL_PLAINTEXT://kafka:9092",
 				"KAFKA_OPTS=-Xss1m -Djava.security.auth.login.config=" + jaas,
+				`KAFKA_LISTENER_NAME_SASL__PLAINTEXT_PLAIN_SASL_JAAS_CONFIG=a.B required user_overridden="x";`,
 				`KAFKA_LISTENER_NAME_SASL__PLAINTEXT_PLAIN_SASL_JAAS_CONFIG=a.B required username="x" user_cy="a b";`,
 			},
 			want: configfile.Node{

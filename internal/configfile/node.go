@@ -158,7 +158,7 @@ func (all Entries) users() (map[string]string, error) {
 		modules = append(modules, otherSection.ReplaceAllString(text, ""))
 	}
 	for _, e := range all {
-		if strings.HasSuffix(e.key, "sasl.jaas.config") {
+		if strings.HasSuffix(e.key, "sasl.jaas.config") && e.value == all.get(e.key) {
 			modules = append(modules, e.value)
 		}
 	}

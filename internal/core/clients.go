@@ -58,7 +58,11 @@ func CheckServed(kafka *release.Release, key, version int16) error {
 
 // Versions returns the versions at which a broker accepts an API, if it serves it.
 func (c *clients) Versions(broker int32, key int16) (versions release.Range, served bool) {
-	return apis.Offered(c.nodes.Find(broker), key)
+	n := c.nodes.Find(broker)
+	if n == nil { // it was removed, and its hang-up is still on the way
+		return apis.Versions(release.Newest(), key)
+	}
+	return apis.Offered(n, key)
 }
 
 var errRefused = errors.New("the broker refuses connections")

@@ -69,7 +69,9 @@ func (c *brokerControls) restart(n *node.Node, as *release.Release, wait bool) e
 	before := c.inSyncCount(n.ID)
 	// An earlier for= can start it again at the instant at which it stops.
 	for n.Proc != nil && !c.timeHasStopped() {
-		c.stop(n.Proc)
+		if c.stop(n.Proc); c.Now() >= MaxAge {
+			break
+		}
 	}
 	if n.Proc == nil {
 		if as != nil && as != n.Kafka {

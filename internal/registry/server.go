@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"net"
@@ -89,10 +88,7 @@ func (s *Server) guard(w http.ResponseWriter, r *http.Request) error {
 	if err := control.CheckOrigin(r, s.ownHosts, "--registry"); err != nil {
 		return refuse(http.StatusForbidden, "%v", err)
 	}
-	passwords := s.cluster.Passwords()
-	user, given, _ := r.BasicAuth()
-	if password, known := passwords[user]; len(passwords) > 0 &&
-		(!known || subtle.ConstantTimeCompare([]byte(given), []byte(password)) != 1) {
+	if user, given, _ := r.BasicAuth(); !s.cluster.AdmitsToRegistry(user, given) {
 		w.Header().Set("WWW-Authenticate", `Basic realm="ksim"`)
 		return refuse(http.StatusUnauthorized, "Unauthorized: log in as one of the cluster's users, with basic auth")
 	}

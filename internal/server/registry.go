@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/sasl"
 )
 
 // StartRegistry gives the running cluster a schema registry, and each one that a reset starts, unless the start-up
@@ -23,8 +25,17 @@ func (s *Server) StartRegistry() error {
 	})
 }
 
-// Passwords returns those of the users that the cluster was started with, which the caller must not modify.
-func (s *Server) Passwords() map[string]string { return s.options.Security.Passwords }
+// AdmitsToRegistry goes by the same users as PLAIN. If the cluster began with none, it admits everyone.
+func (s *Server) AdmitsToRegistry(user, given string) bool {
+	if len(s.options.Security.Passwords) == 0 && !s.savedLogins {
+		return true
+	}
+	known, right := s.checkPassword(user, given, func(hash sasl.Hash) (found *sasl.Credential) {
+		s.Inspect(func(c *core.Cluster) { found = c.Metadata().Credentials[metadata.Login{User: user, Hash: hash}] })
+		return found
+	})
+	return known && right
+}
 
 // Preparing must be called inside Do. While clients must wait for the start-up scripts, it returns a channel that is
 // closed once they may come in, and otherwise nil.

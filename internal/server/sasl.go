@@ -120,17 +120,24 @@ func (c *conn) shakeHands(h header, req *kmsg.SASLHandshakeRequest) bool {
 }
 
 // checkPassword goes by the users that were given at start. If none were, those of saved state stand in for them.
-func (c *conn) checkPassword(user, given string) (known, right bool) {
-	if passwords := c.server.options.Security.Passwords; len(passwords) > 0 || !c.server.isRestored() {
+func (s *Server) checkPassword(user, given string, find func(sasl.Hash) *sasl.Credential) (known, right bool) {
+	if passwords := s.options.Security.Passwords; len(passwords) > 0 || !s.isRestored() {
 		password, known := passwords[user]
 		return known, subtle.ConstantTimeCompare([]byte(given), []byte(password)) == 1
 	}
 	for _, hash := range []sasl.Hash{sasl.SHA256, sasl.SHA512} {
-		if credential, _ := c.findCredential(hash, user, false); credential != nil {
+		if credential := find(hash); credential != nil {
 			return true, hash.Matches(credential, given)
 		}
 	}
 	return false, false
+}
+
+func (c *conn) checkPassword(user, given string) (known, right bool) {
+	return c.server.checkPassword(user, given, func(hash sasl.Hash) *sasl.Credential {
+		credential, _ := c.findCredential(hash, user, false)
+		return credential
+	})
 }
 
 func (c *conn) newExchange(mechanism string, settings config.Listener) sasl.Exchange {

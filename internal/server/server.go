@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -79,6 +80,8 @@ type Server struct {
 	keeper   keeper
 	// registryStarted is set by StartRegistry.
 	registryStarted bool
+	// savedLogins says that it began with users from saved state, and that clients log in.
+	savedLogins bool
 }
 
 // New starts a cluster and binds its ports. Clients that connect wait until Admit is called.
@@ -119,6 +122,8 @@ func (s *Server) start() error {
 	if err = s.newCluster(options); err == nil && options.LoadBalancer {
 		err = s.openBalancers()
 	}
+	s.savedLogins = err == nil && s.isRestored() && slices.ContainsFunc(s.protocols, hasSASL) &&
+		len(s.cluster.Metadata().Credentials) > 0
 	return err
 }
 

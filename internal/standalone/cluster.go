@@ -73,15 +73,18 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if options.Host != nil {
 		c.Runner.Host = options.Host(c.Server)
 	}
-	if err = c.writeTLSFiles(options.TLSDir, options.TLSClients); err == nil {
-		err = c.Prepare(ctx, c.Runner, options.Out)
-	}
+	err = c.writeTLSFiles(options.TLSDir, options.TLSClients)
 	if err == nil && options.Server.Core.Registry {
 		err = c.serveRegistry(options.Registry)
 	}
 	var listener net.Listener
 	if err == nil {
 		listener, err = c.listenForControl(options.Control, options.ControlSecret)
+	}
+	if err == nil { // last, since a data folder stores a cluster that is prepared
+		if err = c.Prepare(ctx, c.Runner, options.Out); err != nil {
+			_ = listener.Close() // it has served nobody
+		}
 	}
 	if err != nil {
 		c.closeRegistry()

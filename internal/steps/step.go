@@ -103,9 +103,20 @@ func New(verb string, arguments ...grammar.Token) (*Step, error) {
 	}
 	step := &Step{Definition: d, tokens: arguments, action: action}
 	step.traceText = sync.OnceValue(func() string {
-		return grammar.Shorten(grammar.Redact(grammar.Print(d.Verb, schemaargs.WithoutInlined(arguments)...)))
+		return grammar.Shorten(grammar.Redact(grammar.Print(d.Verb, leading(schemaargs.WithoutInlined(arguments))...)))
 	})
 	return step, nil
+}
+
+// leading leaves out the arguments that lie far past what the trace shows, such as most of a seed file's records.
+func leading(arguments []grammar.Token) []grammar.Token {
+	room := 4096
+	for i, t := range arguments {
+		if room -= len(t.Key) + len(t.Value) + 1; room < 0 {
+			return arguments[:i+1]
+		}
+	}
+	return arguments
 }
 
 // Arguments returns what follows the verb.

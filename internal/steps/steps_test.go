@@ -232,3 +232,11 @@ func TestBadSeedFilesNameLineAndCause(t *testing.T) {
 		}
 	}
 }
+
+func TestAClientSendsToABrokerWhoseRemovalItHasNotHeardOf(t *testing.T) {
+	_, err := runLines(t, "topic moved replicas=3,1\nproduce moved/0 rate=50 background in-flight=5\nadvance 1s\n"+
+		"latency 3 clients 5s\nreassign moved/0 replicas=1,2\nreassign orders/0 replicas=1,2\nremove-broker 3\nadvance 20s")
+	if err != nil {
+		t.Error(err)
+	}
+}
