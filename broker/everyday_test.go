@@ -49,6 +49,14 @@ func TestCommittedRecordsStayReadableWhileTheirLeaderIsDead(t *testing.T) {
 	}
 }
 
+func TestCommittedRecordsStayReadableWhileTheirLeaderHasLostThem(t *testing.T) {
+	for _, fault := range []string{"wipe 1", "powerloss 1", "wipe 1\nstart 1"} {
+		c := broker.Start(t, broker.ManualClock(), broker.Topic("orders", broker.Replicas(1, 2, 3)))
+		c.Run(t.Context(), "produce orders value=a\nproduce orders value=b\n"+fault)
+		equal(t, "after "+fault, c.CommittedValues("orders", 0), []string{"a", "b"})
+	}
+}
+
 func TestRecordsInThePlaceOfLostOnesAreNotTakenForCommitted(t *testing.T) {
 	c := broker.Start(t, broker.ManualClock(), broker.Topic("orders", broker.Replicas(1, 2), "min.insync.replicas=1"))
 	c.Run(t.Context(), `produce orders value=lost count=3

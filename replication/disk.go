@@ -71,13 +71,15 @@ func (l *Log) Crash() {
 	l.highWatermark = min(max(l.disk.highWatermark, l.start), l.end)
 }
 
-// WithForgottenCommits is the log, only for reading, with the high watermark that it had before it crashed.
-func (l *Log) WithForgottenCommits() *Log {
-	if l.forgotten <= l.highWatermark {
+// WithUnknownCommits is the log, only for reading, with the high watermark that it had before it crashed, or with one
+// that it has not heard of.
+func (l *Log) WithUnknownCommits(unheard int64) *Log {
+	committed := max(l.forgotten, min(unheard, l.end))
+	if committed <= l.highWatermark {
 		return l
 	}
 	view := *l
-	view.highWatermark = l.forgotten
+	view.highWatermark = committed
 	return &view
 }
 
