@@ -19,7 +19,7 @@ const lessons = {
   'at-least-once': [/2 records written twice: invoices\/0 offsets 6-7/, /"processor" crashes/],
   'auto-commit-preview': [/8 records committed but not handled/, /polls orders\/0 offsets 0-9/],
   'auto-commit-skip': [/5 records committed but not handled/, /discards orders\/0 offsets 0-4/],
-  'background-chaos': [/holds: expect chaos/, /Step: (evict|rebalance|inject|elect)/],
+  'background-chaos': [/holds: expect output orders invoices records=300 problems=0/, /Step: (evict|rebalance|inject|elect)/],
   'clean-election': [/failed=1/, /has no leader/],
   'clock-skew': [/INVALID_TIMESTAMP/, /skew 1 -2h/],
   'controller-down': [/failed=1/, /controller is killed/],
@@ -31,12 +31,13 @@ const lessons = {
   'full-disk': [/holds: expect audit lost=0/, /cannot start: its disk is full/],
   'isolated-leader': [/3 acknowledged records lost/, /isolate 1/],
   'lag-window': [/high-watermark=0/, /stall 3/],
+  'load-balancer': [/Line 14 holds/, /readdress all/],
   'min-isr-1': [/1 acknowledged record lost/, /loses power/],
   'min-isr-2': [/NOT_ENOUGH_REPLICAS/, /has ISR 1:/],
   'no-commit': [/3 records handled again/, /has no commit/],
   'partial-record': [/1 record committed but not handled/, /2 of the 4 rows/],
   'power-loss': [/1 acknowledged record lost/, /loses its copy/],
-  'registry-outage': [/_schemas\/0 isr=1/, /stop 2 3/],
+  'registry-outage': [/refused=50001/, /stop 2 3/],
   'retry-count': [/count>50/, /NOT_ENOUGH_REPLICAS/],
   'retry-duplicates': [/1 record duplicated/, /drop=response/],
   'retry-idempotent': [/holds: expect audit duplicated=0/, /after-apply/],
@@ -48,7 +49,7 @@ const lessons = {
   'shared-group': [/3 records went to another client id/, /"laptop" commits offset 3/],
   'slow-disk': [/REQUEST_TIMED_OUT/, /slow-disk 1/],
   'slow-restore': [/lag>600/, /handles changelog\/0 offset 300/],
-  'timeout-is-not-failure': [/REQUEST_TIMED_OUT/, /stall 3/],
+  'timeout-is-not-failure': [/holds: expect rows values=a,a$/, /stall 3.*REQUEST_TIMED_OUT/],
   'unclean-election': [/1 acknowledged record lost/, /elected without it/],
 };
 
@@ -130,6 +131,20 @@ test('a topic that is created again has no part in the transactions of the old o
   assert.equal((await texts(page, '#logs .cell small'))[0], 'committed');
   await page.keyboard.press('End');
   assert.deepEqual(await texts(page, '#logs .cell small'), ['e0']);
+});
+
+test('the logs count lag as the status does', async (t) => {
+  const cases = {
+    'produce orders count=10\ntrim orders/0 7': 3,
+    'produce orders count=2\nproduce orders count=3 transaction=t abort\nsettle': 0,
+    'produce orders count=2\nproduce orders count=3 transaction=t abort\nproduce orders\nsettle': 5,
+  };
+  for (const [steps, lag] of Object.entries(cases)) {
+    const script = `topic orders\n${steps}\ncommit group=app orders/0 offset=2\nexpect offset app orders/0 lag=${lag}`;
+    const page = await open(t, browser, pageOf(0, 'run', scriptFile(script)));
+    await page.keyboard.press('End');
+    assert.equal(await page.innerText('#logs [data-group=app] .who small'), `committed 2, lag ${lag}`, steps);
+  }
 });
 
 test('a failure of a service names the input, the request at which the fault struck, and its log lines', async (t) => {

@@ -70,12 +70,18 @@ function replicaRow(past, index, broker, stretch, subject) {
     ...figureCells(log?.start ?? 0, log?.watermark ?? 0, log?.end ?? 0), stretch.partial && html('td', { class: 'whole' }, extentBar(log, stretch)));
 }
 
-/** Goes by the log's end, as the status does: a leader that dies forgets its high watermark. Markers alone are no lag.
- * @param {Past} past @param {Log} log @param {number} committed */
-function lagBehind(past, log, committed) {
-  let next = committed;
-  while (next < log.end && past.records.get(recordKey(log.topicId, epochAt(log, next) ?? 0, next))?.marker) next++;
-  return next < log.end ? log.end - committed : 0;
+/** Counts as the status does: up to the log's end, as a leader that dies forgets its high watermark, and without deleted
+ * records. Markers, aborted records and gaps alone are no lag.
+ * @param {Past} past @param {number} index @param {number} leader @param {Log} log @param {number} committed */
+function lagBehind(past, index, leader, log, committed) {
+  const from = Math.max(committed, log.start);
+  for (let offset = from; offset < log.end; offset++) {
+    const epoch = epochAt(log, offset) ?? 0;
+    const unreadable = past.records.get(recordKey(log.topicId, epoch, offset))?.marker || suffers(past, index, leader, offset, 'compact') ||
+      outcomeAt(past, index, leader, offset, epoch) === 'aborted';
+    if (!unreadable) return log.end - from;
+  }
+  return 0;
 }
 
 /** @param {Past} past @param {number} index @param {Stretch} stretch */
@@ -88,7 +94,7 @@ function commitRows(past, index, { columns }) {
   const rows = groups.slice(0, mostGroups).map((group) => {
     const offset = commits.find((c) => c.group === group)?.offset ?? undefined;
     const uncommitted = past.acts.get('share')?.some((m) => m.group === group) ? 'share group' : 'no commit';
-    const detail = offset === undefined ? uncommitted : `committed ${offset}${log ? `, lag ${lagBehind(past, log, offset)}` : ''}`;
+    const detail = offset === undefined ? uncommitted : `committed ${offset}${log ? `, lag ${lagBehind(past, index, leader, log, offset)}` : ''}`;
     return html('tr', { 'data-group': group }, rowHead(group, detail),
       ...columns.map((column, i) => html('td', { class: 'commit-mark' }, html('small', { class: 'treatment' }, treated.get(group)?.[i]), column === offset && '▲ reads next')));
   });

@@ -8,6 +8,7 @@ import { capitalised, gravity } from './words.js';
 
 const mostSteps = 6;
 const mostConsequences = 7;
+const clientFails = / (failed>?=[1-9]|error=[A-Z])/;
 
 /** The first partition that a text names, as TOPIC/N or as a topic. @param {Run} run @param {string} text */
 function partitionIn(run, text) {
@@ -33,26 +34,42 @@ function leadUp(run, line, partition) {
   const changes = before.filter((e) => since(e) && ['broker', 'election', 'isr', 'truncation', 'notice'].includes(e.kind));
   const answers = ['error', 'ack'].flatMap((kind) => before.findLast((e) => since(e) && e.kind === kind) ?? []);
   const read = actsOf(run).filter((m) => since(m) && partition && samePartition(m, partition)).slice(-2);
-  return [...steps, ...changes.slice(-mostConsequences), ...answers, ...read];
+  // A client's own timeout is no event of the cluster, so only a check tells of it.
+  const failures = linesOf(run).filter((m) => since(m) && clientFails.test(m.text)).slice(-1);
+  return [...steps, ...changes.slice(-mostConsequences), ...answers, ...failures, ...read];
 }
 
 /** @param {Run} run @param {Line} line @returns {Tale} */
 function lineTale(run, line) {
   const partition = partitionAt(run, line);
-  const moment = linesOf(run)[run.script?.lines.indexOf(line) ?? 0];
+  const end = linesOf(run)[run.script?.lines.indexOf(line) ?? 0];
+  const moment = end.text ? end : (run.events.findLast((e) => e.kind === 'step' && e.seq <= line.seq) ?? end);
   const told = { partition, moment, moments: [...leadUp(run, line, partition), moment], heading: `What led to line ${line.number}` };
   if (line.failed) return { ...told, label: 'failed', gravity: 'grave', title: `Line ${line.number} failed: ${line.text}`, detail: '' };
   const opener = run.script?.lines.findLast((l, i, all) => l.number <= line.number && all[i - 1]?.number !== l.number - 1);
   return { ...told, label: 'script', gravity: '', title: `Line ${line.number} holds: ${line.text}`, detail: opener?.comment ?? '' };
 }
 
-/** What a script that passed sets out to show: that a client fails, or else that the audit is as it says at the end, or else
- * what it checks after its first fault. @param {Line[]} lines */
+/** The first line that expects a client to fail. A step that is to be refused counts only after a fault, as any other refusal
+ * is the rule. @param {Line[]} lines @param {Line[]} checks @param {number} fault The number of the first fault's line, or 0. */
+function expectedFailure(lines, checks, fault) {
+  const refused = (/** @type {Line} */ l) => !l.check && fault > 0 && l.number > fault && / refused=\w+$/.test(l.text);
+  return lines.find((l) => refused(l) || (checks.includes(l) && clientFails.test(l.text)));
+}
+
+/** What a script that passed sets out to show: that a client fails, and what a consumer gets after that, or else that the audit
+ * or the output is as it says at the end, or else what it checks after its first fault, where it last checks that. @param {Line[]} lines */
 function lessonLine(lines) {
   const checks = lines.filter((l) => l.check && /^(expect|wait) /.test(l.text));
   const fault = lines.find((l) => l.fault)?.number ?? 0;
-  const closing = checks.slice(-1).find((l) => /^\S+ audit /.test(l.text));
-  return checks.find((l) => / (failed>?=[1-9]|error=[A-Z])/.test(l.text)) ?? closing ?? checks.find((l) => l.number > fault) ?? checks.at(-1);
+  const failure = expectedFailure(lines, checks, fault);
+  if (failure) {
+    const paragraph = lines.slice(lines.indexOf(failure)).filter((l, i) => l.number === failure.number + i);
+    return paragraph.find((l) => checks.includes(l) && /^\S+ rows /.test(l.text)) ?? failure;
+  }
+  const closing = checks.slice(-1).find((l) => /^\S+ (audit|output) /.test(l.text));
+  const first = checks.find((l) => l.number > fault);
+  return closing ?? checks.findLast((l) => l.text === first?.text) ?? checks.at(-1);
 }
 
 /** From the fetch of the input, by way of the fault, to the commit that passed it. @param {Run} run @param {Case} c @returns {Tale} */
