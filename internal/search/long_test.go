@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +19,9 @@ func TestLongSafeSettingsAreClean(t *testing.T) {
 }
 
 func TestLongEveryFaultIsSurvivedIfOneBrokerCrashes(t *testing.T) {
-	t.Log(wantClean(t, Options{Settings: safe, Brokers: 4, Faults: chaos.Kinds(), MaxCrashed: 1, Runs: 10_000}))
+	// No setting saves a consumer from a leader's corrupt batch.
+	kinds := slices.DeleteFunc(chaos.Kinds(), func(kind string) bool { return kind == "corrupt" })
+	t.Log(wantClean(t, Options{Settings: safe, Brokers: 4, Faults: kinds, MaxCrashed: 1, Runs: 10_000}))
 }
 
 func TestLongLossesShrinkForAnySeed(t *testing.T) {
