@@ -7,12 +7,18 @@ import (
 )
 
 func BenchmarkStartAndClose(b *testing.B) {
-	b.ReportAllocs()
-	for b.Loop() {
-		c, err := broker.New(broker.InMemory(), broker.Topic("orders"))
-		if err != nil {
-			b.Fatal(err)
-		}
-		c.Close()
+	run := func(name string, options ...broker.Option) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				c, err := broker.New(append(options, broker.Topic("orders"))...)
+				if err != nil {
+					b.Fatal(err)
+				}
+				c.Close()
+			}
+		})
 	}
+	run("memory", broker.InMemory())
+	run("tcp")
 }

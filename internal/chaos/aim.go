@@ -67,7 +67,7 @@ func (s *Scene) State(id int32) string {
 }
 
 func (s *Scene) ranked() []int32 {
-	ids := make([]int32, 0, len(s.Brokers))
+	ids := make([]int32, 0, len(s.Brokers)+1) // servers adds one
 	add := func(id int32) {
 		if !slices.Contains(ids, id) && s.State(id) != "" {
 			ids = append(ids, id)
@@ -174,7 +174,7 @@ func (a *Aimer) allowed(ids []int32) []int32 {
 }
 
 func aimRepair(m Move, s *Scene) (string, []int32) {
-	ids := s.brokers(m.Targets)
+	var ids []int32
 	switch {
 	case m.Verb == Start || m.Verb == Resume:
 		state := Down
@@ -182,16 +182,18 @@ func aimRepair(m Move, s *Scene) (string, []int32) {
 			state = Paused
 		}
 		unfit := func(id int32) bool { return s.State(id) != state }
-		if m.Targets == Everyone {
-			ids = s.servers()
+		if m.Targets != Everyone {
+			ids = slices.DeleteFunc(s.brokers(m.Targets), unfit)
 		}
-		if ids = slices.DeleteFunc(ids, unfit); len(ids) == 0 {
+		if len(ids) == 0 {
 			ids = slices.DeleteFunc(s.servers(), unfit)
 		}
 	case !s.Faulty:
 		return "", nil
 	case m.Verb == Heal:
 		return Heal, nil
+	default:
+		ids = s.brokers(m.Targets)
 	}
 	if len(ids) == 0 {
 		return "", nil
@@ -205,11 +207,15 @@ func aimRepair(m Move, s *Scene) (string, []int32) {
 func (s *Scene) Revival(repair string, brokers []int32) (steps []string) {
 	add := func(verb string, needs func(Broker) bool) {
 		var ids []int32
-		for _, b := range append(slices.Clip(s.Brokers), Broker{ID: faults.Controller, State: s.Controller}) {
+		consider := func(b Broker) {
 			if needs(b) && slices.Contains(brokers, b.ID) {
 				ids = append(ids, b.ID)
 			}
 		}
+		for _, b := range s.Brokers {
+			consider(b)
+		}
+		consider(Broker{ID: faults.Controller, State: s.Controller})
 		if len(ids) > 0 {
 			steps = append(steps, verb+" "+words(ids, " "))
 		}

@@ -2,7 +2,6 @@
 package clock
 
 import (
-	"container/heap"
 	"math"
 	"slices"
 	"time"
@@ -80,7 +79,8 @@ func (q *Queue) Next() Time {
 func (q *Queue) AdvanceTo(target Time) {
 	q.drain()
 	for len(q.timers) > 0 && q.timers[0].at <= target {
-		t := heap.Pop(&q.timers).(*Timer)
+		t := q.timers[0]
+		q.timers.remove(t)
 		if t.at > q.now {
 			q.now, q.passed = t.at, 0
 		}
@@ -113,32 +113,43 @@ func (q *Queue) drain() {
 	q.posted, q.next = q.posted[:0], 0
 }
 
+// timerHeap has the timer that is due first at its root. Each timer knows its position.
 type timerHeap []*Timer
 
-func (h timerHeap) Len() int { return len(h) }
+func (t *Timer) before(other *Timer) bool {
+	return t.at < other.at || t.at == other.at && t.rank < other.rank
+}
 
-func (h timerHeap) Less(i, j int) bool {
-	if h[i].at != h[j].at {
-		return h[i].at < h[j].at
+func (h *timerHeap) push(t *Timer) {
+	if *h == nil {
+		*h = make(timerHeap, 0, 32)
 	}
-	return h[i].rank < h[j].rank
-}
-
-func (h timerHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
-}
-
-func (h *timerHeap) Push(x any) {
-	t := x.(*Timer)
-	t.index = len(*h)
 	*h = append(*h, t)
+	h.settle(t, len(*h)-1)
 }
 
-func (h *timerHeap) Pop() any {
-	last := len(*h) - 1
-	t := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
+func (h *timerHeap) remove(t *Timer) {
+	n := len(*h) - 1
+	last := (*h)[n]
+	if (*h)[n], *h = nil, (*h)[:n]; last != t {
+		h.settle(last, t.index)
+	}
 	t.index = -1
-	return t
+}
+
+// settle moves a timer from a position, which counts as empty, up or down to where it belongs.
+func (h timerHeap) settle(t *Timer, at int) {
+	for parent := (at - 1) / 2; at > 0 && t.before(h[parent]); at, parent = parent, (parent-1)/2 {
+		h[at], h[parent].index = h[parent], at
+	}
+	for child := 2*at + 1; child < len(h); at, child = child, 2*child+1 {
+		if child+1 < len(h) && h[child+1].before(h[child]) {
+			child++
+		}
+		if !h[child].before(t) {
+			break
+		}
+		h[at], h[child].index = h[child], at
+	}
+	h[at], t.index = t, at
 }

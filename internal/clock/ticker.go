@@ -14,12 +14,18 @@ type Ticker struct {
 // NewTicker returns a ticker whose beats start one period from now. It rests until it is woken, and
 // again whenever work reports that further beats would do nothing.
 func (q *Queue) NewTicker(scope *Scope, period time.Duration, work func() (again bool)) *Ticker {
-	t := &Ticker{work: work, origin: q.now, period: min(max(period, time.Millisecond), Never)}
+	t := &Ticker{}
+	t.Start(q, scope, period, work)
+	return t
+}
+
+// Start is NewTicker for a ticker that is part of something else. It must not be moved afterwards.
+func (t *Ticker) Start(q *Queue, scope *Scope, period time.Duration, work func() (again bool)) {
+	*t = Ticker{work: work, origin: q.now, period: min(max(period, time.Millisecond), Never)}
 	t.timer = q.TimerFor(scope, (*beat)(t))
 	if q.Eager {
 		t.Wake()
 	}
-	return t
 }
 
 type beat Ticker

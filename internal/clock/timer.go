@@ -1,7 +1,6 @@
 package clock
 
 import (
-	"container/heap"
 	"slices"
 	"time"
 )
@@ -45,9 +44,9 @@ func (t *Timer) ResetAt(at Time) {
 	}
 	before := t.at
 	if t.at, t.held = max(at, t.queue.now), false; t.index < 0 {
-		heap.Push(&t.queue.timers, t)
+		t.queue.timers.push(t)
 	} else if t.at != before {
-		heap.Fix(&t.queue.timers, t.index)
+		t.queue.timers.settle(t, t.index)
 	}
 }
 
@@ -70,7 +69,7 @@ func (t *Timer) Stop() {
 	}
 	t.held = false
 	if t.index >= 0 {
-		heap.Remove(&t.queue.timers, t.index)
+		t.queue.timers.remove(t)
 	}
 }
 

@@ -51,8 +51,8 @@ func (l Levels) TopicEntries(s *Setting, yield func(Entry) bool) {
 	if value, ok := l.Topic[s.Name]; ok && !yield(Entry{s.Name, value, FromTopic}) {
 		return
 	}
-	for name := range strings.SplitSeq(s.Inherits, " ") {
-		if inherited := Brokers.Find(name); inherited != nil && !l.brokerEntries(inherited, yield) {
+	for _, parent := range s.parents {
+		if !l.brokerEntries(parent, yield) {
 			return
 		}
 	}

@@ -45,6 +45,8 @@ type Setting struct {
 	Plugin   bool   // the authorizer's, which reads it at start; to the admin APIs it is an unknown name
 	Dynamic  bool   // a broker setting that can change while the broker runs
 	Inherits string // for a topic or group setting, the broker settings that stand in for it, strongest first
+
+	parents []*Setting // those that Inherits names
 }
 
 // Values holds settings as text, by name. Once shared, it is not modified.
@@ -73,11 +75,25 @@ func newCatalog(kind string, settings []Setting) *Catalog {
 	return c
 }
 
+// inherit links the settings to those of a catalog of brokers that stand in for them.
+func (c *Catalog) inherit(from *Catalog) *Catalog {
+	for i := range c.settings {
+		s := &c.settings[i]
+		s.parents = nil
+		for name := range strings.FieldsSeq(s.Inherits) {
+			if parent := from.Find(name); parent != nil {
+				s.parents = append(s.parents, parent)
+			}
+		}
+	}
+	return c
+}
+
 // The catalogs.
 var (
 	Brokers       = newCatalog("broker", brokerSettings)
-	Topics        = newCatalog("topic", topicSettings)
-	Groups        = newCatalog("group", groupSettings)
+	Topics        = newCatalog("topic", topicSettings).inherit(Brokers)
+	Groups        = newCatalog("group", groupSettings).inherit(Brokers)
 	ClientMetrics = newCatalog("client metrics", clientMetricsSettings)
 	Loggers       = newCatalog("logger", loggerSettings)
 )
@@ -108,7 +124,7 @@ func (c *Catalog) With(changes Changes) *Catalog {
 	}
 	settings := slices.DeleteFunc(slices.Concat(c.settings, changes.Has), func(s Setting) bool { return slices.Contains(changes.Lacks, s.Name) })
 	slices.SortFunc(settings, func(a, b Setting) int { return strings.Compare(a.Name, b.Name) })
-	changed := newCatalog(c.kind, settings)
+	changed := newCatalog(c.kind, settings).inherit(Brokers)
 	for name, least := range changes.Minimums {
 		mustFind(changed, name).Min = least
 	}

@@ -64,7 +64,8 @@ type Controller struct {
 	durable Durable
 
 	index                        topicIndex
-	pending                      []metadata.Change // recorded, and not yet published
+	policies                     map[*metadata.Topic]Policy // worked out since a setting last changed
+	pending                      []metadata.Change          // recorded, and not yet published
 	mutations                    quota.Accounts[quota.Client, quota.Bucket]
 	sessions                     map[int32]*session
 	preferredCheck, uncleanCheck *clock.Ticker
@@ -83,6 +84,7 @@ func start(options Options, durable Durable) *Controller {
 // boot sets up what a process has of its own. Each unfenced broker gets a whole session, as after a failover in Kafka.
 func (c *Controller) boot() {
 	c.index, c.sessions = topicIndex{foldedNames: map[string]string{}}, map[int32]*session{}
+	c.policies = map[*metadata.Topic]Policy{}
 	setting := config.Levels{Static: c.Static}.BrokerValue
 	preferredEvery := clock.Millis(1000 * min(setting("leader.imbalance.check.interval.seconds").Int(), 1<<40))
 	uncleanEvery := setting("unclean.leader.election.interval.ms").Millis()
@@ -143,7 +145,10 @@ func (c *Controller) AllocateProducerIDs() int64 {
 
 // record applies a change at once, so that the rest of the decision sees it.
 func (c *Controller) record(change metadata.Change) {
-	change.Apply(c.Image())
+	switch change.Apply(c.Image()); change.(type) {
+	case metadata.SetTopicConfig, metadata.SetBrokerConfig, metadata.RemoveTopic:
+		clear(c.policies)
+	}
 	c.pending = append(c.pending, change)
 }
 

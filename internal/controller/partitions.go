@@ -19,20 +19,39 @@ type target struct {
 func (t target) current() *metadata.Partition { return t.topic.Partitions[t.index] }
 
 func (c *Controller) target(topic *metadata.Topic, index int32) target {
-	minISR := c.Levels(topic).TopicValue(minISRSetting).Count()
+	policy := c.Policy(topic)
 	return target{topic, index, isr.Rules{
 		CanServe: c.Image().CanServe,
-		MinISR:   isr.EffectiveMin(minISR, len(topic.Partitions[0].Replicas)),
+		MinISR:   isr.EffectiveMin(policy.MinISR, len(topic.Partitions[0].Replicas)),
 		ELR:      c.HasELR(),
-		Unclean:  c.ElectsUncleanly(topic),
+		Unclean:  policy.Unclean,
 		Prefer:   metadata.NoBroker,
 		Distrust: metadata.NoBroker,
 	}}
 }
 
-// ElectsUncleanly reports whether a topic gets an unclean election without a request for one.
-func (c *Controller) ElectsUncleanly(topic *metadata.Topic) bool {
-	return c.Levels(topic).TopicValue("unclean.leader.election.enable").Bool()
+// Policy is the settings of a topic that decide how safe its records are.
+type Policy struct {
+	MinISR int
+	// Unclean allows an unclean election without a request for one.
+	Unclean bool
+	// Flushes says that each write is flushed.
+	Flushes bool
+}
+
+// Policy returns that of a topic in the controller's image.
+func (c *Controller) Policy(topic *metadata.Topic) Policy {
+	policy, known := c.policies[topic]
+	if !known {
+		levels := c.Levels(topic)
+		policy = Policy{
+			MinISR:  levels.TopicValue(minISRSetting).Count(),
+			Unclean: levels.TopicValue("unclean.leader.election.enable").Bool(),
+			Flushes: levels.TopicValue("flush.messages").Int() == 1,
+		}
+		c.policies[topic] = policy
+	}
+	return policy
 }
 
 func (c *Controller) find(topic string, index int32) (target, *code.Error) {

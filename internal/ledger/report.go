@@ -92,9 +92,15 @@ func (l *Ledger) Report() audit.Report {
 // merge orders findings, and joins those over adjacent offsets that say the same.
 func merge(found []audit.Finding) []audit.Finding {
 	kinds := audit.Kinds()
+	byKind := func(a, b audit.Kind) int {
+		if a == b {
+			return 0
+		}
+		return cmp.Compare(slices.Index(kinds, a), slices.Index(kinds, b))
+	}
 	byPlace := func(a, b audit.Finding) int {
 		return cmp.Or(
-			cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind)),
+			byKind(a.Kind, b.Kind),
 			cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Group, b.Group),
 			cmp.Compare(a.Start, b.Start), cmp.Compare(a.Offset, b.Offset), cmp.Compare(a.Client, b.Client),
 		)
@@ -125,10 +131,11 @@ func continues(a, b audit.Finding) bool {
 
 func (l *Ledger) summarize(found []audit.Finding) audit.Report {
 	count, listed := map[audit.Kind]int{}, map[audit.Kind]int{}
-	findings, dropped := []audit.Finding{}, slices.Clone(l.dropped)
+	findings, dropped := make([]audit.Finding, 0, min(len(found), maxFindings)), slices.Clone(l.dropped)
 	kinds, doubts := audit.Kinds(), slices.Clone(l.blindTo)
 	for _, kind := range kinds {
-		if count[kind] = l.unlisted[kind]; count[kind] > 0 {
+		if old := l.unlisted[kind]; old > 0 {
+			count[kind] = old
 			dropped = append(dropped, fmt.Sprintf("the oldest findings of the kind %s, but not their count", kind))
 		}
 		if old := l.unlisted[doubtful+kind]; old > 0 {

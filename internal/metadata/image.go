@@ -4,9 +4,9 @@ package metadata
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ksim/ksim/internal/acl"
@@ -27,10 +27,11 @@ type Endpoint struct {
 }
 
 func (e Endpoint) String() string {
+	port := strconv.Itoa(int(e.Port))
 	if strings.Contains(e.Host, ":") {
-		return fmt.Sprintf("[%s]:%d", e.Host, e.Port)
+		return "[" + e.Host + "]:" + port
 	}
-	return fmt.Sprintf("%s:%d", e.Host, e.Port)
+	return e.Host + ":" + port
 }
 
 // Broker is a broker's registration. It is replaced, never modified.
@@ -89,9 +90,7 @@ type Image struct {
 }
 
 // NewImage returns the metadata of a cluster with nothing in it.
-func NewImage() *Image {
-	return &Image{byName: map[string]*Topic{}, byID: map[TopicID]*Topic{}}
-}
+func NewImage() *Image { return &Image{} }
 
 // Clone returns an independent copy.
 func (m *Image) Clone() *Image {
@@ -101,7 +100,7 @@ func (m *Image) Clone() *Image {
 	clone.Tokens = maps.Clone(m.Tokens)
 	clone.Admin = m.cloneAdmin()
 	clone.Credentials, clone.deletedAt = maps.Clone(m.Credentials), maps.Clone(m.deletedAt)
-	clone.byName, clone.byID = make(map[string]*Topic, len(m.byName)), make(map[TopicID]*Topic, len(m.byID))
+	clone.byName, clone.byID = nil, nil
 	for _, t := range m.byName {
 		clone.addTopic(*t)
 	}
@@ -110,6 +109,9 @@ func (m *Image) Clone() *Image {
 
 func (m *Image) addTopic(t Topic) {
 	t.Partitions = slices.Clone(t.Partitions)
+	if m.byName == nil {
+		m.byName, m.byID = map[string]*Topic{}, map[TopicID]*Topic{}
+	}
 	m.byName[t.Name], m.byID[t.ID], m.sorted = &t, &t, nil
 }
 
@@ -173,7 +175,11 @@ func (m *Image) TopicByID(id TopicID) *Topic { return m.byID[id] }
 // Topics returns all topics, sorted by name. The caller must not modify the list.
 func (m *Image) Topics() []*Topic {
 	if m.sorted == nil && len(m.byName) > 0 {
-		m.sorted = slices.Clip(slices.SortedFunc(maps.Values(m.byName), func(a, b *Topic) int { return cmp.Compare(a.Name, b.Name) }))
+		m.sorted = make([]*Topic, 0, len(m.byName))
+		for _, t := range m.byName {
+			m.sorted = append(m.sorted, t)
+		}
+		slices.SortFunc(m.sorted, func(a, b *Topic) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	return m.sorted
 }

@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -25,7 +26,7 @@ type Exchange struct {
 	Frozen    bool
 }
 
-// firstError spares the two APIs of the data path the cost of reflection.
+// firstError spares the commonest APIs the cost of reflection.
 func firstError(response kmsg.Response) int16 {
 	switch r := response.(type) {
 	case *kmsg.ProduceResponse:
@@ -46,6 +47,15 @@ func firstError(response kmsg.Response) int16 {
 			}
 		}
 		return r.ErrorCode
+	case *kmsg.MetadataResponse:
+		found := r.ErrorCode
+		for i := range r.Topics {
+			found = cmp.Or(found, r.Topics[i].ErrorCode)
+			for j := range r.Topics[i].Partitions {
+				found = cmp.Or(found, r.Topics[i].Partitions[j].ErrorCode)
+			}
+		}
+		return found
 	}
 	return firstErrorIn(reflect.ValueOf(response).Elem())
 }

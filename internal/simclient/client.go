@@ -123,7 +123,8 @@ func (b *backoff) fail(now clock.Time, first time.Duration) {
 }
 
 func retriable(refusal int16) bool {
-	return refusal == code.ConcurrentTransactions || kerr.IsRetriable(kerr.ErrorForCode(refusal))
+	known := kerr.TypedErrorForCode(refusal)
+	return refusal == code.ConcurrentTransactions || known != nil && known.Retriable
 }
 
 func meansCoordinatorMoved(refusal int16) bool {

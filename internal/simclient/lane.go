@@ -52,13 +52,21 @@ type parcel struct {
 	retry              backoff
 	// witnessed takes the answer to the attempt that is in flight.
 	witnessed func(refusal int16)
+	// room saves allocations for a parcel of one record.
+	room struct {
+		records  [1]batch.Record
+		done     [1]func(Delivery)
+		ordinals [1]int
+	}
 }
 
 func (l *lane) add(m accepted) {
 	p := l.producer
 	size := len(m.Key) + len(m.Value) + recordOverhead
 	if n := len(l.parcels); n == 0 || l.parcels[n-1].attempts > 0 || l.parcels[n-1].size+size > batchSize {
-		l.parcels = append(l.parcels, &parcel{lane: l, deadline: m.at + p.settings.Timeout})
+		b := &parcel{lane: l, deadline: m.at + p.settings.Timeout}
+		b.records, b.done, b.ordinals = b.room.records[:0], b.room.done[:0], b.room.ordinals[:0]
+		l.parcels = append(l.parcels, b)
 	}
 	last := l.parcels[len(l.parcels)-1]
 	timestamp := p.cluster.Date().Add(m.at - p.now()).UnixMilli()

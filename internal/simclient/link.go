@@ -63,7 +63,7 @@ func (c *client) linkTo(broker int32, reserved bool) *link {
 // anyLink returns a connection for a request that any broker can answer, or nil. It prefers one that
 // is idle, then a new one to the broker that failed longest ago, then the one least likely to hang.
 func (c *client) anyLink() *link {
-	var closed []*link
+	closed := make([]*link, 0, 8)
 	var busy *link
 	for i := range c.brokers {
 		l := c.linkTo(c.brokers[(c.rotation+i)%len(c.brokers)], false)

@@ -191,19 +191,32 @@ func (p *Producer) lane(t *topic, partition int32) *lane {
 type shipment struct {
 	link    *link
 	parcels []*parcel
+	request kmsg.ProduceRequest
+	// room saves allocations for a shipment of one parcel.
+	room struct {
+		parcels  [1]*parcel
+		topics   [1]kmsg.ProduceRequestTopic
+		accounts [1]*core.Parcel
+	}
+}
+
+func newShipment(to *link) *shipment {
+	s := &shipment{link: to}
+	s.parcels, s.request.Topics = s.room.parcels[:0], s.room.topics[:0]
+	return s
 }
 
 // sendRound sends each broker at most one request, and reports whether there was any.
 func (p *Producer) sendRound() bool {
-	shipments := make([]shipment, 0, 4)
+	shipments := make([]*shipment, 0, 4)
 	for _, lane := range p.lanes {
 		next, l := lane.ready()
 		if next == nil {
 			continue
 		}
-		i := slices.IndexFunc(shipments, func(s shipment) bool { return s.link == l })
+		i := slices.IndexFunc(shipments, func(s *shipment) bool { return s.link == l })
 		if i < 0 {
-			i, shipments = len(shipments), append(shipments, shipment{link: l})
+			i, shipments = len(shipments), append(shipments, newShipment(l))
 		}
 		shipments[i].parcels = append(shipments[i].parcels, next)
 	}
@@ -213,12 +226,13 @@ func (p *Producer) sendRound() bool {
 	return len(shipments) > 0
 }
 
-func (p *Producer) ship(s shipment) {
-	request := &kmsg.ProduceRequest{Version: 12, Acks: p.settings.Acks, TimeoutMillis: int32(p.requestTimeout.Milliseconds())}
+func (p *Producer) ship(s *shipment) {
+	request := &s.request
+	request.Version, request.Acks, request.TimeoutMillis = 12, p.settings.Acks, int32(p.requestTimeout.Milliseconds())
 	if t := p.transactor; t != nil {
 		request.Version, request.TransactionID = t.pick(11, 12), &t.own.key
 	}
-	accounts := make([]*core.Parcel, 0, len(s.parcels))
+	accounts := s.room.accounts[:0]
 	for _, parcel := range s.parcels {
 		name := parcel.lane.topic.name
 		i := slices.IndexFunc(request.Topics, func(t kmsg.ProduceRequestTopic) bool { return t.Topic == name })
@@ -233,7 +247,7 @@ func (p *Producer) ship(s shipment) {
 		accounts = slices.Insert(accounts, before-1, &parcel.account)
 	}
 	if p.settings.Acks != 0 {
-		s.link.send(request, p.requestTimeout, onResponse[*kmsg.ProduceResponse](s.answered), accounts...)
+		s.link.send(request, p.requestTimeout, s, accounts...)
 		return
 	}
 	s.link.send(request, 0, nil, accounts...)
@@ -242,7 +256,8 @@ func (p *Producer) ship(s shipment) {
 	}
 }
 
-func (s shipment) answered(response *kmsg.ProduceResponse, failure int16) {
+func (s *shipment) receive(reply core.Reply, failure int16) {
+	response, _ := reply.Body.(*kmsg.ProduceResponse)
 	for _, parcel := range s.parcels {
 		if failure != code.None {
 			parcel.answered(failure, -1)

@@ -16,7 +16,7 @@ import (
 )
 
 // secretPattern is what needs no escape in a URL or a shell.
-var secretPattern = regexp.MustCompile(`^[\w-]{0,256}$`)
+var secretPattern = regexp.MustCompile(`^[\w-]*$`)
 
 func (c *Cluster) listenForControl(address, secret string) (net.Listener, error) {
 	address = strings.TrimSuffix(strings.TrimPrefix(address, "http://"), "/")
@@ -27,7 +27,7 @@ func (c *Cluster) listenForControl(address, secret string) (net.Listener, error)
 	if err != nil {
 		return nil, fmt.Errorf("--control: %w", err)
 	}
-	if !secretPattern.MatchString(secret) {
+	if len(secret) > 256 || !secretPattern.MatchString(secret) {
 		return nil, errors.New("the control secret is a part of a URL, so it takes only letters, digits, - and _, and at most 256")
 	}
 	host = cmp.Or(host, loopback)

@@ -3,10 +3,13 @@ package trace
 // chunkSize keeps a short trace small, and lets a long one grow and shrink without copying.
 const chunkSize = 32
 
+// firstSize is the room that the first chunk has at first. It is enough for a cluster's start.
+const firstSize = 4
+
 // ring keeps the latest of what was added. Items are numbered from 0, and those from dropped on are kept.
 type ring[T any] struct {
-	chunks         []*[chunkSize]T
-	spare          *[chunkSize]T
+	chunks         [][]T
+	spare          []T
 	added, dropped int
 }
 
@@ -20,9 +23,14 @@ func (r *ring[T]) oldest() *T { return r.at(r.dropped) }
 
 // push returns the place of a new item.
 func (r *ring[T]) push() *T {
-	if r.added%chunkSize == 0 {
+	switch {
+	case r.added == 0:
+		r.chunks = [][]T{make([]T, firstSize)}
+	case r.added == firstSize:
+		r.chunks[0] = append(make([]T, 0, chunkSize), r.chunks[0]...)[:chunkSize]
+	case r.added%chunkSize == 0:
 		if r.spare == nil {
-			r.spare = new([chunkSize]T)
+			r.spare = make([]T, chunkSize)
 		}
 		r.chunks, r.spare = append(r.chunks, r.spare), nil
 	}

@@ -18,15 +18,23 @@ type heartbeat struct {
 
 // Heartbeat sends one. If the controller answers that the broker may shut down, exit runs.
 func (l *Link) Heartbeat(h controller.Heartbeat, exit func()) {
-	m := &heartbeat{Heartbeat: h, link: l, exit: exit}
-	m.envelope.Message = m
+	m := l.spareHeartbeat
+	if l.spareHeartbeat = nil; m == nil {
+		m = &heartbeat{}
+	}
+	*m = heartbeat{Heartbeat: h, link: l, exit: exit, envelope: network.Envelope{Message: m}}
 	l.route.Out.Send(&m.envelope)
 }
 
 func (h *heartbeat) Arrive() {
-	if l := h.link; l.hub.reads(h, &l.heartbeatWaits) && l.hub.controller.Heartbeat(h.Heartbeat) {
+	l := h.link
+	if !l.hub.reads(h, &l.heartbeatWaits) {
+		return
+	}
+	if l.hub.controller.Heartbeat(h.Heartbeat) {
 		l.route.Back.Send(&network.Envelope{To: l.inbox, Message: network.Letter{OnArrival: h.exit}})
 	}
+	l.spareHeartbeat = h
 }
 
 func (h *heartbeat) Lost() { h.link.heartbeatLost = true }

@@ -43,9 +43,10 @@ type Link struct {
 	inbox  *network.Inbox
 	broker Broker
 
-	lostCalls     []*call // to be sent again
-	heartbeatLost bool
-	sessionHeld   bool
+	lostCalls      []*call    // to be sent again
+	spareHeartbeat *heartbeat // one that the controller has read
+	heartbeatLost  bool
+	sessionHeld    bool
 	// These say that a paused controller has one to read.
 	heartbeatWaits, forwardWaits bool
 

@@ -22,7 +22,8 @@ func (l *Link) Subscribe(answered func()) {
 
 // Publish sends a delta to every broker that has had all before it.
 func (h *Hub) Publish(delta *metadata.Delta) {
-	for _, l := range h.links {
+	updates := make([]update, len(h.links))
+	for i, l := range h.links {
 		if !l.subscribed {
 			continue
 		}
@@ -30,7 +31,8 @@ func (h *Hub) Publish(delta *metadata.Delta) {
 			freeze.Hit()
 			l.behind = true
 		} else if !l.behind {
-			l.sendUpdate(&update{delta: delta})
+			updates[i].delta = delta
+			l.sendUpdate(&updates[i])
 		}
 	}
 }

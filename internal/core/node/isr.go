@@ -14,13 +14,14 @@ import (
 // Invariant: it lists every led replica with a follower that is behind, so it can rest while its list is empty.
 type isrWatch struct {
 	proc    *Process
-	check   *clock.Ticker
+	check   clock.Ticker
 	lagging []*Replica
 	mayJoin func(*isr.Progress) bool
 }
 
 func (w *isrWatch) start(p *Process) {
-	w.proc, w.check = p, p.Queue.NewTicker(&p.Scope, p.Tuning.MaxLag/2, w.shrink)
+	w.proc = p
+	w.check.Start(p.Queue, &p.Scope, p.Tuning.MaxLag/2, w.shrink)
 	w.mayJoin = func(f *isr.Progress) bool {
 		return p.Image.CanServe(f.ID) && p.Image.Broker(f.ID).Epoch == f.BrokerEpoch
 	}

@@ -15,7 +15,7 @@ const ShutdownTimeout = 5 * time.Minute
 // Invariant: heartbeats fall on the beat that began with the process, whether or not some were skipped by resting.
 type membership struct {
 	proc        *Process
-	beat        *clock.Timer
+	beat        clock.Timer
 	resting     bool // its heartbeats are taken for granted, or for lost
 	registering bool
 	stopping    bool
@@ -23,7 +23,7 @@ type membership struct {
 }
 
 func (m *membership) start(p *Process) {
-	m.proc, m.beat = p, p.Queue.NewTimer(&p.Scope, m.onBeat)
+	m.proc, m.beat = p, p.Queue.TimerFor(&p.Scope, clock.Func(m.onBeat))
 	m.exit = func() { p.End(true, "has stopped") }
 	m.beat.Reset(p.Tuning.HeartbeatInterval)
 	m.register()
@@ -38,23 +38,25 @@ func (m *membership) register() {
 	request := controller.Registration{
 		ID: p.ID, Incarnation: p.Incarnations, Endpoints: p.Endpoints, CleanEpoch: p.CleanEpoch, Release: p.Kafka.Name,
 	}
-	if rack := string(p.Setting("broker.rack")); rack != "" {
-		request.Rack = &rack
+	if rack := p.Setting("broker.rack"); rack != "" {
+		request.Rack = new(string(rack))
 	}
-	var epoch int64
-	var accepted bool
-	var unfit error
+	var answer struct {
+		epoch    int64
+		accepted bool
+		unfit    error
+	}
 	kafka := p.Kafka // the node may have become another by the time that a slow request arrives
 	p.Controller.Call(func(c *controller.Controller) {
-		if unfit = kafka.CheckLevels(c.Image()); unfit == nil {
-			epoch, accepted = c.Register(request)
+		if answer.unfit = kafka.CheckLevels(c.Image()); answer.unfit == nil {
+			answer.epoch, answer.accepted = c.Register(request)
 		}
 	}, func() {
-		if m.registering = false; unfit != nil {
-			p.Notice("cannot start: %v", unfit)
+		if m.registering = false; answer.unfit != nil {
+			p.Notice("cannot start: %v", answer.unfit)
 			p.End(true, "halts")
-		} else if accepted {
-			p.Epoch = epoch
+		} else if answer.accepted {
+			p.Epoch = answer.epoch
 			p.Controller.Subscribe(m.heartbeat)
 		}
 	})

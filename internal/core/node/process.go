@@ -158,7 +158,9 @@ func (p *Process) reconnect() {
 func (p *Process) Pause() {
 	// A beat that falls into the pause runs when that ends, so none may be slept through.
 	u := &p.upkeep
-	for _, t := range []*clock.Ticker{p.isrWatch.check, u.checkpoint, u.retentionCheck, u.cleaner, u.startCheckpoint} {
+	for _, t := range []*clock.Ticker{
+		&p.isrWatch.check, &u.checkpoint, &u.retentionCheck, &u.cleaner, &u.startCheckpoint,
+	} {
 		t.WakeAt(p.Queue.Now())
 	}
 	p.set.changeConditions(p.Scope.Pause)

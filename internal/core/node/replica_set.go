@@ -16,17 +16,34 @@ type Key struct {
 // replicaSet is the replicas on one broker's disk, in order of creation.
 type replicaSet struct {
 	List  []*Replica
-	byKey map[Key]*Replica
+	byKey map[Key]*Replica // nil until there are more than fewReplicas
 }
 
+// fewReplicas are quicker to walk through than to look up.
+const fewReplicas = 8
+
 // Get returns a replica, or nil.
-func (s *replicaSet) Get(key Key) *Replica { return s.byKey[key] }
+func (s *replicaSet) Get(key Key) *Replica {
+	if s.byKey != nil {
+		return s.byKey[key]
+	}
+	for _, part := range s.List {
+		if part.Key == key {
+			return part
+		}
+	}
+	return nil
+}
 
 func (s *replicaSet) add(part *Replica) {
-	if s.byKey == nil {
+	if s.List = append(s.List, part); s.byKey != nil {
+		s.byKey[part.Key] = part
+	} else if len(s.List) > fewReplicas {
 		s.byKey = map[Key]*Replica{}
+		for _, part := range s.List {
+			s.byKey[part.Key] = part
+		}
 	}
-	s.List, s.byKey[part.Key] = append(s.List, part), part
 }
 
 func (s *replicaSet) remove(gone func(*Replica) bool) {

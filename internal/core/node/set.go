@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"iter"
 	"math/rand/v2"
 	"slices"
@@ -82,8 +81,10 @@ func (s *Set) All() []*Node { return s.list }
 
 // Find returns a broker, or nil.
 func (s *Set) Find(id int32) *Node {
-	if i, ok := slices.BinarySearchFunc(s.list, id, func(n *Node, id int32) int { return cmp.Compare(n.ID, id) }); ok {
-		return s.list[i]
+	for _, n := range s.list {
+		if n.ID == id {
+			return n
+		}
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/trace"
@@ -16,7 +15,7 @@ import (
 // Invariant: its lists hold every replica for which there is anything to do, so its tickers can rest without them.
 type upkeep struct {
 	proc                                                 *Process
-	checkpoint, retentionCheck, cleaner, startCheckpoint *clock.Ticker
+	checkpoint, retentionCheck, cleaner, startCheckpoint clock.Ticker
 	// awaiting have changed since their last check, or will have something to do at their dueAt.
 	awaiting []*Replica
 	// unsaved have a high watermark, and unsavedStarts a log start, that no checkpoint has yet.
@@ -24,14 +23,13 @@ type upkeep struct {
 }
 
 func (u *upkeep) start(p *Process) {
-	every := func(period time.Duration, work func() bool) *clock.Ticker {
-		return p.Queue.NewTicker(&p.Scope, period, work)
-	}
 	u.proc = p
-	u.checkpoint = every(p.Tuning.CheckpointInterval, u.saveHighWatermarks)
-	u.retentionCheck = every(p.Tuning.RetentionInterval, func() bool { return u.checkLogs(u.retentionCheck) })
-	u.cleaner = every(p.Tuning.CleanerInterval, func() bool { return u.checkLogs(u.cleaner) })
-	u.startCheckpoint = every(p.Tuning.StartCheckpointInterval, u.saveStarts)
+	u.checkpoint.Start(p.Queue, &p.Scope, p.Tuning.CheckpointInterval, u.saveHighWatermarks)
+	u.retentionCheck.Start(p.Queue, &p.Scope, p.Tuning.RetentionInterval, func() bool {
+		return u.checkLogs(&u.retentionCheck)
+	})
+	u.cleaner.Start(p.Queue, &p.Scope, p.Tuning.CleanerInterval, func() bool { return u.checkLogs(&u.cleaner) })
+	u.startCheckpoint.Start(p.Queue, &p.Scope, p.Tuning.StartCheckpointInterval, u.saveStarts)
 }
 
 // UnsavedHighWatermarks returns the replicas whose high watermark has moved since the last checkpoint.
@@ -42,9 +40,9 @@ const changed = clock.LongAgo
 
 func (part *Replica) upkeepTicker() *clock.Ticker {
 	if part.Log.Config.Compact && part.Proc.Tuning.Cleaner {
-		return part.Proc.upkeep.cleaner
+		return &part.Proc.upkeep.cleaner
 	}
-	return part.Proc.upkeep.retentionCheck
+	return &part.Proc.upkeep.retentionCheck
 }
 
 // scheduleUpkeep follows any change to a running replica's log, which can give retention or the cleaner work.
@@ -92,7 +90,7 @@ func (u *upkeep) checkLogs(ticker *clock.Ticker) (again bool) {
 // checkLog does what is due, and returns when to look again.
 func (part *Replica) checkLog() clock.Time {
 	log, now := part.Log, part.Proc.Queue.Now()
-	cleans := part.upkeepTicker() == part.Proc.upkeep.cleaner
+	cleans := part.upkeepTicker() == &part.Proc.upkeep.cleaner
 	if cleans && log.NextCompaction(now) <= now {
 		part.clean()
 	}

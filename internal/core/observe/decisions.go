@@ -72,7 +72,7 @@ func (o *Observer) auditElection(d controller.Decision) {
 		Leader: d.Next.Leader, Epoch: d.Next.LeaderEpoch, Unclean: d.Basis == isr.Unclean,
 		Text: "was elected (" + d.Basis.String() + ") because " + d.Why,
 	}
-	e.Requested = e.Unclean && !o.controller.ElectsUncleanly(d.Topic)
+	e.Requested = e.Unclean && !o.controller.Policy(d.Topic).Unclean
 	if n := o.nodes.Find(d.Next.Leader); n != nil {
 		e.Down = n.Proc == nil
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core/node"
+	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -22,7 +23,7 @@ const breachPrefix = "breaks an invariant: "
 // from its disk. Eras may disagree. With acks=1, which promises less, so may epochs.
 func (o *Observer) CheckInvariants() {
 	if !o.ChecksInvariants() {
-		k := &checker{Observer: o, histories: map[node.Key]*history{}, replicas: map[*node.Replica]*watched{}}
+		k := &checker{Observer: o, histories: map[node.Key]*history{}}
 		k.passOverOldEras()
 		o.env.Queue.AfterEach = k.check
 		k.check()
@@ -48,7 +49,6 @@ type checker struct {
 	cursor    trace.Cursor
 	seen      []seenProcess // by position among the nodes
 	histories map[node.Key]*history
-	replicas  map[*node.Replica]*watched
 }
 
 type seenProcess struct {
@@ -56,9 +56,11 @@ type seenProcess struct {
 	metadataOffset int64
 }
 
+// watched is what the checker has seen of a replica. Its history is nil before the first look.
 type watched struct {
 	*history
-	checked int64 // the high watermark at the last look
+	checked int64               // the high watermark at the last look
+	led     *metadata.Partition // the state in which it was last seen to lead
 }
 
 // history is all that any broker has claimed about one partition.
@@ -92,7 +94,7 @@ func (k *checker) passOverOldEras() {
 	for _, n := range k.nodes.All() {
 		for _, part := range n.Replicas.List {
 			if len(k.eras.firstEpochs[part.Key]) > 0 {
-				k.replicas[part] = &watched{k.history(part.Key), part.Log.HighWatermark()}
+				observed(part).watched = watched{history: k.history(part.Key), checked: part.Log.HighWatermark()}
 			}
 		}
 	}
@@ -144,13 +146,13 @@ func (k *checker) note(e *trace.Event) {
 }
 
 func (k *checker) checkReplica(part *node.Replica) {
-	w := k.replicas[part]
-	if w == nil {
-		w = &watched{history: k.history(part.Key)}
-		k.replicas[part] = w
+	w := &observed(part).watched
+	if w.history == nil {
+		w.history = k.history(part.Key)
 	}
 	epoch := part.State.LeaderEpoch
-	if part.Leader != nil {
+	if part.Leader != nil && w.led != part.State {
+		w.led = part.State
 		if other, ok := w.leaders[epoch]; !ok {
 			w.leaders[epoch] = part.Proc.ID
 		} else if other != part.Proc.ID {

@@ -52,7 +52,7 @@ func (o ledgerView) Electable(key ledger.Key) []int32 {
 		return []int32{state.Leader}
 	case o.staysInOffice(state.Leader):
 		return nil
-	case o.controller.ElectsUncleanly(topic):
+	case o.controller.Policy(topic).Unclean:
 		return state.Replicas
 	}
 	eligible := slices.Concat(state.ISR, state.ELR)
@@ -101,12 +101,10 @@ func (o ledgerView) Setup(key ledger.Key) (now remedy.Setup, exists bool) {
 	if state == nil {
 		return now, false
 	}
-	levels := o.controller.Levels(topic)
+	policy := o.controller.Policy(topic)
 	return remedy.Setup{
 		Replicas: state.Replicas, Brokers: len(o.nodes.All()), ELR: o.controller.HasELR(),
-		MinISR:  levels.TopicValue("min.insync.replicas").Count(),
-		Flushes: levels.TopicValue("flush.messages").Int() == 1,
-		Unclean: levels.TopicValue("unclean.leader.election.enable").Bool(),
+		MinISR: policy.MinISR, Flushes: policy.Flushes, Unclean: policy.Unclean,
 	}, true
 }
 

@@ -91,6 +91,6 @@ func (o *Observer) Notice(broker int32, text string) {
 // ConditionsChanged looks at the brokers and the faults anew.
 func (o *Observer) ConditionsChanged() {
 	o.traceConditions()
-	o.outages.faultsChanged = true
+	o.outages.conditionsChanged = true
 	o.metadataChanged()
 }

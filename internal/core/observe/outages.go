@@ -20,8 +20,9 @@ type outageWatch struct {
 	// impaired says why clients could not use a broker, at the last look.
 	impaired map[int32]string
 	// obstacles are the faults that could keep a follower from fetching, at the last look.
-	obstacles     []faults.Fault
-	faultsChanged bool
+	obstacles []faults.Fault
+	// conditionsChanged says that the faults or a process may have, since the last look.
+	conditionsChanged bool
 }
 
 func (o *outageWatch) suspect(key node.Key) { o.changed = append(o.changed, key) }
@@ -39,14 +40,9 @@ func (o *outageWatch) suspectTopic(topic *metadata.Topic) {
 
 // review runs before time moves on, so that states which last no time leave no trace.
 func (o *outageWatch) review() {
-	for _, n := range o.nodes.All() {
-		if why := impairment(n); why != o.impaired[n.ID] {
-			o.setImpaired(n.ID, why)
-			o.suspectWhere(func(state *metadata.Partition) bool { return slices.Contains(state.Replicas, n.ID) })
-		}
-	}
-	if o.faultsChanged {
-		o.faultsChanged = false
+	if o.conditionsChanged {
+		o.conditionsChanged = false
+		o.reviewBrokers()
 		o.reviewObstacles()
 	}
 	for i, key := range o.changed {
@@ -67,6 +63,15 @@ func (o *outageWatch) review() {
 	o.changed = o.changed[:0]
 }
 
+func (o *outageWatch) reviewBrokers() {
+	for _, n := range o.nodes.All() {
+		if why := impairment(n); why != o.impaired[n.ID] {
+			o.setImpaired(n.ID, why)
+			o.suspectWhere(func(state *metadata.Partition) bool { return slices.Contains(state.Replicas, n.ID) })
+		}
+	}
+}
+
 func (o *outageWatch) reviewObstacles() {
 	var now []faults.Fault
 	for _, f := range o.env.Faults.Active() {
@@ -74,7 +79,7 @@ func (o *outageWatch) reviewObstacles() {
 			now = append(now, f.Spec)
 		}
 	}
-	if len(now)+len(o.obstacles) > 0 && !reflect.DeepEqual(now, o.obstacles) {
+	if !slices.EqualFunc(now, o.obstacles, func(a, b faults.Fault) bool { return reflect.DeepEqual(a, b) }) {
 		o.obstacles = now
 		o.suspectWhere(func(state *metadata.Partition) bool { return len(state.Replicas) > 1 })
 	}

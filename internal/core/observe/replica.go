@@ -20,6 +20,7 @@ type observedReplica struct {
 	opened *ledger.Partition // see account
 	// damaged says that a power loss or a recovery has ever cut its log back.
 	damaged bool
+	watched watched
 }
 
 // ReplicaCreated begins to watch one.

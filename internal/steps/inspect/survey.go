@@ -21,7 +21,10 @@ func Survey(c *core.Cluster, choice int, scene *chaos.Scene) {
 		scene.Brokers = append(scene.Brokers, chaos.Broker{ID: id, State: state, DiskFailed: diskFailed, Release: release})
 	})
 	isInternal := func(t *metadata.Topic) bool { return metadata.IsInternal(t.Name) }
-	topics := slices.DeleteFunc(slices.Clone(c.Metadata().Topics()), isInternal)
+	topics := c.Metadata().Topics()
+	if slices.ContainsFunc(topics, isInternal) {
+		topics = slices.DeleteFunc(slices.Clone(topics), isInternal)
+	}
 	if len(topics) == 0 {
 		return
 	}

@@ -37,7 +37,9 @@ func auditFields() []Field {
 // ObserveAudit counts the findings so far.
 func ObserveAudit(c *core.Cluster) (Observation, error) {
 	report := c.Audit()
-	seen := Observation{acknowledgedField: report.Acknowledged, findingsField: len(report.Findings), undecidedField: len(report.Undecided), doubtsField: report.Undecided}
+	seen := make(Observation, len(Audit.Fields)+2)
+	seen[acknowledgedField], seen[findingsField] = report.Acknowledged, len(report.Findings)
+	seen[undecidedField], seen[doubtsField] = len(report.Undecided), report.Undecided
 	for _, kind := range audit.Kinds() {
 		seen[auditField(kind)] = report.Count(kind)
 	}

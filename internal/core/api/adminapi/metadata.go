@@ -46,7 +46,7 @@ func serveMetadata(p *node.Process, r *frontend.Request, req *kmsg.MetadataReque
 		return
 	}
 	resp := kmsg.NewPtrMetadataResponse()
-	resp.ClusterID = &p.Env.ClusterID
+	resp.ClusterID, resp.Brokers = &p.Env.ClusterID, make([]kmsg.MetadataResponseBroker, 0, len(p.Image.Brokers))
 	for _, b := range p.Image.Brokers {
 		if !b.Fenced {
 			address := r.Address(b)
