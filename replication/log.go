@@ -108,6 +108,9 @@ func (l *Log) append(b *batch.Batch, now clock.Time) {
 	if l.disk.flushed == l.end {
 		l.disk.dirtySince = now
 	}
+	if n := len(l.batches); n == cap(l.batches) {
+		l.batches = slices.Grow(l.batches, max(n, 4)) // append's smaller steps would leave five times the garbage
+	}
 	l.batches, l.end = append(l.batches, b), b.Last+1
 	l.epochs.begin(b.LeaderEpoch(), b.Base)
 	l.producers.record(b, now)

@@ -2,6 +2,8 @@ package batch
 
 import (
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -18,6 +20,22 @@ var errTooLarge = fmt.Errorf("the request's batches inflate past ksim's limit of
 type Budget struct {
 	spent int64
 	zstd  *zstd.Decoder // nil until needed
+	// room is set while what is inflated is only looked at, and not kept.
+	room *[]byte
+}
+
+// largestRoom bounds the buffers that are used again.
+const largestRoom = 2 << 20
+
+var rooms = sync.Pool{New: func() any { return new([]byte) }}
+
+// buffer returns one of some size, with any content.
+func (b *Budget) buffer(size int) []byte {
+	if b.room == nil || size > largestRoom {
+		return make([]byte, size)
+	}
+	*b.room = slices.Grow((*b.room)[:0], size)
+	return (*b.room)[:size]
 }
 
 func (b *Budget) left() int64 { return maxDecompressedBytes - b.spent }

@@ -82,7 +82,7 @@ func (b *Budget) inflate(data []byte, r io.Reader, reset func(io.Reader) error) 
 	if err := reset(bytes.NewReader(data)); err != nil {
 		return nil, err
 	}
-	out := bytes.NewBuffer(make([]byte, 0, min(4*len(data), keptOnTrust)+bytes.MinRead))
+	out := bytes.NewBuffer(b.buffer(min(4*len(data), keptOnTrust) + bytes.MinRead)[:0])
 	kept, err := out.ReadFrom(io.LimitReader(r, keptOnTrust))
 	if err = cmp.Or(b.spend(kept), err); err != nil || kept < keptOnTrust {
 		return out.Bytes(), err

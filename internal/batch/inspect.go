@@ -112,6 +112,13 @@ func (b *Batch) checkHeader() *code.Error {
 }
 
 func (in *Inspection) checkRecords(budget *Budget) *code.Error {
+	if in.Codec != Uncompressed {
+		budget.room = rooms.Get().(*[]byte)
+		defer func() {
+			rooms.Put(budget.room)
+			budget.room = nil
+		}()
+	}
 	next, inOrder := in.Batch.Base, true
 	s := in.Batch.scanner(budget.decompress)
 	for s.next() {

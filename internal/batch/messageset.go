@@ -20,8 +20,9 @@ func (b *Budget) InspectMessageSet(data []byte) Inspection {
 	if len(data) > magicAt && data[magicAt] >= 2 {
 		return b.Inspect(data)
 	}
-	set := messageSet{budget: b}
-	if err := set.read(data, true); err != nil {
+	set := messageSet{budget: *b}
+	err := set.read(data, true)
+	if *b = set.budget; err != nil {
 		return Inspection{Framing: err}
 	}
 	if len(set.records) == 0 {
@@ -33,7 +34,7 @@ func (b *Budget) InspectMessageSet(data []byte) Inspection {
 type messageSet struct {
 	records []Record
 	codec   Codec
-	budget  *Budget
+	budget  Budget
 }
 
 func (s *messageSet) read(data []byte, outermost bool) *code.Error {

@@ -36,7 +36,7 @@ func (b *Budget) unsnappy(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := make([]byte, size)
+	out := b.buffer(int(size))
 	rest := out
 	return out, eachSnappyBlock(data, func(block []byte) error {
 		decoded, err := snappy.Decode(rest, block)

@@ -233,6 +233,9 @@ func (w *Write) Withdraw() {
 	w.attempt.Withdraw()
 }
 
+// IsClosed reports whether nothing refers to the write any more, so that its memory can be another's.
+func (w *Write) IsClosed() bool { return w.attempt.IsForgotten() }
+
 // Fits reports whether a batch can go on in the write's place. A nil one is malformed.
 func (w *Write) Fits(b *batch.Batch) bool { return w.attempt.Fits(b) }
 

@@ -84,7 +84,7 @@ func (w *Write) noteSent() {
 	}
 	for _, earlier := range pr.waiting {
 		if w.parcel == nil && earlier.parcel == nil && earlier.connection != w.connection && len(earlier.overtakers) < patience {
-			earlier.overtakers = append(earlier.overtakers, w)
+			earlier.overtakers, w.overtook = append(earlier.overtakers, w), true
 		}
 	}
 	if w.acks != 0 && len(pr.waiting) < patience {
@@ -394,8 +394,16 @@ func (w *Write) findTwins() {
 // recall keeps a successful write, in case its answer is swallowed and it comes again.
 func (w *Write) recall() {
 	pr, p := w.producer, w.place.Partition
+	recalled := w
+	if w.parcel == nil && pr.trouble == nil && !w.overtook { // nothing else holds it, or the copy that it pushes out
+		if recalled = pr.answered[unreadBatches-1]; recalled == nil || !recalled.standsIn {
+			recalled = new(Write)
+		}
+		*recalled = *w
+		recalled.standsIn, w.forgotten = true, true
+	}
 	copy(pr.answered[1:], pr.answered[:])
-	if pr.answered[0] = w; pr.recalledIn != p {
+	if pr.answered[0] = recalled; pr.recalledIn != p {
 		pr.recalledIn, p.recallers = p, append(p.recallers, pr)
 	}
 }

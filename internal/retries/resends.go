@@ -84,7 +84,7 @@ func (w *Write) ExpectWholeRetry() {
 	w.noteTrouble()
 	sum, t := batch.Digest(w.batch.StoredRecords()...), w.producer.trouble
 	for _, earlier := range w.producer.answered {
-		if earlier != nil && earlier != w && batch.Digest(earlier.batch.StoredRecords()...) == sum {
+		if earlier != nil && earlier.order != w.order && batch.Digest(earlier.batch.StoredRecords()...) == sum {
 			return // its producer repeats itself on purpose
 		}
 	}

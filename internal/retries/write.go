@@ -30,6 +30,10 @@ type Write struct {
 
 	// suspect says that it may be a successful batch come again.
 	suspect, acknowledged bool
+	// overtook says that it is among another's overtakers.
+	overtook bool
+	// forgotten says that its producer recalls a copy in its place, and standsIn that this is such a copy.
+	forgotten, standsIn bool
 }
 
 // Attempt is a batch on its way.
@@ -101,6 +105,9 @@ func (w *Write) Acknowledge() {
 	w.noteAnswer()
 	w.letGo()
 }
+
+// IsForgotten reports whether the recogniser holds the write nowhere.
+func (w *Write) IsForgotten() bool { return w.forgotten }
 
 // Fail notes that the client has had an error, or no answer at all.
 func (w *Write) Fail(answered bool) {

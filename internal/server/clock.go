@@ -17,6 +17,7 @@ const (
 
 // baseClock feeds the wall clock to the core, and wakes the server for the core's next timer.
 type baseClock struct {
+	wake   func()
 	frozen bool
 	last   time.Time
 	timer  *time.Timer
@@ -36,7 +37,7 @@ func (b *baseClock) catchUp(c *core.Cluster) {
 }
 
 // arm leaves a timer that is due sooner as it is: waking early costs less than moving it on each request.
-func (b *baseClock) arm(c *core.Cluster, wake func()) {
+func (b *baseClock) arm(c *core.Cluster) {
 	if b.frozen {
 		return
 	}
@@ -49,7 +50,7 @@ func (b *baseClock) arm(c *core.Cluster, wake func()) {
 		return
 	}
 	if b.due = due; b.timer == nil {
-		b.timer = time.AfterFunc(time.Until(due), wake)
+		b.timer = time.AfterFunc(time.Until(due), b.wake)
 	} else {
 		b.timer.Reset(time.Until(due))
 	}

@@ -56,7 +56,9 @@ type conn struct {
 	maxLoginFrame int
 	clientID      string // of the latest request
 	// unsent holds small replies that wait for those behind them, to share a write.
-	unsent []byte
+	unsent    []byte
+	gathering gathering
+	writing   net.Buffers // what is left of a large reply
 
 	outbox outbox
 	// Only the reading goroutine sets submitting, under the lock. Meanwhile it writes the replies itself.

@@ -19,21 +19,27 @@ const smallestShared = 2 << 10
 // can guess it, so no name in the response equals it.
 var placeholder = []byte(rand.Text())
 
-// encodeReply appends a reply to head. If it has large batches, it goes on in buffers that share those
-// with the log. first is nil if the reply does not fit the protocol's limits.
-func encodeReply(head []byte, reply core.Reply) (first []byte, others net.Buffers) {
+// encode appends a reply to head. If it has large batches, it goes on in buffers that share those with the log. It
+// returns none if the reply does not fit the protocol's limits. They are valid until the next call.
+func (g *gathering) encode(head []byte, reply core.Reply) net.Buffers {
+	g.buffers = g.buffers[:0]
 	fetch, ok := reply.Body.(*kmsg.FetchResponse)
 	if !ok || !reply.HasBatches() {
-		return reply.Complete().AppendTo(head), nil
+		if whole := reply.Complete().AppendTo(head); whole != nil {
+			g.buffers = append(g.buffers, whole)
+		}
+		return g.buffers
 	}
 	for _, topic := range fetch.Topics {
 		for i := range topic.Partitions {
 			topic.Partitions[i].RecordBatches = placeholder
 		}
 	}
-	rest := fetch.AppendTo(nil)
+	rest := fetch.AppendTo(g.outline[:0])
 	if rest == nil {
-		return nil, nil
+		return nil
+	} else if cap(rest) <= keptBufferSize {
+		g.outline = rest
 	}
 	size := len(rest)
 	for _, r := range reply.Records {
@@ -44,7 +50,7 @@ func encodeReply(head []byte, reply core.Reply) (first []byte, others net.Buffer
 		}
 		size += min(len(r.Tail), smallestShared)
 	}
-	g := gathering{copied: slices.Grow(head, size)}
+	g.copied = slices.Grow(head, size)
 	for _, r := range reply.Records {
 		var before []byte
 		before, rest, _ = bytes.Cut(rest, placeholder)
@@ -61,12 +67,15 @@ func encodeReply(head []byte, reply core.Reply) (first []byte, others net.Buffer
 	if last := append(g.copied, rest...); len(last) > 0 { //nolint:gocritic // an empty write to a pipe would wait for a reader
 		g.buffers = append(g.buffers, last)
 	}
-	return g.buffers[0], g.buffers[1:]
+	g.copied = nil
+	return g.buffers
 }
 
+// gathering lays out a connection's replies for writing.
 type gathering struct {
 	buffers net.Buffers
 	copied  []byte // follows the buffers
+	outline []byte // a response with placeholders
 }
 
 func (g *gathering) add(data []byte) {

@@ -20,6 +20,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestGatheredFetchIsWhatKmsgWouldEncode(t *testing.T) {
+	var g gathering
 	rapid.Check(t, func(t *rapid.T) {
 		response := &kmsg.FetchResponse{Version: rapid.Int16Range(0, 18).Draw(t, "version")}
 		reply := core.Reply{Body: response}
@@ -36,7 +37,8 @@ func TestGatheredFetchIsWhatKmsgWouldEncode(t *testing.T) {
 			}
 			response.Topics = append(response.Topics, topic)
 		}
-		first, others := encodeReply([]byte("head"), reply)
+		buffers := g.encode([]byte("head"), reply)
+		first, others := buffers[0], buffers[1:]
 		got := slices.Concat(first, bytes.Join(others, nil))
 		if slices.ContainsFunc(others, func(b []byte) bool { return len(b) == 0 }) {
 			t.Fatal("an empty buffer would block a pipe")

@@ -76,9 +76,6 @@ func (c *conn) isHooked() bool {
 
 // runHooks returns the first hook's answer, or false if the connection ended first.
 func (c *conn) runHooks(request kmsg.Request) (kmsg.Response, bool) {
-	if !c.isHooked() {
-		return nil, true
-	}
 	hooks := c.server.hooks.Load()
 	var answer kmsg.Response
 	clientID := c.clientID

@@ -25,6 +25,8 @@ type pendingReply struct {
 	write          bool
 	reply          core.Reply
 	ready, written bool
+	// unseen says that no tap or hook has had the request, which they might keep.
+	unseen bool
 }
 
 // replyWriter reports whether it could write. It may keep a reply back until push.
@@ -41,6 +43,7 @@ type outbox struct {
 	mu             sync.Mutex
 	changed        sync.Cond
 	queue          []*pendingReply
+	spare          []*writeRoom
 	bytes, awaited int
 	flushing       bool
 	// freed, if the reader waits for room, is closed at the next change.
@@ -94,6 +97,7 @@ func (o *outbox) flush() {
 		p.written, o.failed = written, !written
 		o.queue = slices.Delete(o.queue, 0, 1)
 		o.count(p, -1)
+		o.keepRoom(p)
 	}
 	o.flushing = false
 	o.wake()

@@ -2,7 +2,6 @@ package server
 
 import (
 	"encoding/binary"
-	"net"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -29,25 +28,26 @@ func (c *conn) writeReply(h header, reply core.Reply) bool {
 	if h.taggedReply {
 		head = append(head, 0)
 	}
-	first, rest := encodeReply(head, reply)
-	if first == nil {
+	buffers := c.gathering.encode(head, reply)
+	defer clear(buffers) // retention may want to free their batches
+	if len(buffers) == 0 {
 		c.push()
 		c.complainOf(h.clientID, badf("the reply to its %s request does not fit the protocol's limits", kmsg.NameForKey(reply.Body.Key())))
 		c.abort()
 		return false
 	}
-	size := len(first) - start - 4
-	for _, b := range rest {
+	first, size := buffers[0], -start-4
+	for _, b := range buffers {
 		size += len(b)
 	}
 	binary.BigEndian.PutUint32(first[start:], uint32(size))
-	if len(rest) == 0 && cap(first) <= keptBufferSize {
-		c.unsent = first
-		return true
+	if cap(first) <= keptBufferSize {
+		if c.unsent = first; len(buffers) == 1 {
+			return true
+		}
 	}
-	c.unsent = c.unsent[:0]
-	buffers := append(net.Buffers{first}, rest...)
-	_, err := buffers.WriteTo(c.stream)
+	c.unsent, c.writing = c.unsent[:0], buffers
+	_, err := c.writing.WriteTo(c.stream)
 	return c.wrote(err)
 }
 

@@ -55,7 +55,14 @@ func isSilent(body kmsg.Request) bool {
 // the broker's backlog. It returns nil if the connection has ended. For a SASL request, decide gives
 // the broker's answer; it is not called if a hook answers.
 func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) *pendingReply {
-	pending := &pendingReply{header: h, write: body.Key() == kmsg.Produce.Int16(), silent: isSilent(body)}
+	var pending *pendingReply
+	var request *core.Request
+	if h.room != nil {
+		pending, request = &h.room.pending, &h.room.request
+	} else {
+		pending, request = new(pendingReply), new(core.Request)
+	}
+	*pending = pendingReply{header: h, write: body.Key() == kmsg.Produce.Int16(), silent: isSilent(body)}
 	if pending.write {
 		c.produces.Store(true)
 		c.silent.Store(pending.silent)
@@ -76,7 +83,7 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 		c.outbox.add(pending)
 		return pending
 	}
-	request := core.NewRequest(body, c.clientID)
+	request.Renew(body, c.clientID)
 	if request.Size = h.size; decide != nil {
 		request.SASLAnswer = decide()
 	}

@@ -90,6 +90,7 @@ func New(options Options) (*Server, error) {
 		options.Listeners = []Listener{{Host: "127.0.0.1"}}
 	}
 	s := &Server{options: options, ports: map[int32]*ports{}, conns: map[*conn]struct{}{}, occupied: map[origin]int{}, admitted: make(chan struct{})}
+	s.clock.wake = s.tick
 	s.done, s.end = context.WithCancelCause(context.Background())
 	s.options.Core.Network, s.options.Core.FrozenClock = (*network)(s), options.ManualClock
 	if !options.Core.Seeded {
@@ -182,7 +183,7 @@ func (s *Server) Do(f func(*core.Cluster) error) (err error) {
 		return broken
 	}
 	s.finishWaits()
-	s.clock.arm(s.cluster, s.tick)
+	s.clock.arm(s.cluster)
 	return err
 }
 

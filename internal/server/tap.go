@@ -47,7 +47,9 @@ func (c *conn) closeTap() {
 // intercept passes a request through the tap and the hooks. It returns an answer that one of them
 // gave, or false if the connection is to end.
 func (c *conn) intercept(pending *pendingReply, request kmsg.Request) (kmsg.Response, bool) {
-	if c.tap == nil {
+	if pending.unseen = c.tap == nil && !c.isHooked(); pending.unseen {
+		return nil, true
+	} else if c.tap == nil {
 		return c.runHooks(request)
 	}
 	var passage Passage

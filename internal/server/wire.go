@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -34,13 +35,14 @@ type header struct {
 	bare bool
 	// replied is the tap's, if any.
 	replied func(core.Reply) bool
+	room    *writeRoom // nil unless it is a Produce's
 }
 
-// readFrame returns a new buffer each time, since the log keeps the batches in it.
-func (c *conn) readFrame() ([]byte, error) {
+// readFrame returns the next. One that is lent lies in the reader's buffer, and is valid until the next read.
+func (c *conn) readFrame() (frame []byte, lent bool, err error) {
 	prefix, err := c.reader.Peek(4)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	size := int(int32(binary.BigEndian.Uint32(prefix)))
 	limit, setting := c.maxFrame, frameLimit
@@ -48,16 +50,20 @@ func (c *conn) readFrame() ([]byte, error) {
 		limit, setting = c.maxLoginFrame, loginFrameLimit
 	}
 	if size < 0 || size > limit {
-		return nil, badf("it announces a request of %d bytes, and %s is %d; does it speak TLS or HTTP to this port?", size, setting, limit)
+		return nil, false, badf("it announces a request of %d bytes, and %s is %d; does it speak TLS or HTTP to this port?", size, setting, limit)
 	}
-	if _, err := c.reader.Peek(4 + min(size, c.reader.Size()-4)); err != nil {
-		return nil, err
+	if frame, err = c.reader.Peek(4 + min(size, c.reader.Size()-4)); err != nil {
+		return nil, false, err
 	}
-	_, _ = c.reader.Discard(4) // they were peeked
-	frame := make([]byte, min(size, trustedFrameSize))
+	if len(frame) == 4+size {
+		_, _ = c.reader.Discard(len(frame)) // they were peeked
+		return frame[4:], true, nil
+	}
+	_, _ = c.reader.Discard(4)
+	frame = make([]byte, min(size, trustedFrameSize))
 	for filled := 0; ; {
 		if _, err := io.ReadFull(c.reader, frame[filled:]); err != nil || len(frame) == size {
-			return frame, err
+			return frame, false, err
 		}
 		filled = len(frame)
 		grown := make([]byte, min(size, 4*filled))
@@ -67,12 +73,12 @@ func (c *conn) readFrame() ([]byte, error) {
 }
 
 func (c *conn) readRequest() (header, kmsg.Request, error) {
-	frame, err := c.readFrame()
+	frame, lent, err := c.readFrame()
 	if err != nil {
 		return header{}, nil, err
 	}
 	if c.login.stage == exchanging && c.login.bareTokens {
-		return header{bare: true}, &kmsg.SASLAuthenticateRequest{SASLAuthBytes: frame}, nil
+		return header{bare: true}, &kmsg.SASLAuthenticateRequest{SASLAuthBytes: bytes.Clone(frame)}, nil
 	}
 	r := kbin.Reader{Src: frame}
 	key, version, h := r.Int16(), r.Int16(), header{correlationID: r.Int32()}
@@ -90,13 +96,19 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 	if h.clientID, h.size = c.clientID, len(frame); err != nil {
 		return h, nil, &badRequest{err}
 	}
-	body := kmsg.RequestForKey(key)
+	var body kmsg.Request
+	if key == kmsg.Produce.Int16() {
+		h.room = c.outbox.takeRoom()
+		body = &h.room.body
+	} else if body = kmsg.RequestForKey(key); lent {
+		r.Src = bytes.Clone(r.Src)
+	}
 	body.SetVersion(version)
 	if version < 0 || version > body.MaxVersion() {
 		return h, body, nil // an ApiVersions from the future, whose body nobody can read
 	}
 	if body.IsFlexible() {
-		kmsg.SkipTags(&r)
+		skipTags(&r)
 		h.taggedReply = key != kmsg.ApiVersions.Int16()
 	}
 	if err := screen(body, r.Src); err != nil {
@@ -105,7 +117,18 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 	if !r.Ok() || body.ReadFrom(r.Src) != nil {
 		return h, nil, badf("its %s v%d request is malformed", kmsg.NameForKey(key), version)
 	}
+	if h.room != nil && lent {
+		copyOut(&h.room.body)
+	}
 	return h, body, nil
+}
+
+// skipTags is kmsg.SkipTags without its interface, which would cost each request an allocation.
+func skipTags(r *kbin.Reader) {
+	for n := r.Uvarint(); n > 0 && r.Ok(); n-- {
+		r.Uvarint()
+		r.Span(int(r.Uvarint()))
+	}
 }
 
 // holdsRequest reports whether the next request has arrived whole, so that reading it will not wait.

@@ -42,8 +42,12 @@ func (l *Log) Age(lived time.Duration) (long bool) {
 	if last == 0 {
 		return false
 	}
-	dropEvents(&l.traffic, last, 0)
-	dropEvents(&l.rest, last, RecentRare)
+	for l.traffic.size() > 0 && l.traffic.oldest().sequence <= last {
+		l.traffic.dropOldest()
+	}
+	for l.rest.size() > RecentRare && l.rest.oldest().sequence <= last {
+		l.rest.dropOldest()
+	}
 	for l.acts.size() > RecentRare && l.acts.oldest().Sequence <= last {
 		l.acts.dropOldest()
 	}
@@ -53,10 +57,4 @@ func (l *Log) Age(lived time.Duration) (long bool) {
 	l.faults.retireUpTo(last)
 	l.commits.retireUpTo(last)
 	return true
-}
-
-func dropEvents(events *ring[Event], last uint64, keep int) {
-	for events.size() > keep && events.oldest().sequence <= last {
-		events.dropOldest()
-	}
 }

@@ -68,22 +68,24 @@ type History struct {
 	// DroppedTraffic counts the writes and answers that are no longer kept, and DroppedEvents the others.
 	DroppedTraffic, DroppedEvents, DroppedActs int
 
-	events []Event
+	traffic []traffic
+	events  []Event
 }
 
 // History copies the log, and leaves all slower work to the methods of the copy.
 func (l *Log) History() *History {
-	events := make([]Event, 0, l.traffic.size()+l.rest.size())
 	return &History{
 		Logs: l.logs.copy(), Partitions: l.partitions.series(), Brokers: l.brokers.series(), Faults: l.faults.series(), Commits: l.commits.series(),
 		Removed: slices.Clone(l.removed), DroppedTraffic: l.traffic.dropped, DroppedEvents: l.rest.dropped,
 		Acts: l.acts.appendLast(nil, ActCapacity), DroppedActs: l.acts.dropped,
-		events: l.rest.appendLast(l.traffic.appendLast(events, Capacity), Capacity),
+		traffic: l.traffic.appendLast(make([]traffic, 0, l.traffic.size()), Capacity),
+		events:  l.rest.appendLast(make([]Event, 0, l.traffic.size()+l.rest.size()), Capacity),
 	}
 }
 
 // Events returns the events, oldest first.
 func (h *History) Events() []Event {
+	h.events, h.traffic = appendTraffic(h.events, h.traffic), nil
 	sortEvents(h.events)
 	return h.events
 }

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/ksim/ksim/internal/clock"
@@ -18,9 +17,10 @@ type Log struct {
 	// EventsOnly leaves out the changes of state, for a run at which nobody will look.
 	EventsOnly bool
 
-	traffic, rest ring[Event]
-	added         uint64
-	ages          ages
+	traffic ring[traffic]
+	rest    ring[Event]
+	added   uint64
+	ages    ages
 	history
 }
 
@@ -40,21 +40,20 @@ func (l *Log) Sequence() uint64 { return l.added }
 
 // Add records an event.
 func (l *Log) Add(e Event) {
-	events := &l.rest
-	if e.IsTraffic() {
-		events = &l.traffic
-	}
 	l.added++
-	e.sequence = l.added
-	if events.size() == Capacity {
-		events.dropOldest()
+	if e.sequence = l.added; e.IsTraffic() {
+		l.addTraffic(&e)
+		return
 	}
-	*events.push() = e
+	if l.rest.size() == Capacity {
+		l.rest.dropOldest()
+	}
+	*l.rest.push() = e
 }
 
 // Last returns up to n of the latest events, oldest first.
 func (l *Log) Last(n int) []Event {
-	events := l.rest.appendLast(l.traffic.appendLast(nil, n), n)
+	events := l.rest.appendLast(appendTraffic(nil, l.traffic.appendLast(nil, n)), n)
 	sortEvents(events)
 	return events[max(0, len(events)-n):]
 }
@@ -70,12 +69,4 @@ func (l *Log) All() []Event { return l.Last(2 * Capacity) }
 func (l *Log) Dropped() int { return l.traffic.dropped + l.rest.dropped }
 
 // Unbroken is how many of the latest events are sure to have no dropped one among them.
-func (l *Log) Unbroken() int {
-	n := math.MaxInt
-	for _, events := range []*ring[Event]{&l.traffic, &l.rest} {
-		if events.dropped > 0 {
-			n = min(n, events.size())
-		}
-	}
-	return n
-}
+func (l *Log) Unbroken() int { return min(l.traffic.unbroken(), l.rest.unbroken()) }

@@ -25,7 +25,7 @@ type ReplicaName struct {
 	Broker  int32
 }
 
-// Marks are a replica's offsets and role. They hold no pointer, so the collector passes over their ring.
+// Marks are a replica's offsets and role.
 type Marks struct {
 	Start, HighWatermark, End int64
 	// Epoch is that of the offsets by which End has grown, if it has.
@@ -75,7 +75,7 @@ type Replica struct {
 }
 
 type replicaLogs struct {
-	changes ring[LogChange]
+	changes changeQueue
 	// replicas and latest are by id, less one.
 	replicas []Replica
 	latest   []Marks
@@ -101,24 +101,32 @@ func (l *Log) Marks(id ReplicaID) Marks { return l.logs.latest[id-1] }
 // SetMarks records a replica's marks, unless they are as they were. After Gone, the id is void.
 func (l *Log) SetMarks(now clock.Time, id ReplicaID, m Marks) {
 	logs := &l.logs
-	if logs.latest[id-1] == m {
+	before := logs.latest[id-1]
+	if before == m {
 		return
 	}
 	logs.latest[id-1] = m
-	if logs.changes.size() == LogCapacity {
-		logs.retireOldest()
+	if logs.changes.size == LogCapacity {
+		logs.retire(logs.oldest())
 	}
-	*logs.changes.push() = LogChange{l.stamp(now), m, id}
+	logs.changes.push(LogChange{l.stamp(now), m, id}, before)
 }
 
 func (logs *replicaLogs) retireUpTo(sequence uint64) {
-	for logs.changes.size() > 0 && logs.changes.oldest().Sequence <= sequence {
-		logs.retireOldest()
+	for logs.changes.size > 0 {
+		old, size := logs.oldest()
+		if old.Sequence > sequence {
+			return
+		}
+		logs.retire(old, size)
 	}
 }
 
-func (logs *replicaLogs) retireOldest() {
-	old := logs.changes.oldest()
+func (logs *replicaLogs) oldest() (_ LogChange, size int) {
+	return unpack(logs.changes.packed.Bytes(), logs.horizon, func(id ReplicaID) Marks { return logs.replicas[id-1].Marks })
+}
+
+func (logs *replicaLogs) retire(old LogChange, size int) {
 	r := &logs.replicas[old.Replica-1]
 	r.Apply(old.Marks)
 	for len(r.Runs) > keptRuns && r.Runs[1].From <= r.Start {
@@ -127,7 +135,8 @@ func (logs *replicaLogs) retireOldest() {
 	if r.Since, logs.horizon = old.Stamp, old.Stamp; old.Gone {
 		logs.free = append(logs.free, old.Replica)
 	}
-	logs.changes.dropOldest()
+	logs.changes.packed.Next(size)
+	logs.changes.size--
 }
 
 // Logs is the history of the replicas. It is complete from its Horizon on.
@@ -139,11 +148,17 @@ type Logs struct {
 }
 
 func (logs *replicaLogs) copy() Logs {
-	replicas := slices.Clone(logs.replicas)
+	replicas, marks := slices.Clone(logs.replicas), make([]Marks, len(logs.replicas))
 	for i := range replicas {
-		replicas[i].Runs = slices.Clone(replicas[i].Runs)
+		replicas[i].Runs, marks[i] = slices.Clone(replicas[i].Runs), replicas[i].Marks
 	}
-	return Logs{replicas, logs.changes.appendLast(make([]LogChange, 0, logs.changes.size()), LogCapacity), logs.horizon}
+	changes, stamp := make([]LogChange, logs.changes.size), logs.horizon
+	data := logs.changes.packed.Bytes()
+	for i := range changes {
+		c, size := unpack(data, stamp, func(id ReplicaID) Marks { return marks[id-1] })
+		changes[i], stamp, marks[c.Replica-1], data = c, c.Stamp, c.Marks, data[size:]
+	}
+	return Logs{replicas, changes, logs.horizon}
 }
 
 // Replay visits the changes that lead from empty logs to the present ones, oldest first. Up to the

@@ -1,5 +1,7 @@
 package trace
 
+import "math"
+
 // chunkSize keeps a short trace small, and lets a long one grow and shrink without copying.
 const chunkSize = 32
 
@@ -14,6 +16,14 @@ type ring[T any] struct {
 }
 
 func (r *ring[T]) size() int { return r.added - r.dropped }
+
+// unbroken is how many of the latest have no dropped one among them.
+func (r *ring[T]) unbroken() int {
+	if r.dropped == 0 {
+		return math.MaxInt
+	}
+	return r.size()
+}
 
 func (r *ring[T]) at(i int) *T {
 	return &r.chunks[uint(i)/chunkSize-uint(r.dropped)/chunkSize][uint(i)%chunkSize]

@@ -16,9 +16,10 @@ func (s authorizationStage) request(r *Request) {
 	case g == nil:
 		r.passOn()
 	case r.api.Permission.atController:
+		var fresh *Guard
 		r.Conn.Proc.Controller.Forward(
-			func(c *controller.Controller) { g = r.guardBy(c.Image().Clone()) },
-			func() { s.judge(r, g) },
+			func(c *controller.Controller) { fresh = r.guardBy(c.Image().Clone()) },
+			func() { s.judge(r, fresh) },
 			func() { r.RefuseWhole(ErrNoController) },
 		)
 	default:

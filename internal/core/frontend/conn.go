@@ -176,6 +176,7 @@ func (m *replyMessage) Lost() { m.Conn.strand() }
 func (m *replyMessage) Arrive() {
 	if conn := m.Conn; conn.CanDeliver() {
 		m.Observer.Delivered(m.reply)
+		m.delivered = true
 		conn.peer.Deliver(m.reply)
 	}
 }

@@ -22,6 +22,7 @@ type hold struct {
 
 func (in *injection) newHold(r *Request) *hold {
 	h := &hold{request: r}
+	r.lent = true
 	in.holds = append(in.holds, h)
 	return h
 }

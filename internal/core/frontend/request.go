@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -31,14 +32,17 @@ type Request struct {
 	Parcels []*retries.Parcel
 
 	// Batches holds a Produce's records, for each partition in the order of the request.
-	Batches  []batch.Inspection
-	Conn     *Conn
+	Batches []batch.Inspection
+	Conn    *Conn
+	// Observer and Scratch, which is the handler's, outlast Renew, so that their owners can use their memory again.
 	Observer RequestObserver
+	Scratch  any
 
 	api               *API
 	stage             int
 	inbound, outbound network.Envelope
 	waiter            *node.Waiter
+	lastWaiter        *node.Waiter  // of the request before Renew
 	slowReplica       *node.Replica // see WaitsForDisk
 	reply             protocol.Reply
 	answerBytes       int // see Affords
@@ -48,26 +52,41 @@ type Request struct {
 	guard     *Guard
 	denial    *Refusal
 	mutations *controller.Mutations
+
+	// lent says that a fault has had it, and may look at it after its reply is delivered.
+	lent, delivered bool
 }
 
 // NewRequest does the work on a request that needs no cluster: checksums and decompression. The
 // cluster keeps the bytes of produced batches and writes into them, so each attempt needs its own.
 func NewRequest(body kmsg.Request, clientID string) *Request {
-	r := &Request{Body: body, ClientID: clientID}
+	r := new(Request)
+	r.Renew(body, clientID)
+	return r
+}
+
+// IsSpent reports whether the cluster is done with the request and its reply. Ask once the reply is delivered.
+func (r *Request) IsSpent() bool { return r.delivered && !r.lent }
+
+// Renew is NewRequest in the memory of one that is zero, or spent and for the same API and connection.
+func (r *Request) Renew(body kmsg.Request, clientID string) {
+	*r = Request{
+		Body: body, ClientID: clientID,
+		Batches: r.Batches[:0], Observer: r.Observer, Scratch: r.Scratch, lastWaiter: cmp.Or(r.waiter, r.lastWaiter),
+	}
 	if produce, ok := body.(*kmsg.ProduceRequest); ok {
 		var budget batch.Budget
-		inspect := budget.Inspect
-		if produce.Version < protocol.FirstProduceOfBatches {
-			inspect = budget.InspectMessageSet
-		}
 		for i := range produce.Topics {
 			for _, p := range produce.Topics[i].Partitions {
-				r.Batches = append(r.Batches, inspect(p.Records))
+				if produce.Version < protocol.FirstProduceOfBatches {
+					r.Batches = append(r.Batches, budget.InspectMessageSet(p.Records))
+				} else {
+					r.Batches = append(r.Batches, budget.Inspect(p.Records))
+				}
 			}
 		}
 		budget.Enforce(r.Batches)
 	}
-	return r
 }
 
 // Answer replies to the request. It does nothing if the connection has closed meanwhile.
@@ -97,7 +116,7 @@ func (r *Request) APIs() *Table { return r.Conn.frontend.APIs }
 
 // Park holds the request until try, which answers it, reports that it did.
 func (r *Request) Park(partitions []*node.Replica, timeout time.Duration, try func(expired bool) bool) *node.Waiter {
-	r.waiter = r.Conn.Proc.Wait(partitions, timeout, try)
+	r.waiter, r.lastWaiter = r.Conn.Proc.WaitAfter(r.lastWaiter, partitions, timeout, try), nil
 	return r.waiter
 }
 

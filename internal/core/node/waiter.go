@@ -20,11 +20,21 @@ type Waiter struct {
 	Reads  bool
 	posted bool
 	over   bool
+	// swept says that no replica lists it any more.
+	swept bool
 }
 
 // Wait parks work until try reports it done. A timeout of clock.Never sets no deadline.
 func (p *Process) Wait(partitions []*Replica, timeout time.Duration, try func(expired bool) bool) *Waiter {
-	w := &Waiter{proc: p, Partitions: partitions, try: try}
+	return p.WaitAfter(nil, partitions, timeout, try)
+}
+
+// WaitAfter is Wait for the only holder of an earlier waiter, or of nil. It uses that one again if it can.
+func (p *Process) WaitAfter(w *Waiter, partitions []*Replica, timeout time.Duration, try func(bool) bool) *Waiter {
+	if w == nil || !w.swept || w.posted {
+		w = new(Waiter)
+	}
+	*w = Waiter{proc: p, Partitions: partitions, try: try}
 	for _, part := range partitions {
 		part.waiters = append(part.waiters, w)
 	}
@@ -69,7 +79,7 @@ func (w *Waiter) Cancel() {
 	if w == nil || w.over {
 		return
 	}
-	w.over, w.try = true, nil
+	w.over, w.swept, w.try = true, true, nil
 	w.deadline.Stop()
 	for _, part := range w.Partitions {
 		// Sweeping for each would take time by the square of their number.
@@ -77,6 +87,8 @@ func (w *Waiter) Cancel() {
 			part.waiters, part.overWaiters = slices.DeleteFunc(part.waiters, func(other *Waiter) bool {
 				return other.over
 			}), 0
+		} else {
+			w.swept = false
 		}
 	}
 }

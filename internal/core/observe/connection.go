@@ -31,7 +31,13 @@ func (c *observedConn) Sent(request *frontend.Request) frontend.RequestObserver 
 }
 
 func (c *observedConn) watch(request *frontend.Request, tally *requests.Tally) *observedRequest {
-	r := &observedRequest{conn: c, request: request, tally: tally, sent: c.Ledger.Order(c.account, 1)}
+	r, renewed := request.Observer.(*observedRequest)
+	if !renewed {
+		r = new(observedRequest)
+	}
+	*r = observedRequest{
+		conn: c, request: request, tally: tally, sent: c.Ledger.Order(c.account, 1), writes: r.writes, handled: r.handled,
+	}
 	actsFor := func(group string, joins bool) {
 		if request.Origin == nil && group != "" {
 			c.Ledger.ActsFor(group, request.ClientID, joins)

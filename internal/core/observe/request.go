@@ -52,6 +52,7 @@ func (r *observedRequest) Delivered(reply protocol.Reply) {
 			r.conn.Ledger.Issued(resp.ProducerID)
 		}
 	}
+	r.closeWrites()
 }
 
 func (r *observedRequest) auditFetch(resp *kmsg.FetchResponse, records []protocol.Records) {

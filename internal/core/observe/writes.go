@@ -1,6 +1,8 @@
 package observe
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/batch"
@@ -14,8 +16,10 @@ import (
 
 func (r *observedRequest) sendWrites(req *kmsg.ProduceRequest) {
 	c, request := r.conn, r.request
-	r.writes = make([]ledger.Write, len(request.Batches))
-	r.handled = r.room[:0]
+	r.writes = slices.Grow(r.writes, len(request.Batches))[:len(request.Batches)]
+	if r.handled = r.handled[:0]; r.handled == nil {
+		r.handled = r.room[:0]
+	}
 	entry := 0
 	for _, t := range req.Topics {
 		topic := mentioned(c.controller.Image(), t.Topic, t.TopicID)
@@ -44,6 +48,18 @@ func (r *observedRequest) sendWrites(req *kmsg.ProduceRequest) {
 	if !request.Conn.CanDeliver() {
 		c.Abandoned()
 	}
+}
+
+// closeWrites follows the delivery of a reply. It keeps the memory of the accounts, unless the ledger still needs one.
+func (r *observedRequest) closeWrites() {
+	for i := range r.writes {
+		if !r.writes[i].IsClosed() {
+			r.writes = nil
+			return
+		}
+	}
+	clear(r.writes)
+	r.writes = r.writes[:0]
 }
 
 // wellFormed returns a batch of a Produce, or nil if its records cannot be read.

@@ -44,11 +44,30 @@ type production struct {
 	writes  []write
 	// failure refuses all writes, for what was found in one.
 	failure *code.Error
-	// room saves allocations for the usual request, which has one partition.
-	room struct {
-		writes    [1]write
+	room    productionRoom
+}
+
+// productionRoom is the memory that a request hands on to the next when it is renewed.
+type productionRoom struct {
+	try       func(expired bool) bool
+	waitingOn []*node.Replica
+	response  kmsg.ProduceResponse
+	// The usual request has one partition, and so needs no other allocation.
+	first struct {
+		write     [1]write
 		waitingOn [1]*node.Replica
+		topic     [1]kmsg.ProduceResponseTopic
+		result    [1]kmsg.ProduceResponseTopicPartition
 	}
+}
+
+func newProduction() *production {
+	pr := new(production)
+	room, first := &pr.room, &pr.room.first
+	first.topic[0].Partitions = first.result[:0]
+	pr.writes = first.write[:0]
+	room.try, room.waitingOn, room.response.Topics = pr.try, first.waitingOn[:0], first.topic[:0]
+	return pr
 }
 
 // write is one partition's share of a Produce.
@@ -70,7 +89,11 @@ type write struct {
 }
 
 func produce(p *node.Process, r *frontend.Request, req *kmsg.ProduceRequest) {
-	pr := &production{proc: p, request: r, body: req}
+	pr, renewed := r.Scratch.(*production)
+	if !renewed {
+		pr = newProduction()
+	}
+	r.Scratch, pr.proc, pr.request, pr.body, pr.failure = pr, p, r, req, nil
 	pr.listWrites()
 	refusal := pr.checkTransaction()
 	if refusal != nil {
@@ -86,7 +109,7 @@ func produce(p *node.Process, r *frontend.Request, req *kmsg.ProduceRequest) {
 // screen. If another does not, that refusal is reported whatever becomes of this one.
 func (pr *production) listWrites() {
 	r, entry := pr.request, 0
-	pr.writes = slices.Grow(pr.room.writes[:0], len(r.Batches))
+	pr.writes = slices.Grow(pr.writes[:0], len(r.Batches))
 	positions := map[protocol.PartitionRef]int{}
 	for _, t := range pr.body.Topics {
 		topic := pr.proc.Image.Topic(t.Topic)
@@ -134,14 +157,15 @@ func (pr *production) appendFrom(first int) {
 		}
 		pr.request.Observer.Wrote(w.Write)
 	}
-	waitingOn := pr.room.waitingOn[:0]
+	room := &pr.room
+	room.waitingOn = room.waitingOn[:0]
 	for i := range pr.writes {
 		if w := &pr.writes[i]; w.waiting {
-			waitingOn = append(waitingOn, w.Replica)
+			room.waitingOn = append(room.waitingOn, w.Replica)
 		}
 	}
 	if !pr.try(false) {
-		pr.request.Park(waitingOn, clock.Millis(pr.body.TimeoutMillis), pr.try)
+		pr.request.Park(room.waitingOn, clock.Millis(pr.body.TimeoutMillis), room.try)
 	}
 }
 
@@ -271,7 +295,8 @@ func (w *write) settle(expired bool) {
 }
 
 func (pr *production) finish() {
-	r, resp := pr.request, kmsg.NewPtrProduceResponse()
+	r, resp := pr.request, &pr.room.response
+	*resp = kmsg.ProduceResponse{Topics: resp.Topics[:0]}
 	var hints leaderHints
 	topics := map[protocol.PartitionRef]int{}
 	failed := false
@@ -313,9 +338,11 @@ func (w *write) addTo(resp *kmsg.ProduceResponse, topics map[protocol.PartitionR
 	name := protocol.PartitionRef{Topic: w.Name.Topic, TopicID: w.Name.TopicID}
 	i, listed := topics[name]
 	if !listed {
-		i, resp.Topics = len(resp.Topics), append(resp.Topics, kmsg.ProduceResponseTopic{
-			Topic: w.Name.Topic, TopicID: w.Name.TopicID,
-		})
+		i = len(resp.Topics)
+		resp.Topics = slices.Grow(resp.Topics, 1)[:i+1]
+		resp.Topics[i] = kmsg.ProduceResponseTopic{
+			Topic: w.Name.Topic, TopicID: w.Name.TopicID, Partitions: resp.Topics[i].Partitions[:0],
+		}
 		topics[name] = i
 	}
 	resp.Topics[i].Partitions = append(resp.Topics[i].Partitions, w.result)
