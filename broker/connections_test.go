@@ -166,7 +166,10 @@ func TestPipelinedRequestsCrossASlowLinkTogether(t *testing.T) {
 }
 
 func TestAuditCountsEveryAcksZeroWriteThatWasSent(t *testing.T) {
-	for _, fault := range []string{"blackhole 1", "pause 1", "inject produce hold", "elect orders/0 broker=2"} {
+	const dropped, heldUp = "lost=10", "lost=0 undecided=1"
+	for fault, verdict := range map[string]string{
+		"blackhole 1": dropped, "elect orders/0 broker=2": dropped, "pause 1": heldUp, "inject produce hold": heldUp,
+	} {
 		t.Run(fault, func(t *testing.T) {
 			c := orders(t)
 			conn := dialRaw(t, c.Addrs()[0])
@@ -176,7 +179,8 @@ func TestAuditCountsEveryAcksZeroWriteThatWasSent(t *testing.T) {
 				frames = kmsg.NewRequestFormatter().AppendRequest(frames, produceRequest(0, fmt.Sprint(i)), int32(i))
 			}
 			conn.Write(frames)
-			c.Run(limited(t), "wait audit acknowledged=10 lost=10 within=3m")
+			c.Run(limited(t), "wait audit acknowledged=10 within=3m "+verdict)
+			c.Run(limited(t), "kill 1\nwait audit lost=10 within=3m")
 		})
 	}
 }

@@ -51,13 +51,28 @@ func TestAuditTellsProducersWithOneClientIDApart(t *testing.T) {
 	one, other := l.dial(1), l.dial(1)
 	l.dropNextAnswer()
 	one.writeStamped("a", 0)
-	other.writeStamped("a", 1)
-	other.writeStamped("b", 2)
+	other.writeStamped("b", 1)
+	other.writeStamped("c", 2)
 	l.dial(1).writeStamped("a", 0)
 	l.wantSure(audit.Reordered, 0, 0)
 	l.wantSure(audit.Duplicated, 1, 0)
 	l.equal("the copy's offset", l.wantFound(audit.Duplicated, 1)[0].Offset, int64(3))
 	l.equal("acknowledged", l.Audit().Acknowledged, 3)
+}
+
+func TestAuditTrustsATimestampAmongEqualRecordsOnlyFromOneProducer(t *testing.T) {
+	for producers, sure := range map[int]int{1: 1, 2: 0} {
+		l := newLab(t)
+		var last *client
+		for i := range producers {
+			last = l.dial(1)
+			last.writeStamped("a", int64(i))
+		}
+		l.dropNextAnswer()
+		last.writeStamped("a", 5)
+		l.dial(1).writeStamped("a", 5)
+		l.wantSure(audit.Duplicated, sure, 1-sure)
+	}
 }
 
 func TestAuditTellsIdempotentProducersApart(t *testing.T) {

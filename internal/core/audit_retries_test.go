@@ -30,13 +30,15 @@ func TestAuditFindsDuplicatesInARetryThatWasBatchedAnew(t *testing.T) {
 	l.dropNextAnswer()
 	l.produce(1, -1, "a", "b")
 	l.wantFound(audit.Duplicated, 0)
-	l.produce(1, -1, "a")
-	l.produce(1, -1, "b", "c")
+	producer := l.dial(1)
+	write := func(values ...string) { producer.send(produceRequest("t", -1, l.batchOf(values...))) }
+	write("a")
+	write("b", "c")
 	found := l.wantFound(audit.Duplicated, 2)
 	l.equal("offsets", []int64{found[0].Offset, found[0].LastOffset}, []int64{2, 3})
 	l.equal("acknowledged", l.Audit().Acknowledged, 3)
 
-	l.produce(1, -1, "a", "b") // on purpose
+	write("a", "b") // on purpose
 	l.wantFound(audit.Duplicated, 2)
 	l.wantFound(audit.Reordered, 0)
 }

@@ -167,9 +167,9 @@ func TestAuditTakesAcksZeroForAcknowledgedOnceSent(t *testing.T) {
 	l.wantCause(l.wantFound(audit.Lost, 1)[0], "NOT_LEADER_OR_FOLLOWER")
 	l.must(l.Pause(1))
 	l.produce(1, 0, "late")
-	l.wantFound(audit.Lost, 2)
+	l.wantSure(audit.Lost, 1, 1)
 	l.must(l.Resume(1))
-	l.wantFound(audit.Lost, 1)
+	l.wantSure(audit.Lost, 1, 0)
 	l.fault(faults.Cut{From: []int32{faults.Clients}, To: []int32{1}})
 	l.produce(1, 0, "dropped")
 	l.wantFound(audit.Lost, 2)
@@ -291,7 +291,7 @@ func (l *lab) wantLostOf(topic string, calls []*call) {
 	}
 	found, undecided, report := 0, 0, l.Audit()
 	for _, d := range report.Undecided {
-		if d.Kind == audit.Lost && d.Topic == topic && d.Pending {
+		if d.Kind == audit.Lost && d.Topic == topic && (d.Pending || strings.Contains(d.Why, "on their way")) {
 			undecided += d.Count
 		}
 	}
@@ -303,7 +303,7 @@ func (l *lab) wantLostOf(topic string, calls []*call) {
 		}
 	}
 	if lost < found || lost > found+undecided {
-		l.t.Fatalf("%d records are lost, but the audit has %d, and %d that an election will decide", lost, found, undecided)
+		l.t.Fatalf("%d records are lost, but the audit has %d, and %d that are undecided", lost, found, undecided)
 	}
 }
 

@@ -161,6 +161,7 @@ func (p *parts) wire(options *Options, kafka *release.Release, static config.Val
 		APIs: apis, Observer: &p.observer, Injector: frontend.Injector{Env: &p.env, Metadata: ctl.Image},
 		Shares: &p.observer,
 	}
+	p.observer.Frontend = &p.frontend
 	p.observer.Watch(&p.nodes, ctl, options.Network.Notice)
 	return ctl
 }

@@ -8,6 +8,18 @@ import (
 	"github.com/ksim/ksim/audit"
 )
 
+// awaitElection notes the brokers that could take the leader's place.
+func (v *view) awaitElection() {
+	v.electable = v.ledger.Cluster.Electable(v.key)
+	for _, h := range v.holders {
+		if slices.Contains(v.electable, h.broker) {
+			for _, s := range v.compactedWhileLost(h.log) {
+				v.staleGaps.add(s, struct{}{})
+			}
+		}
+	}
+}
+
 // atStake returns the parts of s that are kept so far, but that a replica which could be elected lacks.
 func (v *view) atStake(s stretch) (parts []stretch, why string) {
 	r := v.reach(s.epoch)
@@ -21,10 +33,16 @@ func (v *view) atStake(s stretch) (parts []stretch, why string) {
 			safe, weakest = reach, id
 		}
 	}
-	if s = s.within(safe, r.kept); s.size() == 0 {
+	for _, lacked := range append(v.staleGaps.within(s.within(s.first, safe)), s.within(safe, r.kept)) {
+		parts = append(parts, v.live(v.forfeited.missing(lacked)...)...)
+	}
+	if len(parts) == 0 {
 		return nil, ""
 	}
-	return v.live(v.forfeited.missing(s)...), fmt.Sprintf("the leader is out of action, and broker %d, which could be elected, lacks them; settle first, with its replicas started", weakest)
+	if weakest == 0 {
+		return parts, "the leader is out of action, and a stale replica that could be elected has compacted them away; settle first"
+	}
+	return parts, fmt.Sprintf("the leader is out of action, and broker %d, which could be elected, lacks them; settle first, with its replicas started", weakest)
 }
 
 // judgeElection finds the records that the next election can take from their writers and readers.

@@ -60,6 +60,8 @@ type Cluster interface {
 	RecoveredEnd(key Key, broker int32) int64
 	Setup(Key) (now remedy.Setup, exists bool)
 	Coordinated() Coordinated
+	// Underway returns the writes that a broker may yet handle, or is handling.
+	Underway() []*Write
 }
 
 // Ledger is the account of one cluster. With Cluster set, the zero Ledger is empty.

@@ -181,3 +181,5 @@ func TestForgottenTransactionsAreADoubtOnceRecordsAreLost(t *testing.T) {
 		t.Fatal("the report is sure that no transaction is partial")
 	}
 }
+
+func (*soleLog) Underway() []*Write { return nil }

@@ -177,11 +177,15 @@ func (p *Partition) deleteBelow(t tip, offset int64) {
 		end = min(end, offset)
 		if b.epoch < p.line.Epoch && end > b.deleted {
 			elected := max(b.start, b.deleted, p.inLine(b.epoch))
-			p.forfeited.keep(p, stretch{b.epoch, elected, end}, struct{}{}, "the oldest lost records that a stale replica deleted", audit.Lost)
+			p.forfeit(stretch{b.epoch, elected, end})
 			end = min(end, elected)
 		}
 		b.deleted = max(b.deleted, end)
 	}
+}
+
+func (p *Partition) forfeit(s stretch) {
+	p.forfeited.keep(p, s, struct{}{}, "the oldest lost records that a stale replica deleted", audit.Lost)
 }
 
 // inLine returns the offset below which the elected leader has had all that an epoch wrote. Until it
@@ -229,8 +233,12 @@ func (p *Partition) Elected(e Election, log Log) {
 	// The old line tells what the replicas had no right to delete or compact.
 	p.noteCompaction(p.view().holders, e.tip)
 	if log != nil {
+		lost := p.compactedWhileLost(log)
 		for b, end := range e.tip.path() {
 			p.forfeited.remove(stretch{b.epoch, log.Start(), end})
+		}
+		for _, s := range lost {
+			p.forfeit(s)
 		}
 	}
 	p.line, p.lineLog = e, log

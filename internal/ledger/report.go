@@ -16,7 +16,7 @@ const (
 	pending  = "pending "
 )
 
-// doubt marks a finding that may not be true, and that nothing will decide.
+// doubt marks a finding that may not be true, and that no election will decide.
 func doubt(f audit.Finding) audit.Finding {
 	f.Kind = doubtful + f.Kind
 	return f
@@ -76,8 +76,9 @@ func (l *Ledger) Report() audit.Report {
 		}
 	}
 	found = open.judgeForgotten(found, hanging)
+	underway := l.underway()
 	for _, pr := range l.producers {
-		found = pr.judge(found)
+		found = pr.judge(found, underway[pr])
 	}
 	for _, c := range l.commits {
 		if f, lost := c.judge(); lost {

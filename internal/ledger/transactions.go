@@ -144,6 +144,20 @@ type Offset struct {
 	Offset    int64
 }
 
+// Initialised notes the answer to a request for a producer id, and when that was sent. A coordinator that has lost its
+// latest state gives an epoch out again, and what is then written in it belongs to no earlier transaction.
+func (l *Ledger) Initialised(producerID int64, epoch int16, sent int64) {
+	tr := l.transactors[producerID]
+	switch {
+	case tr == nil:
+	case tr.open != nil && tr.open.began < sent && epoch <= tr.open.epoch:
+		tr.open.marked = true
+		l.decide(tr, batch.Aborted, epoch)
+	case tr.decidedAt < sent:
+		tr.markerEpoch = min(tr.markerEpoch, epoch)
+	}
+}
+
 // EndAsked notes that a producer has sent a request to end its transaction.
 func (l *Ledger) EndAsked(producerID int64, commit bool, sent int64) {
 	if tr := l.transactor(producerID); commit {

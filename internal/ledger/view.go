@@ -19,6 +19,8 @@ type view struct {
 	deposed int32
 	// electable are the brokers that could soon lead in its place.
 	electable []int32
+	// staleGaps holds the records that one of those has compacted away while they were lost.
+	staleGaps spans[struct{}]
 	// log is the leader's or, without a leader, the longest. It is nil if no replica has one.
 	log     Log
 	reaches map[int32]reach
@@ -37,7 +39,7 @@ func (all views) of(p *Partition) *view {
 		all[p] = p.view()
 		all[p].noteCompaction(all[p].holders, all[p].leaderTip())
 		if len(all[p].holders) > 0 {
-			all[p].electable = p.ledger.Cluster.Electable(p.key)
+			all[p].awaitElection()
 		}
 	}
 	return all[p]

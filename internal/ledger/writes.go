@@ -251,7 +251,21 @@ func (w *Write) noteUnacknowledged() {
 	}
 }
 
-func (pr *producer) judge(found []audit.Finding) []audit.Finding {
+// underway counts each producer's unheard records that may still be stored.
+func (l *Ledger) underway() (records map[*producer]int) {
+	if !slices.ContainsFunc(l.producers, func(pr *producer) bool { return pr.unheard > 0 }) {
+		return nil
+	}
+	records = map[*producer]int{}
+	for _, w := range l.Cluster.Underway() {
+		if w.promise.acks == 0 && !w.settled {
+			records[w.producer] += w.attempt.Count()
+		}
+	}
+	return records
+}
+
+func (pr *producer) judge(found []audit.Finding, underway int) []audit.Finding {
 	add := func(acks int16, records int, cause string) {
 		f := audit.Finding{Kind: audit.Refused, Topic: pr.Topic, Partition: pr.Partition, Count: records, Offset: -1, LastOffset: -1, Client: pr.Client, Acks: trace.Acks(acks), Cause: cause}
 		if acks == 0 {
@@ -262,8 +276,13 @@ func (pr *producer) judge(found []audit.Finding) []audit.Finding {
 		}
 		found = append(found, f)
 	}
-	if pr.unheard > 0 {
-		add(0, pr.unheard, "the request was sent, but no broker has handled it")
+	if pr.unheard > underway {
+		add(0, pr.unheard-underway, "the request was sent, but no broker has handled it")
+	}
+	if underway > 0 {
+		f := audit.Finding{Kind: audit.Lost, Topic: pr.Topic, Partition: pr.Partition, Count: underway, Offset: -1}
+		f.Cause = "records that were sent with acks=0 are still on their way to the log; end what holds them up, and settle"
+		found = append(found, doubt(f))
 	}
 	for _, f := range pr.failures {
 		if f.code == code.None {

@@ -238,13 +238,3 @@ func (h *history) commit(terms commit, positions []simclient.Position) (accepted
 func (h *history) messageAt(e entry) *message {
 	return h.attempts[&e.Bytes[0]].messages[e.offset-e.Base]
 }
-
-// unheard counts the records that were sent with acks=0, and that no leader has stored so far.
-func (h *history) unheard() (n int) {
-	for _, a := range h.unseen {
-		if a.messages[0].producer.Acks == 0 {
-			n += len(a.messages)
-		}
-	}
-	return n
-}

@@ -48,11 +48,10 @@ type outcome struct {
 	// led says that every partition has a leader in the end. Otherwise nothing can be read back.
 	led       bool
 	disguised bool
-	// landedLate counts the records with acks=0 that were on their way at the early report, which has them as lost.
-	landedLate int
 }
 
-// play passes over a step that is impossible at its moment, such as a trim without a leader.
+// play passes over a step that is impossible at its moment, such as a trim without a leader, but not over
+// an expectation that fails.
 func play(lines []string) (o outcome, err error) {
 	script, err := steps.Parse("script", strings.Join(lines, "\n"))
 	if err != nil {
@@ -68,7 +67,9 @@ func play(lines []string) (o outcome, err error) {
 	// A runner asks whether its host has ended after each step, and each instant of cluster time.
 	runner := &steps.Runner{Host: h, Ended: func() error { h.current().look(); return nil }}
 	for _, step := range script.Steps {
-		_, _ = runner.Step(context.Background(), step, io.Discard)
+		if _, failure := runner.Step(context.Background(), step, io.Discard); step.Verb == "expect" {
+			err = errors.Join(err, failure)
+		}
 		h.current().look()
 	}
 	stage := func(lines []string) audit.Report {
@@ -85,8 +86,7 @@ func play(lines []string) (o outcome, err error) {
 		h.current().look()
 		return h.Cluster.Audit()
 	}
-	o.early, o.landedLate = stage(clientsEnd), h.current().unheard()
-	o.healed, o.landedLate = stage(mereHeal), o.landedLate-h.current().unheard()
+	o.early, o.healed = stage(clientsEnd), stage(mereHeal)
 	if o.last = stage(recovery); err != nil {
 		return o, err
 	}
@@ -131,7 +131,7 @@ func (o outcome) disagreements() (all []disagreement) {
 		}
 	}
 	early := claim(o.early, audit.Lost)
-	if early.least -= o.landedLate; early.most < math.MaxInt {
+	if early.most < math.MaxInt {
 		early.most += o.healed.Acknowledged - o.early.Acknowledged // an answer that comes later is a new promise
 	}
 	if isCorruptButLed(o.early) {

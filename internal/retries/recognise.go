@@ -35,6 +35,9 @@ type Producer struct {
 	account    Account
 	kin        map[fingerprint]*kin
 	batches    int
+	// latest is the connection of its last write. crowded says that several producers go by its name.
+	latest  *Connection
+	crowded bool
 	// trouble is the run of failures that it is in, if any.
 	trouble *trouble
 	// answered holds the latest successful writes, newest first.
@@ -89,6 +92,9 @@ func (w *Write) noteSent() {
 	}
 	if w.acks != 0 && len(pr.waiting) < patience {
 		pr.waiting = append(pr.waiting, w)
+	}
+	if pr.latest != w.connection {
+		pr.latest, pr.crowded = w.connection, pr.crowded || pr.latest != nil && pr.latest.Beside(w.connection)
 	}
 	pr.batches++
 	pr.giveUp()
@@ -161,7 +167,7 @@ func (w *Write) recognise() (found bool) {
 			}
 			if r := w.pick(k, i, print.likeness); r != nil {
 				k.touched = pr.batches
-				if w.connection.Beside(r.failedOn) { // it may be another producer, whose clock shows the same time
+				if pr.crowded || w.connection.Beside(r.failedOn) { // it may be another producer, whose clock shows the same time
 					k = cmp.Or(pr.kin[prints[len(prints)-1]], k)
 				}
 				w.takeFor(i, r, k, print.likeness)

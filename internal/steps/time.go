@@ -19,7 +19,7 @@ func init() {
 	})
 	define(Definition{
 		Verb: "settle", Group: Time, Example: "settle",
-		Summary: "Advances until no leader, ISR, fencing or log end has changed for 20 s, or longer if the configured timeouts need it. Fails after 10 minutes.",
+		Summary: "Advances until no leader, ISR, fencing or log end has changed for 20 s, or longer if the configured timeouts need it. A coordinator's retries behind uncommitted records are no change. Fails after 10 minutes.",
 		Parse:   func(*Args) Action { return direct(settle) },
 	})
 	define(Definition{

@@ -153,14 +153,16 @@ func (conn *Conn) beginNext() {
 func (conn *Conn) mute(d time.Duration) {
 	conn.muted, conn.mutedUntil = true, conn.Proc.Queue.Now()+d
 	conn.noteMutedWrite()
+	all := connectionsOf(conn.Proc)
+	all.muted = append(all.muted, conn)
 	conn.Proc.Queue.After(&conn.Proc.Scope, d, func() {
-		conn.muted = false
+		conn.muted, all.muted = false, withoutOne(all.muted, conn)
 		conn.beginNext()
 	})
 }
 
 // noteMutedWrite keeps the cluster from counting as settled while the last request in a muted connection is a write
-// with acks=0, which the audit takes for lost until it is stored.
+// with acks=0, whose verdict is undecided until it is stored.
 func (conn *Conn) noteMutedWrite() {
 	if last := len(conn.backlog) - 1; conn.muted && last >= 0 {
 		if produce, ok := conn.backlog[last].Body.(*kmsg.ProduceRequest); ok && produce.Acks == 0 {

@@ -42,6 +42,9 @@ func (f *Frontend) Connect(p *node.Process, client Client, peer Peer) *Conn {
 // connections are those of one process.
 type connections struct {
 	open []*Conn // oldest first
+	// muted and atDisk are for Underway, as they need not be open.
+	muted  []*Conn
+	atDisk []*Request
 }
 
 func connectionsOf(p *node.Process) *connections { return node.Local(p, newConnections) }

@@ -64,7 +64,14 @@ func (f *Frontend) partitionNames(r *Request) []string {
 }
 
 // WaitsForDisk says which replica holds the request up with a slow append, or nil.
-func (r *Request) WaitsForDisk(part *node.Replica) { r.slowReplica = part }
+func (r *Request) WaitsForDisk(part *node.Replica) {
+	all := connectionsOf(r.Conn.Proc)
+	if r.slowReplica = part; part != nil {
+		all.atDisk = append(all.atDisk, r)
+	} else {
+		all.atDisk = withoutOne(all.atDisk, r)
+	}
+}
 
 func (r *Request) waitsOn() []string {
 	names := []string{}

@@ -49,6 +49,15 @@ func (l *Link) Send(e *Envelope) {
 	}
 }
 
+// InTransit returns the messages that a delay holds back.
+func (l *Link) InTransit() []*Envelope {
+	all := make([]*Envelope, len(l.transit))
+	for i, t := range l.transit {
+		all[i] = t.Envelope
+	}
+	return all
+}
+
 // Run delivers the messages that are due.
 func (l *Link) Run() {
 	for len(l.transit) > 0 && l.transit[0].due <= l.queue.Now() {

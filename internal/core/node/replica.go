@@ -117,6 +117,7 @@ func (part *Replica) AppendFromClient(b *batch.Batch) (replication.Written, *cod
 	part.activateSlots()
 	written, err := part.Leader.AppendFromClient(b, part.Proc.Queue.Now())
 	if err == nil && !written.Duplicate {
+		part.Proc.Env.NoteChange()
 		part.appended(b)
 	} else if err == nil {
 		part.raiseHighWatermark() // as in Kafka; it may have waited for a follower that has since fallen behind
@@ -140,15 +141,23 @@ func (part *Replica) AppendOwn(b *batch.Batch) bool {
 // Append stores a batch on the leader, whatever the state of its disk.
 func (part *Replica) Append(b *batch.Batch) replication.Written {
 	part.activateSlots()
+	if !part.isFutile(b, part.Log.HighWatermark()) {
+		part.Proc.Env.NoteChange()
+	}
 	written := part.Leader.Append(b, part.Proc.Queue.Now())
 	part.appended(b)
 	return written
 }
 
+// isFutile reports whether the log's next batch is a coordinator's, behind some that are not committed. A coordinator
+// tries again for as long as the ISR cannot shrink, which without a controller is for ever. That is a cluster at rest.
+func (part *Replica) isFutile(b *batch.Batch, highWatermark int64) bool {
+	return highWatermark < part.Log.End() && (b.IsControl() || metadata.IsInternal(part.Topic))
+}
+
 func (part *Replica) appended(b *batch.Batch) {
 	env := part.Proc.Env
 	part.Observer.Appended(b)
-	env.NoteChange()
 	part.scheduleUpkeep()
 	for i := range part.Leader.Followers {
 		if stall := StallOf(&env.Faults, part.Leader.Followers[i].ID, part.Topic); stall != nil {

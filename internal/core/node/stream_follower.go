@@ -131,6 +131,7 @@ func (s *stream) takeAnswers() {
 func (s *stream) take(a *answer) {
 	p, part := s.follower, a.slot.replica
 	before, start, highWatermark := part.Log.Position(), part.Log.Start(), part.Log.HighWatermark()
+	futile := len(a.batches) > 0 && part.isFutile(a.batches[len(a.batches)-1], a.highWatermark)
 	damaged := slices.IndexFunc(a.batches, (*batch.Batch).IsDamaged)
 	switch {
 	case a.refusal == code.OffsetOutOfRange:
@@ -159,7 +160,9 @@ func (s *stream) take(a *answer) {
 		p.replicationThrottles().follower.count(part, a.batches)
 	}
 	if part.Log.Position() != before {
-		p.Env.NoteChange()
+		if !futile {
+			p.Env.NoteChange()
+		}
 		s.list(a.slot)
 		part.scheduleUpkeep()
 	}

@@ -128,3 +128,15 @@ func (o ledgerView) Coordinated() ledger.Coordinated {
 	}
 	return known
 }
+
+func (o ledgerView) Underway() (writes []*ledger.Write) {
+	for _, n := range o.nodes.All() {
+		for _, request := range o.Frontend.Underway(n.Proc) {
+			r := request.Observer.(*observedRequest)
+			for i := range r.writes {
+				writes = append(writes, &r.writes[i])
+			}
+		}
+	}
+	return writes
+}

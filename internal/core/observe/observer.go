@@ -7,6 +7,7 @@ import (
 
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/controller"
+	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/requests"
@@ -24,6 +25,8 @@ type Observer struct {
 	Requests       requests.Book
 	// Hidden is the time that was skipped since the first real client connected.
 	Hidden time.Duration
+	// Frontend has the requests that are under way.
+	Frontend *frontend.Frontend
 
 	env        *node.Environment
 	nodes      *node.Set

@@ -48,7 +48,11 @@ func (r *observedRequest) Delivered(reply protocol.Reply) {
 	case *kmsg.OffsetCommitResponse:
 		r.auditCommit(resp)
 	case *kmsg.InitProducerIDResponse:
-		if resp.ErrorCode == code.None && r.request.Origin == nil {
+		if resp.ErrorCode != code.None {
+			return
+		}
+		r.conn.Ledger.Initialised(resp.ProducerID, resp.ProducerEpoch, r.sent)
+		if r.request.Origin == nil {
 			r.conn.Ledger.Issued(resp.ProducerID)
 		}
 	}
