@@ -63,7 +63,7 @@ func (c *Coordinator) consumer(id string) *consumerGroup {
 // state returns the group as of the end of the log.
 func (g *consumerGroup) state() *consumergroup.State { return g.c.latest.consumers[g.id] }
 
-func (g *consumerGroup) isEmpty() bool { return len(g.state().Order) == 0 }
+func (g *consumerGroup) isEmpty() bool { return g.state().Size() == 0 }
 
 func (g *consumerGroup) tombstones() (records []record) {
 	for _, r := range g.state().Tombstones(g.id) {
@@ -87,7 +87,7 @@ func (g *consumerGroup) subscription() func(topic string) bool {
 const firstEpochCommit = 9
 
 func (g *consumerGroup) admitCommit(_ Caller, req *kmsg.OffsetCommitRequest) (refusal int16) {
-	if p, known := g.state().Profiles[req.MemberID]; known && p.Classic == nil && req.Version < firstEpochCommit {
+	if p, known := g.state().Profiles.Lookup(req.MemberID); known && p.Classic == nil && req.Version < firstEpochCommit {
 		return code.UnsupportedVersion
 	}
 	return g.admitEpoch(req)
@@ -98,7 +98,7 @@ func (g *consumerGroup) admitEpoch(req *kmsg.OffsetCommitRequest) (refusal int16
 	if req.Generation < 0 && g.isEmpty() {
 		return code.None
 	}
-	h := g.state().Holdings[req.MemberID]
+	h := g.state().Holdings.Get(req.MemberID)
 	held := h.Held()
 	refusal = g.state().CheckEpoch(req.MemberID, req.Generation)
 	if refusal == code.UnknownMemberID || req.Generation >= h.Epoch || g.c.env.Kafka.ExactCommitEpoch {
@@ -156,7 +156,7 @@ func (g *consumerGroup) rebalance(why string) {
 
 func (g *consumerGroup) evict(why string, chosen func(id string, connected bool) bool) {
 	spared := func(id string) bool { return !chosen(id, g.presence[id].connected()) }
-	g.remove(why, slices.DeleteFunc(slices.Clone(g.state().Order), spared)...)
+	g.remove(why, slices.DeleteFunc(g.state().Members(), spared)...)
 }
 
 // remove takes members out. If only classic ones are left, the group turns classic.
@@ -173,9 +173,9 @@ func (g *consumerGroup) remove(why string, members ...string) (refusal int16) {
 		d.dropIfUnused(regex)
 	}
 	if d.mayDowngrade() {
-		return d.downgrade(d.Order, true)
+		return d.downgrade(d.Members(), true)
 	}
-	if d.raiseEpoch("a member was removed"); len(d.Order) == 0 && !g.c.env.Kafka.EarlyConsumerGroups {
+	if d.raiseEpoch("a member was removed"); d.Size() == 0 && !g.c.env.Kafka.EarlyConsumerGroups {
 		// The next to join need not wait.
 		d.put(consumergroup.TargetVersionKey, "", &consumergroup.TargetVersion{Epoch: d.Version.Epoch})
 	}
@@ -183,13 +183,20 @@ func (g *consumerGroup) remove(why string, members ...string) (refusal int16) {
 }
 
 func (g *consumerGroup) activate() {
-	s := g.state()
-	for _, id := range s.Order {
-		if g.presence[id] == nil {
-			g.presence[id] = &presence{contact: contactAt(s.Profiles[id].Host)}
-			g.renewSession(id)
-			g.watchRevocation(id)
-		}
+	for _, id := range g.state().Members() {
+		g.follow(id)
+	}
+}
+
+// follow starts the timers of a member that has come, or stops those of one that has gone.
+func (g *consumerGroup) follow(member string) {
+	switch p, stays := g.state().Profiles.Lookup(member); {
+	case stays && g.presence[member] == nil:
+		g.presence[member] = &presence{contact: contactAt(p.Host)}
+		g.renewSession(member)
+		g.watchRevocation(member)
+	case !stays && g.presence[member] != nil:
+		g.forget(member)
 	}
 }
 
@@ -212,7 +219,7 @@ func (g *consumerGroup) heardFrom(member string, from Caller) {
 
 func (g *consumerGroup) renewSession(member string) {
 	timeout := g.c.host.GroupSetting(g.id, "consumer.session.timeout.ms").Millis()
-	if classic := g.state().Profiles[member].Classic; classic != nil {
+	if classic := g.state().Profiles.Get(member).Classic; classic != nil {
 		timeout = clock.Millis(classic.SessionMillis)
 	}
 	p := g.presence[member]
@@ -224,7 +231,7 @@ func (g *consumerGroup) renewSession(member string) {
 
 // setDeadline gives a member its rebalance timeout for a task.
 func (g *consumerGroup) setDeadline(member, task string) {
-	p, timeout := g.presence[member], clock.Millis(g.state().Profiles[member].RebalanceMillis)
+	p, timeout := g.presence[member], clock.Millis(g.state().Profiles.Get(member).RebalanceMillis)
 	p.deadline.Stop()
 	p.deadline = g.c.timers(p.simulated).After(g.c.env.Scope, timeout, func() {
 		g.remove("it did not "+task+" within the rebalance timeout", member)
@@ -233,7 +240,7 @@ func (g *consumerGroup) setDeadline(member, task string) {
 
 // watchRevocation follows a change of a member's holding.
 func (g *consumerGroup) watchRevocation(member string) {
-	if s := g.state(); s.Holdings[member].Progress == consumergroup.Revoking && s.Profiles[member].Classic == nil {
+	if s := g.state(); s.Holdings.Get(member).Progress == consumergroup.Revoking && s.Profiles.Get(member).Classic == nil {
 		g.setDeadline(member, "give up its partitions")
 	} else {
 		g.presence[member].deadline.Stop()
@@ -244,12 +251,12 @@ func (g *consumerGroup) summary() Summary {
 	s := g.state()
 	summary := Summary{
 		ID: g.id, Type: "consumer", State: stateName(s), ProtocolType: consumerProtocol,
-		Protocol: g.c.chooseAssignor(s.AssignorVotes()), Generation: s.Version.Epoch,
+		Protocol: g.c.chooseAssignor(s.AssignorVotes(nil)), Generation: s.Version.Epoch,
 	}
-	for _, id := range s.Order {
-		p := s.Profiles[id]
+	for _, id := range s.Members() {
+		p := s.Profiles.Get(id)
 		m := MemberSummary{ID: id, InstanceID: text(p.InstanceID), ClientID: p.ClientID, Host: p.Host}
-		for _, t := range assignor.WithNames(s.Holdings[id].Held(), g.c.image()) {
+		for _, t := range assignor.WithNames(s.Holdings.Get(id).Held(), g.c.image()) {
 			for _, index := range t.Partitions {
 				m.Assigned = append(m.Assigned, Partition{t.Topic, index})
 			}
@@ -268,14 +275,14 @@ func (c *Coordinator) DescribeConsumers(d *kmsg.ConsumerGroupDescribeResponseGro
 		return false
 	}
 	d.State, d.Epoch, d.AssignmentEpoch = stateName(s), s.Version.Epoch, s.TargetVersion.Epoch
-	d.AssignorName = c.chooseAssignor(s.AssignorVotes())
-	for _, id := range s.Order {
-		p, h := s.Profiles[id], s.Holdings[id]
+	d.AssignorName = c.chooseAssignor(s.AssignorVotes(nil))
+	for _, id := range s.Members() {
+		p, h := s.Profiles.Get(id), s.Holdings.Get(id)
 		m := kmsg.ConsumerGroupDescribeResponseGroupMember{
 			MemberID: id, InstanceID: p.InstanceID, RackID: p.Rack, MemberEpoch: h.Epoch,
 			ClientID: p.ClientID, ClientHost: p.Host, SubscribedTopics: p.Topics, SubscribedTopicRegex: &p.Regex,
 			Assignment:       kmsg.Assignment{TopicPartitions: assignor.WithNames(c.shown(h), c.image())},
-			TargetAssignment: kmsg.Assignment{TopicPartitions: assignor.WithNames(s.Targets[id].Set, c.image())},
+			TargetAssignment: kmsg.Assignment{TopicPartitions: assignor.WithNames(s.Targets.Get(id).Set, c.image())},
 		}
 		if p.Classic == nil {
 			m.MemberType = 1
@@ -286,15 +293,12 @@ func (c *Coordinator) DescribeConsumers(d *kmsg.ConsumerGroupDescribeResponseGro
 }
 
 func stateName(s *consumergroup.State) string {
-	behind := func(id string) bool {
-		return s.Holdings[id].Progress != consumergroup.Settled || s.Holdings[id].Epoch != s.TargetVersion.Epoch
-	}
 	switch {
-	case len(s.Order) == 0:
+	case s.Size() == 0:
 		return Empty
 	case s.Version.Epoch > s.TargetVersion.Epoch:
 		return Assigning
-	case slices.ContainsFunc(s.Order, behind):
+	case !s.AllSettled():
 		return Reconciling
 	}
 	return Stable

@@ -17,7 +17,7 @@ func (g *consumerGroup) join(j joining) {
 		id = g.c.newConsumerID()
 	}
 	holder, replaces := d.Static(j.InstanceID)
-	replacesModern, mayMatch := replaces && d.Profiles[holder].Classic == nil, d.mayMatch(j.from)
+	replacesModern, mayMatch := replaces && d.Profiles.Get(holder).Classic == nil, d.mayMatch(j.from)
 	switch refusal := d.seatClassic(id, j); refusal {
 	case code.None:
 	case code.MemberIDRequired:
@@ -27,7 +27,7 @@ func (g *consumerGroup) join(j joining) {
 		j.reply(RefuseJoin(refusal, ""))
 		return
 	}
-	p, owned, ok := d.classicProfile(d.Profiles[id], termsOf(j.JoinGroupRequest), j.Protocols[0].Name)
+	p, owned, ok := d.classicProfile(d.Profiles.Get(id), termsOf(j.JoinGroupRequest), j.Protocols[0].Name)
 	if !ok {
 		refusal := code.InconsistentGroupProtocol
 		if g.c.env.Kafka.EarlyConsumerGroups {
@@ -43,12 +43,12 @@ func (g *consumerGroup) join(j joining) {
 		d.pursue(j.from, id, owned, resubscribes)
 	}
 	resp := &kmsg.JoinGroupResponse{
-		Generation: d.Holdings[id].Epoch, ProtocolType: new(consumerProtocol), Protocol: new(j.Protocols[0].Name),
+		Generation: d.Holdings.Get(id).Epoch, ProtocolType: new(consumerProtocol), Protocol: new(j.Protocols[0].Name),
 		MemberID: id,
 	}
 	var appended int16
 	if downgrades {
-		others := slices.DeleteFunc(slices.Clone(d.Order), func(other string) bool { return other == id })
+		others := slices.DeleteFunc(d.Members(), func(other string) bool { return other == id })
 		appended = d.downgrade(append(others, id), d.Version.Epoch > d.TargetVersion.Epoch)
 	} else if appended = d.store(); appended == code.None {
 		g.heardFrom(id, j.from)
@@ -88,8 +88,8 @@ func (d *draft) seatClassic(id string, j joining) (refusal int16) {
 // accepts reports whether all classic members offer one of the protocols.
 func (d *draft) accepts(protocols []kmsg.JoinGroupRequestProtocol) bool {
 	var peers classic
-	for _, id := range d.Order {
-		if profile := d.Profiles[id].Classic; profile != nil {
+	for _, id := range d.Members() {
+		if profile := d.Profiles.Get(id).Classic; profile != nil {
 			peers.members = append(peers.members, &member{terms: terms{protocols: profile.Protocols}})
 		}
 	}
@@ -98,7 +98,7 @@ func (d *draft) accepts(protocols []kmsg.JoinGroupRequestProtocol) bool {
 
 func (g *consumerGroup) sync(from Caller, req *kmsg.SyncGroupRequest, reply func(*kmsg.SyncGroupResponse)) {
 	s, id := g.state(), req.MemberID
-	p, h, refusal := s.Profiles[id], s.Holdings[id], s.CurrentClassic(id, req.InstanceID, req.Generation)
+	p, h, refusal := s.Profiles.Get(id), s.Holdings.Get(id), s.CurrentClassic(id, req.InstanceID, req.Generation)
 	resp := &kmsg.SyncGroupResponse{ProtocolType: req.ProtocolType, Protocol: req.Protocol}
 	switch {
 	case refusal != code.None:
@@ -131,9 +131,9 @@ func (g *consumerGroup) heartbeat(from Caller, req *kmsg.HeartbeatRequest, done 
 		return
 	}
 	g.heardFrom(id, from)
-	h := s.Holdings[id]
+	h := s.Holdings.Get(id)
 	if g.isBehind(id) || h.Progress == consumergroup.Revoking ||
-		h.Progress == consumergroup.Awaiting && !s.Targets[id].Overlaps(s.HeldByOthers(id)) {
+		h.Progress == consumergroup.Awaiting && len(s.HeldByOthers(id, s.Targets.Get(id).Set)) == 0 {
 		outcome = g.demandJoin(id)
 	}
 	g.c.host.AfterCommit(func(refusal int16) { done(cmp.Or(refusal, outcome)) })
@@ -144,9 +144,9 @@ func (g *consumerGroup) heartbeat(from Caller, req *kmsg.HeartbeatRequest, done 
 func (g *consumerGroup) isBehind(member string) bool {
 	s := g.state()
 	if g.c.env.Kafka.EarlyConsumerGroups {
-		return s.Holdings[member].Epoch < s.Version.Epoch
+		return s.Holdings.Get(member).Epoch < s.Version.Epoch
 	}
-	return s.Holdings[member].Epoch < s.TargetVersion.Epoch
+	return s.Holdings.Get(member).Epoch < s.TargetVersion.Epoch
 }
 
 func (g *consumerGroup) demandJoin(member string) (outcome int16) {

@@ -55,7 +55,7 @@ func (g *consumerGroup) draft() *draft {
 // put adds a record. A nil value deletes.
 func (d *draft) put(kind int16, name string, value consumergroup.Value) {
 	if !d.copied {
-		d.State, d.copied = d.Clone(), true
+		d.State, d.copied = d.Fork(), true
 	}
 	r := consumergroup.Record{Kind: kind, Group: d.g.id, Name: name, Value: value}
 	d.Apply(r)
@@ -82,9 +82,9 @@ func (d *draft) store() (refusal int16) {
 		return code.None
 	}
 	c, g, before := d.c, d.g, cmp.Or(d.g.state(), consumergroup.NewState())
-	raised := d.Version != before.Version
+	raised, joined := d.Version != before.Version, before.Size() > 0 && d.Size() > before.Size()
 	if stateName(d.State) == Stable && stateName(before) != Stable {
-		d.note(fmt.Sprintf("is stable in epoch %d, size %d", d.Version.Epoch, len(d.Order)))
+		d.note(fmt.Sprintf("is stable in epoch %d, size %d", d.Version.Epoch, d.Size()))
 	}
 	if refusal = d.append(); refusal != code.None {
 		return refusal
@@ -94,12 +94,12 @@ func (d *draft) store() (refusal int16) {
 	if c.groups[g.id] = g; old != nil {
 		g.takeOver(old)
 	}
-	for id := range g.presence {
-		if !d.Has(id) {
-			g.forget(id)
+	for _, r := range d.records {
+		if r, is := r.(consumerRecord); is && r.Kind == consumergroup.ProfileKey {
+			g.follow(r.Name)
 		}
 	}
-	if g.activate(); raised {
+	if raised && !joined {
 		c.watchExpiry(g.id) // the subscription may have shrunk
 	}
 	return code.None
@@ -126,10 +126,10 @@ func (d *draft) addMember(id string, p consumergroup.Profile, t consumergroup.Ta
 
 // succeed gives a static member's place to its restarted client.
 func (d *draft) succeed(old, id string) {
-	p, t, h := d.Profiles[old], d.Targets[old], d.Holdings[old]
+	p, t, h := d.Profiles.Get(old), d.Targets.Get(old), d.Holdings.Get(old)
 	h.Epoch, h.PreviousEpoch = 0, 0
 	d.removeMember(old)
-	d.displaced = displaced{d.Profiles[id], d.Holdings[id].Held(), d.Targets[id].Set}
+	d.displaced = displaced{d.Profiles.Get(id), d.Holdings.Get(id).Held(), d.Targets.Get(id).Set}
 	d.addMember(id, p, t, h)
 	d.note(id + " takes the place of " + old)
 }
@@ -137,7 +137,7 @@ func (d *draft) succeed(old, id string) {
 // admit refuses a newcomer to a full group. A static member's successor is none.
 func (d *draft) admit(id string, instanceID *string) *code.Error {
 	limit := d.c.host.Setting("group.consumer.max.size").Count()
-	if _, succeeds := d.Static(instanceID); len(d.Order) >= limit && !d.Has(id) && !succeeds {
+	if _, succeeds := d.Static(instanceID); d.Size() >= limit && !d.Has(id) && !succeeds {
 		return code.Errorf(code.GroupMaxSizeReached, "the group is full: group.consumer.max.size is %d", limit)
 	}
 	return nil

@@ -114,7 +114,7 @@ func (d *draft) leave(req *heartbeat) (refusal int16) {
 	if req.MemberEpoch == leaveEpoch {
 		return d.g.remove("it leaves", req.MemberID)
 	}
-	h := d.Holdings[req.MemberID]
+	h := d.Holdings.Get(req.MemberID)
 	h.Epoch, h.Assigned, h.Revoking = awayEpoch, h.Assigned.HeldSince(0), nil
 	d.put(consumergroup.HoldingKey, req.MemberID, &h)
 	d.note("keeps the place of " + req.MemberID + ", which leaves")
@@ -132,17 +132,17 @@ func (d *draft) seat(id string, req *heartbeat) *code.Error {
 	holder, taken := d.Static(req.InstanceID)
 	switch {
 	case req.MemberEpoch != joinEpoch:
-		if err := cmp.Or(d.Identify(id, req.InstanceID), checkHeartbeatEpoch(d.Holdings[id], req)); err != nil {
+		if err := cmp.Or(d.Identify(id, req.InstanceID), checkHeartbeatEpoch(d.Holdings.Get(id), req)); err != nil {
 			return err
 		}
 	case !taken:
-	case d.Holdings[holder].Epoch == awayEpoch || d.Profiles[holder].Classic != nil:
+	case d.Holdings.Get(holder).Epoch == awayEpoch || d.Profiles.Get(holder).Classic != nil:
 		d.succeed(holder, id)
 	default:
 		return code.Errorf(code.UnreleasedInstanceID, "the member %.255q has the instance id %.255q, and has not left",
 			holder, *req.InstanceID)
 	}
-	if regex := req.SubscribedTopicRegex; regex != nil && *regex != d.Profiles[id].Regex {
+	if regex := req.SubscribedTopicRegex; regex != nil && *regex != d.Profiles.Get(id).Regex {
 		return checkRegex(*regex)
 	}
 	return nil
@@ -191,13 +191,13 @@ func profileAfter(p consumergroup.Profile, req *heartbeat) consumergroup.Profile
 
 func (d *draft) beat(from Caller, req *heartbeat, resp *heartbeatAnswer) (refusal int16) {
 	id := *resp.MemberID
-	before := d.Holdings[id]
-	resubscribes := d.hear(from, id, profileAfter(d.Profiles[id], req))
+	before := d.Holdings.Get(id)
+	resubscribes := d.hear(from, id, profileAfter(d.Profiles.Get(id), req))
 	d.pursue(from, id, ownedIn(req), resubscribes)
 	if refusal = d.store(); refusal != code.None {
 		return refusal
 	}
-	h := d.Holdings[id]
+	h := d.Holdings.Get(id)
 	if d.g.heardFrom(id, from); !h.Equal(before) {
 		d.g.watchRevocation(id)
 	}

@@ -10,7 +10,7 @@ import (
 // reconcile takes a member one step towards its target. It first gives up what it must, and only
 // then enters the target's epoch, and gets those of its partitions that nobody else holds.
 func (d *draft) reconcile(id string, owned assignor.Set, resubscribes bool) {
-	h := d.Holdings[id]
+	h := d.Holdings.Get(id)
 	stillOwns := func(s assignor.Set) bool { return len(s) > 0 && (owned == nil || owned.Overlaps(s)) }
 	stays := h.Progress == consumergroup.Revoking && stillOwns(h.Revoking) ||
 		h.Progress == consumergroup.Settled && h.Epoch == d.TargetVersion.Epoch
@@ -31,7 +31,7 @@ func (d *draft) reconcile(id string, owned assignor.Set, resubscribes bool) {
 	} else {
 		goal, _ := d.goal(id).Split(subscribed)
 		if next.Assigned, next.Revoking = h.Assigned.Split(goal.Has); !stillOwns(next.Revoking) {
-			taken := d.HeldByOthers(id)
+			taken := d.HeldByOthers(id, goal)
 			maps.Copy(taken, d.displaced.held)
 			next.Advance(d.TargetVersion.Epoch, goal, taken)
 		}
@@ -44,11 +44,11 @@ func (d *draft) reconcile(id string, owned assignor.Set, resubscribes bool) {
 // goal is a member's target. Kafka looks a static member's up by its instance id, so one that has only
 // just given that finds none, unless the target is new too.
 func (d *draft) goal(id string) assignor.Set {
-	before, instanceID := d.g.state(), d.Profiles[id].InstanceID
+	before, instanceID := d.g.state(), d.Profiles.Get(id).InstanceID
 	if before != nil && instanceID != nil && before.TargetVersion == d.TargetVersion {
 		if _, known := before.Static(instanceID); !known {
 			return nil
 		}
 	}
-	return d.Targets[id].Set
+	return d.Targets.Get(id).Set
 }

@@ -28,7 +28,7 @@ func (d *draft) pursue(from Caller, id string, owned assignor.Set, resubscribes 
 
 // hear stores a member's profile, and raises the epoch if the group needs another target.
 func (d *draft) hear(from Caller, id string, p consumergroup.Profile) (resubscribes bool) {
-	old, known, preferred := d.Profiles[id], d.Has(id), d.c.chooseAssignor(d.AssignorVotes(d.displaced.Assignor))
+	old, known, preferred := d.Profiles.Get(id), d.Has(id), d.c.chooseAssignor(d.AssignorVotes(d.displaced.Assignor))
 	p.ClientID, p.Host = from.ClientID, hostText(from.Host)
 	_, matched := d.Matches[p.Regex]
 	matched = matched && d.inUse(p.Regex)
@@ -100,7 +100,7 @@ func (c *Coordinator) chooseAssignor(votes map[string]int) string {
 // anew, which lets it win a tie of one against one.
 func (d *draft) assignorFor(id string) string {
 	votes := d.AssignorVotes(d.displaced.Assignor)
-	own, chosen := text(d.Profiles[id].Assignor), d.c.chooseAssignor(votes)
+	own, chosen := text(d.Profiles.Get(id).Assignor), d.c.chooseAssignor(votes)
 	if votes[own] == 1 && votes[chosen] == 1 {
 		return own
 	}
@@ -109,15 +109,15 @@ func (d *draft) assignorFor(id string) string {
 
 // assign computes the target for the present epoch, and stores the parts that have changed.
 func (d *draft) assign(sender string) {
-	members := make([]*assignor.Member, len(d.Order))
-	for i, id := range d.Order {
+	members := make([]*assignor.Member, d.Size())
+	for i, id := range d.Members() {
 		members[i] = &assignor.Member{
-			ID: id, InstanceID: d.Profiles[id].InstanceID, Wants: d.wants(id), Previous: d.Targets[id].Set,
+			ID: id, InstanceID: d.Profiles.Get(id).InstanceID, Wants: d.wants(id), Previous: d.Targets.Get(id).Set,
 		}
 	}
 	strategy := d.assignorFor(sender)
 	// Without a new look Kafka goes by what it last knew. If all members were alike then, the first stands for all.
-	alike := d.surveyed && d.AreAlike() && d.displaced.SubscribesLike(d.Profiles[sender])
+	alike := d.surveyed && d.AreAlike() && d.displaced.SubscribesLike(d.Profiles.Get(sender))
 	if !d.surveyed && d.g.state().SeemedAlike {
 		alike = true
 		first := slices.MinFunc(members, assignor.StaticFirst)

@@ -41,7 +41,7 @@ type Guest interface {
 	// AdmitCommit says whether the sender may commit now, and AdmitOffsetDelete whether offsets may be deleted.
 	AdmitCommit(Caller, *kmsg.OffsetCommitRequest) (refusal int16)
 	AdmitOffsetDelete() (refusal int16)
-	// Subscription tells the topics whose offsets are in use.
+	// Subscription tells the topics whose offsets are in use. It does not shrink while the group has members.
 	Subscription() func(topic string) bool
 	// Expires says whether the group is deleted once it has neither members nor offsets.
 	Expires() bool
@@ -100,6 +100,7 @@ func (s *Seat) Committed() any { return s.c.visible().guests[s.ID].state }
 // Append stores records as one batch, and applies them.
 func (s *Seat) Append(records ...GuestRecord) (refusal int16) {
 	all, old := s.wrap(records), s.c.classic(s.ID)
+	hadMembers := s.Exists() && !s.Guest.IsEmpty()
 	if old != nil {
 		all = append(old.tombstones(), all...)
 	}
@@ -107,8 +108,9 @@ func (s *Seat) Append(records ...GuestRecord) (refusal int16) {
 		if old != nil {
 			old.close()
 		}
-		s.c.groups[s.ID] = seated{s}
-		s.c.watchExpiry(s.ID)
+		if s.c.groups[s.ID] = (seated{s}); !hadMembers || s.Guest.IsEmpty() {
+			s.c.watchExpiry(s.ID)
+		}
 	}
 	return refusal
 }

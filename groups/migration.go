@@ -61,7 +61,7 @@ func (d *draft) upgrade(old *classic) *code.Error {
 		for _, t := range assignment.Topics {
 			assignor.AddNamed(assigned, d.c.image(), t.Topic, t.Partitions)
 		}
-		if assigned.Overlaps(d.HeldByOthers(m.id)) {
+		if len(d.HeldByOthers(m.id, assigned)) > 0 {
 			return &code.Error{Code: code.UnknownServerError}
 		}
 		d.addMember(m.id, p, consumergroup.Target{Set: assigned}, consumergroup.Holding{
@@ -111,7 +111,7 @@ func (d *draft) classicProfile(
 }
 
 func (d *draft) mayDowngrade() bool {
-	return len(d.Order) > 0 && len(d.Order) <= d.c.maxSize && d.AllClassic() && d.c.mayMigrate("downgrade")
+	return d.Size() > 0 && d.Size() <= d.c.maxSize && d.AllClassic() && d.c.mayMigrate("downgrade")
 }
 
 // downgrade stores the draft as a stable classic group, whose generation is the group's epoch. The first
@@ -123,11 +123,11 @@ func (d *draft) downgrade(order []string, rebalance bool) (refusal int16) {
 		protocolType: consumerProtocol,
 	}
 	for _, id := range order {
-		p := d.Profiles[id]
+		p := d.Profiles.Get(id)
 		m := &member{
 			id: id, instanceID: p.InstanceID, clientID: p.ClientID, host: p.Host, contact: contactAt(p.Host),
 			terms:      newTerms(p.Classic.Protocols, p.Classic.SessionMillis, p.RebalanceMillis),
-			assignment: c.classicAssignment(p, d.Targets[id].Set),
+			assignment: c.classicAssignment(p, d.Targets.Get(id).Set),
 		}
 		if known := d.g.presence[id]; known != nil {
 			m.contact = known.contact

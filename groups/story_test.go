@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -280,7 +281,7 @@ func spellPartitions(partitions []Partition) string {
 func (h *storyHost) checkInvariants(l *story.Line) {
 	again := h.replay()
 	for _, pair := range [][2]*logState{{&h.c.latest, &again.latest}, {h.c.visible(), again.visible()}} {
-		diff := cmp.Diff(pair[0], pair[1], cmp.AllowUnexported(logState{}, pendingOffset{}), cmpopts.EquateEmpty(),
+		diff := cmp.Diff(pair[0], pair[1], cmp.Exporter(func(reflect.Type) bool { return true }), cmpopts.EquateEmpty(),
 			cmpopts.IgnoreTypes(kmsg.Tags{}), cmpopts.IgnoreFields(kmsg.OffsetCommitValue{}, "ExpireTimestamp"))
 		if diff != "" {
 			l.Failf("the log gives another state (-running +read):\n%s", diff)
@@ -300,12 +301,12 @@ func (h *storyHost) checkInvariants(l *story.Line) {
 }
 
 func checkConsumers(l *story.Line, s *consumergroup.State, present []string) {
-	members := slices.Sorted(slices.Values(s.Order))
-	if !slices.Equal(members, present) || !slices.Equal(members, slices.Sorted(maps.Keys(s.Profiles))) {
+	members := slices.Sorted(slices.Values(s.Members()))
+	if !slices.Equal(members, present) || !slices.Equal(members, slices.Sorted(slices.Values(s.Profiles.Keys()))) {
 		l.Failf("the members %v are not those with a session and a profile", members)
 	}
 	held := assignor.Set{}
-	for id, holding := range s.Holdings {
+	for id, holding := range s.Holdings.All() {
 		if !s.Has(id) || holding.Epoch > s.TargetVersion.Epoch || s.TargetVersion.Epoch > s.Version.Epoch {
 			l.Failf("%s is no member, or an epoch has run ahead", id)
 		}
@@ -313,5 +314,13 @@ func checkConsumers(l *story.Line, s *consumergroup.State, present []string) {
 			l.Failf("%s holds a partition of another member", id)
 		}
 		maps.Copy(held, holding.Held())
+	}
+	if len(s.HeldByOthers("", held)) != len(held) {
+		l.Failf("the tally lacks a partition that is held")
+	}
+	for _, id := range members {
+		if _, free := s.Targets.Get(id).Split(held.Has); len(s.HeldByOthers(id, free.With(s.Holdings.Get(id).Held()))) > 0 {
+			l.Failf("the tally withholds a partition from %s that no other member holds", id)
+		}
 	}
 }

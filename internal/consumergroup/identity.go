@@ -21,9 +21,9 @@ func (s *State) CheckEpoch(member string, epoch int32) (refusal int16) {
 	switch {
 	case !s.Has(member):
 		return code.UnknownMemberID
-	case epoch == s.Holdings[member].Epoch:
+	case epoch == s.Holdings.Get(member).Epoch:
 		return code.None
-	case s.Profiles[member].Classic != nil:
+	case s.Profiles.Get(member).Classic != nil:
 		return code.IllegalGeneration
 	}
 	return code.StaleMemberEpoch
@@ -34,7 +34,7 @@ func (s *State) CurrentClassic(id string, instanceID *string, generation int32) 
 	if err := s.Identify(id, instanceID); err != nil {
 		return err.Code
 	}
-	if s.Profiles[id].Classic == nil {
+	if s.Profiles.Get(id).Classic == nil {
 		return code.UnknownMemberID
 	}
 	return s.CheckEpoch(id, generation)

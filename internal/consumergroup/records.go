@@ -77,26 +77,29 @@ func Decode(stored batch.Record) (r Record, ok bool) {
 
 // Apply takes in one of the group's records.
 func (s *State) Apply(r Record) {
+	counted := r.Kind == ProfileKey || r.Kind == HoldingKey
+	if counted {
+		s.count(r.Kind, r.Name, -1)
+	}
 	switch v := r.Value.(type) {
 	case *GroupVersion:
 		s.Version = *v
 	case *TargetVersion:
 		s.TargetVersion = *v
 	case *Profile:
-		if !s.Has(r.Name) {
-			s.Order = append(s.Order, r.Name)
-		}
-		s.Profiles[r.Name] = *v
+		s.Enter(r.Name, v.InstanceID)
+		s.Profiles.Set(r.Name, *v)
 	case *Target:
-		s.Targets[r.Name] = *v
+		s.Targets.Set(r.Name, *v)
 	case *Holding:
-		s.Holdings[r.Name] = *v
+		s.Holdings.Set(r.Name, *v)
 	case *Matches:
 		s.Matches[r.Name] = *v
 	default:
 		s.forget(r.Kind, r.Name)
 	}
-	if r.Kind == ProfileKey || r.Kind == HoldingKey {
+	if counted {
+		s.count(r.Kind, r.Name, 1)
 		s.SeemedAlike = s.AreAlike()
 	}
 }
@@ -104,12 +107,12 @@ func (s *State) Apply(r Record) {
 func (s *State) forget(kind int16, name string) {
 	switch kind {
 	case ProfileKey:
-		delete(s.Profiles, name)
-		s.Order = slices.DeleteFunc(s.Order, func(id string) bool { return id == name })
+		s.Profiles.Delete(name)
+		s.Leave(name)
 	case TargetKey:
-		delete(s.Targets, name)
+		s.Targets.Delete(name)
 	case HoldingKey:
-		delete(s.Holdings, name)
+		s.Holdings.Delete(name)
 	case MatchesKey:
 		delete(s.Matches, name)
 	}
@@ -122,10 +125,11 @@ func (s *State) Tombstones(group string) (records []Record) {
 			records = append(records, Record{Kind: kind, Group: group, Name: name})
 		}
 	}
-	add(HoldingKey, s.Order...)
-	add(TargetKey, s.Order...)
+	members := s.Members()
+	add(HoldingKey, members...)
+	add(TargetKey, members...)
 	add(TargetVersionKey, "")
-	add(ProfileKey, s.Order...)
+	add(ProfileKey, members...)
 	add(MatchesKey, slices.Sorted(maps.Keys(s.Matches))...)
 	add(GroupVersionKey, "")
 	return records

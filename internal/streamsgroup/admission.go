@@ -92,14 +92,14 @@ func errNoGroup(id string) *code.Error {
 
 // identify checks that the sender is a member, and has the instance id if it gives one.
 func (s *state) identify(req *heartbeat) *code.Error {
-	holder, held := s.static(req.InstanceID)
+	holder, held := s.Static(req.InstanceID)
 	switch {
 	case held && holder != req.MemberID:
 		return code.Errorf(code.FencedInstanceID, "the member %.255q has the instance id %.255q",
 			holder, *req.InstanceID)
 	case !held && req.InstanceID != nil:
 		return code.Errorf(code.UnknownMemberID, "no member has the instance id %.255q", *req.InstanceID)
-	case !s.has(req.MemberID):
+	case !s.Has(req.MemberID):
 		return code.Errorf(code.UnknownMemberID, "the group has no member %.255q", req.MemberID)
 	}
 	return nil
@@ -108,16 +108,16 @@ func (s *state) identify(req *heartbeat) *code.Error {
 // admit checks that the sender is a member in good standing, or may become one.
 func (d *draft) admit(req *heartbeat) *code.Error {
 	if req.MemberEpoch != joinEpoch {
-		return cmp.Or(d.identify(req), checkEpoch(d.holdings[req.MemberID], req))
+		return cmp.Or(d.identify(req), checkEpoch(d.holdings.Get(req.MemberID), req))
 	}
-	holder, held := d.static(req.InstanceID)
+	holder, held := d.Static(req.InstanceID)
 	switch limit := d.g.seat.Host().Setting("group.streams.max.size").Count(); {
-	case held && d.holdings[holder].epoch != awayEpoch:
+	case held && d.holdings.Get(holder).epoch != awayEpoch:
 		return code.Errorf(code.UnreleasedInstanceID, "the member %.255q has the instance id %.255q, and has not left",
 			holder, *req.InstanceID)
 	case held:
 		d.succeed(holder, req.MemberID)
-	case len(d.order) >= limit && !d.has(req.MemberID):
+	case d.Size() >= limit && !d.Has(req.MemberID):
 		return code.Errorf(code.GroupMaxSizeReached, "the group is full: group.streams.max.size is %d", limit)
 	}
 	return nil

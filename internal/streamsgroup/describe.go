@@ -20,7 +20,7 @@ func Describe(c *groups.Coordinator, d *kmsg.StreamsGroupDescribeResponseGroup) 
 	g := seat.Guest.(*group)
 	d.State, d.Epoch, d.AssignmentEpoch = s.name(), s.version.epoch, s.targetVersion.epoch
 	d.AssignorName, d.Topology = new(assignorName), s.topology.described(g.plan)
-	for _, id := range s.order {
+	for _, id := range s.Members() {
 		m := s.describedMember(id)
 		m.TaskOffsets, m.TaskEndOffsets = g.positions[id].offsets, g.positions[id].endOffsets
 		d.Members = append(d.Members, m)
@@ -51,11 +51,11 @@ func (t *topology) described(p *plan) *kmsg.StreamsGroupDescribeResponseGroupTop
 }
 
 func (s *state) describedMember(id string) kmsg.StreamsGroupDescribeResponseGroupMember {
-	p, h := s.profiles[id], s.holdings[id]
+	p, h := s.profiles.Get(id), s.holdings.Get(id)
 	m := kmsg.StreamsGroupDescribeResponseGroupMember{
 		MemberID: id, MemberEpoch: h.epoch, InstanceID: p.instanceID, RackID: p.rack, ClientID: p.clientID,
 		ClientHost: p.host, TopologyEpoch: p.topologyEpoch, ProcessID: p.process,
-		Assignment: h.assigned.described(), TargetAssignment: s.targets[id].described(),
+		Assignment: h.assigned.described(), TargetAssignment: s.targets.Get(id).described(),
 	}
 	if e := p.endpoint; e != nil {
 		m.UserEndpoint = &kmsg.StreamsGroupDescribeResponseGroupMemberUserEndpoint{Host: e.Host, Port: e.Port}

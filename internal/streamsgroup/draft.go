@@ -26,7 +26,7 @@ func (g *group) draft() *draft {
 // put adds a record. A nil value deletes.
 func (d *draft) put(kind int16, member string, v value) {
 	if d.records == nil {
-		d.state = d.clone()
+		d.state = d.fork()
 	}
 	r := record{kind, d.g.seat.ID, member, v}
 	r.Apply(d.state)
@@ -41,7 +41,7 @@ func (d *draft) store() (refusal int16) {
 		return code.None
 	}
 	if before := d.g.state(); d.name() == groups.Stable && (before == nil || before.name() != groups.Stable) {
-		d.note(fmt.Sprintf("is stable in epoch %d, size %d", d.version.epoch, len(d.order)))
+		d.note(fmt.Sprintf("is stable in epoch %d, size %d", d.version.epoch, d.Size()))
 	}
 	if refusal = d.g.seat.Append(d.records...); refusal != code.None {
 		return refusal
@@ -49,7 +49,14 @@ func (d *draft) store() (refusal int16) {
 	for _, what := range d.notes {
 		d.g.seat.Host().Note(d.g.seat.ID, what)
 	}
-	d.g.Activate()
+	for _, r := range d.records {
+		if r := r.(record); r.kind == profileKey {
+			d.g.follow(r.member)
+		}
+	}
+	if d.Size() == 0 {
+		d.g.shutdownBy = ""
+	}
 	return code.None
 }
 
@@ -68,7 +75,7 @@ func (d *draft) removeMember(id string) {
 
 // succeed gives a static member's place to its restarted client.
 func (d *draft) succeed(old, id string) {
-	p, t, h := d.profiles[old], d.targets[old], d.holdings[old]
+	p, t, h := d.profiles.Get(old), d.targets.Get(old), d.holdings.Get(old)
 	h.epoch, h.previousEpoch = joinEpoch, joinEpoch
 	d.removeMember(old)
 	d.put(profileKey, id, &p)
@@ -87,16 +94,16 @@ func (d *draft) retarget(p *plan, from groups.Caller) (delay *status) {
 	if !g.seat.HasPaused(g.setting("streams.assignment.interval.ms").Millis(), last, from) {
 		return statusf(assignmentDelayed, "the next assignment waits for streams.assignment.interval.ms")
 	}
-	members := make([]*candidate, len(d.order))
-	for i, id := range d.order {
+	members := make([]*candidate, d.Size())
+	for i, id := range d.Members() {
 		members[i] = &candidate{
-			id: id, process: d.profiles[id].process, previous: d.targets[id], offsets: d.offsets(id),
+			id: id, process: d.profiles.Get(id).process, previous: d.targets.Get(id), offsets: d.offsets(id),
 		}
 	}
 	all, stateful := p.tasks()
 	assignSticky(members, all, stateful, g.setting(standbysSetting).Count())
 	for _, m := range members {
-		if _, stored := d.targets[m.id]; !stored || !m.given.equal(m.previous) {
+		if !d.targets.Has(m.id) || !m.given.equal(m.previous) {
 			d.put(targetKey, m.id, &m.given)
 		}
 	}

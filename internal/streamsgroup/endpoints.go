@@ -13,7 +13,7 @@ import (
 
 // tellEndpoints gives a member the addresses for interactive queries, if those that it knows are out of date.
 func (b *beat) tellEndpoints(resp *kmsg.StreamsGroupHeartbeatResponse, old *kmsg.Endpoint, reassigned bool) int16 {
-	g, endpoint := b.g, b.profiles[b.req.MemberID].endpoint
+	g, endpoint := b.g, b.profiles.Get(b.req.MemberID).endpoint
 	if !reflect.DeepEqual(endpoint, old) || reassigned && endpoint != nil {
 		g.endpointEpoch++
 	}
@@ -21,9 +21,7 @@ func (b *beat) tellEndpoints(resp *kmsg.StreamsGroupHeartbeatResponse, old *kmsg
 		return code.None
 	}
 	// Kafka 4.4 cannot work out an entry until it knows how many tasks there are.
-	hasEndpoint := func(id string) bool { return b.profiles[id].endpoint != nil }
-	if !b.plan.isReady() && b.plan.problem.StatusCode != missingInternalTopics &&
-		slices.ContainsFunc(b.order, hasEndpoint) {
+	if !b.plan.isReady() && b.plan.problem.StatusCode != missingInternalTopics && b.tally.endpoints > 0 {
 		g.seat.Host().Note(g.seat.ID, "fails a heartbeat, as a member has an endpoint and "+b.plan.problem.StatusDetail)
 		return code.UnknownServerError
 	}
@@ -40,11 +38,14 @@ type (
 // endpoints tells where the state of each partition can be queried, with an entry for each member that has an address.
 func (s *state) endpoints(image *metadata.Image) []endpointPartitions {
 	all := []endpointPartitions{}
-	for _, id := range s.order {
-		if s.profiles[id].endpoint == nil {
+	if s.tally.endpoints == 0 {
+		return all
+	}
+	for _, id := range s.Members() {
+		if s.profiles.Get(id).endpoint == nil {
 			continue
 		}
-		e, assigned := endpointPartitions{UserEndpoint: *s.profiles[id].endpoint}, s.holdings[id].assigned
+		e, assigned := endpointPartitions{UserEndpoint: *s.profiles.Get(id).endpoint}, s.holdings.Get(id).assigned
 		active := s.topology.partitionsOf(assigned.active, image)
 		standby := s.topology.partitionsOf(assigned.standby, image)
 		for _, topic := range slices.Sorted(maps.Keys(active)) {

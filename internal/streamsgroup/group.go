@@ -61,7 +61,7 @@ func (g *group) state() *state {
 
 func (g *group) setting(name string) config.Value { return g.seat.Host().GroupSetting(g.seat.ID, name) }
 
-func (g *group) IsEmpty() bool { return len(g.state().order) == 0 }
+func (g *group) IsEmpty() bool { return g.state().Size() == 0 }
 func (g *group) Expires() bool { return true }
 
 func (g *group) Summary() groups.Summary {
@@ -70,13 +70,13 @@ func (g *group) Summary() groups.Summary {
 		ID: g.seat.ID, Type: protocolName, State: s.name(), ProtocolType: protocolName, Protocol: assignorName,
 		Generation: s.version.epoch,
 	}
-	for _, id := range s.order {
-		p := s.profiles[id]
+	for _, id := range s.Members() {
+		p := s.profiles.Get(id)
 		m := groups.MemberSummary{ID: id, ClientID: p.clientID, Host: p.host}
 		if p.instanceID != nil {
 			m.InstanceID = *p.instanceID
 		}
-		partitions := s.topology.partitionsOf(s.holdings[id].held().active, g.seat.Image())
+		partitions := s.topology.partitionsOf(s.holdings.Get(id).held().active, g.seat.Image())
 		for _, topic := range slices.Sorted(maps.Keys(partitions)) {
 			for _, index := range partitions[topic] {
 				m.Assigned = append(m.Assigned, groups.Partition{Topic: topic, Index: index})
@@ -84,7 +84,7 @@ func (g *group) Summary() groups.Summary {
 		}
 		summary.Members = append(summary.Members, m)
 	}
-	if len(s.order) > 0 {
+	if s.Size() > 0 {
 		summary.Subscribed = slices.Sorted(maps.Keys(s.topology.readers()))
 	}
 	return summary
@@ -106,7 +106,7 @@ func (g *group) Rebalance(why string) {
 
 func (g *group) Evict(why string, chosen func(id string, connected bool) bool) {
 	spared := func(id string) bool { return !chosen(id, g.sessions[id].IsConnected()) }
-	g.remove(why, slices.DeleteFunc(slices.Clone(g.state().order), spared)...)
+	g.remove(why, slices.DeleteFunc(g.state().Members(), spared)...)
 }
 
 func (g *group) remove(why string, members ...string) (refusal int16) {
@@ -118,31 +118,29 @@ func (g *group) remove(why string, members ...string) (refusal int16) {
 		d.note("loses " + id + ": " + why)
 		d.removeMember(id)
 	}
-	if d.raiseEpoch(d.version, "a member was removed"); len(d.order) == 0 {
+	if d.raiseEpoch(d.version, "a member was removed"); d.Size() == 0 {
 		d.put(targetVersionKey, "", &targetVersion{epoch: d.version.epoch}) // the next to join need not wait
 	}
 	return d.store()
 }
 
-// Activate gives a session to each member that has none, and ends those of members that are gone.
 func (g *group) Activate() {
-	s := g.state()
-	for id, session := range g.sessions {
-		if !s.has(id) {
-			session.End()
-			delete(g.sessions, id)
-			delete(g.positions, id)
-		}
+	for _, id := range g.state().Members() {
+		g.follow(id)
 	}
-	for _, id := range s.order {
-		if g.sessions[id] == nil {
-			g.sessions[id] = g.seat.NewSession(s.profiles[id].host)
-			g.renewSession(id)
-			g.watchRevocation(id)
-		}
-	}
-	if len(s.order) == 0 {
-		g.shutdownBy = ""
+}
+
+// follow gives a session to a member that has come, or ends that of one that has gone.
+func (g *group) follow(id string) {
+	switch p, stays := g.state().profiles.Lookup(id); {
+	case stays && g.sessions[id] == nil:
+		g.sessions[id] = g.seat.NewSession(p.host)
+		g.renewSession(id)
+		g.watchRevocation(id)
+	case !stays && g.sessions[id] != nil:
+		g.sessions[id].End()
+		delete(g.sessions, id)
+		delete(g.positions, id)
 	}
 }
 
@@ -163,11 +161,11 @@ func (g *group) renewSession(id string) {
 // watchRevocation follows a change of a member's holding.
 func (g *group) watchRevocation(id string) {
 	s := g.state()
-	if h := s.holdings[id]; h.progress != revoking || h.epoch == awayEpoch {
+	if h := s.holdings.Get(id); h.progress != revoking || h.epoch == awayEpoch {
 		g.sessions[id].ClearDeadline()
 		return
 	}
-	g.sessions[id].SetDeadline(clock.Millis(s.profiles[id].rebalanceMillis), func() {
+	g.sessions[id].SetDeadline(clock.Millis(s.profiles.Get(id).rebalanceMillis), func() {
 		g.remove("it did not give up its tasks within the rebalance timeout", id)
 	})
 }
@@ -177,7 +175,7 @@ func (g *group) gather() {
 	env := g.seat.Environment()
 	g.gathering = env.ClusterTime.After(env.Scope, g.setting("streams.initial.rebalance.delay.ms").Millis(), func() {
 		g.gathering = nil
-		if d := g.draft(); len(d.order) > 0 && g.plan != nil {
+		if d := g.draft(); d.Size() > 0 && g.plan != nil {
 			d.retarget(g.plan, groups.Caller{})
 			d.store()
 		}

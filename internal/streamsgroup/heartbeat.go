@@ -102,7 +102,7 @@ func (g *group) leave(req *heartbeat) (refusal int16) {
 		return g.remove("it leaves", req.MemberID)
 	}
 	d := g.draft()
-	h := d.holdings[req.MemberID]
+	h := d.holdings.Get(req.MemberID)
 	h.epoch, h.revoking, h.assigned.active = awayEpoch, assignment{}, tasksIn(listsOf(h.assigned.active))
 	d.put(holdingKey, req.MemberID, &h)
 	d.note("keeps the place of " + req.MemberID + ", which leaves")
@@ -144,18 +144,18 @@ func (g *group) begin(req *heartbeat) (b *beat, err *code.Error) {
 func (b *beat) finish(from groups.Caller, resp *kmsg.StreamsGroupHeartbeatResponse) (refusal int16) {
 	g, id := b.g, b.req.MemberID
 	delays := len(g.sessions) == 0 && g.gathering == nil && g.setting("streams.initial.rebalance.delay.ms").Int() > 0
-	was, old := b.profiles[id], b.holdings[id]
+	was, old := b.profiles.Get(id), b.holdings.Get(id)
 	g.notePositions(b.req)
 	b.survey(b.hear(from))
 	b.pursue(from, was.process, delays || g.gathering != nil)
 	g.plan = b.plan
 	g.heedShutdown(b.req)
-	reassigned := !b.holdings[id].assigned.equal(old.assigned)
+	reassigned := !b.holdings.Get(id).assigned.equal(old.assigned)
 	if refusal = b.tellEndpoints(resp, was.endpoint, reassigned); refusal == code.None {
 		refusal = b.store()
 	}
 	if g.sessions[id] != nil {
-		b.renew(from, refusal == code.None && !b.holdings[id].equal(old))
+		b.renew(from, refusal == code.None && !b.holdings.Get(id).equal(old))
 	} else {
 		delete(g.positions, id) // its join has failed
 	}
@@ -175,7 +175,7 @@ func (b *beat) report(s *status) {
 // hear stores the member's profile, and says why that calls for a new epoch, if it does.
 func (b *beat) hear(from groups.Caller) (cause string) {
 	id := b.req.MemberID
-	old, known := b.profiles[id], b.has(id)
+	old, known := b.profiles.Get(id), b.Has(id)
 	p := profileAfter(old, b.req)
 	p.clientID, p.host = from.ClientID, from.StoredHost()
 	if p.topologyEpoch < b.topology.Epoch {
@@ -255,9 +255,9 @@ func (b *beat) pursue(from groups.Caller, heldIn string, gathering bool) {
 		b.report(statusf(assignmentDelayed, "the first assignment waits for streams.initial.rebalance.delay.ms"))
 	} else {
 		b.report(b.retarget(b.plan, from))
-		target = b.targets[id]
+		target = b.targets.Get(id)
 	}
-	if next := b.step(id, heldIn, target, ownedIn(b.req)); !next.equal(b.holdings[id]) {
+	if next := b.step(id, heldIn, target, ownedIn(b.req)); !next.equal(b.holdings.Get(id)) {
 		b.put(holdingKey, id, &next)
 	}
 }
@@ -285,7 +285,7 @@ func (g *group) notePositions(req *heartbeat) {
 }
 
 func (b *beat) answer(resp *kmsg.StreamsGroupHeartbeatResponse, reassigned bool) {
-	g, p, h := b.g, b.profiles[b.req.MemberID], b.holdings[b.req.MemberID]
+	g, p, h := b.g, b.profiles.Get(b.req.MemberID), b.holdings.Get(b.req.MemberID)
 	resp.MemberEpoch = h.epoch
 	resp.HeartbeatIntervalMillis = int32(g.setting("streams.heartbeat.interval.ms").Int())
 	resp.TaskOffsetIntervalMillis = int32(g.setting("streams.task.offset.interval.ms").Int())

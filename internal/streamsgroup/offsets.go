@@ -13,11 +13,11 @@ const firstEpochCommit = 9
 // AdmitCommit lets a member that has missed a new epoch commit for the tasks that it has held since its own.
 func (g *group) AdmitCommit(_ groups.Caller, req *kmsg.OffsetCommitRequest) (refusal int16) {
 	s := g.state()
-	h := s.holdings[req.MemberID]
+	h := s.holdings.Get(req.MemberID)
 	switch {
 	case req.Generation < 0 && g.IsEmpty():
 		return code.None
-	case !s.has(req.MemberID):
+	case !s.Has(req.MemberID):
 		return code.UnknownMemberID
 	case req.Version < firstEpochCommit:
 		return code.UnsupportedVersion
@@ -46,9 +46,9 @@ func (g *group) AdmitFetch(req kmsg.OffsetFetchRequestGroup, stable bool) (refus
 		return code.None
 	case req.MemberID == nil:
 		return code.UnknownServerError
-	case !s.has(*req.MemberID):
+	case !s.Has(*req.MemberID):
 		return code.UnknownMemberID
-	case s.holdings[*req.MemberID].epoch != req.MemberEpoch:
+	case s.holdings.Get(*req.MemberID).epoch != req.MemberEpoch:
 		return code.StaleMemberEpoch
 	}
 	return code.None

@@ -6,7 +6,7 @@ import "maps"
 // epoch, and gets those of its tasks that are free. An owned of nil says nothing. heldIn is the process in
 // which it has held its tasks, which is not its own if it has just come back in another.
 func (s *state) step(id, heldIn string, target assignment, owned *assignment) holding {
-	h := s.holdings[id]
+	h := s.holdings.Get(id)
 	stillOwns := func(a assignment) bool { return !a.isEmpty() && (owned == nil || owned.overlaps(a)) }
 	if s.isReconciled(id) || h.progress == revoking && stillOwns(h.revoking) {
 		return h
@@ -42,20 +42,19 @@ func (s *state) step(id, heldIn string, target assignment, owned *assignment) ho
 // claims returns the tasks of a target that a member lacks and may take now, and whether it must wait for others.
 // A task is active in one place, and the members of a process share one copy of its state.
 func (s *state) claims(id, heldIn string, target, kept assignment) (free assignment, blocked bool) {
-	running, inProcess, own := tasks{}, tasks{}, s.holdings[id].assigned
-	for other, h := range s.holdings {
-		held, process := h.held(), s.profiles[other].process
-		if other == id {
-			process = heldIn
+	h, process := s.holdings.Get(id), s.profiles.Get(id).process
+	own, held := h.assigned, h.held()
+	inProcess := func(t task) bool {
+		copies := s.tally.copies.Get(taskIn{t, process})
+		if heldIn != process && (held.active.Has(t) || held.standby.Has(t)) {
+			copies--
 		}
-		if maps.Copy(running, held.active); process == s.profiles[id].process {
-			maps.Copy(inProcess, held.active.With(held.standby))
-		}
+		return copies > 0
 	}
-	besides := func(t task) bool { return inProcess.Has(t) && !own.active.Has(t) && !own.standby.Has(t) }
+	besides := func(t task) bool { return inProcess(t) && !own.active.Has(t) && !own.standby.Has(t) }
 	_, active := target.active.Split(kept.active.Has)
 	_, standby := target.standby.Split(kept.standby.Has)
-	_, free.active = active.Split(func(t task) bool { return running.Has(t) || besides(t) })
+	_, free.active = active.Split(func(t task) bool { return s.tally.running.Has(t) || besides(t) })
 	_, free.standby = standby.Split(besides)
 	return free, len(free.active) < len(active) || len(free.standby) < len(standby)
 }

@@ -1,8 +1,6 @@
 package streamsgroup
 
 import (
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/groups"
@@ -88,6 +86,10 @@ func (r record) EndsGroup() bool   { return r.IsTombstone() && r.kind == version
 
 func (r record) Apply(to any) {
 	s := to.(*state)
+	if r.kind == profileKey || r.kind == holdingKey {
+		s.count(r.member, -1)
+		defer s.count(r.member, 1)
+	}
 	switch v := r.value.(type) {
 	case *version:
 		s.version = *v
@@ -96,14 +98,12 @@ func (r record) Apply(to any) {
 	case *targetVersion:
 		s.targetVersion = *v
 	case *profile:
-		if !s.has(r.member) {
-			s.order = append(s.order, r.member)
-		}
-		s.profiles[r.member] = *v
+		s.Enter(r.member, v.instanceID)
+		s.profiles.Set(r.member, *v)
 	case *assignment:
-		s.targets[r.member] = *v
+		s.targets.Set(r.member, *v)
 	case *holding:
-		s.holdings[r.member] = *v
+		s.holdings.Set(r.member, *v)
 	default:
 		r.delete(s)
 	}
@@ -113,12 +113,12 @@ func (r record) Apply(to any) {
 func (r record) delete(s *state) {
 	switch r.kind {
 	case profileKey:
-		delete(s.profiles, r.member)
-		s.order = slices.DeleteFunc(s.order, func(id string) bool { return id == r.member })
+		s.profiles.Delete(r.member)
+		s.Leave(r.member)
 	case targetKey:
-		delete(s.targets, r.member)
+		s.targets.Delete(r.member)
 	case holdingKey:
-		delete(s.holdings, r.member)
+		s.holdings.Delete(r.member)
 	}
 }
 

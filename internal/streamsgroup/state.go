@@ -1,12 +1,10 @@
 package streamsgroup
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/groups"
+	"github.com/ksim/ksim/internal/roster"
 )
 
 // NotReady is the state of a group whose topics do not fit its topology. It has the other states of a KIP-848 group.
@@ -23,17 +21,18 @@ func InFilter(state string) string {
 // state is what a group's records say.
 //
 // Invariants, after each batch:
-//   - order has the keys of profiles, and only they have a target or a holding.
+//   - The roster has the keys of profiles, and only they have a target or a holding.
 //   - A holding's epoch is at most that of targetVersion, which is at most that of version.
 //   - No two members hold a task as an active one.
 type state struct {
 	version       version
 	topology      *topology
 	targetVersion targetVersion
-	order         []string // the members, oldest first
-	profiles      map[string]profile
-	targets       map[string]assignment
-	holdings      map[string]holding
+	roster.Roster
+	profiles roster.Table[string, profile]
+	targets  roster.Table[string, assignment]
+	holdings roster.Table[string, holding]
+	tally    tally
 }
 
 // version is the group's epoch, and what a change of raises it.
@@ -90,52 +89,31 @@ func (h holding) held() assignment {
 }
 
 func newState() *state {
+	return &state{version: version{epoch: 1, validated: notValidated}, targetVersion: targetVersion{epoch: 1}}
+}
+
+// fork shares the values, which are replaced and never modified.
+func (s *state) fork() *state {
 	return &state{
-		version: version{epoch: 1, validated: notValidated}, targetVersion: targetVersion{epoch: 1},
-		profiles: map[string]profile{}, targets: map[string]assignment{}, holdings: map[string]holding{},
+		s.version, s.topology, s.targetVersion, s.Fork(), s.profiles.Fork(), s.targets.Fork(), s.holdings.Fork(),
+		s.tally.fork(),
 	}
-}
-
-// clone shares the values, which are replaced and never modified.
-func (s *state) clone() *state {
-	c := *s
-	c.order, c.profiles = slices.Clone(s.order), maps.Clone(s.profiles)
-	c.targets, c.holdings = maps.Clone(s.targets), maps.Clone(s.holdings)
-	return &c
-}
-
-func (s *state) has(member string) bool {
-	_, ok := s.profiles[member]
-	return ok
-}
-
-// static finds the member that has an instance id, which may be nil.
-func (s *state) static(instanceID *string) (member string, found bool) {
-	if instanceID == nil {
-		return "", false
-	}
-	for _, id := range s.order {
-		if own := s.profiles[id].instanceID; own != nil && *own == *instanceID {
-			return id, true
-		}
-	}
-	return "", false
 }
 
 func (s *state) isReconciled(member string) bool {
-	h := s.holdings[member]
+	h := s.holdings.Get(member)
 	return h.progress == settled && h.epoch == s.targetVersion.epoch
 }
 
 func (s *state) name() string {
 	switch {
-	case len(s.order) == 0:
+	case s.Size() == 0:
 		return groups.Empty
 	case s.topology == nil || s.topology.Epoch != s.version.validated:
 		return NotReady
 	case s.version.epoch > s.targetVersion.epoch:
 		return groups.Assigning
-	case slices.ContainsFunc(s.order, func(id string) bool { return !s.isReconciled(id) }):
+	case s.tally.settled.Get(s.targetVersion.epoch) < s.Size():
 		return groups.Reconciling
 	}
 	return groups.Stable

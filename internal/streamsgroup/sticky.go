@@ -160,7 +160,7 @@ func (s *sticky) warmest(t task) (best *candidate) {
 func (s *sticky) idlest(t task) *candidate {
 	var best *process
 	for _, p := range s.processes {
-		if !p.tasks.Has(t) && (best == nil || compareLoad(p, best) < 0) {
+		if (best == nil || compareLoad(p, best) < 0) && !p.tasks.Has(t) {
 			best = p
 		}
 	}

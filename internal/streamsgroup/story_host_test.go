@@ -2,6 +2,7 @@ package streamsgroup
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"time"
 
@@ -132,7 +133,7 @@ func stateIn(c *groups.Coordinator) *state {
 // checkInvariants checks those of state, and that the log gives the same state again.
 func (h *storyHost) checkInvariants(l *story.Line) {
 	s := stateIn(h.c)
-	all := cmp.AllowUnexported(state{}, version{}, targetVersion{}, profile{}, holding{}, assignment{}, pair{})
+	all := cmp.Exporter(func(reflect.Type) bool { return true })
 	diff := cmp.Diff(s, stateIn(h.replay()), all, cmpopts.EquateEmpty(), cmpopts.IgnoreTypes(kmsg.Tags{}))
 	if diff != "" {
 		l.Failf("the log gives another state (-running +read):\n%s", diff)
@@ -141,11 +142,11 @@ func (h *storyHost) checkInvariants(l *story.Line) {
 		return
 	}
 	running, inProcess := tasks{}, map[string]tasks{}
-	for id, holding := range s.holdings {
-		if !s.has(id) || holding.epoch > s.targetVersion.epoch || s.targetVersion.epoch > s.version.epoch {
+	for id, holding := range s.holdings.All() {
+		if !s.Has(id) || holding.epoch > s.targetVersion.epoch || s.targetVersion.epoch > s.version.epoch {
 			l.Failf("%s is no member, or an epoch has run ahead", id)
 		}
-		held, process := holding.held(), s.profiles[id].process
+		held, process := holding.held(), s.profiles.Get(id).process
 		copies := held.active.With(held.standby)
 		if held.active.Overlaps(running) || copies.Overlaps(inProcess[process]) {
 			l.Failf("%s holds a task of another member", id)
