@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/ksim/ksim/audit"
-	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/sharestate"
 )
 
@@ -132,7 +131,7 @@ func (a *account) sweep() {
 			t.passedOver().add(a, s)
 		}
 	})
-	eachBatch(t.Log, a.swept, end, func(_ *batch.Batch, s stretch) { a.judged.add(s) })
+	eachStretch(t.Log, a.swept, end, a.judged.add)
 	if a.swept = max(a.swept, end); len(a.judged) > maxStretches {
 		last := a.judged[maxStretches/2]
 		a.floor, a.floorEpoch = max(a.floor, last.end), max(a.floorEpoch, last.epoch)
@@ -194,7 +193,7 @@ func (t *Term) Acquired(span sharestate.Span) {
 // Judged notes that records were accepted, rejected or given up on, whether or not that will be stored.
 func (t *Term) Judged(span sharestate.Span) {
 	if t.latest != nil {
-		eachBatch(t.Log, span.First, span.Last+1, func(_ *batch.Batch, s stretch) { t.judged.add(s) })
+		eachStretch(t.Log, span.First, span.Last+1, t.judged.add)
 	}
 }
 
@@ -203,7 +202,7 @@ func (t *Term) Accepted(span sharestate.Span) {
 	if t.latest == nil {
 		return
 	}
-	eachBatch(t.Log, span.First, span.Last+1, func(_ *batch.Batch, s stretch) { t.accepted.add(s) })
+	eachStretch(t.Log, span.First, span.Last+1, t.accepted.add)
 	if len(t.accepted) > maxStretches {
 		t.accepted, t.book.forgot = slices.Delete(t.accepted, 0, maxStretches/2), true
 	}

@@ -34,21 +34,50 @@ func eachBatch(log Log, first, end int64, visit func(*batch.Batch, stretch)) {
 	}
 }
 
-// eachRecords is eachBatch without markers, aborted records and the gaps that compaction leaves.
+// joiner passes stretches on, as one where they follow each other. It keeps the last until flush.
+type joiner struct {
+	visit func(stretch)
+	kept  stretch
+}
+
+func (j *joiner) add(s stretch) {
+	if s.epoch != j.kept.epoch || s.first != j.kept.end {
+		j.flush()
+		j.kept = s
+	}
+	j.kept.end = s.end
+}
+
+func (j *joiner) flush() {
+	if j.kept.first < j.kept.end {
+		j.visit(j.kept)
+	}
+}
+
+// eachStretch visits the offsets from first up to end that batches have.
+func eachStretch(log Log, first, end int64, visit func(stretch)) {
+	j := joiner{visit: visit}
+	eachBatch(log, first, end, func(_ *batch.Batch, s stretch) { j.add(s) })
+	j.flush()
+}
+
+// eachRecords is eachStretch without markers, aborted records and the gaps that compaction leaves.
 func eachRecords(log Log, first, end int64, visit func(stretch)) {
+	j := joiner{visit: visit}
 	eachBatch(log, first, end, func(b *batch.Batch, s stretch) {
 		switch {
 		case b.IsControl() || log.Aborted(b):
 		case int64(b.Count()) == b.Last+1-b.Base:
-			visit(s)
+			j.add(s)
 		default:
 			for _, r := range b.RecordsFrom(s.first) {
 				if r.Offset < s.end {
-					visit(stretch{s.epoch, r.Offset, r.Offset + 1})
+					j.add(stretch{s.epoch, r.Offset, r.Offset + 1})
 				}
 			}
 		}
 	})
+	j.flush()
 }
 
 // set holds stretches that neither overlap nor touch, by epoch and then by offset.

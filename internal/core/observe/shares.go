@@ -105,9 +105,12 @@ func (r *observedRequest) auditShareFetch(reply protocol.Reply) {
 				batches = batches[1:]
 			}
 			for i := 0; i < len(batches) && batches[i].Base <= acquired.LastOffset; i++ {
-				part := *batches[i]
-				part.Base, part.Last = max(part.Base, acquired.FirstOffset), min(part.Last, acquired.LastOffset)
-				parts = append(parts, &part)
+				part := batches[i]
+				if part.Base < acquired.FirstOffset || part.Last > acquired.LastOffset {
+					part = new(*part)
+					part.Base, part.Last = max(part.Base, acquired.FirstOffset), min(part.Last, acquired.LastOffset)
+				}
+				parts = append(parts, part)
 			}
 			account.Read(by, parts)
 		}
