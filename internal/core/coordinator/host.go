@@ -128,7 +128,7 @@ func (h *Host[T]) TopicDeleted(name string, id metadata.TopicID) {
 
 // FaultsChanged finishes a load that nothing slows any more.
 func (h *Host[T]) FaultsChanged() {
-	if h.Loading() && !slices.ContainsFunc(h.proc.Env.Faults.Active(), SlowLoads.Is) {
+	if h.Loading() && !slices.ContainsFunc(h.proc.Env.Faults.Conditions(), SlowLoads.Is) {
 		h.finishLoading()
 	}
 }

@@ -38,14 +38,25 @@ func (f *Fault) OnEnd(work func()) { f.onEnd = append(f.onEnd, work) }
 type Set struct {
 	// Change wakes all that rests, makes a change, and has everyone try again what was stuck.
 	Change func(change func())
-	active []*Fault
+	// conditions are those of active that are not injected into requests, of which there may be thousands.
+	active, conditions []*Fault
 }
 
 // Active returns the faults, oldest first. The caller must not modify or keep the list.
 func (s *Set) Active() []*Fault { return s.active }
 
+// Conditions is Active without the injected faults, which act only on the requests that they are aimed at.
+func (s *Set) Conditions() []*Fault { return s.conditions }
+
 // Add puts a checked fault in force.
-func (s *Set) Add(f *Fault) { s.Change(func() { s.active = append(s.active, f) }) }
+func (s *Set) Add(f *Fault) {
+	s.Change(func() {
+		s.active = append(s.active, f)
+		if _, injected := f.Spec.(faults.Inject); !injected {
+			s.conditions = append(s.conditions, f)
+		}
+	})
+}
 
 // Remove ends one fault, if it has not ended.
 func (s *Set) Remove(f *Fault) { s.End(func(other *Fault) bool { return other == f }) }
@@ -62,5 +73,6 @@ func (s *Set) End(over func(*Fault) bool) {
 			}
 			return f.ended
 		})
+		s.conditions = slices.DeleteFunc(s.conditions, (*Fault).Ended)
 	})
 }

@@ -61,10 +61,10 @@ func (*Kind[T]) Is(f *Fault) bool {
 	return is
 }
 
-// All yields the faults of this kind that are in force, oldest first.
+// All yields the conditions of this kind that are in force, oldest first.
 func (*Kind[T]) All(s *Set) iter.Seq2[*Fault, T] {
 	return func(yield func(*Fault, T) bool) {
-		for _, f := range s.active {
+		for _, f := range s.conditions {
 			if spec, is := f.Spec.(T); is && !yield(f, spec) {
 				return
 			}

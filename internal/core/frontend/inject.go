@@ -18,6 +18,10 @@ type Injector struct {
 	// Metadata is the controller's. A fault is no part of a broker, and knows a topic's id even if the broker does not.
 	Metadata func() *metadata.Image
 	active   []*injection // oldest first
+	byAPI    map[*API]*aimIndex
+	// spent are those of active that have used up their count.
+	spent []*injection
+	added int
 }
 
 // injection is a faults.Inject in force.
@@ -26,12 +30,14 @@ type Injector struct {
 type injection struct {
 	faults.Inject
 	injector *Injector
-	fault    *effects.Fault
-	api      *API
-	code     int16
-	target   target
-	random   *rand.Rand
-	holds    []*hold
+	// number orders faults by age, from 1.
+	number int
+	fault  *effects.Fault
+	api    *API
+	code   int16
+	target target
+	random *rand.Rand
+	holds  []*hold
 }
 
 // Add checks a fault whose Spec is a faults.Inject, and has it act on requests until it ends.
@@ -43,13 +49,20 @@ func (j *Injector) Add(apis *Table, f *effects.Fault, c effects.Cluster, random 
 	if err != nil {
 		return err
 	}
-	in.injector, in.fault, in.random = j, f, random
+	j.added++
+	in.injector, in.number, in.fault, in.random = j, j.added, f, random
 	j.active = append(j.active, in)
+	j.indexOf(in.api).add(in)
 	f.OnEnd(func() {
-		j.active = slices.DeleteFunc(j.active, func(other *injection) bool { return other == in })
+		j.active, j.spent = without(j.active, in), without(j.spent, in)
+		j.indexOf(in.api).remove(in)
 		in.endHolds()
 	})
 	return nil
+}
+
+func without(list []*injection, in *injection) []*injection {
+	return slices.DeleteFunc(list, func(other *injection) bool { return other == in })
 }
 
 // hit is what a fault has yet to do to the reply of a request that it has hit.
@@ -64,37 +77,37 @@ type hit struct {
 type injectionStage struct{}
 
 func (injectionStage) request(r *Request) {
-	r.passThrough(slices.Clone(r.Conn.frontend.Injector.active))
+	j := &r.Conn.frontend.Injector
+	for _, in := range slices.Clone(j.spent) { // what one holds may have gone meanwhile
+		in.endIfSpent()
+	}
+	j.passThrough(r, 1, j.added)
 }
 
-// passThrough gives the request to the first of the faults that hits it. The others, and in the end the next stage, get
-// it if that fault lets it go on.
-func (r *Request) passThrough(remaining []*injection) {
-	for i, in := range remaining {
-		if in.fault.Ended() {
+// passThrough gives the request to the first fault that hits it, of those with some numbers. The others, and in the end
+// the next stage, get it if that fault lets it go on.
+func (j *Injector) passThrough(r *Request, first, last int) {
+	for _, in := range j.byAPI[r.api].aimedAt(r) {
+		if in.number < first || in.number > last || !in.hits(r) {
 			continue
 		}
-		hit := in.hits(r)
-		if hit {
-			in.fault.Hit()
-			r.Conn.Proc.Remark("gets %s from %q, hit by: %s", in.api.Key.Name(), r.ClientID, in.fault.Text)
-			in.affect(r, func() { r.passThrough(remaining[i+1:]) })
+		if in.fault.Hit(); in.spent() {
+			j.spent = append(j.spent, in)
 		}
+		r.Conn.Proc.Remark("gets %s from %q, hit by: %s", in.api.Key.Name(), r.ClientID, in.fault.Text)
+		in.affect(r, func() { j.passThrough(r, in.number+1, last) })
 		in.endIfSpent()
-		if hit {
-			return
-		}
+		return
 	}
 	r.passOn()
 }
 
 func (in *injection) spent() bool { return in.Count > 0 && in.fault.Hits() >= in.Count }
 
+// hits decides about a request that the index has found the fault for.
 func (in *injection) hits(r *Request) bool {
-	return r.api == in.api && !in.spent() &&
-		(len(in.Brokers) == 0 || slices.Contains(in.Brokers, r.Conn.Proc.ID)) &&
-		(in.Client == "" || in.Client == r.ClientID) &&
-		(in.target.everything() || slices.ContainsFunc(r.subjects(in.injector.topicNames(r)), in.target.covers)) &&
+	return !in.spent() &&
+		(!in.target.topicsOnly || slices.ContainsFunc(r.subjects(in.injector.topicNames(r)), in.target.covers)) &&
 		(in.Chance == 0 || in.random.Float64() < in.Chance)
 }
 
@@ -165,8 +178,6 @@ type target struct {
 	partitions   []int32
 	topicsOnly   bool
 }
-
-func (t target) everything() bool { return t.covers(protocol.Subject{Partition: protocol.NoPartition}) }
 
 func (t target) covers(s protocol.Subject) bool {
 	return (t.group == "" || t.group == s.Group) && (t.topic == "" || t.topic == s.Topic) &&

@@ -72,7 +72,7 @@ func (l *Link) Run() {
 // applyFaults works out the link's state anew, for messages in transit too.
 func (l *Link) applyFaults(set *effects.Set) {
 	l.cutBy, l.slowedBy, l.delay = nil, nil, 0
-	for _, f := range set.Active() {
+	for _, f := range set.Conditions() {
 		if l.cutBy == nil && Cuts(f, l.from, l.to) {
 			l.cutBy = f
 		}

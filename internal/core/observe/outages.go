@@ -74,7 +74,7 @@ func (o *outageWatch) reviewBrokers() {
 
 func (o *outageWatch) reviewObstacles() {
 	var now []faults.Fault
-	for _, f := range o.env.Faults.Active() {
+	for _, f := range o.env.Faults.Conditions() {
 		if _, stalls := f.Spec.(faults.Stall); stalls || network.CutsAny(f) {
 			now = append(now, f.Spec)
 		}
@@ -158,7 +158,7 @@ func (o *outageWatch) heldUp(part *node.Replica) string {
 		case id == leader:
 			continue
 		case why != "" && why != cutOff:
-		case slices.ContainsFunc(o.env.Faults.Active(), func(f *effects.Fault) bool {
+		case slices.ContainsFunc(o.env.Faults.Conditions(), func(f *effects.Fault) bool {
 			return network.Cuts(f, id, leader) || network.Cuts(f, leader, id)
 		}):
 			why = "is cut off from the leader"

@@ -117,9 +117,13 @@ func (e Entry) lists() iter.Seq2[string, reflect.Value] {
 		if e.Kind() != reflect.Struct {
 			return
 		}
-		for f, v := range e.Fields() {
-			isList := v.Kind() == reflect.Slice &&
-				(f.Type.Elem().Kind() == reflect.Struct || e.shape.kindOf(f.Name) != nil)
+		for i := range e.NumField() {
+			v := e.Value.Field(i)
+			if v.Kind() != reflect.Slice { // asked first, since a field's name is dear
+				continue
+			}
+			f := e.Type().Field(i)
+			isList := f.Type.Elem().Kind() == reflect.Struct || e.shape.kindOf(f.Name) != nil
 			if isList && !slices.Contains(e.shape.Other, f.Name) && !yield(f.Name, v) {
 				return
 			}

@@ -52,17 +52,21 @@ func (r Reader) Root() (Entry, Subject) {
 }
 
 // Subjects lists what the request spells out.
-func (r Reader) Subjects() (all []Subject) {
-	var walk func(Entry, Subject)
-	walk = func(e Entry, s Subject) {
-		children := e.Children()
-		if len(children) == 0 {
-			all = append(all, s)
-		}
-		for _, child := range children {
-			walk(child, r.subjectOf(child, s))
+func (r Reader) Subjects() []Subject {
+	root, s := r.Root()
+	return r.appendSubjects(nil, root, s)
+}
+
+func (r Reader) appendSubjects(all []Subject, e Entry, s Subject) []Subject {
+	before := len(all)
+	for name, list := range e.lists() {
+		for i := range list.Len() {
+			child := Entry{list.Index(i), name, e.shape}
+			all = r.appendSubjects(all, child, r.subjectOf(child, s))
 		}
 	}
-	walk(r.Root())
+	if len(all) == before {
+		all = append(all, s)
+	}
 	return all
 }

@@ -4,7 +4,7 @@ package dataapi
 // not its client is still there.
 func (pr *production) awaitDisk(i int) bool {
 	w := &pr.writes[i]
-	if w.hadTurn || len(pr.proc.Env.Faults.Active()) == 0 && !pr.proc.HasSlowAppends() {
+	if w.hadTurn || len(pr.proc.Env.Faults.Conditions()) == 0 && !pr.proc.HasSlowAppends() {
 		return false
 	}
 	part, err := pr.admit(w)
