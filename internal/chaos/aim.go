@@ -43,8 +43,7 @@ type Scene struct {
 
 	// Clients may be nil, unless a kind NeedsClients.
 	Clients Clients
-	// Batch finds the last offset of a batch with records on a broker, which has depth batches behind it.
-	Batch func(broker int32, depth int) (offset int64, found bool)
+	Logs    Logs
 }
 
 // Calm reports whether nothing is wrong.

@@ -11,7 +11,7 @@ import (
 //
 // Invariant: while the broker is unfenced, expiry is set, unless HoldSession has stopped it.
 type session struct {
-	expiry     *clock.Timer
+	expiry     clock.Timer
 	seenOffset int64 // the broker's metadata offset at its last heartbeat
 	// handoverOffset is the delta that moved a stopping broker's leaderships.
 	handoverOffset int64
@@ -20,8 +20,9 @@ type session struct {
 }
 
 func (c *Controller) openSession(id int32) *session {
-	c.sessions[id] = &session{expiry: c.Queue.NewTimer(c.Scope, func() { c.expire(id) })}
-	return c.sessions[id]
+	s := &session{expiry: c.Queue.TimerFor(c.Scope, clock.Func(func() { c.expire(id) }))}
+	c.sessions[id] = s
+	return s
 }
 
 // Registration is a starting broker's request to join.

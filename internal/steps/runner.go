@@ -89,13 +89,17 @@ func (ctx *Context) printLater(text string) { ctx.unsaid = append(ctx.unsaid, te
 
 // Do calls f with the cluster to itself. The first call puts the step into the trace.
 func (ctx *Context) Do(f func(*core.Cluster) error) error {
+	return ctx.do(func(_ *Context, c *core.Cluster) error { return f(c) })
+}
+
+func (ctx *Context) do(work func(*Context, *core.Cluster) error) error {
 	return ctx.Host.Do(func(c *core.Cluster) error {
 		if !ctx.traced && ctx.step.Group != Checks {
 			ctx.traced = true
 			c.Record(trace.Event{Kind: trace.Step, Note: ctx.text()})
 		}
 		c.StopTimeWhen(ctx.Ended)
-		err := f(c)
+		err := work(ctx, c)
 		return cmp.Or(ctx.hostErr(), err)
 	})
 }
@@ -107,9 +111,7 @@ func (ctx *Context) text() string { return ctx.step.traceText() }
 
 // direct makes an action of work that needs the cluster once.
 func direct(work func(*Context, *core.Cluster) error) Action {
-	return func(ctx *Context) error {
-		return ctx.Do(func(c *core.Cluster) error { return work(ctx, c) })
-	}
+	return func(ctx *Context) error { return ctx.do(work) }
 }
 
 // Step runs one step, and returns its result.

@@ -65,18 +65,20 @@ func (part *Replica) propose(proposal *isr.Proposal) {
 	if proposal == nil {
 		return
 	}
-	var result *metadata.Partition
-	var refusal int16
+	var answer struct {
+		result  *metadata.Partition
+		refusal int16
+	}
 	key := part.Key
 	part.Proc.Controller.Call(func(c *controller.Controller) {
-		result, refusal = c.AlterPartition(key.TopicID, key.Index, proposal)
+		answer.result, answer.refusal = c.AlterPartition(key.TopicID, key.Index, proposal)
 	}, func() {
 		if part.Leader == nil || part.Leader.Proposal != proposal {
 			return // metadata has overtaken the answer
 		}
 		part.activateSlots()
-		part.Leader.Answered(result, refusal)
-		if result != nil {
+		part.Leader.Answered(answer.result, answer.refusal)
+		if answer.result != nil {
 			part.watchLag()
 			part.raiseHighWatermark()
 			part.wakeFollowers()

@@ -6,15 +6,16 @@ import "github.com/ksim/ksim/internal/controller"
 type producerIDs struct {
 	proc      *Process
 	next, end int64
-	spare     []int64 // the first id of the next block, if it has one
-	asking    bool
+	// spare is the first id of the next block, if hasSpare says that it has arrived.
+	spare            int64
+	asking, hasSpare bool
 }
 
 // NewProducerID fails while the broker waits for a block of ids.
 func (p *Process) NewProducerID() (int64, bool) {
 	ids := &p.producerIDs
-	if ids.next == ids.end && len(ids.spare) > 0 {
-		ids.next, ids.end, ids.spare = ids.spare[0], ids.spare[0]+controller.ProducerIDBlock, nil
+	if ids.next == ids.end && ids.hasSpare {
+		ids.next, ids.end, ids.hasSpare = ids.spare, ids.spare+controller.ProducerIDBlock, false
 	}
 	if ids.end-ids.next <= controller.ProducerIDBlock/10 {
 		ids.prefetch()
@@ -27,13 +28,13 @@ func (p *Process) NewProducerID() (int64, bool) {
 }
 
 func (ids *producerIDs) prefetch() {
-	if ids.asking || len(ids.spare) > 0 {
+	if ids.asking || ids.hasSpare {
 		return
 	}
 	ids.asking = true
 	var first int64
 	ids.proc.Controller.Call(
 		func(c *controller.Controller) { first = c.AllocateProducerIDs() },
-		func() { ids.asking, ids.spare = false, []int64{first} },
+		func() { ids.asking, ids.spare, ids.hasSpare = false, first, true },
 	)
 }

@@ -15,7 +15,7 @@ import (
 // Survey describes the cluster to package chaos, as seen from one of the users' partitions, which
 // choice picks. It reuses the scene's memory.
 func Survey(c *core.Cluster, choice int, scene *chaos.Scene) {
-	*scene = chaos.Scene{Brokers: scene.Brokers[:0], Faulty: len(c.Faults()) > 0, Clients: clientsOf{c}}
+	*scene = chaos.Scene{Brokers: scene.Brokers[:0], Faulty: len(c.Faults()) > 0, Clients: clientsOf{c}, Logs: logsOf{c}}
 	scene.Controller, scene.Features = c.ControllerState(), c.Metadata()
 	c.EachBroker(func(id int32, state, release string, diskFailed bool) {
 		scene.Brokers = append(scene.Brokers, chaos.Broker{ID: id, State: state, DiskFailed: diskFailed, Release: release})
@@ -33,14 +33,17 @@ func Survey(c *core.Cluster, choice int, scene *chaos.Scene) {
 	p := topic.Partitions[scene.Partition]
 	scene.Leader, scene.Replicas, scene.ISR = p.Leader, p.Replicas, p.ISR
 	scene.Reassigning = len(p.Adding)+len(p.Removing) > 0
-	scene.Batch = func(broker int32, depth int) (int64, bool) {
-		_, batches, _ := c.Replica(topic.Name, int32(scene.Partition), broker) // one that is no replica has none
-		if len(batches) <= depth {
-			return 0, false
-		}
-		b := batches[len(batches)-1-depth]
-		return b.Last, b.Count() > 0
+}
+
+type logsOf struct{ cluster *core.Cluster }
+
+func (of logsOf) Batch(topic string, partition int, broker int32, depth int) (int64, bool) {
+	_, batches, _ := of.cluster.Replica(topic, int32(partition), broker) // one that is no replica has none
+	if len(batches) <= depth {
+		return 0, false
 	}
+	b := batches[len(batches)-1-depth]
+	return b.Last, b.Count() > 0
 }
 
 type clientsOf struct{ cluster *core.Cluster }

@@ -40,14 +40,15 @@ type Recipe struct {
 func (all *Set) Produce(r *Recipe, settings simclient.ProducerSettings) Workload {
 	p := &production{Recipe: r, all: all, Outcome: newOutcome()}
 	p.lackedTopic = all.lacks(r.Topic)
-	p.timer = all.cluster.Queue().NewTimer(nil, p.emit)
+	p.timer = all.cluster.Queue().TimerFor(nil, clock.Func(p.emit))
 	if settings.Transaction.ID != "" {
 		return p.inTransaction(settings)
 	}
-	if all.producers[settings] == nil {
-		all.producers[settings] = simclient.NewProducer(all.cluster, settings)
+	if p.producer = all.producers[settings]; p.producer == nil {
+		p.producer = simclient.NewProducer(all.cluster, settings)
+		all.producers[settings] = p.producer
 	}
-	p.producer, p.onAnswered = all.producers[settings], func() { p.Done = true }
+	p.onAnswered = func() { p.Done = true }
 	p.emit()
 	return p
 }
@@ -58,7 +59,7 @@ type production struct {
 	Outcome
 	all      *Set
 	producer *simclient.Producer
-	timer    *clock.Timer
+	timer    clock.Timer
 	headers  []kmsg.Header
 	// lackedTopic says that the topic did not exist when it began.
 	lackedTopic bool
