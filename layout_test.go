@@ -122,7 +122,7 @@ func (s source) checkImports(t *testing.T, layout map[string]place) {
 		if pkg, ok := strings.CutPrefix(imported, module); ok && isPartOfCore(s.pkg) && layout[pkg].row == layout[s.pkg].row {
 			t.Errorf("%s imports %s, which stands beside it", s.path, pkg)
 		}
-		if strings.HasSuffix(imported, "/kgo") || strings.HasSuffix(imported, "/rapid") && s.pkg != "scenarios/explore" && s.pkg != "internal/check" {
+		if strings.HasSuffix(imported, "/kgo") || strings.HasSuffix(imported, "/rapid") && s.pkg != "scenarios/explore" {
 			t.Errorf("%s imports %s, which every user would then link", s.path, imported)
 		}
 	}

@@ -2,12 +2,13 @@ package check
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"pgregory.net/rapid"
 
+	"github.com/ksim/ksim/internal/chaos"
 	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/service"
 )
@@ -197,32 +198,40 @@ func (p *planner) addTimers(writes []aim) {
 	}
 }
 
-// combinations draws two or three faults for one trial, each moved to a wave and a request of its own.
-func (p *planner) combinations() *rapid.Generator[[]fault] {
+// combination draws two or three faults for the nth trial.
+func (p *planner) combination(nth int) []fault {
+	dice := rand.New(rand.NewPCG(0, uint64(nth)))
+	faults := make([]fault, 2+dice.IntN(2))
+	for i := range faults {
+		faults[i] = p.draw(dice)
+	}
+	return faults
+}
+
+// draw returns a fault that is moved to a wave and a request of its own.
+func (p *planner) draw(dice *rand.Rand) fault {
+	between := func(least, most int) int { return least + dice.IntN(max(most-least, 0)+1) }
 	aims := slices.Concat(p.writes, p.commits)
 	if len(p.ends) > 0 {
 		aims = append(aims, aim{Point: service.Point{API: kmsg.Fetch}, afterApply: true})
 	}
-	one := rapid.Custom(func(t *rapid.T) fault {
-		a := rapid.SampledFrom(aims).Draw(t, "request")
-		a.wave = rapid.IntRange(len(p.tables), max(min(p.usual+1, len(p.ends)-1), 0)).Draw(t, "wave")
-		a.skip = rapid.IntRange(0, max(p.count(a)-1, 0)).Draw(t, "skip")
-		choices := []fault{p.kill(a), p.kill(a.after()), p.terminate(a), p.hangUp(a), p.hangUp(a.after())}
-		if a.API == kmsg.Produce {
-			choices = append(choices, p.holdAndKill(a, p.hold()), p.refuse(a, 0), p.holdAndFeed(a))
-			if p.topic(a).Replicas > 1 {
-				choices = append(choices, p.failOver(a, false))
-			}
+	a := chaos.Pick(dice, aims...)
+	a.wave = between(len(p.tables), min(p.usual+1, len(p.ends)-1))
+	a.skip = between(0, p.count(a)-1)
+	choices := []fault{p.kill(a), p.kill(a.after()), p.terminate(a), p.hangUp(a), p.hangUp(a.after())}
+	if a.API == kmsg.Produce {
+		choices = append(choices, p.holdAndKill(a, p.hold()), p.refuse(a, 0), p.holdAndFeed(a))
+		if p.topic(a).Replicas > 1 {
+			choices = append(choices, p.failOver(a, false))
 		}
-		if len(p.ends) > 0 {
-			delay := time.Duration(rapid.IntRange(1, 200).Draw(t, "delay")) * time.Millisecond
-			choices = append(choices,
-				p.interrupt(a.wave, rapid.SampledFrom([]string{"SIGKILL", "SIGTERM"}).Draw(t, "signal"), delay))
-		}
-		if p.isMember() {
-			choices = append(choices, p.freeze(a), p.join(a), p.joinAndLeave(a.wave))
-		}
-		return choices[rapid.Uint32().Draw(t, "fault")%uint32(len(choices))] // SampledFrom would favour the first
-	})
-	return rapid.SliceOfN(one, 2, 3)
+	}
+	if len(p.ends) > 0 {
+		// Short delays are the likelier, as a quick service is done with a wave within milliseconds.
+		delay := time.Duration(between(1, chaos.Pick(dice, 5, 30, 200))) * time.Millisecond
+		choices = append(choices, p.interrupt(a.wave, chaos.Pick(dice, "SIGKILL", "SIGTERM"), delay))
+	}
+	if p.isMember() {
+		choices = append(choices, p.freeze(a), p.join(a), p.joinAndLeave(a.wave))
+	}
+	return chaos.Pick(dice, choices...)
 }

@@ -92,7 +92,7 @@ func (s *sweeper) next() (faults []fault, planned bool) {
 	case s.taken <= len(s.planned):
 		return s.planned[s.taken-1 : s.taken], true
 	case s.Budget > 0 && s.best == nil:
-		return s.combinations().Example(s.taken), false
+		return s.combination(s.taken), false
 	}
 	return nil, false
 }
