@@ -24,8 +24,8 @@ func TestGoalsAreJudgedByMedians(t *testing.T) {
 		goal goal
 		want []string
 	}{
-		{outdoes("", "batches", 2), []string{"≥ 2", "2", "yes"}},
-		{outdoes("", "batches", 2.1), []string{"≥ 2.1", "2", "**no**"}},
+		{keepsUp("", "batches", kfakeName, 2), []string{"≥ 2", "2", "yes"}},
+		{keepsUp("", "batches", kfakeName, 2.1), []string{"≥ 2.1", "2", "**no**"}},
 		{quicker("", "time", ksim, kfakeName, 1), []string{"≥ 1", "0.5", "**no**"}},
 		{quicker("", "time", ksim, realKafka, 1), []string{"≥ 1", "", "not measured"}},
 		{goal{of: cell{ksim, "time"}, atMost: 0.1}, []string{"≤ 100 ms", "2 ms", "yes"}},

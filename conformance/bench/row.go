@@ -60,9 +60,9 @@ type goal struct {
 	atLeast, atMost float64
 }
 
-// outdoes is the goal that ksim's rate is some times kfake's.
-func outdoes(what, figure string, times float64) goal {
-	return goal{what: what + ", ksim ÷ kfake", of: cell{ksim, figure}, over: cell{kfakeName, figure}, atLeast: times}
+// keepsUp is the goal that ksim's rate is some share of a peer's.
+func keepsUp(what, figure, peer string, share float64) goal {
+	return goal{what: what + ", ksim ÷ " + peer, of: cell{ksim, figure}, over: cell{peer, figure}, atLeast: share}
 }
 
 // quicker is the goal that a peer takes some times as long as a form of ksim.

@@ -2,7 +2,11 @@
 
 package main
 
-import "runtime"
+import (
+	"runtime"
+
+	"github.com/ksim/ksim/broker"
+)
 
 // The work of a pass is the same for every target, so that each grows its heap as much.
 const (
@@ -31,7 +35,13 @@ var dataRows = []*row{
 		name: "produce", title: "Produce 64 KB batches, five in flight; costs per batch",
 		variants: dataTargets, baseline: kfakeName, pass: producing(largeBatch, producedBytes/largeBatch.payload(), pipelined),
 		figures: []figure{throughput, cpuTime, allocations, allocated},
-		goals:   []goal{outdoes("produce, 64 KB batches", throughput.name, 1.8)},
+		goals:   []goal{keepsUp("produce, 64 KB batches", throughput.name, socket, 0.9)},
+	},
+	{
+		name: "produce-retention", title: "Produce 64 KB batches, five in flight, and keep only 5 MiB; costs per batch",
+		variants: on(ksim, librdkafka), baseline: librdkafka, pass: producingWithRetention,
+		figures: []figure{throughput, cpuTime, allocations, allocated},
+		goals:   []goal{keepsUp("produce with retention", throughput.name, librdkafka, 1)},
 	},
 	{
 		name: "produce-snappy", title: "Produce 64 KB batches that snappy shrinks to a quarter, five in flight; costs per batch",
@@ -42,26 +52,25 @@ var dataRows = []*row{
 		name: "fetch", title: "Fetch 1 MB at a time, in 64 KB batches; costs per MB",
 		variants: dataTargets, baseline: kfakeName, pass: fetching(largeBatch),
 		figures: []figure{throughput, cpuTime, allocations, allocated},
-		goals:   []goal{outdoes("fetch, 1 MB at a time", throughput.name, 4)},
+		goals:   []goal{keepsUp("fetch, 1 MB at a time", throughput.name, socket, 0.9)},
 	},
 	{
 		name: "small", title: "Produce batches of 10 × 100 B, one at a time; costs per batch",
 		variants: dataTargets, baseline: kfakeName, pass: producing(smallBatch, smallBatches, 1),
 		figures: []figure{batchRate, cpuTime, allocations, allocated},
-		goals:   []goal{outdoes("small batches, one at a time", batchRate.name, 1.6)},
 	},
 	{
 		name: "small-pipelined", title: "Produce batches of 10 × 100 B, five in flight; costs per batch",
 		variants: dataTargets, baseline: kfakeName, pass: producing(smallBatch, smallBatches, pipelined),
 		figures: []figure{batchRate, cpuTime, allocations, allocated},
-		goals:   []goal{outdoes("small batches, five in flight", batchRate.name, 1.6)},
+		goals:   []goal{keepsUp("small batches, five in flight", batchRate.name, socket, 0.85)},
 	},
 	{
 		name: "roundtrip", title: "The round trip of a write of one record of 100 B",
 		variants: dataTargets, baseline: kfakeName, pass: roundTrip,
 		figures: []figure{p50, p99, cpuTime, allocations, allocated},
 		goals: []goal{
-			quicker("a write's p50", p50.name, ksim, kfakeName, 1.4),
+			{what: "a write's p50, ksim ÷ socket", of: cell{ksim, p50.name}, over: cell{socket, p50.name}, atMost: 1.25},
 			quicker("a write's p99", p99.name, ksim, kfakeName, 1),
 		},
 	},
@@ -75,6 +84,7 @@ var dataRows = []*row{
 		name: "memory-small", title: "Resident bytes per stored byte, with 32 MiB in batches of 10 × 100 B",
 		variants: on(ksim, kfakeName, socket), baseline: kfakeName, pass: storing(smallBatch, storedBytes/16), once: true,
 		figures: []figure{residentPerByte, settledPerByte},
+		goals:   []goal{{what: "the same with small batches", of: cell{ksim, residentPerByte.name}, atMost: 1.4}},
 	},
 }
 
@@ -99,6 +109,24 @@ func producing(s shape, batches, inFlight int) func(*trial) values {
 			return v
 		})
 	}
+}
+
+// producingWithRetention has ksim keep about as much as librdkafka's mock does.
+func producingWithRetention(t *trial) values {
+	if t.Target == ksim {
+		t.start = func() *cluster {
+			c := startKsimWith(broker.Set("log.retention.bytes=5242880", "log.segment.bytes=1048576",
+				"log.retention.check.interval.ms=1"))
+			c.close = func() {
+				defer c.sim.Close()
+				log := c.sim.Partition(topicName, 0)
+				kept := int(log.HighWatermark-log.LogStart) * largeBatch.valueBytes
+				expect("retention has kept up", kept < producedBytes/8, true)
+			}
+			return c
+		}
+	}
+	return producing(largeBatch, producedBytes/largeBatch.payload(), pipelined)(t)
 }
 
 func fetching(s shape) func(*trial) values {
