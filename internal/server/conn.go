@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -17,7 +16,6 @@ import (
 )
 
 const (
-	readBufferSize = 16 << 10
 	// lastWriteTimeout is how long a client has to take a reply that its broker sent before it hung up.
 	lastWriteTimeout = time.Second
 )
@@ -32,7 +30,7 @@ type conn struct {
 	// stream is the socket, or TLS on top of it.
 	stream   io.ReadWriter
 	inlet    inlet
-	reader   *bufio.Reader
+	frames   frames
 	broker   int32
 	host     string // the client's
 	listener int

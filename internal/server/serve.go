@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bufio"
 	"errors"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -12,7 +11,7 @@ import (
 // serve passes the client's requests on, until the connection ends.
 func (c *conn) serve() {
 	c.inlet = inlet{source: &lastReads{conn: c}, routines: &c.server.routines}
-	c.reader = bufio.NewReaderSize(&c.inlet, readBufferSize)
+	c.frames.source = &c.inlet
 	for c.alive.Err() == nil || c.dismissed.Load() {
 		hasRoom := c.awaitRoom()
 		if !hasRoom && !c.silent.Load() && !c.dismissed.Load() {
@@ -107,7 +106,7 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 // flushIfIdle lets the replies to pipelined requests gather, since a write costs more than a request.
 // Whatever makes the reader wait must flush first.
 func (c *conn) flushIfIdle() {
-	if !c.holdsRequest() {
+	if !c.frames.holdsFrame() {
 		c.outbox.flush()
 	}
 }

@@ -2,9 +2,7 @@ package server
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
-	"io"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -13,10 +11,6 @@ import (
 )
 
 const (
-	// trustedFrameSize is how much is allocated on a client's word, once it has begun to send. It fits
-	// the largest batch that a default topic takes.
-	trustedFrameSize = 1<<20 + 64<<10
-
 	frameLimit      = "socket.request.max.bytes"
 	loginFrameLimit = "sasl.server.max.receive.size"
 )
@@ -38,42 +32,24 @@ type header struct {
 	room    *writeRoom // nil unless it is a Produce's
 }
 
-// readFrame returns the next. One that is lent lies in the reader's buffer, and is valid until the next read.
-func (c *conn) readFrame() (frame []byte, lent bool, err error) {
-	prefix, err := c.reader.Peek(4)
+// readFrame returns the next, which is valid until the next call.
+func (c *conn) readFrame() ([]byte, error) {
+	size, err := c.frames.nextSize()
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	size := int(int32(binary.BigEndian.Uint32(prefix)))
 	limit, setting := c.maxFrame, frameLimit
 	if c.loggingIn() {
 		limit, setting = c.maxLoginFrame, loginFrameLimit
 	}
 	if size < 0 || size > limit {
-		return nil, false, badf("it announces a request of %d bytes, and %s is %d; does it speak TLS or HTTP to this port?", size, setting, limit)
+		return nil, badf("it announces a request of %d bytes, and %s is %d; does it speak TLS or HTTP to this port?", size, setting, limit)
 	}
-	if frame, err = c.reader.Peek(4 + min(size, c.reader.Size()-4)); err != nil {
-		return nil, false, err
-	}
-	if len(frame) == 4+size {
-		_, _ = c.reader.Discard(len(frame)) // they were peeked
-		return frame[4:], true, nil
-	}
-	_, _ = c.reader.Discard(4)
-	frame = make([]byte, min(size, trustedFrameSize))
-	for filled := 0; ; {
-		if _, err := io.ReadFull(c.reader, frame[filled:]); err != nil || len(frame) == size {
-			return frame, false, err
-		}
-		filled = len(frame)
-		grown := make([]byte, min(size, 4*filled))
-		copy(grown, frame)
-		frame = grown
-	}
+	return c.frames.take(size)
 }
 
 func (c *conn) readRequest() (header, kmsg.Request, error) {
-	frame, lent, err := c.readFrame()
+	frame, err := c.readFrame()
 	if err != nil {
 		return header{}, nil, err
 	}
@@ -100,8 +76,8 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 	if key == kmsg.Produce.Int16() {
 		h.room = c.outbox.takeRoom()
 		body = &h.room.body
-	} else if body = kmsg.RequestForKey(key); lent {
-		r.Src = bytes.Clone(r.Src)
+	} else {
+		body = kmsg.RequestForKey(key)
 	}
 	body.SetVersion(version)
 	if version < 0 || version > body.MaxVersion() {
@@ -114,10 +90,13 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 	if err := screen(body, r.Src); err != nil {
 		return h, nil, badf("its %s v%d request %v", kmsg.NameForKey(key), version, err)
 	}
+	if h.room == nil {
+		r.Src = bytes.Clone(r.Src) // the body will point into it
+	}
 	if !r.Ok() || body.ReadFrom(r.Src) != nil {
 		return h, nil, badf("its %s v%d request is malformed", kmsg.NameForKey(key), version)
 	}
-	if h.room != nil && lent {
+	if h.room != nil {
 		copyOut(&h.room.body)
 	}
 	return h, body, nil
@@ -129,13 +108,4 @@ func skipTags(r *kbin.Reader) {
 		r.Uvarint()
 		r.Span(int(r.Uvarint()))
 	}
-}
-
-// holdsRequest reports whether the next request has arrived whole, so that reading it will not wait.
-func (c *conn) holdsRequest() bool {
-	if c.reader.Buffered() < 4 {
-		return false
-	}
-	prefix, _ := c.reader.Peek(4)
-	return int64(binary.BigEndian.Uint32(prefix)) <= int64(c.reader.Buffered()-4)
 }
