@@ -1,6 +1,8 @@
 package clock_test
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -54,6 +56,30 @@ func TestRestingTickerKeepsItsBeat(t *testing.T) {
 		ticker.Wake()
 		if q.AdvanceTo(time.Hour); !slices.Equal(beats, []clock.Time{(rest/period + 1) * period}) {
 			t.Fatalf("beats at %v", beats)
+		}
+	})
+}
+
+func TestTimersFireInOrderHoweverTheyWereSetAndStopped(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var q clock.Queue
+		var fired []int
+		timers, due := make([]*clock.Timer, 40), map[int]clock.Time{}
+		for i := range timers {
+			timers[i] = q.NewTimer(nil, func() { fired = append(fired, i) })
+		}
+		for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(timers)-1), 50, 150).Draw(t, "timers") {
+			if at := clock.Time(rapid.IntRange(0, 20).Draw(t, "at")); at == 0 {
+				timers[i].Stop()
+				delete(due, i)
+			} else {
+				timers[i].ResetAt(at)
+				due[i] = at
+			}
+		}
+		want := slices.SortedFunc(maps.Keys(due), func(a, b int) int { return cmp.Or(cmp.Compare(due[a], due[b]), a-b) })
+		if q.AdvanceTo(time.Second); !slices.Equal(fired, want) {
+			t.Fatalf("got %v, want %v", fired, want)
 		}
 	})
 }
