@@ -116,11 +116,14 @@ func (s *socketServer) fetch(r *kbin.Reader) {
 	r.Int32() // leader epoch
 	size := len(s.batches[0])
 	batches := s.batches[r.Int64()/(s.end/int64(len(s.batches))):]
-	batches = batches[:min(len(batches), fetchBytes/size)]
+	var cut []byte // as in Kafka, a part of the next batch fills the limit
+	if whole := fetchBytes / size; whole < len(batches) {
+		batches, cut = batches[:whole], batches[whole][:fetchBytes%size]
+	}
 	s.head = kbin.AppendInt64(kbin.AppendInt64(kbin.AppendInt64(s.head, s.end), s.end), 0) // high watermark, last stable, log start
 	s.head = kbin.AppendInt32(append(s.head, 0), -1)                                       // nothing aborted, no preferred replica
-	s.head = kbin.AppendUvarint(s.head, uint32(len(batches)*size+1))
-	s.vector = append(append(s.vector, batches...), fetchTail)
+	s.head = kbin.AppendUvarint(s.head, uint32(len(batches)*size+len(cut)+1))
+	s.vector = append(append(s.vector, batches...), cut, fetchTail)
 }
 
 // echoPartition answers a request's only topic and partition with their names, and no error.
