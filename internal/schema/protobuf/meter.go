@@ -2,6 +2,7 @@ package protobuf
 
 import (
 	"errors"
+	"fmt"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -62,6 +63,9 @@ func (m *meter) message(d protoreflect.MessageDescriptor, body []byte, depth int
 		f := m.fieldNumbered(d, number)
 		if m.strict && (f == nil || !takes(f, wireType)) {
 			return errMisfit
+		}
+		if d.IsMapEntry() && f != nil && !takes(f, wireType) { // the decoder can panic on it
+			return fmt.Errorf("a %s of %s has the wrong type", f.Name(), d.FullName())
 		}
 		content := body[start : start+length]
 		body = body[start+length:]
