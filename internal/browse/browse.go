@@ -25,6 +25,7 @@ const (
 // Topic is one log for each of some partitions, at one instant.
 type Topic struct {
 	name  string
+	id    metadata.TopicID
 	codec serde.Codec
 	logs  []*replicaLog
 }
@@ -54,7 +55,7 @@ func Take(c *core.Cluster, name string, partition, broker int32) (*Topic, error)
 	}
 	offline := map[int32]bool{}
 	c.EachBroker(func(id int32, state, _ string, diskFailed bool) { offline[id] = state == "down" || diskFailed })
-	t := &Topic{name: name, codec: c.Codec()}
+	t := &Topic{name: name, id: c.Metadata().Topic(name).ID, codec: c.Codec()}
 	for i, state := range c.Metadata().Topic(name).Partitions {
 		if partition != Any && partition != int32(i) {
 			continue
@@ -104,7 +105,9 @@ type Position struct {
 type Query struct {
 	Position
 	Backward bool
-	Filter   Filter
+	// Resumed says that all before the position was searched already, and need not be looked at again.
+	Resumed bool
+	Filter  Filter
 	// Deadline is when a search answers with what it has found so far.
 	Deadline time.Time
 }
@@ -146,10 +149,12 @@ func (t *Topic) Page(ctx context.Context, q Query) (Page, error) {
 		}
 		return !ahead
 	})
-	t.walk(ctx, q.Position, !q.Backward, func(r stored) bool {
-		behind = isLate() || matcher.matches(r)
-		return !behind
-	})
+	if !q.Resumed {
+		t.walk(ctx, q.Position, !q.Backward, func(r stored) bool {
+			behind = isLate() || matcher.matches(r)
+			return !behind
+		})
+	}
 	page.Earlier, page.Later = behind, ahead
 	if q.Backward {
 		page.Earlier, page.Later = ahead, behind

@@ -18,6 +18,8 @@ const (
 
 // Record is a record as the live page reads it.
 type Record struct {
+	// TopicID and Epoch tell it from other records that have had its offset.
+	TopicID     []byte   `json:"topicId"`
 	Partition   int32    `json:"partition"`
 	Offset      int64    `json:"offset"`
 	Epoch       int32    `json:"epoch"`
@@ -63,7 +65,7 @@ type Schema struct {
 func (t *Topic) describe(r stored, whole bool) Record {
 	b := r.batch()
 	shown := Record{
-		Partition: r.log.Partition, Offset: r.Offset, Epoch: b.LeaderEpoch(), Timestamp: r.Timestamp,
+		TopicID: t.id[:], Partition: r.log.Partition, Offset: r.Offset, Epoch: b.LeaderEpoch(), Timestamp: r.Timestamp,
 		Headers: []Header{}, HeaderCount: len(r.Headers), Corrupt: b.IsDamaged(),
 		AboveWatermark: !r.log.Offline && r.Offset >= r.log.view.HighWatermark,
 	}

@@ -39,6 +39,7 @@ func parseRecordsRequest(values url.Values) (recordsRequest, error) {
 		return int64(n)
 	}
 	q := recordsRequest{topic: values.Get("topic"), whole: values.Has("whole")}
+	q.Resumed = values.Has("resumed")
 	q.partition, q.broker = int32(number("partition", 31, browse.Any)), int32(number("broker", 31, browse.Any))
 	q.Partition, q.Offset = int32(number("at", 31, int64(max(q.partition, 0)))), number("offset", 63, 0)
 	q.Backward, q.Filter = values.Has("backward"), browse.Filter{Text: values.Get("search"), In: values.Get("in")}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,8 @@ import (
 	"github.com/ksim/ksim/internal/browse"
 	"github.com/ksim/ksim/internal/control"
 	"github.com/ksim/ksim/internal/core"
+	_ "github.com/ksim/ksim/internal/registry"
+	"github.com/ksim/ksim/internal/serde"
 	"github.com/ksim/ksim/internal/steps"
 )
 
@@ -100,6 +103,38 @@ func TestRecordsAreSearchedByKeyValueAndHeader(t *testing.T) {
 	}
 }
 
+const order = `{"id":123456,"customer":"Ann Example","status":"PAID","items":["book","lamp"],"total":129.95}`
+
+var orderSchemas = map[string]string{
+	"avro": `{"type":"record","name":"Order","fields":[{"name":"id","type":"int"},{"name":"customer","type":"string"},
+		{"name":"status","type":{"type":"enum","name":"Status","symbols":["NEW","PAID","REFUNDED"]}},
+		{"name":"items","type":{"type":"array","items":"string"}},{"name":"total","type":"double"}]}`,
+	"protobuf": `syntax = "proto3"; enum Status { NEW = 0; PAID = 1; REFUNDED = 2; }
+		message Order { int32 id = 1; string customer = 2; Status status = 3;
+			repeated string items = 4; double total = 5; }`,
+	"json": `{"type":"object"}`,
+}
+
+func TestRecordsWithASchemaAreSearchedAsJSON(t *testing.T) {
+	for format, schema := range orderSchemas {
+		host, err := steps.NewOffline(core.Options{Brokers: 1, Start: time.Now(), Registry: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		e := endpoint{control.Handler(&steps.Runner{Host: host}), t}
+		e.post(fmt.Sprintf("schema s type=%s text=%q\nproduce t value=%q value-schema=s", format, schema, order),
+			http.StatusOK, "")
+		for text, want := range map[string]int{
+			"2345": 1, `"status":"paid"`: 1, `k","LAMP"]`: 1, "ann ex": 1, "129.95": 1, "{": 1,
+			"refunded": 0, `"status":"book"`: 0, "129.96": 0,
+		} {
+			if got := len(e.page("topic=t&search=" + url.QueryEscape(text)).Records); got != want {
+				t.Errorf("%s finds %d %s records, want %d", text, got, format, want)
+			}
+		}
+	}
+}
+
 func TestRecordsOfADeadLeaderAreNotCalledUnreplicated(t *testing.T) {
 	e := newEndpoint(t)
 	e.post("topic t replicas=1\nproduce t\nkill 1", http.StatusOK, "")
@@ -161,7 +196,13 @@ func TestASearchPastItsDeadlineGoesOnWhereItStopped(t *testing.T) {
 
 // BenchmarkSearchOfAMillionRecords finds nothing, so it reads every one.
 func BenchmarkSearchOfAMillionRecords(b *testing.B) {
-	host, err := steps.NewOffline(core.Options{Brokers: 1, Start: time.Now()})
+	for _, format := range []string{"plain", "avro", "protobuf", "json"} {
+		b.Run(format, func(b *testing.B) { benchmarkSearch(b, format) })
+	}
+}
+
+func benchmarkSearch(b *testing.B, format string) {
+	host, err := steps.NewOffline(core.Options{Brokers: 1, Start: time.Now(), Registry: true})
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -174,16 +215,22 @@ func BenchmarkSearchOfAMillionRecords(b *testing.B) {
 		}
 		return w.Body.Bytes()
 	}
-	const record = ` value="{\"id\":123456,\"customer\":\"Ann Example\",\"status\":\"PAID\",` +
-		`\"items\":[\"book\",\"lamp\"],\"total\":129.95}"`
 	serve(http.MethodPost, "/steps", "topic t partitions=4")
+	value := []byte(order)
+	if format != "plain" {
+		serve(http.MethodPost, "/steps", fmt.Sprintf("schema t-value type=%s text=%q", format, orderSchemas[format]))
+		if value, err = host.Cluster.Codec().Encode(serde.Choice{Subject: "t-value"}, value); err != nil {
+			b.Fatal(err)
+		}
+	}
+	seed := "seed t key=customer-1234" + strings.Repeat(fmt.Sprintf(" value=%q", value), 1000)
 	for range 1000 {
-		serve(http.MethodPost, "/steps", "seed t key=customer-1234"+strings.Repeat(record, 1000))
+		serve(http.MethodPost, "/steps", seed)
 	}
 	for b.Loop() {
 		for at := new(browse.Position); at != nil; {
 			var page browse.Page
-			path := fmt.Sprintf("/records?topic=t&search=refunded&at=%d&offset=%d", at.Partition, at.Offset)
+			path := fmt.Sprintf("/records?topic=t&search=refunded&resumed&at=%d&offset=%d", at.Partition, at.Offset)
 			if err := json.Unmarshal(serve(http.MethodGet, path, ""), &page); err != nil {
 				b.Fatal(err)
 			}

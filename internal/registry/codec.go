@@ -70,13 +70,7 @@ func (s *state) decode(topic, part string, data []byte, headers []kmsg.Header) *
 	if data == nil {
 		return nil
 	}
-	for _, h := range slices.Backward(headers) {
-		if h.Key == serde.IDHeader(part) {
-			data = slices.Concat(h.Value, data)
-			break
-		}
-	}
-	v, payload := s.writerOf(topic+"-"+part, data)
+	v, payload := s.writerOf(topic+"-"+part, withNamingHeader(serde.IDHeader(part), data, headers))
 	// A key that is a plain 64-bit number also starts with zeros, and could pass for one with a value's schema.
 	if v == nil || part == "key" && !slices.ContainsFunc(s.holders[schemaID{contextOf(v.Subject), v.ID}], mayBeForKeys) {
 		return nil
@@ -94,13 +88,34 @@ func (s *state) decode(topic, part string, data []byte, headers []kmsg.Header) *
 
 func mayBeForKeys(v *version) bool { return !strings.HasSuffix(v.Subject, "-value") }
 
-// writerOf returns nil unless the data begins by naming a schema that is registered.
-func (s *state) writerOf(subject string, data []byte) (_ *version, payload []byte) {
+// withNamingHeader puts the beginning that names a schema before the data, if a header has it.
+func withNamingHeader(name string, data []byte, headers []kmsg.Header) []byte {
+	for _, h := range slices.Backward(headers) {
+		if h.Key == name {
+			return slices.Concat(h.Value, data)
+		}
+	}
+	return data
+}
+
+// namingLength is that of the beginning which may name a schema, or 0.
+func namingLength(data []byte) int {
 	switch {
 	case len(data) > idLength && data[0] == idMagic:
+		return 1 + idLength
+	case len(data) > guidLength && data[0] == guidMagic:
+		return 1 + guidLength
+	}
+	return 0
+}
+
+// writerOf returns nil unless the data begins by naming a schema that is registered.
+func (s *state) writerOf(subject string, data []byte) (_ *version, payload []byte) {
+	switch namingLength(data) {
+	case 1 + idLength:
 		v, _ := s.withID(int32(binary.BigEndian.Uint32(data[1:])), subject)
 		return v, data[1+idLength:]
-	case len(data) > guidLength && data[0] == guidMagic:
+	case 1 + guidLength:
 		found, _ := s.withGUID(formatGUID([guidLength]byte(data[1:])))
 		return last(found), data[1+guidLength:]
 	}

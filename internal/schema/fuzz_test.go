@@ -32,6 +32,7 @@ func checkAnyText(t *testing.T, format Format, text string, data []byte) {
 			t.Errorf("%s is encoded as %x, which gives %v", data, payload, err)
 		}
 	}
+	checkWords(t, s, data)
 	json, err := s.Decode(data)
 	if err != nil || format == Protobuf && data[0] != 0 { // Encode would need the message's name
 		return

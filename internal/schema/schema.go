@@ -49,6 +49,7 @@ type Schema struct {
 		Text() string
 		Normalized() string
 		Decode(payload []byte) ([]byte, error)
+		AppendWords(out, payload []byte) ([]byte, bool)
 	}
 }
 
@@ -202,6 +203,12 @@ func (s *Schema) Encode(json []byte, message string) ([]byte, error) {
 
 // Decode turns a payload into compact JSON. The order of a map or an object in the payload does not show.
 func (s *Schema) Decode(payload []byte) ([]byte, error) { return bounded(payload, s.parsed.Decode) }
+
+// AppendWords appends the words of a payload's JSON that the payload does not spell, for much less than Decode
+// costs. It may add others, and returns false if only decoding can tell.
+func (s *Schema) AppendWords(out, payload []byte) ([]byte, bool) {
+	return s.parsed.AppendWords(out, payload)
+}
 
 func bounded(in []byte, convert func([]byte) ([]byte, error)) ([]byte, error) {
 	if len(in) > MaxPayload {

@@ -94,6 +94,7 @@ func checkRecords(t *testing.T, format Format, cases []recordCase) {
 		if got := hex.EncodeToString(payload); err != nil || got != c.hex {
 			t.Errorf("%s is encoded as %s, %v; want %s", c.json, got, err, c.hex)
 		}
+		checkWords(t, s, payload)
 		if back, err := s.Decode(payload); err != nil || string(back) != cmp.Or(c.back, c.json) {
 			t.Errorf("%s is decoded as %s, %v", c.json, back, err)
 		}

@@ -3,8 +3,12 @@
 package serde
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/batch"
 )
@@ -16,6 +20,18 @@ type Codec interface {
 	Encode(with Choice, json []byte) ([]byte, error)
 	// Decode returns nil for a key or a value that no registered schema reads.
 	Decode(topic string, r batch.Record) (key, value *Decoded)
+	// Glance returns one for a part of a topic's records, which is "key" or "value".
+	Glance(topic, part string) Glance
+}
+
+// A Glance lets a search pass over records without decoding them. It appends the data and some text, which between
+// them have each word of the JSON, in any order and letter case. It appends nothing if no schema reads the data, and
+// returns false if only decoding can tell. It is for one goroutine.
+type Glance func(out, data []byte, headers []kmsg.Header) (_ []byte, ok bool)
+
+// Words splits JSON, or any part of it, at its punctuation.
+func Words(json []byte) [][]byte {
+	return bytes.FieldsFunc(json, func(r rune) bool { return strings.ContainsRune(`{}[]",:\`, r) })
 }
 
 // Choice names a schema.
@@ -79,3 +95,8 @@ func (None) Encode(Choice, []byte) ([]byte, error) { return nil, ErrNoRegistry }
 
 // Decode implements Codec.
 func (None) Decode(string, batch.Record) (key, value *Decoded) { return nil, nil }
+
+// Glance implements Codec.
+func (None) Glance(string, string) Glance {
+	return func(out, _ []byte, _ []kmsg.Header) ([]byte, bool) { return out, true }
+}

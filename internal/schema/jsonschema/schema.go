@@ -2,6 +2,7 @@
 package jsonschema
 
 import (
+	"bytes"
 	"github.com/ksim/ksim/internal/schema/source"
 )
 
@@ -74,4 +75,9 @@ func (s *Schema) Decode(payload []byte) ([]byte, error) {
 		return nil, err
 	}
 	return v.Sorted().Append(nil), nil
+}
+
+// AppendWords has none to add, as a payload spells its words as Decode does, unless it has escapes that need not be.
+func (s *Schema) AppendWords(out, payload []byte) ([]byte, bool) {
+	return out, !bytes.Contains(payload, []byte(`\u`)) && !bytes.Contains(payload, []byte(`\/`))
 }
