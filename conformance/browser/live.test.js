@@ -97,6 +97,9 @@ test('records are paged, searched and opened whole, and a refresh leaves them al
   await press(page, '1:1');
   await see(page, '#record', 'schema 1 (s, version 1)');
   assert.deepEqual(await texts(page, '#record pre'), ['{\n  "city": "Oslo"\n}']);
+  await cluster.steps('recreate orders\nproduce orders/1 value=other count=2');
+  await see(page, '#record', 'another has taken its offset');
+  assert.deepEqual(await texts(page, '#record pre'), ['{\n  "city": "Oslo"\n}']);
 });
 
 test('the step box explains, completes and runs a step once', async (t) => {
@@ -149,16 +152,18 @@ test('a new finding comes forward, and every copy of the page reopens on it', as
   }
 });
 
-test('log cells stay readable on a narrow screen', async (t) => {
+test('log cells stay readable on a narrow screen, and beside the side panel', async (t) => {
   const cluster = await serve(t);
-  await cluster.steps('topic orders\nproduce orders count=30');
+  await cluster.steps('topic orders\nproduce orders count=30\nproduce orders transaction=t abort\nsettle');
   const page = await open(t, browser, cluster.url);
-  for (const width of [760, 560, 480, 320]) {
+  await page.locator('#findings').waitFor();
+  for (const [width, least] of [[1100, 6], [1000, 5], [760, 6], [560, 4], [480, 4], [320, 2]]) {
     await page.setViewportSize({ width, height: 800 });
-    await page.waitForFunction(() => {
+    await page.waitForFunction((columns) => {
       const cells = [...document.querySelectorAll('#logs .cell')];
-      return cells.length > 0 && cells.every((cell) => cell.clientWidth >= 48) && document.documentElement.scrollWidth <= innerWidth;
-    });
+      const slots = document.querySelectorAll('#logs [data-broker="1"] .slot').length;
+      return slots >= columns && cells.length > 0 && cells.every((cell) => cell.clientWidth >= 48) && document.documentElement.scrollWidth <= innerWidth;
+    }, least);
   }
 });
 

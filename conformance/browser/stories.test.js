@@ -13,43 +13,43 @@ const pageOfExamples = pageOf(0, 'run', examples);
 
 /** What each example's headline must say, and a chapter of its story. @type {Record<string, [RegExp, RegExp]>} */
 const lessons = {
-  'acks-0': [/1 acknowledged record lost/, /drop=request/],
+  'acks-0': [/1 record lost with acks=0/, /drop=request/],
   'acks-1': [/1 acknowledged record lost/, /elected without it/],
-  'acks-all': [/holds: expect audit lost=0/, /is killed/],
+  'acks-all': [/“kill 1”, a write is acknowledged on a retry/, /is killed/],
   'at-least-once': [/2 records written twice: invoices\/0 offsets 6-7/, /"processor" crashes/],
   'auto-commit-preview': [/8 records committed but not handled/, /polls orders\/0 offsets 0-9/],
   'auto-commit-skip': [/5 records committed but not handled/, /discards orders\/0 offsets 0-4/],
-  'background-chaos': [/holds: expect output orders invoices records=300 problems=0/, /Step: (evict|rebalance|inject|elect)/],
-  'clean-election': [/failed=1/, /has no leader/],
-  'clock-skew': [/INVALID_TIMESTAMP/, /skew 1 -2h/],
-  'controller-down': [/failed=1/, /controller is killed/],
-  'controller-paused': [/failed=1/, /controller is paused/],
+  'background-chaos': [/each record of orders is copied once/, /Step chaos.*Step (evict|rebalance|inject|elect)/],
+  'clean-election': [/“kill 1”, a write fails in 5\ss/, /has no leader/],
+  'clock-skew': [/deletes offset 0 .* clock 8d ahead/, /skew 1 -2h.*INVALID_TIMESTAMP.*skew 1 8d/],
+  'controller-down': [/“kill controller” and “kill 1”, a write fails/, /controller is killed/],
+  'controller-paused': [/“pause controller” and “stall 3”, a write fails/, /controller is paused/],
   'corrupt-batch': [/CORRUPT_MESSAGE/, /has a corrupt batch/],
-  'crash-failover': [/failed=1/, /is killed/],
-  'exactly-once': [/2 records aborted/, /"billing" crashes/],
-  'expired-cert': [/failed=1/, /rotate-cert expired/],
-  'full-disk': [/holds: expect audit lost=0/, /cannot start: its disk is full/],
+  'crash-failover': [/a write fails in 5\ss/, /is killed/],
+  'exactly-once': [/2 records aborted/, /begins a transaction.*stores it.*"billing" crashes/],
+  'expired-cert': [/“rotate-cert expired” and “rolling-restart”, a write fails/, /certificate, which is expired/],
+  'full-disk': [/Broker 1 cannot start: its disk is full/, /halts: its disk is full/],
   'isolated-leader': [/3 acknowledged records lost/, /isolate 1/],
-  'lag-window': [/high-watermark=0/, /stall 3/],
-  'load-balancer': [/Line 14 holds/, /readdress all/],
+  'lag-window': [/no write is acknowledged in 9\ss/, /stall 3/],
+  'load-balancer': [/“readdress all”, a write is acknowledged/, /Broker 3 has a new address/],
   'min-isr-1': [/1 acknowledged record lost/, /loses power/],
   'min-isr-2': [/NOT_ENOUGH_REPLICAS/, /has ISR 1:/],
   'no-commit': [/3 records handled again/, /has no commit/],
   'partial-record': [/1 record committed but not handled/, /2 of the 4 rows/],
-  'power-loss': [/1 acknowledged record lost/, /loses its copy/],
-  'registry-outage': [/refused=50001/, /stop 2 3/],
-  'retry-count': [/count>50/, /NOT_ENOUGH_REPLICAS/],
+  'power-loss': [/1 acknowledged record lost/, /1 loses power.*2 loses power.*3 loses power/],
+  'registry-outage': [/registry refuses a schema for orders-value with error 50001$/, /has ISR 1:.*NOT_ENOUGH_REPLICAS/],
+  'retry-count': [/more than 50 produce requests/, /2 has stopped.*3 has stopped.*NOT_ENOUGH_REPLICAS/],
   'retry-duplicates': [/1 record duplicated/, /drop=response/],
-  'retry-idempotent': [/holds: expect audit duplicated=0/, /after-apply/],
+  'retry-idempotent': [/acknowledged on a retry/, /after-apply/],
   'retry-reorders': [/1 record stored out of order/, /NOT_ENOUGH_REPLICAS/],
-  'rolling-restart': [/holds: expect audit lost=0/, /rolling-restart/],
-  'rolling-upgrade': [/holds: expect audit lost=0/, /upgrade 1 3.9 force/],
+  'rolling-restart': [/no write fails/, /rolling-restart/],
+  'rolling-upgrade': [/Broker 1 cannot start: .*metadata.version/, /features 4.4.*upgrade 1 3.9 force/],
   'share-latest': [/3 records passed over/, /from offset 3 on its new leader/],
   'share-slow-consumer': [/2 records given up on/, /in delivery 2/],
   'shared-group': [/3 records went to another client id/, /"laptop" commits offset 3/],
   'slow-disk': [/REQUEST_TIMED_OUT/, /slow-disk 1/],
-  'slow-restore': [/lag>600/, /handles changelog\/0 offset 300/],
-  'timeout-is-not-failure': [/holds: expect rows values=a,a$/, /stall 3.*REQUEST_TIMED_OUT/],
+  'slow-restore': [/more than 600 records behind/, /handles changelog\/0 offset 300/],
+  'timeout-is-not-failure': [/REQUEST_TIMED_OUT, and then .* gets a, a$/, /stall 3.*REQUEST_TIMED_OUT/],
   'unclean-election': [/1 acknowledged record lost/, /elected without it/],
 };
 
@@ -78,6 +78,7 @@ test('every example opens on its own lesson', async (t) => {
     assert.equal(`# ${lesson}`, readFileSync(`${examples}${name}.ksim`, 'utf8').split('\n')[0]);
     const [title, chapter] = lessons[name] ?? [/^(?!The audit)/, /./]; // an example without a row needs some story
     assert.match(headline, title, name);
+    assert.doesNotMatch(headline, /\b(expect|wait|holds:|undefined|NaN)\b|[{}]/, name);
     assert.match(story, chapter, name);
     assert.equal(chosen, 1, name);
   }
@@ -128,17 +129,49 @@ test('careful consumers, and producers that repeat themselves, give nothing to o
 test('a topic that is created again has no part in the transactions of the old one', async (t) => {
   const page = await open(t, browser, pageOf(0, 'run', scriptFile(`topic orders replicas=1\ntopic invoices replicas=1\nproduce orders
     process orders invoices transaction=copier\nexpect partition invoices/0 records=1\nrecreate invoices\nproduce invoices`)));
-  assert.equal((await texts(page, '#logs .cell small'))[0], 'committed');
+  assert.deepEqual(await texts(page, '#logs .cell small'), ['committed', 'marker']);
   await page.keyboard.press('End');
   assert.deepEqual(await texts(page, '#logs .cell small'), ['e0']);
 });
 
+test('a finding keeps its own record and story when its topic is created again', async (t) => {
+  const page = await open(t, browser, pageOf(0, 'run', scriptFile(`topic orders replicas=1\nproduce orders value=old transaction=t abort\nsettle
+    recreate orders\nproduce orders value=new`)));
+  assert.doesNotMatch(await page.innerText('#headline'), /new/);
+  assert.match(await page.innerText('#story'), /begins a transaction.*stores it.*abort marker/s);
+  assert.equal(await page.locator('#story li', { hasText: 'stores it' }).count(), 1);
+});
+
+test('only a write that left nothing in the log is called refused', async (t) => {
+  const page = await open(t, browser, pageOf(0, 'run', scriptFile(`topic orders replicas=1,2 min.insync.replicas=2
+    inject produce error=NOT_ENOUGH_REPLICAS_AFTER_APPEND after-apply count=1\nproduce orders client=misled retries=0
+    stall 2\nproduce orders client=late retries=0 request-timeout=1m\nproduce orders client=barred retries=0`)));
+  const stories = [];
+  for (const row of await page.locator('#findings button', { hasText: 'attempt' }).all()) {
+    await row.click();
+    stories.push([await page.innerText('#headline h2'), (await page.innerText('#story')).includes('gets offset')]);
+  }
+  assert.deepEqual(Object.fromEntries(stories), {
+    '1 write attempt refused: orders/0': false, '1 write attempt unanswered: orders/0': true, '1 write attempt failed: orders/0': true,
+  });
+  assert.ok((await texts(page, '#counts .chip')).includes('refused 1'));
+});
+
+test('a follower has the gaps that it has copied from its leader', async (t) => {
+  const page = await open(t, browser, pageOf(0, 'run', scriptFile(`topic orders replicas=1,2 cleanup.policy=compact
+    stop 2\nproduce orders key=a count=2\nproduce orders key=b\ncompact orders\nstart 2\nsettle`)));
+  await page.keyboard.press('End');
+  assert.deepEqual(await texts(page, '#logs [data-broker="2"] .cell'), ['gap', '2e0', '3e0']);
+});
+
 test('the logs count lag as the status does', async (t) => {
+  /** @type {Record<string, number>} */
   const cases = {
     'produce orders count=10\ntrim orders/0 7': 3,
     'produce orders count=2\nproduce orders count=3 transaction=t abort\nsettle': 0,
     'produce orders count=2\nproduce orders count=3 transaction=t abort\nproduce orders\nsettle': 5,
   };
+  cases[`produce orders count=2\n${'produce orders transaction=t abort\n'.repeat(150)}settle`] = 0; // of which the page holds only the last records
   for (const [steps, lag] of Object.entries(cases)) {
     const script = `topic orders\n${steps}\ncommit group=app orders/0 offset=2\nexpect offset app orders/0 lag=${lag}`;
     const page = await open(t, browser, pageOf(0, 'run', scriptFile(script)));
@@ -158,6 +191,9 @@ test('a failure of a service names the input, the request at which the fault str
   assert.match(await page.innerText('#story'), /fetches orders\/0 offset 1.*struck by the fault at a Produce.*refuse TOPIC_AUTH.*commits offset 2/s);
   assert.equal((await laneNames(page))[0], 'instance 1, service');
   assert.deepEqual(await texts(page, '#logs [data-broker="1"] .subject bdi'), ['o-101']);
+  await page.fill('#search', 'logs: the till');
+  await page.click('#events button');
+  assert.ok((await texts(page, '#lanes .glyph.log title')).includes('instance 1 logs: the till is open'));
 });
 
 test('compaction leaves gaps, from its moment on, and the keyboard opens the record of a finding', async (t) => {

@@ -42,6 +42,7 @@ func (r *Result) runLive(ctx context.Context, source Source, script *steps.Scrip
 	}
 	defer cluster.Close()
 	if hasStep(script, "service") {
+		source.Service.Timeline = source.Timeline
 		harness := service.New(cluster, filepath.Dir(script.Name), script.Secrets(), source.Service)
 		cluster.Runner.Service = harness
 		defer func() { r.Service = harness.Close() }()

@@ -9,7 +9,13 @@ import (
 	"github.com/ksim/ksim/internal/timeline"
 )
 
-var faultGroups = []steps.Group{steps.Brokers, steps.Replication, steps.Network, steps.Requests, steps.Leaders}
+var (
+	faultGroups = []steps.Group{
+		steps.Brokers, steps.Replication, steps.Network, steps.Requests, steps.Leaders, steps.Groups, steps.Logs,
+	}
+	// upkeep are the steps of those groups that disturb nobody.
+	upkeep = []string{"compact", "flush", "set-group"}
+)
 
 // follow returns what fills with the script's steps as they run.
 func follow(script *steps.Script) *timeline.Script {
@@ -17,7 +23,8 @@ func follow(script *steps.Script) *timeline.Script {
 	script.After = func(c *core.Cluster, step *steps.Step, err error) {
 		told.Add(c, timeline.Line{
 			Number: step.Line, Text: step.Shown(), Comment: step.Comment,
-			Check: step.Group == steps.Checks, Fault: slices.Contains(faultGroups, step.Group), Failed: err != nil,
+			Check: step.Group == steps.Checks, Failed: err != nil,
+			Fault: slices.Contains(faultGroups, step.Group) && !slices.Contains(upkeep, step.Verb),
 		})
 	}
 	return told

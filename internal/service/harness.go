@@ -40,6 +40,8 @@ type Options struct {
 	// Epoch is the timestamp of inputs that have none, by default the start of the script. That they
 	// share one keeps a window from closing at a different input in each run.
 	Epoch time.Time
+	// Timeline puts the service's log lines into the cluster's trace.
+	Timeline bool
 }
 
 // Listeners are those of a cluster for the service. Each of its processes gets one to itself, which is
@@ -88,6 +90,9 @@ func New(cluster *standalone.Cluster, folder string, secrets []string, options O
 	h := &Harness{Options: options, cluster: cluster, folder: folder, log: &log{secrets: secrets},
 		history: newHistory(), watch: newWatch(), codec: serde.None{}}
 	h.listeners = make([]*process, len(options.Listeners()))
+	if options.Timeline {
+		h.log.cluster = cluster
+	}
 	cluster.SetTapper(h.newTap)
 	return h
 }

@@ -7,6 +7,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/standalone"
+	"github.com/ksim/ksim/internal/trace"
 )
 
 const (
@@ -16,11 +21,16 @@ const (
 	longestLine                        = 300
 	// shortestSecret keeps a password such as "test" from blotting out ordinary words.
 	shortestSecret = 6
+	// tracedLines go into a timeline from the start, and again from each fault. More would push out other acts.
+	tracedLines = 1000
 )
 
 // log keeps those of the service's lines that a report shows.
 type log struct {
 	secrets []string
+	// cluster is nil unless lines go into its trace. traced counts them since the last fault.
+	cluster *standalone.Cluster
+	traced  atomic.Int64
 
 	mu sync.Mutex
 	// around is filled from the fault on, up to room lines. recent has what follows, of which skipped were dropped.
@@ -38,6 +48,7 @@ func (l *log) add(from *process, line string) {
 	if line = l.clean(line); strings.TrimSpace(line) == "" || stackFrame.MatchString(line) {
 		return
 	}
+	l.trace(from, line)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if line = fmt.Sprintf("[%d] %s", from.instance, line); len(l.around) < l.room {
@@ -52,8 +63,20 @@ func (l *log) add(from *process, line string) {
 	l.recent, l.skipped = append(l.recent[dropped:], line), l.skipped+dropped
 }
 
+// trace must not hold the log's lock, which markFault takes under the cluster's.
+func (l *log) trace(from *process, line string) {
+	count := l.traced.Add(1)
+	if l.cluster == nil || count > tracedLines+1 {
+		return
+	} else if count > tracedLines {
+		line = "(later lines are left out)"
+	}
+	l.cluster.Inspect(func(c *core.Cluster) { c.Act(trace.Act{Verb: trace.Print, Actor: from.actor(), Note: line}) })
+}
+
 // markFault keeps what the service says of a fault from being pushed out by its later work.
 func (l *log) markFault() {
+	l.traced.Store(0)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.room == 0 {

@@ -34,6 +34,7 @@ const (
 	Close   Verb = "close"  // Note: how, if that is known
 	Crash   Verb = "crash"  // as Close
 	Strike  Verb = "strike" // Note: the request at which a fault struck
+	Print   Verb = "log"    // Note: a line of a service's log
 )
 
 // What brokers do.

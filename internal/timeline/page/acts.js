@@ -45,6 +45,7 @@ export const deeds = {
   launch: () => 'starts',
   close: (a) => `ends${how(a)}`,
   crash: (a) => `crashes${how(a)}`,
+  log: (a) => `logs: ${a.note}`,
   strike: (a) => `is struck by the fault at ${a.note}`,
   decide: (a) => `is ${a.note === 'commit' ? 'committed' : 'aborted'}`,
   mark: (a) => `writes ${a.note === 'commit' ? 'a commit' : 'an abort'} marker at ${span(a)}`,

@@ -68,8 +68,8 @@ export class RecordBrowser {
       });
     }
     onChoice('records', (key) => {
-      const [partition, offset] = key.split(':');
-      this.dialog.open({ topic: this.topic, partition, offset, broker: field('records-broker').value });
+      const record = this.records.find((r) => `${r.partition}:${r.offset}` === key);
+      if (record) this.dialog.open(this.topic, record, field('records-broker').value);
     });
   }
 
@@ -130,7 +130,7 @@ export class RecordBrowser {
     let page = await read();
     while (page && !(page instanceof Error) && page.resume) {
       if (!unasked) this.show(page);
-      const rest = await read(page.resume);
+      const rest = await read({ ...page.resume, resumed: '' });
       page = rest && !(rest instanceof Error) ? continued(page, rest, 'backward' in query) : rest;
     }
     if (!page) return;

@@ -1,6 +1,7 @@
 // Gives each group member, service instance and transactional id a lane, and turns their acts into moments.
 
 import { actorOf, deeds, lookAfter } from './acts.js';
+import { bisect } from './state.js';
 import { nobody } from './types.js';
 import { partitionName } from './words.js';
 /** @import {Act, ActMoment, Partition, Role, Run} from './types.js' */
@@ -75,12 +76,26 @@ function momentsOfActs(acts) {
   });
 }
 
+/** A write is traced once its leader has stored it, and is told just before that. @param {Run} run @returns {Act[]} */
+function actsInOrder({ acts, partitions }) {
+  const logs = new Map(partitions.map((p) => [partitionName(p), Object.values(p.logs)]));
+  return acts.map((a) => {
+    const appends = (a.kind === 'send' ? (logs.get(partitionName(a)) ?? []) : []).flatMap((changes) => {
+      let i = bisect(changes.length, (j) => changes[j][0] > a.seq);
+      while (changes[i - 1]?.[1] === a.at && changes[i - 1][4] >= a.end && changes[i - 1][5] === (a.epoch ?? 0)) i--;
+      return changes[i]?.[0] ?? [];
+    });
+    const first = Math.min(...appends);
+    return first < a.seq ? { ...a, seq: first - 0.001 } : a;
+  }).toSorted((a, b) => a.seq - b.seq);
+}
+
 /** @type {WeakMap<Run, ActMoment[]>} */
 const casts = new WeakMap();
 
 /** All acts of a run that are worth a moment. @param {Run} run */
 export function actsOf(run) {
-  const moments = casts.get(run) ?? momentsOfActs(run.acts);
+  const moments = casts.get(run) ?? momentsOfActs(actsInOrder(run));
   casts.set(run, moments);
   return moments;
 }

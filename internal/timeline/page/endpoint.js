@@ -16,6 +16,7 @@
  * @typedef {{size: number, preview: string, binary?: boolean, schema?: {id: number, subject: string, version: number}, bytes?: string, decoded?: string}} Part
  *
  * @typedef {object} BrowsedRecord As in package browse.
+ * @property {string} topicId
  * @property {number} partition
  * @property {number} offset
  * @property {number} epoch

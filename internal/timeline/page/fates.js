@@ -1,33 +1,39 @@
 // What has become of one offset at a moment: in a replica's log, in its transaction, and in a group.
 
-import { assignmentAt, epochAt, includes, latestOf, logAt, momentOf } from './state.js';
+import { bisect, epochAt, latestOf, logAt } from './state.js';
 /** @import {ActMoment, Past} from './types.js' */
 
-/** The write that put a record into a transaction, if one did. @param {Past} past @param {number} offset @param {number} epoch */
-export const transactionOf = (past, offset, epoch) =>
-  past.acts.get('send')?.findLast((m) => m.transaction && m.offset <= offset && offset < m.end && (m.epoch ?? 0) === epoch);
+/** The transaction's write or marker at an offset, if there is one. A topic that is created again has the same offsets and epochs.
+ * @param {Past} past @param {number | undefined} topicId @param {number} offset @param {number} epoch @returns {ActMoment | undefined} */
+export function transactionalAt(past, topicId, offset, epoch) {
+  const acts = past.transactions.get(`${topicId} ${epoch}`) ?? [];
+  const act = acts[bisect(acts.length, (i) => acts[i].end > offset)];
+  return act?.offset <= offset ? act : undefined;
+}
 
-/** @param {ActMoment} marker @param {ActMoment} send */
-export const ends = (marker, send) => marker.producer === send.producer && marker.offset >= send.end;
+/** The first marker that ends a write's transaction, and passes a test.
+ * @param {Past} past @param {number | undefined} topicId @param {ActMoment} send @param {(marker: ActMoment) => boolean} [test] */
+export function markerAfter(past, topicId, send, test = () => true) {
+  const markers = past.markers.get(`${topicId} ${send.producer}`) ?? [];
+  for (let i = bisect(markers.length, (j) => markers[j].seq > send.seq); i < markers.length; i++) {
+    if (markers[i].offset >= send.end && test(markers[i])) return markers[i];
+  }
+  return undefined;
+}
 
 /** How a record's transaction stands in a replica's log. @param {Past} past @param {number} index @param {number} broker @param {number} offset @param {number} epoch */
 export function outcomeAt(past, index, broker, offset, epoch) {
-  const send = transactionOf(past, offset, epoch);
   const log = logAt(past, index, broker);
-  // A topic that is created again has the same offsets and epochs.
-  if (!send || assignmentAt(past, momentOf(past, send))?.topicId !== log?.topicId) return undefined;
-  const marker = past.acts.get('mark')?.find((m) => ends(m, send) && epochAt(log, m.offset) === (m.epoch ?? 0));
+  const send = transactionalAt(past, log?.topicId, offset, epoch);
+  if (send?.kind !== 'send') return undefined;
+  const marker = markerAfter(past, log?.topicId, send, (m) => epochAt(log, m.offset) === (m.epoch ?? 0));
   return !marker ? 'open' : marker.note === 'commit' ? 'committed' : 'aborted';
 }
 
-/** Whether compaction has removed an offset from a replica, or corruption has hit it there.
+/** The range around an offset that compaction has removed from a replica, or that corruption has hit there.
  * @param {Past} past @param {number} index @param {number} broker @param {number} offset @param {'compact' | 'damage'} kind */
-export function suffers(past, index, broker, offset, kind) {
-  const last = latestOf(past, index, past.blemishes.get(`${kind} ${broker}`));
-  if (!last?.ranges?.some(([first, end]) => first <= offset && offset < end)) return false;
-  const replaced = past.logs.get(broker)?.some((log) => log.seq > last.seq && (log.gone || log.end <= offset) && includes(past, index, log));
-  return !replaced;
-}
+export const blemishAt = (past, index, broker, offset, kind) =>
+  latestOf(past, index, past.blemishes.get(`${kind} ${broker}`))?.ranges.find(([first, end]) => first <= offset && offset < end);
 
 /** @type {Record<string, string>} */
 const treatments = { fetch: 'fetched', poll: 'polled', acquire: 'locked', handle: 'handled', discard: 'discarded', nibble: 'in part' };

@@ -28,6 +28,7 @@ const glyphs = {
   leave: { path: 'M3.5-4.5v9l-7.5-4.5z', name: 'leave, end' },
   check: { path: 'M-5-5h10v10h-10zM-2.5 0l2 2 3-4', name: 'check holds' },
   group: { path: 'M-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0', name: 'group, client' },
+  log: { path: 'M-4-3.5h8M-4 0h8M-4 3.5h5', name: 'log line' },
   step: { path: 'M-2-4l4 4-4 4' },
   topic: { path: 'M-4 0h8M0-4v8' },
   end: { path: 'M0-5v10' },

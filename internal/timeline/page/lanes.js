@@ -2,7 +2,7 @@
 
 import { byId, fill, svg } from './dom.js';
 import { glyph, glyphOf, ranks } from './glyphs.js';
-import { breakRoom, longPause } from './layout.js';
+import { breakRoom, breaksBefore } from './layout.js';
 import { bisect } from './state.js';
 import { nobody } from './types.js';
 import { clipped, duration, instant } from './words.js';
@@ -31,6 +31,7 @@ const laneHeight = 56;
 const faultHeight = 12;
 const markLine = 14;
 const markRoom = 12;
+const badgeRoom = 16;
 const letterWidth = 6.7;
 
 /** @param {string} style @param {number} x @param {number} y @param {string} text */
@@ -47,7 +48,7 @@ function drawAxis({ past: { moments }, x, first, last, scale, right, bottom }) {
     const pause = i > 0 ? moments[i].at - moments[i - 1].at : 0;
     const width = breakRoom * scale;
     const left = x(i) - scale / 2;
-    if (pause >= longPause && width >= 4 && left - width >= gutter) {
+    if (breaksBefore(moments, i) && width >= 4 && left - width >= gutter) {
       drawn.push(svg('rect', { class: 'gap', x: left - width, y: axisHeight, width, height: bottom - axisHeight - 16 }));
       if (scale >= 14) drawn.push(label('gap-label', left - width / 2, bottom - 4, `+${duration(pause)}`));
     }
@@ -121,12 +122,15 @@ function drawMarks({ past: { moments }, x, first, last, top }) {
 
 /** @param {Canvas} c @param {Chapter[]} chapters */
 function drawChapters({ past: { moments }, x, first, last, top, bottom }, chapters) {
-  const lossOnTop = [...chapters.entries()].toSorted(([, a], [, b]) => Number(a.loss ?? false) - Number(b.loss ?? false));
-  return lossOnTop.flatMap(([i, { index, loss }]) => {
+  /** How far each row of badges is taken. @type {Map<number, number>} */
+  const taken = new Map();
+  return chapters.flatMap(({ index, loss }, i) => {
     if (index < first || index >= last) return [];
     const m = moments[index];
-    const [cx, cy] = m.kind === 'step' ? [x(index), top(m) + markLine] : [x(index) + 10, top(m) + markLine - 9];
-    const badge = [svg('circle', { class: loss ? 'badge loss' : 'badge', cx, cy, r: 7.5 }), label('badge-number', cx, cy + 3.5, String(i + 1))];
+    const [wanted, cy] = m.kind === 'step' ? [x(index), top(m) + markLine] : [x(index) + 10, top(m) + markLine - 9];
+    const cx = Math.max(wanted, (taken.get(cy) ?? 0) + badgeRoom);
+    taken.set(cy, cx);
+    const badge = [svg('circle', { class: loss ? 'badge loss' : 'badge', cx, cy, r: i < 9 ? 7.5 : 9 }), label('badge-number', cx, cy + 3.5, String(i + 1))];
     return loss ? [...badge, svg('rect', { class: 'badge loss', x: x(index) - 18, y: bottom - 16, width: 36, height: 16, rx: 8 }), label('badge-number', x(index), bottom - 4.5, 'lost')] : badge;
   });
 }
@@ -160,22 +164,23 @@ function drawLane(c, { owner, name, detail, roles, faults }, top) {
 }
 
 /** @param {Past} past @param {Layout} layout @param {Viewport} viewport @param {number} cursor @param {Chapter[]} chapters */
-export function drawLanes(past, { places, lanes, laneOf }, { left, scale }, cursor, chapters) {
+export function drawLanes(past, { places, lanes: all, laneOf }, { left, scale }, cursor, chapters) {
+  const width = plotWidth();
+  const last = bisect(places.length, (i) => places[i] > left + width / scale);
+  const lanes = all.filter(({ since = -1 }) => since < last);
   const edges = [axisHeight + stepRows * stepRow + 4];
   for (const [i, lane] of lanes.entries()) edges.push(edges[i] + heightOf(lane));
   const tops = new Map(lanes.map((lane, i) => [lane.owner, edges[i]]));
-  const width = plotWidth();
   /** @type {Canvas} */
   const c = {
-    past, scale, right: gutter + width + 11, bottom: edges[lanes.length] + 16,
+    past, scale, last, right: gutter + width + 11, bottom: edges[lanes.length] + 16,
     x: (i) => gutter + (places[i] - left) * scale,
     top: (m) => tops.get(laneOf(m)) ?? 0,
     first: bisect(places.length, (i) => places[i] >= left),
-    last: bisect(places.length, (i) => places[i] > left + width / scale),
   };
   const rows = lanes.flatMap((lane, i) => drawLane(c, lane, edges[i]));
   byId('lanes').setAttribute('height', String(c.bottom));
   fill('drawing', [
-    label('lane-name', 0, axisHeight + 14, 'Steps'), ...drawAxis(c), ...drawSteps(c), ...drawCursor(c, cursor), ...rows, ...drawMarks(c), ...drawChapters(c, chapters),
+    label('lane-name', 0, axisHeight + 14, 'Steps'), ...drawAxis(c), ...drawCursor(c, cursor), ...drawSteps(c), ...rows, ...drawMarks(c), ...drawChapters(c, chapters),
   ]);
 }

@@ -7,13 +7,15 @@ import { controller, nobody } from './types.js';
 
 /**
  * @typedef {number | Role} Owner A broker, the controller, a role, or nobody for groups and all other clients.
- * @typedef {{owner: Owner, name: string, detail?: string, roles: Band[], faults: Band[]}} Lane
+ * @typedef {{owner: Owner, name: string, detail?: string, since?: number, roles: Band[], faults: Band[]}} Lane A role's is drawn from its first moment on.
  * @typedef {{places: Float64Array, length: number, lanes: Lane[], laneOf: (m: Moment) => Owner}} Layout
  */
 
 /** The shortest pause that is drawn as a break, in microseconds. */
-export const longPause = 500_000;
+const longPause = 500_000;
 export const breakRoom = 2;
+/** The room of an error that repeats the one before it, and of a log line in a long row of them. */
+const slimRoom = 0.12;
 const mostLanes = 8;
 const mostRoles = 6;
 const absence = 'the controller is ';
@@ -76,7 +78,7 @@ function roleLanes(past) {
   const shown = [...turns].toSorted(([, a], [, b]) => b.length - a.length).slice(0, mostRoles).toSorted(([, a], [, b]) => a[0] - b[0]);
   return shown.map(([role, own]) => {
     const lookAt = (/** @type {number} */ index) => (past.moments[index].role === role && past.moments[index].look) || undefined;
-    return { owner: role, name: role.name, detail: role.detail, roles: bandsOf(past, own, lookAt), faults: [] };
+    return { owner: role, name: role.name, detail: role.detail, since: own[0], roles: bandsOf(past, own, lookAt), faults: [] };
   });
 }
 
@@ -89,12 +91,18 @@ function ownerAmong(lanes) {
   };
 }
 
+/** @param {Moment[]} moments @param {number} i */
+const isSlim = (moments, i) => i > 0 && (moments[i].kind === 'log' ? moments[i - 1].kind === 'log' && moments[i - 4]?.kind === 'log' : moments[i].kind === 'error' && moments[i].text === moments[i - 1].text);
+
+/** Whether a break is drawn before a moment. @param {Moment[]} moments @param {number} i */
+export const breaksBefore = (moments, i) => i > 0 && moments[i].at - moments[i - 1].at >= longPause && !isSlim(moments, i);
+
 /** @param {Past} past @returns {Layout} */
 export function layOut(past) {
   const places = new Float64Array(past.moments.length);
   let length = 0;
-  past.moments.forEach((m, i) => {
-    length += i > 0 && m.at - past.moments[i - 1].at >= longPause ? 1 + breakRoom : 1;
+  past.moments.forEach((_, i) => {
+    length += breaksBefore(past.moments, i) ? 1 + breakRoom : isSlim(past.moments, i) ? slimRoom : 1;
     places[i] = length - 0.5;
   });
   let brokers = [...past.conditions.keys()].toSorted((a, b) => a - b);

@@ -1,7 +1,7 @@
 // Each replica's log at one moment, side by side.
 
 import { byId, fill, html, svg } from './dom.js';
-import { outcomeAt, suffers, treatmentsAt } from './fates.js';
+import { blemishAt, outcomeAt, transactionalAt, treatmentsAt } from './fates.js';
 import { recordKey } from './moments.js';
 import { assignmentAt, epochAt, isKept, latestOf, logAt, roleAt } from './state.js';
 /** @import {Log, Past, Records} from './types.js' */
@@ -24,15 +24,17 @@ const standings = {
 
 /** @param {Past} past @param {number} index @param {number} broker @param {Log} log @param {number} offset @param {number} epoch @param {boolean} named */
 function recordCell(past, index, broker, log, offset, epoch, named) {
-  if (suffers(past, index, broker, offset, 'compact')) return html('span', { class: 'cell compacted', title: `offset ${offset} was removed by compaction` }, 'gap');
-  const standing = suffers(past, index, broker, offset, 'damage') ? 'corrupt' : outcomeAt(past, index, broker, offset, epoch);
+  if (blemishAt(past, index, broker, offset, 'compact')) return html('span', { class: 'cell compacted', title: `offset ${offset} was removed by compaction` }, 'gap');
+  const standing = blemishAt(past, index, broker, offset, 'damage') ? 'corrupt' : outcomeAt(past, index, broker, offset, epoch);
   const record = past.records.get(recordKey(log.topicId, epoch, offset));
   const pending = offset >= log.watermark;
-  const content = !record ? '' : record.marker ? `${record.marker} marker` : `key ${JSON.stringify(record.key)}, value ${JSON.stringify(record.value)}`;
+  const act = transactionalAt(past, log.topicId, offset, epoch);
+  const marker = act?.kind === 'mark' ? act.note : record?.marker;
+  const content = marker ? `${marker} marker` : record && `key ${JSON.stringify(record.key)}, value ${JSON.stringify(record.value)}`;
   const title = [`offset ${offset}, epoch ${epoch}`, content, pending && 'not known to be replicated', standing && standings[standing]].filter(Boolean).join('\n');
-  const text = !record ? '·' : record.marker ? `⟨${record.marker}⟩` : record.value === null ? '⟨null⟩' : record.value || '""';
+  const text = marker ?? (!record ? '·' : record.value === null ? '⟨null⟩' : record.value || '""');
   const style = ['cell', epochStyle(epoch), pending && 'pending', named && 'subject', standing].filter(Boolean).join(' ');
-  return html('span', { class: style, title }, html('bdi', {}, text), html('small', {}, standing ?? `e${epoch}`));
+  return html('span', { class: style, title }, html('bdi', {}, text), html('small', {}, standing ?? (marker ? 'marker' : `e${epoch}`)));
 }
 
 /** The whole log as a bar, with a tick where the cells are. @param {Log | undefined} log @param {Stretch} stretch */
@@ -75,11 +77,14 @@ function replicaRow(past, index, broker, stretch, subject) {
  * @param {Past} past @param {number} index @param {number} leader @param {Log} log @param {number} committed */
 function lagBehind(past, index, leader, log, committed) {
   const from = Math.max(committed, log.start);
-  for (let offset = from; offset < log.end; offset++) {
+  for (let offset = from; offset < log.end; ) {
     const epoch = epochAt(log, offset) ?? 0;
-    const unreadable = past.records.get(recordKey(log.topicId, epoch, offset))?.marker || suffers(past, index, leader, offset, 'compact') ||
-      outcomeAt(past, index, leader, offset, epoch) === 'aborted';
-    if (!unreadable) return log.end - from;
+    const act = transactionalAt(past, log.topicId, offset, epoch);
+    const gap = blemishAt(past, index, leader, offset, 'compact');
+    if (gap) offset = gap[1];
+    else if (act && (act.kind === 'mark' || outcomeAt(past, index, leader, offset, epoch) === 'aborted')) offset = act.end;
+    else if (past.records.get(recordKey(log.topicId, epoch, offset))?.marker) offset++;
+    else return log.end - from;
   }
   return 0;
 }
@@ -96,7 +101,7 @@ function commitRows(past, index, { columns }) {
     const uncommitted = past.acts.get('share')?.some((m) => m.group === group) ? 'share group' : 'no commit';
     const detail = offset === undefined ? uncommitted : `committed ${offset}${log ? `, lag ${lagBehind(past, index, leader, log, offset)}` : ''}`;
     return html('tr', { 'data-group': group }, rowHead(group, detail),
-      ...columns.map((column, i) => html('td', { class: 'commit-mark' }, html('small', { class: 'treatment' }, treated.get(group)?.[i]), column === offset && '▲ reads next')));
+      ...columns.map((column, i) => html('td', { class: 'commit-mark' }, html('small', { class: 'treatment' }, treated.get(group)?.[i]), column === offset && '▼ next')));
   });
   const more = groups.length - rows.length;
   return [...rows, more > 0 && html('tr', {}, html('td', { class: 'quiet' }, `and ${more} more groups`))];
@@ -132,7 +137,7 @@ export function drawLogs(past, index, subject, turned) {
   lower.disabled = columns[0] <= stretch.low;
   higher.disabled = columns[0] + columns.length >= stretch.high;
   const head = html('tr', {}, html('th', { class: 'who' }, 'offset'), ...columns.map((offset) => html('th', { scope: 'col' }, String(offset))),
-    ...['start', 'watermark', 'end'].map((name) => html('th', { scope: 'col', class: 'figure' }, name)), stretch.partial && html('th', { class: 'whole' }, 'whole log'));
-  const body = html('tbody', {}, ...brokers.map((broker) => replicaRow(past, index, broker, stretch, subject)), ...commitRows(past, index, stretch));
+    ...['start', html('abbr', { title: 'high watermark' }, 'HW'), 'end'].map((name) => html('th', { scope: 'col', class: 'figure' }, name)), stretch.partial && html('th', { class: 'whole' }, 'whole log'));
+  const body = html('tbody', {}, ...commitRows(past, index, stretch), ...brokers.map((broker) => replicaRow(past, index, broker, stretch, subject)));
   fill('logs', [html('table', {}, html('thead', {}, head), body)]);
 }

@@ -1,7 +1,9 @@
 // Turns a run into the past of one partition: all that concerns it, in order.
 
+import { blemishesOf } from './blemishes.js';
 import { actsAround, samePartition } from './cast.js';
 import { isReading } from './fates.js';
+import { stateAt } from './state.js';
 import { nobody } from './types.js';
 import { offsets } from './words.js';
 /** @import {Act, ActMoment, Commit, EpochRun, FaultChange, FaultSpan, Log, LogChange, Moment, Partition, Past, Run} from './types.js' */
@@ -131,7 +133,9 @@ export function pastOf(run, partition) {
     records: new Map((partition.records ?? []).map((r) => [recordKey(r.topicId, r.epoch, r.offset), r])),
     faults: faultSpans([...run.faults, ...certificateFaults(run.acts)].toSorted((a, b) => a.seq - b.seq)),
     readings: own.filter(isReading),
-    blemishes: Map.groupBy(run.acts.filter((a) => a.ranges && samePartition(a, partition)), (a) => `${a.kind} ${a.broker}`),
+    blemishes: blemishesOf(run.acts.filter((a) => a.ranges && samePartition(a, partition)), partition, logs),
+    transactions: Map.groupBy(own.filter((m) => m.kind === 'mark' || (m.kind === 'send' && m.transaction)), (m) => `${stateAt(partition, m)?.topicId} ${m.epoch ?? 0}`),
+    markers: Map.groupBy(acts.get('mark') ?? [], (m) => `${stateAt(partition, m)?.topicId} ${m.producer}`),
     mixed: new Set(run.brokers.map((c) => c.kafka).filter(Boolean)).size > 1,
   };
 }

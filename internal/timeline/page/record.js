@@ -63,13 +63,20 @@ function formatsOf({ bytes: base64 = '', decoded, binary }) {
   return formats;
 }
 
+/** @param {BrowsedRecord} r */
+const recordIdentity = (r) => `${r.topicId} ${r.epoch}`;
+
 export class RecordDialog {
   element = /** @type {HTMLDialogElement} */ (byId('record'));
   /** @type {Inquiry<BrowsedRecord>} */
   inquiry = new Inquiry();
   query = '';
+  /** Of the record that was opened, as another can take its offset. */
+  identity = '';
   /** @type {BrowsedRecord | undefined} */
   record;
+  /** Why the record cannot be read any more. */
+  trouble = '';
   /** The format that was chosen for a part, by its index. @type {Map<string, string>} */
   formats = new Map();
 
@@ -78,14 +85,15 @@ export class RecordDialog {
     onChoice('record-parts', (key) => {
       const [index, format] = key.split(' ');
       this.formats.set(index, format);
-      if (this.record) this.show(this.record);
+      this.show();
     });
   }
 
-  /** @param {{topic: string, partition: string, offset: string, broker: string}} where */
-  open(where) {
+  /** @param {string} topic @param {BrowsedRecord} listed @param {string} broker */
+  open(topic, listed, broker) {
+    const where = { topic, partition: String(listed.partition), offset: String(listed.offset), broker };
     this.query = `records?whole&${new URLSearchParams(where)}`;
-    this.record = undefined;
+    [this.identity, this.record, this.trouble] = [recordIdentity(listed), undefined, ''];
     this.formats.clear();
     byId('record-title').textContent = `${where.topic}/${where.partition} offset ${where.offset}`;
     patch('record-parts', [html('p', { class: 'quiet' }, 'Reading…')]);
@@ -99,18 +107,24 @@ export class RecordDialog {
 
   async load() {
     const answer = this.element.open && (await this.inquiry.put(this.query));
-    if (answer instanceof Error) {
-      this.record = undefined;
-      patch('record-parts', [html('p', { class: 'notice grave' }, answer.message)]);
-    } else if (answer && JSON.stringify(answer) !== JSON.stringify(this.record)) this.show(answer);
+    if (!answer) return;
+    const before = JSON.stringify([this.record, this.trouble]);
+    if (answer instanceof Error) this.trouble = answer.message;
+    else if (recordIdentity(answer) === this.identity) [this.record, this.trouble] = [answer, ''];
+    else this.trouble = 'This record is gone, and another has taken its offset.';
+    if (JSON.stringify([this.record, this.trouble]) !== before) this.show();
   }
 
-  /** @param {BrowsedRecord} r */
-  show(r) {
-    this.record = r;
+  show() {
+    const r = this.record;
+    const notice = this.trouble && html('p', { class: 'notice grave', 'data-key': 'trouble' }, this.trouble, r && '\nBelow is what was last read.');
+    if (!r) {
+      patch('record-parts', [notice]);
+      return;
+    }
     const parts = r.marker ? [] : [{ name: 'Key', value: r.key }, { name: 'Value', value: r.value }, ...r.headers.map((h) => ({ ...h, name: `Header ${h.name}` }))];
     const facts = `Time (UTC) ${recordTime(r)}, leader epoch ${r.epoch}${r.transaction === 'committed' ? ', committed in a transaction' : ''}`;
-    patch('record-parts', [html('p', { class: 'quiet' }, ...recordMarks(r), facts), ...parts.map(({ name, value }, i) => this.section(String(i), name, value))]);
+    patch('record-parts', [notice, html('p', { class: 'quiet' }, ...recordMarks(r), facts), ...parts.map(({ name, value }, i) => this.section(String(i), name, value))]);
   }
 
   /** @param {string} index @param {string} name @param {Part | null} part */

@@ -1,6 +1,6 @@
 // The state of the cluster at a moment, which is given by its index.
 
-/** @import {Log, Look, Moment, Past, Stamp} from './types.js' */
+/** @import {Log, Look, Moment, Partition, Past, Stamp} from './types.js' */
 
 /** The first index below length at which a test that turns true only once is true, or length.
  * @param {number} length @param {(i: number) => boolean} test */
@@ -35,6 +35,9 @@ export const isKept = (past, index) => past.moments[index].seq > past.run.horizo
 /** @param {Past} past @param {number} index */
 export const assignmentAt = (past, index) => latestOf(past, index, past.partition.states);
 
+/** @param {Partition} partition @param {Stamp} when */
+export const stateAt = ({ states }, when) => states[bisect(states.length, (i) => states[i].seq > when.seq) - 1];
+
 /** @param {Past} past @param {number} index @param {number} broker */
 export function logAt(past, index, broker) {
   const log = latestOf(past, index, past.logs.get(broker));
@@ -68,9 +71,9 @@ function dutyAt(past, index, broker) {
     return { style: 'down', label: (condition.diskFailed ? 'disk failed' : condition.state) + title };
   }
   if (leads) return { style: 'leader', label: `leader, epoch ${assignment.epoch}` };
+  if (!assignment?.replicas) return { style: 'spare', label: 'running' };
   if (logAt(past, index, broker)?.leads) return { style: 'stale', label: 'replaced, acts as leader' };
   if (inSync) return { style: 'follower', label: 'in sync' };
-  if (!assignment?.replicas) return { style: 'spare', label: 'running' };
   if (!assignment.replicas.includes(broker)) return { style: 'spare', label: 'no replica' };
   return { style: 'behind', label: `out of sync${condition.fenced ? ', fenced' : ''}${assignment.elr?.includes(broker) ? ', eligible' : ''}` };
 }

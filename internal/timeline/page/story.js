@@ -1,8 +1,9 @@
 // Picks the moments that explain a finding.
 
-import { ends, outcomeAt, transactionOf } from './fates.js';
-import { assignmentAt, bisect, epochAt, indexOf, logAt, momentOf } from './state.js';
-import { isWindow, offsets } from './words.js';
+import { markerAfter, outcomeAt, transactionalAt } from './fates.js';
+import { fewTurns, isTurn } from './leadup.js';
+import { assignmentAt, bisect, epochAt, indexOf, logAt, momentOf, stateAt } from './state.js';
+import { errorOf, isErrorOf, isWindow, offsets } from './words.js';
 /** @import {ActMoment, Chapter, Finding, Moment, Past, Story, Tale} from './types.js' */
 
 const mostCircumstances = 6;
@@ -22,18 +23,37 @@ function quoted({ moments }, from, to, test) {
   return chapters;
 }
 
+/** What changed about brokers from one index up to another, in short. @param {Past} past @param {number} from @param {number} to */
+const turnsBetween = (past, from, to) => fewTurns(quoted(past, from, to, isTurn), (c) => past.moments[c.index]);
+
 /** The steps whose faults are in force at a moment. @param {Past} past @param {number} index @returns {Chapter[]} */
 function faultsBehind(past, index) {
   const active = past.faults.filter((f) => momentOf(past, f.from) <= index && (!f.until || momentOf(past, f.until) > index));
   return active.slice(-3).map((f) => ({ index: momentOf(past, f.from), title: `A fault begins: ${f.text}` }));
 }
 
+/** The last moment of the topic that there is at an index, as another can take its name. @param {Past} past @param {number} index */
+function topicEnd(past, index) {
+  const own = assignmentAt(past, index);
+  const next = own && past.partition.states.find((s) => s.seq > own.seq && s.topicId !== own.topicId);
+  return next ? momentOf(past, next) : past.moments.length - 1;
+}
+
+/** Whether what a finding says can be so of the record that a write stores. @param {Past} past @param {Finding} f @param {number} index */
+function fitsFinding(past, f, index) {
+  const { broker, epoch = 0 } = past.moments[index];
+  const end = Math.max(topicEnd(past, index) - 1, index);
+  if (f.kind === 'aborted') return outcomeAt(past, end, assignmentAt(past, end)?.leader ?? broker, f.offset, epoch) === 'aborted';
+  return !goneKinds.includes(f.kind) || epochAt(logAt(past, end, assignmentAt(past, end)?.leader ?? broker), f.offset) !== epoch;
+}
+
 /** @param {Past} past @param {Finding} f */
 function birthOf(past, f) {
   const epoch = f.leader_epoch ?? 0;
-  const exact = past.moments.findLastIndex((m) => m.kind === 'write' && covers(m, f.offset) && (m.epoch ?? 0) === epoch);
+  const writes = quoted(past, 0, past.moments.length, (m) => m.kind === 'write' && covers(m, f.offset)).map((c) => c.index);
+  const exact = writes.filter((i) => (past.moments[i].epoch ?? 0) === epoch);
   // A group knows only the offsets of its records.
-  const index = exact < 0 && groupKinds.includes(f.kind) ? past.moments.findLastIndex((m) => m.kind === 'write' && covers(m, f.offset)) : exact;
+  const index = exact.findLast((i) => fitsFinding(past, f, i)) ?? exact.at(-1) ?? (groupKinds.includes(f.kind) ? writes.at(-1) : undefined) ?? -1;
   return { index, epoch: index < 0 ? epoch : (past.moments[index].epoch ?? 0) };
 }
 
@@ -54,11 +74,12 @@ function fateAt(past, index, offset, epoch) {
   return m.kind === 'truncation' && held ? `Broker ${m.broker} loses its copy` : '';
 }
 
-/** The first of the elections since which no leader has had the record. @param {Past} past @param {number} offset @param {number} epoch */
-function electionWithout(past, offset, epoch) {
+/** The first of the elections since which no leader has had the record.
+ * @param {Past} past @param {number} from @param {number} to @param {number} offset @param {number} epoch */
+function electionWithout(past, from, to, offset, epoch) {
   let first = -1;
   past.moments.forEach((m, index) => {
-    if (m.kind !== 'election' || m.broker < 0 || (m.epoch ?? 0) <= epoch) return;
+    if (m.kind !== 'election' || m.broker < 0 || (m.epoch ?? 0) <= epoch || index > to || topicEnd(past, index) < from) return;
     if (epochAt(logAt(past, index, m.broker), offset) === epoch) first = -1;
     else if (first < 0) first = index;
   });
@@ -88,7 +109,7 @@ function damageOf(past, f, from) {
 
 /** What became of the transaction that a write was in, up to its marker. @param {Past} past @param {ActMoment} send @returns {Chapter[]} */
 function transactionChapters(past, send) {
-  const marker = past.acts.get('mark')?.find((m) => m.seq > send.seq && ends(m, send));
+  const marker = markerAfter(past, stateAt(past.partition, send)?.topicId, send);
   const [from, to] = [momentOf(past, send), marker ? momentOf(past, marker) : past.moments.length - 1];
   const told = quoted(past, from, to, (m) => (m.kind === 'crash' && m.who === send.who) || (m.role === send.role && ['decide', 'finish'].includes(m.kind)) ||
     (m.kind === 'group' && m.key === send.transaction));
@@ -102,7 +123,7 @@ function groupChapters(past, f, from) {
   const own = (/** @type {Moment} */ m) => m.group === f.group && (m.topic === undefined || m.topic === f.topic);
   const passed = quoted(past, from, past.moments.length, (m) => own(m) && ((m.kind === 'commit' && (m.end ?? 0) > f.offset) || (m.kind === 'share' && (m.offset ?? 0) > f.offset)));
   const read = quoted(past, from, past.moments.length, (m) => own(m) && ['fetch', 'acquire', 'handle', 'settle'].includes(m.kind) && covers(m, f.offset));
-  const moved = quoted(past, from, passed[0]?.index ?? 0, (m) => m.kind === 'election').slice(-1);
+  const moved = turnsBetween(past, from, passed[0]?.index ?? 0).filter((c) => past.moments[c.index].kind !== 'isr').slice(-3);
   return [...read.slice(0, mostCircumstances), ...moved, ...passed.slice(0, 1)].toSorted((a, b) => a.index - b.index);
 }
 
@@ -110,7 +131,7 @@ function groupChapters(past, f, from) {
 function recordStory(past, f) {
   const { index: birth, epoch } = birthOf(past, f);
   const from = Math.max(birth, 0);
-  const end = past.moments.length - 1;
+  const end = birth < 0 ? past.moments.length - 1 : topicEnd(past, birth);
   /** @type {Chapter[]} */
   const life = [];
   for (let index = from; index < end && life.length < mostChapters; index++) {
@@ -120,11 +141,11 @@ function recordStory(past, f) {
     if (title && !known && (kind !== 'copy' || goneKinds.includes(f.kind))) life.push({ index, title });
   }
   const latest = life.at(-1)?.index ?? end;
-  const loss = goneKinds.includes(f.kind) ? markLoss(past, life, electionWithout(past, f.offset, epoch)) : undefined;
+  const loss = goneKinds.includes(f.kind) ? markLoss(past, life, electionWithout(past, from, end, f.offset, epoch)) : undefined;
   const damage = f.kind.startsWith('corrupt') ? damageOf(past, f, from) : [];
   const retried = retryKinds.includes(f.kind);
-  const send = transactionOf(past, f.offset, epoch);
-  const transaction = send ? transactionChapters(past, send) : [];
+  const send = transactionalAt(past, assignmentAt(past, birth < 0 ? end : birth)?.topicId, f.offset, epoch);
+  const transaction = send?.kind === 'send' ? transactionChapters(past, send) : [];
   const marker = transaction.find((c) => past.moments[c.index].kind === 'mark');
   /** @type {Chapter[]} */
   let circumstances = [];
@@ -133,7 +154,7 @@ function recordStory(past, f) {
   } else if (f.group !== undefined) {
     circumstances = groupChapters(past, f, from);
   } else if (loss || !marker) {
-    circumstances = quoted(past, from, loss?.index ?? end, (m) => ['broker', 'isr', 'election'].includes(m.kind));
+    circumstances = turnsBetween(past, from, loss?.index ?? end);
   }
   const title = `The life of ${offsets(f.offset, f.offset + 1)}${f.count > 1 ? `, the first of ${f.count}` : ''}${birth < 0 ? ' (its write is not in the trace)' : ''}`;
   const focus = loss?.index ?? damage.at(-1)?.index ?? marker?.index ?? (retried ? latest : Math.max(latest, circumstances.at(-1)?.index ?? 0));
@@ -147,9 +168,8 @@ function outageStory(past, f) {
   const after = (/** @type {number} */ nanos) => bisect(moments.length - 1, (i) => moments[i].at > Math.floor(nanos / 1e3));
   const start = f.start_ns ?? 0;
   const [from, begun, to] = [after(start - 1e3), after(start), after(start + (f.duration_ns ?? 0))];
-  const telling = (/** @type {Moment} */ m) => ['broker', 'isr', 'election'].includes(m.kind);
   const focus = Math.max(begun - 1, 0);
-  const chapters = [...quoted(past, from, begun, telling).slice(-mostCircumstances), ...quoted(past, begun, to, telling).slice(-mostCircumstances)];
+  const chapters = [...turnsBetween(past, from, begun), ...turnsBetween(past, begun, to)];
   return { title: f.kind === 'retry_storms' ? 'The storm' : 'The outage', focus, chapters: [...faultsBehind(past, focus), ...chapters] };
 }
 
@@ -161,21 +181,36 @@ function commitStory(past, f) {
   const shown = (back < 0 ? commits : commits.slice(0, back + 1)).slice(-mostCircumstances);
   const focus = shown.at(-1)?.index ?? past.moments.length - 1;
   if (back >= 0) commits[back].loss = true;
-  const failures = quoted(past, shown[0]?.index ?? 0, focus, (m) => m.kind === 'broker').slice(-mostCircumstances);
+  const failures = turnsBetween(past, shown[0]?.index ?? 0, focus).filter((c) => past.moments[c.index].kind === 'broker');
   return { title: 'The commits of the group', focus, chapters: [...shown, ...failures] };
 }
 
-/** Of records that got no offset, or no answer. @param {Past} past @returns {Story} */
-function refusalStory(past) {
-  const errors = quoted(past, 0, past.moments.length, (m) => m.kind === 'error' || m.kind === 'notice').slice(0, mostCircumstances);
-  if (errors.length === 0) {
-    const chapters = quoted(past, 0, past.moments.length, (m) => ['step', 'write', 'election'].includes(m.kind)).slice(-2 * mostCircumstances);
-    return { title: 'No error reached the client. The latest events', focus: past.moments.length - 1, chapters };
+/** A client's writes that were stored, and got no answer. @param {Past} past @param {string} client As events quote it. */
+function unansweredWrites(past, client) {
+  const key = (/** @type {Moment} */ m) => `${m.epoch ?? 0} ${m.offset ?? 0}`;
+  const answered = new Set(past.moments.filter((m) => (m.kind === 'ack' || m.kind === 'error') && m.end).map(key));
+  return quoted(past, 0, past.moments.length, (m) => m.kind === 'write' && m.text.includes(` from ${client}, `) && !answered.has(key(m)));
+}
+
+/** Of records that got no offset, or no answer. @param {Past} past @param {Finding} f @returns {Story} */
+function refusalStory(past, f) {
+  const client = JSON.stringify(f.client ?? '');
+  const all = past.moments.length;
+  const heading = f.acks === '0' ? 'What the producer never learned' : errorOf(f) ? `The first ${errorOf(f)} to ${client}` : 'Why no answer came';
+  const hits = quoted(past, 0, all, (m) => (errorOf(f) ? isErrorOf(m, f) : m.kind === 'notice' && m.text.includes(`Produce from ${client}`)));
+  const first = hits[0] ?? (errorOf(f) || f.acks === '0' ? undefined : unansweredWrites(past, client)[0]);
+  if (!first) {
+    const chapters = quoted(past, 0, all, (m) => ['step', 'write', 'election'].includes(m.kind)).slice(-2 * mostCircumstances);
+    return { title: 'The timeline has no trace of it. The latest events', focus: all - 1, chapters };
   }
-  const focus = errors[0].index;
-  const shrunk = (assignmentAt(past, focus)?.isr?.length ?? 0) < (assignmentAt(past, focus)?.replicas?.length ?? 0);
-  const causes = quoted(past, 0, shrunk ? focus : 0, (m) => m.kind === 'isr' || m.kind === 'election').slice(-2);
-  return { title: 'The first errors on this partition', focus, chapters: [...errors, ...faultsBehind(past, focus), ...causes] };
+  const focus = first.index;
+  const { offset = 0, end = 0, epoch, at } = past.moments[focus];
+  const causes = quoted(past, 0, errorOf(f) ? focus : 0, (m) => m.kind === 'isr' || m.kind === 'election').slice(-2);
+  const sent = quoted(past, 0, focus, (m) => m.kind === 'step').slice(-1).filter((c) => c.title.startsWith('produce '));
+  // A write can be stored before its error, or after the fault that takes its answer.
+  const stored = errorOf(f) ? quoted(past, 0, focus, (m) => m.kind === 'write' && end > offset && covers(m, offset) && m.epoch === epoch).slice(-1)
+    : quoted(past, focus, Math.min(focus + 2, all), (m) => m.kind === 'write' && m.at === at && m.text.includes(client));
+  return { title: heading, focus, chapters: [first, ...faultsBehind(past, focus - 1), ...causes, ...sent, ...stored] };
 }
 
 /** @param {Past} past @param {Finding} f */
@@ -186,8 +221,11 @@ function findingStory(past, f) {
 
 /** @param {Past} past @param {Tale} tale @returns {Story} */
 function taleStory(past, { heading, moments, moment, subject }) {
-  const chapters = moments.map((m) => ({ index: indexOf(past, m), title: m.text })).filter((c) => past.moments[c.index].text === c.title);
-  return { title: heading, chapters, focus: indexOf(past, moment), subject };
+  const chapters = moments.filter((m) => past.moments[indexOf(past, m)].text === m.text).map((m) => ({ index: indexOf(past, m), title: m.title ?? m.text }));
+  const focus = indexOf(past, moment);
+  const stored = moment.kind === 'send' && past.moments[focus + 1]?.kind === 'write';
+  if (stored) chapters.push({ index: focus + 1, title: `Broker ${past.moments[focus + 1].broker} stores ${offsets(moment.offset ?? 0, moment.end ?? 0)}` });
+  return { title: heading, chapters, focus: stored ? focus + 1 : focus, subject };
 }
 
 /** @param {Past} past @param {Finding | Tale} chosen @returns {Story} */

@@ -77,8 +77,10 @@
  * @typedef {Stamp & {start: number, watermark: number, end: number, leads: boolean, gone: boolean, topicId: number, runs: EpochRun | null}} Log
  * @typedef {{name: string, detail: string, group?: string, until: number, look: Look | null}} Role Who has a lane, other than a broker.
  * @typedef {Act & {text: string, who: string, role?: Role, look: Look | null}} ActMoment The look is that of its lane from then on.
- * @typedef {TraceEvent & Partial<ActMoment>} Moment An event, an act, a check, or a change to a log or a commit.
+ * @typedef {TraceEvent & Partial<ActMoment> & {title?: string}} Moment An event, an act, a check, or a change to a log or a commit.
+ *   The title is what a story calls it.
  * @typedef {{text: string, brokers: number[], from: Stamp, until: Stamp | null}} FaultSpan
+ * @typedef {Stamp & {ranges: [first: number, end: number][]}} Blemish All of a replica's gaps, or all of its corrupt batches.
  * @typedef {{style: string, label: string}} Look
  * @typedef {Look & {from: number, to: number}} Band From one moment up to another.
  *
@@ -93,7 +95,9 @@
  * @property {FaultSpan[]} faults
  * @property {Map<string, ActMoment[]>} acts Those on the partition itself, by kind.
  * @property {ActMoment[]} readings Those by which groups read it.
- * @property {Map<string, Act[]>} blemishes Compactions and corruptions, by kind and broker.
+ * @property {Map<string, Blemish[]>} blemishes By the kind of act and the broker.
+ * @property {Map<string, ActMoment[]>} transactions Their writes and markers, by topic id and epoch. Each list is in the order of offsets.
+ * @property {Map<string, ActMoment[]>} markers By topic id and producer.
  * @property {boolean} mixed Whether brokers have run different releases.
  *
  * @typedef {{index: number, title: string, loss?: boolean}} Chapter A moment in a story.

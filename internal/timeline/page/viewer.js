@@ -15,9 +15,9 @@ import { openingOf, talesOf } from './tales.js';
 import { instant, place } from './words.js';
 /** @import {Finding, Moment, Partition, Run, Story, Tale} from './types.js' */
 
-/** Pixels per moment: the least for a story, the usual, and the most. */
-const [legible, roomy, widest] = [13, 22, 90];
-const traffic = ['write', 'copy', 'watermark', 'ack', 'commit', 'send', 'fetch', 'acquire', 'poll', 'handle', 'offer', 'settle'];
+/** Pixels per moment: the least for a whole story, those for a part of a longer one, the usual, and the most. */
+const [tight, legible, roomy, widest] = [5, 13, 22, 90];
+const traffic = ['write', 'copy', 'watermark', 'ack', 'commit', 'send', 'fetch', 'acquire', 'poll', 'handle', 'offer', 'settle', 'log'];
 
 /** @type {Partition} */
 const noPartition = { topic: '', index: 0, internal: false, states: [], logs: {} };
@@ -31,9 +31,12 @@ function listedPartitions(run) {
   return listed.length > 0 ? listed : [noPartition];
 }
 
+/** Kafka's own, the registry's, or none. @param {Partition} p */
+const isPlumbing = (p) => p.topic === '' || p.topic.startsWith('_');
+
 /** @param {Partition[]} partitions */
 function busiest(partitions) {
-  const scores = partitions.map((p) => (p.internal ? 0 : p.states.length + growthOf(p)));
+  const scores = partitions.map((p) => (isPlumbing(p) ? 0 : p.states.length + growthOf(p)));
   return partitions[scores.reduce((best, score, i) => (score > scores[best] ? i : best), 0)];
 }
 
@@ -75,8 +78,9 @@ export class Viewer {
   refresh(run) {
     const { finding, tale, past, cursor } = this;
     const same = finding && run.audit.findings.find((f) => f.kind === finding.kind && place(f) === place(finding) && f.leader_epoch === finding.leader_epoch);
+    const firstTopic = !finding && this.partitions.every(isPlumbing) && !run.partitions.every(isPlumbing);
     this.take(run);
-    const partition = this.partitions.find((p) => concerns(past.partition, p)) ?? busiest(this.partitions);
+    const partition = this.partitions.find((p) => !firstTopic && concerns(past.partition, p)) ?? busiest(this.partitions);
     this.focus(partition, same ?? this.tales.find((t) => t.title === tale?.title));
     this.go(momentOf(this.past, past.moments[cursor].kind === 'end' ? { seq: Infinity, at: Infinity } : past.moments[cursor]));
   }
@@ -135,10 +139,11 @@ export class Viewer {
     const margin = 2;
     const [from, to] = [places[Math.min(chapters[0]?.index ?? focus, focus)] - margin, places[Math.max(chapters.at(-1)?.index ?? focus, focus)] + margin];
     const usual = Math.max(roomy, plotWidth() / length);
-    const scale = Math.max(legible, Math.min(usual, plotWidth() / (to - from)));
+    const fitting = plotWidth() / (to - from);
+    const scale = fitting < tight ? legible : Math.min(usual, fitting);
     const span = plotWidth() / scale;
     this.zoomed = scale < usual;
-    this.viewport = { scale, left: to - from <= span ? (from + to - span) / 2 : Math.max(from, places[focus] + margin - span) };
+    this.viewport = { scale, left: fitting >= tight ? (from + to - span) / 2 : Math.max(from, places[focus] + margin - span) };
   }
 
   /** Keeps the point in time, unless given a moment. @param {Partition} partition @param {number} [index] */

@@ -1,4 +1,4 @@
-/** @import {Finding, StoredRecord} from './types.js' */
+/** @import {Finding, Moment, Run, StoredRecord} from './types.js' */
 
 /** @param {number} micros */
 export const instant = (micros) => `${(micros / 1e6).toFixed(3)}s`;
@@ -8,7 +8,7 @@ export function duration(micros) {
   /** @type {[number, string][]} */
   const units = [[86400e6, 'd'], [3600e6, 'h'], [60e6, 'min'], [1e6, 's']];
   const [size, unit] = units.find(([least]) => micros >= least) ?? [1e3, 'ms'];
-  return `${Number((micros / size).toFixed(1))} ${unit}`;
+  return `${Number((micros / size).toFixed(1))}\u00a0${unit}`;
 }
 
 /** @param {number} first @param {number} end */
@@ -22,6 +22,12 @@ export const clipped = (text, most) => (text.length <= most ? text : `${text.sli
 
 /** @param {string} text */
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Leaves a user's name at its start as it is. @param {string} text */
+export const sentence = (text) => text.replace(/^(a|at|broker|each|group|instance|less|more|no|share|the|transaction|holds:|fails:) /, capitalised);
+
+/** @param {string[]} items */
+export const inWords = (items) => (items.length < 2 ? items.join('') : `${items.slice(0, -1).join(', ')} and ${items.at(-1)}`);
 
 /** @param {{topic?: string, index?: number}} p */
 export const partitionName = (p) => `${p.topic}/${p.index ?? 0}`;
@@ -52,13 +58,16 @@ const verdicts = {
   single_copy: ['acknowledged record', 'on one replica only'],
   corrupt_copy: ['record', 'corrupt on a follower'],
   aborted: ['record', 'aborted'],
-  refused: ['record', 'refused'],
+  refused: ['write attempt', 'refused, timed out or unanswered'],
   truncated: ['unacknowledged record', 'truncated'],
   unwritable: ['', 'No write with acks=all'],
   unreadable: ['', 'No leader to read from'],
   skipped_outages: ['', 'An outage that clients did not live through'],
   retry_storms: ['', 'A retry storm'],
 };
+
+/** @param {string} kind @returns {[noun: string, fate: string]} The noun is empty for what counts no records. */
+export const auditCount = (kind) => (kind === 'acknowledged' ? ['record', kind] : (verdicts[kind] ?? ['', '']));
 
 const harmless = ['unavailable', 'single_copy', 'corrupt_copy', 'aborted', 'refused', 'truncated', 'unwritable', 'unreadable', 'skipped_outages', 'retry_storms'];
 
@@ -71,8 +80,30 @@ export const kindName = (kind) => kind.replaceAll('_', ' ');
 /** @param {Finding} f */
 export const isWindow = (f) => verdicts[f.kind]?.[0] === '';
 
-/** @param {Finding} f */
-export function verdict(f) {
+/** The error code of a refusal, unless it got no answer. @param {Finding} f */
+export const errorOf = (f) => /[A-Z_]{4,}$/.exec(f.cause)?.[0];
+
+/** Whether an error is one of those that a refusal counts. @param {Moment} m @param {Finding} f */
+export const isErrorOf = (m, f) => m.kind === 'error' && m.text.endsWith(`${JSON.stringify(f.client ?? '')} with ${errorOf(f)}`);
+
+/** @type {WeakMap<Run, Moment[]>} */
+const lateErrors = new WeakMap();
+
+/** The audit calls each failed attempt refused. The page keeps that word for those that left nothing in the log.
+ * @param {Run} run @param {Finding} f */
+export function findingName(run, f) {
+  if (f.kind !== 'refused') return kindName(f.kind);
+  if (!errorOf(f)) return 'unanswered';
+  if (errorOf(f) === 'REQUEST_TIMED_OUT') return 'timed out';
+  const late = lateErrors.get(run) ?? [...new Map(run.events.filter((e) => e.kind === 'error' && (e.end ?? 0) > Math.max(e.offset ?? 0, 0)).map((e) => [e.text, e])).values()];
+  lateErrors.set(run, late);
+  return late.some((e) => e.topic === f.topic && (e.index ?? 0) === f.partition && isErrorOf(e, f)) ? 'failed' : 'refused';
+}
+
+/** @param {Run} run @param {Finding} f */
+export function verdict(run, f) {
+  if (f.kind === 'refused') return `${counted(f.count, 'write attempt')} ${findingName(run, f)}`;
+  if (f.kind === 'lost' && f.acks === '0') return `${counted(f.count, 'record')} lost with acks=0`;
   const [noun, fate] = verdicts[f.kind] ?? ['case', `of ${kindName(f.kind)}`];
   return isWindow(f) ? `${fate} for ${duration((f.duration_ns ?? 0) / 1e3)}` : `${counted(f.count, noun)} ${fate}`;
 }
