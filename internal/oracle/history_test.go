@@ -27,8 +27,8 @@ type history struct {
 	unansweredEnds map[string]int
 	fetches        []fetch
 	commits        []*commit
-	// ticks orders all of these.
-	ticks int
+	// ticks orders all of these. clearedAt is that of the last `clear`.
+	ticks, clearedAt int
 }
 
 type partition struct {
@@ -117,6 +117,16 @@ func (h *history) tick() int {
 	h.ticks++
 	return h.ticks
 }
+
+// forget begins a new account. The logs still hold, or have deleted, the records of the old one.
+func (h *history) forget() {
+	h.look()
+	h.messages, h.transactions, h.fetches, h.commits = nil, nil, nil, nil
+	h.byContent, h.clearedAt = map[string][]*message{}, h.tick()
+}
+
+// isForgotten reports whether it was first sent before the last `clear`.
+func (m *message) isForgotten() bool { return m.firstSent < m.producer.clearedAt }
 
 type producer struct {
 	*history

@@ -41,6 +41,15 @@ func (h *host) current() *history {
 
 func (h *host) Destination() workload.Destination { return h.current() }
 
+// Clear goes by the step's word on whether it got as far as the audit.
+func (h *host) Clear(clear func() error) error {
+	err := clear()
+	if err == nil || strings.Contains(err.Error(), "was not emptied") {
+		h.current().forget()
+	}
+	return err
+}
+
 // outcome is a script's verdicts.
 type outcome struct {
 	early, healed, last audit.Report

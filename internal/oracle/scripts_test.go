@@ -123,6 +123,9 @@ var scripts = rapid.Custom(func(t *rapid.T) script {
 		if a.IntN(100) == 0 {
 			a.write("reset; {topics}")
 		}
+		if a.IntN(40) == 0 {
+			a.write("clear {||keep=a|keep=a,b}")
+		}
 		a.write(a.pick(moves))
 	}
 	return a.script

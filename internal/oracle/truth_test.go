@@ -78,7 +78,9 @@ func (h *history) judge() truth {
 	}
 	for _, a := range h.attempts {
 		for _, m := range a.messages {
-			v.add(audit.Refused, !a.acknowledged, m.producer.Acks == 0)
+			if !m.isForgotten() {
+				v.add(audit.Refused, !a.acknowledged, m.producer.Acks == 0)
+			}
 		}
 	}
 	for _, t := range h.transactions {
@@ -153,7 +155,7 @@ func (v verdict) judgeMessage(m *message) {
 func (v verdict) judgeOrder(log []entry) {
 	latest, seen := map[*producer]int{}, map[*message]bool{}
 	for _, e := range log {
-		if e.IsControl() || seen[v.messageAt(e)] {
+		if e.IsControl() || seen[v.messageAt(e)] || v.messageAt(e).isForgotten() {
 			continue
 		}
 		m := v.messageAt(e)
