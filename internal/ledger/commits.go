@@ -24,12 +24,14 @@ type commit struct {
 	group, client string
 	offset        int64
 	receipt       Receipt
+	// fromOutside says that it was made as no member, as by a tool.
+	fromOutside bool
 	// reached is the log that it has passed.
 	reached tip
 }
 
 // Committed notes that a client was told that its commit is stored.
-func (p *Partition) Committed(group, client string, offset int64, receipt Receipt) {
+func (p *Partition) Committed(group, client string, offset int64, receipt Receipt, fromOutside bool) {
 	l, previous := p.ledger, p.commits[group]
 	if previous == nil {
 		if l.full(len(l.commits), "the commits of later groups", audit.LostCommit, audit.RewoundCommit, audit.Skipped) {
@@ -44,7 +46,7 @@ func (p *Partition) Committed(group, client string, offset int64, receipt Receip
 		}
 	}
 	from, reached := previous.offset, previous.reached
-	*previous = commit{partition: p, group: group, client: client, offset: offset, receipt: receipt}
+	*previous = commit{partition: p, group: group, client: client, offset: offset, receipt: receipt, fromOutside: fromOutside}
 	if previous.findSkipped(reached); offset < from {
 		l.settle(previous.finding(audit.RewoundCommit, fmt.Sprintf("offset %d was committed after offset %d", offset, from)))
 	}

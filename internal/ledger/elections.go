@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/retries"
 )
 
 // awaitElection notes the brokers that could take the leader's place.
@@ -85,4 +86,28 @@ func (t *Transaction) judgeElection(found []audit.Finding, views views) []audit.
 		}
 	}
 	return found
+}
+
+// judgeElection finds an acknowledged record that is gone but for copies which were not acknowledged, and which the
+// next election can take. Where a likeness ties them together, judge has doubted it already.
+func (f family) judgeElection(found []audit.Finding, views views) []audit.Finding {
+	var gone place
+	var why string
+	for _, c := range f.Copies {
+		at := placeOf(c.Place)
+		v := views.of(at.Partition)
+		acknowledged := len(v.acknowledged.missing(at.stretch)) == 0
+		switch {
+		case v.counts(c):
+			if _, why = v.atStake(at.stretch); why == "" || acknowledged {
+				return found
+			}
+		case acknowledged && len(v.live(at.stretch)) > 0:
+			gone = at
+		}
+	}
+	if why == "" || gone.Partition == nil || slices.ContainsFunc(f.Records, (*retries.Record).IsInferred) {
+		return found
+	}
+	return append(found, awaited(gone.finding(audit.Lost, gone.stretch), why))
 }

@@ -78,6 +78,7 @@ type Ledger struct {
 	commits      []*commit
 	clientsOf    map[string][]groupClient // by group
 	firstGroupAt map[string]int64         // by client id, in the ledger's order
+	groupsOf     map[string]int           // by client id, how many
 	transactors  map[int64]*transactor    // by producer id
 	decided      []*Transaction
 	shares       int // of those decided

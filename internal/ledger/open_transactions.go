@@ -52,19 +52,26 @@ func (o *openTransactions) judgeGone(found []audit.Finding) []audit.Finding {
 }
 
 // judgeForgotten finds the transactions that are open in a log, and that no coordinator will end there.
-// It leaves out the producers that are known to hang.
-func (o *openTransactions) judgeForgotten(found []audit.Finding, hanging map[int64]bool) []audit.Finding {
+// It leaves out those that are known to hang.
+func (o *openTransactions) judgeForgotten(found []audit.Finding, hanging map[*Transaction]bool) []audit.Finding {
+	producers := map[int64]bool{}
+	for t := range hanging {
+		producers[t.producerID] = true
+	}
 	for _, p := range o.partitions {
 		v := o.of(p)
 		if v.leader == metadata.NoBroker || v.log == nil {
 			continue
 		}
 		for _, id := range slices.Sorted(maps.Keys(p.begun)) {
-			if hanging[id] || v.log.Outcome(id, v.log.End()) != batch.Open || slices.Contains(o.coordinated().Partitions[id], p.key) {
+			t := p.begun[id]
+			if hanging[t.Transaction] || v.log.Outcome(id, v.log.End()) != batch.Open || slices.Contains(o.coordinated().Partitions[id], p.key) {
 				continue
 			}
-			hanging[id] = true
-			t := p.begun[id]
+			if !v.keeps(t.share.stretch) && producers[id] { // what is open is an earlier one
+				continue
+			}
+			hanging[t.Transaction], producers[id] = true, true
 			why, remedies := t.markerless(p)
 			f := t.finding(audit.HangingTransaction, t.share, "stays open here and holds up read_committed consumers: "+why)
 			if f.SavedBy = remedies; o.known.Partial {

@@ -152,10 +152,14 @@ type groupClient struct {
 	came, joined int64
 	// outsider says that the group has members, and that this is neither one nor the committer.
 	outsider bool
+	// connection is the last on which it had to do with the group.
+	connection *retries.Connection
+	// ambiguous says that its id reads for another group too, and that no member has made the commit.
+	ambiguous bool
 }
 
 // ActsFor notes that a real client has asked for a group's offsets, or to join it.
-func (l *Ledger) ActsFor(group, client string, joins bool) {
+func (l *Ledger) ActsFor(group, client string, on *retries.Connection, joins bool) {
 	i := slices.IndexFunc(l.clientsOf[group], func(c groupClient) bool { return c.id == client })
 	if i < 0 {
 		if l.full(l.groupClients, "the members of later groups", audit.Skipped) {
@@ -163,11 +167,13 @@ func (l *Ledger) ActsFor(group, client string, joins bool) {
 		}
 		i, l.groupClients = len(l.clientsOf[group]), l.groupClients+1
 		put(&l.clientsOf, group, append(l.clientsOf[group], groupClient{id: client, came: l.Order(nil, 1)}))
+		put(&l.groupsOf, client, l.groupsOf[client]+1)
 		if l.firstGroupAt[client] == 0 {
 			put(&l.firstGroupAt, client, l.clientsOf[group][i].came)
 		}
 	}
-	if c := &l.clientsOf[group][i]; joins && c.joined == 0 {
+	c := &l.clientsOf[group][i]
+	if c.connection = on; joins && c.joined == 0 {
 		c.joined = l.Order(nil, 1)
 	}
 }
@@ -179,6 +185,8 @@ func (g groupClient) made(began int64, l *Ledger) retries.Certainty {
 	case (began < g.joined || g.outsider) && !cameBefore:
 		return retries.No
 	case began < g.joined || g.outsider: // it may have read without joining, or been a tool with the same id
+		return retries.Perhaps
+	case g.ambiguous && (g.joined > 0 || g.connection.ClosedBefore(began)): // it has left the group
 		return retries.Perhaps
 	case !cameBefore && 0 < first && first < began: // by then it had to do only with other groups
 		return retries.Perhaps
@@ -222,8 +230,12 @@ func (c *commit) findSkipped(before tip) {
 	if len(unread) == 0 || p.ledger.readers >= maxEntries || p.ledger.groupClients >= maxEntries {
 		return
 	}
+	readers := c.readers()
+	for i, g := range readers {
+		readers[i].ambiguous = c.fromOutside && g.came > 0 && p.ledger.groupsOf[g.id] > 1
+	}
 	for _, how := range []retries.Certainty{retries.Surely, retries.Perhaps} {
-		for _, client := range c.readers() {
+		for _, client := range readers {
 			if r := p.readBy[client.id]; r != nil {
 				unread = c.claim(r, client, how, r.longAgo.without(unread))
 			}

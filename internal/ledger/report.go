@@ -59,9 +59,9 @@ func (l *Ledger) Report() audit.Report {
 	found := slices.Clone(l.settled)
 	views := make(views, len(l.partitions))
 	for _, f := range l.Families() {
-		found = family(f).judge(found, views)
+		found = family(f).judgeElection(family(f).judge(found, views), views)
 	}
-	open, hanging := openTransactions{Ledger: l, views: views}, map[int64]bool{}
+	open, hanging := openTransactions{Ledger: l, views: views}, map[*Transaction]bool{}
 	found = open.judgeGone(found)
 	for _, p := range l.partitions {
 		views.of(p).doubtForgotten()
@@ -72,7 +72,7 @@ func (l *Ledger) Report() audit.Report {
 		before := len(found)
 		found = t.judgeElection(t.judge(found, views), views)
 		if slices.ContainsFunc(found[before:], func(f audit.Finding) bool { return f.Kind == audit.HangingTransaction }) {
-			hanging[t.producerID] = true
+			hanging[t] = true
 		}
 	}
 	found = open.judgeForgotten(found, hanging)

@@ -59,12 +59,33 @@ func (t *Transaction) markerless(p *Partition) (why string, remedies []string) {
 	return "its marker is lost, or another came first", nil
 }
 
+// parts cuts the shares where only some of their records are gone, since the others still end one way or another.
+func (t *Transaction) parts(views views) []share {
+	parts := make([]share, 0, len(t.shares))
+	for _, s := range t.shares {
+		v := views.of(s.Partition)
+		add := func(part stretch) {
+			if part.size() > 0 {
+				parts = append(parts, share{place{s.Partition, part}, s.promise, s.group})
+			}
+		}
+		for _, gone := range v.compacted.without(v.missing(s.stretch)) {
+			add(s.within(s.first, gone.first))
+			add(gone)
+			s.first = gone.end
+		}
+		add(s.stretch)
+	}
+	return parts
+}
+
 // judge finds the parts of a transaction that have not ended as it was decided.
 func (t *Transaction) judge(found []audit.Finding, views views) []audit.Finding {
 	var applied, failed *share
 	var failure string
 	var hangs, misapplied bool
-	for i, s := range t.shares {
+	parts := t.parts(views)
+	for i, s := range parts {
 		v, fate := views.of(s.Partition), ""
 		gone := v.compacted.without(v.missing(s.stretch))
 		outcome := t.outcomeOf(v, s.stretch)
@@ -97,9 +118,9 @@ func (t *Transaction) judge(found []audit.Finding, views views) []audit.Finding 
 			whole(audit.MisappliedTransaction, "is aborted, but a later commit took these records along")
 		}
 		if fate != "" && failed == nil {
-			failed, failure = &t.shares[i], fate
+			failed, failure = &parts[i], fate
 		} else if fate == "" && outcome == batch.Committed && applied == nil {
-			applied = &t.shares[i]
+			applied = &parts[i]
 		}
 	}
 	if applied == nil || failed == nil {

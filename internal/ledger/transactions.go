@@ -213,7 +213,7 @@ func (t *Transaction) become(decision batch.Outcome) {
 	}
 	if t.decision = decision; decision == batch.Committed {
 		for _, c := range t.commits {
-			c.partition.Committed(c.group, c.client, c.offset, c.receipt)
+			c.partition.Committed(c.group, c.client, c.offset, c.receipt, false)
 		}
 	}
 	t.commits = nil

@@ -26,6 +26,9 @@ func (rg *Recogniser) Disconnect(c *Connection) {
 // IsClosed reports whether no more answers can reach its client.
 func (c *Connection) IsClosed() bool { return c.closed != 0 }
 
+// ClosedBefore goes by the order of sending.
+func (c *Connection) ClosedBefore(order int64) bool { return c.closed != 0 && c.closed < order }
+
 // Order returns the first of n places in the order in which clients sent things. What is read from a
 // closed connection goes before all on later ones, since its client sent it before it knew.
 func (rg *Recogniser) Order(on *Connection, n int) int64 {

@@ -38,7 +38,7 @@ func (r *observedRequest) auditCommit(resp *kmsg.OffsetCommitResponse) {
 	for _, t := range req.Topics {
 		for _, p := range t.Partitions {
 			if account := r.account(t.Topic, t.TopicID, p.Partition); account != nil && accepted[account] {
-				account.Committed(req.Group, r.request.ClientID, p.Offset, *r.receipt)
+				account.Committed(req.Group, r.request.ClientID, p.Offset, *r.receipt, req.MemberID == "")
 			}
 		}
 	}

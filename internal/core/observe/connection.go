@@ -40,7 +40,7 @@ func (c *observedConn) watch(request *frontend.Request, tally *requests.Tally) *
 	}
 	actsFor := func(group string, joins bool) {
 		if request.Origin == nil && group != "" {
-			c.Ledger.ActsFor(group, request.ClientID, joins)
+			c.Ledger.ActsFor(group, request.ClientID, c.account, joins)
 		}
 	}
 	switch req := request.Body.(type) {
