@@ -258,6 +258,14 @@ func TestModes(t *testing.T) {
 	l.ok("POST /subjects/s/versions", body(record("z", "y?")), `{"id":71,"version":10}`)
 }
 
+func TestAnImportedSchemaCanHaveTheIDZero(t *testing.T) {
+	l := newLab(t)
+	l.ok("PUT /mode", `{"mode":"IMPORT"}`, `{}`)
+	l.ok("POST /subjects/s/versions", body(record("z"), `"id":0,"version":1`), `{"id":0}`)
+	l.ok("GET /subjects/s/versions/1", "", `{"id":0}`)
+	l.ok("GET /schemas/ids/0?fetchMaxId=true", "", `{"maxId":0}`)
+}
+
 func TestEachContextHasItsOwnIDs(t *testing.T) {
 	l := newLab(t)
 	l.add("s", record("a"), 1)

@@ -24,8 +24,10 @@ const (
 	producerEpochAt  = 51
 	sequenceAt       = 53
 	countAt          = 57
-	headerSize       = 61
 )
+
+// HeaderSize is where a batch's records begin.
+const HeaderSize = 61
 
 // Bits of a batch's attributes.
 const (
@@ -153,7 +155,7 @@ func Size(batches []*Batch) int {
 
 // Hold makes b the batch that a log has stored as these bytes, if they are enough for a header.
 func (b *Batch) Hold(data []byte) bool {
-	if len(data) < headerSize {
+	if len(data) < HeaderSize {
 		return false
 	}
 	b.Bytes = slices.Clip(data)

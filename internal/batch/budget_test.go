@@ -32,7 +32,7 @@ func TestTheLimitHoldsForAllBatchesOfARequest(t *testing.T) {
 	const ok, tooLarge = code.None, code.MessageTooLarge
 	record := Record{Value: make([]byte, 1000)}
 	plain := Build(Options{}, record).Bytes
-	size := int64(len(plain) - headerSize)
+	size := int64(len(plain) - HeaderSize)
 	for codec := Gzip; codec <= Zstd; codec++ {
 		good, malformed := Build(Options{Codec: codec}, record).Bytes, holding(codec, codec.appendCompressed(nil, make([]byte, size)))
 		for name, test := range map[string]struct {
@@ -80,7 +80,7 @@ func TestNothingIsInflatedOncePastTheLimit(t *testing.T) {
 }
 
 func TestOnlyTheFirstBatchOfARequestCostsItsZstdWindow(t *testing.T) {
-	record := Build(Options{}, Record{}).Bytes[headerSize:]
+	record := Build(Options{}, Record{}).Bytes[HeaderSize:]
 	const header = 6
 	small := holding(Zstd, slices.Concat(zstdZeros(25, 0)[:header], []byte{byte(len(record))<<3 | 1, 0, 0}, record))
 	var b Budget

@@ -44,7 +44,7 @@ func Build(options Options, records ...Record) *Batch {
 	if options.Control {
 		header.Attributes |= controlBit
 	}
-	size := headerSize
+	size := HeaderSize
 	for i := range records {
 		header.MaxTimestamp = max(header.MaxTimestamp, records[i].Timestamp)
 		size += smallestRecord + len(records[i].Key) + len(records[i].Value)
@@ -54,7 +54,7 @@ func Build(options Options, records ...Record) *Batch {
 		wire = appendRecord(wire, &records[i], int32(i), header.FirstTimestamp)
 	}
 	if options.Codec != Uncompressed {
-		wire = options.Codec.appendCompressed(wire[:headerSize:headerSize], wire[headerSize:])
+		wire = options.Codec.appendCompressed(wire[:HeaderSize:HeaderSize], wire[HeaderSize:])
 	}
 	b := &Batch{Bytes: wire, Last: int64(header.LastOffsetDelta)}
 	b.seal()

@@ -16,7 +16,7 @@ func (b *Batch) Damage() *Batch {
 	}
 	damaged := *b
 	damaged.Bytes = bytes.Clone(b.Bytes)
-	target := damaged.Bytes[:(headerSize+len(b.Bytes)+1)/2]
+	target := damaged.Bytes[:(HeaderSize+len(b.Bytes)+1)/2]
 	if b.Codec() == Uncompressed {
 		records := damaged.StoredRecords()
 		if i := slices.IndexFunc(records, func(r Record) bool { return len(r.Value) > 0 }); i >= 0 {

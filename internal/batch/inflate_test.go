@@ -15,7 +15,7 @@ import (
 // holding returns a batch of one record, with a right CRC around any payload.
 func holding(codec Codec, payload []byte) []byte {
 	b := Build(Options{}, Record{})
-	b.Bytes = append(b.Bytes[:headerSize], payload...)
+	b.Bytes = append(b.Bytes[:HeaderSize], payload...)
 	b.Bytes[attributesAt+1] = byte(codec)
 	b.seal()
 	return b.Bytes
@@ -101,7 +101,7 @@ func FuzzBatch(f *testing.F) {
 	f.Add(Build(Options{}, records...).AppendMessageSet(nil, 0), false)
 	f.Add(Build(Options{}, records...).AppendMessageSet(nil, 1), false)
 	f.Fuzz(func(t *testing.T, data []byte, seal bool) {
-		if data = bytes.Clone(data); seal && len(data) >= headerSize {
+		if data = bytes.Clone(data); seal && len(data) >= HeaderSize {
 			(&Batch{Bytes: data}).seal()
 		}
 		in := new(Budget).InspectMessageSet(data)

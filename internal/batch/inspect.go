@@ -40,7 +40,7 @@ func (b *Budget) Inspect(data []byte) Inspection {
 		return Inspection{Framing: err, Unreadable: true}
 	}
 	in := Inspection{MinTimestamp: math.MaxInt64, MaxTimestamp: -1}
-	if size >= headerSize && data[magicAt] == 2 {
+	if size >= HeaderSize && data[magicAt] == 2 {
 		in.Transactional, in.Codec = data[attributesAt+1]&transactionalBit != 0, Codec(data[attributesAt+1]&codecMask)
 	}
 	if in.Framing = checkFrame(data, size); in.Framing != nil {
@@ -72,7 +72,7 @@ func checkFrame(data []byte, size int) *code.Error {
 		return err
 	case next > 0:
 		return code.Errorf(code.InvalidRecord, "the request holds more than one record batch for this partition")
-	case size < headerSize:
+	case size < HeaderSize:
 		return code.Errorf(code.UnknownServerError, "a batch of %d bytes is shorter than its header", size)
 	}
 	return nil
@@ -162,7 +162,7 @@ func (in *Inspection) EachAsSent(visit func(index int32, r Record)) {
 func Split(data []byte) (batches []*Batch) {
 	for {
 		size, _ := entrySize(data)
-		if size < headerSize {
+		if size < HeaderSize {
 			return batches
 		}
 		b := &Batch{Bytes: data[:size:size]}

@@ -67,7 +67,7 @@ type scanner struct {
 }
 
 func (b *Batch) scanner(decompress func(Codec, []byte) ([]byte, error)) scanner {
-	data, err := decompress(b.Codec(), b.Bytes[headerSize:])
+	data, err := decompress(b.Codec(), b.Bytes[HeaderSize:])
 	return scanner{err: err, data: data, left: b.Count(), base: b.Base, firstTimestamp: b.int64At(firstTimestampAt)}
 }
 

@@ -32,7 +32,7 @@ func (b *Batch) Retain(records []Record, horizon int64) *Batch {
 		latest = max(latest, r.Timestamp)
 		encoded = appendRecord(encoded, &r, int32(r.Offset-b.Base), first)
 	}
-	header := append(make([]byte, 0, headerSize), b.Bytes[:headerSize]...)
+	header := append(make([]byte, 0, HeaderSize), b.Bytes[:HeaderSize]...)
 	bigEndian.PutUint16(header[attributesAt:], uint16(attributes))
 	bigEndian.PutUint64(header[firstTimestampAt:], uint64(first))
 	bigEndian.PutUint64(header[maxTimestampAt:], uint64(latest))

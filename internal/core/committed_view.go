@@ -1,12 +1,8 @@
 package core
 
 import (
-	"math"
-	"slices"
-
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core/node"
-	"github.com/ksim/ksim/isr"
 	"github.com/ksim/ksim/replication"
 )
 
@@ -28,44 +24,13 @@ func (v CommittedView) Records() (records []batch.Record) {
 	return records
 }
 
-// readableLog returns the log of a partition's leader or, while none serves, of the replica that has committed most.
 // It is nil if no broker has one. What was committed stays readable when a crash takes back the high watermark.
-func (c *views) readableLog(name string, index int32) (log *replication.Log, err error) {
+func (c *views) readableLog(name string, index int32) (*replication.Log, error) {
 	topic, err := c.findPartition(name, index)
 	if err != nil {
 		return nil, err
 	}
-	state, key := topic.Partitions[index], node.Key{TopicID: topic.ID, Index: index}
-	if part := c.nodes.Stored(state.Leader, key); part != nil && part.Leader != nil {
-		return part.Log, nil
-	}
-	followers := isr.Without(state.ISR, state.Leader)
-	for _, id := range state.Replicas {
-		part, unheard := c.nodes.Stored(id, key), int64(0)
-		if part == nil {
-			continue
-		}
-		if slices.Contains(followers, id) { // it learns the high watermark one fetch late
-			unheard = c.shortestLog(followers, key)
-		}
-		if stored := part.Log.WithUnknownCommits(unheard); log == nil || stored.HighWatermark() > log.HighWatermark() {
-			log = stored
-		}
-	}
-	return log, nil
-}
-
-// shortestLog returns the offset up to which all of the brokers have a partition.
-func (c *views) shortestLog(ids []int32, key node.Key) int64 {
-	end := int64(math.MaxInt64)
-	for _, id := range ids {
-		part := c.nodes.Stored(id, key)
-		if part == nil {
-			return 0
-		}
-		end = min(end, part.Log.End())
-	}
-	return end
+	return c.nodes.ReadableLog(node.Key{TopicID: topic.ID, Index: index}, topic.Partitions[index]), nil
 }
 
 // ReadCommitted looks at a partition's leader or, while none serves, at the replica that has committed most.

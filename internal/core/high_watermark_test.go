@@ -116,3 +116,18 @@ func TestSoleLeaderCommitsItsWholeLogAtOnce(t *testing.T) {
 	l.wantLeader(2, 2)
 	l.wantHighWatermark(2, 1)
 }
+
+func TestADeadLeadersPartitionShowsWhatWasCommitted(t *testing.T) {
+	l := newLab(t)
+	l.produce(1, -1, "a", "b")
+	l.must(l.Kill(1))
+	p, err := l.Partition("t", 0)
+	l.must(err)
+	stable, err := l.LastStable("t", 0)
+	l.must(err)
+	checkpointed, _, err := l.Replica("t", 0, 1)
+	l.must(err)
+	l.equal("leader", p.Leader, int32(1))
+	l.equal("the partition's, its last stable offset, and the disk's",
+		[]int64{p.HighWatermark, stable, checkpointed.HighWatermark}, []int64{2, 2, 0})
+}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/ksim/ksim/internal/core/coordinator"
-	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/suggest"
 )
@@ -74,8 +73,8 @@ func (c *views) LastStable(name string, index int32) (int64, error) {
 	if err != nil {
 		return -1, err
 	}
-	if part := c.nodes.Stored(topic.Partitions[index].Leader, node.Key{TopicID: topic.ID, Index: index}); part != nil {
-		return part.Log.LastStable(), nil
+	if log := c.leaderLog(topic, index); log != nil {
+		return log.LastStable(), nil
 	}
 	return -1, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/trace"
+	"github.com/ksim/ksim/replication"
 )
 
 // views shows the cluster to an observer of the whole. It changes nothing.
@@ -94,10 +95,24 @@ func (c *views) Partition(name string, index int32) (PartitionView, error) {
 		LogStart: -1, HighWatermark: -1, LogEnd: -1,
 	}
 	if state.Leader != metadata.NoBroker {
-		r := c.replicaView(state.Leader, node.Key{TopicID: topic.ID, Index: index})
-		v.LogStart, v.HighWatermark, v.LogEnd = r.LogStart, r.HighWatermark, r.LogEnd
+		v.LogStart, v.HighWatermark, v.LogEnd = 0, 0, 0
+		if log := c.leaderLog(topic, index); log != nil {
+			v.LogStart, v.HighWatermark, v.LogEnd = log.Start(), log.HighWatermark(), log.End()
+		}
 	}
 	return v, nil
+}
+
+// leaderLog returns the elected leader's, or nil. One that has died shows what it had committed, not its checkpoint.
+func (c *views) leaderLog(topic *metadata.Topic, index int32) *replication.Log {
+	switch part := c.nodes.Stored(topic.Partitions[index].Leader, node.Key{TopicID: topic.ID, Index: index}); {
+	case part == nil:
+		return nil
+	case part.Leader == nil:
+		return part.Log.WithUnknownCommits(0)
+	default:
+		return part.Log
+	}
 }
 
 func (c *views) replicaView(broker int32, key node.Key) ReplicaView {

@@ -32,20 +32,26 @@ func (r *request) byID() (*version, error) {
 	return r.spelled(r.state.withID(int32(id), qualify(r.context, r.query.Get("subject"))))
 }
 
+// schemaAnswer is a schema that was asked for by its id or GUID.
+type schemaAnswer struct {
+	Subject string `json:"subject,omitempty"`
+	Number  int32  `json:"version,omitempty"`
+	GUID    string `json:"guid,omitempty"`
+	definition
+	HighestID *int32 `json:"maxId,omitempty"`
+}
+
 func getSchemaByID(r *request) (any, error) {
 	v, err := r.byID()
 	if err != nil {
 		return nil, err
 	}
-	answer := struct {
-		version
-		HighestID int32 `json:"maxId,omitempty"`
-	}{version: version{GUID: v.GUID, definition: v.definition}}
+	answer := schemaAnswer{GUID: v.GUID, definition: v.definition}
 	if r.query.Has("subject") || r.context != "" {
 		answer.Subject, answer.Number = v.Subject, v.Number
 	}
 	if r.query.flag("fetchMaxId") {
-		answer.HighestID = r.state.highestID[contextOf(v.Subject)]
+		answer.HighestID = new(r.state.highestID[contextOf(v.Subject)])
 	}
 	return answer, nil
 }
@@ -101,7 +107,7 @@ func getSchemaByGUID(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return version{GUID: v.GUID, definition: v.definition}, nil
+	return schemaAnswer{GUID: v.GUID, definition: v.definition}, nil
 }
 
 func listIDsWithGUID(r *request) (any, error) {

@@ -20,7 +20,7 @@ const latest = -1
 type version struct {
 	Subject string `json:"subject,omitempty"`
 	Number  int32  `json:"version,omitempty"`
-	ID      int32  `json:"id,omitempty"`
+	ID      int32  `json:"id"`
 	GUID    string `json:"guid,omitempty"`
 	definition
 	Deleted bool `json:"deleted,omitempty"`

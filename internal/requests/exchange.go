@@ -6,11 +6,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 )
-
-const batchHeaderSize = 61
 
 // Exchange is a request and its answer, as it reaches the client.
 type Exchange struct {
@@ -129,7 +128,7 @@ func (x *Exchange) fingerprint(errorCode int16) Fingerprint {
 		for _, t := range r.Topics {
 			for _, p := range t.Partitions {
 				f = with(with(f, t.Topic), t.TopicID[:]).With(int64(p.Partition))
-				f = with(f, p.Records[min(len(p.Records), batchHeaderSize):])
+				f = with(f, p.Records[min(len(p.Records), batch.HeaderSize):])
 			}
 		}
 	case *kmsg.FetchRequest: // its session's epoch grows with each repeat

@@ -20,6 +20,8 @@ var errNoHeader = errors.New("the first row must name the columns, and has none 
 // laterHeader finds the header of a table that has a title.
 var laterHeader = regexp.MustCompile(`(?im)\n"?key"?[,;\t|] *"?value"?([,;\t|]|$)`)
 
+var quotedCell = regexp.MustCompile(`(?m)(^|\t)"`)
+
 // table is a CSV file's header.
 type table struct {
 	// written holds the columns' names as they stand, and names as fieldName gives them.
@@ -61,6 +63,15 @@ func readCSV(text string, stated bool) (lines []string, err error) {
 	}
 }
 
+// hasTabbedHeader reports whether the first line names a column key or value.
+func hasTabbedHeader(text string) bool {
+	first, _, _ := strings.Cut(strings.TrimLeft(text, " \n"), "\n")
+	return slices.ContainsFunc(strings.Split(first, "\t"), func(cell string) bool {
+		name := fieldName(strings.Trim(cell, `"`))
+		return name == "key" || name == "value"
+	})
+}
+
 // newRows takes the separator that the first line has most of. That serves for Excel's line sep=; too.
 func newRows(text string) *csv.Reader {
 	rows := csv.NewReader(strings.NewReader(text))
@@ -70,6 +81,8 @@ func newRows(text string) *csv.Reader {
 		return strings.Count(first, string(a)) - strings.Count(first, string(b))
 	})
 	rows.TrimLeadingSpace = rows.Comma != '\t' && strings.Contains(first, string(rows.Comma)+" ")
+	// Most writers of tabs put no cell in quotes, and leave those in it as they are.
+	rows.LazyQuotes = rows.Comma == '\t' && !quotedCell.MatchString(text)
 	return rows
 }
 

@@ -60,6 +60,9 @@ var formatOfSuffix = map[string]string{".jsonl": "json", ".ndjson": "json", ".js
 func parseFile(text, suffix string, format Format) (file File, err error) {
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	name, stated := cmp.Or(format.Name, formatOfSuffix[suffix]), format.Name != ""
+	if name == "" && suffix == ".tsv" && hasTabbedHeader(text) {
+		name = "csv"
+	}
 	for i := range lines {
 		if name == "json" || name == "jsonl" {
 			lines[i] = spellKcatBytes(lines[i])

@@ -64,7 +64,9 @@ func TestFormats(t *testing.T) {
 		want          string
 	}{
 		{name: "version-1.txt", content: " a, b \n\n{\"value\": 1}\n", want: "null < a, b >\nnull <{\"value\": 1}>"},
-		{name: "version-1.tsv", content: "key\tvalue\n", want: "null <key\tvalue>"},
+		{name: "version-1.tsv", content: "k\ttea\n", want: "null <k\ttea>"},
+		{name: "plain.tsv", content: "Key\tvalue\nk\t{\"a\": 1, \"b\": 2}\n", want: `<k> <{"a": 1, "b": 2}>`},
+		{name: "quoted.tsv", content: "\"key\"\t\"value\"\nk\t\"a\t\"\"b\"\"\"\n", want: "<k> <a\t\"b\">"},
 		{
 			name: "version-1.jsonl",
 			content: `{"Key": "k", "value": {"a": 1}, "headers": {"z": "1", "a": null}, "partition": 1.0, ` +

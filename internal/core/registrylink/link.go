@@ -61,28 +61,13 @@ func (l *Link) CreateTopic() *code.Error {
 	return err
 }
 
-// stored returns the leader's replica or, while there is no leader, the one that has committed most.
-func (l *Link) stored() (best *node.Replica) {
+// leader returns nil unless one is running.
+func (l *Link) leader() *node.Replica {
 	topic := l.Controller.Image().Topic(Topic)
 	if topic == nil {
 		return nil
 	}
-	state, key := topic.Partitions[0], node.Key{TopicID: topic.ID}
-	if state.Leader != metadata.NoBroker {
-		return l.Nodes.Stored(state.Leader, key)
-	}
-	for _, id := range state.Replicas {
-		part := l.Nodes.Stored(id, key)
-		if part != nil && (best == nil || part.Log.HighWatermark() > best.Log.HighWatermark()) {
-			best = part
-		}
-	}
-	return best
-}
-
-// leader returns nil unless one is running.
-func (l *Link) leader() *node.Replica {
-	part := l.stored()
+	part := l.Nodes.Stored(topic.Partitions[0].Leader, node.Key{TopicID: topic.ID})
 	if part == nil || part.CheckLeading(node.AnyEpoch) != code.None || part.Proc.Scope.Paused() {
 		return nil
 	}
@@ -92,21 +77,25 @@ func (l *Link) leader() *node.Replica {
 // Unread returns the records that were committed since the last call. If the topic has lost some that were read, it
 // goes on from what is now the end.
 func (l *Link) Unread() (records []batch.Record) {
-	part := l.stored()
-	if part == nil {
+	topic := l.Controller.Image().Topic(Topic)
+	if topic == nil {
 		return nil
 	}
-	if l.read.topic != part.Key.TopicID {
-		l.read.topic, l.read.offset = part.Key.TopicID, 0
+	log := l.Nodes.ReadableLog(node.Key{TopicID: topic.ID}, topic.Partitions[0])
+	if log == nil {
+		return nil
 	}
-	if part.Leader != nil {
-		l.read.offset = min(l.read.offset, part.Log.End())
+	if l.read.topic != topic.ID {
+		l.read.topic, l.read.offset = topic.ID, 0
 	}
-	for _, b := range part.Log.From(l.read.offset) {
-		if b.Last >= part.Log.LastStable() {
+	if l.leader() != nil {
+		l.read.offset = min(l.read.offset, log.End())
+	}
+	for _, b := range log.From(l.read.offset) {
+		if b.Last >= log.LastStable() {
 			break
 		}
-		if !b.IsControl() && !part.Log.Aborted(b) {
+		if !b.IsControl() && !log.Aborted(b) {
 			records = append(records, b.RecordsFrom(l.read.offset)...)
 		}
 		l.read.offset = b.Last + 1
