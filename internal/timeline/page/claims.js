@@ -71,6 +71,14 @@ function resultWords(c) {
 /** @param {string} who @param {Term[]} terms */
 const logWords = (who, terms) => phrased(who, terms, { values: (t) => `${who} holds ${compared(t)}`, records: (t) => `${who} holds ${amount(t, 'record')}` });
 
+/** @param {Check} c @param {string} fate */
+function requestWords({ names, terms }, fate) {
+  const count = terms.find((t) => t.field === 'count') ?? { field: 'count', operator: '>=', value: '1' };
+  const [client, broker] = ['client', 'broker'].map((field) => terms.find((t) => t.field === field)?.value);
+  const parties = `${client ? ` of ${JSON.stringify(client)}` : ''}${broker ? ` to broker ${broker}` : ''}`;
+  return `${amount(count, [...names, 'request'].join(' '))}${parties} ${Number(count.value) > 1 ? 'are' : 'is'} ${fate}`;
+}
+
 /** By subject. @type {Record<string, (c: Check) => string>} */
 const claims = {
   result: resultWords,
@@ -84,7 +92,8 @@ const claims = {
   },
   audit: ({ terms }) => inWords(terms.map((t) => {
     const [noun, fate] = auditCount(t.field.replaceAll('-', '_'));
-    return noun ? amount(t, noun, fate) : `the audit counts ${compared(t)} for ${t.field}`;
+    if (noun) return amount(t, noun, fate);
+    return t.operator + t.value === '=0' ? `the audit has no ${t.field.replaceAll('-', ' ')}` : hasTerms('the audit', [t]);
   })),
   output: ({ names: [input, output], terms }) => phrased(output, terms, {
     records: (t) => `${output} has ${amount(t, 'record')}`,
@@ -92,13 +101,19 @@ const claims = {
     missing: (t) => amount(t, 'record', `missing from ${output}`), duplicated: (t) => amount(t, 'record', 'copied twice'),
     aborted: (t) => amount(t, 'aborted record', 'visible'),
   }),
-  requests({ names, terms }) {
-    const option = (/** @type {string} */ field) => terms.find((t) => t.field === field)?.value;
-    const count = terms.find((t) => t.field === 'count') ?? { field: 'count', operator: '>=', value: '1' };
-    const [client, broker, error] = ['client', 'broker', 'error'].map(option);
-    const fate = error ? `answered with ${error === 'none' ? 'no error' : error}` : 'sent';
-    return `${amount(count, [...names, 'request'].join(' '))}${client ? ` of ${JSON.stringify(client)}` : ''}${broker ? ` to broker ${broker}` : ''} ${Number(count.value) > 1 ? 'are' : 'is'} ${fate}`;
+  requests(c) {
+    const error = c.terms.find((t) => t.field === 'error')?.value;
+    return requestWords(c, error ? `answered with ${error === 'none' ? 'no error' : error}` : 'sent');
   },
+  parked: (c) => requestWords(c, 'waiting for an answer'),
+  throttled({ terms }) {
+    const whom = terms.filter((t) => !['count', 'millis'].includes(t.field)).map((t) => `${t.field} ${t.value}`).join(', ');
+    const counts = terms.filter((t) => ['count', 'millis'].includes(t.field)).map((t) => (t.field === 'count' ? `${compared(t)} times` : `for ${compared(t)} ms`));
+    return `${whom || 'a client'} is throttled ${counts.join(', ')}`.trim();
+  },
+  controller: ({ terms }) => hasTerms('the controller', terms),
+  share: ({ names: [group, partition], terms }) => hasTerms(`share group ${group}, on ${partition},`, terms),
+  offset: ({ names: [group, partition], terms }) => hasTerms(`group ${group}, on ${partition},`, terms),
   partition: ({ names, terms }) => logWords(names[0], terms),
   replica: ({ names, terms }) => logWords(`${names[0]} on broker ${terms.find((t) => t.field === 'broker')?.value}`, terms.filter((t) => t.field !== 'broker')),
 };

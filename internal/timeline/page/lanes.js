@@ -120,16 +120,24 @@ function drawMarks({ past: { moments }, x, first, last, top }) {
   });
 }
 
+/** Where the numbers of the chapters in view go: beside their marks, apart from each other, and inside the edge.
+ * @param {Canvas} c @param {Chapter[]} chapters */
+function placeBadges({ past: { moments }, x, first, last, top, right }, chapters) {
+  const badges = chapters.flatMap((chapter, i) => {
+    const m = moments[chapter.index];
+    const [dx, dy] = m.kind === 'step' ? [0, 0] : [10, -9];
+    return chapter.index < first || chapter.index >= last ? [] : { ...chapter, i, cx: x(chapter.index) + dx, cy: top(m) + markLine + dy };
+  });
+  for (const row of Map.groupBy(badges, (b) => b.cy).values()) {
+    row.forEach((b, j) => (b.cx = Math.min(Math.max(b.cx, (row[j - 1]?.cx ?? 0) + badgeRoom), right - (row.length - j - 0.5) * badgeRoom)));
+  }
+  return badges;
+}
+
 /** @param {Canvas} c @param {Chapter[]} chapters */
-function drawChapters({ past: { moments }, x, first, last, top, bottom }, chapters) {
-  /** How far each row of badges is taken. @type {Map<number, number>} */
-  const taken = new Map();
-  return chapters.flatMap(({ index, loss }, i) => {
-    if (index < first || index >= last) return [];
-    const m = moments[index];
-    const [wanted, cy] = m.kind === 'step' ? [x(index), top(m) + markLine] : [x(index) + 10, top(m) + markLine - 9];
-    const cx = Math.max(wanted, (taken.get(cy) ?? 0) + badgeRoom);
-    taken.set(cy, cx);
+function drawChapters(c, chapters) {
+  const { x, bottom } = c;
+  return placeBadges(c, chapters).flatMap(({ index, loss, i, cx, cy }) => {
     const badge = [svg('circle', { class: loss ? 'badge loss' : 'badge', cx, cy, r: i < 9 ? 7.5 : 9 }), label('badge-number', cx, cy + 3.5, String(i + 1))];
     return loss ? [...badge, svg('rect', { class: 'badge loss', x: x(index) - 18, y: bottom - 16, width: 36, height: 16, rx: 8 }), label('badge-number', x(index), bottom - 4.5, 'lost')] : badge;
   });

@@ -8,7 +8,7 @@ import { capitalised, inWords, sentence } from './words.js';
 
 const clientFails = / (failed>?=[1-9]|error=[A-Z])/;
 const clientsView = /^\S+ (result .*\b(acknowledged|failed)|rows|requests|output)\b/;
-const cures = /^(heal|start|resume|settle|un[a-z]+)\b/;
+const cures = /^(heal|start|release|resume|settle|un[a-z]+)\b/;
 const mostRemarks = 3;
 
 /** The first partition that a text names, as TOPIC/N or as a topic. @param {Run} run @param {string} text */

@@ -24,7 +24,7 @@ export const clipped = (text, most) => (text.length <= most ? text : `${text.sli
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Leaves a user's name at its start as it is. @param {string} text */
-export const sentence = (text) => text.replace(/^(a|at|broker|each|group|instance|less|more|no|share|the|transaction|holds:|fails:) /, capitalised);
+export const sentence = (text) => text.replace(/^(a|at|broker|client|each|group|instance|less|more|no|share|subject|the|transaction|holds:|fails:) /, capitalised);
 
 /** @param {string[]} items */
 export const inWords = (items) => (items.length < 2 ? items.join('') : `${items.slice(0, -1).join(', ')} and ${items.at(-1)}`);
