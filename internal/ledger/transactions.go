@@ -67,7 +67,7 @@ func (l *Ledger) transactor(producerID int64) *transactor {
 func (l *Ledger) TransactionOf(producerID int64, epoch int16, sent int64) *Transaction {
 	tr := l.transactor(producerID)
 	if tr.last != nil && epoch <= tr.last.epoch && (sent < tr.decidedAt || epoch < tr.markerEpoch) {
-		return tr.last
+		return l.decidedIn(epoch, tr.last)
 	}
 	if tr.open != nil && tr.open.epoch < epoch { // its coordinator has forgotten it
 		tr.open.marked = true
@@ -81,6 +81,19 @@ func (l *Ledger) TransactionOf(producerID int64, epoch int16, sent int64) *Trans
 	}
 	tr.open.began = min(tr.open.began, sent)
 	return tr.open
+}
+
+// decidedIn returns the latest transaction of an epoch, or else last. A fenced producer can write on where the
+// marker is lost, long after its successor has ended others.
+func (l *Ledger) decidedIn(epoch int16, last *Transaction) *Transaction {
+	if epoch < last.epoch {
+		for _, t := range slices.Backward(l.decided) {
+			if t.producerID == last.producerID && t.epoch == epoch {
+				return t
+			}
+		}
+	}
+	return last
 }
 
 // outcome is where its decision is kept. It is nil for a nil transaction.
