@@ -65,7 +65,15 @@ func (o *openTransactions) judgeForgotten(found []audit.Finding, hanging map[*Tr
 		}
 		for _, id := range slices.Sorted(maps.Keys(p.begun)) {
 			t := p.begun[id]
-			if hanging[t.Transaction] || v.log.Outcome(id, v.log.End()) != batch.Open || slices.Contains(o.coordinated().Partitions[id], p.key) {
+			if hanging[t.Transaction] || v.log.Outcome(id, v.log.End()) != batch.Open {
+				continue
+			}
+			if slices.Contains(o.coordinated().Partitions[id], p.key) {
+				if t.IsDecided() && len(p.unwritable.causes) > 0 {
+					f := p.finding(audit.HangingTransaction, t.share.stretch)
+					f.Count, f.Cause = 1, "a transaction has ended, and the partition is unwritable and takes no marker; mend that, and settle"
+					found = append(found, doubt(f))
+				}
 				continue
 			}
 			if !v.keeps(t.share.stretch) && producers[id] { // what is open is an earlier one

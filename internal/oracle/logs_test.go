@@ -106,12 +106,13 @@ func (l *logs) note(broker int32, now readBack, leads bool) {
 		n = 0
 	}
 	l.see(now.batches[n:])
-	if grew || !now.running || !before.running {
+	if grew || !before.running {
 		return
 	}
 	for _, e := range l.entries(before) {
 		switch {
 		case e.offset >= now.end || now.at(e.offset) != nil: // it is still there, or the log was cut back
+		case !now.running && e.offset >= now.start: // its broker has ended, and had not deleted it by then
 		case leads:
 			l.deleted[e] = true
 		case l.elected.holds(e):

@@ -154,7 +154,10 @@ func (o outcome) disagreements() (all []disagreement) {
 		compare(string(kind), claim(o.last, kind), "the oracle", o.truth[kind])
 	}
 	for _, d := range o.last.Undecided {
-		if hangs := d.Kind == audit.Lost && o.last.HangingTransactions > 0; !o.disguised && !hangs || d.Pending {
+		hangs := d.Kind == audit.Lost && o.last.HangingTransactions > 0
+		// Followers that are stuck at a corrupt batch keep a partition from taking markers.
+		stuck := d.Kind == audit.HangingTransaction && o.last.Corrupt > 0
+		if !o.disguised && !hangs && !stuck || d.Pending {
 			all = append(all, disagreement{string(d.Kind) + " stays undecided", d.Why})
 		}
 	}
