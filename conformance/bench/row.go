@@ -5,8 +5,9 @@ package main
 import "slices"
 
 var (
-	goalRows = slices.Concat(dataRows, storyRows, savedRows, []*row{exploreRow, idleRow})
-	allRows  = slices.Concat(goalRows, growthRows)
+	goalRows = slices.Concat(dataRows, storyRows, savedRows, []*row{exploreRow, idleRow}, groupRows, registryRows,
+		[]*row{shareRow, injectRow, checkRow})
+	allRows = slices.Concat(goalRows, growthRows)
 )
 
 // row is one experiment, and one table of the report.
