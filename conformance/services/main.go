@@ -30,6 +30,7 @@ var (
 	replays = flag.Int("replays", 10, "how often to replay each find")
 	sweeps  = flag.Int("sweeps", 20, "how often to check each correct service")
 	busy    = flag.Bool("busy", false, "keep every core busy meanwhile")
+	binary  = flag.String("ksim", "", "measure the ksim at this `path`, in place of one built from the checkout")
 	budget  = flag.Duration("budget", 0, "the --budget of ksim check, in place of its default")
 )
 
@@ -59,9 +60,11 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	ksim, err := serve.Build(out)
-	if err != nil {
-		return err
+	ksim := serve.Binary(*binary)
+	if ksim == "" {
+		if ksim, err = serve.Build(out); err != nil {
+			return err
+		}
 	}
 	if *busy {
 		occupyCores()
