@@ -17,6 +17,16 @@ type fault struct {
 	wave    int
 	// write adds its steps, which feed its wave.
 	write func(*draft)
+	// waits is roughly how long its trial waits for the service's own timers, which ksim cannot skip.
+	waits time.Duration
+}
+
+// discoveryTime is about how long a client takes to learn of a rebalance or of a new leader.
+const discoveryTime = 3 * time.Second
+
+func (f fault) waiting(more time.Duration) fault {
+	f.waits += more
+	return f
 }
 
 func summarize(faults []fault) string {
@@ -80,6 +90,10 @@ func (a aim) catchLine() string {
 
 // at makes a fault of what to do once a request is caught.
 func (r *reference) at(a aim, summary string, then func(*draft)) fault {
+	var waits time.Duration
+	if a.API != kmsg.Produce && a.API != kmsg.Fetch {
+		waits = r.CommitDelay
+	}
 	return fault{summary, a.wave, func(d *draft) {
 		d.add("%s", a.catchLine())
 		if d.feed(); r.check.Reported {
@@ -87,7 +101,7 @@ func (r *reference) at(a aim, summary string, then func(*draft)) fault {
 		}
 		d.add("run-until caught")
 		then(d)
-	}}
+	}, waits}
 }
 
 func restart(d *draft) {
@@ -102,7 +116,7 @@ func (r *reference) holdAndKill(a aim, hold time.Duration) fault {
 		func(d *draft) {
 			d.add("run-until overtaken within=%v", hold)
 			restart(d)
-		})
+		}).waiting(hold)
 }
 
 // holdOneAndKill lets workers finish out of order.
@@ -113,7 +127,7 @@ func (r *reference) holdOneAndKill(a aim) fault {
 			d.feed()
 			d.add("run-until overtaken within=%v", r.hold())
 			restart(d)
-		})
+		}).waiting(r.hold())
 }
 
 // refuseAndKill strikes while a record waits for its retry in memory.
@@ -122,7 +136,7 @@ func (r *reference) refuseAndKill(a aim) fault {
 		d.add("refuse %s", refusals[a.API])
 		d.add("run-until overtaken within=%v", r.hold())
 		restart(d)
-	})
+	}).waiting(r.hold())
 }
 
 // retryLate has the client repeat a write after those that it has sent behind it.
@@ -148,10 +162,10 @@ func (r *reference) holdAndFeed(a aim) fault {
 func (r *reference) terminate(a aim) fault {
 	return r.at(a, fmt.Sprintf("SIGTERM while %v is unanswered", a), func(d *draft) {
 		d.add("terminate-service")
-		d.add("run-until stopped within=%v", spell(min(r.hold(), 2*time.Second)+time.Second))
+		d.add("run-until stopped within=%v", r.shutdownWait())
 		d.add("let-go")
 		d.add("start-service")
-	})
+	}).waiting(r.shutdownWait())
 }
 
 // terminateEarly comes while the records are in hand and their writes have yet to leave. Those are then held, so
@@ -163,10 +177,10 @@ func (r *reference) terminateEarly(wave int) fault {
 		d.add("run-until fetched within=%v", spell(r.timing().latency))
 		d.add("sleep 100ms")
 		d.add("terminate-service")
-		d.add("run-until stopped within=%v", spell(min(r.hold(), 2*time.Second)+time.Second))
+		d.add("run-until stopped within=%v", r.shutdownWait())
 		d.add("let-go")
 		d.add("start-service")
-	}}
+	}, r.shutdownWait()}
 }
 
 // interrupt strikes between requests, in the middle of the work on a wave.
@@ -193,7 +207,7 @@ func (r *reference) refuse(a aim, lasting time.Duration) fault {
 		summary, step = fmt.Sprintf("%s, as are all like it for %v", summary, lasting),
 			fmt.Sprintf("%s for=%v", step, lasting)
 	}
-	return r.at(a, summary, func(d *draft) { d.add("%s", step) })
+	return r.at(a, summary, func(d *draft) { d.add("%s", step) }).waiting(lasting)
 }
 
 // expire has the broker refuse a request for a reason that is true.
@@ -229,7 +243,7 @@ func (r *reference) failOver(a aim, lagging bool) fault {
 		d.add("kill service:caught for=20s")
 		d.add("unstall all")
 		d.add("settle")
-	})
+	}).waiting(discoveryTime)
 }
 
 // slowDisk has a write succeed only after many a service has given up on it.
@@ -238,7 +252,7 @@ func (r *reference) slowDisk(a aim) fault {
 		d.add("slow-disk service:caught %v for=%v", longHold, longHold)
 		d.add("let-go")
 		d.add("sleep %v", longHold)
-	})
+	}).waiting(longHold)
 }
 
 // join has a second instance take partitions away from one that is in the middle of its work.
@@ -248,11 +262,11 @@ func (r *reference) join(a aim) fault {
 		d.add("run-until connected 2 within=%v", spell(r.startUpWait()))
 		d.add("run-until ready 2 within=4s")
 		d.feed()
-		d.add("run-until idle within=%v", spell(min(r.hold(), 2*time.Second)))
+		d.add("run-until idle within=%v", r.shortHold())
 		d.add("let-go")
 		d.add("run-until ready 2 within=4s")
 		d.add("sleep %v", spell(r.timing().latency))
-	})
+	}).waiting(2 * discoveryTime)
 }
 
 // joinAndLeave rebalances twice between waves.
@@ -262,9 +276,9 @@ func (r *reference) joinAndLeave(wave int) fault {
 		d.add("start-service 2")
 		d.add("run-until ready 2 within=%v", spell(r.startUpWait()))
 		d.feed()
-		d.add("run-until idle within=%v", spell(min(r.hold(), 2*time.Second)))
+		d.add("run-until idle within=%v", r.shortHold())
 		d.add("terminate-service 2")
-	}}
+	}, 2 * discoveryTime}
 }
 
 func (r *reference) freeze(a aim) fault {
@@ -280,7 +294,7 @@ func (r *reference) freeze(a aim) fault {
 		d.add("let-go")
 		d.add("run-until ready 1 within=4s")
 		d.add("sleep %v", spell(r.timing().latency))
-	})
+	}).waiting(discoveryTime + r.CommitDelay)
 }
 
 // starve restarts the service with a backlog, and keeps it waiting for an input that it may need for that.
@@ -293,9 +307,9 @@ func (r *reference) starve(topic string, wave int) fault {
 			d.feed()
 			d.add("start-service")
 			d.add("run-until ready within=%v", spell(r.startUpWait()))
-			d.add("run-until committed within=%v", spell(min(r.hold(), 2*time.Second)))
+			d.add("run-until committed within=%v", r.shortHold())
 			d.add("let-go")
-		}}
+		}, r.shortHold()}
 }
 
 // outrun feeds all just before the commit timer fires, so that the commit finds the work under way.
@@ -309,7 +323,7 @@ func (r *reference) outrun(wave int, lead time.Duration) fault {
 		d.waves = nil
 		d.add("run-until caught")
 		restart(d)
-	}}
+	}, r.FirstCommit}
 }
 
 // doze brings the commit timer into the middle of the work, where the work has no request to hold.
@@ -330,5 +344,5 @@ func (r *reference) doze(wave int, delay time.Duration) fault {
 		d.add("thaw-service")
 		d.add("run-until caught")
 		restart(d)
-	}}
+	}, min(r.hold(), longHold)}
 }

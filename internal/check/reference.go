@@ -256,3 +256,9 @@ func (r *reference) startUpWait() time.Duration { return 4*time.Second + 3*r.Sta
 func (r *reference) hold() time.Duration {
 	return spell(min(2*r.CommitDelay+500*time.Millisecond, 12*time.Second))
 }
+
+// shortHold is hold where something other than a commit is the aim.
+func (r *reference) shortHold() time.Duration { return min(r.hold(), 2*time.Second) }
+
+// shutdownWait is how long a request stays unanswered after SIGTERM.
+func (r *reference) shutdownWait() time.Duration { return r.shortHold() + time.Second }

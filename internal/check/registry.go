@@ -92,5 +92,5 @@ func (r *reference) failRegistry(wave int, effect, does, moment string, restarts
 		d.add("heal outage")
 		d.add("run-until %s within=%v", r.pace(), spell(r.startUpWait()+registryOutage))
 		d.noExcuse = true
-	}}
+	}, registryOutage}
 }

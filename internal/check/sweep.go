@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -50,7 +51,7 @@ func (s *suspicion) certain() bool { return s != nil && s.failures == s.reruns }
 // sweep fills in the result, unless it returns a control that puts the reference in doubt.
 func (c *checker) sweep(ctx, budget context.Context, r *reference) (*script.Result, error) {
 	s := &sweeper{checker: c, planner: c.newPlanner(r)}
-	s.planned = s.plan()
+	s.planned = longestFirst(s.plan(), cap(c.slots))
 	trials, endTrials := context.WithCancel(budget)
 	confirming, endConfirming := context.WithCancel(ctx)
 	s.trials, s.confirming, s.stop = trials, confirming, func() { endTrials(); endConfirming() }
@@ -81,6 +82,19 @@ func (c *checker) sweep(ctx, budget context.Context, r *reference) (*script.Resu
 			"That loses nothing, but records can come again.")
 	}
 	return nil, nil
+}
+
+// longestFirst moves the faults that wait longest to the front, since a sweep is not over before they are. At least
+// half of the slots, and all of a few, are left to the likeliest, which keep their order.
+func longestFirst(planned []fault, slots int) []fault {
+	const keptSlots = 4
+	longest := slices.SortedStableFunc(slices.Values(planned), func(a, b fault) int {
+		return cmp.Compare(b.waits, a.waits)
+	})
+	longest = longest[:max(min(slots/2, slots-keptSlots, len(planned)), 0)]
+	return append(longest, slices.DeleteFunc(planned, func(f fault) bool {
+		return slices.ContainsFunc(longest, func(long fault) bool { return long.summary == f.summary })
+	})...)
 }
 
 // next returns the planned faults one by one, and then combinations if the user has given time for them.

@@ -167,8 +167,23 @@ func (f *ending) owesCommit(h *Harness, in input) bool {
 
 // isTable reports whether the service commits the input that is fed last, and never this one. It reads that
 // whole at each start.
-func (f *ending) isTable(h *Harness, topic string) bool {
-	return !f.hasCommitOn(topic) && f.hasCommitOn(h.inputs[len(h.inputs)-1].topic)
+func (v *view) isTable(h *Harness, topic string) bool {
+	return !v.hasCommitOn(topic) && v.hasCommitOn(h.inputs[len(h.inputs)-1].topic)
+}
+
+// lagsOnlyOnTables reports whether it has read tables, and has committed all else.
+func (v *view) lagsOnlyOnTables(h *Harness) bool {
+	for _, topic := range v.lagging {
+		if _, isInput := h.history.inputPartitions[topic]; !isInput || !v.isTable(h, topic) {
+			return false
+		}
+	}
+	for at, end := range v.ends {
+		if h.watch.grouped[at.topic] && v.passed[at] < end && !v.isTable(h, at.topic) {
+			return false
+		}
+	}
+	return v.fetched && len(v.lagging) > 0
 }
 
 func (v *view) hasCommitOn(topic string) bool {
@@ -218,8 +233,12 @@ func (h *Harness) hasProduced(v *view, began time.Time) bool {
 
 func (h *Harness) hasFinished(v *view, check steps.ServiceCheck, restarted bool) bool {
 	lull := func(latencies time.Duration) bool { return v.ready && v.quiet >= latencies*h.spec.Latency }
+	// A timer that commits the tables would have fired by then.
+	drained := func() bool {
+		return v.drained || !restarted && v.idle >= commitTimer*h.spec.Latency && v.lagsOnlyOnTables(h)
+	}
 	switch learning := len(h.wants) == 0; {
-	case learning && v.drained:
+	case learning && drained():
 		return lull(commitTimer) || (len(v.records) > 0 || h.hasEffects()) && lull(lingering)
 	case v.fetched && !v.committed && h.endsOneShort(v) && lull(commitTimer):
 		return true

@@ -8,14 +8,14 @@ import (
 
 // stopwatch counts the time that the service has had to act. On a busy machine that is less than has passed.
 type stopwatch struct {
-	// elapsed is all of it, and quiet what has come since the last progress or step.
-	elapsed, quiet time.Duration
+	// elapsed is all of it, and quiet what has come since the last progress or step. idle goes on through commits.
+	elapsed, quiet, idle time.Duration
 	// owed is time that the service has waited for a core, and that is yet to be taken off.
 	owed            time.Duration
 	ticked, metered time.Time
 }
 
-func (s *stopwatch) stir() { s.quiet, s.ticked = 0, time.Now() }
+func (s *stopwatch) stir() { s.quiet, s.idle, s.ticked = 0, 0, time.Now() }
 
 // tick never stands still, since a service that spins always waits for a core.
 func (s *stopwatch) tick() {
@@ -25,6 +25,7 @@ func (s *stopwatch) tick() {
 	s.owed, s.ticked = s.owed-excused, time.Now()
 	s.elapsed += gap - excused
 	s.quiet += gap - excused
+	s.idle += gap - excused
 }
 
 // meter takes in what the running processes have used.

@@ -32,14 +32,15 @@ type view struct {
 	readers   [1 + steps.MaxInstances]bool
 	// fetched and committed say that all that was fed is. Where no group reads it, they are the same.
 	fetched, committed bool
-	// drained says that no group lags on any other topic either.
+	// drained says that no group lags on any other topic either. lagging has the topics on which one does.
 	drained bool
+	lagging []string
 	// hopeless says that it has crashed again and again or run for long without a request, or waits for a topic that
 	// nobody creates.
 	hopeless bool
 	holding  bool
-	// quiet is the time since the last progress or step.
-	quiet time.Duration
+	// quiet is the time since the last progress or step. For idle, a commit is no progress.
+	quiet, idle time.Duration
 }
 
 func (v *view) complete() bool { return len(v.missing) == 0 }
@@ -109,13 +110,13 @@ func (h *Harness) look() (*view, error) {
 		return nil
 	})
 	h.lookAtOutputs(logs, v)
-	v.quiet = w.quiet
+	v.quiet, v.idle = w.quiet, w.idle
 	return v, err
 }
 
 func (h *Harness) lookAtGroups(c *core.Cluster, v *view) {
 	var commits int64
-	v.drained, v.passed = true, maps.Clone(h.history.leaps)
+	v.passed = maps.Clone(h.history.leaps)
 	for name := range h.history.groups {
 		group, _ := c.Group(name) // one that does not exist has no offsets
 		for _, o := range group.Offsets {
@@ -126,10 +127,14 @@ func (h *Harness) lookAtGroups(c *core.Cluster, v *view) {
 			commits, h.watch.grouped[o.Topic] = commits+max(o.Committed, 0), true
 			v.offsets[at], v.passed[at] = max(v.offsets[at], o.Committed), max(v.passed[at], o.Committed)
 			_, isInput := h.history.inputPartitions[o.Topic]
-			v.drained = v.drained && (o.Lag == 0 || isInput && h.history.leaps[at] >= max(o.Committed, 0)+o.Lag)
+			if o.Lag != 0 && (!isInput || h.history.leaps[at] < max(o.Committed, 0)+o.Lag) {
+				v.lagging = append(v.lagging, o.Topic)
+			}
 		}
 	}
-	h.watch.note(&h.watch.best.commits, commits)
+	if w := &h.watch; commits > w.best.commits {
+		w.best.commits, w.quiet = commits, 0
+	}
 }
 
 func (h *Harness) lookAtInstances(c *core.Cluster, v *view) {
@@ -170,7 +175,7 @@ func (h *Harness) lookAtInstances(c *core.Cluster, v *view) {
 			v.fetched, v.committed = v.fetched && positions[at] >= end, v.committed && positions[at] >= end
 		}
 	}
-	v.drained, v.holding = v.drained && v.committed, h.holding()
+	v.drained, v.holding = len(v.lagging) == 0 && v.committed, h.holding()
 	v.hopeless = h.neverConnects() || h.watch.quiet > lateReader && len(h.unknownTopics(c)) > 0 && len(h.wants) == 0
 	h.watch.note(&h.watch.best.positions, progress)
 	h.watch.note(&h.watch.best.polled, h.startUps())
