@@ -240,7 +240,8 @@ func (g *consumerGroup) setDeadline(member, task string) {
 
 // watchRevocation follows a change of a member's holding.
 func (g *consumerGroup) watchRevocation(member string) {
-	if s := g.state(); s.Holdings.Get(member).Progress == consumergroup.Revoking && s.Profiles.Get(member).Classic == nil {
+	s := g.state()
+	if s.Holdings.Get(member).Progress == consumergroup.Revoking && s.Profiles.Get(member).Classic == nil {
 		g.setDeadline(member, "give up its partitions")
 	} else {
 		g.presence[member].deadline.Stop()

@@ -82,7 +82,7 @@ func (d *draft) store() (refusal int16) {
 		return code.None
 	}
 	c, g, before := d.c, d.g, cmp.Or(d.g.state(), consumergroup.NewState())
-	raised, joined := d.Version != before.Version, before.Size() > 0 && d.Size() > before.Size()
+	raised, grown := d.Version != before.Version, before.Size() > 0 && d.Size() > before.Size()
 	if stateName(d.State) == Stable && stateName(before) != Stable {
 		d.note(fmt.Sprintf("is stable in epoch %d, size %d", d.Version.Epoch, d.Size()))
 	}
@@ -99,7 +99,7 @@ func (d *draft) store() (refusal int16) {
 			g.follow(r.Name)
 		}
 	}
-	if raised && !joined {
+	if raised && !grown {
 		c.watchExpiry(g.id) // the subscription may have shrunk
 	}
 	return code.None

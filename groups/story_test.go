@@ -319,7 +319,8 @@ func checkConsumers(l *story.Line, s *consumergroup.State, present []string) {
 		l.Failf("the tally lacks a partition that is held")
 	}
 	for _, id := range members {
-		if _, free := s.Targets.Get(id).Split(held.Has); len(s.HeldByOthers(id, free.With(s.Holdings.Get(id).Held()))) > 0 {
+		_, free := s.Targets.Get(id).Split(held.Has)
+		if len(s.HeldByOthers(id, free.With(s.Holdings.Get(id).Held()))) > 0 {
 			l.Failf("the tally withholds a partition from %s that no other member holds", id)
 		}
 	}
