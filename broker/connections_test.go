@@ -185,6 +185,21 @@ func TestAuditCountsEveryAcksZeroWriteThatWasSent(t *testing.T) {
 	}
 }
 
+func TestAcksZeroWritesBehindASlowDiskOutlastTheirClient(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := broker.Start(t, broker.InMemory(), broker.Topic("t"))
+		c.Run(t.Context(), "slow-disk all 10s")
+		client := quotaClient(t, c, kgo.RequiredAcks(kgo.NoAck()), kgo.DisableIdempotentWrite())
+		for range 3 {
+			mustProduce(t, client, "a")
+		}
+		client.Close()
+		synctest.Wait()
+		c.Run(t.Context(), "expect audit acknowledged=3 lost=0 undecided=1")
+		c.Run(t.Context(), "settle\nexpect partition t/0 log-end=3\nexpect audit lost=0")
+	})
+}
+
 func TestRequestAtAPausedBrokerCountsAsParked(t *testing.T) {
 	c := orders(t)
 	c.Run(limited(t), "pause 1 for=5s")

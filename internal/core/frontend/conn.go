@@ -165,10 +165,16 @@ func (conn *Conn) mute(d time.Duration) {
 // with acks=0, whose verdict is undecided until it is stored.
 func (conn *Conn) noteMutedWrite() {
 	if last := len(conn.backlog) - 1; conn.muted && last >= 0 {
-		if produce, ok := conn.backlog[last].Body.(*kmsg.ProduceRequest); ok && produce.Acks == 0 {
+		if conn.backlog[last].isUnanswered() {
 			conn.Proc.Env.NoteChangeAt(conn.mutedUntil)
 		}
 	}
+}
+
+// isUnanswered reports whether it is a Produce with acks=0.
+func (r *Request) isUnanswered() bool {
+	produce, ok := r.Body.(*kmsg.ProduceRequest)
+	return ok && produce.Acks == 0
 }
 
 type replyMessage Request
@@ -187,8 +193,12 @@ func (m *replyMessage) Arrive() {
 func (conn *Conn) Close() {
 	conn.gone = true
 	conn.observer.Abandoned()
-	unread := conn.backlog
-	if conn.forget(); conn.muted { // the broker comes to the end of a muted connection only after what is in it
+	current, unread := conn.current, conn.backlog
+	// The broker comes to the end of the connection only after what is in it, unless it fails to send an answer first.
+	switch conn.forget(); {
+	case current != nil && current.slowReplica != nil && current.isUnanswered():
+		conn.current, conn.backlog = current, unread
+	case conn.muted:
 		conn.backlog = unread
 	}
 }
