@@ -46,7 +46,9 @@ func (p *Partition) Committed(group, client string, offset int64, receipt Receip
 		}
 	}
 	from, reached := previous.offset, previous.reached
-	*previous = commit{partition: p, group: group, client: client, offset: offset, receipt: receipt, fromOutside: fromOutside}
+	*previous = commit{
+		partition: p, group: group, client: client, offset: offset, receipt: receipt, fromOutside: fromOutside,
+	}
 	if previous.findSkipped(reached); offset < from {
 		l.settle(previous.finding(audit.RewoundCommit, fmt.Sprintf("offset %d was committed after offset %d", offset, from)))
 	}

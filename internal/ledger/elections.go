@@ -41,7 +41,8 @@ func (v *view) atStake(s stretch) (parts []stretch, why string) {
 		return nil, ""
 	}
 	if weakest == 0 {
-		return parts, "the leader is out of action, and a stale replica that could be elected has compacted them away; settle first"
+		return parts, "the leader is out of action, and a stale replica that could be elected has compacted them " +
+			"away; settle first"
 	}
 	return parts, fmt.Sprintf("the leader is out of action, and broker %d, which could be elected, lacks them; settle first, with its replicas started", weakest)
 }

@@ -281,7 +281,8 @@ func (pr *producer) judge(found []audit.Finding, underway int) []audit.Finding {
 	}
 	if underway > 0 {
 		f := audit.Finding{Kind: audit.Lost, Topic: pr.Topic, Partition: pr.Partition, Count: underway, Offset: -1}
-		f.Cause = "records that were sent with acks=0 are still on their way to the log; end what holds them up, and settle"
+		f.Cause = "records that were sent with acks=0 are still on their way to the log; " +
+			"end what holds them up, and settle"
 		found = append(found, doubt(f))
 	}
 	for _, f := range pr.failures {

@@ -167,7 +167,8 @@ func (w *Write) recognise() (found bool) {
 			}
 			if r := w.pick(k, i, print.likeness); r != nil {
 				k.touched = pr.batches
-				if pr.crowded || w.connection.Beside(r.failedOn) { // it may be another producer, whose clock shows the same time
+				// It may be another producer, whose clock shows the same time.
+				if pr.crowded || w.connection.Beside(r.failedOn) {
 					k = cmp.Or(pr.kin[prints[len(prints)-1]], k)
 				}
 				w.takeFor(i, r, k, print.likeness)
