@@ -93,6 +93,9 @@ func franzConsume(ctx context.Context, j job) error {
 	if j.protocol == "share" { // each poll accepts the records of the one before it
 		options = []kgo.Opt{kgo.ShareGroup(j.group), kgo.ConsumeTopics(j.topic), kgo.FetchMaxWait(time.Second)}
 	}
+	if j.group == "" {
+		options = []kgo.Opt{kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{j.topic: {0: kgo.NewOffset().At(0)}})}
+	}
 	consumer, err := franzClient(j, options...)
 	if err != nil {
 		return err
@@ -107,6 +110,9 @@ func franzConsume(ctx context.Context, j job) error {
 	}
 	if j.protocol == "share" {
 		return consumer.FlushAcks(ctx)
+	}
+	if j.group == "" {
+		return nil
 	}
 	return consumer.CommitUncommittedOffsets(ctx)
 }

@@ -84,7 +84,9 @@ func kafkaGoConsume(ctx context.Context, j job) (err error) {
 	var messages []kafka.Message
 	for reading := j.finishing(ctx); ; {
 		m, err := reader.FetchMessage(reading)
-		if errors.Is(err, context.Canceled) {
+		if errors.Is(err, context.Canceled) && j.group == "" {
+			return nil
+		} else if errors.Is(err, context.Canceled) {
 			return reader.CommitMessages(ctx, messages...)
 		}
 		if err != nil {

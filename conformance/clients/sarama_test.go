@@ -92,10 +92,43 @@ func saramaSend(j job, producer sarama.SyncProducer, messages []*sarama.Producer
 }
 
 func saramaConsume(ctx context.Context, j job) error {
+	if j.group == "" {
+		return saramaReadAlone(j.finishing(ctx), j)
+	}
 	return saramaJoin(j.finishing(ctx), j, func(session sarama.ConsumerGroupSession, m *sarama.ConsumerMessage) {
 		session.MarkMessage(m, "")
 		j.report(record{m.Partition, m.Offset, string(m.Value)})
 	})
+}
+
+func saramaReadAlone(ctx context.Context, j job) (err error) {
+	config, err := saramaConfig(j)
+	if err != nil {
+		return err
+	}
+	config.Consumer.Return.Errors = true
+	consumer, err := sarama.NewConsumer(j.brokers, config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, consumer.Close()) }()
+	partition, err := consumer.ConsumePartition(j.topic, 0, 0)
+	if err != nil {
+		return err
+	}
+	defer partition.Close()
+	for {
+		select {
+		case m := <-partition.Messages():
+			j.report(record{m.Partition, m.Offset, string(m.Value)})
+		case err := <-partition.Errors():
+			if errors.Is(err, sarama.ErrOffsetOutOfRange) { // it carries on after the others
+				return err
+			}
+		case <-ctx.Done():
+			return nil
+		}
+	}
 }
 
 // saramaJoin is a member of the group until ctx ends, and commits what the handler has marked.

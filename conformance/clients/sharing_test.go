@@ -4,12 +4,79 @@ package clients
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ksim/ksim/broker"
+	"github.com/ksim/ksim/conformance/internal/serve"
 	"github.com/ksim/ksim/faults"
 )
+
+// seedOrders writes n records to partition 0, which ends at first.
+func seedOrders(cluster *serve.Cluster, label string, first, n int) (records []record) {
+	for i := range n {
+		r := record{0, int64(first + i), fmt.Sprint(label, i)}
+		cluster.Steps("produce orders/0 value=" + r.Value)
+		records = append(records, r)
+	}
+	return records
+}
+
+// The reset moves the leader, and the new log is longer than the old one, so that no old offset is past its end.
+func TestAConsumerThatOutlivesAResetReadsEachNewRecordOnceOrFails(t *testing.T) {
+	failsAlone := map[string]string{"sarama": "outside the range of offsets", "kafka-go": "Unknown Topic ID"}
+	for name, group := range map[string]string{"member": "readers", "alone": ""} {
+		t.Run(name, func(t *testing.T) {
+			eachClient(t, func(t *testing.T, c client, cluster *serve.Cluster) {
+				if c.name == "kafkajs" && group == "" {
+					t.Skip("it reads only in a group")
+				}
+				j := ordersJob(cluster)
+				j.group = group
+				cluster.Steps("elect orders/0 broker=2")
+				old := seedOrders(cluster, "old", 0, 3)
+				consumer := start(t, c.consume, j)
+				sameRecords(t, "read before", consumer.await(len(old)), old)
+
+				cluster.Steps("reset", "reset") // it may sleep through several
+				fresh := seedOrders(cluster, "new", 0, 5)
+				read := consumer.take(len(fresh))
+				if len(read) == 0 {
+					want := failsAlone[c.name]
+					if c.name == "franz-go" {
+						want = "UNKNOWN_TOPIC_ID"
+					} else if group != "" {
+						want = ""
+					}
+					if want == "" || !strings.Contains(fmt.Sprint(consumer.err), want) {
+						t.Fatalf("the client failed: %v", consumer.err)
+					}
+					return
+				}
+				if group != "" { // a member that had read before it joined again would now read once more
+					cluster.Steps("wait group readers state=Stable members=1 within=3m")
+				}
+				fresh = append(fresh, seedOrders(cluster, "last", len(fresh), 1)...)
+				sameRecords(t, "read after", slices.Concat(read, consumer.await(1), consumer.stop()), fresh)
+			})
+		})
+	}
+}
+
+func TestAProducerThatOutlivesAResetWritesOnOrFails(t *testing.T) {
+	eachClient(t, func(t *testing.T, c client, cluster *serve.Cluster) {
+		producer := start(t, c.produce, ordersJob(cluster))
+		producer.write("old")
+		cluster.Steps("reset")
+		producer.send(0, "new")
+		acknowledged := producer.take(perWrite)
+		if len(acknowledged) < perWrite {
+			t.Logf("the client failed: %v", producer.err)
+		}
+		cluster.Steps(fmt.Sprintf("expect partition orders/0 log-end=%d", len(acknowledged)), "expect audit harm=0")
+	})
+}
 
 func TestJavaClientsOutliveAClearAndAReset(t *testing.T) {
 	t.Parallel()
@@ -42,11 +109,8 @@ func TestJavaClientsOutliveAClearAndAReset(t *testing.T) {
 	values := strings.Fields("c d e f g h i j k l m n")
 	c.Seed("orders", values...)
 	ask("assigned n", strings.Join(values, " "))
-	for _, member := range []string{"classic", "consumer"} { // its commit fails unless it has joined again by then
-		if got := survivor.ask(t, member+" n"); !strings.HasPrefix(got, strings.Join(values, " ")) {
-			t.Errorf("%s: got %q", member, got)
-		}
-	}
+	ask("classic n", strings.Join(values, " "))
+	ask("consumer n", strings.Join(values, " "))
 	ask("idempotent o", "ok")
 	if got := survivor.ask(t, "transactional p"); !strings.Contains(got, "InvalidPidMappingException") {
 		t.Errorf("the transactional producer got %q", got)

@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/release"
+	"github.com/ksim/ksim/internal/survivors"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -58,6 +59,13 @@ type conn struct {
 	gathering gathering
 	writing   net.Buffers // what is left of a large reply
 
+	consumer survivors.Connection
+	// waiting holds the requests that a reset keeps from the cluster, and detained says that they cannot go on yet.
+	waiting  []submission
+	detained bool
+	// hooked says that the cluster has been told of a request that hooks still have.
+	hooked bool
+
 	outbox outbox
 	// Only the reading goroutine sets submitting, under the lock. Meanwhile it writes the replies itself.
 	submitting bool
@@ -76,6 +84,7 @@ func (s *Server) adopt(socket net.Conn, p *port, broker int32, clientHost string
 	c := &conn{server: s, socket: socket, stream: socket, broker: broker, host: clientHost, listener: p.index,
 		protocol: s.protocols[p.index]}
 	c.balanced = p.broker == balancer
+	c.consumer.Broker = broker
 	c.outbox.init(c)
 	c.alive, c.drop = context.WithCancel(context.Background())
 	c.wanted, c.abandon = context.WithCancel(c.alive)
@@ -187,6 +196,9 @@ func (c *conn) announce(format string, args ...any) {
 
 // Deliver implements core.Peer.
 func (c *conn) Deliver(reply core.Reply) {
+	if c.server.survivors != nil {
+		c.server.survivors.Amend(c.cluster, &c.consumer, reply.Body)
+	}
 	d := delivery{c, reply, c.submitting}
 	if k := &c.server.keeper; k.folder != nil {
 		k.withheld = append(k.withheld, d)
@@ -228,7 +240,7 @@ func (c *conn) abort() {
 
 func (c *conn) close() {
 	_ = c.do(func(*core.Cluster) error { // an error means that it is dropped already
-		if c.core != nil {
+		if c.consumer.Close(); c.core != nil {
 			if c.core.Close(); !c.dismissed.Load() {
 				c.occupy(-1)
 			}

@@ -63,7 +63,7 @@ func (c *conn) announceToAudit(request kmsg.Request) (held *core.Held) {
 		return nil
 	}
 	held = core.NewHeld(request, c.clientID)
-	if c.do(func(*core.Cluster) error { c.core.Announce(held); return nil }) != nil {
+	if c.do(func(*core.Cluster) error { c.core.Announce(held); c.hooked = true; return nil }) != nil {
 		return nil
 	}
 	return held

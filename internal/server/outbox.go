@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/ksim/ksim/internal/core"
 )
 
@@ -27,6 +29,9 @@ type pendingReply struct {
 	ready, written bool
 	// unseen says that no tap or hook has had the request, which they might keep.
 	unseen bool
+	// handed says that the request has left the reader. repeatable is its body, if another cluster could serve it.
+	handed     bool
+	repeatable kmsg.Request
 }
 
 // replyWriter reports whether it could write. It may keep a reply back until push.
@@ -79,6 +84,19 @@ func (o *outbox) fill(reply core.Reply) {
 	if i := slices.IndexFunc(o.queue, fits); i >= 0 {
 		o.queue[i].reply, o.queue[i].ready = reply, true
 	}
+}
+
+func (o *outbox) fillOne(p *pendingReply, reply core.Reply) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	p.reply, p.ready = reply, true
+}
+
+// unanswered returns the requests that have been handed on, and have no reply. The server's lock is held.
+func (o *outbox) unanswered() []*pendingReply {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(o.queue), func(p *pendingReply) bool { return p.ready || !p.handed })
 }
 
 // flush writes the replies that are ready, unless another goroutine is doing so.

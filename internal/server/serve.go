@@ -76,7 +76,11 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 	defer c.flushIfIdle()
 	if answer != nil {
 		if held != nil {
-			_ = c.do(func(*core.Cluster) error { held.Answered(answer, c.wanted.Err() == nil); return nil }) // a dropped connection has no audit
+			_ = c.do(func(*core.Cluster) error { // a dropped connection has no audit
+				held.Answered(answer, c.wanted.Err() == nil)
+				c.hooked = false
+				return nil
+			})
 		}
 		pending.reply.Body, pending.ready = answer, true
 		c.outbox.add(pending)
@@ -89,11 +93,7 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 	c.outbox.add(pending)
 	if c.do(func(cluster *core.Cluster) error {
 		c.submitting = true
-		if held != nil {
-			held.PassOn(request, c.wanted.Err() == nil)
-		} else {
-			c.core.Submit(request)
-		}
+		c.hand(cluster, submission{pending, request, held})
 		cluster.Run()
 		c.submitting = false
 		return nil

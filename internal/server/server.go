@@ -18,6 +18,7 @@ import (
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/steps/inspect"
+	"github.com/ksim/ksim/internal/survivors"
 )
 
 // ErrClosed is the error of every call after Close.
@@ -71,6 +72,7 @@ type Server struct {
 	memoryPorts int     // how many were given out
 	conns       map[*conn]struct{}
 	occupied    map[origin]int // how many connections brokers have taken
+	survivors   survivors.Clients
 	// admitted is closed once clients may reach the cluster.
 	admitted chan struct{}
 	prepared bool // for the first time
@@ -254,8 +256,11 @@ func (s *Server) Reset(prepare func() error) error {
 	admitted := make(chan struct{})
 	defer close(admitted)
 	err := s.Do(func(old *core.Cluster) error {
+		if err := s.store(); err != nil { // for the replies that it withholds
+			return err
+		}
 		s.admitted = admitted
-		s.dropConns()
+		s.dropAllButSurvivors(old)
 		for _, p := range s.ports {
 			p.goHome()
 			p.stopped = true
@@ -266,14 +271,18 @@ func (s *Server) Reset(prepare func() error) error {
 			options.Replaces = old.Metadata()
 		}
 		err := s.newCluster(options)
-		s.keeper.following = s.keeper.following && err != nil
+		if s.keeper.following = s.keeper.following && err != nil; err == nil {
+			s.moveSurvivors()
+		} else {
+			s.dropConns()
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	err = cmp.Or(prepare(), s.Do(func(c *core.Cluster) error { c.AwaitOldProducers(); return nil }))
-	return cmp.Or(s.keep(), err)
+	return cmp.Or(s.keep(), err, s.Do(func(c *core.Cluster) error { s.releaseSurvivors(c); return nil }))
 }
 
 // Close ends the cluster, and returns once its ports are free and its goroutines gone. It can be

@@ -101,6 +101,14 @@ public final class Client {
         return consumer;
     }
 
+    private KafkaConsumer<String, String> loner() {
+        var consumer = new KafkaConsumer<>(config(Map.of()), new StringDeserializer(), new StringDeserializer());
+        var partition = new TopicPartition(settings.get("topic"), 0);
+        consumer.assign(List.of(partition));
+        consumer.seek(partition, 0);
+        return consumer;
+    }
+
     private void report(int partition, long offset, String value) {
         output.println(partition + " " + offset + " " + value);
     }
@@ -132,11 +140,14 @@ public final class Client {
             share(endOfInput);
             return;
         }
-        try (var consumer = member()) {
+        boolean inGroup = !settings.get("group").isEmpty();
+        try (var consumer = inGroup ? member() : loner()) {
             while (!endOfInput.isDone()) {
                 consumer.poll(POLL).forEach(r -> report(r.partition(), r.offset(), r.value()));
             }
-            consumer.commitSync();
+            if (inGroup) {
+                consumer.commitSync();
+            }
         }
     }
 

@@ -133,7 +133,7 @@ func (j job) consume() error {
 		defer end()
 		j.lines.Scan()
 	}()
-	return j.asMember(func(consumer *kafka.Consumer) error {
+	read := func(consumer *kafka.Consumer) error {
 		for input.Err() == nil {
 			m, err := messageOf(consumer.Poll(100))
 			if err != nil {
@@ -142,9 +142,30 @@ func (j job) consume() error {
 				j.report(m)
 			}
 		}
+		return nil
+	}
+	if j.settings["group"] == "" {
+		return j.alone(read)
+	}
+	return j.asMember(func(consumer *kafka.Consumer) error {
+		if err := read(consumer); err != nil {
+			return err
+		}
 		_, err := consumer.Commit()
 		return err
 	})
+}
+
+// alone reads partition 0 from offset 0. The library insists on a group's name, which it then does not join.
+func (j job) alone(work func(*kafka.Consumer) error) error {
+	consumer, err := kafka.NewConsumer(j.config(kafka.ConfigMap{"group.id": "unused", "enable.auto.commit": false}))
+	if err != nil {
+		return err
+	}
+	if err = consumer.Assign([]kafka.TopicPartition{{Topic: new(j.settings["topic"])}}); err == nil {
+		err = work(consumer)
+	}
+	return errors.Join(err, consumer.Close())
 }
 
 func (j job) transact() error {

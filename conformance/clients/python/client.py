@@ -6,7 +6,7 @@ import ssl
 import sys
 from dataclasses import dataclass
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.abc import AbstractTokenProvider
 
 
@@ -72,12 +72,18 @@ async def produce(job: Job) -> None:
 
 
 async def consume(job: Job) -> None:
-    async with job.member() as consumer:
+    in_group = job.settings["group"] != ""
+    async with job.member() if in_group else AIOKafkaConsumer(**job.connection()) as consumer:
+        if not in_group:
+            partition = TopicPartition(job.settings["topic"], 0)
+            consumer.assign([partition])
+            consumer.seek(partition, 0)
         while not job.lines.at_eof():
             for records in (await consumer.getmany(timeout_ms=100)).values():
                 for record in records:
                     job.report(record.partition, record.offset, record.value)
-        await consumer.commit()
+        if in_group:
+            await consumer.commit()
 
 
 async def transact(job: Job) -> None:

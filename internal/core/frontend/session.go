@@ -18,6 +18,13 @@ func (conn *Conn) Authenticate(user string) { conn.user, conn.delegated = user, 
 // Delegate says whose delegation token the client has proved to hold.
 func (conn *Conn) Delegate(owner string) { conn.user, conn.delegated = owner, true }
 
+// Succeed takes over the login of the client's connection to an earlier cluster.
+func (conn *Conn) Succeed(old *Conn) {
+	conn.SoftwareName, conn.SoftwareVersion = old.SoftwareName, old.SoftwareVersion
+	conn.user, conn.delegated = old.user, old.delegated
+	conn.LimitSession(old.sessionEnd - old.Timers().Now())
+}
+
 // User returns who the client acts as.
 func (conn *Conn) User() metadata.Principal {
 	return metadata.Principal{Type: metadata.UserType, Name: cmp.Or(conn.user, anonymous)}

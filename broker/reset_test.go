@@ -1,0 +1,127 @@
+package broker_test
+
+import (
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/broker"
+	"github.com/ksim/ksim/faults"
+)
+
+// plainFetch says nothing of the log that it means: it has neither a topic id nor a leader epoch.
+func plainFetch(offset int64, waitMillis int32) *kmsg.FetchRequest {
+	partition := kmsg.NewFetchRequestTopicPartition()
+	partition.FetchOffset, partition.PartitionMaxBytes = offset, 1<<20
+	request := kmsg.NewPtrFetchRequest()
+	request.Version, request.MaxWaitMillis, request.MinBytes = 11, waitMillis, 1
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: "orders", Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+	return request
+}
+
+// outcome is "records", "nothing" or an error's name.
+func outcome(response kmsg.Response) string {
+	switch result := response.(*kmsg.FetchResponse).Topics[0].Partitions[0]; {
+	case result.ErrorCode != 0:
+		return kerr.TypedErrorForCode(result.ErrorCode).Message
+	case len(result.RecordBatches) > 0:
+		return "records"
+	}
+	return "nothing"
+}
+
+func (c *rawConn) wantFetch(offset int64, want string) {
+	c.t.Helper()
+	equal(c.t, "outcome of a fetch", outcome(c.roundTrip(plainFetch(offset, 0))), want)
+}
+
+func (c *rawConn) latest() int64 {
+	partition := kmsg.NewListOffsetsRequestTopicPartition()
+	partition.Timestamp = -1
+	return c.roundTrip(&kmsg.ListOffsetsRequest{Version: 4, ReplicaID: -1, Topics: []kmsg.ListOffsetsRequestTopic{
+		{Topic: "orders", Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}},
+	}}).(*kmsg.ListOffsetsResponse).Topics[0].Partitions[0].Offset
+}
+
+func TestAConsumerIsToldOfAReset(t *testing.T) {
+	c := broker.Start(t, broker.ManualClock(), broker.Topic("orders", broker.Replicas(1, 2, 3)))
+	c.Seed("orders", "a", "b")
+	connect := func() *rawConn {
+		conn := dialRaw(t, c.Addrs()[0])
+		conn.wantFetch(2, "nothing")
+		return conn
+	}
+	waiting, asleep, stubborn, seeking := connect(), connect(), connect(), connect()
+	parked := plainFetch(2, 60_000)
+	waiting.write(parked)
+	c.WaitParked(limited(t), faults.APIFetch, "orders", 0)
+
+	c.Reset()
+	equal(t, "outcome of the fetch that waited", outcome(waiting.read(parked)), "OFFSET_OUT_OF_RANGE")
+	c.Seed("orders", "c", "d", "e")
+	equal(t, "the end that it is shown", waiting.latest(), 0)
+	waiting.wantFetch(0, "records")
+	waiting.wantFetch(2, "records")
+	equal(t, "the end from then on", waiting.latest(), 3)
+
+	stubborn.wantFetch(2, "OFFSET_OUT_OF_RANGE")
+	stubborn.wantFetch(2, "UNKNOWN_TOPIC_ID")
+	seeking.wantFetch(1, "records")
+	seeking.wantFetch(2, "records")
+	dialRaw(t, c.Addrs()[0]).wantFetch(2, "records")
+
+	c.Reset()
+	c.Seed("orders", "f", "g", "h")
+	asleep.wantFetch(2, "OFFSET_OUT_OF_RANGE")
+}
+
+func TestAResetDropsClientsThatDoNotConsume(t *testing.T) {
+	c := orders(t)
+	producer := dialRaw(t, c.Addrs()[0])
+	equal(t, "error", producer.produce(1, "a"), 0)
+	c.Reset()
+	producer.wantClosed()
+}
+
+func TestAMemberReadsOnlyOnceItHasJoinedAgain(t *testing.T) {
+	c := broker.Start(t, smallCoordinators, broker.Topic("orders", broker.Replicas(1)), broker.Brokers(1))
+	conn := dialRaw(t, c.Addrs()[0])
+	join := func() {
+		conn.roundTrip(&kmsg.FindCoordinatorRequest{CoordinatorKey: "billing"})
+		joined := conn.roundTrip(&kmsg.ConsumerGroupHeartbeatRequest{
+			Version: 1, Group: "billing", MemberID: "m", RebalanceTimeoutMillis: 60_000,
+			SubscribedTopicNames: []string{"orders"}, Topics: []kmsg.ConsumerGroupHeartbeatRequestTopic{},
+		})
+		equal(t, "error of a join", joined.(*kmsg.ConsumerGroupHeartbeatResponse).ErrorCode, 0)
+	}
+	committed := func() int64 {
+		return conn.roundTrip(&kmsg.OffsetFetchRequest{Version: 5, Group: "billing", Topics: []kmsg.OffsetFetchRequestTopic{
+			{Topic: "orders", Partitions: []int32{0}},
+		}}).(*kmsg.OffsetFetchResponse).Topics[0].Partitions[0].Offset
+	}
+	c.Seed("orders", "a")
+	join()
+	conn.wantFetch(1, "nothing")
+
+	c.Reset()
+	c.Reset()
+	c.Seed("orders", "b", "c")
+	conn.wantFetch(1, "nothing")
+	conn.wantFetch(0, "nothing")
+	join()
+	equal(t, "where it is to go on", committed(), 0)
+	equal(t, "the commit", committed(), -1)
+	conn.wantFetch(1, "records")
+}
+
+func TestANewConsumerKnowsNothingOfAReset(t *testing.T) {
+	c := broker.Start(t, broker.Topic("orders"))
+	from1 := kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{"orders": {0: kgo.NewOffset().At(1)}})
+	for range 2 {
+		c.Seed("orders", "a", "b")
+		equal(t, "consumed", poll(t, newClient(t, c, from1), 1), []string{"b"})
+		c.Reset()
+	}
+}

@@ -1,0 +1,177 @@
+package survivors
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ksim/ksim/internal/code"
+	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/trace"
+)
+
+// longestPause keeps a fetch that waits for members from holding up a heartbeat behind it.
+const longestPause = 100 * time.Millisecond
+
+// The timestamps with which ListOffsets asks for the ends of a log.
+const (
+	latest   = -1
+	earliest = -2
+)
+
+// position is where a consumer may stand in a log that is gone.
+type position struct {
+	least, most int64
+	atLeader    bool
+	// refused says that it has been told so. It has since been shown the ends that are in shown.
+	refused bool
+	shown   map[int64]bool
+}
+
+// Answer returns the response to a request that refers to the old logs, and how long to keep that back. It returns nil
+// for a request that the cluster is to serve.
+func (c *Connection) Answer(cluster *core.Cluster, request kmsg.Request, now time.Time) (kmsg.Response, time.Duration) {
+	if c.IsSettled() {
+		return nil, 0
+	}
+	switch req := request.(type) {
+	case *kmsg.FetchRequest:
+		if c.client.awaitsMembers(cluster, now) {
+			nothing, _ := c.fetched(cluster, req, func(partition, int64) int16 { return code.None })
+			return nothing, min(time.Duration(req.MaxWaitMillis)*time.Millisecond, longestPause)
+		}
+		if resp, refused := c.fetched(cluster, req, c.judge); refused {
+			cluster.Record(trace.Event{Kind: trace.Notice, Broker: c.Broker,
+				Note: "tells the client " + c.clientID + " that its offsets are from before the reset"})
+			return resp, 0
+		}
+	case *kmsg.ListOffsetsRequest:
+		if resp, concerned := c.listed(cluster, req); concerned {
+			return resp, 0
+		}
+	}
+	return nil, 0
+}
+
+// IsSettled reports whether Answer has nothing left to answer.
+func (c *Connection) IsSettled() bool {
+	return c.client == nil || len(c.stale) == 0 && len(c.client.members) == 0
+}
+
+// judge says that an old offset is out of range. A consumer that insists on it is told that its topic is gone.
+func (c *Connection) judge(p partition, offset int64) int16 {
+	at := c.stale[p]
+	switch {
+	case at == nil || offset == 0 || offset < at.least || offset > at.most:
+		delete(c.stale, p)
+		return code.None
+	case at.refused:
+		delete(c.stale, p)
+		return code.UnknownTopicID
+	}
+	at.refused, at.shown = true, map[int64]bool{}
+	return code.OffsetOutOfRange
+}
+
+// fetched builds a response without records, and reports whether it has an error.
+func (c *Connection) fetched(
+	cluster *core.Cluster, req *kmsg.FetchRequest, judge func(partition, int64) int16,
+) (resp *kmsg.FetchResponse, refused bool) {
+	resp = &kmsg.FetchResponse{Version: req.Version}
+	if req.SessionEpoch > 0 {
+		resp.SessionID = req.SessionID
+	}
+	for _, t := range req.Topics {
+		topic := kmsg.FetchResponseTopic{Topic: t.Topic, TopicID: t.TopicID}
+		name := c.client.name(cluster, t.Topic, t.TopicID)
+		for _, p := range t.Partitions {
+			result := kmsg.NewFetchResponseTopicPartition()
+			result.Partition, result.RecordBatches = p.Partition, []byte{}
+			result.HighWatermark, result.LastStableOffset = p.FetchOffset, p.FetchOffset
+			if result.ErrorCode = judge(partition{name, p.Partition}, p.FetchOffset); result.ErrorCode != code.None {
+				result.HighWatermark, result.LastStableOffset, refused = -1, -1, true
+			}
+			topic.Partitions = append(topic.Partitions, result)
+		}
+		resp.Topics = append(resp.Topics, topic)
+	}
+	return resp, refused
+}
+
+// listed shows a consumer that was out of range the new log as it began, empty. From the log's present end it would
+// miss all that was written since the reset. Any other partition of such a request is to be asked for again.
+func (c *Connection) listed(
+	cluster *core.Cluster, req *kmsg.ListOffsetsRequest,
+) (resp *kmsg.ListOffsetsResponse, concerned bool) {
+	resp = &kmsg.ListOffsetsResponse{Version: req.Version}
+	for _, t := range req.Topics {
+		topic := kmsg.ListOffsetsResponseTopic{Topic: t.Topic}
+		for _, asked := range t.Partitions {
+			result := kmsg.NewListOffsetsResponseTopicPartition()
+			result.Partition, result.ErrorCode = asked.Partition, code.LeaderNotAvailable
+			p, end := partition{t.Topic, asked.Partition}, asked.Timestamp
+			switch at := c.stale[p]; {
+			case at == nil:
+			case !at.refused: // it chooses a position of its own accord
+				delete(c.stale, p)
+			case (end == latest || end == earliest) && !at.shown[end]:
+				start := logStart(cluster, p)
+				result.ErrorCode, result.Offset, result.OldStyleOffsets = code.None, start, []int64{start}
+				at.shown[end], concerned = true, true
+			}
+			topic.Partitions = append(topic.Partitions, result)
+		}
+		resp.Topics = append(resp.Topics, topic)
+	}
+	return resp, concerned
+}
+
+// Amend has a member that has joined again go on at the start of the logs that it was reading, unless its group has a
+// commit there. With auto.offset.reset=latest it would miss what was written while it was away.
+func (all Clients) Amend(cluster *core.Cluster, on *Connection, response kmsg.Response) {
+	resp, ok := response.(*kmsg.OffsetFetchResponse)
+	c := all[on.clientID]
+	if !ok || c == nil || c.fetchers == 0 {
+		return
+	}
+	amend := func(group string, p partition, refusal int16, offset *int64) {
+		if key := (groupPartition{group, p}); c.assigned[key] && refusal == code.None {
+			if delete(c.assigned, key); *offset < 0 {
+				*offset = logStart(cluster, p)
+			}
+		}
+	}
+	for _, t := range resp.Topics {
+		for i := range t.Partitions {
+			p := &t.Partitions[i]
+			amend(on.group, partition{t.Topic, p.Partition}, cmp.Or(resp.ErrorCode, p.ErrorCode), &p.Offset)
+		}
+	}
+	for _, g := range resp.Groups {
+		for _, t := range g.Topics {
+			name := c.name(cluster, t.Topic, t.TopicID)
+			for i := range t.Partitions {
+				p := &t.Partitions[i]
+				amend(g.Group, partition{name, p.Partition}, cmp.Or(g.ErrorCode, p.ErrorCode), &p.Offset)
+			}
+		}
+	}
+}
+
+// name returns the topic of a message, which has either its name or an id.
+func (c *client) name(cluster *core.Cluster, name string, id metadata.TopicID) string {
+	if name != "" {
+		return name
+	}
+	if topic := cluster.Metadata().TopicByID(id); topic != nil {
+		return topic.Name
+	}
+	return c.oldNames[id]
+}
+
+func logStart(cluster *core.Cluster, p partition) int64 {
+	view, _ := cluster.Partition(p.topic, p.index) // one that has yet to be created will start at 0
+	return max(view.LogStart, 0)
+}
