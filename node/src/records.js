@@ -41,8 +41,8 @@ function encodeRecord(record) {
   if (record?.value === undefined) {
     throw new TypeError("a record is a string, bytes, or an object with a value, which is null for a tombstone");
   }
-  // A record that was read can be seeded again. It gets the topic and offset of where it goes.
-  const { topic: _topic, offset: _offset, ...fields } = /** @type {import("./index").StoredRecord} */ (record);
+  // A record that was read can be seeded again. It gets the topic and offset of where it goes, and ages from now on.
+  const { topic: _topic, offset, ...fields } = /** @type {import("./index").StoredRecord} */ (record);
   const { key, value, headers, partition, timestamp, ...rest } = fields;
   refuseUnknown(rest, "a record");
   const numbers = { partition, timestamp: isDate(timestamp) ? timestamp.getTime() : timestamp };
@@ -50,8 +50,9 @@ function encodeRecord(record) {
     if (number !== undefined && !Number.isInteger(number)) throw new TypeError(`a record's ${name} is a whole number`);
   }
   const pair = { ...spell("key", key), ...spell("value", value) };
+  const dumped = offset !== undefined || undefined;
   // A Date goes as a date, since an early one in milliseconds looks like seconds.
-  return JSON.stringify({ ...pair, headers: spellHeaders(headers ?? []), partition, timestamp });
+  return JSON.stringify({ ...pair, headers: spellHeaders(headers ?? []), partition, timestamp, dumped });
 }
 
 /**

@@ -40,6 +40,14 @@ test("records come back as they were seeded", async (t) => {
   assert.deepEqual(copy.at(-1)?.headers, [{ key: "h", value: Buffer.from("x") }]);
 });
 
+test("a record that was read ages from when it is seeded again", async (t) => {
+  const ksim = await startFor(t, { topics: ["archive retention.ms=-1", "orders"] });
+  await ksim.seedRecords("archive", [{ value: "old", timestamp: 1_700_000_000_000 }]);
+  await ksim.seedRecords("orders", await ksim.records("archive"));
+  await ksim.run("advance 1h");
+  assert.equal((await ksim.records("orders")).at(0)?.timestamp, 1_700_000_000_000);
+});
+
 test("an early Date is not taken for seconds", async (t) => {
   const ksim = await startFor(t, { topics: ["orders retention.ms=-1"] });
   const timestamp = new Date("1970-02-01");

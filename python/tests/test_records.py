@@ -21,6 +21,15 @@ def test_records_keep_their_bytes(ksim: Cluster) -> None:
         ksim.seed_records("orders", NewRecord({"item": "tea"}))  # type: ignore[arg-type]
 
 
+def test_a_record_that_was_read_ages_from_when_it_is_seeded_again(ksim: Cluster) -> None:
+    ksim.run("topic archive retention.ms=-1")
+    ksim.seed_records("archive", NewRecord("old", timestamp=1_700_000_000_000))
+    read = ksim.records("archive")
+    ksim.seed_records("prices", *read)
+    ksim.run("advance 1h")
+    assert ksim.records("prices") == read
+
+
 def test_waits(ksim: Cluster) -> None:
     ksim.seed_records("prices", "a")
     later = Timer(0.05, ksim.seed_records, ["prices", b"b", "c"])

@@ -49,6 +49,8 @@ def to_line(record: NewRecord | Record) -> dict[str, object]:
     line = _spell("key", record.key) | _spell("value", record.value)
     line["headers"] = [_spell("key", key) | _spell("value", value) for key, value in headers]
     place = {"partition": record.partition, "timestamp": record.timestamp}
+    if isinstance(record, Record):  # it was read, so it ages from now on
+        line["dumped"] = True
     return line | {name: number for name, number in place.items() if number is not None}
 
 

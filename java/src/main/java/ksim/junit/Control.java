@@ -29,21 +29,23 @@ record Control(ServeProcess process, String url) {
 
   private <T> T request(String path, byte[] content, BodyReader<T> reader) {
     process.checkRunning();
+    Interruptible.check();
     try {
       var connection = (HttpURLConnection) URI.create(url + path).toURL().openConnection(Proxy.NO_PROXY);
       try {
+        connection.setRequestProperty("Connection", "close"); // or a late disconnect could hit the next request
         if (content != null) {
           connection.setDoOutput(true);
           connection.setFixedLengthStreamingMode(content.length); // or it might send the steps twice
           connection.getOutputStream().write(content);
         }
-        return switch (connection.getResponseCode()) {
-          case HttpURLConnection.HTTP_OK -> reader.read(connection.getInputStream());
+        return switch (Interruptible.call(connection::getResponseCode)) {
+          case HttpURLConnection.HTTP_OK -> reader.read(Interruptible.stream(connection.getInputStream()));
           case EXPECTATION_FAILED -> throw new AssertionError(reason(connection));
           default -> throw new KsimException(reason(connection));
         };
       } finally {
-        connection.disconnect();
+        Interruptible.leave(connection::disconnect); // it waits for a read that an interrupt has left behind
       }
     } catch (IOException e) {
       throw new KsimException(("the cluster did not answer\n" + process.log()).strip(), e);
@@ -53,16 +55,21 @@ record Control(ServeProcess process, String url) {
   /** Runs the command, for what needs the user's files: the cluster itself reads and writes none. */
   void command(List<String> first, String... rest) {
     process.checkRunning();
+    Interruptible.check();
     List<String> arguments = new ArrayList<>(first);
     arguments.addAll(List.of(rest));
     try {
       ProcessBuilder builder = Binary.command(arguments).redirectErrorStream(true);
       builder.environment().put("KSIM_CONTROL", url); // other users can read arguments, and it may hold a secret
       Process command = builder.start();
-      command.getOutputStream().close();
-      String output = text(command.getInputStream());
-      if (command.onExit().join().exitValue() != 0) {
-        throw new KsimException(output);
+      try {
+        command.getOutputStream().close();
+        String output = text(Interruptible.stream(command.getInputStream()));
+        if (command.onExit().join().exitValue() != 0) {
+          throw new KsimException(output);
+        }
+      } finally {
+        command.destroy();
       }
     } catch (IOException e) {
       throw new KsimException("cannot run ksim " + first.get(0), e);

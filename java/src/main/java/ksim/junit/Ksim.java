@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -23,7 +24,8 @@ import java.util.stream.Stream;
  * A Kafka cluster in a process of its own, on free ports. {@link EmbeddedKsim} supplies one; without JUnit, use
  * {@link #builder()} and close it. Any thread may call it.
  *
- * <p>A check that does not hold throws {@link AssertionError}, and any other trouble {@link KsimException}.
+ * <p>A check that does not hold throws {@link AssertionError}, and any other trouble {@link KsimException}. So does an
+ * interrupt, which leaves the thread interrupted.
  */
 public final class Ksim implements AutoCloseable {
   private static final Duration DEFAULT_WAIT = Duration.ofSeconds(30);
@@ -143,7 +145,10 @@ public final class Ksim implements AutoCloseable {
 
   /** Reads a topic up to the record that is the last one wanted, and returns that, or null if it does not come. */
   private KsimRecord dump(String topic, Duration wait, Predicate<KsimRecord> isLast) {
-    String query = "topic=" + URLEncoder.encode(topic, UTF_8) + (wait == null ? "" : "&wait=" + wait.toMillis() + "ms");
+    String query = "topic=" + URLEncoder.encode(topic, UTF_8);
+    if (wait != null) { // only a dump that waits allows for a missing topic
+      query += "&wait=" + Math.max(1, TimeUnit.NANOSECONDS.convert(wait)) + "ns";
+    }
     return control.get("/dump?" + query, body -> {
       BufferedReader lines = new BufferedReader(new InputStreamReader(body, UTF_8));
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {

@@ -104,10 +104,15 @@ final class KsimExtension implements BeforeAllCallback, BeforeEachCallback, Para
     if (failure instanceof TestAbortedException) {
       return failure;
     }
+    boolean interrupted = Thread.interrupted(); // the report must get past that
     try {
       started(context).ifPresent(cluster -> System.err.println(FailureReport.of(cluster, context)));
     } catch (RuntimeException e) { // the test's own failure must still be reported
       System.err.println("ksim: no report: " + e.getMessage());
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
     }
     return failure;
   }

@@ -15,7 +15,7 @@ import java.util.stream.Stream;
  * @param valueBytes null for a tombstone
  * @param headers in their order, with any repeats
  * @param partition null in a record to seed leaves the choice to the cluster
- * @param offset null unless the record was read; seeding ignores it
+ * @param offset null unless the record was read; such a one ages from when it is seeded, not by its timestamp
  * @param timestamp null in a record to seed stands for now
  */
 public record KsimRecord(
@@ -85,9 +85,9 @@ public record KsimRecord(
     return new KsimRecord(keyBytes, valueBytes, headers, number, offset, timestamp);
   }
 
-  /** Returns a copy with that timestamp, of which Kafka keeps the milliseconds. */
+  /** Returns a copy without an offset and with that timestamp, of which Kafka keeps the milliseconds. */
   public KsimRecord withTimestamp(Instant time) {
-    return new KsimRecord(keyBytes, valueBytes, headers, partition, offset, time);
+    return new KsimRecord(keyBytes, valueBytes, headers, partition, null, time);
   }
 
   /** Returns the key as text, or null. */

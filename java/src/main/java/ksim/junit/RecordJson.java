@@ -22,7 +22,10 @@ final class RecordJson {
     if (record.partition() != null) {
       json.addProperty("partition", record.partition());
     }
-    if (record.timestamp() != null) {
+    if (record.timestamp() != null && record.offset() != null) { // it was read, so it ages from now on
+      json.addProperty("dumped", true);
+      json.addProperty("timestamp", record.timestamp().toEpochMilli());
+    } else if (record.timestamp() != null) {
       json.addProperty("timestamp", record.timestamp().toString()); // an early one in milliseconds looks like seconds
     }
     return json;

@@ -11,7 +11,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
@@ -83,9 +85,44 @@ class KsimTest {
     ksim.seed("orders", KsimRecord.of("a"));
     assertFails(AssertionError.class, "orders has 1 of 2", () -> ksim.awaitRecords("orders", 2, brief));
     assertFails(AssertionError.class, "absent has 0 of 1", () -> ksim.awaitRecords("absent", 1, brief));
+    assertFails(AssertionError.class, "absent has 0 of 1", () -> ksim.awaitRecords("absent", 1, Duration.ZERO));
+    assertEquals(List.of("a"), values(ksim.awaitRecords("orders", 1, Duration.ZERO)));
+    assertEquals(List.of("a"), values(ksim.awaitRecords("orders", 1, ChronoUnit.FOREVER.getDuration())));
     assertFails(AssertionError.class, "no record of orders", () -> ksim.awaitRecord("orders", r -> false, brief));
     assertFails(IllegalArgumentException.class, "at least 1", () -> ksim.awaitRecords("orders", 0));
     assertFails(KsimException.class, "absent", () -> ksim.records("absent"));
+  }
+
+  @Test
+  void anInterruptEndsAWait(Ksim ksim) {
+    ksim.seed("orders", KsimRecord.of("a"));
+    Thread test = Thread.currentThread();
+    assertFails(KsimException.class, "interrupted", () -> ksim.awaitRecord("orders", record -> {
+      test.interrupt();
+      return false;
+    }, PATIENCE));
+    assertFails(KsimException.class, "interrupted", () -> ksim.run("kill 1"));
+    assertTrue(Thread.interrupted());
+
+    var interrupter = CompletableFuture.runAsync(() -> {
+      ksim.awaitRecords("invoices", 1, PATIENCE);
+      test.interrupt();
+    });
+    assertFails(KsimException.class, "interrupted",
+        () -> ksim.run("produce invoices", "wait audit acknowledged=2 within=3m"));
+    assertTrue(Thread.interrupted());
+    interrupter.join();
+    ksim.run("expect broker 1 state=running");
+  }
+
+  @Test
+  void aRecordThatWasReadAgesFromWhenItIsSeededAgain(Ksim ksim) {
+    Instant old = Instant.ofEpochMilli(1_700_000_000_000L);
+    ksim.seed("orders", KsimRecord.of("a").withTimestamp(old));
+    KsimRecord read = ksim.records("orders").get(0);
+    ksim.seed("invoices", read, read.withTimestamp(old).withPartition(1));
+    ksim.run("advance 1h");
+    assertEquals(List.of(read), ksim.records("invoices"));
   }
 
   @Test
