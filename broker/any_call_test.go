@@ -22,6 +22,7 @@ func everyCall(t *testing.T, c *broker.Cluster) (calls []func()) {
 	samples := []any{
 		ended, "orders", int32(2), int64(1), uint64(1), 1, time.Second, faults.Inject{API: "fetch", Hold: true},
 		func(context.Context, broker.Request) kmsg.Response { return nil }, broker.QuotaEntity{ClientID: "app"},
+		faults.APIFetch, faults.ChaosKill,
 		broker.Record{}, audit.Lost, func(broker.TopicRecord) bool { return true }, func(broker.Group) bool { return true },
 	}
 	for method, call := range reflect.ValueOf(c).Methods() {

@@ -6,21 +6,23 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ksim/ksim/faults"
+	"github.com/ksim/ksim/internal/chaos"
 	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/steps/havoc"
 )
 
 // Chaos draws faults from a seed while d passes in real time, so that clients live through them.
-// The kinds are names of steps, by default stall, isolate, kill, stop and pause. Before it returns,
+// The kinds are by default stall, isolate, kill, stop and pause. Before it returns,
 // also when ctx ends, it heals and restarts what it broke; [Cluster.Settle] then lets that take effect.
 // The end of ctx gives an error, but does not fail the test. A test that fails later logs the seed and the faults.
-func (c *Cluster) Chaos(ctx context.Context, d time.Duration, seed uint64, kinds ...string) error {
+func (c *Cluster) Chaos(ctx context.Context, d time.Duration, seed uint64, kinds ...faults.ChaosKind) error {
 	return c.spend(ctx, "chaos", append(chaosOptions(seed, kinds), grammar.Option("for", d))...)
 }
 
 // StartChaos is [Cluster.Chaos] in the background, until [Cluster.EndChaos] and for a day at most. Faults come about
 // once in every, or with 0 at the default rate. They follow cluster time, so they also strike while it is skipped.
-func (c *Cluster) StartChaos(seed uint64, every time.Duration, kinds ...string) error {
+func (c *Cluster) StartChaos(seed uint64, every time.Duration, kinds ...faults.ChaosKind) error {
 	options := append(chaosOptions(seed, kinds), grammar.Word("background"))
 	if every != 0 {
 		options = append(options, grammar.Option("rate", fmt.Sprintf("%g/h", float64(time.Hour)/float64(every))))
@@ -31,10 +33,10 @@ func (c *Cluster) StartChaos(seed uint64, every time.Duration, kinds ...string) 
 // EndChaos ends what [Cluster.StartChaos] began, and heals and restarts what it broke.
 func (c *Cluster) EndChaos() error { return c.do("end", grammar.Word(havoc.DefaultName)) }
 
-func chaosOptions(seed uint64, kinds []string) []grammar.Token {
+func chaosOptions(seed uint64, kinds []faults.ChaosKind) []grammar.Token {
 	options := []grammar.Token{grammar.Option("seed", seed)}
 	if len(kinds) > 0 {
-		options = append(options, grammar.Option("faults", strings.Join(kinds, ",")))
+		options = append(options, grammar.Option("faults", strings.Join(chaos.Names(kinds), ",")))
 	}
 	return options
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/broker"
+	"github.com/ksim/ksim/faults"
 )
 
 func TestChaosIsLivedThroughAndMendedEvenIfCancelled(t *testing.T) {
@@ -92,7 +93,7 @@ func TestAClientWithoutABackOffIsARetryStorm(t *testing.T) {
 		counts := slices.DeleteFunc(c.Requests(), func(r broker.RequestCount) bool { return r.API != "ListGroups" })
 		equal(t, "requests", counts, []broker.RequestCount{{
 			API: "ListGroups", ClientID: "eager", Broker: 2, Sent: 600,
-			Errors: map[string]int{"CLUSTER_AUTHORIZATION_FAILED": 600},
+			Errors: map[faults.Code]int{faults.CodeClusterAuthorizationFailed: 600},
 		}})
 		equal(t, "storms", c.Audit().RetryStorms, 1)
 	})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/steps/grammar"
 )
@@ -59,11 +60,11 @@ func (c *Cluster) WaitLogEnd(ctx context.Context, topic string, partition int32,
 	return c.wait(ctx, "partition", partitionWord(topic, partition), grammar.Option("log-end>", offset))
 }
 
-// WaitParked waits until a request of an API, such as "produce" or "fetch", is waiting for its
+// WaitParked waits until a request of an API, such as [faults.APIProduce], is waiting for its
 // answer on a partition. With an empty topic, it may be waiting on anything.
-func (c *Cluster) WaitParked(ctx context.Context, api, topic string, partition int32) error {
+func (c *Cluster) WaitParked(ctx context.Context, api faults.API, topic string, partition int32) error {
 	if topic == "" {
-		return c.wait(ctx, "parked", grammar.Word(api))
+		return c.wait(ctx, "parked", grammar.Word(string(api)))
 	}
-	return c.wait(ctx, "parked", grammar.Word(api), partitionWord(topic, partition))
+	return c.wait(ctx, "parked", grammar.Word(string(api)), partitionWord(topic, partition))
 }

@@ -2,17 +2,25 @@ package faults
 
 import "time"
 
+// API names an API, such as [APIOffsetCommit]. As text it is "offset-commit" or "OffsetCommit", in any letter case.
+type API string
+
+// APIRegistry aims an [Inject] at the schema registry. Its Error is then an HTTP status or a code of the registry.
+const APIRegistry API = "registry"
+
+// Code names an error code, such as [CodeNotCoordinator]. As text it is Kafka's name in any letter case, or a number.
+type Code string
+
 // Inject tampers with clients' requests of one API. It takes exactly one effect: Error, Delay,
 // DropRequest, DropResponse, Hold or Throttle. It is hit by each request that it affects.
 //
-//	faults.Inject{API: "produce", Error: "NOT_ENOUGH_REPLICAS", Topic: "orders", Count: 2}
+//	faults.Inject{API: faults.APIProduce, Error: faults.CodeNotEnoughReplicas, Topic: "orders", Count: 2}
 type Inject struct {
-	// API is a name such as "produce", "offset-commit" or "OffsetCommit", in any letter case.
-	API string
+	API API
 
-	// Error answers with an error code, given by Kafka's name in any letter case or by number. Topics,
-	// partitions and groups of the request that are not aimed at are served as usual.
-	Error string
+	// Error answers with an error code. Topics, partitions and groups of the request that are not aimed at are served
+	// as usual.
+	Error Code
 	// Delay keeps the request waiting for some cluster time.
 	Delay time.Duration
 	// DropRequest closes the connection before the request takes effect, and DropResponse after.

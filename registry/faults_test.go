@@ -134,7 +134,7 @@ func TestInitRegistersSchemas(t *testing.T) {
 
 func TestInjectedFaults(t *testing.T) {
 	l := newLab(t, broker.ManualClock())
-	l.Apply(faults.Inject{API: "registry", Error: "503", Count: 1})
+	l.Apply(faults.Inject{API: faults.APIRegistry, Error: "503", Count: 1})
 	l.steps("inject registry error=50001 after-apply count=1", "inject registry drop=request count=1",
 		"inject registry drop=response count=1")
 	l.fails("POST /subjects/refused/versions", body(record("a")), 503)

@@ -4,7 +4,7 @@
 //	client, err := sr.NewClient(sr.URLs(registry.Start(t, c).URL()))
 //
 // The cluster's steps then reach it: schema, expect subject, and inject registry, which is also
-// faults.Inject{API: "registry"}. It is a package of its own because it links the libraries for Avro, Protobuf and JSON
+// faults.Inject{API: faults.APIRegistry}. It is a package of its own because it links the libraries for Avro, Protobuf and JSON
 // Schema.
 package registry
 

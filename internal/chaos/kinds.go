@@ -86,6 +86,15 @@ func Kinds() []string {
 	return verbs
 }
 
+// Names returns kinds as the words that a script has for them.
+func Names[Kind ~string](kinds []Kind) []string {
+	names := make([]string, len(kinds))
+	for i, kind := range kinds {
+		names[i] = string(kind)
+	}
+	return names
+}
+
 // StepOf returns the verb of a kind's step.
 func StepOf(kind string) string { return cmp.Or(kindOf(kind).step, kind) }
 

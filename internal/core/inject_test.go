@@ -85,7 +85,7 @@ func TestInjectedErrorReachesEveryAPIAtEveryVersion(t *testing.T) {
 				l.dial(1).send(&kmsg.ShareFetchRequest{Version: 1, GroupID: ack.GroupID, MemberID: ack.MemberID})
 				ack.ShareSessionEpoch = 1
 			}
-			f := l.fault(faults.Inject{API: kmsg.NameForKey(key), Error: "policy_violation", Count: 1})
+			f := l.fault(faults.Inject{API: faults.API(kmsg.NameForKey(key)), Error: "policy_violation", Count: 1})
 			got := codesIn(ask[kmsg.Response](l.dial(1), request))
 			if len(got) == 0 || strings.ReplaceAll(strings.Join(got, ""), "POLICY_VIOLATION", "") != "" || !f.Ended() {
 				t.Errorf("%s v%d has the errors %v; the fault has ended: %v", kmsg.NameForKey(key), version, got, f.Ended())
@@ -109,8 +109,8 @@ func TestEachAimThatAnAPIAcceptsHitsOnlyWhatItNames(t *testing.T) {
 	for _, api := range ask[*kmsg.ApiVersionsResponse](l.dial(1), &kmsg.ApiVersionsRequest{}).ApiKeys {
 		key := kmsg.Key(api.ApiKey)
 		for _, aim := range aims {
-			aim.right.API, aim.right.DropRequest = key.Name(), true
-			aim.wrong.API, aim.wrong.DropRequest = key.Name(), true
+			aim.right.API, aim.right.DropRequest = faults.API(key.Name()), true
+			aim.wrong.API, aim.wrong.DropRequest = faults.API(key.Name()), true
 			if core.CheckInject(aim.right) != nil {
 				continue
 			}
@@ -154,7 +154,7 @@ func TestInjectedErrorSparesOtherPartitions(t *testing.T) {
 	l := newLab(t)
 	l.must(l.CreateTopic(controller.TopicSpec{Name: "two", Partitions: -1, Factor: -1, Assignment: [][]int32{{1}, {1}}}))
 	id, c := l.Metadata().Topic("two").ID, l.dial(1)
-	for _, api := range []string{"produce", "list-offsets"} {
+	for _, api := range []faults.API{"produce", "list-offsets"} {
 		l.fault(faults.Inject{API: api, Error: "KAFKA_STORAGE_ERROR", Topic: "two", Partitions: []int32{0}})
 	}
 	l.wantProduced(l.produce(1, 1, "other topic"), code.None)

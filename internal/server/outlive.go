@@ -46,36 +46,42 @@ func (c *conn) proceed(cluster *core.Cluster) {
 	for !c.detained && len(c.waiting) > 0 {
 		s := c.waiting[0]
 		c.waiting = c.waiting[1:]
-		answer, pause := c.consumer.Answer(cluster, s.request.Body, time.Now())
-		if answer == nil {
+		switch answer, pause := c.consumer.Answer(cluster, s.request.Body, time.Now()); {
+		case answer == nil:
 			c.passOn(cluster, s)
-			continue
+		case pause <= 0:
+			c.answer(s, answer)
+		default:
+			c.answerAfter(pause, s, answer)
 		}
-		c.detained = true
-		line := c.core
-		c.server.routines.Go(func() {
-			select {
-			case <-time.After(pause):
-			case <-c.alive.Done():
-			}
-			_ = c.do(func(cluster *core.Cluster) error { // a dropped connection needs no answer
-				if c.core == line { // or another reset has taken the request up again
-					c.answer(cluster, s, answer)
-				}
-				return nil
-			})
-			c.outbox.flush()
-		})
 	}
 }
 
-func (c *conn) answer(cluster *core.Cluster, s submission, answer kmsg.Response) {
+func (c *conn) answerAfter(pause time.Duration, s submission, answer kmsg.Response) {
+	line := c.core
+	c.detained = true
+	c.server.routines.Go(func() {
+		select {
+		case <-time.After(pause):
+		case <-c.alive.Done():
+		}
+		_ = c.do(func(cluster *core.Cluster) error { // a dropped connection needs no answer
+			if c.core == line { // or another reset has taken the request up again
+				c.answer(s, answer)
+				c.detained = false
+				c.proceed(cluster)
+			}
+			return nil
+		})
+	})
+}
+
+func (c *conn) answer(s submission, answer kmsg.Response) {
 	if s.held != nil {
 		s.held.Answered(answer, c.wanted.Err() == nil)
 	}
 	c.outbox.fillOne(s.pending, core.Reply{Body: answer})
-	c.detained = false
-	c.proceed(cluster)
+	c.server.routines.Go(c.outbox.flush)
 }
 
 // dropAllButSurvivors leaves the connections of consumers open. It drops one that is in the middle of something that

@@ -31,18 +31,18 @@ func TestReferenceOfNamesInGo(t *testing.T) {
 	text.WriteString("\n// The APIs that brokers serve, for [Inject] and wherever else one is named.\nconst (\n")
 	for key := range kmsg.Key(kmsg.MaxKey + 1) {
 		if _, err := core.ServedAPI(key.Name()); err == nil {
-			fmt.Fprintf(&text, "API%s = %[1]q\n", key.Name())
+			fmt.Fprintf(&text, "API%s API = %[1]q\n", key.Name())
 		}
 	}
 	text.WriteString(")\n\n// Kafka's error codes, for [Inject] and wherever else one is named.\nconst (\n")
 	for _, name := range code.Names() {
 		if name != code.Name(code.None) {
-			fmt.Fprintf(&text, "Code%s = %q\n", goName(name), name)
+			fmt.Fprintf(&text, "Code%s Code = %q\n", goName(name), name)
 		}
 	}
 	text.WriteString(")\n\n// The kinds of fault that chaos and a search can draw.\nconst (\n")
 	for _, name := range chaos.Kinds() {
-		fmt.Fprintf(&text, "Chaos%s = %q\n", goName(name), name)
+		fmt.Fprintf(&text, "Chaos%s ChaosKind = %q\n", goName(name), name)
 	}
 	want, err := format.Source([]byte(text.String() + ")\n"))
 	if err != nil {

@@ -32,8 +32,8 @@ func init() {
 func parseInject(a *Args) Action {
 	drop := a.Choice("drop", "", "request", "response")
 	inject := faults.Inject{
-		Hold: a.Flag("hold"), AfterApply: a.Flag("after-apply"), API: a.Word("an API such as produce"),
-		Error: a.Filled("error"), Delay: a.Span("delay", 0), Throttle: a.Span("throttle", 0),
+		Hold: a.Flag("hold"), AfterApply: a.Flag("after-apply"), API: faults.API(a.Word("an API such as produce")),
+		Error: faults.Code(a.Filled("error")), Delay: a.Span("delay", 0), Throttle: a.Span("throttle", 0),
 		DropRequest: drop == "request", DropResponse: drop == "response",
 		Topic: a.Filled("topic"), Partitions: a.partitionIndexes("partition"), Client: a.Filled("client"), Group: a.Filled("group"),
 		Count: int(a.Int("count", 0, 1, math.MaxInt32)), Chance: a.probability("chance"),
@@ -95,13 +95,13 @@ func parseRelease(a *Args) Action {
 
 // injectArguments spells a fault as what follows the verb inject.
 func injectArguments(f faults.Inject) []grammar.Token {
-	arguments := []grammar.Token{grammar.Word(f.API)}
+	arguments := []grammar.Token{grammar.Word(string(f.API))}
 	add := func(given bool, t grammar.Token) {
 		if given {
 			arguments = append(arguments, t)
 		}
 	}
-	add(f.Error != "", grammar.Option("error", f.Error))
+	add(f.Error != "", grammar.Option("error", string(f.Error)))
 	add(f.Delay != 0, grammar.Option("delay", f.Delay))
 	add(f.DropRequest, grammar.Option("drop", "request"))
 	add(f.DropResponse, grammar.Option("drop", "response"))

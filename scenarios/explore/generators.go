@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/chaos"
 )
 
@@ -31,12 +32,14 @@ func (d dice) IntN(n int) int { return rapid.IntRange(0, n-1).Draw(d.t, "choice"
 // The longer waits outlast a broker's session and the lag window.
 var waits = rapid.SampledFrom([]time.Duration{0, time.Second, 10 * time.Second, 16 * time.Second})
 
-// Faults generates faults. The kinds are names of steps, by default stall, isolate, kill, stop and pause.
-func Faults(kinds ...string) *rapid.Generator[Fault] { return generator(chaos.Fault, kinds) }
+// Faults generates faults. The kinds are by default stall, isolate, kill, stop and pause.
+func Faults(kinds ...faults.ChaosKind) *rapid.Generator[Fault] {
+	return generator(chaos.Fault, chaos.Names(kinds))
+}
 
 // Schedules generates up to 12 faults of the kinds, and repairs of them, to be applied in order.
-func Schedules(kinds ...string) *rapid.Generator[[]Fault] {
-	return rapid.SliceOfN(rapid.OneOf(Faults(kinds...), generator(chaos.Repair, kinds)), 0, 12)
+func Schedules(kinds ...faults.ChaosKind) *rapid.Generator[[]Fault] {
+	return rapid.SliceOfN(rapid.OneOf(Faults(kinds...), generator(chaos.Repair, chaos.Names(kinds))), 0, 12)
 }
 
 func generator(draw func(chaos.Dice, []string) chaos.Move, kinds []string) *rapid.Generator[Fault] {

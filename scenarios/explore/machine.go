@@ -31,7 +31,7 @@ type Machine struct {
 // calls Recover, so that what your code promises can be checked on a healthy cluster.
 func (m *Machine) Run(t *rapid.T, actions map[string]func(*rapid.T)) {
 	t.Helper()
-	faults, repairs := Faults(m.Faults...), generator(chaos.Repair, m.Faults)
+	faults, repairs := generator(chaos.Fault, m.Faults), generator(chaos.Repair, m.Faults)
 	all := map[string]func(*rapid.T){
 		"ksim: fault":  func(t *rapid.T) { m.Apply(t, faults.Draw(t, "fault")) },
 		"ksim: repair": func(t *rapid.T) { m.Apply(t, repairs.Draw(t, "repair")) },

@@ -28,14 +28,14 @@ func (t *Table) CheckInject(s faults.Inject) error {
 }
 
 func (t *Table) newInjection(s faults.Inject) (*injection, error) {
-	a, err := t.Find(s.API)
+	a, err := t.Find(string(s.API))
 	if err != nil {
 		return nil, err
 	}
 	s.Brokers, s.Partitions = slices.Clone(s.Brokers), slices.Clone(s.Partitions)
 	in := &injection{Inject: s, api: a, target: target{group: s.Group, topic: s.Topic, partitions: s.Partitions}}
 	if s.Error != "" {
-		if in.code, err = ErrorCode(s.Error); err == nil && in.code == code.None {
+		if in.code, err = ErrorCode(string(s.Error)); err == nil && in.code == code.None {
 			err = fmt.Errorf("the code %s means success; give an error, such as REQUEST_TIMED_OUT", s.Error)
 		}
 		in.target.topicsOnly = a.Refusals.OnTopics != nil && a.Refusals.OnTopics(in.code)

@@ -16,7 +16,7 @@ import (
 )
 
 // AimsAtRegistry tells a fault for the registry's requests from one for Kafka's.
-func AimsAtRegistry(s faults.Inject) bool { return strings.EqualFold(s.API, "registry") }
+func AimsAtRegistry(s faults.Inject) bool { return strings.EqualFold(string(s.API), string(faults.APIRegistry)) }
 
 // CheckInject finds the mistakes in a fault for the registry.
 func CheckInject(s faults.Inject) error {
@@ -46,7 +46,7 @@ func CheckInject(s faults.Inject) error {
 }
 
 func refusalOf(s faults.Inject) *serde.Error {
-	n, _ := strconv.Atoi(s.Error) // 0 is no status
+	n, _ := strconv.Atoi(string(s.Error)) // 0 is no status
 	refusal := &serde.Error{Code: n, Message: "This error was injected into ksim"}
 	if status := refusal.Status(); status < 400 || status > 599 {
 		return nil
