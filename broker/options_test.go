@@ -57,7 +57,10 @@ func TestIDsAreFreshUnlessThereIsASeed(t *testing.T) {
 		c := start(seed)
 		before := idsOf(t, c)
 		c.Reset()
-		wantFresh("a reset", before, idsOf(t, c))
+		after := idsOf(t, c)
+		equal(t, "the cluster's id after a reset", after.Cluster, before.Cluster)
+		after.Cluster = ""
+		wantFresh("a reset", before, after)
 	}
 }
 

@@ -5,14 +5,15 @@ import (
 )
 
 // Succeed prepares the options of a cluster that takes the place of another, whose clients live on. They must find
-// none of their ids given out again. Leader epochs go on rising, which is how a consumer learns that the log has been
-// cut back behind it.
+// none of their ids given out again, but for the cluster's own: a Java member that meets another stops for good. Leader
+// epochs go on rising, which is how a consumer learns that the log has been cut back behind it.
 func (o *Options) Succeed(old *Cluster) {
 	o.Seed++
 	o.FirstProducerID = old.UnusedProducerID()
 	if !old.timekeeper.frontend.HadRealClients() {
 		return
 	}
+	o.ClusterID = old.views.nodes.Env.ClusterID
 	o.HadTransactions = o.HadTransactions || old.Metadata().Topic(metadata.TransactionsTopic) != nil
 	o.FirstLeaderEpoch = old.controller.UnusedLeaderEpoch()
 }

@@ -40,6 +40,14 @@ class FirstRead {
     }
   }
 
+  /** The floor: what JUnit and the Kafka client take by themselves. */
+  static class OnRunningCluster {
+    @Test
+    void test() throws Exception {
+      writeAndRead(System.getProperty("running"));
+    }
+  }
+
   @EmbeddedKafka(topics = "orders", partitions = 1)
   static class OnEmbeddedKafka {
     @Test
@@ -75,9 +83,10 @@ class FirstRead {
     System.exit(0);
   }
 
-  private static List<Long> sample(Class<?> target) throws Exception {
+  private static List<Long> sample(Class<?> target, Ksim running) throws Exception {
     Process jvm = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-cp",
-        System.getProperty("java.class.path"), "FirstRead", target.getName()).redirectErrorStream(true).start();
+        System.getProperty("java.class.path"), "-Drunning=" + running.getBootstrapServers(), "FirstRead",
+        target.getName()).redirectErrorStream(true).start();
     List<String> output = jvm.inputReader().lines().toList();
     jvm.waitFor();
     List<Long> millis = output.stream().filter(line -> line.startsWith(RESULT))
@@ -94,16 +103,20 @@ class FirstRead {
   void compare() throws Exception {
     Map<Class<?>, List<List<Long>>> samples = new LinkedHashMap<>();
     for (int round = 0; round < Integer.getInteger("rounds", 5); round++) {
-      for (Class<?> target : List.of(OnKsim.class, OnEmbeddedKafka.class)) {
-        samples.computeIfAbsent(target, unused -> new ArrayList<>()).add(sample(target));
+      try (Ksim running = Ksim.builder().brokers(1).topics("orders").start()) {
+        for (Class<?> target : List.of(OnKsim.class, OnRunningCluster.class, OnEmbeddedKafka.class)) {
+          samples.computeIfAbsent(target, unused -> new ArrayList<>()).add(sample(target, running));
+        }
       }
     }
-    System.out.println("| To a first read | `@EmbeddedKsim` | `@EmbeddedKafka` | Times faster |\n|---|---|---|---|");
+    System.out.println("| To a first read | A running cluster | `@EmbeddedKsim` | `@EmbeddedKafka` | Times faster |"
+        + " With no start at all |\n|---|---|---|---|---|---|");
     for (int run = 0; run < 2; run++) {
+      long floor = median(samples.get(OnRunningCluster.class), run);
       long ksim = median(samples.get(OnKsim.class), run);
       long kafka = median(samples.get(OnEmbeddedKafka.class), run);
-      System.out.printf("| A JVM's %s test class | %d ms | %d ms | %.1f |%n", run == 0 ? "first" : "second", ksim,
-          kafka, (double) kafka / ksim);
+      System.out.printf("| A JVM's %s test class | %d ms | %d ms | %d ms | %.1f | %.1f |%n",
+          run == 0 ? "first" : "second", floor, ksim, kafka, (double) kafka / ksim, (double) kafka / floor);
     }
   }
 }
