@@ -83,7 +83,8 @@ class Failover {
   }
 }
 END
-  without_go java -XX:TieredStopAtLevel=1 --class-path "$release/ksim-junit-$version.jar" Failover.java
+  without_go java -XX:TieredStopAtLevel=1 -Djava.io.tmpdir="$PWD" \
+    --class-path "$release/ksim-junit-$version.jar" Failover.java
 }
 
 tarball() {

@@ -1,6 +1,7 @@
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.platform.engine.discovery.DiscoverySelectors.selectClass;
 
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.platform.launcher.Launcher;
 import org.junit.platform.launcher.TestPlan;
 import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
@@ -30,6 +32,8 @@ import org.springframework.kafka.test.context.EmbeddedKafka;
  */
 class FirstRead {
   private static final String RESULT = "millis ";
+  private static final List<Class<?>> TARGETS =
+      List.of(OnRunningCluster.class, OnKsim.class, OnFreshKsim.class, OnEmbeddedKafka.class);
   private static long readAt;
 
   @EmbeddedKsim(topics = "orders", brokers = 1)
@@ -39,6 +43,9 @@ class FirstRead {
       writeAndRead(ksim.getBootstrapServers());
     }
   }
+
+  /** Gets a new temporary folder, as on a new machine, so that it has to unpack the command. */
+  static class OnFreshKsim extends OnKsim {}
 
   /** The floor: what JUnit and the Kafka client take by themselves. */
   static class OnRunningCluster {
@@ -83,10 +90,12 @@ class FirstRead {
     System.exit(0);
   }
 
-  private static List<Long> sample(Class<?> target, Ksim running) throws Exception {
+  private static List<Long> sample(Class<?> target, Ksim running, Path folder) throws Exception {
+    String temporary = target == OnFreshKsim.class
+        ? Files.createTempDirectory(folder, "").toString() : System.getProperty("java.io.tmpdir");
     Process jvm = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-cp",
-        System.getProperty("java.class.path"), "-Drunning=" + running.getBootstrapServers(), "FirstRead",
-        target.getName()).redirectErrorStream(true).start();
+        System.getProperty("java.class.path"), "-Drunning=" + running.getBootstrapServers(),
+        "-Djava.io.tmpdir=" + temporary, "FirstRead", target.getName()).redirectErrorStream(true).start();
     List<String> output = jvm.inputReader().lines().toList();
     jvm.waitFor();
     List<Long> millis = output.stream().filter(line -> line.startsWith(RESULT))
@@ -100,23 +109,24 @@ class FirstRead {
   }
 
   @Test
-  void compare() throws Exception {
+  void compare(@TempDir Path folder) throws Exception {
     Map<Class<?>, List<List<Long>>> samples = new LinkedHashMap<>();
     for (int round = 0; round < Integer.getInteger("rounds", 5); round++) {
       try (Ksim running = Ksim.builder().brokers(1).topics("orders").start()) {
-        for (Class<?> target : List.of(OnKsim.class, OnRunningCluster.class, OnEmbeddedKafka.class)) {
-          samples.computeIfAbsent(target, unused -> new ArrayList<>()).add(sample(target, running));
+        for (Class<?> target : TARGETS) {
+          samples.computeIfAbsent(target, unused -> new ArrayList<>()).add(sample(target, running, folder));
         }
       }
     }
-    System.out.println("| To a first read | A running cluster | `@EmbeddedKsim` | `@EmbeddedKafka` | Times faster |"
-        + " With no start at all |\n|---|---|---|---|---|---|");
-    for (int run = 0; run < 2; run++) {
-      long floor = median(samples.get(OnRunningCluster.class), run);
-      long ksim = median(samples.get(OnKsim.class), run);
-      long kafka = median(samples.get(OnEmbeddedKafka.class), run);
-      System.out.printf("| A JVM's %s test class | %d ms | %d ms | %d ms | %.1f | %.1f |%n",
-          run == 0 ? "first" : "second", floor, ksim, kafka, (double) kafka / ksim, (double) kafka / floor);
-    }
+    System.out.println("| To a first read | A JVM's first class | Times faster | Its second | Times faster |");
+    System.out.println("|---|---|---|---|---|");
+    samples.forEach((target, own) -> {
+      System.out.print("| " + target.getSimpleName() + " |");
+      for (int run = 0; run < 2; run++) {
+        long millis = median(own, run);
+        System.out.printf(" %d ms | %.1f |", millis, (double) median(samples.get(OnEmbeddedKafka.class), run) / millis);
+      }
+      System.out.println();
+    });
   }
 }

@@ -2,13 +2,19 @@ package ksim.junit;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.JarURLConnection;
+import java.net.URL;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.UserPrincipal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.jar.JarEntry;
 
-/** The ksim command, which is unpacked from the jar once for each JVM. */
+/** The ksim command, which is unpacked from the jar. */
 final class Binary {
   private static Path unpacked;
 
@@ -21,7 +27,7 @@ final class Binary {
   }
 
   private static synchronized Path path() throws IOException {
-    if (unpacked == null) {
+    if (unpacked == null || !Files.exists(unpacked)) { // the system may clean its temporary folder
       unpacked = unpack(platform(System.getProperty("os.name"), System.getProperty("os.arch")));
     }
     return unpacked;
@@ -40,20 +46,59 @@ final class Binary {
 
   static Path unpack(String platform) throws IOException {
     String name = platform.startsWith("windows") ? "ksim.exe" : "ksim";
-    try (InputStream packed = Binary.class.getResourceAsStream("/ksim/bin/" + platform + "/" + name)) {
-      if (packed == null) {
-        throw new KsimException("this ksim-junit has no binary for " + platform
-            + "; run `mvn -f java install` in a clone of ksim on this machine");
-      }
-      Path folder = Files.createTempDirectory("ksim-");
-      Path file = folder.resolve(name);
-      folder.toFile().deleteOnExit();
-      file.toFile().deleteOnExit();
-      Files.copy(packed, file);
-      if (!file.toFile().setExecutable(true)) {
-        throw new IOException("cannot make " + file + " executable");
-      }
-      return file;
+    URL packed = Binary.class.getResource("/ksim/bin/" + platform + "/" + name);
+    if (packed == null) {
+      throw new KsimException("this ksim-junit has no binary for " + platform
+          + "; run `mvn -f java install` in a clone of ksim on this machine");
     }
+    return unpack(packed, Path.of(System.getProperty("java.io.tmpdir")), name);
+  }
+
+  /** Inflating takes longer than all the rest of a start, so what comes out of a jar is kept for the next JVM. */
+  static Path unpack(URL packed, Path temporary, String name) throws IOException {
+    if (!(packed.openConnection() instanceof JarURLConnection jar)) {
+      return untilExit(copy(packed, temporary, name));
+    }
+    JarEntry entry = jar.getJarEntry();
+    String user = System.getProperty("user.name");
+    String id = Long.toHexString((long) user.hashCode() << Integer.SIZE | entry.getCrc());
+    Path kept = temporary.resolve("ksim-junit-".concat(id)).resolve(name);
+    if (isIntact(kept, user, entry.getSize())) {
+      return kept;
+    }
+    Path file = copy(packed, temporary, name);
+    try {
+      Files.move(file.getParent(), kept.getParent(), StandardCopyOption.ATOMIC_MOVE);
+      return kept;
+    } catch (IOException taken) {
+      return untilExit(file);
+    }
+  }
+
+  /** Anyone can create a folder of that name, but only its owner can write in one that copy has made. */
+  private static boolean isIntact(Path file, String user, long size) {
+    try {
+      UserPrincipal owner = file.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName(user);
+      return Files.getOwner(file.getParent(), LinkOption.NOFOLLOW_LINKS).equals(owner) && Files.size(file) == size;
+    } catch (IOException absent) {
+      return false;
+    }
+  }
+
+  private static Path copy(URL packed, Path temporary, String name) throws IOException {
+    Path file = Files.createTempDirectory(temporary, "ksim-").resolve(name);
+    try (InputStream content = packed.openStream()) {
+      Files.copy(content, file);
+    }
+    if (!file.toFile().setExecutable(true)) {
+      throw new IOException("cannot make " + file + " executable");
+    }
+    return file;
+  }
+
+  private static Path untilExit(Path file) {
+    file.getParent().toFile().deleteOnExit();
+    file.toFile().deleteOnExit();
+    return file;
   }
 }
