@@ -72,8 +72,8 @@ func (c *Cluster) SeedFile(topic, path string) error {
 	return c.Run(context.Background(), grammar.Print("seed", grammar.Word(topic), grammar.Word(path)))
 }
 
-// Reset returns to the state after start-up, on the same ports. Clients are dropped; faults, data
-// and the audit are cleared. Hooks stay. For clients that are to carry on, use [Cluster.Clear].
+// Reset returns to the state after start-up, on the same ports. Clients are dropped, and consumers told to start
+// again; faults, data and the audit are cleared. Hooks stay. For clients that are to carry on, use [Cluster.Clear].
 func (c *Cluster) Reset() error { return c.do("reset") }
 
 // Clear makes the cluster ready for another test while its clients carry on. It ends faults, brings back brokers,

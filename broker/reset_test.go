@@ -110,6 +110,12 @@ func TestAMemberReadsOnlyOnceItHasJoinedAgain(t *testing.T) {
 	c.Seed("orders", "b", "c")
 	conn.wantFetch(1, "nothing")
 	conn.wantFetch(0, "nothing")
+	parting := conn.roundTrip(&kmsg.OffsetCommitRequest{Version: 7, Group: "billing", Generation: -1,
+		Topics: []kmsg.OffsetCommitRequestTopic{
+			{Topic: "orders", Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Offset: 1}}},
+		},
+	}).(*kmsg.OffsetCommitResponse)
+	equal(t, "error of an old offset's commit", parting.Topics[0].Partitions[0].ErrorCode, kerr.UnknownMemberID.Code)
 	join()
 	equal(t, "where it is to go on", committed(), 0)
 	equal(t, "the commit", committed(), -1)

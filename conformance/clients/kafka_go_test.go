@@ -72,27 +72,45 @@ func kafkaGoConsume(ctx context.Context, j job) (err error) {
 	if err != nil {
 		return err
 	}
-	reader := kafka.NewReader(kafka.ReaderConfig{
+	config := kafka.ReaderConfig{
 		Dialer:           dialer,
 		Brokers:          j.brokers,
 		Topic:            j.topic,
 		GroupID:          j.group,
 		MaxWait:          250 * time.Millisecond, // closing waits for the fetch in flight, 10 s by default
 		JoinGroupBackoff: 100 * time.Millisecond, // for when the coordinator fails; 5 s by default
-	})
+	}
+	if j.group == "" {
+		return kafkaGoReadAlone(j.finishing(ctx), j, config)
+	}
+	reader := kafka.NewReader(config)
 	defer func() { err = errors.Join(err, reader.Close()) }()
 	var messages []kafka.Message
 	for reading := j.finishing(ctx); ; {
 		m, err := reader.FetchMessage(reading)
-		if errors.Is(err, context.Canceled) && j.group == "" {
-			return nil
-		} else if errors.Is(err, context.Canceled) {
+		if errors.Is(err, context.Canceled) {
 			return reader.CommitMessages(ctx, messages...)
 		}
 		if err != nil {
 			return err
 		}
 		messages = append(messages, m)
+		j.report(kafkaGoRecord(m))
+	}
+}
+
+func kafkaGoReadAlone(ctx context.Context, j job, config kafka.ReaderConfig) error {
+	config.MaxWait = patience // it hangs up if a fetch takes longer
+	config.ReadBatchTimeout = patience
+	reader := kafka.NewReader(config)
+	defer func() { go reader.Close() }()
+	for {
+		m, err := reader.FetchMessage(ctx)
+		if ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
 		j.report(kafkaGoRecord(m))
 	}
 }

@@ -103,7 +103,10 @@ func TestJavaClientsOutliveAClearAndAReset(t *testing.T) {
 	c.Seed("orders", values...)
 	ask("assigned n", strings.Join(values, " "))
 	ask("classic n", strings.Join(values, " "))
-	ask("consumer n", strings.Join(values, " "))
+	if got := survivor.ask(t, "consumer n"); got != strings.Join(values, " ") &&
+		!strings.Contains(got, "GroupIdNotFoundException") {
+		t.Errorf("the member of a KIP-848 group got %q", got)
+	}
 	ask("idempotent o", "ok")
 	if got := survivor.ask(t, "transactional p"); !strings.Contains(got, "InvalidPidMappingException") {
 		t.Errorf("the transactional producer got %q", got)

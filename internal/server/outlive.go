@@ -33,6 +33,10 @@ func (c *conn) hand(cluster *core.Cluster, s submission) {
 }
 
 func (c *conn) passOn(cluster *core.Cluster, s submission) {
+	if refusal := c.server.survivors.Refusal(s.pending.clientID, s.request.Body); refusal != nil {
+		c.answer(s, refusal)
+		return
+	}
 	c.consumer.Note(cluster, s.pending.clientID, s.request.Body)
 	if s.held != nil {
 		s.held.PassOn(s.request, c.wanted.Err() == nil)

@@ -31,7 +31,7 @@ func init() {
 	})
 	define(Definition{
 		Verb: "reset", Group: SetUp,
-		Summary: "Returns to the state after start-up, or to the snapshot that the cluster started from, on the same ports. Clients are dropped; faults, data and the audit are cleared. For clients that live on, use `clear`.",
+		Summary: "Returns to the state after start-up, or to the snapshot that the cluster started from, on the same ports. Clients are dropped, and consumers told to start again; faults, data and the audit are cleared. For clients that live on, use `clear`.",
 		Example: "reset",
 		Parse:   func(*Args) Action { return reset },
 	})

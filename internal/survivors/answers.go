@@ -128,6 +128,23 @@ func (c *Connection) listed(
 	return resp, concerned
 }
 
+// Refusal returns the response to a commit of old offsets, or nil. A member that has been told that it is unknown can
+// still commit them without a generation, as librdkafka does, and would go on from there.
+func (all Clients) Refusal(clientID string, request kmsg.Request) kmsg.Response {
+	commit, ok := request.(*kmsg.OffsetCommitRequest)
+	if !ok || commit.Generation >= 0 || all[clientID] == nil || all[clientID].fetchers == 0 {
+		return nil
+	}
+	for p := range all[clientID].assigned {
+		if p.group == commit.Group {
+			refusal := core.Refusal(commit, code.UnknownMemberID)
+			refusal.SetVersion(commit.Version)
+			return refusal
+		}
+	}
+	return nil
+}
+
 // Amend has a member that has joined again go on at the start of the logs that it was reading, unless its group has a
 // commit there. With auto.offset.reset=latest it would miss what was written while it was away.
 func (all Clients) Amend(cluster *core.Cluster, on *Connection, response kmsg.Response) {
