@@ -66,8 +66,11 @@ func TestAConsumerIsToldOfAReset(t *testing.T) {
 	waiting.wantFetch(2, "records")
 	equal(t, "the end from then on", waiting.latest(), 3)
 
-	stubborn.wantFetch(2, "OFFSET_OUT_OF_RANGE")
-	stubborn.wantFetch(2, "UNKNOWN_TOPIC_ID")
+	for _, whole := range []int16{kerr.UnknownTopicID.Code, 0} {
+		refusal := stubborn.roundTrip(plainFetch(2, 0))
+		equal(t, "outcome of a fetch", outcome(refusal), "OFFSET_OUT_OF_RANGE")
+		equal(t, "error of the whole", refusal.(*kmsg.FetchResponse).ErrorCode, whole)
+	}
 	seeking.wantFetch(1, "records")
 	seeking.wantFetch(2, "records")
 	dialRaw(t, c.Addrs()[0]).wantFetch(2, "records")

@@ -101,7 +101,6 @@ func kafkaGoConsume(ctx context.Context, j job) (err error) {
 
 func kafkaGoReadAlone(ctx context.Context, j job, config kafka.ReaderConfig) error {
 	config.MaxWait = patience // it hangs up if a fetch takes longer
-	config.ReadBatchTimeout = patience
 	reader := kafka.NewReader(config)
 	defer func() { go reader.Close() }()
 	for {

@@ -15,6 +15,12 @@ import (
 // longestPause keeps a fetch that waits for members from holding up a heartbeat behind it.
 const longestPause = 100 * time.Millisecond
 
+// maxRefusals ends the refusing of an offset, which the consumer may by then have found in the new log.
+const maxRefusals = 2
+
+// firstFetchByID is the first version of Fetch that has topic ids in place of names.
+const firstFetchByID = 13
+
 // The timestamps with which ListOffsets asks for the ends of a log.
 const (
 	latest   = -1
@@ -25,9 +31,9 @@ const (
 type position struct {
 	least, most int64
 	atLeader    bool
-	// refused says that it has been told so. It has since been shown the ends that are in shown.
-	refused bool
-	shown   map[int64]bool
+	// refusals counts how often it has been told so. It has since been shown the ends that are in shown.
+	refusals int
+	shown    map[int64]bool
 }
 
 // Answer returns the response to a request that refers to the old logs, and how long to keep that back. It returns nil
@@ -39,10 +45,10 @@ func (c *Connection) Answer(cluster *core.Cluster, request kmsg.Request, now tim
 	switch req := request.(type) {
 	case *kmsg.FetchRequest:
 		if c.client.awaitsMembers(cluster, now) {
-			nothing, _ := c.fetched(cluster, req, func(partition, int64) int16 { return code.None })
+			nothing := c.withoutRecords(cluster, req, func(partition, int64) int16 { return code.None })
 			return nothing, min(time.Duration(req.MaxWaitMillis)*time.Millisecond, longestPause)
 		}
-		if resp, refused := c.fetched(cluster, req, c.judge); refused {
+		if resp := c.refuse(cluster, req); resp != nil {
 			cluster.Record(trace.Event{Kind: trace.Notice, Broker: c.Broker,
 				Note: "tells the client " + c.clientID + " that its offsets are from before the reset"})
 			return resp, 0
@@ -60,26 +66,36 @@ func (c *Connection) IsSettled() bool {
 	return c.client == nil || len(c.stale) == 0 && len(c.client.members) == 0
 }
 
-// judge says that an old offset is out of range. A consumer that insists on it is told that its topic is gone.
-func (c *Connection) judge(p partition, offset int64) int16 {
-	at := c.stale[p]
-	switch {
-	case at == nil || offset == 0 || offset < at.least || offset > at.most:
-		delete(c.stale, p)
-		return code.None
-	case at.refused:
-		delete(c.stale, p)
-		return code.UnknownTopicID
+// refuse answers a fetch from old offsets, and returns nil for any other. They are out of range.
+//
+// Some consumers take that for a passing state, and would read on once the new log is as long. So a fetch that names its
+// topics, and thus cannot fail by their ids, at first fails as a whole too. A consumer that heeds only that error asks
+// again, and gets the other alone.
+func (c *Connection) refuse(cluster *core.Cluster, req *kmsg.FetchRequest) *kmsg.FetchResponse {
+	refused, first := false, false
+	resp := c.withoutRecords(cluster, req, func(p partition, offset int64) int16 {
+		at := c.stale[p]
+		if at == nil || offset == 0 || offset < at.least || offset > at.most || at.refusals == maxRefusals {
+			delete(c.stale, p)
+			return code.None
+		}
+		refused, first = true, first || at.refusals == 0
+		at.refusals, at.shown = at.refusals+1, map[int64]bool{}
+		return code.OffsetOutOfRange
+	})
+	if !refused {
+		return nil
 	}
-	at.refused, at.shown = true, map[int64]bool{}
-	return code.OffsetOutOfRange
+	if first && req.Version < firstFetchByID {
+		resp.ErrorCode = code.UnknownTopicID
+	}
+	return resp
 }
 
-// fetched builds a response without records, and reports whether it has an error.
-func (c *Connection) fetched(
+func (c *Connection) withoutRecords(
 	cluster *core.Cluster, req *kmsg.FetchRequest, judge func(partition, int64) int16,
-) (resp *kmsg.FetchResponse, refused bool) {
-	resp = &kmsg.FetchResponse{Version: req.Version}
+) *kmsg.FetchResponse {
+	resp := &kmsg.FetchResponse{Version: req.Version}
 	if req.SessionEpoch > 0 {
 		resp.SessionID = req.SessionID
 	}
@@ -91,13 +107,13 @@ func (c *Connection) fetched(
 			result.Partition, result.RecordBatches = p.Partition, []byte{}
 			result.HighWatermark, result.LastStableOffset = p.FetchOffset, p.FetchOffset
 			if result.ErrorCode = judge(partition{name, p.Partition}, p.FetchOffset); result.ErrorCode != code.None {
-				result.HighWatermark, result.LastStableOffset, refused = -1, -1, true
+				result.HighWatermark, result.LastStableOffset = -1, -1
 			}
 			topic.Partitions = append(topic.Partitions, result)
 		}
 		resp.Topics = append(resp.Topics, topic)
 	}
-	return resp, refused
+	return resp
 }
 
 // listed shows a consumer that was out of range the new log as it began, empty. From the log's present end it would
@@ -114,7 +130,7 @@ func (c *Connection) listed(
 			p, end := partition{t.Topic, asked.Partition}, asked.Timestamp
 			switch at := c.stale[p]; {
 			case at == nil:
-			case !at.refused: // it chooses a position of its own accord
+			case at.refusals == 0: // it chooses a position of its own accord
 				delete(c.stale, p)
 			case (end == latest || end == earliest) && !at.shown[end]:
 				start := logStart(cluster, p)
