@@ -71,7 +71,7 @@ func (o *openTransactions) judgeForgotten(found []audit.Finding, hanging map[*Tr
 			if slices.Contains(o.coordinated().Partitions[id], p.key) {
 				if t.IsDecided() && len(p.unwritable.causes) > 0 {
 					f := p.finding(audit.HangingTransaction, t.share.stretch)
-					f.Count, f.Cause = 1, "a transaction has ended, and the partition is unwritable and takes no marker; " +
+					f.Count, f.Cause = 1, "a transaction has ended, and the partition is unwritable and takes no marker; "+
 						"mend that, and settle"
 					found = append(found, doubt(f))
 				}
