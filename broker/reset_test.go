@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"context"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -17,7 +18,9 @@ func plainFetch(offset int64, waitMillis int32) *kmsg.FetchRequest {
 	partition.FetchOffset, partition.PartitionMaxBytes = offset, 1<<20
 	request := kmsg.NewPtrFetchRequest()
 	request.Version, request.MaxWaitMillis, request.MinBytes = 11, waitMillis, 1
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: "orders", Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
+	request.Topics = []kmsg.FetchRequestTopic{
+		{Topic: "orders", Partitions: []kmsg.FetchRequestTopicPartition{partition}},
+	}
 	return request
 }
 
@@ -100,9 +103,9 @@ func TestAMemberReadsOnlyOnceItHasJoinedAgain(t *testing.T) {
 		equal(t, "error of a join", joined.(*kmsg.ConsumerGroupHeartbeatResponse).ErrorCode, 0)
 	}
 	committed := func() int64 {
-		return conn.roundTrip(&kmsg.OffsetFetchRequest{Version: 5, Group: "billing", Topics: []kmsg.OffsetFetchRequestTopic{
-			{Topic: "orders", Partitions: []int32{0}},
-		}}).(*kmsg.OffsetFetchResponse).Topics[0].Partitions[0].Offset
+		return conn.roundTrip(&kmsg.OffsetFetchRequest{Version: 5, Group: "billing",
+			Topics: []kmsg.OffsetFetchRequestTopic{{Topic: "orders", Partitions: []int32{0}}},
+		}).(*kmsg.OffsetFetchResponse).Topics[0].Partitions[0].Offset
 	}
 	c.Seed("orders", "a")
 	join()
@@ -133,4 +136,18 @@ func TestANewConsumerKnowsNothingOfAReset(t *testing.T) {
 		equal(t, "consumed", poll(t, newClient(t, c, from1), 1), []string{"b"})
 		c.Reset()
 	}
+}
+
+func TestAConsumerKeepsItsLoginThroughAReset(t *testing.T) {
+	c, alice, bob := aliceAndBob(t, "allow alice read topic=orders")
+	c.Hook(func(context.Context, broker.Request) kmsg.Response { return nil })
+	c.Seed("orders", "a")
+	alice.wantFetch(1, "nothing")
+	bob.wantFetch(0, "TOPIC_AUTHORIZATION_FAILED")
+
+	c.Reset()
+	c.Seed("orders", "b", "c")
+	alice.wantFetch(1, "OFFSET_OUT_OF_RANGE")
+	alice.wantFetch(0, "records")
+	bob.wantFetch(0, "TOPIC_AUTHORIZATION_FAILED")
 }

@@ -26,7 +26,9 @@ func seedOrders(cluster *serve.Cluster, label string, first, n int) (records []r
 // The reset moves the leader, and the new log is longer than the old one, so that no old offset is past its end.
 func TestAConsumerThatOutlivesAResetReadsEachNewRecordOnceOrFails(t *testing.T) {
 	t.Parallel()
-	fails := map[string]bool{"member/franz-go": true, "alone/franz-go": true, "alone/sarama": true, "alone/kafka-go": true}
+	fails := map[string]bool{
+		"member/franz-go": true, "alone/franz-go": true, "alone/sarama": true, "alone/kafka-go": true,
+	}
 	for way, group := range map[string]string{"member": "readers", "alone": ""} {
 		t.Run(way, func(t *testing.T) {
 			eachClient(t, func(t *testing.T, c client, cluster *serve.Cluster) {

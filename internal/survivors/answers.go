@@ -68,9 +68,9 @@ func (c *Connection) IsSettled() bool {
 
 // refuse answers a fetch from old offsets, and returns nil for any other. They are out of range.
 //
-// Some consumers take that for a passing state, and would read on once the new log is as long. So a fetch that names its
-// topics, and thus cannot fail by their ids, at first fails as a whole too. A consumer that heeds only that error asks
-// again, and gets the other alone.
+// Some consumers take that for a passing state, and would read on once the new log is as long. So a fetch that names
+// its topics, and thus cannot fail by their ids, at first fails as a whole too. A consumer that heeds only that error
+// asks again, and gets the other alone.
 func (c *Connection) refuse(cluster *core.Cluster, req *kmsg.FetchRequest) *kmsg.FetchResponse {
 	refused, first := false, false
 	resp := c.withoutRecords(cluster, req, func(p partition, offset int64) int16 {

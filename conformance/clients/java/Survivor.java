@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
@@ -101,7 +102,13 @@ public final class Survivor {
         if (!name.equals("assigned")) {
             settings.putAll(Map.of("group.id", name, "group.protocol", name));
         }
+        if (name.equals("classic")) { // as Spring has it
+            settings.put("auto.offset.reset", "latest");
+        }
         var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer());
+        if (name.equals("classic")) {
+            consumer.commitSync(Map.of(new TopicPartition(TOPIC, 0), new OffsetAndMetadata(0)));
+        }
         if (name.equals("assigned")) {
             consumer.assign(List.of(new TopicPartition(TOPIC, 0)));
         } else {
