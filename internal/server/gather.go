@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/core"
 )
 
@@ -23,26 +24,21 @@ var placeholder = []byte(rand.Text())
 // returns none if the reply does not fit the protocol's limits. They are valid until the next call.
 func (g *gathering) encode(head []byte, reply core.Reply) net.Buffers {
 	g.buffers = g.buffers[:0]
-	fetch, ok := reply.Body.(*kmsg.FetchResponse)
-	if !ok || !reply.HasBatches() {
+	held := holdPlaces(reply)
+	if len(held) == 0 {
 		if whole := reply.Complete().AppendTo(head); whole != nil {
 			g.buffers = append(g.buffers, whole)
 		}
 		return g.buffers
 	}
-	for _, topic := range fetch.Topics {
-		for i := range topic.Partitions {
-			topic.Partitions[i].RecordBatches = placeholder
-		}
-	}
-	rest := fetch.AppendTo(g.outline[:0])
+	rest := reply.Body.AppendTo(g.outline[:0])
 	if rest == nil {
 		return nil
 	} else if cap(rest) <= keptBufferSize {
 		g.outline = rest
 	}
 	size := len(rest)
-	for _, r := range reply.Records {
+	for _, r := range held {
 		for _, b := range r.Batches {
 			if len(b.Bytes) < smallestShared {
 				size += len(b.Bytes)
@@ -51,10 +47,10 @@ func (g *gathering) encode(head []byte, reply core.Reply) net.Buffers {
 		size += min(len(r.Tail), smallestShared)
 	}
 	g.copied = slices.Grow(head, size)
-	for _, r := range reply.Records {
+	for _, r := range held {
 		var before []byte
 		before, rest, _ = bytes.Cut(rest, placeholder)
-		if fetch.IsFlexible() {
+		if reply.Body.IsFlexible() {
 			g.copied = binary.AppendUvarint(append(g.copied, before[:len(before)-1]...), uint64(r.Size()+1))
 		} else {
 			g.copied = binary.BigEndian.AppendUint32(append(g.copied, before[:len(before)-4]...), uint32(r.Size()))
@@ -69,6 +65,27 @@ func (g *gathering) encode(head []byte, reply core.Reply) net.Buffers {
 	}
 	g.copied = nil
 	return g.buffers
+}
+
+// holdPlaces puts the placeholder into a response wherever batches go as the log has them, and returns those in order.
+func holdPlaces(reply core.Reply) (held []core.Records) {
+	switch response := reply.Body.(type) {
+	case *kmsg.FetchResponse:
+		if !reply.HasBatches() {
+			return nil
+		}
+		for _, topic := range response.Topics {
+			for i := range topic.Partitions {
+				topic.Partitions[i].RecordBatches = placeholder
+			}
+		}
+		return reply.Records
+	case *kmsg.ShareFetchResponse:
+		reply.EachShare(func(_ [16]byte, p *kmsg.ShareFetchResponseTopicPartition, batches []*batch.Batch) {
+			p.Records, held = placeholder, append(held, core.Records{Batches: batches})
+		})
+	}
+	return held
 }
 
 // gathering lays out a connection's replies for writing.

@@ -37,6 +37,9 @@ func TestGatheredFetchIsWhatKmsgWouldEncode(t *testing.T) {
 			}
 			response.Topics = append(response.Topics, topic)
 		}
+		if rapid.Bool().Draw(t, "shared") {
+			reply.Body = asShareFetch(response, reply.Records)
+		}
 		buffers := g.encode([]byte("head"), reply)
 		first, others := buffers[0], buffers[1:]
 		got := slices.Concat(first, bytes.Join(others, nil))
@@ -47,4 +50,17 @@ func TestGatheredFetchIsWhatKmsgWouldEncode(t *testing.T) {
 			t.Fatalf("the %d bytes differ from kmsg's %d", len(got), len(want))
 		}
 	})
+}
+
+func asShareFetch(fetch *kmsg.FetchResponse, records []core.Records) *kmsg.ShareFetchResponse {
+	response := &kmsg.ShareFetchResponse{Version: 1}
+	for _, topic := range fetch.Topics {
+		partitions := make([]kmsg.ShareFetchResponseTopicPartition, len(topic.Partitions))
+		for i := range partitions {
+			partitions[i].AcquiredRecords = make([]kmsg.ShareFetchResponseTopicPartitionAcquiredRecord, len(records[0].Batches))
+			records = records[1:]
+		}
+		response.Topics = append(response.Topics, kmsg.ShareFetchResponseTopic{Partitions: partitions})
+	}
+	return response
 }
