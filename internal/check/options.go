@@ -196,17 +196,13 @@ func (s *stream) add(record grammar.Token, encoding []grammar.Token) {
 // lines the schemas that those have registered for them.
 func (o *Options) setUp(ctx context.Context, streams []stream) ([]string, error) {
 	cluster := slices.Clone(o.Cluster)
-	unlessSet := func(setting string, value int) {
-		if !slices.ContainsFunc(cluster, func(t grammar.Token) bool { return strings.HasSuffix(t.Key, setting) }) {
-			cluster = append(cluster, grammar.Option(setting, value))
-		}
-	}
 	// A member of these groups learns of a rebalance by its next heartbeat, and the broker says when that is.
 	for _, kind := range []string{"consumer", "streams", "share"} {
-		unlessSet("group."+kind+".heartbeat.interval.ms", 500)
+		heartbeat := "group." + kind + ".heartbeat.interval.ms"
+		if !slices.ContainsFunc(cluster, func(t grammar.Token) bool { return strings.HasSuffix(t.Key, heartbeat) }) {
+			cluster = append(cluster, grammar.Option(heartbeat, 500))
+		}
 	}
-	// A share group's first member would wait out this pause at each start, since its first assignment is empty.
-	unlessSet("group.share.assignment.interval.ms", 0)
 	if o.Registry != "" {
 		cluster = append(cluster, grammar.Option("registry", o.Registry))
 	}
