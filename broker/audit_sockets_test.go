@@ -3,6 +3,7 @@ package broker_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/broker"
 )
 
@@ -79,4 +81,40 @@ func TestAuditFindsADuplicateThatAHookHeldBack(t *testing.T) {
 	dialRaw(t, c.Addrs()[0]).produce(1, "a")
 	first.Close()
 	c.Run(limited(t), "wait audit duplicated=1 acknowledged=1 within=3m")
+}
+
+func TestAuditIsUndecidedAboutAnAcksZeroWriteThatAHookHolds(t *testing.T) {
+	for _, story := range []struct {
+		name   string
+		answer kmsg.Response
+		step   string
+		lost   int
+	}{
+		{name: "passed on"},
+		{name: "answered", answer: &kmsg.ProduceResponse{}, lost: 1},
+		{name: "disconnected", step: "disconnect 1", lost: 1},
+		{name: "killed", step: "kill 1", lost: 1},
+	} {
+		t.Run(story.name, func(t *testing.T) {
+			c := orders(t)
+			held, release := make(chan struct{}), make(chan struct{})
+			onFirstWrite(c, func(context.Context) kmsg.Response {
+				close(held)
+				<-release
+				return story.answer
+			})
+			dialRaw(t, c.Addrs()[0]).write(produceRequest(0, "a"))
+			<-held
+			report := c.Audit()
+			equal(t, "lost and undecided", []int{report.Lost, len(report.Undecided)}, []int{0, 1})
+			equal(t, "doubt", []any{report.Undecided[0].Kind, report.Undecided[0].Count}, []any{audit.Lost, 1})
+			if story.step == "" {
+				close(release)
+			} else {
+				defer close(release)
+				c.Run(limited(t), story.step)
+			}
+			c.Run(limited(t), fmt.Sprintf("wait audit acknowledged=1 lost=%d undecided=0 within=3m", story.lost))
+		})
+	}
 }

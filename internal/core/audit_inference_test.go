@@ -9,6 +9,7 @@ import (
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/metadata"
 )
 
 // wantSure checks the count of a kind, and how many more its doubts allow.
@@ -140,5 +141,115 @@ func TestAuditIsUndecidedAboutWhichOfTwoReadersIsTheGroups(t *testing.T) {
 	l := newCommitLab(t)
 	l.fetch(1, 2)
 	l.commitAudited("g", 4)
+	l.wantSure(audit.Skipped, 0, 2)
+}
+
+// assignTo is a consumer that joins no group, and asks one where to begin in t/0.
+func (l *lab) assignTo(group string) *client {
+	consumer := l.dial(1)
+	consumer.send(&kmsg.OffsetFetchRequest{
+		Version: 7, Group: group, Topics: []kmsg.OffsetFetchRequestTopic{{Topic: "t", Partitions: []int32{0}}},
+	})
+	return consumer
+}
+
+// newGroupsLab has two records in t/0 that nobody has read.
+func newGroupsLab(t *testing.T) *lab {
+	l := newLab(t, "offsets.topic.num.partitions=1")
+	l.must(l.CreateTopic(l.DefaultTopic(metadata.OffsetsTopic)))
+	l.produce(1, -1, "a", "b")
+	return l
+}
+
+func TestAuditTakesAConsumerThatReadsTwiceForOneGroup(t *testing.T) {
+	l := newGroupsLab(t)
+	l.assignTo("g")
+	l.assignTo("h")
+	first := l.dial(1)
+	first.send(fetchRequest("t", 0))
+	first.conn.Close()
+	l.fetch(1, 0)
+	l.commitAudited("g", 2)
+	l.wantSure(audit.Skipped, 0, 2)
+}
+
+func TestAuditNeedsAFetchForEachGroupOfAClientID(t *testing.T) {
+	l := newGroupsLab(t)
+	l.assignTo("g")
+	l.assignTo("h")
+	l.fetch(1, 0)
+	l.commitAudited("g", 2)
+	l.assignTo("late")
+	l.fetch(1, 0)
+	l.wantSure(audit.Skipped, 0, 2)
+	l.commitAudited("late", 2)
+	l.wantSure(audit.Skipped, 0, 4) // h may have made the fetch of either
+	l.commitAudited("h", 2)
+	l.wantSure(audit.Skipped, 2, 0)
+	l.wantCause(l.wantFound(audit.Skipped, 2)[0], `this group or another with the client id "test", such as "g"`)
+}
+
+func TestAuditTakesAConsumerForGoneOnlyIfItHungUpItself(t *testing.T) {
+	for byBroker, doubted := range map[bool]int{false: 0, true: 2} {
+		l := newGroupsLab(t)
+		if other := l.assignTo("h"); byBroker {
+			other.conn.HangUp()
+		} else {
+			other.conn.Close()
+		}
+		l.assignTo("g")
+		l.fetch(1, 0)
+		l.commitAudited("g", 2)
+		l.wantSure(audit.Skipped, 0, doubted)
+	}
+}
+
+func TestAuditIsUndecidedAboutAFetchThatOutlastsItsConsumer(t *testing.T) {
+	for hangsUp, doubted := range map[bool]int{false: 0, true: 3} {
+		l := newGroupsLab(t)
+		l.assignTo("g")
+		other, fetcher := l.assignTo("h"), l.dial(1)
+		fetcher.send(fetchRequest("t", 0))
+		longPoll := fetchRequest("t", 2)
+		longPoll.MaxWaitMillis = 60_000
+		fetcher.send(longPoll)
+		other.conn.Close()
+		if l.produce(1, -1, "c"); hangsUp {
+			fetcher.conn.Close()
+		}
+		l.commitAudited("g", 3)
+		l.wantSure(audit.Skipped, 0, doubted)
+	}
+}
+
+func TestAuditDecidesEveryDisputeOfALongRun(t *testing.T) {
+	const rounds = 150
+	l := newGroupsLab(t)
+	g, h := l.assignTo("g"), l.assignTo("h")
+	for end := int64(2); end <= 2*rounds; end += 2 {
+		g.send(fetchRequest("t", end-2))
+		l.commitAudited("g", end)
+		l.produce(1, -1, "a", "b")
+		if end == rounds {
+			h.send(fetchRequest("t", 0))
+			l.commitAudited("h", end)
+		}
+	}
+	l.wantSure(audit.Skipped, 0, rounds-2)
+	h.send(fetchRequest("t", rounds+2))
+	l.wantSure(audit.Skipped, 0, 0)
+}
+
+func TestAuditGivesNoGroupTheBenefitOfAFetchFromLongAgo(t *testing.T) {
+	l := newGroupsLab(t)
+	l.assignTo("g")
+	l.assignTo("h")
+	l.fetch(1, 0)
+	l.commitAudited("h", 2)
+	l.produce(1, -1, "c")
+	for range 300 {
+		l.fetch(1, 2)
+	}
+	l.commitAudited("g", 2)
 	l.wantSure(audit.Skipped, 0, 2)
 }

@@ -16,8 +16,8 @@ func TestAuditTellsARemovedBrokerFromAWipedOne(t *testing.T) {
 	l.settle()
 	l.must(l.RemoveBroker(1))
 	lost := l.wantFound(audit.Lost, 1)[0]
-	l.wantCause(lost, "broker 1 lost them: the broker was removed")
-	l.wantCause(lost, "broker 2 lost them: the disk was wiped")
+	l.wantCause(lost, "broker 1 was removed")
+	l.wantCause(lost, "the disks of brokers 2 and 3 were wiped")
 }
 
 func TestAuditDoesNotLoseWhatWasCompactedAway(t *testing.T) {

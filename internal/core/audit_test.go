@@ -67,7 +67,7 @@ func TestAuditExplainsALoss(t *testing.T) {
 
 	want := []audit.Finding{{
 		Kind: audit.Lost, Topic: "t", Count: 3, Offset: 1, LastOffset: 3, Client: "test", Acks: "1", Replicas: []int32{1},
-		Cause: "at 9.000s broker 2, which lacked them, was elected (in sync) because broker 1 is fenced", SavedBy: []string{"acks=all"},
+		Cause: "at 9.000s broker 2, which had no copy, was elected (in sync) because broker 1 is fenced", SavedBy: []string{"acks=all"},
 	}}
 	l.equal("findings", l.wantFound(audit.Lost, 3), want)
 	l.produce(2, 1, "w", "x", "y", "z")
@@ -90,7 +90,7 @@ func TestAuditNamesTheSettingThatSaves(t *testing.T) {
 		setting, before, cause string
 		tell                   func(*lab)
 	}{
-		{"min.insync.replicas=2", "min.insync.replicas=1", "the disk was wiped", func(l *lab) {
+		{"min.insync.replicas=2", "min.insync.replicas=1", "the disk of broker 1 was wiped", func(l *lab) {
 			l.must(l.Stop(2, 3))
 			l.produce(1, -1, "a")
 			l.must(l.Wipe(1))
@@ -102,7 +102,7 @@ func TestAuditNamesTheSettingThatSaves(t *testing.T) {
 			l.must(l.Kill(1, 2))
 			restart(l, 3)
 		}},
-		{"flush.messages=1", "flush.messages=1000", "power failed", func(l *lab) {
+		{"flush.messages=1", "flush.messages=1000", "the power failed on brokers 1, 2 and 3 before a flush", func(l *lab) {
 			l.produce(1, -1, "a")
 			l.must(l.PowerLoss(1, 2, 3))
 			restart(l, 1, 2, 3)

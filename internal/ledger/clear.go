@@ -23,6 +23,7 @@ func (p *Partition) clear() {
 	p.retries.ForgetBelow(math.MaxInt64)
 	p.acknowledged, p.unacknowledged, p.aborted, p.restored = nil, nil, nil, nil
 	p.readBy, p.readFor, p.commits, p.passedBy, p.forgottenEnd = nil, nil, nil, nil, 0
+	p.disputes = nil
 	p.RestoredReads() // or a commit of what was read before would be taken for a skip
 	for _, w := range []*window{&p.unwritable, &p.unreadable} {
 		if n := len(w.causes); n > 0 {

@@ -45,6 +45,7 @@ func (p *Partition) Committed(group, client string, offset int64, receipt Receip
 			l.settle(f)
 		}
 	}
+	p.pruneDisputes()
 	from, reached := previous.offset, previous.reached
 	*previous = commit{
 		partition: p, group: group, client: client, offset: offset, receipt: receipt, fromOutside: fromOutside,

@@ -41,10 +41,10 @@ func (v *view) atStake(s stretch) (parts []stretch, why string) {
 		return nil, ""
 	}
 	if weakest == 0 {
-		return parts, "the leader is out of action, and a stale replica that could be elected has compacted them " +
-			"away; settle first"
+		return parts, "the leader is out of action, and a stale replica that could be elected has compacted its " +
+			"copy away; settle first"
 	}
-	return parts, fmt.Sprintf("the leader is out of action, and broker %d, which could be elected, lacks them; settle first, with its replicas started", weakest)
+	return parts, fmt.Sprintf("the leader is out of action, and broker %d, which could be elected, has no copy; settle first, with its replicas started", weakest)
 }
 
 // judgeElection finds the records that the next election can take from their writers and readers.

@@ -55,16 +55,55 @@ func (v *view) electionWithout(s stretch) (first *Election) {
 	return first
 }
 
+// cause has no word for the records, since findings are joined by it and one may come to hold any number.
 func (f fate) cause() string {
-	var events []string
+	type event struct {
+		at  string
+		why Removal
+	}
+	var order []event
+	brokers := map[event][]int32{}
 	for _, r := range f.destroyed {
-		events = append(events, fmt.Sprintf("at %.3fs broker %d lost them: %s", r.at.Seconds(), r.broker, r.why))
+		e := event{fmt.Sprintf("%.3fs", r.at.Seconds()), r.why}
+		if brokers[e] == nil {
+			order = append(order, e)
+		}
+		brokers[e] = append(brokers[e], r.broker)
+	}
+	var events []string
+	for _, e := range order {
+		events = append(events, fmt.Sprintf("at %s %s", e.at, e.why.befell(brokers[e])))
 	}
 	if e := f.election; e != nil {
-		events = append(events, fmt.Sprintf("at %.3fs broker %d, which lacked them, %s", e.at.Seconds(), e.Leader, e.Text))
+		events = append(events,
+			fmt.Sprintf("at %.3fs broker %d, which had no copy, %s", e.at.Seconds(), e.Leader, e.Text))
 	}
 	if len(events) == 0 {
-		return "the elected leader lacks them"
+		return "the elected leader has no copy"
 	}
 	return strings.Join(events, "; ")
+}
+
+// destructions has the words for each Removal that destroys records, for one broker and for several.
+var destructions = map[Removal]struct{ one, several string }{
+	PowerLoss: {"the power failed on broker %s before a flush", "the power failed on brokers %s before a flush"},
+	Recovery: {
+		"broker %s cut its log at a corrupt batch when it started after a crash",
+		"brokers %s cut their logs at a corrupt batch when they started after a crash",
+	},
+	Wipe:         {"the disk of broker %s was wiped", "the disks of brokers %s were wiped"},
+	Retirement:   {"broker %s was removed from the cluster", "brokers %s were removed from the cluster"},
+	Reassignment: {"the replica on broker %s was moved away", "the replicas on brokers %s were moved away"},
+}
+
+func (why Removal) befell(brokers []int32) string {
+	var ids []string
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(brokers))) {
+		ids = append(ids, fmt.Sprint(id))
+	}
+	last := len(ids) - 1
+	if last == 0 {
+		return fmt.Sprintf(destructions[why].one, ids[0])
+	}
+	return fmt.Sprintf(destructions[why].several, strings.Join(ids[:last], ", ")+" and "+ids[last])
 }

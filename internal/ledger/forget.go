@@ -64,7 +64,7 @@ func (l *Ledger) forgetDeleted() {
 	forgotten := func(p *Partition) bool { return l.byKey[p.key] != p }
 	views := l.conclude(func(at place) bool { return forgotten(at.Partition) })
 	for _, p := range old {
-		l.settle(views.of(p).judge(nil)...)
+		l.settle(p.judgeDisputes(views.of(p).judge(nil), p.disputes)...)
 	}
 	l.partitions = slices.DeleteFunc(l.partitions, forgotten)
 	l.deleted = slices.Delete(l.deleted, 0, len(old))

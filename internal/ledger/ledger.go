@@ -79,7 +79,9 @@ type Ledger struct {
 	clientsOf    map[string][]groupClient // by group
 	firstGroupAt map[string]int64         // by client id, in the ledger's order
 	groupsOf     map[string]int           // by client id, how many
-	transactors  map[int64]*transactor    // by producer id
+	crews        map[crewKey]*crew
+	suitors      map[suitorKey][]suitor
+	transactors  map[int64]*transactor // by producer id
 	decided      []*Transaction
 	shares       int // of those decided
 
@@ -89,6 +91,7 @@ type Ledger struct {
 	acknowledged int // with the Recounted
 	readers      int
 	groupClients int
+	suitorCount  int
 	reads        int // batches that have reached a client
 	outages      int // partitions with an open window
 	// settled holds the findings that nothing later can change.

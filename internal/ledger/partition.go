@@ -53,6 +53,9 @@ type Partition struct {
 	passedBy   map[string]*spans[struct{}] // a group's commits
 	begun      map[int64]beginning         // by producer id
 	oddMarkers []marker
+	// newDisputes is how often disputes has grown since it was pruned.
+	disputes    []*dispute
+	newDisputes int
 
 	unwritable, unreadable window
 	retries                retries.Partition
@@ -250,7 +253,7 @@ type Removal string
 // The reasons.
 const (
 	Truncation   Removal = "it truncates to match the leader"
-	PowerLoss    Removal = "they were not flushed when the power failed"
+	PowerLoss    Removal = "the power failed before a flush"
 	Recovery     Removal = "it cut its log at a corrupt batch when it started after a crash"
 	Wipe         Removal = "the disk was wiped"
 	Retirement   Removal = "the broker was removed from the cluster"

@@ -22,14 +22,25 @@ type reader struct {
 }
 
 // pass is records that were read in a row on one connection. A fetch names no group, so a pass
-// counts for the first group that can have made it and commits its records.
+// counts for the first group that can have made it and commits its records. See dispute for the others.
 type pass struct {
 	stretch
 	connection *retries.Connection
-	began      int64 // in the ledger's order
+	// began is when it first got records, and asked and got when it last asked for some and got them, in the ledger's
+	// order.
+	began, asked, got int64
 	// from is where its consumer came from. If that is below first, it left out what lies between.
 	from    int64
 	claimed spans[struct{}]
+}
+
+// last is the latest instant at which its consumer was surely in its group. One that leaves with a fetch under way may
+// still get the answer, but then hangs up.
+func (own *pass) last() int64 {
+	if own.connection.IsClosed() {
+		return own.asked
+	}
+	return own.got
 }
 
 // Fetcher is who has fetched.
@@ -38,6 +49,8 @@ type Fetcher struct {
 	Connection *retries.Connection
 	// Origin is nil unless it is simulated.
 	Origin *retries.Origin
+	// Sent is when it asked, in the ledger's order.
+	Sent int64
 }
 
 // Read notes that consecutive batches of a log have reached a client.
@@ -51,7 +64,7 @@ func (p *Partition) Read(by Fetcher, batches []*batch.Batch) {
 		s := stretch{epoch, batches[0].Base, batches[n-1].Last + 1}
 		r.noteRecords(p, batches[:n])
 		if by.Origin == nil {
-			r.notePass(p, by.Connection, s, batches[0].Last)
+			r.notePass(p, by, s, batches[0].Last)
 		} else if group := by.Origin.Group; group != "" {
 			spansOf(&p.readFor, group).keep(p, s, struct{}{}, "the oldest reads")
 		}
@@ -64,7 +77,7 @@ func (p *Partition) Read(by Fetcher, batches []*batch.Batch) {
 func (p *Partition) Waits(by Fetcher, offset int64) {
 	r := p.reader(by.Client)
 	if r != nil && !slices.ContainsFunc(r.passes, func(own *pass) bool { return own.connection == by.Connection }) {
-		r.notePass(p, by.Connection, stretch{-1, offset, offset}, offset)
+		r.notePass(p, by, stretch{-1, offset, offset}, offset)
 	}
 }
 
@@ -103,21 +116,22 @@ func spansOf(sets *map[string]*spans[struct{}], name string) *spans[struct{}] {
 }
 
 // notePass follows a read. The consumer asked for an offset from the first of s up to asked.
-func (r *reader) notePass(p *Partition, on *retries.Connection, s stretch, asked int64) {
+func (r *reader) notePass(p *Partition, by Fetcher, s stretch, asked int64) {
+	on, now := by.Connection, p.ledger.Order(nil, 1)
 	var before *pass
 	for _, other := range slices.Backward(r.passes) {
 		if other.connection != on || other.end > s.first {
 			continue
 		}
 		if other.end == s.first && other.epoch == s.epoch {
-			other.end = s.end
+			other.end, other.asked, other.got = s.end, by.Sent, now
 			return
 		}
 		if before == nil || other.end > before.end {
 			before = other
 		}
 	}
-	next := &pass{stretch: s, connection: on, began: p.ledger.Order(nil, 1)}
+	next := &pass{stretch: s, connection: on, began: now, asked: by.Sent, got: now}
 	if r.resumes(p, on, s.first, asked) {
 		next.from = s.first
 	} else if before != nil {
@@ -237,12 +251,20 @@ func (c *commit) findSkipped(before tip) {
 	for _, how := range []retries.Certainty{retries.Surely, retries.Perhaps} {
 		for _, client := range readers {
 			if r := p.readBy[client.id]; r != nil {
-				unread = c.claim(r, client, how, r.longAgo.without(unread))
+				if !c.shares(r) {
+					unread = r.longAgo.without(unread)
+				}
+				unread = c.claim(r, client, how, unread)
 			}
 		}
 	}
-	for _, s := range unread {
-		p.ledger.settle(c.skipped(s, "a commit went past them before the group had fetched them"))
+	for _, client := range readers {
+		if r := p.readBy[client.id]; r != nil {
+			unread = c.doubtLongAgo(r, unread)
+		}
+	}
+	for _, s := range c.blameEither(unread) {
+		p.ledger.settle(c.skipped(s, "the group committed what it had not fetched"))
 	}
 }
 
@@ -292,12 +314,8 @@ func (c *commit) claim(r *reader, client groupClient, how retries.Certainty, unr
 			continue
 		}
 		var covered spans[struct{}]
-		for _, s := range unread {
-			if s.epoch == own.epoch {
-				for _, part := range own.claimed.missing(s.within(own.first, own.end)) {
-					covered.add(part, struct{}{})
-				}
-			}
+		for _, part := range own.unclaimed(unread) {
+			covered.add(part, struct{}{})
 		}
 		for _, s := range covered {
 			if how == retries.Surely {
@@ -310,27 +328,40 @@ func (c *commit) claim(r *reader, client groupClient, how retries.Certainty, unr
 			own.claimed = slices.Delete(own.claimed, 0, excess)
 		}
 		if unread = covered.without(unread); len(covered) > 0 && how == retries.Surely {
-			c.doubtPass(r, client.joined, own, covered)
+			doubted := c.doubtPass(r, client.joined, own, covered)
+			c.dispute(r, client.came, own, doubted.without(covered.within(own.stretch)))
 		}
 	}
 	return unread
 }
 
+// unclaimed returns those of the records that the pass has, and that no commit has used it for.
+func (own *pass) unclaimed(records []stretch) (parts []stretch) {
+	for _, s := range records {
+		if s.epoch == own.epoch {
+			parts = append(parts, own.claimed.missing(s.within(own.first, own.end))...)
+		}
+	}
+	return parts
+}
+
 // doubtPass asks whether the group's consumer is not rather another with the same client id, which
 // read on beside this pass and left the records out.
-func (c *commit) doubtPass(r *reader, since int64, own *pass, covered spans[struct{}]) {
+func (c *commit) doubtPass(r *reader, since int64, own *pass, covered spans[struct{}]) (doubted spans[struct{}]) {
 	for _, other := range r.passes {
 		if other.began < since || other.first > c.offset || !other.connection.Beside(own.connection) {
 			continue
 		}
 		left := covered.within(stretch{own.epoch, other.from, other.first})
 		for _, s := range left {
+			doubted.add(s, struct{}{})
 			c.partition.ledger.settle(doubt(c.skipped(s, "of two consumers with one client id, either of which may be the group's, one left them out; give each a client id of its own")))
 		}
 		if len(left) > 0 {
-			return
+			break
 		}
 	}
+	return doubted
 }
 
 func (c *commit) skipped(s stretch, cause string) audit.Finding {

@@ -65,7 +65,7 @@ func (l *Ledger) Report() audit.Report {
 	found = open.judgeGone(found)
 	for _, p := range l.partitions {
 		views.of(p).doubtForgotten()
-		found = views.of(p).judgeDamage(found)
+		found = p.judgeDisputes(views.of(p).judgeDamage(found), p.disputes)
 		found = p.openWindows(views.of(p).judgeElection(views.of(p).judge(found)))
 	}
 	for _, t := range l.decided {

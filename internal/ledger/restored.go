@@ -60,7 +60,7 @@ func (v *view) judgeRestored(found []audit.Finding) []audit.Finding {
 		for _, gone := range v.live(v.acknowledged.without(v.missing(s.stretch))...) {
 			for _, part := range v.split(gone) {
 				f, fate := v.finding(audit.Lost, part), v.fateOf(part)
-				f.Replicas, f.Cause = fate.had, "they came with the saved state, and "+fate.cause()
+				f.Replicas, f.Cause = fate.had, "restored from the saved state; "+fate.cause()
 				found = append(found, f)
 			}
 		}

@@ -8,6 +8,7 @@ type Connection struct {
 	broker         int32
 	opened, closed int64 // closed is 0 while it is open
 	late           int64 // how much of its lateRoom is used
+	left           bool  // it was the client that closed it
 	answers        answers
 }
 
@@ -22,6 +23,12 @@ func (rg *Recogniser) Disconnect(c *Connection) {
 		c.closed = rg.Order(nil, lateRoom)
 	}
 }
+
+// Leave comes before Disconnect if it is the client that closes it.
+func (c *Connection) Leave() { c.left = c.left || c.closed == 0 }
+
+// LeftBefore is ClosedBefore for a connection that its client closed.
+func (c *Connection) LeftBefore(order int64) bool { return c.left && c.ClosedBefore(order) }
 
 // IsClosed reports whether no more answers can reach its client.
 func (c *Connection) IsClosed() bool { return c.closed != 0 }

@@ -53,6 +53,8 @@ type Conn struct {
 
 	backlog []*Request
 	current *Request
+	// hooked holds the requests that hooks have neither answered nor passed on.
+	hooked []*Request
 	// muted says that the broker takes no request from it, because of a quota.
 	muted      bool
 	mutedUntil clock.Time
@@ -234,7 +236,7 @@ func (conn *Conn) HangUp() {
 }
 
 func (conn *Conn) forget() {
-	conn.observer.Closed()
+	conn.observer.Closed(!conn.closed)
 	if conn.Simulated {
 		conn.Ended(false) // it has no socket in which answers could wait
 	}

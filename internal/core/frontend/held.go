@@ -32,10 +32,14 @@ func NewHeld(body kmsg.Request, clientID string) *Held {
 func (conn *Conn) Announce(h *Held) {
 	h.request.Conn = conn
 	h.request.Observer = conn.observer.Sent(h.request)
+	conn.hooked = append(conn.hooked, h.request)
 }
+
+func (h *Held) release() { h.request.Conn.hooked = withoutOne(h.request.Conn.hooked, h.request) }
 
 // Answered notes the hook's answer, and whether the client is still there to get it.
 func (h *Held) Answered(body kmsg.Response, awaited bool) {
+	h.release()
 	if !awaited {
 		h.request.Conn.observer.Abandoned()
 	}
@@ -44,6 +48,7 @@ func (h *Held) Answered(body kmsg.Response, awaited bool) {
 
 // PassOn submits what the hook has made of the request.
 func (h *Held) PassOn(r *Request, awaited bool) {
+	h.release()
 	conn := h.request.Conn
 	r.Conn = conn
 	r.Observer = h.request.Observer.ReplacedByHook(r)

@@ -23,7 +23,7 @@ type ConnObserver interface {
 	Abandoned()
 	// LeftUnread says that the client was still writing with acks=0 when the shell stopped reading.
 	LeftUnread()
-	Closed()
+	Closed(byClient bool)
 	// Ended follows Closed for a client that wrote, and says whether it has left answers unread.
 	Ended(unread bool)
 }

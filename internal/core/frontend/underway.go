@@ -6,8 +6,8 @@ import (
 	"github.com/ksim/ksim/internal/core/node"
 )
 
-// Underway lists the requests that a process has not finished, and that nothing has dropped: on a slow link, unread,
-// queued, held or being handled. A broker that is down has a nil process, and none.
+// Underway lists the requests that a process has not finished, and that nothing has dropped: with a hook, on a slow
+// link, unread, queued, held or being handled. A broker that is down has a nil process, and none.
 func (f *Frontend) Underway(p *node.Process) (requests []*Request) {
 	if p == nil {
 		return nil
@@ -24,6 +24,11 @@ func (f *Frontend) Underway(p *node.Process) (requests []*Request) {
 	for _, conn := range slices.Concat(all.open, all.muted) {
 		list(conn.current)
 		list(conn.backlog...)
+	}
+	for _, conn := range all.open {
+		if !conn.stranded {
+			list(conn.hooked...)
+		}
 	}
 	// These go on after their connection has closed.
 	for _, r := range slices.Concat(all.atDisk, f.Injector.heldRequests()) {

@@ -38,27 +38,13 @@ func (c *observedConn) watch(request *frontend.Request, tally *requests.Tally) *
 	*r = observedRequest{
 		conn: c, request: request, tally: tally, sent: c.Ledger.Order(c.account, 1), writes: r.writes, handled: r.handled,
 	}
-	actsFor := func(group string, joins bool) {
-		if request.Origin == nil && group != "" {
-			c.Ledger.ActsFor(group, request.ClientID, c.account, joins)
-		}
-	}
 	switch req := request.Body.(type) {
 	case *kmsg.ProduceRequest:
 		r.sendWrites(req)
 	case *kmsg.EndTxnRequest:
 		c.Ledger.EndAsked(req.ProducerID, req.Commit, r.sent)
-	case *kmsg.JoinGroupRequest:
-		actsFor(req.Group, true)
-	case *kmsg.ConsumerGroupHeartbeatRequest:
-		actsFor(req.Group, true)
-	case *kmsg.StreamsGroupHeartbeatRequest:
-		actsFor(req.Group, true)
-	case *kmsg.OffsetFetchRequest:
-		actsFor(req.Group, false)
-		for _, asked := range req.Groups {
-			actsFor(asked.Group, false)
-		}
+	default:
+		r.auditConsumer()
 	}
 	return r
 }
@@ -73,7 +59,13 @@ func (c *observedConn) Abandoned() {
 }
 
 func (c *observedConn) LeftUnread() { c.Ledger.Unread(c.broker) }
-func (c *observedConn) Closed()     { c.Ledger.Disconnect(c.account) }
+
+func (c *observedConn) Closed(byClient bool) {
+	if byClient {
+		c.account.Leave()
+	}
+	c.Ledger.Disconnect(c.account)
+}
 
 func (c *observedConn) Ended(unread bool) { c.Ledger.Ended(c.account, unread) }
 

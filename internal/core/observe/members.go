@@ -66,9 +66,8 @@ func (r *observedRequest) traceHeartbeat(group, member string, epoch int32, refu
 
 // traceSync passes over an assignment that is not a consumer's.
 func (r *observedRequest) traceSync(req *kmsg.SyncGroupRequest, resp *kmsg.SyncGroupResponse) {
-	var given kmsg.ConsumerMemberAssignment
-	if resp.ErrorCode != code.None || cmp.Or(orEmpty(req.ProtocolType), "consumer") != "consumer" ||
-		len(resp.MemberAssignment) > 0 && given.ReadFrom(resp.MemberAssignment) != nil {
+	given, ok := consumerAssignment(req, resp)
+	if !ok {
 		return
 	}
 	a := trace.Act{Verb: trace.Assign}

@@ -16,7 +16,9 @@ import (
 )
 
 // AimsAtRegistry tells a fault for the registry's requests from one for Kafka's.
-func AimsAtRegistry(s faults.Inject) bool { return strings.EqualFold(string(s.API), string(faults.APIRegistry)) }
+func AimsAtRegistry(s faults.Inject) bool {
+	return strings.EqualFold(string(s.API), string(faults.APIRegistry))
+}
 
 // CheckInject finds the mistakes in a fault for the registry.
 func CheckInject(s faults.Inject) error {

@@ -1,0 +1,194 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ksim/ksim/audit"
+)
+
+// dispute is records that a group has committed on the strength of a pass which another group may have made. It is
+// undecided whether they were skipped until each rival has a fetch of its own, or has committed them and been judged.
+type dispute struct {
+	group, committer string
+	reader           *reader
+	pass             *pass
+	records          spans[struct{}]
+	// came is when the reader first had to do with the group, read the pass's last instant at the commit, and
+	// committed when that was. All are in the ledger's order.
+	came, read, committed int64
+	rivals                []rival
+}
+
+// rival is a consumer of another group, under the same client id.
+type rival struct {
+	suitor
+	stay *stay
+}
+
+// dispute notes that the commit has claimed records of a pass, if other groups may have made that.
+func (c *commit) dispute(r *reader, came int64, own *pass, claimed []stretch) {
+	p, l := c.partition, c.partition.ledger
+	var rivals []rival
+	for _, s := range l.suitors[suitorKey{p.key, r.client}] {
+		if s.group == c.group || own.began < s.since || len(p.notPassedBy(s.group, claimed)) == 0 {
+			continue
+		}
+		for _, st := range s.consumers(l) {
+			// One that has only closed its connection is kept, as it may turn out to have been there all along.
+			if st.since < own.last() && (st.left == 0 || own.last() < st.left) {
+				rivals = append(rivals, rival{s, st})
+			}
+		}
+	}
+	if len(rivals) == 0 {
+		return
+	}
+	d := &dispute{
+		group: c.group, committer: c.client, reader: r, pass: own,
+		came: came, read: own.last(), committed: l.Order(nil, 1), rivals: rivals,
+	}
+	if i := slices.IndexFunc(p.disputes, d.continues); i >= 0 {
+		d = p.disputes[i]
+	} else {
+		p.disputes = append(p.disputes, d)
+	}
+	for _, s := range claimed {
+		d.records.add(s, struct{}{})
+	}
+	p.newDisputes++
+}
+
+// continues reports whether an earlier dispute has room for the records of this one, and the same facts.
+func (d *dispute) continues(earlier *dispute) bool {
+	return earlier.pass == d.pass && earlier.group == d.group && earlier.committer == d.committer &&
+		len(earlier.records) < maxPasses && slices.EqualFunc(earlier.rivals, d.rivals, func(a, b rival) bool {
+		return a == b && a.stay.covers(earlier.read) == a.stay.covers(d.read)
+	})
+}
+
+func (p *Partition) notPassedBy(group string, records []stretch) []stretch {
+	if passed := p.passedBy[group]; passed != nil {
+		return passed.without(records)
+	}
+	return records
+}
+
+// isWith reports whether a group may have made the pass.
+func (d *dispute) isWith(group string) bool {
+	return slices.ContainsFunc(d.rivals, func(r rival) bool { return r.group == group && r.stay.covers(d.read) })
+}
+
+// undecided shares the passes that no commit has claimed among the other groups, and returns the records of which a
+// rival gets none. The groups that are no rivals go first, so that their fetches excuse nobody.
+func (d *dispute) undecided(p *Partition) (open spans[struct{}]) {
+	var records []stretch
+	for _, s := range d.records {
+		records = append(records, s.stretch)
+	}
+	taken := make([]spans[struct{}], len(d.reader.passes))
+	for _, rivals := range []bool{false, true} {
+		for _, s := range p.ledger.suitors[suitorKey{p.key, d.reader.client}] {
+			if s.group == d.group || d.isWith(s.group) != rivals {
+				continue
+			}
+			unread := p.notPassedBy(s.group, records)
+			for i, other := range d.reader.passes {
+				if len(unread) == 0 || rivals && !d.isSecond(other, s, p.ledger) ||
+					!rivals && !s.mayHaveMade(other, p.ledger) {
+					continue
+				}
+				var got spans[struct{}]
+				for _, part := range taken[i].without(other.unclaimed(unread)) {
+					got.add(part, struct{}{})
+					taken[i].add(part, struct{}{})
+				}
+				unread = got.without(unread)
+			}
+			for _, part := range unread {
+				if rivals {
+					open.add(part, struct{}{})
+				}
+			}
+		}
+	}
+	return open
+}
+
+// isSecond reports whether another pass and the disputed one are those of two groups, and not of one that read twice:
+// they ran side by side, or the committer's group had not come yet, or the rival had gone before the commit.
+func (d *dispute) isSecond(other *pass, rival suitor, l *Ledger) bool {
+	return other.connection != d.pass.connection && rival.since < other.began &&
+		(other.connection.Beside(d.pass.connection) || other.began < d.came ||
+			other.began < d.committed && !rival.mayHaveMade(other, l))
+}
+
+func (p *Partition) judgeDisputes(found []audit.Finding, disputes []*dispute) []audit.Finding {
+	for _, d := range disputes {
+		for _, s := range d.undecided(p) {
+			f := p.finding(audit.Skipped, s.stretch)
+			f.Client, f.Group = d.committer, d.group
+			f.Cause = fmt.Sprintf("group %q has committed what the client id %q may have fetched for another group; "+
+				"let that one read and commit too, or give each a client id of its own", d.group, d.reader.client)
+			found = append(found, doubt(f))
+		}
+	}
+	return found
+}
+
+// pruneDisputes now and then drops those that are decided. Past the limit, the oldest stay undecided for good.
+func (p *Partition) pruneDisputes() {
+	if p.newDisputes < maxPasses/4 {
+		return
+	}
+	p.newDisputes = 0
+	p.disputes = slices.DeleteFunc(p.disputes, func(d *dispute) bool {
+		mayReturn := func(r rival) bool { return r.stay.left == 0 && !r.stay.covers(d.read) }
+		if slices.ContainsFunc(d.rivals, mayReturn) {
+			return false
+		}
+		d.records = d.undecided(p)
+		return len(d.records) == 0
+	})
+	if excess := len(p.disputes) - maxHistory; excess > 0 {
+		p.ledger.settle(p.judgeDisputes(nil, p.disputes[:excess])...)
+		p.disputes = slices.Delete(p.disputes, 0, excess)
+	}
+}
+
+// blameEither reports the unread records that another group has committed with a fetch that may have been this one's,
+// and returns the rest. One of the two has skipped them.
+func (c *commit) blameEither(unread []stretch) []stretch {
+	for _, d := range c.partition.disputes {
+		if !d.isWith(c.group) {
+			continue
+		}
+		for _, s := range unread {
+			for _, part := range d.records.within(s) {
+				cause := fmt.Sprintf("this group or another with the client id %q, such as %q, committed what it had "+
+					"not fetched: they have made fewer fetches than commits", d.reader.client, d.group)
+				c.partition.ledger.settle(c.skipped(part, cause))
+			}
+		}
+		unread = d.records.without(unread)
+	}
+	return unread
+}
+
+// shares reports whether another group has had reason to fetch the partition under the reader's client id.
+func (c *commit) shares(r *reader) bool {
+	suitors := c.partition.ledger.suitors[suitorKey{c.partition.key, r.client}]
+	return slices.ContainsFunc(suitors, func(s suitor) bool { return s.group != c.group })
+}
+
+// doubtLongAgo returns the unread records that are in none of the passes which are no longer told apart.
+func (c *commit) doubtLongAgo(r *reader, unread []stretch) []stretch {
+	for _, s := range unread {
+		for _, part := range r.longAgo.within(s) {
+			cause := fmt.Sprintf("the audit has dropped for which group the client id %q made its oldest fetches; "+
+				"give each group a client id of its own", r.client)
+			c.partition.ledger.settle(doubt(c.skipped(part, cause)))
+		}
+	}
+	return r.longAgo.without(unread)
+}
