@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/retries"
 )
 
@@ -24,7 +25,7 @@ func (v *view) awaitElection() {
 // atStake returns the parts of s that are kept so far, but that a replica which could be elected lacks.
 func (v *view) atStake(s stretch) (parts []stretch, why string) {
 	r := v.reach(s.epoch)
-	safe, weakest := r.kept, int32(0)
+	safe, weakest := r.kept, metadata.NoBroker
 	for _, id := range v.electable {
 		reach := r.deleted
 		if i := slices.IndexFunc(v.holders, func(h holder) bool { return h.broker == id }); i >= 0 {
@@ -40,7 +41,7 @@ func (v *view) atStake(s stretch) (parts []stretch, why string) {
 	if len(parts) == 0 {
 		return nil, ""
 	}
-	if weakest == 0 {
+	if weakest == metadata.NoBroker {
 		return parts, "the leader is out of action, and a stale replica that could be elected has compacted its " +
 			"copy away; settle first"
 	}

@@ -3,6 +3,7 @@ package jsonschema
 
 import (
 	"bytes"
+
 	"github.com/ksim/ksim/internal/schema/source"
 )
 

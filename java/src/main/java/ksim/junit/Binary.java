@@ -17,6 +17,7 @@ import java.util.jar.JarEntry;
 /** The ksim command, which is unpacked from the jar. */
 final class Binary {
   private static Path unpacked;
+  private static UserPrincipal owner;
 
   private Binary() {}
 
@@ -27,10 +28,16 @@ final class Binary {
   }
 
   private static synchronized Path path() throws IOException {
-    if (unpacked == null || !Files.exists(unpacked)) { // the system may clean its temporary folder
+    // The system may clean its temporary folder, and anyone can then create that path.
+    if (unpacked == null || !Files.exists(unpacked) || !ownerOfFolder(unpacked).equals(owner)) {
       unpacked = unpack(platform(System.getProperty("os.name"), System.getProperty("os.arch")));
+      owner = ownerOfFolder(unpacked);
     }
     return unpacked;
+  }
+
+  private static UserPrincipal ownerOfFolder(Path file) throws IOException {
+    return Files.getOwner(file.getParent(), LinkOption.NOFOLLOW_LINKS);
   }
 
   /** Turns Java's names into Go's. */
@@ -78,8 +85,8 @@ final class Binary {
   /** Anyone can create a folder of that name, but only its owner can write in one that copy has made. */
   private static boolean isIntact(Path file, String user, long size) {
     try {
-      UserPrincipal owner = file.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName(user);
-      return Files.getOwner(file.getParent(), LinkOption.NOFOLLOW_LINKS).equals(owner) && Files.size(file) == size;
+      UserPrincipal self = file.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName(user);
+      return ownerOfFolder(file).equals(self) && Files.size(file) == size;
     } catch (IOException absent) {
       return false;
     }
