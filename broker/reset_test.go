@@ -122,6 +122,8 @@ func TestAMemberReadsOnlyOnceItHasJoinedAgain(t *testing.T) {
 		},
 	}).(*kmsg.OffsetCommitResponse)
 	equal(t, "error of an old offset's commit", parting.Topics[0].Partitions[0].ErrorCode, kerr.UnknownMemberID.Code)
+	conn.roundTrip(&kmsg.FindCoordinatorRequest{CoordinatorKey: "billing"})
+	equal(t, "the commit before it has joined", committed(), -1)
 	join()
 	equal(t, "where it is to go on", committed(), 0)
 	equal(t, "the commit", committed(), -1)

@@ -24,7 +24,8 @@ func (v CommittedView) Records() (records []batch.Record) {
 	return records
 }
 
-// It is nil if no broker has one. What was committed stays readable when a crash takes back the high watermark.
+// readableLog returns nil if no broker has the partition. What was committed stays readable when a crash takes back
+// the high watermark.
 func (c *views) readableLog(name string, index int32) (*replication.Log, error) {
 	topic, err := c.findPartition(name, index)
 	if err != nil {

@@ -275,6 +275,7 @@ func (s *Server) Reset(prepare func() error) error {
 			s.moveSurvivors()
 		} else {
 			s.dropConns()
+			s.survivors = nil
 		}
 		return err
 	})

@@ -166,11 +166,12 @@ func (all Clients) Refusal(clientID string, request kmsg.Request) kmsg.Response 
 func (all Clients) Amend(cluster *core.Cluster, on *Connection, response kmsg.Response) {
 	resp, ok := response.(*kmsg.OffsetFetchResponse)
 	c := all[on.clientID]
-	if !ok || c == nil || c.fetchers == 0 {
+	if !ok || c == nil || c.fetchers == 0 || len(c.assigned) == 0 {
 		return
 	}
+	joined := membersOf(cluster.Groups(), c.id) // until one has, whoever asks is another client with that id
 	amend := func(group string, p partition, refusal int16, offset *int64) {
-		if key := (groupPartition{group, p}); c.assigned[key] && refusal == code.None {
+		if key := (groupPartition{group, p}); c.assigned[key] && refusal == code.None && joined[group] > 0 {
 			if delete(c.assigned, key); *offset < 0 {
 				*offset = logStart(cluster, p)
 			}

@@ -123,7 +123,8 @@ func (logs *replicaLogs) retireUpTo(sequence uint64) {
 }
 
 func (logs *replicaLogs) oldest() (_ LogChange, size int) {
-	return unpack(logs.changes.packed.Bytes(), logs.horizon, func(id ReplicaID) Marks { return logs.replicas[id-1].Marks })
+	before := func(id ReplicaID) Marks { return logs.replicas[id-1].Marks }
+	return unpack(logs.changes.packed.Bytes(), logs.horizon, before)
 }
 
 func (logs *replicaLogs) retire(old LogChange, size int) {

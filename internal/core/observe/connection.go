@@ -36,7 +36,8 @@ func (c *observedConn) watch(request *frontend.Request, tally *requests.Tally) *
 		r = new(observedRequest)
 	}
 	*r = observedRequest{
-		conn: c, request: request, tally: tally, sent: c.Ledger.Order(c.account, 1), writes: r.writes, handled: r.handled,
+		conn: c, request: request, tally: tally, sent: c.Ledger.Order(c.account, 1),
+		writes: r.writes, handled: r.handled,
 	}
 	switch req := request.Body.(type) {
 	case *kmsg.ProduceRequest:
