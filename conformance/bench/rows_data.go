@@ -58,6 +58,7 @@ var dataRows = []*row{
 		name: "small", title: "Produce batches of 10 × 100 B, one at a time; costs per batch",
 		variants: dataTargets, baseline: kfakeName, pass: producing(smallBatch, smallBatches, 1),
 		figures: []figure{batchRate, cpuTime, allocations, allocated},
+		goals:   []goal{{what: "allocations of a write", of: cell{ksim, allocations.name}, atMost: 5}},
 	},
 	{
 		name: "small-pipelined", title: "Produce batches of 10 × 100 B, five in flight; costs per batch",

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -14,24 +15,19 @@ import (
 	"github.com/ksim/ksim/internal/core"
 )
 
-func TestASteadyWriteAllocatesLittleButItsBatch(t *testing.T) {
+func TestWritesOneAfterAnotherUseOneRoom(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *rig) {
-		const writes, size = 2000, 1024
-		c, request := r.dial(), produceTo("orders", -1, strings.Repeat("a", 900))
-		frame, reply := framed(request), make([]byte, 256)
-		write := func() {
-			for range writes {
-				_, err := c.Write(frame)
-				if err == nil {
-					_, err = c.Read(reply)
-				}
-				if err != nil {
-					t.Fatal(err)
+		c, rooms := r.dial(), map[*writeRoom]int{}
+		for range 3 {
+			c.wantServed()
+			synctest.Wait()
+			for conn := range r.conns {
+				for _, room := range conn.outbox.spare {
+					rooms[room]++
 				}
 			}
 		}
-		write()
-		wantAllocation(t, writes*(size+600), write)
+		equal(t, "uses of each room", slices.Collect(maps.Values(rooms)), []int{3})
 	})
 }
 
