@@ -66,9 +66,7 @@ func addGroups(c *cluster, n int) func() {
 	conns, closeAll := dialBrokers(c)
 	for i := range n {
 		group := fmt.Sprint("group-", i)
-		found := call[*kmsg.FindCoordinatorResponse](conns[1], &kmsg.FindCoordinatorRequest{Version: 3, CoordinatorKey: group})
-		checkCode(found.ErrorCode)
-		joinAndCommit(conns[found.NodeID], group, c.topic)
+		joinAndCommit(conns[findCoordinator(conns[1], group).NodeID], group, c.topic)
 	}
 	return closeAll
 }

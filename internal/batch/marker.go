@@ -42,16 +42,31 @@ func (b *Batch) Marker() (Marker, bool) {
 
 // AbortedAmong tells of each batch of a log whether it holds records that a later marker in it aborts.
 func AbortedAmong(log []*Batch) []bool {
-	aborted, aborts := make([]bool, len(log)), map[int64]bool{}
-	for i, b := range slices.Backward(log) {
-		if b.IsControl() {
-			marker, whole := b.Marker()
-			aborts[b.ProducerID()] = whole && !marker.Commit
-		} else if b.IsTransactional() {
-			aborted[i] = aborts[b.ProducerID()]
-		}
+	aborted := make([]bool, len(log))
+	for i, outcome := range OutcomesAmong(log) {
+		aborted[i] = outcome == Aborted
 	}
 	return aborted
+}
+
+// OutcomesAmong tells of each batch of a log what the next marker in it has made of its records.
+func OutcomesAmong(log []*Batch) []Outcome {
+	outcomes, next := make([]Outcome, len(log)), map[int64]Outcome{}
+	for i, b := range slices.Backward(log) {
+		switch marker, ok := b.Marker(); {
+		case ok && marker.Commit:
+			next[b.ProducerID()] = Committed
+		case ok:
+			next[b.ProducerID()] = Aborted
+		case b.IsControl():
+			next[b.ProducerID()] = Unknown
+		case b.IsTransactional():
+			if outcomes[i], ok = next[b.ProducerID()]; !ok {
+				outcomes[i] = Open
+			}
+		}
+	}
+	return outcomes
 }
 
 // Outcome is how a transaction stands.

@@ -44,7 +44,7 @@ type replicaLog struct {
 	view    core.ReplicaView
 	batches []*batch.Batch
 	// outcomes has an entry for each batch, once one is asked for.
-	outcomes []string
+	outcomes []batch.Outcome
 }
 
 // Take notes the logs of a partition, or with Any of all. They are those of a broker, or with Any the leader's, or

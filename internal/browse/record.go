@@ -3,10 +3,10 @@ package browse
 import (
 	"bytes"
 	"encoding/hex"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/serde"
 )
 
@@ -96,25 +96,12 @@ func (t *Topic) describe(r stored, whole bool) Record {
 // outcome tells how the transaction of a batch stands. It is empty if compaction has emptied the marker.
 func (l *replicaLog) outcome(index int) string {
 	if l.outcomes == nil {
-		l.outcomes = make([]string, len(l.batches))
-		next := map[int64]string{} // by producer
-		for i, b := range slices.Backward(l.batches) {
-			switch marker, ok := b.Marker(); {
-			case ok && marker.Commit:
-				next[b.ProducerID()] = "committed"
-			case ok:
-				next[b.ProducerID()] = "aborted"
-			case b.IsControl():
-				next[b.ProducerID()] = ""
-			default:
-				if l.outcomes[i], ok = next[b.ProducerID()]; !ok {
-					l.outcomes[i] = "open"
-				}
-			}
-		}
+		l.outcomes = batch.OutcomesAmong(l.batches)
 	}
-	return l.outcomes[index]
+	return outcomeWords[l.outcomes[index]]
 }
+
+var outcomeWords = map[batch.Outcome]string{batch.Open: "open", batch.Committed: "committed", batch.Aborted: "aborted"}
 
 func partOf(data []byte, decoded *serde.Decoded, whole bool) *Part {
 	if data == nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/core/protocol"
 )
 
 // serve passes the client's requests on, until the connection ends.
@@ -21,7 +22,7 @@ func (c *conn) serve() {
 		if bad, ok := errors.AsType[*badRequest](err); ok {
 			c.complain(bad)
 		}
-		if err != nil || !hasRoom && !isSilent(body) {
+		if err != nil || !hasRoom && !protocol.IsSilent(body) {
 			return
 		}
 		if c.protocol.SASL && !c.serveSASL(header, body) || !c.protocol.SASL && c.submit(header, body, nil) == nil {
@@ -44,12 +45,6 @@ func (c *conn) awaitRoom() bool {
 	}
 }
 
-// isSilent reports whether a request is a write with acks=0.
-func isSilent(body kmsg.Request) bool {
-	produce, ok := body.(*kmsg.ProduceRequest)
-	return ok && produce.Acks == 0
-}
-
 // submit passes a request on without waiting for its reply, so that what a client pipelines reaches
 // the broker's backlog. It returns nil if the connection has ended. For a SASL request, decide gives
 // the broker's answer; it is not called if a hook answers.
@@ -61,7 +56,7 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 	} else {
 		pending, request = new(pendingReply), new(core.Request)
 	}
-	*pending = pendingReply{header: h, write: body.Key() == kmsg.Produce.Int16(), silent: isSilent(body)}
+	*pending = pendingReply{header: h, write: body.Key() == kmsg.Produce.Int16(), silent: protocol.IsSilent(body)}
 	if pending.write {
 		c.produces.Store(true)
 		c.silent.Store(pending.silent)

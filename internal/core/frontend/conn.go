@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/core/network"
 	"github.com/ksim/ksim/internal/core/node"
@@ -167,16 +165,10 @@ func (conn *Conn) mute(d time.Duration) {
 // with acks=0, whose verdict is undecided until it is stored.
 func (conn *Conn) noteMutedWrite() {
 	if last := len(conn.backlog) - 1; conn.muted && last >= 0 {
-		if conn.backlog[last].isUnanswered() {
+		if protocol.IsSilent(conn.backlog[last].Body) {
 			conn.Proc.Env.NoteChangeAt(conn.mutedUntil)
 		}
 	}
-}
-
-// isUnanswered reports whether it is a Produce with acks=0.
-func (r *Request) isUnanswered() bool {
-	produce, ok := r.Body.(*kmsg.ProduceRequest)
-	return ok && produce.Acks == 0
 }
 
 type replyMessage Request
@@ -198,7 +190,7 @@ func (conn *Conn) Close() {
 	current, unread := conn.current, conn.backlog
 	// The broker comes to the end of the connection only after what is in it, unless it fails to send an answer first.
 	switch conn.forget(); {
-	case current != nil && current.slowReplica != nil && current.isUnanswered():
+	case current != nil && current.slowReplica != nil && protocol.IsSilent(current.Body):
 		conn.current, conn.backlog = current, unread
 	case conn.muted:
 		conn.backlog = unread

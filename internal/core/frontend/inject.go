@@ -87,6 +87,10 @@ func (injectionStage) request(r *Request) {
 // passThrough gives the request to the first fault that hits it, of those with some numbers. The others, and in the end
 // the next stage, get it if that fault lets it go on.
 func (j *Injector) passThrough(r *Request, first, last int) {
+	if first > last {
+		r.passOn()
+		return
+	}
 	for _, in := range j.byAPI[r.api].aimedAt(r) {
 		if in.number < first || in.number > last || !in.hits(r) {
 			continue

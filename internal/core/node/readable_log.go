@@ -16,13 +16,14 @@ func (s *Set) ReadableLog(key Key, state *metadata.Partition) (log *replication.
 		return part.Log
 	}
 	followers := isr.Without(state.ISR, state.Leader)
+	shortest := s.shortestLog(followers, key)
 	for _, id := range state.Replicas {
 		part, unheard := s.Stored(id, key), int64(0)
 		if part == nil {
 			continue
 		}
 		if slices.Contains(followers, id) { // it learns the high watermark one fetch late
-			unheard = s.shortestLog(followers, key)
+			unheard = shortest
 		}
 		if stored := part.Log.WithUnknownCommits(unheard); log == nil || stored.HighWatermark() > log.HighWatermark() {
 			log = stored

@@ -16,6 +16,12 @@ const (
 	FirstFetchOfBatches   = 4
 )
 
+// IsSilent reports whether a request is a write with acks=0, which gets no reply.
+func IsSilent(body kmsg.Request) bool {
+	produce, ok := body.(*kmsg.ProduceRequest)
+	return ok && produce.Acks == 0
+}
+
 // Reply is the answer to a request.
 type Reply struct {
 	Body kmsg.Response
