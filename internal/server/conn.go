@@ -11,6 +11,7 @@ import (
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/framing"
 	"github.com/ksim/ksim/internal/release"
 	"github.com/ksim/ksim/internal/survivors"
 	"github.com/ksim/ksim/internal/trace"
@@ -31,7 +32,7 @@ type conn struct {
 	// stream is the socket, or TLS on top of it.
 	stream   io.ReadWriter
 	inlet    inlet
-	frames   frames
+	frames   framing.Reader
 	broker   int32
 	host     string // the client's
 	listener int
@@ -55,9 +56,9 @@ type conn struct {
 	maxLoginFrame int
 	clientID      string // of the latest request
 	// unsent holds small replies that wait for those behind them, to share a write.
-	unsent    []byte
-	gathering gathering
-	writing   net.Buffers // what is left of a large reply
+	unsent   []byte
+	gatherer framing.Gatherer
+	writing  net.Buffers // what is left of a large reply
 
 	consumer survivors.Connection
 	// waiting holds the requests that a reset keeps from the cluster, and detained says that they cannot go on yet.

@@ -3,30 +3,14 @@ package server
 import (
 	"encoding/binary"
 	"io"
-	"reflect"
 	"strings"
 	"testing"
 	"testing/synctest"
 
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
-)
 
-// seedRequests returns one request of each API, at its highest version.
-func seedRequests(f *testing.F) (requests []kmsg.Request) {
-	highest := map[int16]kmsg.Request{}
-	for _, request := range servedRequests(f) {
-		if known := highest[request.Key()]; known == nil || known.GetVersion() < request.GetVersion() {
-			highest[request.Key()] = request
-		}
-	}
-	for key := range int16(kmsg.MaxKey + 1) {
-		if request := highest[key]; request != nil {
-			requests = append(requests, filled(request, func(reflect.Value) {}))
-		}
-	}
-	return requests
-}
+	"github.com/ksim/ksim/internal/testrequests"
+)
 
 // harmless sends bytes on one connection, and requires that the server, a record and another client
 // are as they were. The record's topic has a name that the bytes cannot guess.
@@ -65,7 +49,7 @@ func FuzzFraming(f *testing.F) {
 
 // FuzzHandlers gets the frame right, so that changed bytes reach decoders and handlers.
 func FuzzHandlers(f *testing.F) {
-	for _, request := range append(seedRequests(f), produceTo("orders", -1, "a")) {
+	for _, request := range append(testrequests.Newest(f), produceTo("orders", -1, "a")) {
 		f.Add(uint8(request.Key()), uint8(request.GetVersion()), request.AppendTo(nil))
 	}
 	f.Fuzz(func(t *testing.T, key, version uint8, body []byte) {
@@ -79,45 +63,4 @@ func FuzzHandlers(f *testing.F) {
 		binary.BigEndian.PutUint32(frame, uint32(len(frame)-4))
 		harmless(t, frame)
 	})
-}
-
-// FuzzScreen shows that the walker cannot be led astray: it reads whatever kmsg reads, and counts no less.
-func FuzzScreen(f *testing.F) {
-	served := map[[2]uint8]bool{}
-	for _, request := range servedRequests(f) {
-		served[[2]uint8{uint8(request.Key()), uint8(request.GetVersion())}] = true
-	}
-	for _, request := range seedRequests(f) {
-		f.Add(uint8(request.Key()), uint8(request.GetVersion()), request.AppendTo(nil))
-	}
-	f.Fuzz(func(t *testing.T, key, version uint8, body []byte) {
-		if !served[[2]uint8{key, version}] {
-			return
-		}
-		request := kmsg.RequestForKey(int16(key))
-		if request.SetVersion(int16(version)); request.ReadFrom(body) != nil {
-			return
-		}
-		w := walker{Reader: kbin.Reader{Src: body}, compact: request.IsFlexible()}
-		w.skip(layoutOf(int16(key), int16(version)))
-		if decoded := elements(reflect.ValueOf(request)); w.err == nil && (!w.Ok() || w.elements < decoded) {
-			t.Fatalf("the walk is ok=%v with %d elements, and kmsg read %d: %+v", w.Ok(), w.elements, decoded, request)
-		}
-	})
-}
-
-func elements(v reflect.Value) (n int) {
-	switch v = reflect.Indirect(v); v.Kind() {
-	case reflect.Struct:
-		for _, field := range v.Fields() {
-			n += elements(field)
-		}
-	case reflect.Map:
-		n = v.Len()
-	case reflect.Slice:
-		for i := 0; i < v.Len() && v.Type() != reflect.TypeFor[[]byte](); i++ {
-			n += 1 + elements(v.Index(i))
-		}
-	}
-	return n
 }

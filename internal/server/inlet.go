@@ -65,7 +65,7 @@ func (in *inlet) watch(done <-chan struct{}) bool {
 
 func (in *inlet) startRead() {
 	if in.scratch == nil {
-		in.scratch = make([]byte, readBufferSize)
+		in.scratch = make([]byte, 16<<10)
 	}
 	result := make(chan readResult, 1)
 	in.pending = result

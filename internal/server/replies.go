@@ -8,10 +8,8 @@ import (
 
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/framing"
 )
-
-// keptBufferSize bounds the reply buffer that a connection holds on to.
-const keptBufferSize = 64 << 10
 
 // writeReply drops the connection if it fails.
 func (c *conn) writeReply(h header, reply core.Reply) bool {
@@ -28,7 +26,7 @@ func (c *conn) writeReply(h header, reply core.Reply) bool {
 	if h.taggedReply {
 		head = append(head, 0)
 	}
-	buffers := c.gathering.encode(head, reply)
+	buffers := c.gatherer.Encode(head, reply)
 	defer clear(buffers) // retention may want to free their batches
 	if len(buffers) == 0 {
 		c.push()
@@ -41,7 +39,7 @@ func (c *conn) writeReply(h header, reply core.Reply) bool {
 		size += len(b)
 	}
 	binary.BigEndian.PutUint32(first[start:], uint32(size))
-	if cap(first) <= keptBufferSize {
+	if cap(first) <= framing.KeptBufferSize {
 		if c.unsent = first; len(buffers) == 1 {
 			return true
 		}

@@ -12,7 +12,7 @@ import (
 // serve passes the client's requests on, until the connection ends.
 func (c *conn) serve() {
 	c.inlet = inlet{source: &lastReads{conn: c}, routines: &c.server.routines}
-	c.frames.source = &c.inlet
+	c.frames.Source = &c.inlet
 	for c.alive.Err() == nil || c.dismissed.Load() {
 		hasRoom := c.awaitRoom()
 		if !hasRoom && !c.silent.Load() && !c.dismissed.Load() {
@@ -101,7 +101,7 @@ func (c *conn) submit(h header, body kmsg.Request, decide func() kmsg.Response) 
 // flushIfIdle lets the replies to pipelined requests gather, since a write costs more than a request.
 // Whatever makes the reader wait must flush first.
 func (c *conn) flushIfIdle() {
-	if !c.frames.holdsFrame() {
+	if !c.frames.HoldsFrame() {
 		c.outbox.flush()
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/framing"
 )
 
 const (
@@ -34,7 +35,7 @@ type header struct {
 
 // readFrame returns the next, which is valid until the next call.
 func (c *conn) readFrame() ([]byte, error) {
-	size, err := c.frames.nextSize()
+	size, err := c.frames.NextSize()
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +46,7 @@ func (c *conn) readFrame() ([]byte, error) {
 	if size < 0 || size > limit {
 		return nil, badf("it announces a request of %d bytes, and %s is %d; does it speak TLS or HTTP to this port?", size, setting, limit)
 	}
-	return c.frames.take(size)
+	return c.frames.Take(size)
 }
 
 func (c *conn) readRequest() (header, kmsg.Request, error) {
@@ -87,7 +88,7 @@ func (c *conn) readRequest() (header, kmsg.Request, error) {
 		skipTags(&r)
 		h.taggedReply = key != kmsg.ApiVersions.Int16()
 	}
-	if err := screen(body, r.Src); err != nil {
+	if err := framing.Screen(body, r.Src); err != nil {
 		return h, nil, badf("its %s v%d request %v", kmsg.NameForKey(key), version, err)
 	}
 	if h.room == nil {

@@ -1,4 +1,4 @@
-package server
+package framing
 
 import (
 	"bytes"
@@ -34,18 +34,18 @@ func TestFramesAreWholeHoweverTheyArrive(t *testing.T) {
 			source.Write(binary.BigEndian.AppendUint32(nil, uint32(size)))
 			source.Write(content[i : i+size])
 		}
-		f := frames{source: source}
+		f := Reader{Source: source}
 		for i, want := range sent {
-			held, reads := f.holdsFrame(), source.reads
-			size, _ := f.nextSize()
-			if frame, err := f.take(size); err != nil || !bytes.Equal(frame, content[i:i+want]) {
+			held, reads := f.HoldsFrame(), source.reads
+			size, _ := f.NextSize()
+			if frame, err := f.Take(size); err != nil || !bytes.Equal(frame, content[i:i+want]) {
 				t.Fatalf("frame %d has %d bytes of %d, or other ones: %v", i, len(frame), want, err)
 			}
 			if held != (source.reads == reads) {
 				t.Fatalf("frame %d was held: %v, and took %d reads", i, held, source.reads-reads)
 			}
 		}
-		if _, err := f.nextSize(); !errors.Is(err, io.EOF) || cap(f.buffer) > trustedFrameSize {
+		if _, err := f.NextSize(); !errors.Is(err, io.EOF) || cap(f.buffer) > trustedFrameSize {
 			t.Fatalf("at the end: %v, with a buffer of %d bytes", err, cap(f.buffer))
 		}
 	})

@@ -1,4 +1,6 @@
-package server
+// Package framing is the bytes on a connection: it cuts requests out of a stream, screens them before they are
+// decoded, and lays out replies for writing.
+package framing
 
 import (
 	"encoding/binary"
@@ -18,26 +20,26 @@ const (
 	sizeField = 4
 )
 
-// frames cuts a stream into frames, each of which follows its size.
-type frames struct {
-	source io.Reader
+// Reader cuts a stream into frames, each of which follows its size.
+type Reader struct {
+	Source io.Reader
 	// buffer holds what has been read. Before start, that is handed out.
 	buffer []byte
 	start  int
 }
 
-func (f *frames) unread() []byte { return f.buffer[f.start:] }
+func (f *Reader) unread() []byte { return f.buffer[f.start:] }
 
-// nextSize waits for the size of the next frame.
-func (f *frames) nextSize() (int, error) {
+// NextSize waits for the size of the next frame.
+func (f *Reader) NextSize() (int, error) {
 	if err := f.await(sizeField); err != nil {
 		return 0, err
 	}
 	return int(int32(binary.BigEndian.Uint32(f.unread()))), nil
 }
 
-// take waits for the frame whose size was the last one read. It is valid until the next call of either.
-func (f *frames) take(size int) ([]byte, error) {
+// Take waits for the frame whose size was the last one read. It is valid until the next call of either.
+func (f *Reader) Take(size int) ([]byte, error) {
 	if err := f.await(sizeField + size); err != nil {
 		return nil, err
 	}
@@ -46,16 +48,16 @@ func (f *frames) take(size int) ([]byte, error) {
 	return frame, nil
 }
 
-// holdsFrame reports whether the next has arrived whole, so that reading it will not wait.
-func (f *frames) holdsFrame() bool {
+// HoldsFrame reports whether the next has arrived whole, so that reading it will not wait.
+func (f *Reader) HoldsFrame() bool {
 	unread := f.unread()
 	return len(unread) >= sizeField && int64(binary.BigEndian.Uint32(unread)) <= int64(len(unread)-sizeField)
 }
 
-func (f *frames) await(n int) error {
+func (f *Reader) await(n int) error {
 	for len(f.unread()) < n {
 		f.makeRoom(n)
-		read, err := f.source.Read(f.buffer[len(f.buffer):cap(f.buffer)])
+		read, err := f.Source.Read(f.buffer[len(f.buffer):cap(f.buffer)])
 		if f.buffer = f.buffer[:len(f.buffer)+read]; read == 0 && err != nil {
 			return err
 		}
@@ -64,7 +66,7 @@ func (f *frames) await(n int) error {
 }
 
 // makeRoom leaves room for a part of n bytes. The buffer grows only once the client has filled it.
-func (f *frames) makeRoom(n int) {
+func (f *Reader) makeRoom(n int) {
 	unread, size := f.unread(), cap(f.buffer)
 	switch {
 	case size == 0 || size > trustedFrameSize && n <= trustedFrameSize:

@@ -1,4 +1,4 @@
-package server
+package framing
 
 import (
 	"fmt"
@@ -54,9 +54,9 @@ func (l layout) enclosed() layout {
 	}
 }
 
-// screen refuses a body that is past a limit, before kmsg allocates for it. A small one cannot be, and
+// Screen refuses a body that is past a limit, before kmsg allocates for it. A small one cannot be, and
 // whether it is well formed is for kmsg to say.
-func screen(request kmsg.Request, body []byte) error {
+func Screen(request kmsg.Request, body []byte) error {
 	if len(body) <= maxText {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package server
+package framing
 
 import (
 	"bytes"
@@ -13,16 +13,20 @@ import (
 	"github.com/ksim/ksim/internal/core"
 )
 
-// smallestShared is the least batch that is cheaper to send from the log's own bytes than to copy.
-const smallestShared = 2 << 10
+const (
+	// KeptBufferSize bounds a reply buffer that a connection holds on to.
+	KeptBufferSize = 64 << 10
+	// smallestShared is the least batch that is cheaper to send from the log's own bytes than to copy.
+	smallestShared = 2 << 10
+)
 
 // placeholder stands for a partition's records while kmsg encodes the rest of a response. No client
 // can guess it, so no name in the response equals it.
 var placeholder = []byte(rand.Text())
 
-// encode appends a reply to head. If it has large batches, it goes on in buffers that share those with the log. It
+// Encode appends a reply to head. If it has large batches, it goes on in buffers that share those with the log. It
 // returns none if the reply does not fit the protocol's limits. They are valid until the next call.
-func (g *gathering) encode(head []byte, reply core.Reply) net.Buffers {
+func (g *Gatherer) Encode(head []byte, reply core.Reply) net.Buffers {
 	g.buffers = g.buffers[:0]
 	held := holdPlaces(reply)
 	if len(held) == 0 {
@@ -34,7 +38,7 @@ func (g *gathering) encode(head []byte, reply core.Reply) net.Buffers {
 	rest := reply.Body.AppendTo(g.outline[:0])
 	if rest == nil {
 		return nil
-	} else if cap(rest) <= keptBufferSize {
+	} else if cap(rest) <= KeptBufferSize {
 		g.outline = rest
 	}
 	size := len(rest)
@@ -88,14 +92,14 @@ func holdPlaces(reply core.Reply) (held []core.Records) {
 	return held
 }
 
-// gathering lays out a connection's replies for writing.
-type gathering struct {
+// Gatherer lays out a connection's replies for writing.
+type Gatherer struct {
 	buffers net.Buffers
 	copied  []byte // follows the buffers
 	outline []byte // a response with placeholders
 }
 
-func (g *gathering) add(data []byte) {
+func (g *Gatherer) add(data []byte) {
 	if len(data) < smallestShared {
 		g.copied = append(g.copied, data...)
 		return

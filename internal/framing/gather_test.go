@@ -1,4 +1,4 @@
-package server
+package framing
 
 import (
 	"bytes"
@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestGatheredFetchIsWhatKmsgWouldEncode(t *testing.T) {
-	var g gathering
+	var g Gatherer
 	rapid.Check(t, func(t *rapid.T) {
 		response := &kmsg.FetchResponse{Version: rapid.Int16Range(0, 18).Draw(t, "version")}
 		reply := core.Reply{Body: response}
@@ -40,7 +40,7 @@ func TestGatheredFetchIsWhatKmsgWouldEncode(t *testing.T) {
 		if rapid.Bool().Draw(t, "shared") {
 			reply.Body = asShareFetch(response, reply.Records)
 		}
-		buffers := g.encode([]byte("head"), reply)
+		buffers := g.Encode([]byte("head"), reply)
 		first, others := buffers[0], buffers[1:]
 		got := slices.Concat(first, bytes.Join(others, nil))
 		if slices.ContainsFunc(others, func(b []byte) bool { return len(b) == 0 }) {

@@ -1,7 +1,6 @@
-package server
+package framing
 
 import (
-	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
@@ -9,68 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ksim/ksim/internal/core"
-	"github.com/ksim/ksim/internal/release"
+	"github.com/ksim/ksim/internal/testrequests"
 )
-
-// servedRequests returns an empty request of each version of each API that any release serves.
-func servedRequests(t testing.TB) (requests []kmsg.Request) {
-	seen := map[[2]int16]bool{}
-	for _, name := range release.Names() {
-		c, err := core.New(core.Options{Brokers: 1, KafkaVersion: name})
-		must(t, err)
-		for key := range int16(kmsg.MaxKey + 1) {
-			versions, served := c.Versions(1, key)
-			for version := versions.Min; served && version <= versions.Max; version++ {
-				if request := kmsg.RequestForKey(key); !seen[[2]int16{key, version}] && version <= request.MaxVersion() {
-					seen[[2]int16{key, version}] = true
-					request.SetVersion(version)
-					requests = append(requests, request)
-				}
-			}
-		}
-	}
-	return requests
-}
-
-// filler gives each part of a request a value, and hands its strings and lists to visit.
-type filler struct {
-	*rand.Rand
-	visit func(reflect.Value)
-}
-
-func (f filler) fill(v reflect.Value) {
-	switch v.Kind() {
-	case reflect.Struct:
-		for field, value := range v.Fields() {
-			if field.IsExported() && field.Name != "Version" {
-				f.fill(value)
-			}
-		}
-	case reflect.Pointer:
-		v.Set(reflect.New(v.Type().Elem()))
-		f.fill(v.Elem())
-	case reflect.Slice:
-		n := 1 + f.IntN(2)
-		v.Set(reflect.MakeSlice(v.Type(), n, n))
-		for i := range n {
-			f.fill(v.Index(i))
-		}
-		f.visit(v)
-	case reflect.String:
-		v.SetString("abc"[:1+f.IntN(3)])
-		f.visit(v)
-	default:
-		for range f.IntN(3) {
-			alter(v)
-		}
-	}
-}
-
-func filled(request kmsg.Request, visit func(reflect.Value)) kmsg.Request {
-	filler{rand.New(rand.NewPCG(uint64(request.Key()), uint64(request.GetVersion()))), visit}.fill(reflect.ValueOf(request).Elem())
-	return request
-}
 
 func walk(request kmsg.Request) walker {
 	w := walker{Reader: kbin.Reader{Src: request.AppendTo(nil)}, compact: request.IsFlexible()}
@@ -79,9 +18,9 @@ func walk(request kmsg.Request) walker {
 }
 
 func TestWalkerFollowsEveryRequestAndCountsEveryList(t *testing.T) {
-	for _, request := range servedRequests(t) {
+	for _, request := range testrequests.Served(t) {
 		var lists []reflect.Value
-		before := walk(filled(request, func(v reflect.Value) {
+		before := walk(testrequests.Filled(request, func(v reflect.Value) {
 			if v.Kind() == reflect.Slice && v.Type() != reflect.TypeFor[[]byte]() {
 				lists = append(lists, v)
 			}
@@ -118,16 +57,49 @@ func TestScreenRefusesOnlyPastItsLimits(t *testing.T) {
 		"too long a name": {&kmsg.DeleteGroupsRequest{Version: 2}, group(maxText + 1), errLongText},
 		"too many tags":   {&kmsg.DeleteGroupsRequest{Version: 2}, tagged(maxElements + 1), errTooManyElements},
 	} {
-		if err := screen(test.request, test.body); err != test.want { //nolint:errorlint // they are not wrapped
+		if err := Screen(test.request, test.body); err != test.want { //nolint:errorlint // they are not wrapped
 			t.Errorf("%s: got %v, want %v", name, err, test.want)
 		}
 	}
 }
 
-func BenchmarkScreenProduce(b *testing.B) {
-	request := produceTo("orders", -1, strings.Repeat("v", 1<<20))
-	body := request.AppendTo(nil)
-	for b.Loop() {
-		must(b, screen(request, body))
+// FuzzScreen shows that the walker cannot be led astray: it reads whatever kmsg reads, and counts no less.
+func FuzzScreen(f *testing.F) {
+	served := map[[2]uint8]bool{}
+	for _, request := range testrequests.Served(f) {
+		served[[2]uint8{uint8(request.Key()), uint8(request.GetVersion())}] = true
 	}
+	for _, request := range testrequests.Newest(f) {
+		f.Add(uint8(request.Key()), uint8(request.GetVersion()), request.AppendTo(nil))
+	}
+	f.Fuzz(func(t *testing.T, key, version uint8, body []byte) {
+		if !served[[2]uint8{key, version}] {
+			return
+		}
+		request := kmsg.RequestForKey(int16(key))
+		if request.SetVersion(int16(version)); request.ReadFrom(body) != nil {
+			return
+		}
+		w := walker{Reader: kbin.Reader{Src: body}, compact: request.IsFlexible()}
+		w.skip(layoutOf(int16(key), int16(version)))
+		if decoded := elements(reflect.ValueOf(request)); w.err == nil && (!w.Ok() || w.elements < decoded) {
+			t.Fatalf("the walk is ok=%v with %d elements, and kmsg read %d: %+v", w.Ok(), w.elements, decoded, request)
+		}
+	})
+}
+
+func elements(v reflect.Value) (n int) {
+	switch v = reflect.Indirect(v); v.Kind() {
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			n += elements(field)
+		}
+	case reflect.Map:
+		n = v.Len()
+	case reflect.Slice:
+		for i := 0; i < v.Len() && v.Type() != reflect.TypeFor[[]byte](); i++ {
+			n += 1 + elements(v.Index(i))
+		}
+	}
+	return n
 }
