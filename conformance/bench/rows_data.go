@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"runtime"
 
 	"github.com/ksim/ksim/broker"
@@ -13,6 +14,7 @@ const (
 	producedBytes = 128 << 20
 	fetchedBytes  = 256 << 20
 	fetchLogBytes = 32 << 20
+	retainedBytes = 5 << 20
 	smallBatches  = 5000
 	roundTrips    = 3000
 	storedBytes   = 512 << 20
@@ -39,7 +41,7 @@ var dataRows = []*row{
 	},
 	{
 		name: "produce-retention", title: "Produce 64 KB batches, five in flight, and keep only 5 MiB; costs per batch",
-		variants: on(ksim, librdkafka), baseline: librdkafka, pass: producingWithRetention,
+		variants: on(ksim, librdkafka, socket), baseline: librdkafka, pass: producingWithRetention,
 		figures: []figure{throughput, cpuTime, allocations, allocated},
 		goals:   []goal{keepsUp("produce with retention", throughput.name, librdkafka, 1)},
 	},
@@ -112,11 +114,14 @@ func producing(s shape, batches, inFlight int) func(*trial) values {
 	}
 }
 
-// producingWithRetention has ksim keep about as much as librdkafka's mock does.
+// producingWithRetention has ksim and the socket keep about as much as librdkafka's mock does.
 func producingWithRetention(t *trial) values {
-	if t.Target == ksim {
+	switch t.Target {
+	case socket:
+		t.start = func() *cluster { return startSocketKeeping(retainedBytes) }
+	case ksim:
 		t.start = func() *cluster {
-			c := startKsimWith(broker.Set("log.retention.bytes=5242880", "log.segment.bytes=1048576",
+			c := startKsimWith(broker.Set(fmt.Sprint("log.retention.bytes=", retainedBytes), "log.segment.bytes=1048576",
 				"log.retention.check.interval.ms=1"))
 			c.close = func() {
 				defer c.sim.Close()

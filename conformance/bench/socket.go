@@ -22,15 +22,19 @@ type socketServer struct {
 	address *net.TCPAddr
 	batches [][]byte
 	end     int64
+	// keeps is how many bytes of batches it holds on to, or 0 for all.
+	keeps int
 	// These are reused for each answer.
 	head   []byte
 	vector net.Buffers
 	unsent net.Buffers
 }
 
-func startSocket() *cluster {
+func startSocket() *cluster { return startSocketKeeping(0) }
+
+func startSocketKeeping(bytes int) *cluster {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	s := &socketServer{address: listener.Addr().(*net.TCPAddr)}
+	s := &socketServer{address: listener.Addr().(*net.TCPAddr), keeps: bytes}
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		for c, err := listener.Accept(); err == nil; c, err = listener.Accept() {
@@ -101,7 +105,9 @@ func (s *socketServer) produce(r *kbin.Reader) {
 	binary.BigEndian.PutUint64(data, uint64(s.end))
 	s.head = kbin.AppendInt64(kbin.AppendInt64(kbin.AppendInt64(s.head, s.end), -1), 0) // offset, append time, log start
 	s.head = append(s.head, 1, 0, 0, 0, 0, 0, 0, 0, 0)                                  // no errors, tags or throttling
-	s.batches = append(s.batches, data)
+	if s.batches = append(s.batches, data); s.keeps > 0 && len(s.batches)*len(data) > s.keeps {
+		s.batches[0], s.batches = nil, s.batches[1:]
+	}
 	s.end += int64(binary.BigEndian.Uint32(data[lastDeltaAt:])) + 1
 }
 
