@@ -30,6 +30,7 @@ func TestBadJSONSchemaIsRefusedWithItsLine(t *testing.T) {
 		`{"maxLength":1.5}`:                             "whole number",
 		`{"minimum":1e999999}`:                          "limit of 1000 digits",
 		`{"multipleOf":0}`:                              "more than 0",
+		`{` + draft2020 + `"items":[{}]}`:               "takes no array",
 		`{"pattern":"(a"}`:                              "do not match",
 	})
 }
@@ -91,6 +92,33 @@ func TestJSONSchemaCompatibility(t *testing.T) {
 		{`{"items":[{},{"type":"null"}]}`, `{"items":[{}],"additionalItems":false}`, ""},
 		{`{"type":"array","uniqueItems":true}`, `{"type":"array"}`, "unique items"},
 		{a(`{"$ref":"#"}`), a(`{"$ref":"#"}`), ""},
+	})
+}
+
+func TestEachDraftIsTakenApartAsConfluentDoes(t *testing.T) {
+	modern := func(keywords string) string { return `{` + draft2020 + keywords + `}` }
+	const unnumbered, draft6 = `{"$schema":"http://json-schema.org/schema#",`, `{"$schema":"http://json-schema.org/draft-06/schema#",`
+	const colours, closed = `"type":"string","enum":["red"]`, `"additionalProperties":false`
+	const nullByDefault = closed + `,"required":["a"],"properties":{"a":{"type":"null","default":null}}`
+	checkVerdicts(t, JSON, []verdictCase{
+		{`{"type":"integer","format":"int64"}`, `{"type":"integer"}`, "allOf(integer, string) cannot read"},
+		{modern(`"type":"integer","format":"int64"`), modern(`"type":"integer"`), ""},
+		{`{"type":"object"}`, `{"properties":{}}`, ""},
+		{modern(`"type":"object"`), modern(`"properties":{}`), "cannot read"},
+		{modern(`"type":"null","then":{}`), modern(`"type":"null"`), ""},
+		{draft6 + `"type":"null","if":{}}`, `{"type":"null"}`, ""},
+		{unnumbered + `"minimum":0,"exclusiveMinimum":true}`, `{"minimum":1}`, ""},
+		{`{"anyOf":[{"type":"null"},{` + colours + `}]}`, `{` + colours + `}`, "no part of the reader's"},
+		{modern(`"anyOf":[{"type":"null"},{` + colours + `}]`), modern(colours), ""},
+		{modern(`"oneOf":[{"type":"string","const":"a"},{"type":"string","const":"b"}]`),
+			modern(`"oneOf":[{"type":"string"},{"const":"b"},{"const":"a"}]`), ""},
+		{`{"type":"null"}`, `{"anyOf":[{"type":"null"},{"type":"null"}]}`, "cannot read"},
+		{`{` + nullByDefault + `}`, `{` + closed + `}`, ""},
+		{modern(nullByDefault), modern(closed), "requires it without a default"},
+		{`{"type":"array","contains":{}}`, `{"type":"array"}`, ""},
+		{modern(`"type":"array","contains":{}`), modern(`"type":"array"`), "minContains 1"},
+		{`{"items":{},"additionalItems":false}`, `{"items":{}}`, ""},
+		{`{"$ref":"#/$defs/a","definitions":{"a":{"type":"null"}}}`, `{"type":"string"}`, "null cannot read"},
 	})
 }
 

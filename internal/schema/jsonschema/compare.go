@@ -101,9 +101,9 @@ func (c *comparison) compareShapes(reader, writer *shape) problems {
 		return c.compareAlike(reader, writer)
 	case isConnectBytes(reader) && isConnectBytes(writer):
 		return nil
-	case len(reader.parts) == 1 || reader.kind == anyOf || reader.kind == oneOf:
+	case reader.isSingle || reader.kind == anyOf || reader.kind == oneOf:
 		return c.compareAny(reader.parts, []*shape{writer}, mismatch(reader, writer))
-	case len(writer.parts) == 1 || writer.kind == allOf:
+	case writer.isSingle || writer.kind == allOf:
 		return c.compareAny([]*shape{reader}, writer.parts, mismatch(reader, writer))
 	}
 	return mismatch(reader, writer)
@@ -183,8 +183,8 @@ func (c *comparison) compareChoices(reader, writer *choices) (found problems) {
 // compareCombined needs a partner of its own for each part on the side that has fewer.
 func (c *comparison) compareCombined(reader, writer *shape) (found problems) {
 	readers, writers := len(reader.parts), len(writer.parts)
-	convertible := reader.kind == writer.kind || reader.kind == anyOf || writers == 1 && reader.kind == oneOf ||
-		readers == 1 && (writers == 1 || writer.kind == allOf)
+	convertible := reader.kind == writer.kind || reader.kind == anyOf || writer.isSingle && reader.kind == oneOf ||
+		reader.isSingle && (writer.isSingle || writer.kind == allOf)
 	if !convertible {
 		return mismatch(reader, writer)
 	}

@@ -27,7 +27,7 @@ type node struct {
 	isTuple          bool
 	prefix           []*node
 	items            *node // each item, unless it is a tuple
-	moreItems        *node // each item after a tuple's prefix; Confluent compares it in any array
+	moreItems        *node // each item after a tuple's prefix; Confluent compares it in most arrays
 	contains         *node
 	unique           bool
 	unevaluatedItems *node
@@ -42,6 +42,13 @@ type node struct {
 
 func (n *node) is(literal string) bool {
 	return n != nil && n.value.Is(source.Bool) && n.value.Text == literal
+}
+
+func (n *node) setBound(key string, b *bound) {
+	if n.bounds == nil {
+		n.bounds = map[string]*bound{}
+	}
+	n.bounds[key] = b
 }
 
 // table is a map that keeps the order of the text.
@@ -153,8 +160,9 @@ func (c *compiler) compile(n *node) {
 	}
 	c.keyword(v, "title", source.String)
 	c.keyword(v, "description", source.String)
-	mark := v.Get("connect.type")
-	n.hasDefault, n.connectBytes = v.Get("default") != nil, mark != nil && mark.Text == "bytes"
+	mark, preset := v.Get("connect.type"), v.Get("default")
+	n.connectBytes = mark != nil && mark.Text == "bytes"
+	n.hasDefault = preset != nil && (d < draft2019 || !preset.Is(source.Null)) // as Confluent reads each draft
 	c.tracks = c.tracks || n.unevaluatedItems != nil || n.unevaluatedProperties != nil
 	n.shape = c.shapeOf(n)
 }
@@ -243,10 +251,7 @@ func (c *compiler) readScalars(n *node, d draft) {
 				if b.exclusive = exclusive; family != "number" && !b.IsInt() {
 					c.failf(v.Get(key), "%q must be a whole number, not %s", key, b.text)
 				}
-				if n.bounds == nil {
-					n.bounds = map[string]*bound{}
-				}
-				n.bounds[key] = b
+				n.setBound(key, b)
 			}
 		}
 	}
@@ -269,19 +274,27 @@ func (c *compiler) readArray(n *node, d draft) {
 	v := n.value
 	items := v.Get("items")
 	switch {
+	case items.Is(source.Array) && d >= draft2019:
+		c.failf(items, `from draft 2019-09 on, a registry takes no array as "items"; use "prefixItems" of draft 2020-12`)
 	case items.Is(source.Array):
 		n.isTuple, n.prefix, n.moreItems = true, c.list(v, "items"), c.node(v.Get("additionalItems"))
 	case d == draft2020 && (v.Get("prefixItems") != nil || items.Is(source.Bool)):
 		n.isTuple, n.prefix, n.moreItems = true, c.list(v, "prefixItems"), c.node(items)
 	default:
 		n.items, n.moreItems = c.node(items), c.node(v.Get("additionalItems"))
+		if d >= draft2019 || items != nil && n.moreItems.is("false") {
+			n.moreItems = nil
+		}
 	}
 	n.contains, n.unique = c.node(v.Get("contains")), c.keyword(v, "uniqueItems", source.Bool).Text == "true"
 	if d >= draft2019 {
 		n.unevaluatedItems = c.node(v.Get("unevaluatedItems"))
-	} else {
+	}
+	if d < draft2019 || n.contains == nil {
 		delete(n.bounds, "minContains")
 		delete(n.bounds, "maxContains")
+	} else if n.bounds["minContains"] == nil {
+		n.setBound("minContains", &bound{Rat: big.NewRat(1, 1), text: "1"})
 	}
 }
 

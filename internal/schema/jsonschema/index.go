@@ -13,7 +13,8 @@ type draft int
 
 const (
 	draft4 draft = iota
-	draft7       // and 6, and whatever is unknown
+	draft6
+	draft7 // and whatever is unknown
 	draft2019
 	draft2020
 )
@@ -22,8 +23,10 @@ const (
 func draftOf(root *source.Value) draft {
 	if name := root.Get("$schema"); name != nil {
 		switch _, path, _ := strings.Cut(name.Text, "json-schema.org/"); {
-		case strings.HasPrefix(path, "draft-04/"):
+		case strings.HasPrefix(path, "draft-04/"), strings.TrimSuffix(path, "#") == "schema":
 			return draft4
+		case strings.HasPrefix(path, "draft-06/"):
+			return draft6
 		case strings.HasPrefix(path, "draft/2019-09/"):
 			return draft2019
 		case strings.HasPrefix(path, "draft/2020-12/"):
@@ -211,7 +214,11 @@ func (x *index) resolve(ref *source.Value) (*source.Value, error) {
 		fragment = plain
 	}
 	if pointer, isPointer := strings.CutPrefix(fragment, "/"); isPointer {
-		target = x.follow(target, pointer)
+		document := target
+		target = x.follow(document, pointer)
+		if name, inDefs := strings.CutPrefix(pointer, "$defs/"); target == nil && inDefs { // as Confluent allows
+			target = x.follow(document, "definitions/"+name)
+		}
 	} else if fragment != "" {
 		target = x.anchors[anchor{target, fragment}]
 	}

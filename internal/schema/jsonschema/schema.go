@@ -39,8 +39,14 @@ func Parse(text string, references []Reference) (*Schema, error) {
 	for ; len(c.waiting) > 0 && c.err == nil; c.waiting = c.waiting[1:] {
 		c.compile(c.waiting[0])
 	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	for _, n := range c.nodes {
+		c.addBranches(&n.shape)
+	}
 	s.tracks = c.tracks
-	return s, c.err
+	return s, nil
 }
 
 // Name returns the title.

@@ -14,6 +14,8 @@ type shape struct {
 	kind  string // a type's name, one of the keywords below, or empty for a schema that allows all
 	node  *node
 	parts []*shape // of allOf, anyOf and oneOf
+	// implied marks an allOf or anyOf that the schema does not spell. isSingle marks one that has one part, repeats included.
+	implied, isSingle bool
 }
 
 const (
@@ -43,33 +45,76 @@ func family(typeName string) string {
 	return typeName
 }
 
-func (c *compiler) shapeOf(n *node) shape {
-	var all []*shape
-	add := func(kind string, present bool, parts ...*shape) {
-		if present {
-			all = append(all, &shape{kind, n, parts})
+// keywordsOf has the keywords that make up each kind of shape.
+var keywordsOf = map[string][]string{
+	"string": {"minLength", "maxLength", "pattern", "format"},
+	"number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
+	"array": {"items", "additionalItems", "prefixItems", "unevaluatedItems", "minItems", "maxItems", "uniqueItems",
+		"contains"},
+	"object": {"properties", "patternProperties", "additionalProperties", "unevaluatedProperties", "propertyNames",
+		"required", "minProperties", "maxProperties", "dependencies", "dependentRequired", "dependentSchemas"},
+	"if": {"if", "then", "else"},
+}
+
+// unheeded has the keywords that Confluent's reader of a draft passes over.
+var unheeded = func() map[draft][]string {
+	later := []string{"prefixItems", "unevaluatedItems", "unevaluatedProperties", "dependentRequired", "dependentSchemas"}
+	earlier := []string{"format", "additionalItems", "dependencies", "then", "else"}
+	return map[draft][]string{
+		draft4:    append([]string{"const", "contains", "propertyNames", "if", "then", "else"}, later...),
+		draft6:    append([]string{"if", "then", "else"}, later...),
+		draft7:    later,
+		draft2019: earlier,
+		draft2020: earlier,
+	}
+}()
+
+// members returns those keywords of a schema that belong to a kind of shape.
+func (c *compiler) members(n *node, kind string) (members []source.Member) {
+	d, keywords := c.scopes[n.value].draft, keywordsOf[family(kind)]
+	if keywords == nil {
+		keywords = []string{kind}
+	}
+	for _, key := range keywords {
+		v := n.value.Get(key)
+		listsNothing := d >= draft2019 && (key == "properties" || key == "patternProperties") && v != nil && v.Members == nil
+		if v != nil && !listsNothing && !slices.Contains(unheeded[d], key) {
+			members = append(members, source.Member{Key: key, Value: v})
 		}
 	}
-	add(nothing, n.is("false"))
-	add("$ref", n.ref != nil)
-	add("enum", n.enum != nil)
-	add("const", n.constant != nil)
-	add(allOf, n.allOf != nil, c.distinct(n.allOf)...)
-	add(anyOf, n.anyOf != nil, c.distinct(n.anyOf)...)
-	add(oneOf, n.oneOf != nil, c.distinct(n.oneOf)...)
-	add("not", n.not != nil)
-	add("if", n.when != nil || n.then != nil || n.orElse != nil)
-	if n.value.Get("type").Is(source.Array) && n.types != nil {
-		var typed []*shape
-		for _, name := range n.types {
-			typed = append(typed, &shape{kind: name, node: n})
+	return members
+}
+
+// shapeOf leaves the parts of allOf, anyOf and oneOf to addBranches, since those may have yet to be compiled.
+func (c *compiler) shapeOf(n *node) shape {
+	if n.is("false") {
+		return shape{kind: nothing, node: n}
+	}
+	var all []*shape
+	if n.ref != nil {
+		if all = append(all, &shape{kind: "$ref", node: n}); c.scopes[n.value].draft < draft2019 {
+			return *all[0]
 		}
-		add(anyOf, true, typed...)
+	}
+	for _, kind := range []string{"enum", "const", allOf, anyOf, oneOf, "not", "if"} {
+		if c.members(n, kind) != nil {
+			all = append(all, &shape{kind: kind, node: n})
+		}
+	}
+	if n.value.Get("type").Is(source.Array) && n.types != nil {
+		several := &shape{kind: anyOf, node: n, implied: true, isSingle: len(n.types) == 1}
+		for _, name := range n.types {
+			several.parts = append(several.parts, &shape{kind: name, node: n})
+		}
+		all = append(all, several)
 	} else if n.types != nil {
-		add(n.types[0], true)
+		all = append(all, &shape{kind: n.types[0], node: n})
 	}
 	for _, name := range typeNames {
-		add(name, n.constrains(name) && !slices.ContainsFunc(n.types, func(t string) bool { return family(t) == name }))
+		declared := slices.ContainsFunc(n.types, func(t string) bool { return family(t) == name })
+		if keywordsOf[name] != nil && !declared && c.members(n, name) != nil {
+			all = append(all, &shape{kind: name, node: n})
+		}
 	}
 	switch len(all) {
 	case 0:
@@ -77,35 +122,49 @@ func (c *compiler) shapeOf(n *node) shape {
 	case 1:
 		return *all[0]
 	}
-	return shape{allOf, n, all}
+	return shape{kind: allOf, node: n, parts: all, implied: true}
 }
 
-// distinct leaves out a branch that repeats another.
-func (c *compiler) distinct(branches []*node) (shapes []*shape) {
-	seen := map[digest]bool{}
-	for _, branch := range branches {
-		if d := c.digests.of(branch.value); !seen[d] {
-			seen[d], shapes = true, append(shapes, &branch.shape)
+// addBranches gives each allOf, anyOf and oneOf of a schema its parts, without repeats. From draft 2019-09 on, Confluent
+// counts each constraint of a branch as a branch, even in anyOf and oneOf.
+func (c *compiler) addBranches(s *shape) {
+	if s.implied {
+		for _, part := range s.parts {
+			c.addBranches(part)
+		}
+		return
+	}
+	n, seen, count := s.node, map[digest]bool{}, 0
+	add := func(part *shape, content *source.Value) {
+		if d := c.digests.of(content); !seen[d] {
+			seen[d], s.parts = true, append(s.parts, part)
+		}
+		count++
+	}
+	for _, branch := range map[string][]*node{allOf: n.allOf, anyOf: n.anyOf, oneOf: n.oneOf}[s.kind] {
+		if whole := &branch.shape; whole.kind != allOf || !whole.implied || c.scopes[n.value].draft < draft2019 {
+			add(whole, branch.value)
+			continue
+		}
+		for _, part := range branch.shape.parts {
+			add(part, c.alone(part))
 		}
 	}
-	return shapes
+	s.isSingle = count == 1
 }
 
-// constrains reports whether the schema has a keyword for values of this type.
-func (n *node) constrains(typeName string) bool {
-	if slices.ContainsFunc(boundKeywords[typeName], func(key string) bool { return n.bounds[key] != nil }) {
-		return true
+// alone returns a schema that has only this part of its node.
+func (c *compiler) alone(part *shape) *source.Value {
+	v, n := &source.Value{Kind: source.Object}, part.node
+	kinds := []string{part.kind}
+	if part.implied {
+		kinds = n.types
 	}
-	switch typeName {
-	case "string":
-		return n.pattern != nil
-	case "number":
-		return n.multipleOf != nil
-	case "array":
-		return n.prefix != nil || n.unique || cmp.Or(n.items, n.moreItems, n.contains, n.unevaluatedItems) != nil
-	case "object":
-		return len(n.properties.keys)+len(n.required.keys)+len(n.patterned)+len(n.dependentRequired.keys)+
-			len(n.dependentSchemas.keys) > 0 || cmp.Or(n.moreProperties, n.names, n.unevaluatedProperties) != nil
+	for _, kind := range kinds {
+		v.Members = append(v.Members, c.members(n, kind)...)
 	}
-	return false
+	if part.implied || slices.Contains(n.types, part.kind) {
+		v.Members = append(v.Members, c.members(n, "type")...)
+	}
+	return v
 }

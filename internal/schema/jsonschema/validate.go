@@ -205,7 +205,7 @@ func (c *validator) checkItems(n *node, v *source.Value, seen marks) *violation 
 	if n.contains == nil {
 		return nil
 	}
-	if contained == 0 && n.bounds["minContains"] == nil {
+	if least := n.bounds["minContains"]; contained == 0 && (least == nil || least.Sign() > 0) {
 		return violates(v, `has no item that fits "contains"`)
 	}
 	return c.checkCount(n, v, contained, "minContains", "maxContains")
