@@ -3,6 +3,8 @@ package broker_test
 import (
 	"context"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -48,6 +50,24 @@ func (c *rawConn) latest() int64 {
 	}}).(*kmsg.ListOffsetsResponse).Topics[0].Partitions[0].Offset
 }
 
+func (c *rawConn) join() {
+	c.roundTrip(&kmsg.FindCoordinatorRequest{CoordinatorKey: "billing"})
+	joined := c.roundTrip(&kmsg.ConsumerGroupHeartbeatRequest{
+		Version: 1, Group: "billing", MemberID: "m", RebalanceTimeoutMillis: 60_000,
+		SubscribedTopicNames: []string{"orders"}, Topics: []kmsg.ConsumerGroupHeartbeatRequestTopic{},
+	})
+	equal(c.t, "error of a join", joined.(*kmsg.ConsumerGroupHeartbeatResponse).ErrorCode, 0)
+}
+
+// commitAlone commits without a generation, and returns the error.
+func (c *rawConn) commitAlone() int16 {
+	return c.roundTrip(&kmsg.OffsetCommitRequest{Version: 7, Group: "billing", Generation: -1,
+		Topics: []kmsg.OffsetCommitRequestTopic{
+			{Topic: "orders", Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Offset: 1}}},
+		},
+	}).(*kmsg.OffsetCommitResponse).Topics[0].Partitions[0].ErrorCode
+}
+
 func TestAConsumerIsToldOfAReset(t *testing.T) {
 	c := broker.Start(t, broker.ManualClock(), broker.Topic("orders", broker.Replicas(1, 2, 3)))
 	c.Seed("orders", "a", "b")
@@ -83,6 +103,64 @@ func TestAConsumerIsToldOfAReset(t *testing.T) {
 	asleep.wantFetch(2, "OFFSET_OUT_OF_RANGE")
 }
 
+func TestAConsumerWhoseBrokerIsDownAtAResetIsToldOfIt(t *testing.T) {
+	for name, tc := range map[string]struct {
+		meanwhile func(*rawConn)
+		want      string
+	}{
+		"the old one":                      {func(*rawConn) {}, "OFFSET_OUT_OF_RANGE"},
+		"a new one that reads up to there": {func(conn *rawConn) { conn.wantFetch(0, "records") }, "records"},
+		"a new one that starts at the end": {func(conn *rawConn) { equal(conn.t, "the end", conn.latest(), 2) }, "records"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := broker.Start(t, broker.ManualClock(), broker.Topic("orders", broker.Replicas(1, 2, 3)))
+			c.Seed("orders", "a", "b")
+			old := dialRaw(t, c.Addrs()[0])
+			old.wantFetch(1, "records")
+			c.Kill(1)
+			old.wantClosed()
+
+			c.Reset()
+			c.Reset()
+			c.Seed("orders", "c", "d")
+			tc.meanwhile(dialRaw(t, c.Addrs()[0]))
+			c.Seed("orders", "e")
+			dialRaw(t, c.Addrs()[0]).wantFetch(2, tc.want)
+			dialRaw(t, c.Addrs()[0]).wantFetch(2, "records")
+		})
+	}
+}
+
+func TestTheWaitForConsumersOfAnOldLogEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := broker.Start(t, broker.InMemory(), smallCoordinators, broker.Topic("orders"), broker.Brokers(1))
+		dial := func() *rawConn {
+			conn, err := c.Dial(t.Context(), "tcp", c.Addrs()[0])
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Cleanup(func() { conn.Close() })
+			return &rawConn{Conn: conn, t: t}
+		}
+		c.Seed("orders", "a")
+		dial().wantFetch(1, "nothing")
+		c.Disconnect(1)
+		synctest.Wait()
+		c.Reset()
+		c.Seed("orders", "b", "c")
+		time.Sleep(46 * time.Second)
+		member := dial()
+		member.wantFetch(1, "records")
+
+		member.join()
+		c.Reset()
+		member.roundTrip(&kmsg.FindCoordinatorRequest{CoordinatorKey: "billing"})
+		equal(t, "error of a commit", member.commitAlone(), kerr.UnknownMemberID.Code)
+		time.Sleep(46 * time.Second)
+		equal(t, "error of a later one", member.commitAlone(), 0)
+	})
+}
+
 func TestAResetDropsClientsThatDoNotConsume(t *testing.T) {
 	c := orders(t)
 	producer := dialRaw(t, c.Addrs()[0])
@@ -94,21 +172,13 @@ func TestAResetDropsClientsThatDoNotConsume(t *testing.T) {
 func TestAMemberReadsOnlyOnceItHasJoinedAgain(t *testing.T) {
 	c := broker.Start(t, smallCoordinators, broker.Topic("orders", broker.Replicas(1)), broker.Brokers(1))
 	conn := dialRaw(t, c.Addrs()[0])
-	join := func() {
-		conn.roundTrip(&kmsg.FindCoordinatorRequest{CoordinatorKey: "billing"})
-		joined := conn.roundTrip(&kmsg.ConsumerGroupHeartbeatRequest{
-			Version: 1, Group: "billing", MemberID: "m", RebalanceTimeoutMillis: 60_000,
-			SubscribedTopicNames: []string{"orders"}, Topics: []kmsg.ConsumerGroupHeartbeatRequestTopic{},
-		})
-		equal(t, "error of a join", joined.(*kmsg.ConsumerGroupHeartbeatResponse).ErrorCode, 0)
-	}
 	committed := func() int64 {
 		return conn.roundTrip(&kmsg.OffsetFetchRequest{Version: 5, Group: "billing",
 			Topics: []kmsg.OffsetFetchRequestTopic{{Topic: "orders", Partitions: []int32{0}}},
 		}).(*kmsg.OffsetFetchResponse).Topics[0].Partitions[0].Offset
 	}
 	c.Seed("orders", "a")
-	join()
+	conn.join()
 	conn.wantFetch(1, "nothing")
 
 	c.Reset()
@@ -116,15 +186,10 @@ func TestAMemberReadsOnlyOnceItHasJoinedAgain(t *testing.T) {
 	c.Seed("orders", "b", "c")
 	conn.wantFetch(1, "nothing")
 	conn.wantFetch(0, "nothing")
-	parting := conn.roundTrip(&kmsg.OffsetCommitRequest{Version: 7, Group: "billing", Generation: -1,
-		Topics: []kmsg.OffsetCommitRequestTopic{
-			{Topic: "orders", Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Offset: 1}}},
-		},
-	}).(*kmsg.OffsetCommitResponse)
-	equal(t, "error of an old offset's commit", parting.Topics[0].Partitions[0].ErrorCode, kerr.UnknownMemberID.Code)
+	equal(t, "error of an old offset's commit", conn.commitAlone(), kerr.UnknownMemberID.Code)
 	conn.roundTrip(&kmsg.FindCoordinatorRequest{CoordinatorKey: "billing"})
 	equal(t, "the commit before it has joined", committed(), -1)
-	join()
+	conn.join()
 	equal(t, "where it is to go on", committed(), 0)
 	equal(t, "the commit", committed(), -1)
 	conn.wantFetch(1, "records")

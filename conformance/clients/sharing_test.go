@@ -59,6 +59,26 @@ func TestAConsumerThatOutlivesAResetReadsEachNewRecordOnceOrFails(t *testing.T) 
 	}
 }
 
+func TestAConsumerWhoseBrokerIsDownAtAResetSkipsNothing(t *testing.T) {
+	eachClient(t, func(t *testing.T, c client, cluster *serve.Cluster) {
+		if c.name == "kafkajs" {
+			t.Skip("it reads only in a group")
+		}
+		old := seedOrders(cluster, "old", 0, 3)
+		j := ordersJob(cluster)
+		j.group = ""
+		consumer := start(t, c.consume, j)
+		sameRecords(t, "read before", consumer.await(len(old)), old)
+
+		cluster.Steps("kill leader:orders/0", "reset", "seed orders partition=0 value=a value=b value=c value=d")
+		if read := consumer.take(1); len(read) > 0 {
+			sameRecords(t, "read after", read[:1], []record{{0, 0, "a"}})
+		} else {
+			t.Logf("the client failed: %v", consumer.err)
+		}
+	})
+}
+
 func TestAProducerThatOutlivesAResetWritesOnOrFails(t *testing.T) {
 	eachClient(t, func(t *testing.T, c client, cluster *serve.Cluster) {
 		producer := start(t, c.produce, ordersJob(cluster))

@@ -200,6 +200,7 @@ func (c *conn) Deliver(reply core.Reply) {
 	if c.server.survivors != nil {
 		c.server.survivors.Amend(c.cluster, &c.consumer, reply.Body)
 	}
+	c.server.strays.Hear(c.cluster, &c.consumer, reply.Body)
 	d := delivery{c, reply, c.submitting}
 	if k := &c.server.keeper; k.folder != nil {
 		k.withheld = append(k.withheld, d)
@@ -240,7 +241,10 @@ func (c *conn) abort() {
 }
 
 func (c *conn) close() {
-	_ = c.do(func(*core.Cluster) error { // an error means that it is dropped already
+	_ = c.do(func(cluster *core.Cluster) error { // an error means that it is dropped already
+		if c.dismissed.Load() {
+			c.server.strays.Lose(cluster, &c.consumer)
+		}
 		if c.consumer.Close(); c.core != nil {
 			if c.core.Close(); !c.dismissed.Load() {
 				c.occupy(-1)

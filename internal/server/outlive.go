@@ -24,6 +24,7 @@ func (c *conn) hand(cluster *core.Cluster, s submission) {
 	if !s.pending.write && s.request.SASLAnswer == nil {
 		s.pending.repeatable = s.request.Body
 	}
+	c.server.strays.Meet(cluster, &c.consumer, s.pending.clientID, s.request.Body)
 	if c.detained || len(c.waiting) > 0 || !c.consumer.IsSettled() {
 		c.waiting = append(c.waiting, s)
 		c.proceed(cluster)
@@ -96,11 +97,15 @@ func (s *Server) dropAllButSurvivors(old *core.Cluster) {
 		if c.core != nil && c.core.Open() && c.alive.Err() == nil && !c.hooked &&
 			!slices.ContainsFunc(c.outbox.unanswered(), func(p *pendingReply) bool { return p.repeatable == nil }) {
 			able = append(able, &c.consumer)
-		} else {
-			c.consumer.Close()
+			continue
 		}
+		if c.core != nil && (c.core.Open() || c.dismissed.Load()) {
+			s.strays.Lose(old, &c.consumer)
+		}
+		c.consumer.Close()
 	}
 	s.survivors = survivors.Outlive(old, able, time.Now())
+	s.strays.Reset(time.Now())
 	clear(s.occupied)
 	for c := range s.conns {
 		if !c.consumer.Survives() {

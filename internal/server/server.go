@@ -73,6 +73,7 @@ type Server struct {
 	conns       map[*conn]struct{}
 	occupied    map[origin]int // how many connections brokers have taken
 	survivors   survivors.Clients
+	strays      survivors.Strays
 	// admitted is closed once clients may reach the cluster.
 	admitted chan struct{}
 	prepared bool // for the first time

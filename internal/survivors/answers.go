@@ -36,6 +36,11 @@ type position struct {
 	shown    map[int64]bool
 }
 
+// holds leaves out offset 0, from which nothing can be skipped.
+func (at *position) holds(offset int64) bool {
+	return offset > 0 && at.least <= offset && offset <= at.most
+}
+
 // Answer returns the response to a request that refers to the old logs, and how long to keep that back. It returns nil
 // for a request that the cluster is to serve.
 func (c *Connection) Answer(cluster *core.Cluster, request kmsg.Request, now time.Time) (kmsg.Response, time.Duration) {
@@ -75,7 +80,7 @@ func (c *Connection) refuse(cluster *core.Cluster, req *kmsg.FetchRequest) *kmsg
 	refused, first := false, false
 	resp := c.withoutRecords(cluster, req, func(p partition, offset int64) int16 {
 		at := c.stale[p]
-		if at == nil || offset == 0 || offset < at.least || offset > at.most || at.refusals == maxRefusals {
+		if at == nil || !at.holds(offset) || at.refusals == maxRefusals {
 			delete(c.stale, p)
 			return code.None
 		}
@@ -101,7 +106,7 @@ func (c *Connection) withoutRecords(
 	}
 	for _, t := range req.Topics {
 		topic := kmsg.FetchResponseTopic{Topic: t.Topic, TopicID: t.TopicID}
-		name := c.client.name(cluster, t.Topic, t.TopicID)
+		name := cmp.Or(presentName(cluster, t.Topic, t.TopicID), c.client.oldNames[t.TopicID])
 		for _, p := range t.Partitions {
 			result := kmsg.NewFetchResponseTopicPartition()
 			result.Partition, result.RecordBatches = p.Partition, []byte{}
@@ -145,13 +150,18 @@ func (c *Connection) listed(
 }
 
 // Refusal returns the response to a commit of old offsets, or nil. A member that has been told that it is unknown can
-// still commit them without a generation, as librdkafka does, and would go on from there.
+// still commit them without a generation, as librdkafka does, and would go on from there. Once the time for joining
+// again is over, such a commit is taken for another client's.
 func (all Clients) Refusal(clientID string, request kmsg.Request) kmsg.Response {
 	commit, ok := request.(*kmsg.OffsetCommitRequest)
-	if !ok || commit.Generation >= 0 || all[clientID] == nil || all[clientID].fetchers == 0 {
+	if !ok || commit.Generation >= 0 || all[clientID] == nil {
 		return nil
 	}
-	for p := range all[clientID].assigned {
+	c := all[clientID]
+	if c.fetchers == 0 || time.Now().After(c.rejoinBy) {
+		return nil
+	}
+	for p := range c.assigned {
 		if p.group == commit.Group {
 			refusal := core.Refusal(commit, code.UnknownMemberID)
 			refusal.SetVersion(commit.Version)
@@ -170,39 +180,46 @@ func (all Clients) Amend(cluster *core.Cluster, on *Connection, response kmsg.Re
 		return
 	}
 	joined := membersOf(cluster.Groups(), c.id) // until one has, whoever asks is another client with that id
-	amend := func(group string, p partition, refusal int16, offset *int64) {
-		if key := (groupPartition{group, p}); c.assigned[key] && refusal == code.None && joined[group] > 0 {
-			if delete(c.assigned, key); *offset < 0 {
-				*offset = logStart(cluster, p)
+	eachCommit(cluster, on, resp, func(p groupPartition, refusal int16, offset *int64) {
+		if c.assigned[p] && refusal == code.None && joined[p.group] > 0 {
+			if delete(c.assigned, p); *offset < 0 {
+				*offset = logStart(cluster, p.partition)
 			}
 		}
-	}
+	})
+}
+
+// eachCommit visits the results of an OffsetFetch of any version.
+func eachCommit(
+	cluster *core.Cluster, on *Connection, resp *kmsg.OffsetFetchResponse,
+	visit func(p groupPartition, refusal int16, offset *int64),
+) {
 	for _, t := range resp.Topics {
 		for i := range t.Partitions {
 			p := &t.Partitions[i]
-			amend(on.group, partition{t.Topic, p.Partition}, cmp.Or(resp.ErrorCode, p.ErrorCode), &p.Offset)
+			visit(groupPartition{on.group, partition{t.Topic, p.Partition}}, cmp.Or(resp.ErrorCode, p.ErrorCode), &p.Offset)
 		}
 	}
 	for _, g := range resp.Groups {
 		for _, t := range g.Topics {
-			name := c.name(cluster, t.Topic, t.TopicID)
+			name := presentName(cluster, t.Topic, t.TopicID)
 			for i := range t.Partitions {
 				p := &t.Partitions[i]
-				amend(g.Group, partition{name, p.Partition}, cmp.Or(g.ErrorCode, p.ErrorCode), &p.Offset)
+				visit(groupPartition{g.Group, partition{name, p.Partition}}, cmp.Or(g.ErrorCode, p.ErrorCode), &p.Offset)
 			}
 		}
 	}
 }
 
-// name returns the topic of a message, which has either its name or an id.
-func (c *client) name(cluster *core.Cluster, name string, id metadata.TopicID) string {
+// presentName returns the topic of a message, which has either its name or an id. It is empty for an old id.
+func presentName(cluster *core.Cluster, name string, id metadata.TopicID) string {
 	if name != "" {
 		return name
 	}
 	if topic := cluster.Metadata().TopicByID(id); topic != nil {
 		return topic.Name
 	}
-	return c.oldNames[id]
+	return ""
 }
 
 func logStart(cluster *core.Cluster, p partition) int64 {

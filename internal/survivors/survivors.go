@@ -2,7 +2,8 @@
 //
 // Offsets start again, and a Fetch need not say which log it means. On a new connection, an old consumer therefore
 // looks just like a new one that has sought to its offset. Only the connection that it had tells them apart, so that
-// one stays open, and this package answers the requests on it that refer to the old logs.
+// one stays open, and this package answers the requests on it that refer to the old logs. Strays does what it can for
+// those that have lost theirs.
 package survivors
 
 import (
@@ -16,8 +17,8 @@ import (
 	"github.com/ksim/ksim/internal/metadata"
 )
 
-// rejoinLimit is how long fetches wait for members that may be dead: Kafka's default session. A live one is back after
-// its next heartbeat.
+// rejoinLimit is how long the cluster waits for consumers that may be dead: Kafka's default session. A live one is
+// back after its next heartbeat or retry.
 const rejoinLimit = 45 * time.Second
 
 type partition struct {
@@ -180,7 +181,7 @@ func (c *client) inherit(earlier *client, old *core.Cluster, now time.Time) {
 	}
 }
 
-// adopt turns what a connection has asked for into positions. It may have been sent all that came after.
+// adopt turns what a connection has asked for into positions.
 func (c *client) adopt(conn *Connection, old *core.Cluster) {
 	if conn.fetcher = conn.fetcher || len(conn.asked) > 0; conn.fetcher {
 		c.fetchers++
@@ -188,16 +189,25 @@ func (c *client) adopt(conn *Connection, old *core.Cluster) {
 	if conn.stale == nil {
 		conn.stale = map[partition]*position{}
 	}
-	for key, offset := range conn.asked {
-		if topic := old.Metadata().TopicByID(key.topic); topic != nil {
-			c.oldNames[topic.ID] = topic.Name
-			view, _ := old.Partition(topic.Name, key.index) // it exists
-			conn.stale[partition{topic.Name, key.index}] = &position{
-				least: offset, most: max(offset, view.LogEnd), atLeader: view.Leader == conn.Broker,
+	for p, at := range conn.positions(old) {
+		c.oldNames[old.Metadata().Topic(p.topic).ID], conn.stale[p] = p.topic, at
+	}
+	conn.client, conn.asked = c, nil
+}
+
+// positions says where the consumer may stand in each log that it has asked for. It may have been sent all that came
+// after.
+func (c *Connection) positions(cluster *core.Cluster) map[partition]*position {
+	positions := map[partition]*position{}
+	for key, offset := range c.asked {
+		if topic := cluster.Metadata().TopicByID(key.topic); topic != nil {
+			view, _ := cluster.Partition(topic.Name, key.index) // it exists
+			positions[partition{topic.Name, key.index}] = &position{
+				least: offset, most: max(offset, view.LogEnd), atLeader: view.Leader == c.Broker,
 			}
 		}
 	}
-	conn.client, conn.asked = c, nil
+	return positions
 }
 
 // dropNeedless drops the positions that no consumer will come back with, lest one meet them by chance: those at a
