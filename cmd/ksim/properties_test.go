@@ -63,7 +63,7 @@ func TestBadPropertiesNameLineAndCause(t *testing.T) {
 	for content, want := range map[string]string{
 		"# Z\xfcrich\nbroker.rack=z\xfcrich": ":2: the value of broker.rack is not UTF-8",
 		"num.partitions=1\nnum.partitions=x": `:2: invalid value "x"`,
-		"\nservices:\n  kafka:":              `:2: unknown broker setting "services"`,
+		"\nservices:\n  kafka:":              ":2: the line is no broker setting",
 		`log.dirs=C:\users\kafka`:            "write a Windows path with /",
 		"num.partitions=3 # three per topic": `:1: invalid value "3 # three per topic"`,
 	} {

@@ -4,6 +4,7 @@ package configfile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -52,7 +53,7 @@ func ReadFile(path string) (Entries, error) {
 	case err != nil:
 		return nil, err
 	case isLog(text):
-		return parseLog(path, text), nil
+		return parseLog(path, text)
 	case isEnvFile(text):
 		return parseEnvFile(path, text)
 	}
@@ -91,6 +92,9 @@ func (all Entries) Check() (Settings, error) {
 // keyPattern keeps a file of another kind from loading as settings without effect.
 var keyPattern = regexp.MustCompile(`^(port|acks|retries|[\w-]+(\.[\w-]+)+)$`)
 
+// errNoSetting quotes nothing, since the line may be the rest of a password or a private key.
+var errNoSetting = errors.New(`the line is no broker setting; if it goes on from the line before, end that with \`)
+
 // add expects keys of plug-ins and older releases. So an unknown key of a server.properties is an error only if it
 // looks like a slip of the hand, or like no setting at all. A variable never is, as a Compose file must start.
 func (s *Settings) add(e entry, known []string) error {
@@ -103,6 +107,9 @@ func (s *Settings) add(e entry, known []string) error {
 				e.place, e.key, suggest.Hint(e.key, known)))
 			return nil
 		}
+		if !idle && !slip {
+			return errNoSetting
+		}
 	}
 	if idle {
 		s.Idle = append(s.Idle, e.key)
@@ -110,6 +117,9 @@ func (s *Settings) add(e entry, known []string) error {
 	}
 	err := cmp.Or(config.Brokers.Check(config.Values{e.key: e.value}), checkText(e))
 	if left := placeholder.FindString(e.value); left != "" {
+		if config.BrokerSetting(e.key).IsSecret() {
+			left = "a ${...} in " + e.key
+		}
 		why := grammar.Shorten(left) + " has no value; ksim takes such values only from variables that are set"
 		if err != nil {
 			return fmt.Errorf("%w: %s", err, why)

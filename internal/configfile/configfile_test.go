@@ -1,6 +1,7 @@
 package configfile_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -45,6 +46,8 @@ func TestEveryFormGivesTheSameSettings(t *testing.T) {
 			"export KAFKA_LOG_CLEANUP_POLICY=\"compact,\\\ndelete\"\nexport KAFKA_JMX_OPTS=\"a \\\"b\\\"\nc\"",
 		"Compose's map": "  environment:\n    KAFKA_NUM_PARTITIONS: 6\n    KAFKA_BROKER_RACK: \"a#1\"\n" +
 			"    KAFKA_LOG_CLEANUP_POLICY: 'compact,delete'",
+		"Compose's blocks": "---\nenvironment:\n  KAFKA_LOG_CLEANUP_POLICY: >-\n    compact,delete\n\n  KAFKA_JMX_OPTS: |\n    A=1\n" +
+			"      b;\n  KAFKA_BROKER_RACK: a#1\n  KAFKA_NUM_PARTITIONS: | # six\n    ${PARTITIONS}",
 		"Compose's list": "  - KAFKA_NUM_PARTITIONS=6\n  - \"KAFKA_BROKER_RACK=a#1\"\n  - KAFKA_LOG_CLEANUP_POLICY=compact,delete",
 		"logged list": "authorizer.class.name =\n\tbroker.rack = a#1\n\tdelegation.token.secret.key = [hidden]\n" +
 			"\tlog.cleanup.policy = [compact, delete]\n\tlog.retention.ms = null\n\tnum.partitions = 6\n" +
@@ -59,6 +62,40 @@ func TestEveryFormGivesTheSameSettings(t *testing.T) {
 			if diff := cmp.Diff(want, got.Values); diff != "" || err != nil || got.Notices != nil {
 				t.Errorf("%s gives %v, %q\n%s", name, err, got.Notices, diff)
 			}
+		}
+	}
+}
+
+func TestALogIsReadWhateverStandsBeforeItsLines(t *testing.T) {
+	lines := []string{
+		"[2030-01-01] INFO KafkaConfig values: ", "\tbroker.rack = null", "\tnum.partitions = 6", "",
+		" (kafka.server.KafkaConfig)", "[2030-01-01] INFO ProducerConfig values: ", "\trequest.timeout.ms = 5",
+	}
+	for _, before := range []string{
+		"2030-01-01T00:00:00.1Z ", "[pod/kafka-0/kafka] ", "Jan 01 00:00:00 host kafka[7]: ", "\x1b[36mkafka-1  | \x1b[0m",
+		"kafka-1  | 2030-01-01T00:00:00.1Z ",
+	} {
+		for _, tab := range []string{"\t", "        "} {
+			got, err := load(t, strings.ReplaceAll(before+strings.Join(lines, "\n"+before), "\t", tab))
+			if diff := cmp.Diff(config.Values{"num.partitions": "6"}, got.Values); diff != "" || err != nil {
+				t.Errorf("%q gives %v\n%s", before+tab, err, diff)
+			}
+		}
+	}
+	got, err := load(t, lines[0]+"\n\tbroker.rack = a\nb\n"+strings.Join(lines[2:], "\n"))
+	if diff := cmp.Diff(config.Values{"broker.rack": "a\nb", "num.partitions": "6"}, got.Values); diff != "" || err != nil {
+		t.Errorf("a value of two lines gives %v\n%s", err, diff)
+	}
+}
+
+func TestNoMessageQuotesASecret(t *testing.T) {
+	for _, content := range []string{
+		"ssl.key.password=\nhunter2", "ssl.keystore.key=-----BEGIN PRIVATE KEY-----\nMIIhunter2+a/b",
+		"delegation.token.secret.key=a${hunter2}",
+	} {
+		got, err := load(t, content)
+		if said := fmt.Sprint(got.Notices, err); strings.Contains(said, "hunter2") || !strings.Contains(said, "f:") {
+			t.Errorf("%q gives %s", content, said)
 		}
 	}
 }
@@ -79,7 +116,8 @@ func TestErrorsAndNoticesNameLineAndCause(t *testing.T) {
 		"A='1\n2'\nKAFKA_NUM_PARTITIONS=x":                 `f:3: invalid value "x" for num.partitions`,
 		"KAFKA_NUM_PARTITIONS=\"1\nA=2":                    "f:1: the file has KAFKA_ variables, but",
 		"KAFKA_NODE_ID=1\nnum.partitions=2":                "f:2: the file has KAFKA_ variables, but",
-		"services:\n  kafka:\n    KAFKA_NUM_PARTITIONS: 2": "f:1: the file has KAFKA_ variables, but",
+		"services:\n  kafka:\n    KAFKA_NUM_PARTITIONS: 2": "f:1: of a Compose file, give only",
+		"\nINFO KafkaConfig values:\n":                     "f:2: no line of the form",
 		"KAFKA_AUTO_CREATE_TOPICS_ENABLED=false":           `did you mean "auto.create.topics.enable"?`,
 	} {
 		got, err := load(t, content)

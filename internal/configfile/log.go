@@ -1,6 +1,7 @@
 package configfile
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,12 @@ var (
 	logHeading = regexp.MustCompile(`(?m)^[^#!\n]*\bKafkaConfig values:\s*$`)
 	// loggedLine may begin with the service's name, as Compose prints it.
 	loggedLine = regexp.MustCompile(`^(?:[\w.-]+ +\|)?\s*([a-z][\w.-]*) =(?: (.*?))?\s*$`)
+	// stampedLine has anything before its indentation, such as the time that Docker or the journal adds.
+	stampedLine    = regexp.MustCompile(`(?:\t|  )([a-z][\w.-]*) =(?: (.*?))?\s*$`)
+	composeService = regexp.MustCompile(`^[A-Za-z][\w.-]* +\|`)
+	colour         = regexp.MustCompile(`\x1b\[[\d;]*m`)
+	// logLevel shows where the next message begins.
+	logLevel   = regexp.MustCompile(`^[^=]*\b(TRACE|DEBUG|INFO|WARN|ERROR)\b`)
 	loggerName = regexp.MustCompile(`\([\w.]+\)\s*$`)
 	// loggedValue is what only a log has.
 	loggedValue = regexp.MustCompile(`(?m)^[^#!\n=]+ = (null|\[.*\])[ \t]*$`)
@@ -31,32 +38,47 @@ func isAside(line string) bool {
 }
 
 // parseLog reads the last list of a log.
-func parseLog(path, text string) (all Entries) {
-	lines, first := strings.Split(text, "\n"), 0
+func parseLog(path, text string) (all Entries, err error) {
+	lines, first := strings.Split(colour.ReplaceAllString(text, ""), "\n"), 0
 	for i, line := range lines {
 		if strings.Contains(line, "KafkaConfig") && logHeading.MatchString(line) {
 			first = i + 1
 		}
 	}
+	var listed Entries
 	for i := first; i < len(lines); i++ {
-		if first > 0 && isOfOther(lines[i], lines[first]) {
+		line := lines[i]
+		if first > 0 && isOfOther(line, lines[first-1]) || isAside(line) {
 			continue
 		}
-		if match := loggedLine.FindStringSubmatch(lines[i]); match != nil {
-			if value, given := unlogged(match[1], match[2]); given {
-				all = append(all, entry{match[1], value, placeOf(path, i+1), fromLog})
-			}
-		} else if first > 0 && !isAside(lines[i]) {
+		match := loggedLine.FindStringSubmatch(line)
+		if match == nil && !logLevel.MatchString(line) {
+			match = stampedLine.FindStringSubmatch(line)
+		}
+		if match != nil {
+			listed = append(listed, entry{match[1], match[2], placeOf(path, i+1), fromLog})
+		} else if first > 0 && (logLevel.MatchString(line) || loggerName.MatchString(line)) {
 			break
+		} else if n := len(listed); first > 0 && n > 0 && loggedLine.MatchString(lines[first]) && !strings.Contains(line, " |") {
+			listed[n-1].value += "\n" + line // a value of several lines
 		}
 	}
-	return all
+	if listed == nil {
+		return nil, fmt.Errorf("%s: no line of the form KEY = VALUE follows this heading", placeOf(path, first))
+	}
+	for _, e := range listed {
+		var given bool
+		if e.value, given = unlogged(e.key, e.value); given {
+			all = append(all, e)
+		}
+	}
+	return all, nil
 }
 
-// isOfOther reports a line that Compose has printed in between, for another service than that of the list.
-func isOfOther(line, ofList string) bool {
-	service, _, prefixed := strings.Cut(ofList, " |")
-	return prefixed && !strings.HasPrefix(line, service)
+// isOfOther reports a line that Compose has printed in between, for another service than that of the heading.
+func isOfOther(line, heading string) bool {
+	service := composeService.FindString(heading)
+	return service != "" && !strings.HasPrefix(line, service)
 }
 
 // unlogged turns a value back into what a user would write, unless nobody need have written it.

@@ -59,9 +59,12 @@ var (
 	// assignment is a line of an env file, of a shell, or of either form of a Compose file's environment.
 	assignment = regexp.MustCompile(`^(?:export +)?(?:(\w+)[ \t]*=|([A-Z][A-Z\d_]*):)[ \t]*` +
 		`(?:"((?:[^"\\]|\\(?s:.))*)"|'([^']*)'|([^"'\s#](?:\\\n|.)*?|))(?:[ \t]+#.*|[ \t]*|\B#.*)(?:\n|$)`)
-	quotedItem = regexp.MustCompile(`(?m)^([ \t]*)- +(?:(["'])(\w+=))?`)
-	reference  = regexp.MustCompile(`\$\{(\w+)(?::?-([^}]*))?\}`)
-	unescape   = strings.NewReplacer("\\\n", "", `\"`, `"`, `\\`, `\`, `\$`, `$`)
+	// blockStart begins a value that YAML has on the next lines, as a JAAS configuration often is.
+	blockStart  = regexp.MustCompile(`^(\w+):[ \t]+([|>])[+-]?[ \t]*(?:#.*)?$`)
+	indentation = regexp.MustCompile(`[ \t]*\n\s*`)
+	quotedItem  = regexp.MustCompile(`(?m)^([ \t]*)- +(?:(["'])(\w+=))?`)
+	reference   = regexp.MustCompile(`\$\{(\w+)(?::?-([^}]*))?\}`)
+	unescape    = strings.NewReplacer("\\\n", "", `\"`, `"`, `\\`, `\`, `\$`, `$`)
 )
 
 func isEnvFile(text string) bool { return kafkaVariable.MatchString(text) }
@@ -70,19 +73,41 @@ func parseEnvFile(path, text string) (Entries, error) {
 	variables := map[string]entry{}
 	text = quotedItem.ReplaceAllString(text, "$1$3$2") // - "A=b" becomes A="b"
 	for line := 1; text != ""; {
-		text = strings.TrimLeft(text, " \t")
+		indent := len(text) - len(strings.TrimLeft(text, " \t"))
+		text = text[indent:]
 		taken, _, _ := strings.Cut(text, "\n")
-		if match := assignment.FindStringSubmatch(text); match != nil {
+		if block := blockStart.FindStringSubmatch(taken); block != nil {
+			body := blockBody(text[len(taken):], indent)
+			separator := map[string]string{"|": "\n", ">": " "}[block[2]]
+			value := indentation.ReplaceAllString(strings.TrimSpace(body), separator)
+			variables[block[1]], taken = entry{value: expand(value, variables), place: placeOf(path, line)}, taken+body
+		} else if match := assignment.FindStringSubmatch(text); match != nil {
 			value := expand(unescape.Replace(match[3])+strings.ReplaceAll(match[5], "\\\n", ""), variables) + match[4]
 			variables[match[1]+match[2]] = entry{value: value, place: placeOf(path, line)}
 			taken = strings.TrimSuffix(match[0], "\n")
-		} else if taken != "" && taken[0] != '#' && strings.TrimSpace(taken) != "environment:" {
+		} else if strings.TrimSpace(taken) == "services:" {
+			return nil, fmt.Errorf("%s: of a Compose file, give only the lines under the broker's environment",
+				placeOf(path, line))
+		} else if !isAside(taken) && !slices.Contains([]string{"environment:", "---"}, strings.TrimSpace(taken)) {
 			return nil, fmt.Errorf("%s: the file has KAFKA_ variables, but this line is not NAME=VALUE, or its "+
 				"quotes do not match", placeOf(path, line))
 		}
 		text, line = strings.TrimPrefix(text[len(taken):], "\n"), line+1+strings.Count(taken, "\n")
 	}
 	return entriesOf(variables), nil
+}
+
+// blockBody returns the lines at the start of the text that are indented by more, each after its line break.
+func blockBody(text string, indent int) string {
+	end := 0
+	for end < len(text) {
+		line, _, _ := strings.Cut(text[end+1:], "\n")
+		if content := strings.TrimLeft(line, " \t"); content != "" && len(line)-len(content) <= indent {
+			break
+		}
+		end += 1 + len(line)
+	}
+	return text[:end]
 }
 
 // expand replaces ${NAME} and ${NAME:-DEFAULT} as Compose does, unless that would leave nothing in their place.
