@@ -35,6 +35,41 @@ func TestServeRegistersFilesAgainAfterAReset(t *testing.T) {
 	s.ctl(0, `expect partition orders/0 values={"cents":5},{"cents":5}`)
 }
 
+func TestADecodedDumpIsSeededToTheSameBytes(t *testing.T) {
+	t.Parallel()
+	s := startServe(t, "--topic=orders", "--topic=copy", "--registry=0")
+	dump := func(args ...string) string {
+		return wantExit(t, 0, append([]string{"dump", "--control", s.Control}, args...))
+	}
+	for name, c := range map[string]struct{ schema, records string }{
+		"a.proto": {
+			`syntax = "proto3"; message Paid { int32 id = 1; } message Refunded { int32 id = 1; }`,
+			`{"key": {"id": 1}, "key_message": "Refunded", "value": {"id": 2}} {"value": {"id": 3}, "value_message": "Refunded"}`,
+		},
+		"b.avsc": {
+			`["null", "string"]`,
+			`{"value": "\"null\""} {"value": "null"} {"value": null} {"key": "\"\\\"q\\\"\"", "value": "\"{}\""} {"value": "\ufffd"}`,
+		},
+	} {
+		options := " key-schema=" + name + " value-schema=" + name
+		s.ctl(0, "recreate orders")
+		s.ctl(0, "recreate copy")
+		s.ctl(0, "schema "+name+" "+tempFile(t, name, c.schema))
+		s.ctl(0, "seed orders "+tempFile(t, "in.jsonl", c.records)+options)
+		decoded := dump("--decode", "orders")
+		s.ctl(0, "seed copy "+tempFile(t, "dump.jsonl", decoded)+options)
+		got, want := strings.ReplaceAll(dump("copy"), `"copy"`, `"orders"`), dump("orders")
+		if got != want || name == "a.proto" && strings.Count(decoded, `_message":"Refunded"`) != 2 {
+			t.Errorf("%s gives\n%s, and not\n%s", decoded, got, want)
+		}
+	}
+}
+
+func TestDecodingWithoutARegistrySaysSo(t *testing.T) {
+	t.Parallel()
+	wantExit(t, 0, inShell(t, `"$0" dump --decode orders`, "--topic=orders"), "nothing is decoded")
+}
+
 func TestTheRegistrysWritesAreNothingToJudge(t *testing.T) {
 	t.Parallel()
 	const line = `echo "$KSIM_REGISTRY" | grep -x "$SCHEMA_REGISTRY_URL" && "$0" ctl schema s 'text="int"'`

@@ -42,6 +42,9 @@ func (c *cursor) start(cluster *core.Cluster) (notice string, err error) {
 	if c.advance(cluster); c.FromEnd {
 		c.unread = nil
 	}
+	if c.Decode && cluster.Codec() == serde.Codec(serde.None{}) {
+		notice = "nothing is decoded, as " + serde.ErrNoRegistry.Error()
+	}
 	if len(c.withheld) > 0 && c.Wait == 0 {
 		notice = "an open transaction holds back later records of " + strings.Join(c.withheld, ", ")
 	}

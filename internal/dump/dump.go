@@ -121,9 +121,11 @@ func (d *dump) write(index int32, _ *batch.Batch, r batch.Record) error {
 		key, value := d.cursor.codec.Decode(d.Topic, r)
 		if key != nil {
 			line.Key, line.KeyEncoding, line.KeySchemaID = json.RawMessage(key.JSON), "", key.ID
+			line.KeyMessage = key.Message
 		}
 		if value != nil {
 			line.Value, line.ValueEncoding, line.ValueSchemaID = json.RawMessage(value.JSON), "", value.ID
+			line.ValueMessage = value.Message
 		}
 	}
 	d.written++

@@ -83,7 +83,7 @@ func (s *state) decode(topic, part string, data []byte, headers []kmsg.Header) *
 	if err != nil {
 		return nil
 	}
-	return &serde.Decoded{JSON: text, ID: v.ID, Version: v.Number, Subject: v.Subject}
+	return &serde.Decoded{JSON: text, ID: v.ID, Version: v.Number, Subject: v.Subject, Message: parsed.MessageOf(payload)}
 }
 
 func mayBeForKeys(v *version) bool { return !strings.HasSuffix(v.Subject, "-value") }

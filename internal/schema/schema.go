@@ -204,6 +204,14 @@ func (s *Schema) Encode(json []byte, message string) ([]byte, error) {
 // Decode turns a payload into compact JSON. The order of a map or an object in the payload does not show.
 func (s *Schema) Decode(payload []byte) ([]byte, error) { return bounded(payload, s.parsed.Decode) }
 
+// MessageOf returns the message of a Protobuf payload, unless it is the first.
+func (s *Schema) MessageOf(payload []byte) string {
+	if p, ok := s.parsed.(*protobuf.Schema); ok {
+		return p.MessageOf(payload)
+	}
+	return ""
+}
+
 // AppendWords appends the words of a payload's JSON that the payload does not spell, for much less than Decode
 // costs. It may add others, and returns false if only decoding can tell.
 func (s *Schema) AppendWords(out, payload []byte) ([]byte, bool) {

@@ -32,7 +32,23 @@ func (r *Record) Encode(encoding serde.Encoding, codec serde.Codec) (err error) 
 		return encoding.Key != nil && h.Key == serde.IDHeader("key") ||
 			encoding.Value != nil && h.Key == serde.IDHeader("value")
 	})
+	if encoding.Key, err = withMessage(encoding.Key, r.KeyMessage, "key"); err != nil {
+		return err
+	}
+	if encoding.Value, err = withMessage(encoding.Value, r.ValueMessage, "value"); err != nil {
+		return err
+	}
 	r.Key, r.Value, err = encoding.Apply(codec, r.Key, r.Value)
-	r.KeyDecoded, r.ValueDecoded = false, false
+	r.KeyDecoded, r.ValueDecoded, r.KeyMessage, r.ValueMessage = false, false, "", ""
 	return err
+}
+
+func withMessage(choice *serde.Choice, message, part string) (*serde.Choice, error) {
+	switch {
+	case message == "":
+		return choice, nil
+	case choice == nil:
+		return nil, fmt.Errorf("%s_message needs %[1]s-schema=SUBJECT", part)
+	}
+	return &serde.Choice{Subject: choice.Subject, Version: choice.Version, Message: message}, nil
 }

@@ -16,9 +16,12 @@ type Line struct {
 	Timestamp *int64 `json:"timestamp,omitempty"`
 	Pair
 	// KeySchemaID and ValueSchemaID are set where a schema has turned the bytes into JSON.
-	KeySchemaID   int32  `json:"key_schema_id,omitempty"`
-	ValueSchemaID int32  `json:"value_schema_id,omitempty"`
-	Headers       []Pair `json:"headers,omitempty"`
+	KeySchemaID   int32 `json:"key_schema_id,omitempty"`
+	ValueSchemaID int32 `json:"value_schema_id,omitempty"`
+	// KeyMessage and ValueMessage name a Protobuf message other than the schema's first.
+	KeyMessage   string `json:"key_message,omitempty"`
+	ValueMessage string `json:"value_message,omitempty"`
+	Headers      []Pair `json:"headers,omitempty"`
 	// Dumped stands in for the topic and the offset, where they are not known.
 	Dumped bool `json:"dumped,omitempty"`
 }

@@ -27,6 +27,8 @@ type Record struct {
 	Dumped bool
 	// KeyDecoded and ValueDecoded say that a dump has put JSON in place of the bytes, which Encode must bring back.
 	KeyDecoded, ValueDecoded bool
+	// KeyMessage and ValueMessage choose among the messages of a Protobuf schema, for this record.
+	KeyMessage, ValueMessage string
 }
 
 // object is a JSON object by the names of its fields in lower case.
@@ -108,7 +110,7 @@ func (o object) unwrapDump() error {
 		}
 	}
 	for _, name := range []string{"key", "value", "headers"} {
-		if hasLostBytes(o[name]) {
+		if hasLostBytes(o[name]) && !o.has(name+"_schema_id") {
 			return fmt.Errorf(`field %q holds \ufffd, which rpk prints in place of bytes that are not text, so `+
 				`they are lost; give binary data in base64, with "value_encoding": "base64"`, name)
 		}
@@ -121,8 +123,12 @@ func hasLostBytes(raw json.RawMessage) bool {
 	return bytes.Contains(bytes.ReplaceAll(raw, []byte(`\\`), nil), []byte(`\ufffd`))
 }
 
-// takeBytes takes a key or a value, with the field that names its encoding.
+// takeBytes takes a key or a value, with the field that names its encoding. One that was decoded stays JSON, in which
+// the string "null" is no null.
 func (o object) takeBytes(name string) ([]byte, error) {
+	if o.has(name + "_schema_id") {
+		return o.take(name), nil
+	}
 	content, encoding := bytesOf(o.take(name)), string(bytesOf(o.take(name+"_encoding")))
 	if content == nil || encoding == "" {
 		return content, nil
@@ -157,6 +163,10 @@ func (r *Record) set(name string, raw json.RawMessage) (err error) {
 		r.KeyDecoded = true
 	case "value_schema_id":
 		r.ValueDecoded = true
+	case "key_message":
+		r.KeyMessage = string(bytesOf(raw))
+	case "value_message":
+		r.ValueMessage = string(bytesOf(raw))
 	case "value_size":
 		err = errors.New("the dump has no values; run rpk without --meta-only")
 	default:

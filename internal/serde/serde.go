@@ -48,6 +48,8 @@ type Decoded struct {
 	JSON        []byte
 	ID, Version int32
 	Subject     string
+	// Message is empty but for a Protobuf message other than the first.
+	Message string
 }
 
 // IDHeader names the header that may hold the schema's id for a part, which is "key" or "value".

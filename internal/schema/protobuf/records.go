@@ -39,11 +39,7 @@ func (s *Schema) Encode(text []byte, name string) ([]byte, error) {
 
 // Decode turns a message's indexes and binary form into JSON.
 func (s *Schema) Decode(payload []byte) ([]byte, error) {
-	descriptor, body, err := s.messageAt(payload)
-	if errors.Is(err, errIndexes) {
-		descriptor, err = s.messageFitting(payload)
-		body = payload
-	}
+	descriptor, body, err := s.split(payload)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +58,23 @@ func (s *Schema) Decode(payload []byte) ([]byte, error) {
 	var compact bytes.Buffer // protojson adds spaces at random
 	err = json.Compact(&compact, text)
 	return compact.Bytes(), err
+}
+
+// MessageOf returns the name with which Encode gives a payload like this one.
+func (s *Schema) MessageOf(payload []byte) string {
+	message, _, err := s.split(payload)
+	if err != nil || message == s.file.Messages().Get(0) {
+		return ""
+	}
+	return string(message.FullName())
+}
+
+func (s *Schema) split(payload []byte) (message protoreflect.MessageDescriptor, body []byte, err error) {
+	if message, body, err = s.messageAt(payload); errors.Is(err, errIndexes) {
+		message, err = s.messageFitting(payload)
+		body = payload
+	}
+	return message, body, err
 }
 
 // messageNamed takes a name with or without its package.
