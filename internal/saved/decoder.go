@@ -63,23 +63,8 @@ func decode(in io.Reader, size int64) (s *core.Snapshot, end int64, err error) {
 		return nil, 0, err
 	}
 	d := &decoder{topics: map[topicID]*topicJSON{}, logs: map[replicaName]*readLog{}}
-	var pending []entry
-	for {
-		e, err := r.read()
-		if errors.Is(err, io.EOF) || errors.Is(err, errTorn) {
-			break
-		} else if err != nil {
-			return nil, 0, err
-		}
-		if pending = append(pending, e); e.kind != commitEntry {
-			continue
-		}
-		for _, e := range pending {
-			if err := d.apply(e); err != nil {
-				return nil, 0, damaged(e.at, err)
-			}
-		}
-		pending, end = pending[:0], r.at
+	if end, err = r.readCommits(d.apply); err != nil {
+		return nil, 0, err
 	}
 	if end == 0 {
 		return nil, 0, errTorn

@@ -9,6 +9,7 @@ package saved
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const (
@@ -180,6 +182,51 @@ func (r *entryReader) read() (entry, error) {
 	}
 	r.skip(size)
 	return e, nil
+}
+
+// entriesAtOnce is about how many entries readCommits hands over together.
+const entriesAtOnce = 4096
+
+// readCommits applies the entries of whole commits in order, and returns where the last one ends. It applies them
+// while it reads the next, which saves time for a file of many small commits.
+func (r *entryReader) readCommits(apply func(entry) error) (end int64, err error) {
+	var applying sync.WaitGroup
+	var applyErr error
+	var pending, spare []entry
+	whole := 0 // how many of pending are in commits that have ended
+	handOver := func() {
+		if applying.Wait(); applyErr != nil {
+			err = applyErr
+			return
+		}
+		entries := pending[:whole]
+		pending, spare, whole = spare[:0], pending, 0
+		applying.Go(func() {
+			for _, e := range entries {
+				if err := apply(e); err != nil {
+					applyErr = damaged(e.at, err)
+					return
+				}
+			}
+		})
+	}
+	for err == nil {
+		var e entry
+		if e, err = r.read(); err != nil {
+			break
+		}
+		if pending = append(pending, e); e.kind == commitEntry {
+			if whole, end = len(pending), r.at; whole >= entriesAtOnce {
+				handOver()
+			}
+		}
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, errTorn) {
+		err = nil
+	}
+	handOver()
+	applying.Wait()
+	return end, cmp.Or(applyErr, err)
 }
 
 // mismatch tells damage in the next n bytes from the zeros that end a file whose host lost power before it had written
