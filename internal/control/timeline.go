@@ -76,11 +76,12 @@ func vocabulary(w http.ResponseWriter, _ *http.Request) {
 	var verbs, subjects []term
 	for _, d := range steps.Definitions() {
 		if !d.ScriptOnly {
-			verbs = append(verbs, term{Name: d.Verb, Usage: d.Usage, Summary: d.Summary, Example: d.Example})
+			verbs = append(verbs, term{Name: d.Verb, Usage: d.Usage, Summary: steps.WithoutLinks(d.Summary), Example: d.Example})
 		}
 	}
 	for _, s := range steps.Subjects() {
-		subjects = append(subjects, term{Name: s.Name, Usage: s.Usage, Summary: s.Summary, Fields: s.FieldNames()})
+		summary := steps.WithoutLinks(s.Summary)
+		subjects = append(subjects, term{Name: s.Name, Usage: s.Usage, Summary: summary, Fields: s.FieldNames()})
 	}
 	writeJSON(w, map[string]any{"verbs": verbs, "subjects": subjects, "brokers": steps.BrokerForms()})
 }

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -23,10 +24,15 @@ func Help() string {
 	return text.String() + "\nB names brokers: " + BrokerForms() + ".\n"
 }
 
+var link = regexp.MustCompile(`\[([^][]+)\]\([\w#./-]+\)`)
+
+// WithoutLinks returns a summary for places that do not show Markdown.
+func WithoutLinks(summary string) string { return link.ReplaceAllString(summary, "$1") }
+
 func wrap(text string) string {
 	const indent, width = "     ", 100
 	wrapped, line := "", indent
-	for word := range strings.FieldsSeq(text) {
+	for word := range strings.FieldsSeq(WithoutLinks(text)) {
 		if len(line)+len(word) >= width {
 			wrapped, line = wrapped+line+"\n", indent
 		}

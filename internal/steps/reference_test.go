@@ -51,3 +51,9 @@ func reference() string {
 	}
 	return text.String()
 }
+
+func TestHelpHasNoMarkdownLinks(t *testing.T) {
+	if help := steps.Help(); strings.Contains(help, ".md") || !strings.Contains(help, "clients carry on.") {
+		t.Errorf("the help is:\n%s", help)
+	}
+}

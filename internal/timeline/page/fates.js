@@ -1,6 +1,6 @@
 // What has become of one offset at a moment: in a replica's log, in its transaction, and in a group.
 
-import { bisect, epochAt, latestOf, logAt } from './state.js';
+import { bisect, covers, epochAt, latestOf, logAt } from './state.js';
 /** @import {ActMoment, Past} from './types.js' */
 
 /** The transaction's write or marker at an offset, if there is one. A topic that is created again has the same offsets and epochs.
@@ -43,7 +43,7 @@ const treatments = { fetch: 'fetched', poll: 'polled', acquire: 'locked', handle
 export function treatmentsAt(past, index, offsets) {
   const seen = past.readings.filter((m) => m.seq <= past.moments[index].seq);
   return new Map([...Map.groupBy(seen, (m) => m.group ?? '')].map(([group, acts]) => [group, offsets.map((offset) => {
-    const own = acts.filter((m) => m.offset <= offset && offset < m.end);
+    const own = acts.filter((m) => covers(m, offset));
     // A consumer fetches ahead, which undoes nothing that was done with a record.
     const last = own.findLast((m) => m.kind !== 'fetch') ?? own.at(-1);
     const times = own.filter((m) => m.kind === last?.kind).length;

@@ -62,6 +62,7 @@ export class Live {
     for (const name of Object.keys(views)) byId(`${name}-view`).hidden = name !== view;
     this.drawTimeline();
     if (view === 'timeline') this.viewer?.go(this.viewer.cursor);
+    if (view === 'groups' && this.present) showGroups(this.present.status);
     if (view === 'topics') {
       this.topics.show(this.topics.status);
       this.topics.browser.reenter();
@@ -104,7 +105,7 @@ export class Live {
     if (present.life !== this.present?.life) browser.turnTo(browser.topic);
     this.present = present;
     this.topics.show(present.status);
-    showGroups(present.status);
+    if (this.view === 'groups') showGroups(present.status);
     this.stepBox.learn(present.status);
   }
 

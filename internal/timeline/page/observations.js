@@ -1,6 +1,7 @@
 // Finds what an application's author may not expect, though the cluster did no wrong and the audit has no finding.
 
 import { actsOf, samePartition } from './cast.js';
+import { covers } from './state.js';
 import { counted, offsets, partitionName, recordWords } from './words.js';
 /** @import {ActMoment, Moment, Partition, Run, StoredRecord, Tale} from './types.js' */
 
@@ -96,7 +97,7 @@ function copiesIn(partition) {
 }
 
 /** @param {Moment} m @param {StoredRecord} r */
-const holds = (m, r) => (m.offset ?? 0) <= r.offset && r.offset < (m.end ?? 0) && (m.epoch ?? 0) === r.epoch;
+const holds = (m, r) => covers(m, r.offset) && (m.epoch ?? 0) === r.epoch;
 
 /** Output that an application wrote once more, after it had fetched some input for a second time.
  * @param {Run} run @param {Partition} partition @param {ActMoment[]} sends To the partition, outside transactions. @returns {Observation | undefined} */

@@ -77,3 +77,6 @@ function dutyAt(past, index, broker) {
   if (!assignment.replicas.includes(broker)) return { style: 'spare', label: 'no replica' };
   return { style: 'behind', label: `out of sync${condition.fenced ? ', fenced' : ''}${assignment.elr?.includes(broker) ? ', eligible' : ''}` };
 }
+
+/** Whether a write or an act is about this offset. @param {{offset?: number, end?: number}} m @param {number} offset */
+export const covers = (m, offset) => (m.offset ?? 0) <= offset && offset < (m.end ?? 0);

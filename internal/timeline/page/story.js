@@ -2,7 +2,7 @@
 
 import { markerAfter, outcomeAt, transactionalAt } from './fates.js';
 import { fewTurns, isTurn } from './leadup.js';
-import { assignmentAt, bisect, epochAt, indexOf, logAt, momentOf, stateAt } from './state.js';
+import { assignmentAt, bisect, covers, epochAt, indexOf, logAt, momentOf, stateAt } from './state.js';
 import { errorOf, isErrorOf, isWindow, offsets } from './words.js';
 /** @import {ActMoment, Chapter, Finding, Moment, Past, Story, Tale} from './types.js' */
 
@@ -11,9 +11,6 @@ const mostChapters = 16;
 const goneKinds = ['lost', 'vanished', 'truncated'];
 const retryKinds = ['duplicated', 'reordered', 'mismatched'];
 const groupKinds = ['skipped', 'archived', 'redelivered'];
-
-/** @param {Moment} m @param {number} offset */
-const covers = (m, offset) => (m.offset ?? 0) <= offset && offset < (m.end ?? 0);
 
 /** The moments from one index up to another that pass a test, in their own words.
  * @param {Past} past @param {number} from @param {number} to @param {(m: Moment) => boolean} test @returns {Chapter[]} */

@@ -4,6 +4,7 @@ import { actsOf, samePartition } from './cast.js';
 import { failureTale, lessonTale, mishapTales, partitionIn } from './lessons.js';
 import { linesOf } from './moments.js';
 import { observationsOf } from './observations.js';
+import { covers } from './state.js';
 import { capitalised, gravity } from './words.js';
 /** @import {ActMoment, Case, Finding, Run, Tale} from './types.js' */
 
@@ -14,7 +15,7 @@ function caseTale(run, c) {
   const input = partitionIn(run, c.input);
   const offset = Number(/ offset (\d+)/.exec(c.input)?.[1] ?? NaN);
   const on = (/** @type {ActMoment} */ m) => input !== undefined && samePartition(m, input);
-  const fetches = acts.filter((m) => on(m) && ['fetch', 'acquire'].includes(m.kind) && m.offset <= offset && offset < m.end).slice(0, 3);
+  const fetches = acts.filter((m) => on(m) && ['fetch', 'acquire'].includes(m.kind) && covers(m, offset)).slice(0, 3);
   const commit = acts.find((m) => on(m) && m.kind === 'offer' && !m.refusal && m.offset > offset);
   // A write that follows another fetch or a commit may be for another input.
   const writes = fetches.flatMap((fetch) => acts.find((m) => m.seq > fetch.seq && m.who === fetch.who && ['send', 'fetch', 'offer'].includes(m.kind)) ?? [])
