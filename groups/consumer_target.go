@@ -107,15 +107,26 @@ func (d *draft) assignorFor(id string) string {
 	return chosen
 }
 
-// assign computes the target for the present epoch, and stores the parts that have changed.
-func (d *draft) assign(sender string) {
-	members := make([]*assignor.Member, d.Size())
-	for i, id := range d.Members() {
-		members[i] = &assignor.Member{
-			ID: id, InstanceID: d.Profiles.Get(id).InstanceID, Wants: d.wants(id), Previous: d.Targets.Get(id).Set,
+// candidates lists the members in no order, as each assignor has a total one of its own.
+func (d *draft) candidates() []*assignor.Member {
+	all, members := make([]assignor.Member, d.Size()), make([]*assignor.Member, 0, d.Size())
+	var last consumergroup.Profile
+	var wants map[metadata.TopicID]bool
+	for id, p := range d.Profiles.All() {
+		if wants == nil || !p.SubscribesLike(last) {
+			last, wants = p, d.wants(id)
 		}
+		m := &all[len(members)]
+		*m = assignor.Member{ID: id, InstanceID: p.InstanceID, Wants: wants, Previous: d.Targets.Get(id).Set}
+		members = append(members, m)
 	}
-	strategy := d.assignorFor(sender)
+	return members
+}
+
+// assign computes the target for the present epoch, and stores the parts that have changed. Without an assignment
+// interval it follows every join, so it allocates nothing for a member whose part stays.
+func (d *draft) assign(sender string) {
+	members, strategy := d.candidates(), d.assignorFor(sender)
 	// Without a new look Kafka goes by what it last knew. If all members were alike then, the first stands for all.
 	alike := d.surveyed && d.AreAlike() && d.displaced.SubscribesLike(d.Profiles.Get(sender))
 	if !d.surveyed && d.g.state().SeemedAlike {
@@ -129,21 +140,21 @@ func (d *draft) assign(sender string) {
 		}
 	}
 	topics := slices.DeleteFunc(d.topics(), func(t *metadata.Topic) bool {
-		return len(assignor.Subscribers(members, t)) == 0
+		return !slices.ContainsFunc(members, func(m *assignor.Member) bool { return m.Wants[t.ID] })
 	})
 	var withheld assignor.Set
 	if alike {
 		withheld = d.displaced.target
 	}
 	assignor.Named(strategy)(members, topics, withheld)
+	members = slices.DeleteFunc(members, (*assignor.Member).Stays)
+	slices.SortFunc(members, func(a, b *assignor.Member) int { return d.ByAge(a.ID, b.ID) })
 	for _, m := range members {
 		next := assignor.Set{}
 		for _, p := range m.Given {
 			next[p] = 0
 		}
-		if m.Previous == nil || !maps.Equal(next, m.Previous) {
-			d.put(consumergroup.TargetKey, m.ID, &consumergroup.Target{Set: next})
-		}
+		d.put(consumergroup.TargetKey, m.ID, &consumergroup.Target{Set: next})
 	}
 	d.put(consumergroup.TargetVersionKey, "", &consumergroup.TargetVersion{
 		Epoch: d.Version.Epoch, Millis: d.c.nowMillis(),

@@ -5,6 +5,7 @@ package assignor
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ksim/ksim/internal/metadata"
 )
@@ -16,6 +17,12 @@ type Member struct {
 	Wants      map[metadata.TopicID]bool
 	Previous   Set
 	Given      []Partition // the assignor's result
+}
+
+// Stays reports whether it had a target, and is given the same.
+func (m *Member) Stays() bool {
+	isNew := func(p Partition) bool { return !m.Previous.Has(p) }
+	return m.Previous != nil && len(m.Given) == len(m.Previous) && !slices.ContainsFunc(m.Given, isNew)
 }
 
 // Func is an assignor. It gives each partition of the topics to one of the members that want it. Every topic must
@@ -43,27 +50,29 @@ func Known(configured []string) (names []string) {
 	return names
 }
 
-// Subscribers returns the members that want a topic.
-func Subscribers(members []*Member, topic *metadata.Topic) []*Member {
+// subscribers returns the members that want a topic.
+func subscribers(members []*Member, topic *metadata.Topic) []*Member {
 	return slices.DeleteFunc(slices.Clone(members), func(m *Member) bool { return !m.Wants[topic.ID] })
 }
 
 // StaticFirst is an order of members that the restart of a static one does not change.
 func StaticFirst(a, b *Member) int {
-	rank := func(m *Member) string {
-		if m.InstanceID != nil {
-			return "0" + *m.InstanceID
-		}
-		return "1" + m.ID
+	switch {
+	case a.InstanceID != nil && b.InstanceID != nil:
+		return cmp.Or(strings.Compare(*a.InstanceID, *b.InstanceID), ByID(a, b))
+	case a.InstanceID != nil:
+		return -1
+	case b.InstanceID != nil:
+		return 1
 	}
-	return cmp.Compare(rank(a), rank(b))
+	return ByID(a, b)
 }
 
 // assignRange cuts each topic into runs, so that topics of one size are divided alike.
 func assignRange(members []*Member, topics []*metadata.Topic, _ Set) {
 	members = slices.SortedFunc(slices.Values(members), StaticFirst)
 	for _, topic := range topics {
-		takers, next := Subscribers(members, topic), 0
+		takers, next := subscribers(members, topic), 0
 		for i, m := range takers {
 			left, sharers := len(topic.Partitions)-next, len(takers)-i
 			for range (left + sharers - 1) / sharers {

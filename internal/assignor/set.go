@@ -20,15 +20,13 @@ type Partition struct {
 	Index int32
 }
 
-func sorted(s Set) []Partition {
-	return slices.SortedFunc(maps.Keys(s), func(a, b Partition) int {
-		return cmp.Or(bytes.Compare(a.Topic[:], b.Topic[:]), cmp.Compare(a.Index, b.Index))
-	})
+func byPlace(a, b Partition) int {
+	return cmp.Or(bytes.Compare(a.Topic[:], b.Topic[:]), cmp.Compare(a.Index, b.Index))
 }
 
 // ByTopic lists the partitions in order, without their topics' names.
 func ByTopic(s Set) (topics []kmsg.AssignmentTopicPartition) {
-	for _, p := range sorted(s) {
+	for _, p := range slices.SortedFunc(maps.Keys(s), byPlace) {
 		if len(topics) == 0 || topics[len(topics)-1].TopicID != p.Topic {
 			topics = append(topics, kmsg.AssignmentTopicPartition{TopicID: p.Topic})
 		}

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ksim/ksim/internal/metadata"
 )
 
 // ByID is the order in which the uniform assignor serves members.
-func ByID(a, b *Member) int { return cmp.Compare(a.ID, b.ID) }
+func ByID(a, b *Member) int { return strings.Compare(a.ID, b.ID) }
 
 func byLoad(a, b *Member) int { return cmp.Compare(len(a.Given), len(b.Given)) }
 
@@ -18,29 +19,46 @@ func ranked(members []*Member) []*Member {
 	return slices.SortedStableFunc(slices.Values(members), byLoad)
 }
 
-// assignUniform evens out the number of partitions, and leaves them where they are if it can.
-func assignUniform(members []*Member, topics []*metadata.Topic, withheld Set) {
-	members = slices.SortedFunc(slices.Values(members), ByID)
-	free, takers := Set{}, map[*metadata.Topic][]*Member{}
+// keep gives each member what it had, as far as it still wants that. It returns the partitions that are left, in order,
+// and the number of all.
+func keep(members []*Member, topics []*metadata.Topic) (free []Partition, total int) {
+	taken := make(map[metadata.TopicID][]bool, len(topics))
 	for _, topic := range topics {
-		takers[topic] = Subscribers(members, topic)
-		for index := range topic.Partitions {
-			free[Partition{topic.ID, int32(index)}] = 0
-		}
+		taken[topic.ID], total = make([]bool, len(topic.Partitions)), total+len(topic.Partitions)
 	}
-	total := len(free)
+	room := make([]Partition, 0, total)
 	for _, m := range members {
-		for _, p := range sorted(m.Previous) {
-			if m.Wants[p.Topic] && free.Has(p) {
-				m.Given = append(m.Given, p)
-				delete(free, p)
+		for p := range m.Previous {
+			if marks := taken[p.Topic]; m.Wants[p.Topic] && uint(p.Index) < uint(len(marks)) && !marks[p.Index] {
+				marks[p.Index], room = true, append(room, p)
+			}
+		}
+		m.Given, room = slices.Clip(room), room[len(room):]
+		slices.SortFunc(m.Given, byPlace)
+	}
+	for _, topic := range topics {
+		for index, isTaken := range taken[topic.ID] {
+			if !isTaken {
+				free = append(free, Partition{topic.ID, int32(index)})
 			}
 		}
 	}
+	slices.SortFunc(free, byPlace)
+	return free, total
+}
+
+// assignUniform evens out the number of partitions, and leaves them where they are if it can.
+func assignUniform(members []*Member, topics []*metadata.Topic, withheld Set) {
+	members = slices.Clone(members)
+	slices.SortFunc(members, ByID)
+	free, total := keep(members, topics)
 	if !slices.ContainsFunc(members, func(m *Member) bool { return !maps.Equal(m.Wants, members[0].Wants) }) {
-		_, free = free.Split(withheld.Has)
-		fillQuotas(members, sorted(free), total)
+		fillQuotas(members, slices.DeleteFunc(free, withheld.Has), total)
 		return
+	}
+	takers := map[*metadata.Topic][]*Member{}
+	for _, topic := range topics {
+		takers[topic] = subscribers(members, topic)
 	}
 	// The topic with the most for each taker comes first.
 	topics = slices.SortedStableFunc(slices.Values(topics), func(a, b *metadata.Topic) int {
@@ -49,8 +67,8 @@ func assignUniform(members []*Member, topics []*metadata.Topic, withheld Set) {
 	})
 	for _, topic := range topics {
 		order := ranked(takers[topic])
-		for index := range topic.Partitions {
-			if p := (Partition{topic.ID, int32(index)}); free.Has(p) {
+		for _, p := range free {
+			if p.Topic == topic.ID {
 				m := slices.MinFunc(order, byLoad)
 				m.Given = append(m.Given, p)
 			}

@@ -39,9 +39,12 @@ func (r *Roster) Static(instanceID *string) (member string, found bool) {
 // Members lists them, oldest first.
 func (r *Roster) Members() []string {
 	members := r.places.Keys()
-	slices.SortFunc(members, func(a, b string) int { return r.places.Get(a).rank - r.places.Get(b).rank })
+	slices.SortFunc(members, r.ByAge)
 	return members
 }
+
+// ByAge puts the older of two members first.
+func (r *Roster) ByAge(a, b string) int { return r.places.Get(a).rank - r.places.Get(b).rank }
 
 // Enter adds a member, or changes the instance id of one that is there.
 func (r *Roster) Enter(member string, instanceID *string) {
