@@ -66,6 +66,8 @@ type target struct {
 	versions map[kmsg.Key][2]int16
 	// stop, if set, ends the cluster once its cases have run.
 	stop func()
+	// wait is the step of that name, on ksim.
+	wait func(condition string)
 	// leaders is set for a cluster that does not choose leaders by the replica assignment.
 	leaders interface {
 		LeaderFor(topic string, partition int32) int32

@@ -60,9 +60,10 @@ type Conn struct {
 	closed, gone bool
 	// stranded says that a link lost a request or a reply. The connection is reset when it is mended.
 	stranded bool
+	parting
 
 	missed missedTopics
-	// closers run when either end closes it.
+	// closers run when the broker is through with it.
 	closers []closer
 
 	lastActive clock.Time // on the client's clock
@@ -113,12 +114,16 @@ func (m *requestMessage) Lost() { m.Conn.strand() }
 
 func (m *requestMessage) Arrive() {
 	conn := m.Conn
-	switch {
-	case conn.closed || conn.stranded:
-	case conn.current != nil || len(conn.backlog) > 0 || conn.muted:
+	if conn.closed || conn.stranded {
+		return
+	}
+	if conn.gone {
+		conn.linger()
+	}
+	if conn.current != nil || len(conn.backlog) > 0 || conn.muted {
 		conn.backlog = append(conn.backlog, (*Request)(m))
 		conn.noteMutedWrite()
-	default:
+	} else {
 		conn.begin((*Request)(m))
 	}
 }
@@ -137,6 +142,9 @@ func (conn *Conn) finish(r *Request) {
 	} else {
 		conn.Proc.FromClients.Back.Send(&r.outbound)
 	}
+	if conn.gone {
+		conn.answeredNobody(r)
+	}
 	if len(conn.backlog) > 0 {
 		conn.Proc.Post(conn.beginNext)
 	}
@@ -153,10 +161,8 @@ func (conn *Conn) beginNext() {
 func (conn *Conn) mute(d time.Duration) {
 	conn.muted, conn.mutedUntil = true, conn.Proc.Queue.Now()+d
 	conn.noteMutedWrite()
-	all := connectionsOf(conn.Proc)
-	all.muted = append(all.muted, conn)
 	conn.Proc.Queue.After(&conn.Proc.Scope, d, func() {
-		conn.muted, all.muted = false, withoutOne(all.muted, conn)
+		conn.muted = false
 		conn.beginNext()
 	})
 }
@@ -183,20 +189,6 @@ func (m *replyMessage) Arrive() {
 	}
 }
 
-// Close is the client hanging up. A request that is already on its way still takes effect.
-func (conn *Conn) Close() {
-	conn.gone = true
-	conn.observer.Abandoned()
-	current, unread := conn.current, conn.backlog
-	// The broker comes to the end of the connection only after what is in it, unless it fails to send an answer first.
-	switch conn.forget(); {
-	case current != nil && current.slowReplica != nil && protocol.IsSilent(current.Body):
-		conn.current, conn.backlog = current, unread
-	case conn.muted:
-		conn.backlog = unread
-	}
-}
-
 // Open reports whether neither end has closed the connection.
 func (conn *Conn) Open() bool { return !conn.closed && !conn.gone }
 
@@ -206,16 +198,15 @@ func (conn *Conn) CanDeliver() bool { return !conn.gone && !conn.stranded }
 // LeftUnread says that the client was still writing with acks=0 when the shell stopped reading.
 func (conn *Conn) LeftUnread() { conn.observer.LeftUnread() }
 
-// Ended says, after Close, whether the client has left answers unread.
-func (conn *Conn) Ended(unread bool) { conn.observer.Ended(unread) }
-
 // HangUp is the broker closing the connection, behind the replies that it has sent.
 func (conn *Conn) HangUp() {
 	if conn.closed {
 		return
 	}
-	conn.closed = true
-	conn.forget()
+	if conn.closed = true; !conn.gone {
+		conn.forget()
+	}
+	conn.end()
 	tell := func() {
 		if !conn.gone {
 			conn.gone = true
@@ -234,6 +225,13 @@ func (conn *Conn) forget() {
 	}
 	connectionsOf(conn.Proc).remove(conn)
 	conn.idle.Stop()
+}
+
+// end drops the requests that are left, and does what was to be done at the close.
+func (conn *Conn) end() {
+	if all := connectionsOf(conn.Proc); conn.lingers {
+		conn.lingers, all.lingering = false, withoutOne(all.lingering, conn)
+	}
 	if conn.current != nil {
 		conn.current.waiter.Cancel()
 	}
@@ -249,10 +247,9 @@ type closer struct {
 	run func()
 }
 
-// WhenClosed has work done when either end closes the connection, once for each key. If the client has hung up already,
-// that is at once.
+// WhenClosed has work done when the broker is through with the connection, once for each key. That may be at once.
 func (conn *Conn) WhenClosed(key any, run func()) {
-	if !conn.Open() {
+	if !conn.Open() && !conn.lingers {
 		run()
 	} else if !slices.ContainsFunc(conn.closers, func(c closer) bool { return c.key == key }) {
 		conn.closers = append(conn.closers, closer{key, run})

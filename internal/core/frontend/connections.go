@@ -42,8 +42,9 @@ func (f *Frontend) Connect(p *node.Process, client Client, peer Peer) *Conn {
 // connections are those of one process.
 type connections struct {
 	open []*Conn // oldest first
-	// muted and atDisk are for Underway, as they need not be open.
-	muted  []*Conn
+	// lingering are those that their clients have closed, and that still have requests.
+	lingering []*Conn
+	// atDisk is for Underway, as an append goes on whatever becomes of its connection.
 	atDisk []*Request
 }
 
@@ -64,10 +65,10 @@ func newConnections(p *node.Process) *connections {
 func DisconnectAll(p *node.Process) { connectionsOf(p).hangUp(func(*Conn) bool { return true }) }
 
 func (all *connections) hangUp(match func(*Conn) bool) {
-	if !slices.ContainsFunc(all.open, match) {
+	if !slices.ContainsFunc(all.open, match) && len(all.lingering) == 0 {
 		return
 	}
-	for _, conn := range slices.Clone(all.open) {
+	for _, conn := range slices.Concat(all.open, all.lingering) {
 		if match(conn) {
 			conn.HangUp()
 		}

@@ -21,7 +21,7 @@ func (f *Frontend) Underway(p *node.Process) (requests []*Request) {
 		}
 	}
 	all := connectionsOf(p)
-	for _, conn := range slices.Concat(all.open, all.muted) {
+	for _, conn := range slices.Concat(all.open, all.lingering) {
 		list(conn.current)
 		list(conn.backlog...)
 	}
@@ -34,7 +34,6 @@ func (f *Frontend) Underway(p *node.Process) (requests []*Request) {
 	for _, r := range slices.Concat(all.atDisk, f.Injector.heldRequests()) {
 		if r.Conn.Proc == p {
 			list(r)
-			list(r.Conn.backlog...)
 		}
 	}
 	for _, e := range slices.Concat(p.Inbox.Unread(), p.FromClients.Out.InTransit()) {

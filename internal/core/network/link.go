@@ -102,6 +102,9 @@ func (r Route) Open() bool { return r.Out.Open() && r.Back.Open() }
 // Clear reports whether both links are.
 func (r Route) Clear() bool { return r.Out.Clear() && r.Back.Clear() }
 
+// RoundTrip is how long the links delay a message and its answer.
+func (r Route) RoundTrip() time.Duration { return r.Out.delay + r.Back.delay }
+
 // Links holds the links that were ever used, in order of first use.
 type Links struct {
 	Queue  *clock.Queue
