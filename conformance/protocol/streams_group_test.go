@@ -411,6 +411,47 @@ func init() {
 		a.process = "another"
 		a.enter().show()
 	})
+	plain.addStreams("twin-in-another-process", func(_ *session, a *thread, _ topic) {
+		twin := a.enter().peer(a.id)
+		twin.process = "another"
+		twin.enter().show()
+		a.obey()
+		twin.obey()
+		a.show()
+	})
+	plain.addStreams("rejoins-beside-its-standby", func(_ *session, a *thread, _ topic) {
+		a.keepState()
+		a.set("streams.num.standby.replicas", "1")
+		b := a.enter().peer("b").enter()
+		a.obey()
+		a.obey()
+		b.obey()
+		a.process = b.process
+		a.enter().show()
+		b.obey()
+		b.obey()
+		a.show()
+	})
+	plain.addStreams("rejoins-beside-a-standby-before-the-next-assignment", func(_ *session, a *thread, _ topic) {
+		a.keepState()
+		a.set("streams.num.standby.replicas", "2")
+		b := a.enter().peer("b").enter()
+		c := a.peer("c").enter()
+		a.set("streams.assignment.interval.ms", "15000")
+		a.process = c.process
+		a.enter().show() // its target has a standby of a task that it has run, and that c has too
+		b.obey()
+		c.say(c.idle(), withEpoch(-1))
+		a.obey()
+		a.show()
+	})
+	plain.addStreams("found-successor-of-the-only-member-ends-a-shutdown", func(_ *session, a *thread, _ topic) {
+		b := a.peer("b")
+		a.instance, b.instance, b.process = new("i"), new("i"), a.process
+		a.enter().obey(func(r *streamsBeat) { r.ShutdownApplication = true })
+		a.say(a.idle(), withEpoch(-2))
+		b.enter().obey()
+	})
 	plain.addStreams("found-stranger-asks-for-shutdown", func(_ *session, a *thread, _ topic) {
 		stranger := a.enter().peer("stranger")
 		stranger.say(stranger.idle(), withEpoch(-1), func(r *streamsBeat) { r.ShutdownApplication = true })

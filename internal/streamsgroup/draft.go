@@ -14,6 +14,8 @@ type draft struct {
 	g       *group
 	records []groups.GuestRecord
 	notes   []string
+	// emptied says that the group had no member after some record, if only until a static member's successor came.
+	emptied bool
 }
 
 func (g *group) draft() *draft {
@@ -54,7 +56,7 @@ func (d *draft) store() (refusal int16) {
 			d.g.follow(r.member)
 		}
 	}
-	if d.Size() == 0 {
+	if d.emptied {
 		d.g.shutdownBy = ""
 	}
 	return code.None
@@ -71,6 +73,7 @@ func (d *draft) removeMember(id string) {
 	for _, kind := range []int16{holdingKey, targetKey, profileKey} {
 		d.put(kind, id, nil)
 	}
+	d.emptied = d.emptied || d.Size() == 0
 }
 
 // succeed gives a static member's place to its restarted client.

@@ -147,9 +147,10 @@ func (b *beat) finish(from groups.Caller, resp *kmsg.StreamsGroupHeartbeatRespon
 	was, old := b.profiles.Get(id), b.holdings.Get(id)
 	g.notePositions(b.req)
 	b.survey(b.hear(from))
-	b.pursue(from, was.process, delays || g.gathering != nil)
+	b.pursue(from, delays || g.gathering != nil)
 	g.plan = b.plan
 	g.heedShutdown(b.req)
+	shutdownBy := g.shutdownBy // storing may clear it
 	reassigned := !b.holdings.Get(id).assigned.equal(old.assigned)
 	if refusal = b.tellEndpoints(resp, was.endpoint, reassigned); refusal == code.None {
 		refusal = b.store()
@@ -162,7 +163,7 @@ func (b *beat) finish(from groups.Caller, resp *kmsg.StreamsGroupHeartbeatRespon
 	if refusal == code.None && delays {
 		g.gather()
 	}
-	b.answer(resp, reassigned)
+	b.answer(resp, reassigned, shutdownBy)
 	return refusal
 }
 
@@ -248,7 +249,7 @@ func (b *beat) survey(cause string) {
 }
 
 // pursue moves the group towards a new target, and the member towards its part of that.
-func (b *beat) pursue(from groups.Caller, heldIn string, gathering bool) {
+func (b *beat) pursue(from groups.Caller, gathering bool) {
 	id := b.req.MemberID
 	var target assignment
 	if gathering {
@@ -257,7 +258,7 @@ func (b *beat) pursue(from groups.Caller, heldIn string, gathering bool) {
 		b.report(b.retarget(b.plan, from))
 		target = b.targets.Get(id)
 	}
-	if next := b.step(id, heldIn, target, ownedIn(b.req)); !next.equal(b.holdings.Get(id)) {
+	if next := b.step(id, &b.g.draft().tally, target, ownedIn(b.req)); !next.equal(b.holdings.Get(id)) {
 		b.put(holdingKey, id, &next)
 	}
 }
@@ -284,7 +285,7 @@ func (g *group) notePositions(req *heartbeat) {
 	g.positions[req.MemberID] = p
 }
 
-func (b *beat) answer(resp *kmsg.StreamsGroupHeartbeatResponse, reassigned bool) {
+func (b *beat) answer(resp *kmsg.StreamsGroupHeartbeatResponse, reassigned bool, shutdownBy string) {
 	g, p, h := b.g, b.profiles.Get(b.req.MemberID), b.holdings.Get(b.req.MemberID)
 	resp.MemberEpoch = h.epoch
 	resp.HeartbeatIntervalMillis = int32(g.setting("streams.heartbeat.interval.ms").Int())
@@ -294,8 +295,8 @@ func (b *beat) answer(resp *kmsg.StreamsGroupHeartbeatResponse, reassigned bool)
 		a := h.assigned.described()
 		resp.ActiveTasks, resp.StandbyTasks, resp.WarmupTasks = a.ActiveTasks, a.StandbyTasks, a.WarmupTasks
 	}
-	if b.report(b.plan.problem); g.shutdownBy != "" {
-		b.report(statusf(shutdownApplication, "the member %.255s has asked the application to shut down", g.shutdownBy))
+	if b.report(b.plan.problem); shutdownBy != "" {
+		b.report(statusf(shutdownApplication, "the member %.255s has asked the application to shut down", shutdownBy))
 	}
 	untagged := slices.DeleteFunc(g.setting(tagsSetting).List(), func(key string) bool {
 		return slices.ContainsFunc(p.tags, func(tag pair) bool { return tag.key == key })
