@@ -182,6 +182,28 @@ func init() {
 		do(s, 1, a.acknowledge(acks(0, 2, accept)))
 		do(s, 1, a.fetch())
 	})
+	for name, end := range map[string]func(*session, *sharer){
+		"closing": func(s *session, a *sharer) {
+			a.next = -1
+			do(s, 1, a.fetch())
+		},
+		"hanging-up": func(_ *session, a *sharer) { a.hangUp() },
+	} {
+		addSharing("found-"+name+"-leaves-a-forgotten-partition-locked", "ab", func(s *session, a *sharer) {
+			do(s, 1, a.fetch())
+			send(s, 1, a.other("b").peek()).Wait()
+			do(s, 1, with(a.peek(), func(r *kmsg.ShareFetchRequest) {
+				r.Topics = nil
+				r.ForgottenTopicsData = []kmsg.ShareFetchRequestForgottenTopicsData{
+					{TopicID: a.t.id, Partitions: []int32{0}},
+				}
+			}))
+			end(s, a)
+			c := a.other("c")
+			do(s, 1, c.peek())
+			do(s, 1, c.peek())
+		})
+	}
 	addSharing("wrong-names", "a", func(s *session, a *sharer) {
 		for _, change := range []func(*kmsg.ShareFetchRequest){
 			func(r *kmsg.ShareFetchRequest) { r.GroupID = nil },
@@ -497,6 +519,11 @@ func init() {
 		do(s, a.coordinator, a.describeShare())
 		a.beat()
 		do(s, 1, a.fetch())
+	})
+	sharing.add("share/found-altering-no-topic-creates-no-group", func(s *session) {
+		a := s.shareGroup(s.topic())
+		do(s, a.coordinator, a.alterShareOffset(s.missingTopic(), 0, 2))
+		do(s, a.coordinator, a.describeShare())
 	})
 	for name, erase := range map[string]func(*session, *sharer){
 		"delete-offsets": func(s *session, a *sharer) {

@@ -181,7 +181,9 @@ func TestEveryAPIAsksForKafkasPermissions(t *testing.T) {
 func grantOneByOne(l *lab, key kmsg.Key, version int16, needed []string) {
 	if key == kmsg.DeleteShareGroupOffsets { // an error of the group would hide those of its topics
 		l.topic("__consumer_offsets")
-		l.dialAs(1, core.Client{Simulated: true}).send(&kmsg.AlterShareGroupOffsetsRequest{GroupID: "g"})
+		l.dialAs(1, core.Client{Simulated: true}).send(&kmsg.AlterShareGroupOffsetsRequest{
+			GroupID: "g", Topics: []kmsg.AlterShareGroupOffsetsRequestTopic{{Topic: "t"}},
+		})
 	}
 	denied := func() []string {
 		return denials(reflect.ValueOf(l.as("alice").send(sampleRequest(l, key, version)).response))

@@ -209,13 +209,14 @@ func alterOffsets(p *node.Process, r *frontend.Request, req *kmsg.AlterShareGrou
 		return
 	}
 	var starts []sharegroup.Start
+	anyExists := false
 	for _, t := range req.Topics {
 		topic := p.Image.Topic(t.Topic)
 		altered := kmsg.AlterShareGroupOffsetsResponseTopic{
 			Topic: t.Topic, Partitions: make([]kmsg.AlterShareGroupOffsetsResponseTopicPartition, len(t.Partitions)),
 		}
 		if topic != nil {
-			altered.TopicID = topic.ID
+			altered.TopicID, anyExists = topic.ID, true
 		}
 		for i, asked := range t.Partitions {
 			result := &altered.Partitions[i]
@@ -229,6 +230,10 @@ func alterOffsets(p *node.Process, r *frontend.Request, req *kmsg.AlterShareGrou
 			})
 		}
 		resp.Topics = append(resp.Topics, altered)
+	}
+	if !anyExists { // nothing is stored, so no group is created
+		r.Answer(resp)
+		return
 	}
 	g.AlterOffsets(starts, func(refusal int16) {
 		if refusal != code.None {

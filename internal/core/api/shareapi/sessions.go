@@ -89,7 +89,7 @@ func (all *sessions) resume(who sharer, epoch int32) (*session, *code.Error) {
 	}
 }
 
-// end releases what the member holds.
+// end releases what the member holds on the session's partitions. Locks on those that it has forgotten must run out.
 func (all *sessions) end(s *session) {
 	if all.bySharer[s.sharer] != s {
 		return
@@ -98,8 +98,10 @@ func (all *sessions) end(s *session) {
 	if all.perGroup[s.group]--; all.perGroup[s.group] == 0 {
 		delete(all.perGroup, s.group)
 	}
-	for _, sp := range shareleader.Of(all.proc, s.group).Loaded() {
-		sp.Window.Release(s.member)
+	for _, p := range s.partitions {
+		if sp := shareleader.Of(all.proc, s.group).Find(p.Key); sp != nil && sp.Window != nil {
+			sp.Window.Release(s.member)
+		}
 	}
 }
 
