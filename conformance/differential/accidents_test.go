@@ -18,10 +18,6 @@ func meetsAccident(request kmsg.Request) bool {
 	case *kmsg.FetchRequest:
 		lacksID := func(t kmsg.FetchRequestTopic) bool { return t.TopicID == [16]byte{} }
 		return req.Version >= 13 && req.MaxWaitMillis > 0 && slices.ContainsFunc(req.Topics, lacksID)
-	case *kmsg.DescribeShareGroupOffsetsRequest: // listed in docs/share-groups.md
-		return slices.ContainsFunc(req.Groups, func(g kmsg.DescribeShareGroupOffsetsRequestGroup) bool {
-			return g.GroupID == ""
-		})
 	case *kmsg.AlterConfigsRequest:
 		return repeats(req.Resources, func(r kmsg.AlterConfigsRequestResource) []string { return []string{r.ResourceName} })
 	case *kmsg.WriteTxnMarkersRequest:

@@ -175,9 +175,6 @@ func (k *reference) player(prefix string) *player {
 // clean deletes a sequence's topic and groups. Its transactions time out, and their ids expire.
 func (k *reference) clean(w *world) {
 	k.dropHeld()
-	if len(w.own.partitions) > 0 {
-		k.ask(call{to: 1, request: &kmsg.DeleteTopicsRequest{Version: 5, TopicNames: []string{w.own.name}, TimeoutMillis: longMillis}})
-	}
 	if w.sharers != nil {
 		k.emptyShareGroups(w)
 	}
@@ -199,4 +196,8 @@ func (k *reference) clean(w *world) {
 		}
 	}
 	k.ask(call{to: groupCoordinator, request: &kmsg.DeleteGroupsRequest{Groups: ids}})
+	// Last, since Kafka tries for half a minute to delete a share group's state of a topic that is gone.
+	if len(w.own.partitions) > 0 {
+		k.ask(call{to: 1, request: &kmsg.DeleteTopicsRequest{Version: 5, TopicNames: []string{w.own.name}, TimeoutMillis: longMillis}})
+	}
 }

@@ -47,9 +47,6 @@ func (p *player) byChance(ksim, kafka turn) bool {
 	if p.world.modern && otherLeader(ksim, kafka) || p.world.growsMixedTopic(ksim.request) {
 		return true
 	}
-	if isOneOf(ksim.request, kmsg.ShareGroupHeartbeat) && len(ksim.answers) > 0 && len(kafka.answers) > 0 {
-		return hasRivals(ksim.answers[len(ksim.answers)-1]) && otherShares(ksim.answers[0], kafka.answers[0])
-	}
 	last := ksim.answer(len(ksim.answers) - 1)
 	if last != nil && isOneOf(ksim.request, kmsg.StreamsGroupHeartbeat) {
 		return otherTasks(*last, p.poll(p.world.probeStreams(), nil))

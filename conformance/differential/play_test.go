@@ -136,6 +136,7 @@ func (p *player) observe(number int, c call, reply observe.Reply) answer {
 	if c.learn != nil && reply.Failure == "" {
 		c.learn(reply.Response)
 	}
+	p.world.hideShares(reply.Response)
 	told := ""
 	switch r := reply.Response.(type) {
 	case *kmsg.JoinGroupResponse:

@@ -23,10 +23,15 @@ type tally struct {
 	finds   []outcome
 	// met counts disagreements by kind, and varied those at which Kafka gave ksim's answer on another try.
 	met, varied map[string]int
+	// endedAt counts the sequences that ended by chance, by the API of their last request.
+	endedAt map[string]int
 }
 
 func newTally() tally {
-	return tally{began: time.Now(), answers: map[string]map[string]int{}, met: map[string]int{}, varied: map[string]int{}}
+	return tally{
+		began: time.Now(), answers: map[string]map[string]int{},
+		met: map[string]int{}, varied: map[string]int{}, endedAt: map[string]int{},
+	}
 }
 
 func (t *tally) count(o outcome) {
@@ -34,6 +39,7 @@ func (t *tally) count(o outcome) {
 	t.requests += len(o.kafka)
 	if o.chance {
 		t.byChance++
+		t.endedAt[kmsg.NameForKey(o.ksim[len(o.ksim)-1].request.Key())]++
 	}
 	for _, played := range o.kafka {
 		for _, a := range played.answers {
@@ -87,7 +93,8 @@ func (t *tally) progress() string {
 
 func (t *tally) report() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s; %d sequences ended at a random choice of Kafka's\n", t.progress(), t.byChance)
+	fmt.Fprintf(&text, "%s; %d sequences ended at a random choice of Kafka's: %s\n",
+		t.progress(), t.byChance, strings.Join(counted(t.endedAt), ", "))
 	for _, api := range slices.Sorted(maps.Keys(t.answers)) {
 		fmt.Fprintf(&text, "%s: %s\n", api, strings.Join(counted(t.answers[api]), ", "))
 	}

@@ -24,11 +24,12 @@ var (
 	workers   = flag.Int("workers", 8, "how many sequences run at once")
 	shrinks   = flag.Bool("shrink", true, "shrink the first find of each kind")
 	areas     = flag.String("areas", "core,cluster,streams,share", "which requests to search among, with commas")
+	retries   = flag.Int("retries", 10, "how often Kafka may play a sequence again to give ksim's answers, in which case its own vary")
 	pause     = flag.Duration("pause", 0, "a worker's rest after each sequence")
 )
 
-// retries is how often Kafka may play a sequence again to give ksim's answers. If it ever does, its own vary.
-const retries = 10
+// jitPaysAfter is the length of a search from which the JVMs' optimising compiler saves more time than it takes.
+const jitPaysAfter = 10 * time.Minute
 
 const progressEvery = 500 // sequences
 
@@ -40,7 +41,7 @@ func TestSearch(t *testing.T) {
 	}
 	addrs := strings.Split(*running, ",")
 	if *running == "" {
-		addrs = kafka.Config{Settings: settings, JIT: true, Quiet: true}.Start(t).Addrs()
+		addrs = kafka.Config{Settings: settings, JIT: *duration >= jitPaysAfter, Quiet: true}.Start(t).Addrs()
 	}
 	if err := observe.Run(newReference(addrs, "prepare").prepare); err != nil {
 		t.Fatal(err)
@@ -131,7 +132,7 @@ func (s *search) examine(k *reference, seed int) {
 		return
 	}
 	sequence = sequence[:len(first.ksim)]
-	for range retries {
+	for range *retries {
 		if again := s.try(k, sequence); again.kind == "" && !again.chance {
 			s.locked(func() { s.varied[first.kind]++ })
 			s.t.Logf("-seed %d: Kafka's answer varies: %s\n%s", seed, first.kind, first.lastTurn())

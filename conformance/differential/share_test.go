@@ -3,6 +3,7 @@
 package differential
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -122,7 +123,7 @@ func realPartitions(d *dice) []int32 {
 }
 
 func describeShareOffsets(w *world, d *dice) call {
-	asked := kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: w.groupID(d)}
+	asked := kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: w.realGroupID(d)}
 	if t := w.anyTopic(d); d.oneIn(2) {
 		asked.Topics = []kmsg.DescribeShareGroupOffsetsRequestGroupTopic{
 			{Topic: t.name, Partitions: realPartitions(d)},
@@ -168,20 +169,25 @@ func (w *world) probeSharers() call {
 	return call{to: groupCoordinator, request: &kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: groups}}
 }
 
-// otherShares reports two answers to a heartbeat that differ only in the assignment.
-func otherShares(a, b answer) bool {
-	one, ok := a.response.(*kmsg.ShareGroupHeartbeatResponse)
-	other, alike := b.response.(*kmsg.ShareGroupHeartbeatResponse)
-	return ok && alike && a.text != b.text && one.ErrorCode == code.None && other.ErrorCode == code.None &&
-		one.MemberEpoch == other.MemberEpoch && one.HeartbeatIntervalMillis == other.HeartbeatIntervalMillis
-}
-
-// hasRivals reports a description of a share group in which the assignor has several members to choose from.
-func hasRivals(a answer) bool {
-	r, ok := a.response.(*kmsg.ShareGroupDescribeResponse)
-	return ok && slices.ContainsFunc(r.Groups, func(g kmsg.ShareGroupDescribeResponseGroup) bool {
-		return len(g.Members) > 1
-	})
+// hideShares takes the assignments out of an answer once the assignor has had several members to choose from. Nothing
+// else depends on its choice, so the sequence can go on.
+func (w *world) hideShares(response kmsg.Response) {
+	switch r := response.(type) {
+	case *kmsg.ShareGroupHeartbeatResponse:
+		if r.ErrorCode == code.None && r.MemberEpoch > 0 && r.MemberID != nil {
+			w.firstSharer = cmp.Or(w.firstSharer, *r.MemberID)
+			w.hasRivals = w.hasRivals || *r.MemberID != w.firstSharer
+		}
+		if w.hasRivals {
+			r.Assignment = nil
+		}
+	case *kmsg.ShareGroupDescribeResponse:
+		for i := 0; w.hasRivals && i < len(r.Groups); i++ {
+			for j := range r.Groups[i].Members {
+				r.Groups[i].Members[j].Assignment.TopicPartitions = nil
+			}
+		}
+	}
 }
 
 // emptyShareGroups makes all their members leave, and ends their sessions.

@@ -33,6 +33,9 @@ type world struct {
 	// leader is the classic group's last leader, and modern says that the group has met KIP-848.
 	leader string
 	modern bool
+	// firstSharer is the first member of a share group, and hasRivals says that another has come.
+	firstSharer string
+	hasRivals   bool
 	// topology is that of the sequence's Streams application, once a member has sent one.
 	topology []subtopology
 	// away holds the ids of its static members that have left, and upset the member and instance ids whose tasks Kafka

@@ -199,7 +199,7 @@ var unordered = regexp.MustCompile(`^(` + strings.Join([]string{
 	`(ConsumerGroupHeartbeatResponse)?Assignment\w*\.(Topics|TopicPartitions|Partitions)`,
 	`\w+\.(SubscribedTopics|ActiveProducers|UnknownStateFilters|ConfigResources|CredentialInfos|MatchingACLs|ACLs|Entity|Values)`,
 	`(Describe)?ShareGroup(Describe|Heartbeat|Offsets)Response\w*\.(Members|Topics|TopicPartitions|Partitions)`,
-	`ShareGroupDescribeResponse\.Groups`,
+	`ShareGroupDescribeResponse\w*\.(Groups|SubscribedTopicNames)`,
 	`\w+\.(TokenDetails|RequestedMetrics)`,
 	`ListTransactionsResponse\.TransactionStates`,
 	`(DescribeACLs|DescribeConfigs)Response\.Resources`,
