@@ -90,6 +90,13 @@ func (c *Cluster) Group(name string) Group {
 // Coordinator returns the broker that coordinates a group, or NoLeader.
 func (c *Cluster) Coordinator(group string) int32 { return c.Group(group).Coordinator }
 
+// ShareCoordinator returns the broker that stores a share group's progress on a partition, or NoLeader.
+func (c *Cluster) ShareCoordinator(group, topic string, partition int32) int32 {
+	return view(c, func(cluster *core.Cluster) (int32, error) {
+		return cluster.ShareCoordinator(group, topic, partition)
+	})
+}
+
 // GroupOffset describes a group's progress on a partition. A group that does not exist has made none.
 func (c *Cluster) GroupOffset(group, topic string, partition int32) GroupOffset {
 	return GroupOffset(view(c, func(cluster *core.Cluster) (core.OffsetView, error) {

@@ -41,7 +41,8 @@ Each run is a script of random faults and writes, after which the cluster is men
 The first run that fails is shrunk to a short script, on which ksim run fails too.
 
 With --workload transactions, an application copies one topic to another in transactions, and a
-duplicate or a read of an aborted record is a failure too.
+duplicate or a read of an aborted record is a failure too. With --workload share, a share group
+works off the topic, and so is a record that it skips, or gets again after it has accepted it.
 
 Exit status: 0 nothing was found; 1 a failure was found; 2 bad usage, or a search in which most
 runs acknowledged no write, or committed no transaction, during a fault.`,

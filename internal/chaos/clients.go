@@ -15,12 +15,15 @@ type Clients interface {
 	Groups() []Group
 	// TxnHomes lists the partitions of the transaction log that have transactional ids and a successor.
 	TxnHomes() []Home
+	// ShareHomes does so for the share coordinators' topic, and the partitions that share groups read.
+	ShareHomes() []Home
 }
 
 // Group has its names spelled as words of a step.
 type Group struct {
 	Name    string
 	Members []string
+	IsShare bool
 	Home
 }
 
@@ -38,8 +41,7 @@ func NeedsClients(verb string) bool { return kindOf(verb).ofClients }
 const choices = 1 << 10
 
 // pickGroup also returns what is left of the variant, for a further choice.
-func pickGroup(s *Scene, variant int) (g Group, rest int, ok bool) {
-	groups := s.Clients.Groups()
+func pickGroup(groups []Group, variant int) (g Group, rest int, ok bool) {
 	if len(groups) == 0 {
 		return g, 0, false
 	}
@@ -47,13 +49,21 @@ func pickGroup(s *Scene, variant int) (g Group, rest int, ok bool) {
 }
 
 func spellRebalance(s *Scene, _ []int32, variant int) (string, bool) {
-	g, _, ok := pickGroup(s, variant)
+	g, _, ok := pickGroup(s.Clients.Groups(), variant)
 	return g.Name, ok
 }
 
-// spellEvict takes one member or, as often as each of those, all.
 func spellEvict(s *Scene, _ []int32, variant int) (string, bool) {
-	g, rest, ok := pickGroup(s, variant)
+	return pickMembers(s.Clients.Groups(), variant)
+}
+
+func spellExpireLocks(s *Scene, _ []int32, variant int) (string, bool) {
+	return pickMembers(slices.DeleteFunc(s.Clients.Groups(), func(g Group) bool { return !g.IsShare }), variant)
+}
+
+// pickMembers takes one member of a group or, as often as each of those, all.
+func pickMembers(groups []Group, variant int) (string, bool) {
+	g, rest, ok := pickGroup(groups, variant)
 	if i := rest % (len(g.Members) + 1); i > 0 {
 		return g.Name + " " + g.Members[i-1], ok
 	}
@@ -61,7 +71,7 @@ func spellEvict(s *Scene, _ []int32, variant int) (string, bool) {
 }
 
 func spellMoveCoordinator(s *Scene, _ []int32, variant int) (string, bool) {
-	g, rest, ok := pickGroup(s, variant)
+	g, rest, ok := pickGroup(s.Clients.Groups(), variant)
 	if !ok || len(g.Successors) == 0 {
 		return "", false
 	}
@@ -69,7 +79,14 @@ func spellMoveCoordinator(s *Scene, _ []int32, variant int) (string, bool) {
 }
 
 func spellMoveTxnCoordinator(s *Scene, _ []int32, variant int) (string, bool) {
-	homes := s.Clients.TxnHomes()
+	return pickSuccessor(s.Clients.TxnHomes(), variant)
+}
+
+func spellMoveShareCoordinator(s *Scene, _ []int32, variant int) (string, bool) {
+	return pickSuccessor(s.Clients.ShareHomes(), variant)
+}
+
+func pickSuccessor(homes []Home, variant int) (string, bool) {
 	if len(homes) == 0 {
 		return "", false
 	}

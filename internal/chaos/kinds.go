@@ -72,6 +72,9 @@ var kinds = []kind{
 	{verb: "fill-disk", repair: Heal, crashes: true, targets: anyTargets},
 	{verb: "slow-disk", repair: Heal, targets: anyTargets, variants: len(delays), spell: spellDelay},
 	{verb: "skew", repair: Heal, targets: oneTarget, variants: len(skews), spell: spellSkew},
+	{verb: "expire-locks", ofClients: true, targets: oneTarget, variants: choices, spell: spellExpireLocks},
+	{verb: "move-share-coordinator", step: "elect", ofClients: true, targets: oneTarget, variants: choices,
+		spell: spellMoveShareCoordinator},
 }
 
 // DefaultKinds returns faults that destroy no data.

@@ -178,6 +178,10 @@ func (c *Catalog) nearest(name string) string {
 	}
 	names := make([]string, len(c.settings))
 	for i, s := range c.settings {
+		// A client's own settings lack the protocol that a group's begin with.
+		if _, rest, _ := strings.Cut(s.Name, "."); c.kind == Groups.kind && rest == name {
+			return s.Name
+		}
 		names[i] = s.Name
 	}
 	base := baseName(name)

@@ -193,6 +193,9 @@ func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps
 // NoticeIdle tells the user which of the settings that they gave change nothing.
 func (c *Cluster) NoticeIdle(values config.Values) {
 	for _, text := range config.IdleNotices(values, c.options.Listeners) {
-		c.options.Network.Notice(text)
+		c.Tell(text)
 	}
 }
+
+// Tell gives the user a notice that concerns no broker.
+func (c *Cluster) Tell(text string) { c.options.Network.Notice(text) }

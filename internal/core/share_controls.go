@@ -37,12 +37,9 @@ func (c *brokerControls) SetGroupSettings(group string, values config.Values) er
 // ExpireLocks ends the locks in a share group as if their time had run out: all, or those of the members with a member
 // id or client id. A paused broker does so when it resumes.
 func (c *brokerControls) ExpireLocks(group, member string) error {
-	g, err := c.Group(group)
+	g, err := c.findShareGroup(group)
 	if err != nil {
 		return err
-	}
-	if !g.IsShare {
-		return fmt.Errorf("the group %q is not a share group, so it has no locks", group)
 	}
 	chosen := map[string]bool{}
 	for _, m := range g.Members {

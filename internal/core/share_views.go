@@ -1,9 +1,12 @@
 package core
 
 import (
+	"fmt"
+
 	"github.com/ksim/ksim/internal/core/coordinator"
 	"github.com/ksim/ksim/internal/core/node"
 	"github.com/ksim/ksim/internal/core/shareleader"
+	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/sharestate"
 	"github.com/ksim/ksim/replication"
 )
@@ -52,6 +55,40 @@ func (c *views) Share(group, name string, index int32) (ShareView, error) {
 		v.Lag = unfinished(part.Log, state)
 	}
 	return v, nil
+}
+
+// ShareHome returns the partition of the state topic that has a share group's progress on a partition.
+func (c *views) ShareHome(group, name string, index int32) (home int32, err error) {
+	topic, err := c.findPartition(name, index)
+	if err != nil {
+		return 0, err
+	}
+	states := c.Metadata().Topic(metadata.ShareStateTopic)
+	if states == nil {
+		return 0, fmt.Errorf("there is no share coordinator yet, as no share group has made %s",
+			metadata.ShareStateTopic)
+	}
+	return coordinator.PartitionOf(states, sharestate.Key{Group: group, Topic: topic.ID, Index: index}.String()), nil
+}
+
+// ShareCoordinator returns the broker that the controller has chosen to lead that partition, or metadata.NoBroker.
+func (c *views) ShareCoordinator(group, name string, index int32) (int32, error) {
+	home, err := c.ShareHome(group, name, index)
+	if err == nil {
+		_, err = c.findShareGroup(group)
+	}
+	if err != nil {
+		return metadata.NoBroker, err
+	}
+	return c.Metadata().Topic(metadata.ShareStateTopic).Partitions[home].Leader, nil
+}
+
+func (c *views) findShareGroup(group string) (GroupView, error) {
+	g, err := c.Group(group)
+	if err == nil && !g.IsShare {
+		err = fmt.Errorf("the group %q is not a share group", group)
+	}
+	return g, err
 }
 
 // unfinished counts the offsets that a share group is not done with, or is 0 if none of them has a record.

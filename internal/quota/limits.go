@@ -107,8 +107,10 @@ func (e Edit) Check(entity metadata.QuotaEntity) *code.Error {
 	case !slices.Contains(Names, e.Name) || entity[IPPart].Given != (e.Name == Connections):
 		return code.Errorf(code.InvalidRequest, "this kind of entity has no quota %q; an ip has %s, and no other has",
 			e.Name, Connections)
-	case e.Value <= 0 || e.Value > most || math.IsNaN(e.Value):
-		return code.Errorf(code.InvalidRequest, "%s must be above 0 and at most %g, not %g", e.Name, most, e.Value)
+	case e.Value <= 0 || math.IsNaN(e.Value):
+		return code.Errorf(code.InvalidRequest, "%s must be above 0, not %g", e.Name, e.Value)
+	case e.Value > most:
+		return code.Errorf(code.InvalidRequest, "%s must be at most %g, not %g", e.Name, most, e.Value)
 	case whole && e.Value != math.Trunc(e.Value):
 		return code.Errorf(code.InvalidRequest, "%s must be a whole number, not %g", e.Name, e.Value)
 	}

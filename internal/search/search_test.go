@@ -96,7 +96,9 @@ func TestEveryKindOfFaultIsDrawn(t *testing.T) {
 	testseed.SkipUnderRace(t)
 	for _, kind := range chaos.Kinds() {
 		o, step := Options{Faults: []string{kind}, Brokers: 4, MaxCrashed: chaos.NoLimit}, chaos.StepOf(kind)
-		if chaos.NeedsClients(kind) {
+		if kind == "expire-locks" || kind == "move-share-coordinator" {
+			o.Workload = Share
+		} else if chaos.NeedsClients(kind) {
 			o.Workload, o.KafkaVersion = Transactions, keepsMarkers
 		}
 		s, err := newSpace(o)

@@ -114,3 +114,30 @@ func TestChecksOfTheClusterCanFail(t *testing.T) {
 		}
 	}
 }
+
+func TestChaosDisturbsShareGroups(t *testing.T) {
+	out, err := runOffline(t, `cluster offsets.topic.num.partitions=1 share.coordinator.state.topic.num.partitions=1
+		topic t
+		consume t group=other background
+		consume t share=g background
+		chaos for=30s rate=1 faults=expire-locks,move-share-coordinator`)
+	for _, want := range []string{"expire-locks g\n", "expire-locks g consumer", "elect __share_group_state/0 broker="} {
+		if err != nil || !strings.Contains(out, want) || strings.Contains(out, "other") {
+			t.Fatalf("want %q: %v\n%s", want, err, out)
+		}
+	}
+}
+
+func TestChaosSaysOnceIfItHasDoneNothing(t *testing.T) {
+	for text, want := range map[string]int{
+		"chaos for=10s faults=evict":                                 1,
+		"chaos for=10s faults=evict background\nadvance 20s":         1,
+		"chaos for=10s faults=evict background\nadvance 20s\nend":    1,
+		"chaos faults=evict background\nadvance 1s\nend\nadvance 1m": 1,
+		"chaos for=10s faults=evict,kill":                            0,
+	} {
+		if out, err := runOffline(t, text); err != nil || strings.Count(out, "caused no fault") != want {
+			t.Errorf("%s: %v\n%s", text, err, out)
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/steps/grammar"
+	"github.com/ksim/ksim/internal/suggest"
 	"github.com/ksim/ksim/isr"
 )
 
@@ -73,6 +74,9 @@ func (a *Args) servers() Selector {
 	var selectors []Selector
 	for len(selectors) == 0 || a.HasWord() {
 		word := a.Word("a broker")
+		if hint := suggest.Hint(strings.ToLower(word), []string{"controller"}); hint != "" && !strings.Contains(word, ",") {
+			a.Failf("%q is not a broker%s", word, hint)
+		}
 		selectors = append(selectors, a.selector(word, strings.Contains(strings.ToLower(word), "controller")))
 	}
 	return func(ctx *Context, c *core.Cluster) ([]int32, error) {

@@ -1,15 +1,19 @@
 package steps
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ksim/ksim/internal/config"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/metadata"
 	"github.com/ksim/ksim/internal/simclient"
 	"github.com/ksim/ksim/internal/steps/subject"
 )
 
 func init() {
+	roles["share-coordinator"] = role{"share-coordinator:GROUP:TOPIC/P", parseShareCoordinator}
 	define(Definition{
 		Verb: "set-group", Group: Groups, Usage: "GROUP KEY=VALUE...",
 		Example: "set-group billing share.auto.offset.reset=earliest",
@@ -42,6 +46,24 @@ func init() {
 			return subject.ObserveShare(c, group, name)
 		}
 	})
+}
+
+// parseShareCoordinator splits at the last colon, since only the group's name can have one.
+func parseShareCoordinator(a *Args, key string) Selector {
+	colon := strings.LastIndex(key, ":")
+	if colon <= 0 {
+		a.Failf("a group and a partition must follow, as in share-coordinator:workers:orders/0")
+		return nil
+	}
+	group, name := key[:colon], a.AsPartition(key[colon+1:])
+	return func(_ *Context, c *core.Cluster) ([]int32, error) {
+		broker, err := c.ShareCoordinator(group, name.Topic, name.Index)
+		if err == nil && broker == metadata.NoBroker {
+			err = fmt.Errorf("the group %q has no share coordinator for %v, as its partition of %s has no leader",
+				group, name, metadata.ShareStateTopic)
+		}
+		return []int32{broker}, err
+	}
 }
 
 const minRenew = 100 * time.Millisecond

@@ -52,6 +52,8 @@ func TestShareGroups(t *testing.T) {
 			advance 1s; expect result w done=false; advance 1s; expect result w done=true error=none`,
 		"a commit outlasts a full disk": `consume t group=c; fill-disk 1; commit group=c t/0 offset=1
 			expect broker 1 state=down; expect offset c t/0 committed=1; expect audit lost-commits=0`,
+		"the share coordinator has a name": `consume t share=a:b; kill share-coordinator:a:b:t/0,3
+			expect broker 2 state=down; expect broker 3 state=down; expect broker 1 state=running`,
 		"rejecting is a verdict": `consume t share=g ack=reject; expect audit findings=0; expect group g lag=0`,
 		"dead letters": `topic dlq.g errors.deadletterqueue.group.enable=true
 			set-group g errors.deadletterqueue.topic.name=dlq.g errors.deadletterqueue.copy.record.enable=true

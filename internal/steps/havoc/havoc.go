@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ksim/ksim/internal/chaos"
@@ -41,6 +42,7 @@ type Run struct {
 	schedule *chaos.Schedule[outage]
 	now      time.Duration
 	faults   int
+	stopped  bool
 	err      error
 }
 
@@ -80,7 +82,7 @@ func (r *Run) Act(c *core.Cluster) {
 	r.now = r.schedule.Next()
 	r.mend(c)
 	r.schedule.Strike(r.now, func() outage { return r.strike(c) })
-	if r.err != nil {
+	if r.err != nil || r.Over() {
 		r.Stop(c)
 	}
 }
@@ -92,10 +94,14 @@ func (r *Run) InBackground(c *core.Cluster) {
 	}
 }
 
-// Stop ends the run now.
+// Stop ends the run now. One that has done nothing says so, or else its test would pass for the wrong reason.
 func (r *Run) Stop(c *core.Cluster) {
 	r.schedule.Stop()
 	r.mend(c)
+	if r.faults == 0 && !r.stopped {
+		c.Tell("chaos has caused no fault: " + strings.Join(r.kinds, ", ") + " found nothing to strike at")
+	}
+	r.stopped = true
 }
 
 func (r *Run) strike(c *core.Cluster) outage {

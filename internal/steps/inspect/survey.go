@@ -54,6 +54,7 @@ func (of clientsOf) Groups() (groups []chaos.Group) {
 	for _, g := range of.cluster.Groups() {
 		if home, live := of.cluster.LiveGroupHome(g.Group); live {
 			group := chaos.Group{Name: grammar.Word(g.Group).String(), Home: of.home(metadata.OffsetsTopic, home)}
+			group.IsShare = g.IsShare
 			for _, m := range g.Members {
 				group.Members = append(group.Members, grammar.Word(m.ID).String())
 			}
@@ -63,9 +64,25 @@ func (of clientsOf) Groups() (groups []chaos.Group) {
 	return groups
 }
 
-func (of clientsOf) TxnHomes() (homes []chaos.Home) {
-	for _, index := range of.cluster.TxnHomes() {
-		if home := of.home(metadata.TransactionsTopic, index); len(home.Successors) > 0 {
+func (of clientsOf) TxnHomes() []chaos.Home {
+	return of.movable(metadata.TransactionsTopic, of.cluster.TxnHomes())
+}
+
+func (of clientsOf) ShareHomes() []chaos.Home {
+	var indexes []int32
+	for _, g := range of.cluster.Groups() {
+		for i := 0; g.IsShare && i < len(g.Offsets); i++ {
+			if index, err := of.cluster.ShareHome(g.Group, g.Offsets[i].Topic, g.Offsets[i].Partition); err == nil {
+				indexes = append(indexes, index)
+			}
+		}
+	}
+	return of.movable(metadata.ShareStateTopic, indexes)
+}
+
+func (of clientsOf) movable(topic string, indexes []int32) (homes []chaos.Home) {
+	for _, index := range indexes {
+		if home := of.home(topic, index); len(home.Successors) > 0 {
 			homes = append(homes, home)
 		}
 	}
