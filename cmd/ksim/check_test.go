@@ -84,8 +84,7 @@ func TestNoProcessOutlivesCheck(t *testing.T) {
 		if err := syscall.Mkfifo(pipe, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		// The service takes a while to start. A SIGKILL in its very first instant comes before the watchdog knows it.
-		const service = `trap "" INT TERM; exec >"$0"; sleep 300 & sleep 1; echo; wait`
+		const service = `trap "" INT TERM; exec >"$0"; sleep 300 & echo; wait`
 		command := ksimCommand(t, "check", ordersFlag(t), "--parallel=1", "--", "sh", "-c", service, pipe)
 		command.Env = append(command.Env, "TMPDIR="+scratch)
 		if err := command.Start(); err != nil {

@@ -11,10 +11,10 @@ import (
 	"syscall"
 )
 
-// groupsBelow returns the groups of a process's descendants, where /proc lists them.
-func groupsBelow(pid int) (groups []int) {
-	for _, descendant := range family(pid)[1:] {
-		if group, err := syscall.Getpgid(descendant); err == nil && group > 1 {
+// groupsOfFamily returns the groups of a process and, where /proc lists them, of its descendants.
+func groupsOfFamily(pid int) (groups []int) {
+	for _, member := range family(pid) {
+		if group, err := syscall.Getpgid(member); err == nil && group > 1 {
 			groups = append(groups, group)
 		}
 	}

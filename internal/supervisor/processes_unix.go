@@ -23,33 +23,46 @@ type processes struct {
 	terminal *terminal
 
 	mu sync.Mutex
-	// groups are the leader's, and those that descendants have made, as timeout and setsid do. There
-	// are none after finish, since their numbers may then be given out again.
+	// groups are the one that the leader starts in, and those that it or its descendants make, as timeout and setsid
+	// do. There are none after finish, since their numbers may then be given out again. So may the leader's once reaped.
 	groups   []int
+	reaped   bool
 	watchdog *watchdog
 	survey   *time.Timer
 }
 
 func (p *processes) start(command *exec.Cmd, interactive bool) error {
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	p.watchdog = startWatchdog()
+	// The group is guarded before the command is in it, so that there is no instant at which ksim must not die. Only a
+	// process can found a group, and a watchdog with nothing to guard does no harm.
+	founder := startWatchdog()
+	defer founder.dismiss()
+	if p.watchdog = startWatchdog(); founder != nil {
+		p.groups = []int{founder.group()}
+		p.watchdog.guard(p.groups)
+	}
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: founder.group()}
 	if err := command.Start(); err != nil {
 		p.watchdog.dismiss()
 		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.command, p.leader, p.groups = command, command.Process.Pid, []int{command.Process.Pid}
+	p.command, p.leader, p.groups = command, command.Process.Pid, append(p.groups, command.Process.Pid)
 	p.watchdog.guard(p.groups)
 	p.survey = time.AfterFunc(strayInterval, func() { p.signal(0) })
 	if interactive {
-		p.terminal = shareTerminal(p.leader)
+		p.terminal = shareTerminal(slices.Clone(p.groups))
 	}
 	return nil
 }
 
 // awaitLeader does its own waiting, as os/exec tells of no stop, and of an exit only after all output.
 func (p *processes) awaitLeader() Status {
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.reaped = true
+	}()
 	for {
 		var status syscall.WaitStatus
 		_, err := syscall.Wait4(p.leader, &status, syscall.WUNTRACED, nil)
@@ -58,7 +71,7 @@ func (p *processes) awaitLeader() Status {
 		case err != nil:
 			return Status{Code: -1}
 		case status.Stopped():
-			p.terminal.stopped(status.StopSignal())
+			p.terminal.stopped(p.leader, status.StopSignal())
 		case status.Signaled():
 			return Status{Signal: status.Signal()}
 		default:
@@ -74,7 +87,10 @@ func (p *processes) signal(signal syscall.Signal) []int {
 	if len(p.groups) == 0 {
 		return nil
 	}
-	groups := slices.Concat(p.groups, groupsBelow(p.leader))
+	groups := slices.Clone(p.groups)
+	if !p.reaped {
+		groups = append(groups, groupsOfFamily(p.leader)...)
+	}
 	slices.Sort(groups)
 	groups = slices.DeleteFunc(slices.Compact(groups), func(group int) bool {
 		return group == ownGroup() || syscall.Kill(-group, signal) != nil

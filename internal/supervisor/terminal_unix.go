@@ -5,6 +5,7 @@ package supervisor
 import (
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -14,23 +15,23 @@ import (
 // stopped for using it, so that until then Ctrl-C reaches ksim, and a pager behind ksim keeps its keys.
 // It is nil if there is no terminal.
 type terminal struct {
-	file    *os.File
-	group   int
+	file *os.File
+	// groups are the one that the program starts in, and the one that it would make for itself, as a shell does.
+	groups  []int
 	signals chan os.Signal
 }
 
-func shareTerminal(group int) *terminal {
+func shareTerminal(groups []int) *terminal {
 	file, err := os.Open("/dev/tty")
 	if err != nil {
 		return nil
 	}
-	t := &terminal{file, group, make(chan os.Signal, 4)}
+	t := &terminal{file, groups, make(chan os.Signal, 4)}
 	signal.Ignore(syscall.SIGTTOU) // or taking the terminal back would stop ksim
 	signal.Notify(t.signals, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGWINCH)
 	go func() {
 		for received := range t.signals {
-			_ = syscall.Kill(-group, received.(syscall.Signal))
-			if received == syscall.SIGTSTP {
+			if t.signal(received.(syscall.Signal)); received == syscall.SIGTSTP {
 				_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 			}
 		}
@@ -38,22 +39,30 @@ func shareTerminal(group int) *terminal {
 	return t
 }
 
-// pass gives the terminal from one group to another, and reports whether the first had it.
-func (t *terminal) pass(from, to int) bool {
+func (t *terminal) signal(signal syscall.Signal) {
+	for _, group := range t.groups {
+		_ = syscall.Kill(-group, signal)
+	}
+}
+
+// pass gives the terminal to a group, and reports whether one of some others had it.
+func (t *terminal) pass(from []int, to int) bool {
 	holder, err := unix.IoctlGetInt(int(t.file.Fd()), unix.TIOCGPGRP)
-	return err == nil && holder == from && unix.IoctlSetPointerInt(int(t.file.Fd()), unix.TIOCSPGRP, to) == nil
+	return err == nil && slices.Contains(from, holder) &&
+		unix.IoctlSetPointerInt(int(t.file.Fd()), unix.TIOCSPGRP, to) == nil
 }
 
 // stopped answers a stop of the group's leader. Where ksim stops too, its SIGCONT is passed on.
-func (t *terminal) stopped(by syscall.Signal) {
+func (t *terminal) stopped(leader int, by syscall.Signal) {
+	group, _ := syscall.Getpgid(leader) // if it is gone, there is nobody to pass the terminal to
 	wantsTerminal := by == syscall.SIGTTIN || by == syscall.SIGTTOU
 	switch {
 	case t == nil:
-	case wantsTerminal && t.pass(ownGroup(), t.group):
-		_ = syscall.Kill(-t.group, syscall.SIGCONT)
+	case wantsTerminal && t.pass([]int{ownGroup()}, group):
+		t.signal(syscall.SIGCONT)
 	case wantsTerminal: // ksim is in the background
 		_ = syscall.Kill(0, syscall.SIGTTIN)
-	case t.pass(t.group, ownGroup()): // Ctrl-Z
+	case t.pass(t.groups, ownGroup()): // Ctrl-Z
 		_ = syscall.Kill(0, syscall.SIGTSTP)
 	}
 }
@@ -62,7 +71,7 @@ func (t *terminal) takeBack() {
 	if t == nil {
 		return
 	}
-	t.pass(t.group, ownGroup())
+	t.pass(t.groups, ownGroup())
 	signal.Stop(t.signals)
 	close(t.signals)
 	_ = t.file.Close()

@@ -29,6 +29,14 @@ func startWatchdog() *watchdog {
 	return &watchdog{command, input}
 }
 
+// group returns the number of its own group, or 0.
+func (w *watchdog) group() int {
+	if w == nil {
+		return 0
+	}
+	return w.command.Process.Pid
+}
+
 func (w *watchdog) guard(groups []int) {
 	if w == nil {
 		return
