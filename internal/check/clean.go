@@ -58,7 +58,7 @@ func (c *checker) learn(ctx context.Context) (*reference, error) {
 }
 
 func (c *checker) cleanRuns(ctx context.Context, t timing) []*script.Result {
-	return c.runAll(ctx, c.cleanScript(0, t), c.cleanScript(1, t))
+	return c.runAll(ctx, c.cleanScript(inWaves, t), c.cleanScript(oneByOne, t))
 }
 
 // createTopics adds those that the service waits for, as its production cluster has them. It reports whether there were
@@ -113,7 +113,7 @@ func (c *checker) study(ctx context.Context, runs []*script.Result) (*reference,
 			return nil, c.noOutput(runs[0])
 		}
 		first.Fault = "none"
-		c.result.find(runs[0], c.cleanScript(0, firstTiming), "")
+		c.result.find(runs[0], c.cleanScript(inWaves, firstTiming), "")
 		return nil, nil
 	} else if first != nil || second != nil {
 		failed := runs[slices.IndexFunc(runs, func(run *script.Result) bool { return run.Service.Finding != nil })]
@@ -156,7 +156,8 @@ func (c *checker) whyUnfit(ctx context.Context, run *script.Result) error {
 	case o.Finding != nil && o.Finding.Kind == service.Unconnected && o.Finding.Actual != "":
 		return cannotJudge(run, "the service never connected; %s", o.Finding.Actual)
 	case o.Finding != nil && o.Finding.Kind == service.Unconnected, ctx.Err() != nil && o.StartUp == 0:
-		return cannotJudge(run, "the service never connected; it must take its brokers from KAFKA_BOOTSTRAP_SERVERS")
+		return cannotJudge(run, "the service never connected; it must take its brokers from KAFKA_BOOTSTRAP_SERVERS, "+
+			"and connect within a minute")
 	case o.Finding != nil:
 	default:
 		return cannotJudge(run, "%s", run.Reason)
@@ -204,15 +205,15 @@ func (c *checker) checkEffectsAreFresh(ctx context.Context, r *reference) error 
 }
 
 // relearn takes in a control that did not match. If it has more or fewer outputs, the first runs may have been cut
-// short.
+// short, so they are made again.
 func (c *checker) relearn(ctx context.Context, old *reference, control *script.Result) (*reference, error) {
 	c.tell("running the service without faults again")
 	if r, err := c.newReference(append(slices.Clone(old.results), control)); err == nil &&
 		control.Verdict == script.Passed {
 		return r, nil
 	}
-	runs := []*script.Result{control, c.run(ctx, c.cleanScript(1, old.timing().doubled()))}
-	if runs[0].Verdict != script.Passed || runs[1].Verdict != script.Passed {
+	runs := append(c.cleanRuns(ctx, old.timing().doubled()), control)
+	if slices.ContainsFunc(runs, func(run *script.Result) bool { return run.Verdict != script.Passed }) {
 		return nil, disagree(control, old.disagreement(control.Service))
 	}
 	return c.testedReference(ctx, runs)

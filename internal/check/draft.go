@@ -93,11 +93,24 @@ func spell(d time.Duration) time.Duration {
 	return d.Round(10 * time.Millisecond)
 }
 
-// cleanScript is a run without faults. Odd variants differ from even ones in all that should not matter.
-func (c *checker) cleanScript(variant int, t timing) string {
+// feeding is a variant of a run without faults. They differ in all that should not matter.
+type feeding int
+
+const (
+	inWaves feeding = iota
+	oneByOne
+	// asBacklog is how a service finds its input after many a fault. It may then rightly merge some of it.
+	asBacklog
+)
+
+// cleanScript is a run without faults.
+func (c *checker) cleanScript(variant feeding, t timing) string {
 	d, instance, options := c.newDraft(t, waveCount), 1, []string(nil)
-	if variant%2 == 1 {
+	switch variant {
+	case oneByOne:
 		d, instance, options = c.newDraft(t, otherWaveCount), 2, []string{"staggered"}
+	case asBacklog:
+		d = c.newDraft(t, 1)
 	}
 	d.add("start-service %d", instance)
 	d.add("run-until ready")
@@ -148,7 +161,10 @@ func (c *checker) trialScript(r *reference, faults []fault, t timing) string {
 			}
 		}
 		d.add("\n# %s", f.summary)
-		f.write(d)
+		if f.write(d); d.fed < len(c.streams) { // it has struck while a table was read
+			d.add("run-until ready")
+			d.add("run-until %s", r.pace())
+		}
 	}
 	d.add("\n%s", r.checkLine(d.noExcuse))
 	return d.String()
@@ -159,6 +175,9 @@ func (r *reference) wantLines() (lines []string) {
 		tokens := []grammar.Token{grammar.Word(w.Topic)}
 		if w.Key != outputs.Any {
 			tokens = append(tokens, grammar.Option("key", w.Key))
+		}
+		if w.In != "" {
+			tokens = append(tokens, grammar.Option("in", w.In))
 		}
 		tokens = append(tokens, grammar.Option("value", w.Value))
 		if w.After == outputs.AtStop {

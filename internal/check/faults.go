@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/outputs"
+	"github.com/ksim/ksim/internal/script"
 	"github.com/ksim/ksim/internal/service"
 	"github.com/ksim/ksim/internal/steps/grammar"
 )
@@ -19,10 +21,21 @@ type fault struct {
 	write func(*draft)
 	// waits is roughly how long its trial waits for the service's own timers, which ksim cannot skip.
 	waits time.Duration
+	// racesFlush says that its SIGTERM is meant to come while the service has yet to flush its writes.
+	racesFlush bool
+}
+
+// cameLate reports whether a run passed only after the service had won that race. The run may be nil.
+func (f fault) cameLate(run *script.Result) bool {
+	return f.racesFlush && run != nil && run.Verdict == script.Passed && run.Service.HeldAtSIGTERM
 }
 
 // discoveryTime is about how long a client takes to learn of a rebalance or of a new leader.
 const discoveryTime = 3 * time.Second
+
+func newFault(summary string, wave int, write func(*draft)) fault {
+	return fault{summary: summary, wave: wave, write: write}
+}
 
 func (f fault) waiting(more time.Duration) fault {
 	f.waits += more
@@ -42,6 +55,10 @@ type aim struct {
 	service.Point
 	wave, skip         int
 	afterApply, single bool
+	// carrying, if set, is a record that the Produce must have.
+	carrying *outputs.Want
+	// input, if set, is the smaller input whose wave it is.
+	input string
 }
 
 func (a aim) after() aim { a.afterApply = true; return a }
@@ -54,6 +71,12 @@ func (a aim) String() string {
 		name += " to " + a.Topic
 	}
 	switch {
+	case a.carrying != nil && a.carrying.Value == "":
+		return "a " + name + " with a tombstone"
+	case a.carrying != nil:
+		return fmt.Sprintf("the %s with %v", name, a.carrying)
+	case a.input != "":
+		return fmt.Sprintf("the first %s for the input %s", name, a.input)
 	case a.skip > 0:
 		return "a later " + name
 	case a.wave == 0:
@@ -76,6 +99,9 @@ func (a aim) catchLine() string {
 	if a.Topic != "" {
 		tokens = append(tokens, grammar.Option("topic", a.Topic))
 	}
+	if a.carrying != nil {
+		tokens = append(tokens, grammar.Option("value", a.carrying.Value))
+	}
 	if a.afterApply {
 		tokens = append(tokens, grammar.Word("after-apply"))
 	}
@@ -94,14 +120,14 @@ func (r *reference) at(a aim, summary string, then func(*draft)) fault {
 	if a.API != kmsg.Produce && a.API != kmsg.Fetch {
 		waits = r.CommitDelay
 	}
-	return fault{summary, a.wave, func(d *draft) {
+	return newFault(summary, a.wave, func(d *draft) {
 		d.add("%s", a.catchLine())
 		if d.feed(); r.check.Reported {
 			d.add("start-service")
 		}
 		d.add("run-until caught")
 		then(d)
-	}, waits}
+	}).waiting(waits)
 }
 
 func restart(d *draft) {
@@ -170,17 +196,20 @@ func (r *reference) terminate(a aim) fault {
 
 // terminateEarly comes while the records are in hand and their writes have yet to leave. Those are then held, so
 // that a slow shutdown does not save them by luck.
-func (r *reference) terminateEarly(wave int) fault {
-	return fault{"SIGTERM 100ms after a Fetch has brought records, while writes go unanswered", wave, func(d *draft) {
+func (r *reference) terminateEarly(wave int, delay time.Duration) fault {
+	summary := fmt.Sprintf("SIGTERM %v after a Fetch has brought records, while writes go unanswered", delay)
+	f := newFault(summary, wave, func(d *draft) {
 		d.add("catch Produce")
 		d.feed()
 		d.add("run-until fetched within=%v", spell(r.timing().latency))
-		d.add("sleep 100ms")
+		d.add("sleep %v", delay)
 		d.add("terminate-service")
 		d.add("run-until stopped within=%v", r.shutdownWait())
 		d.add("let-go")
 		d.add("start-service")
-	}, r.shutdownWait()}
+	}).waiting(r.shutdownWait())
+	f.racesFlush = r.putsOffWrites()
+	return f
 }
 
 // interrupt strikes between requests, in the middle of the work on a wave.
@@ -271,14 +300,14 @@ func (r *reference) join(a aim) fault {
 
 // joinAndLeave rebalances twice between waves.
 func (r *reference) joinAndLeave(wave int) fault {
-	return fault{"a second instance joins, and later gets SIGTERM", wave, func(d *draft) {
+	return newFault("a second instance joins, and later gets SIGTERM", wave, func(d *draft) {
 		d.feed()
 		d.add("start-service 2")
 		d.add("run-until ready 2 within=%v", spell(r.startUpWait()))
 		d.feed()
 		d.add("run-until idle within=%v", r.shortHold())
 		d.add("terminate-service 2")
-	}, 2 * discoveryTime}
+	}).waiting(2 * discoveryTime)
 }
 
 func (r *reference) freeze(a aim) fault {
@@ -300,7 +329,7 @@ func (r *reference) freeze(a aim) fault {
 // starve restarts the service with a backlog, and keeps it waiting for an input that it may need for that.
 func (r *reference) starve(topic string, wave int) fault {
 	a := aim{Point: service.Point{API: kmsg.Fetch, Topic: topic}, afterApply: true}
-	return fault{fmt.Sprintf("SIGKILL, and after the restart the records of %s come later than the other input", topic),
+	return newFault(fmt.Sprintf("SIGKILL, and after the restart the records of %s come later than the other input", topic),
 		wave, func(d *draft) {
 			d.add("kill-service")
 			d.add("%s", a.catchLine())
@@ -309,13 +338,13 @@ func (r *reference) starve(topic string, wave int) fault {
 			d.add("run-until ready within=%v", spell(r.startUpWait()))
 			d.add("run-until committed within=%v", r.shortHold())
 			d.add("let-go")
-		}, r.shortHold()}
+		}).waiting(r.shortHold())
 }
 
 // outrun feeds all just before the commit timer fires, so that the commit finds the work under way.
 func (r *reference) outrun(wave int, lead time.Duration) fault {
 	a := aim{Point: service.Point{API: kmsg.OffsetCommit}, afterApply: true}
-	return fault{fmt.Sprintf("all input comes about %v before the commit timer fires, then SIGKILL %s", lead,
+	return newFault(fmt.Sprintf("all input comes about %v before the commit timer fires, then SIGKILL %s", lead,
 		a.moment()), wave, func(d *draft) {
 		d.add("sleep %v", spell(max(r.FirstCommit-lead, 0)))
 		d.add("%s", a.catchLine())
@@ -323,7 +352,7 @@ func (r *reference) outrun(wave int, lead time.Duration) fault {
 		d.waves = nil
 		d.add("run-until caught")
 		restart(d)
-	}, r.FirstCommit}
+	}).waiting(r.FirstCommit)
 }
 
 // doze brings the commit timer into the middle of the work, where the work has no request to hold.
@@ -332,7 +361,7 @@ func (r *reference) doze(wave int, delay time.Duration) fault {
 	commit := aim{Point: service.Point{API: kmsg.OffsetCommit}, afterApply: true}
 	summary := fmt.Sprintf("frozen %v after a Fetch until its commit timer is due, then SIGKILL %s", delay,
 		commit.moment())
-	return fault{summary, wave, func(d *draft) {
+	return newFault(summary, wave, func(d *draft) {
 		d.add("%s", fetch.catchLine())
 		d.add("feed")
 		d.waves = nil
@@ -344,5 +373,5 @@ func (r *reference) doze(wave int, delay time.Duration) fault {
 		d.add("thaw-service")
 		d.add("run-until caught")
 		restart(d)
-	}, min(r.hold(), longHold)}
+	}).waiting(min(r.hold(), longHold))
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -96,6 +97,49 @@ func addLateReport(o *check.Options) {
 		})
 		defer report.Stop()
 		return work(ctx, r)
+	}
+}
+
+// mergeUpserts writes only the last value of each key that a poll has brought.
+func mergeUpserts(ctx context.Context, r service.Run) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(r.Addrs...), kgo.ConsumerGroup("merger"), kgo.ConsumeTopics("users"),
+		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(), kgo.AllowAutoTopicCreation(),
+		kgo.HeartbeatInterval(100*time.Millisecond), kgo.MetadataMinAge(10*time.Millisecond))
+	if err != nil {
+		return err
+	}
+	defer client.CloseAllowingRebalance()
+	context.AfterFunc(ctx, client.CloseAllowingRebalance)
+	for ; ctx.Err() == nil; client.AllowRebalance() {
+		changes, last := client.PollFetches(ctx).Records(), map[string]*kgo.Record{}
+		for _, change := range changes {
+			last[string(change.Key)] = &kgo.Record{Topic: "profiles", Key: change.Key, Value: change.Value}
+		}
+		if err := client.ProduceSync(ctx, slices.Collect(maps.Values(last))...).FirstErr(); err != nil {
+			return err
+		}
+		if err := client.CommitRecords(ctx, changes...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// No wave has a key twice, so only a backlog shows that the service merges.
+func TestLongMergingABacklogIsNoLoss(t *testing.T) {
+	t.Parallel()
+	o, path := check.Options{Command: []string{"merger"}}, filepath.Join(t.TempDir(), "users.csv")
+	o.Callbacks.Func = mergeUpserts
+	text := "key,value\n"
+	for i := range 8 {
+		text += fmt.Sprintf("user-%d,city-%d\n", i%3, i)
+	}
+	if err := errors.Join(os.WriteFile(path, []byte(text), 0o644), o.AddInput("users", path)); err != nil {
+		t.Fatal(err)
+	}
+	result, err := check.Run(t.Context(), o)
+	if err != nil || result.Verdict != check.Passed {
+		t.Fatalf("want nothing found, but got %v, %v", result, err)
 	}
 }
 

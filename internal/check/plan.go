@@ -94,24 +94,81 @@ func (p *planner) add(faults ...fault) {
 	}
 }
 
-// plan tries each kind of fault once before it tries any at a second request.
+// plan has the likeliest finds first, since a slow service may not get to the end. It tries each kind of fault once
+// before it tries any at a second request.
 func (p *planner) plan() []fault {
 	write, commit := p.writes[:min(len(p.writes), 1)], p.commits[:min(len(p.commits), 1)]
+	others := slices.DeleteFunc(slices.Clone(p.writes), func(a aim) bool { return isOwnTopic(a.Topic) })
+	for _, a := range p.writes {
+		if p.topic(a).Hasty {
+			p.addFailOvers(a)
+		}
+	}
 	p.addLikeliest(write, commit)
 	p.addRegistryOutages()
 	for _, table := range p.tables {
 		p.add(p.starve(table, p.usual))
 	}
 	if len(p.ends) > 0 && len(write) > 0 {
-		p.add(p.terminateEarly(write[0].wave))
+		p.add(p.terminateEarly(write[0].wave, 100*time.Millisecond))
+	}
+	p.addReorderings()
+	for _, a := range slices.Concat(others, p.writesForTables(others), p.rareWrites()) { // each has code of its own
+		p.add(p.refuse(a, 0), p.holdAndKill(a, p.hold()))
 	}
 	p.addRebalances(slices.Concat(write, commit))
 	p.addTimers(write)
+	p.addRarer(write, p.commits)
+	p.addInterruptions()
+	// A write that is only late can cause nothing worse than a repeat.
+	if i := slices.IndexFunc(p.writes, func(a aim) bool { return slices.Contains(p.check.Once, a.Topic) }); i >= 0 {
+		p.add(p.slowDisk(p.writes[i]))
+	}
 	p.addLikeliest(p.writes, p.commits)
+	p.addRarer(others, nil) // a stream processor's own topics are its library's work
+	return p.faults
+}
+
+func (p *planner) addLikeliest(writes, commits []aim) {
+	for _, a := range writes {
+		p.add(p.holdAndKill(a, p.hold()), p.refuse(a, 0))
+	}
+	for _, a := range commits {
+		p.add(p.kill(a))
+	}
+	if len(p.ends) > 0 {
+		p.add(p.kill(aim{Point: service.Point{API: kmsg.Fetch}, wave: len(p.tables), afterApply: true}))
+	}
+	for _, a := range writes {
+		p.add(p.kill(a.after()))
+	}
+	for _, a := range commits {
+		p.add(p.kill(a.after()))
+	}
+	for _, a := range writes {
+		p.add(p.terminate(a), p.hangUp(a.after()), p.kill(a))
+		p.addFailOvers(a)
+	}
+}
+
+func (p *planner) addFailOvers(a aim) {
+	if topic := p.topic(a); topic.Replicas > 1 {
+		if p.add(p.failOver(a, false)); topic.Unclean {
+			p.add(p.failOver(a, true))
+		}
+	}
+}
+
+func (p *planner) addReorderings() {
 	for _, a := range p.writes {
 		if slices.Contains(p.check.Ordered, a.Topic) && !p.topic(a).Idempotent {
 			p.add(p.retryLate(a))
 		}
+	}
+}
+
+func (p *planner) addRarer(writes, commits []aim) {
+	for _, a := range writes {
 		if len(p.ends) > 0 {
 			p.add(p.holdOneAndKill(a), p.refuseAndKill(a))
 		}
@@ -120,7 +177,7 @@ func (p *planner) plan() []fault {
 			p.add(p.kill(a.skipping(n/2)), p.refuse(a.skipping(n/2), 0), p.refuse(a.skipping(n-1), 0))
 		}
 	}
-	for _, a := range p.commits {
+	for _, a := range commits {
 		if p.add(p.hangUp(a.after()), p.terminate(a)); a.API != kmsg.OffsetCommit || p.isMember() {
 			p.add(p.expire(a))
 		}
@@ -128,36 +185,52 @@ func (p *planner) plan() []fault {
 			p.add(p.refuse(a, 0))
 		}
 	}
-	if len(p.ends) > 0 {
-		p.add(p.hangUp(aim{Point: service.Point{API: kmsg.Fetch}, wave: p.usual, afterApply: true}))
-		p.add(p.interrupt(p.usual, "SIGTERM", time.Millisecond), p.interrupt(p.usual, "SIGKILL", 5*time.Millisecond),
-			p.interrupt(p.usual, "SIGKILL", 50*time.Millisecond))
-	}
-	// A write that is only late can cause nothing worse than a repeat.
-	if i := slices.IndexFunc(p.writes, func(a aim) bool { return slices.Contains(p.check.Once, a.Topic) }); i >= 0 {
-		p.add(p.slowDisk(p.writes[i]))
-	}
-	return p.faults
 }
 
-func (p *planner) addLikeliest(writes, commits []aim) {
-	for _, a := range writes {
-		p.add(p.holdAndKill(a, p.hold()), p.refuse(a, 0), p.kill(a.after()))
+func (p *planner) addInterruptions() {
+	if len(p.ends) == 0 {
+		return
 	}
-	for _, a := range commits {
-		p.add(p.kill(a), p.kill(a.after()))
+	p.add(p.hangUp(aim{Point: service.Point{API: kmsg.Fetch}, wave: p.usual, afterApply: true}))
+	p.add(p.interrupt(p.usual, "SIGTERM", time.Millisecond), p.interrupt(p.usual, "SIGKILL", 5*time.Millisecond),
+		p.interrupt(p.usual, "SIGKILL", 50*time.Millisecond))
+	if p.putsOffWrites() { // on a busy machine, it may take longer to have the records in hand
+		p.add(p.terminateEarly(min(p.usual+1, len(p.ends)-1), 300*time.Millisecond))
 	}
-	for _, a := range writes {
-		if topic := p.topic(a); topic.Replicas > 1 {
-			if p.add(p.failOver(a, false)); topic.Unclean {
-				p.add(p.failOver(a, true))
-			}
+}
+
+// writesForTables finds the smaller inputs that have outputs of their own, and so are more than tables.
+func (p *planner) writesForTables(writes []aim) (aims []aim) {
+	for wave, table := range p.tables {
+		comesOfIt := func(a aim) bool { return p.count(aim{Point: a.Point, wave: wave}) > 0 }
+		if i := slices.IndexFunc(writes, comesOfIt); i >= 0 {
+			aims = append(aims, aim{Point: writes[i].Point, wave: wave, input: table})
 		}
-		p.add(p.terminate(a), p.hangUp(a.after()), p.kill(a))
 	}
-	if len(p.ends) > 0 {
-		p.add(p.kill(aim{Point: service.Point{API: kmsg.Fetch}, wave: len(p.tables), afterApply: true}))
+	return aims
+}
+
+// rareWrites aims at a record of the rarest sorts in a topic, which a strike at its next write would hardly meet.
+func (p *planner) rareWrites() (aims []aim) {
+	const most = 2
+	var rare [][]outputs.Want
+	for _, write := range p.writes {
+		sorts := outputs.Sorts(slices.DeleteFunc(slices.Clone(p.wants), func(w outputs.Want) bool {
+			return w.Topic != write.Topic || w.In != "" || w.After == outputs.AtStop || w.Value == outputs.Any
+		}))
+		if len(sorts) > 1 {
+			rare = append(rare, sorts...)
+		}
 	}
+	slices.SortStableFunc(rare, func(a, b []outputs.Want) int { return len(a) - len(b) })
+	for _, sort := range rare[:min(len(rare), most)] {
+		// The last has the fewest later writes, whose flush could cover for it.
+		w := slices.MaxFunc(sort, func(a, b outputs.Want) int { return a.After - b.After })
+		wave, _ := slices.BinarySearch(p.ends, w.After)
+		aims = append(aims, aim{Point: service.Point{API: kmsg.Produce, Topic: w.Topic},
+			wave: min(wave, len(p.ends)-1), carrying: &w})
+	}
+	return aims
 }
 
 func (p *planner) topic(a aim) service.Topic {

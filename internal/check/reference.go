@@ -141,12 +141,19 @@ func (r *reference) learnWants(names, ignore []string) error {
 		lesson, err := outputs.Learn(name, r.recordsOf(name), r.inputs, ignore, once)
 		if err != nil && name == outputs.Effects {
 			return disagree(r.results[1], err.Error()+"; if they outlive a trial, clear them with --reset")
+		} else if err != nil && len(names) == 1 {
+			return disagree(r.results[1], err.Error()+"; records that sum up a batch or a period can be compared "+
+				"only if they list their inputs, or if each key ends with the same one")
 		} else if err != nil {
 			return disagree(r.results[1],
 				fmt.Sprintf("%v; --ignore %s%s leaves that topic out", err, ignoreTopic, name))
 		}
 		if lesson.Latest && once {
 			r.check.Latest = append(r.check.Latest, name)
+		}
+		if lesson.In != "" {
+			r.notes = append(r.notes, fmt.Sprintf("A record in %s bundles several inputs, so its items (%s) are "+
+				"compared as records, and the rest of it is not.", name, lesson.In))
 		}
 		if ordered {
 			if err := r.learnOrder(name, lesson); err != nil {
@@ -159,8 +166,9 @@ func (r *reference) learnWants(names, ignore []string) error {
 			Latest: lesson.Latest, Ignored: append([]string{}, lesson.Ignored...)})
 	}
 	if blank {
-		return cannotJudge(r.results[1],
-			"runs without faults disagree in all of each output, so that nothing is left to compare")
+		return cannotJudge(r.results[1], "runs without faults disagree in all of each output, so that nothing is left "+
+			"to compare; if outputs are encrypted or compressed, have --effects print their ids. One is: %v",
+			r.recordsOf(names[0])[0][0])
 	}
 	for _, field := range unused {
 		r.notes = append(r.notes, fmt.Sprintf("No output has the field %s, which --ignore names.", field))
@@ -234,6 +242,9 @@ func (r *reference) disagreement(run *service.Outcome) string {
 func (r *reference) commitsByTimer() bool {
 	return r.CommitsAtStop || r.CommitDelay > r.Latency+700*time.Millisecond
 }
+
+// putsOffWrites reports whether its records wait, as for a timer, for longer than it takes to send a signal.
+func (r *reference) putsOffWrites() bool { return r.Linger >= 250*time.Millisecond }
 
 // timing is for the first run of a trial, which only has to raise a suspicion.
 func (r *reference) timing() timing {

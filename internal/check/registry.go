@@ -78,7 +78,7 @@ func (p *planner) addRegistryOutages() {
 
 func (r *reference) failRegistry(wave int, effect, does, moment string, restarts bool) fault {
 	summary := fmt.Sprintf("the schema registry %s for up to %v, as %s", does, registryOutage, moment)
-	return fault{summary, wave, func(d *draft) {
+	return newFault(summary, wave, func(d *draft) {
 		d.add("inject registry %s name=outage", effect)
 		if restarts {
 			restart(d)
@@ -92,5 +92,5 @@ func (r *reference) failRegistry(wave int, effect, does, moment string, restarts
 		d.add("heal outage")
 		d.add("run-until %s within=%v", r.pace(), spell(r.startUpWait()+registryOutage))
 		d.noExcuse = true
-	}, registryOutage}
+	}).waiting(registryOutage)
 }

@@ -14,6 +14,9 @@ import (
 // longestTimeout outlasts the minute for which many clients wait by default, before they give up and start afresh.
 const longestTimeout = 65 * time.Second
 
+// mostTries is how often a trial runs whose signal loses a race with the service's timer.
+const mostTries = 3
+
 // sweeper runs trials until one fails for certain.
 type sweeper struct {
 	*checker
@@ -127,6 +130,9 @@ func (s *sweeper) runTrial(faults []fault) *script.Result {
 
 func (s *sweeper) try(faults []fault, planned bool) {
 	run := s.runTrial(faults)
+	for tries := 1; tries < mostTries && planned && faults[0].cameLate(run); tries++ {
+		run = cmp.Or(s.runTrial(faults), run)
+	}
 	if run == nil {
 		return
 	}
@@ -191,9 +197,14 @@ func (s *sweeper) rerun(suspect *suspicion) (reruns, controls []*script.Result) 
 	}
 	texts := slices.Repeat([]string{s.trialScript(s.reference, suspect.faults, suspect.timing)}, count)
 	control := s.timing().doubled()
-	texts = append(texts, s.cleanScript(0, control))
+	feedings := []feeding{inWaves}
 	if first.Altered { // a field may differ in only some runs
-		texts = append(texts, s.cleanScript(1, control), s.cleanScript(0, control))
+		feedings = []feeding{inWaves, oneByOne, asBacklog}
+	} else if first.Kind == service.Missing {
+		feedings = []feeding{asBacklog}
+	}
+	for _, variant := range feedings {
+		texts = append(texts, s.cleanScript(variant, control))
 	}
 	runs := s.runAll(s.confirming, texts...)
 	return runs[:count], runs[count:]

@@ -62,7 +62,7 @@ func (m *Matcher) Compare(records []Record, rules Rules, inputs *Inputs) (d Diff
 	}
 	d.Missing = m.unexcused(missing, letters, inputs)
 	for _, topic := range rules.Ordered {
-		d.Reordered = append(d.Reordered, m.overtakings(topic, records, missing)...)
+		d.Reordered = append(d.Reordered, m.overtakings(topic, m.unpack(records), missing)...)
 	}
 	return d
 }

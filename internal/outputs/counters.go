@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// coverCounters adds the slots that number the records 1, 2, 3, as a row id does. Runs without faults
+// coverCounters adds the slots that number the records in turn, as a row id does. Runs without faults
 // agree on those, and a restart or a repeat shifts them.
 func (m *mask) coverCounters(trees []content) {
 	const fewest = 4 // below that, any small numbers look like a count
@@ -34,7 +34,7 @@ func (m *mask) coverCounters(trees []content) {
 	}
 	for at, found := range numbers {
 		slices.Sort(found)
-		counts := len(found) == len(trees) && len(found) >= fewest && found[0] <= 1 &&
+		counts := len(found) == len(trees) && len(found) >= fewest &&
 			len(slices.Compact(found)) == len(trees) && found[len(found)-1]-found[0] == len(found)-1
 		if counts && !m.inputsCount(found) && m.distinctWithout(at, trees) {
 			m.slots[at] = true

@@ -1,8 +1,10 @@
 package outputs
 
 import (
+	"maps"
 	"math"
 	"slices"
+	"strings"
 )
 
 // Inputs are the records that a service is fed, in order, and what it takes to tell which one an output came of.
@@ -13,7 +15,14 @@ type Inputs struct {
 	// names are the plain names of their fields, among other words.
 	names   map[string]bool
 	records []Record
+	// spellings are their pieces in binary outputs, each with what it spells. They are listed at the first need. The
+	// longest length comes first.
+	spellings       map[string]string
+	spellingLengths []int
 }
+
+// tombstone stands for an empty value among the words of a record.
+const tombstone = "<tombstone>"
 
 // NewInputs indexes records.
 func NewInputs(records []Record) *Inputs {
@@ -25,6 +34,9 @@ func NewInputs(records []Record) *Inputs {
 		whole := r.whole()
 		for w := range wordsOf(whole) {
 			in.holders[w] = append(in.holders[w], i)
+		}
+		if r.Value == "" {
+			in.holders[tombstone] = append(in.holders[tombstone], i)
 		}
 		eachLeaf(whole, func(text string) {
 			for _, t := range token().FindAllString(text, -1) {
@@ -38,14 +50,28 @@ func NewInputs(records []Record) *Inputs {
 func (r Record) whole() any { return []any{parse(r.Key), parse(r.Value), r.Headers} }
 
 // SourcesOf returns the inputs that share the rarest words with a want, or none if no word tells them apart.
-func (in *Inputs) SourcesOf(w Want) []int { return in.sources(contentOf(w.Key, w.Value), w.After) }
+func (in *Inputs) SourcesOf(w Want) []int {
+	// A piece counts as a word here, though it may touch others in a record.
+	apart := func(text string) string { return strings.ReplaceAll(text, Any, " ") }
+	return in.SourcesOfRecord(Record{Key: apart(w.Key), Value: apart(w.Value), After: w.After})
+}
 
 // SourcesOfRecord is SourcesOf for an output as it was written.
-func (in *Inputs) SourcesOfRecord(r Record) []int { return in.sources(r.whole(), r.After) }
+func (in *Inputs) SourcesOfRecord(r Record) []int {
+	words := wordsOf(r.whole())
+	if r.Value == "" {
+		words[tombstone] = true
+	} else if isBinary(r.Value) {
+		for _, piece := range in.piecesOf(r.Value) {
+			maps.Copy(words, wordsOf(in.spellings[piece]))
+		}
+	}
+	return in.sources(words, r.After)
+}
 
-func (in *Inputs) sources(tree any, fed int) (best []int) {
+func (in *Inputs) sources(words map[string]bool, fed int) (best []int) {
 	scores, top := map[int]int{}, 1
-	for w := range wordsOf(tree) {
+	for w := range words {
 		holders := in.holders[w]
 		if len(holders) > mostHolders {
 			continue

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Lesson is what runs without faults say about one topic.
@@ -14,6 +15,8 @@ type Lesson struct {
 	Ignored, Used []string
 	// Latest says that the runs agree only on the last record of each key.
 	Latest bool
+	// In is that of the wants.
+	In string
 	// Blank says that nothing is left to compare but the number of records.
 	Blank bool
 }
@@ -21,8 +24,12 @@ type Lesson struct {
 // Learn finds what the runs' records of one topic have in common. With exact, a topic of running
 // totals is judged by each key's last one. Without, a repeat may change a total, so it must only reach its last value.
 func Learn(topic string, runs [][]Record, inputs *Inputs, ignore []string, exact bool) (Lesson, error) {
+	if items, ok := learnItems(topic, runs, inputs, ignore, exact); ok {
+		return items, nil
+	}
 	all, m, err := learnAll(topic, runs, inputs, ignore)
-	if err == nil && (!exact || len(m.slots)+len(m.whole) == 0) {
+	states := !exact && inputs.areStates(runs[0])
+	if err == nil && !states && (!exact || len(m.slots)+len(m.whole) == 0) {
 		return all, nil
 	}
 	var lasts [][]Record
@@ -31,17 +38,27 @@ func Learn(topic string, runs [][]Record, inputs *Inputs, ignore []string, exact
 	}
 	keyed := len(runs[0]) > 0 && !slices.ContainsFunc(runs[0], func(r Record) bool { return r.Key == "" })
 	latest, m, latestErr := learnAll(topic, lasts, inputs, ignore)
-	if !keyed || latestErr != nil || m.mixedUp || err == nil && len(latest.Ignored) >= len(all.Ignored) {
+	if !keyed || latestErr != nil || m.mixedUp || err == nil && !states && len(latest.Ignored) >= len(all.Ignored) {
 		return all, err
 	}
 	if latest.Latest = true; !exact {
-		rising := risingPaths(runs)
-		latest.Ignored = []string{"all of value but the totals, which may end higher"}
-		if len(rising) == 0 {
-			latest.Ignored = []string{"value"}
+		rising, copied := risingPaths(runs), inputs.copiedPaths(latest.Wants)
+		var kept []string
+		if len(copied) > 0 {
+			kept = append(kept, "what it copies from the key's last input")
+		}
+		if lists := growingPaths(runs[0]); len(lists) > 0 {
+			maps.Copy(copied, lists)
+			kept = append(kept, "the lists that grow")
+		}
+		if len(rising) > 0 {
+			kept = append(kept, "the totals, which may end higher")
+		}
+		if latest.Ignored = []string{"value"}; len(kept) > 0 {
+			latest.Ignored = []string{"all of value but " + strings.Join(kept, " and ")}
 		}
 		for i, w := range latest.Wants {
-			latest.Wants[i].Value = unparse(lowerBounds("", parse(w.Value), rising))
+			latest.Wants[i].Value = unparse(lasting("", parse(w.Value), rising, copied))
 		}
 	}
 	return latest, nil
@@ -49,20 +66,24 @@ func Learn(topic string, runs [][]Record, inputs *Inputs, ignore []string, exact
 
 func learnAll(topic string, runs [][]Record, inputs *Inputs, ignore []string) (Lesson, *mask, error) {
 	m, first := newMask(inputs, ignore), treesOf(runs[0])
+	trees := [][]content{first}
 	for _, run := range runs[1:] {
 		if len(run) != len(first) {
 			return Lesson{}, m, fmt.Errorf("one has %d records in %s, and another %d", len(first), topic, len(run))
 		}
 		others := treesOf(run)
+		trees = append(trees, others)
 		for i, j := range pairUp(first, others, inputs) {
 			m.cover("", first[i], others[j])
 		}
 	}
 	m.coverCounters(first)
+	m.coverChance(trees)
 	lesson := m.lesson(runs[0], first)
 	if stray, found := strayIn(runs, lesson.Wants); found && len(m.shapeless) > 0 {
 		maps.Copy(m.whole, m.shapeless) // a random word happened to be one of the input's
 		clear(m.named)
+		m.keptPieces = false
 		lesson = m.lesson(runs[0], first)
 	} else if found {
 		return Lesson{}, m, fmt.Errorf("only one has this in %s: %v", topic, stray)
@@ -95,7 +116,7 @@ func (m *mask) lesson(records []Record, trees []content) Lesson {
 		w := Want{Topic: r.Topic, Key: cmp.Or(unparse(pattern["key"]), Any), Value: unparse(pattern["value"]),
 			After: r.After}
 		lesson.Wants, lesson.Blank = append(lesson.Wants, w), lesson.Blank && len(wordsOf(pattern)) == 0 &&
-			len(m.named) > 0
+			len(m.named) > 0 && !m.keptPieces
 	}
 	lesson.Ignored, lesson.Used = slices.Sorted(maps.Keys(m.named)), slices.Sorted(maps.Keys(m.used))
 	return lesson

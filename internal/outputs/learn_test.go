@@ -72,6 +72,9 @@ func TestWhatVariesIsIgnoredAndTheRestStillCounts(t *testing.T) {
 		"a row id": {func(run, o int) string {
 			return fmt.Sprintf("%d|o-%d", o-99+run/2*7, o)
 		}, nil, "column 1"},
+		"a row id that starts high": {func(run, o int) string {
+			return fmt.Sprintf("%d|o-%d", o+4900+run/2*7, o)
+		}, nil, "column 1"},
 		"a field that is asked for": {func(run, o int) string {
 			return fmt.Sprintf(`{"order":"o-%d","meta":{"cached":%t}}`, o, run > 1)
 		}, []string{"cached"}, "meta.cached"},

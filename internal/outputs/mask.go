@@ -2,7 +2,6 @@ package outputs
 
 import (
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -48,6 +47,9 @@ type mask struct {
 	// shapeless are the paths whose texts differ in more than tokens.
 	shapeless map[string]bool
 	slots     map[slot]bool
+	// byChance are the pieces at a shapeless path that cannot be relied on. keptPieces says that apply has met others.
+	byChance   map[[2]string]bool
+	keptPieces bool
 	// mixedUp says that two paired records came of different inputs.
 	mixedUp bool
 	// named is what apply has ignored, and used is which of asked it has met.
@@ -56,7 +58,7 @@ type mask struct {
 
 func newMask(inputs *Inputs, asked []string) *mask {
 	return &mask{inputs: inputs, asked: asked, whole: map[string]bool{}, shapeless: map[string]bool{},
-		slots: map[slot]bool{}, named: map[string]bool{}, used: map[string]bool{}}
+		slots: map[slot]bool{}, byChance: map[[2]string]bool{}, named: map[string]bool{}, used: map[string]bool{}}
 }
 
 func join(path, name string) string {
@@ -151,7 +153,7 @@ func (m *mask) apply(path string, tree any) any {
 		}
 	case string:
 		if m.shapeless[path] {
-			return m.keepInputWords(path, t)
+			return m.keepPieces(path, t)
 		}
 		return m.applyToText(path, t)
 	}
@@ -213,21 +215,6 @@ func describeColumn(name string) string {
 		return "column " + name
 	}
 	return name
-}
-
-// keepInputWords is the pattern for a text of which only what it took from the inputs can be relied on.
-func (m *mask) keepInputWords(path, text string) string {
-	pattern := Any
-	for _, w := range word().FindAllString(text, -1) {
-		if len(w) >= 3 && len(m.inputs.holders[w]) > 0 {
-			pattern += w + Any
-		}
-	}
-	if pattern == Any {
-		return m.ignore(path)
-	}
-	m.ignore(fmt.Sprintf("all of %s but the words from the input", path))
-	return pattern
 }
 
 // isTime finds what two runs may agree on, and a later one would not: a date or a time of day that is in

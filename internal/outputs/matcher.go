@@ -12,6 +12,8 @@ type Matcher struct {
 	// byWord holds each class under its rarest word, or under "".
 	byWord map[[2]string][]int
 	known  map[[3]string][]int
+	// bundled has the In of each topic's wants, if they have one.
+	bundled map[string]string
 }
 
 // class is the wants that have one pattern, earliest first.
@@ -23,9 +25,13 @@ type class struct {
 
 // NewMatcher indexes wants.
 func NewMatcher(wants []Want) *Matcher {
-	m := &Matcher{wants: wants, byWord: map[[2]string][]int{}, known: map[[3]string][]int{}}
+	m := &Matcher{wants: wants, byWord: map[[2]string][]int{}, known: map[[3]string][]int{},
+		bundled: map[string]string{}}
 	classOf, counts := map[Want]int{}, map[string]int{}
 	for i, w := range wants {
+		if w.In != "" {
+			m.bundled[w.Topic] = w.In
+		}
 		if w.After = 0; w.Topic == Effects {
 			w.Key = Any
 		}
@@ -77,11 +83,15 @@ func (m *Matcher) candidates(r Record) []int {
 
 // Matches reports whether a record would do for a want.
 func (m *Matcher) Matches(want int, r Record) bool {
-	return slices.ContainsFunc(m.candidates(r), func(i int) bool { return slices.Contains(m.classes[i].wants, want) })
+	hasWant := func(class int) bool { return slices.Contains(m.classes[class].wants, want) }
+	return slices.ContainsFunc(m.unpack([]Record{r}), func(item Record) bool {
+		return slices.ContainsFunc(m.candidates(item), hasWant)
+	})
 }
 
 // Pair gives as many wants as can be a record of their own, and returns the rest of both, in order.
 func (m *Matcher) Pair(records []Record) (missing []int, surplus []Record) {
+	records = m.unpack(records)
 	candidates := make([][]int, len(records))
 	for i, r := range records {
 		candidates[i] = m.candidates(r)

@@ -44,6 +44,8 @@ func (r Record) String() string { return show(r.Key, r.Value) }
 // JSON object matches one that has more fields. An effect has no key, so there Key only groups for order.
 type Want struct {
 	Topic, Key, Value string
+	// In, if set, makes it an item of a record: one of its Lines, or an element of the JSON list at this path.
+	In string
 	// After is how many inputs it takes until it is due.
 	After int
 }

@@ -18,7 +18,7 @@ var (
 // isAboutTheRun finds a number or a flag such as "attempt" or "took_ms" that does not come from the input. Runs
 // without faults agree on it, and a fault rightly changes it.
 func (m *mask) isAboutTheRun(path string, value any) bool {
-	name := plainName(path[strings.LastIndex(path, ".")+1:])
+	name := lastName(path)
 	return isNumberOrFlag(value) && !m.inputs.names[name] && runField().MatchString(name)
 }
 
@@ -37,6 +37,8 @@ func isNumberOrFlag(value any) bool {
 	}
 	return false
 }
+
+func lastName(path string) string { return plainName(path[strings.LastIndex(path, ".")+1:]) }
 
 func plainName(name string) string { return separators.Replace(strings.ToLower(name)) }
 

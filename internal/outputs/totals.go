@@ -35,45 +35,35 @@ func reaches(pattern string, tree any) bool {
 	return ok && n >= bound-rounding*max(bound, -bound)
 }
 
-func eachNumber(path string, tree any, visit func(path string, n float64)) {
-	if object, ok := tree.(map[string]any); ok {
-		for name, field := range object {
-			eachNumber(join(path, name), field, visit)
-		}
-	} else if n, ok := numberOf(tree); ok {
-		visit(path, n)
-	}
-}
-
 // risingPaths returns where values have a number that rises with each record of its key, as a count or a sum does.
 func risingPaths(runs [][]Record) map[string]bool {
 	rising := map[string]bool{}
 	for _, run := range runs {
-		last := map[[2]string]float64{}
-		for _, r := range run {
-			eachNumber("", parse(r.Value), func(path string, n float64) {
-				if before, ok := last[[2]string{r.Key, path}]; ok {
-					so, known := rising[path]
-					rising[path] = n > before && (so || !known)
-				}
-				last[[2]string{r.Key, path}] = n
-			})
-		}
+		eachStep(run, func(path string, before, now any) {
+			from, wasNumber := numberOf(before)
+			if to, isNumber := numberOf(now); wasNumber && isNumber {
+				so, known := rising[path]
+				rising[path] = to > from && (so || !known)
+			}
+		})
 	}
 	maps.DeleteFunc(rising, func(_ string, rises bool) bool { return !rises })
 	return rising
 }
 
-// lowerBounds is the pattern that wants only the rising numbers of a value, or higher ones.
-func lowerBounds(path string, tree any, rising map[string]bool) any {
+// lasting is the pattern for what repeats leave of a key's last value: its copied fields, and its rising numbers or
+// higher ones.
+func lasting(path string, tree any, rising, copied map[string]bool) any {
 	if _, ok := numberOf(tree); ok && rising[path] {
 		return "<" + unparse(tree) + "+>"
+	} else if copied[path] || tree == "" && path == "" && len(copied) > 0 { // an upsert's tombstone
+		return tree
 	}
 	object, _ := tree.(map[string]any)
 	pattern := map[string]any{}
 	for name, field := range object {
-		if bounds := lowerBounds(join(path, name), field, rising); bounds != Any {
-			pattern[name] = bounds
+		if kept := lasting(join(path, name), field, rising, copied); kept != Any {
+			pattern[name] = kept
 		}
 	}
 	if len(pattern) == 0 {

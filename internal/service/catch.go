@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/steps"
 	"github.com/ksim/ksim/internal/trace"
 )
@@ -16,6 +17,8 @@ import (
 type catch struct {
 	steps.Catch
 	skipped, hits int
+	// carrying matches the record that it waits for, if it does.
+	carrying *outputs.Matcher
 	// resolved is closed once resolution is set. A refusal goes on until then.
 	resolved   chan struct{}
 	resolution steps.Resolution
@@ -35,6 +38,9 @@ func (h *Harness) Catch(spec steps.Catch) error {
 	defer h.mu.Unlock()
 	h.catch.end(steps.Resolution{})
 	h.catch = &catch{Catch: spec, resolved: make(chan struct{})}
+	if spec.Carrying != nil {
+		h.catch.carrying = outputs.NewMatcher([]outputs.Want{*spec.Carrying})
+	}
 	h.outcome.Strikes = append(h.outcome.Strikes, "")
 	return nil
 }
@@ -72,6 +78,10 @@ func (h *Harness) catches(cluster *core.Cluster, e *exchange, afterApply bool) *
 	case c.AfterApply != afterApply && !e.silent: // acks=0 has no answer to hold
 		return nil
 	case afterApply && c.API == kmsg.Fetch && e.delivery == "":
+		return nil
+	case c.carrying != nil && !slices.ContainsFunc(e.records, func(r outputs.Record) bool {
+		return c.carrying.Matches(0, r)
+	}):
 		return nil
 	case !c.until.IsZero() && !time.Now().Before(c.until):
 		return nil

@@ -305,7 +305,12 @@ func (h *Harness) Kill(ctx context.Context, n int) error {
 }
 
 // Terminate implements steps.Service.
-func (h *Harness) Terminate(_ context.Context, n int) error { return h.terminate(n, gracePeriod) }
+func (h *Harness) Terminate(_ context.Context, n int) error {
+	h.mu.Lock()
+	h.outcome.HeldAtSIGTERM = h.holding()
+	h.mu.Unlock()
+	return h.terminate(n, gracePeriod)
+}
 
 func (h *Harness) terminate(n int, grace time.Duration) error {
 	return h.signal(n, true, func(p *process) {

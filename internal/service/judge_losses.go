@@ -111,8 +111,17 @@ func (q inquest) lost(want int) *Finding {
 	default:
 		f.Wire, f.Mistake = q.lastActs(), commitsTooSoon
 	}
+	if f.Mistake == commitsTooSoon && q.beganWithACommit() && q.keepsState() {
+		f.Mistake += " If an outbox keeps the work meanwhile, that drops it before its write is acknowledged, or " +
+			"is no longer sent after an error."
+	}
 	q.blameCluster(f)
 	return f
+}
+
+// beganWithACommit reports whether its first commit came before its first write, as it does by design with an outbox.
+func (q inquest) beganWithACommit() bool {
+	return len(q.history.exchanges) > 0 && q.history.exchanges[0].isCommit()
 }
 
 // lastOfKey returns the last record of a want's key, if the key has as many as it should and so others in its place.
@@ -227,7 +236,18 @@ func (q inquest) explainSkip(f *Finding, in input) {
 			f.Wire = fmt.Sprintf("%v began to read %v at offset %d, though no commit had passed offset %d", p,
 				in.partition, from, in.offset)
 			f.Mistake = "Without a commit it starts at the end of the log, and skips what came before. Set " +
-				"auto.offset.reset=earliest. If it keeps its own offsets, it stores them too soon."
+				"auto.offset.reset=earliest."
+			if !q.watch.grouped[in.topic] && q.keepsState() {
+				f.Wire = fmt.Sprintf("%v began to read %v at offset %d, though the work on offset %d was not done", p,
+					in.partition, from, in.offset)
+				f.Mistake = "It keeps its own offsets, and stores one before the work on its record is safe, or has " +
+					"none yet and starts at the end of the log."
+			} else if !q.watch.grouped[in.topic] {
+				f.Mistake = "It keeps no offsets, and so skips what came while it was down. Commit them, and set " +
+					"auto.offset.reset=earliest."
+			} else if q.keepsState() {
+				f.Mistake += " If it keeps its own offsets, it stores them too soon."
+			}
 			return
 		}
 	}

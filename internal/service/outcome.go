@@ -18,6 +18,8 @@ type Outcome struct {
 	Finding *Finding
 	// Strikes has the first request of each catch, or "" where none came.
 	Strikes []string
+	// HeldAtSIGTERM says that a request was caught already at the last terminate-service.
+	HeldAtSIGTERM bool
 	// Outputs are the records of every topic that it wrote, and the effects.
 	Inputs, Outputs []outputs.Record
 	// NoCommits are the inputs that a group reads and never commits.
@@ -51,6 +53,8 @@ type Conduct struct {
 	CPU time.Duration
 	// Latency is the longest that a write has followed an input, or the write before it.
 	Latency time.Duration
+	// Linger is the least that the first write has followed a wave of inputs. A cold start or a busy moment adds nothing.
+	Linger time.Duration
 	// CommitDelay is the longest that an input waited for its commit, and FirstCommit how long after its
 	// first Fetch that came. CommitsAtStop says that one waited until SIGTERM.
 	CommitDelay, FirstCommit time.Duration
@@ -64,14 +68,14 @@ type Topic struct {
 	// Unclean says that a replica which is out of sync may become its leader. Trimmed says that the service deletes
 	// from it.
 	Unclean, Trimmed bool
-	// Idempotent says that its writes have sequence numbers.
-	Idempotent bool
+	// Idempotent says that its writes have sequence numbers, and Hasty that some do not wait for followers.
+	Idempotent, Hasty bool
 }
 
 func (h *Harness) conduct(c *core.Cluster) Conduct {
 	past := &h.history
 	conduct := Conduct{Requests: past.requests, Read: slices.Sorted(maps.Keys(past.read)), Unknown: h.unknownTopics(c),
-		Latency: h.latency()}
+		Latency: h.latency(), Linger: h.linger()}
 	requests, _ := c.RegistryRequests()
 	conduct.UsesRegistry = requests > 0
 	conduct.CPU, conduct.LateCommits = h.watch.cpu, past.lateCommits
@@ -84,8 +88,11 @@ func (h *Harness) conduct(c *core.Cluster) Conduct {
 			idempotent := slices.ContainsFunc(past.exchanges, func(e *exchange) bool {
 				return e.idempotent && slices.Contains(e.topics, name)
 			})
+			hasty := slices.ContainsFunc(past.exchanges, func(e *exchange) bool {
+				return e.acks >= 0 && slices.Contains(e.topics, name)
+			})
 			conduct.Written = append(conduct.Written,
-				Topic{name, len(topic.Partitions[0].Replicas), allowed, past.trimmed[name], idempotent})
+				Topic{name, len(topic.Partitions[0].Replicas), allowed, past.trimmed[name], idempotent, hasty})
 		}
 	}
 	for _, p := range past.processes {
@@ -131,6 +138,24 @@ func (h *Harness) latency() (longest time.Duration) {
 		last = e.sent
 	}
 	return longest
+}
+
+func (h *Harness) linger() time.Duration {
+	var delays []time.Duration
+	fed := 0
+	for _, e := range h.history.exchanges {
+		before := fed
+		for e.api == kmsg.Produce && fed < h.fed && h.inputs[fed].fedAt.Before(e.sent) {
+			fed++
+		}
+		if fed > before {
+			delays = append(delays, e.sent.Sub(h.inputs[before].fedAt))
+		}
+	}
+	if len(delays) == 0 {
+		return 0
+	}
+	return slices.Min(delays)
 }
 
 // firstCommitOf returns the commit that first passed an input, or nil.

@@ -100,7 +100,9 @@ func TestACorrectServiceSurvives(t *testing.T) {
 		"SIGTERM":               atWrite + "terminate-service; let-go; run-until stopped; check-service",
 		"a failover":            failOver + "kill service:caught; unstall all; settle; check-service",
 		"a request never comes": "catch endtxn; feed; run-until caught; expect service caught=0; check-service",
-		"a takeover":            atWrite + takeOver + committed + "thaw-service 1; check-service",
+		"a write by its record": "catch produce topic=invoices value=<any>o-101; feed; run-until caught; " +
+			"wait partition invoices/0 log-end=1; expect service caught=1; let-go; " + once,
+		"a takeover": atWrite + takeOver + committed + "thaw-service 1; check-service",
 	}, func(t *testing.T, faults string) { story{style: billing.AtLeastOnce, faults: faults}.tell(t) })
 }
 

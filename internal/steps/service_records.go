@@ -56,9 +56,11 @@ func init() {
 		Parse: parseFeed,
 	})
 	define(Definition{
-		Verb: "want", Group: Services, Usage: "TOPIC|effects [key=K] value=V... [after=N|stop]", ScriptOnly: true,
+		Verb: "want", Group: Services, Usage: "TOPIC|effects [key=K] [in=PATH|lines] value=V... [after=N|stop]",
+		ScriptOnly: true,
 		Summary: "Names an output that the service owes: a record, or a line of its effects. `<any>` matches " +
 			"anything, `<12+>` a number of 12 or more, and a JSON object may have more fields than are given. " +
+			"With in, it is an element of the list at a path such as `value.orders`, or a line, in any record. " +
 			"It is due once N inputs are fed, or all, or as the service stops.",
 		Example: `want invoices key=ada value={"order":"o-1","id":"<any>"}`,
 		Parse:   parseWant,
@@ -132,6 +134,11 @@ func (a *Args) count(what, text string) int {
 
 func parseWant(a *Args) Action {
 	w := outputs.Want{Topic: a.Word("the topic"), Key: a.Text("key", outputs.Any), After: outputs.AtStop - 1}
+	if w.In = a.Filled("in"); w.In != "" && w.In != outputs.Lines && !strings.HasPrefix(w.In+".", "value.") {
+		a.Failf("in must be lines, value, or a path such as value.orders, not %q", grammar.Shorten(w.In))
+	} else if w.In != "" && w.Key != outputs.Any {
+		a.Failf("an item has no key; leave out key or in")
+	}
 	if after, ok := a.Lookup("after"); strings.EqualFold(after, "stop") {
 		w.After = outputs.AtStop
 	} else if ok {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
+	"github.com/ksim/ksim/internal/outputs"
 	"github.com/ksim/ksim/internal/steps/grammar"
 	"github.com/ksim/ksim/internal/suggest"
 )
@@ -18,6 +19,8 @@ type Catch struct {
 	API      kmsg.Key
 	Topic    string
 	Instance int
+	// Carrying, if set, is what one of a Produce's records must match.
+	Carrying *outputs.Want
 	// Skip is how many such requests pass first.
 	Skip int
 	// Single lets all pass that follow the first.
@@ -34,13 +37,14 @@ type Resolution struct {
 
 func init() {
 	define(Definition{
-		Verb: "catch", Group: Services, Usage: "API [topic=T] [after-apply] [single] [skip=N] [instance=N]",
-		ScriptOnly: true,
+		Verb: "catch", Group: Services, ScriptOnly: true,
+		Usage: "API [topic=T] [value=V] [after-apply] [single] [skip=N] [instance=N]",
 		Summary: "Holds an instance's requests of one API from now on, or with after-apply their answers, while its " +
 			"others go on. It lasts until `let-go`, `refuse`, `hang-up`, the next `catch`, or the end of " +
 			"the process. " +
 			"With single, it holds only the first, and what follows on its connection. Only a Produce or a Fetch has " +
-			"a topic. A Fetch with after-apply counts if it brings records.",
+			"a topic. With value, a Produce to that topic counts if it has such a record, written as for `want`. " +
+			"A Fetch with after-apply counts if it brings records.",
 		Example: "catch produce topic=invoices",
 		Parse:   parseCatch,
 	})
@@ -79,6 +83,12 @@ func parseCatch(a *Args) Action {
 	}
 	if c.Topic != "" && c.API != kmsg.Produce && c.API != kmsg.Fetch {
 		a.Failf("topic goes only with produce and fetch")
+	}
+	if value, ok := a.Lookup("value"); ok {
+		c.Carrying = &outputs.Want{Topic: c.Topic, Key: outputs.Any, Value: value}
+		if c.API != kmsg.Produce || c.Topic == "" {
+			a.Failf("value goes only with produce and a topic")
+		}
 	}
 	return onService(func(_ *Context, s Service) error { return s.Catch(c) })
 }
