@@ -57,7 +57,7 @@ type aim struct {
 	afterApply, single bool
 	// carrying, if set, is a record that the Produce must have.
 	carrying *outputs.Want
-	// input, if set, is the smaller input whose wave it is.
+	// input, if set, names its wave, which is not the usual one.
 	input string
 }
 
@@ -76,7 +76,7 @@ func (a aim) String() string {
 	case a.carrying != nil:
 		return fmt.Sprintf("the %s with %v", name, a.carrying)
 	case a.input != "":
-		return fmt.Sprintf("the first %s for the input %s", name, a.input)
+		return fmt.Sprintf("the first %s for %s", name, a.input)
 	case a.skip > 0:
 		return "a later " + name
 	case a.wave == 0:

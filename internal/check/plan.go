@@ -116,6 +116,7 @@ func (p *planner) plan() []fault {
 	for _, a := range slices.Concat(others, p.writesForTables(others), p.rareWrites()) { // each has code of its own
 		p.add(p.refuse(a, 0), p.holdAndKill(a, p.hold()))
 	}
+	p.addLastWrites(others)
 	p.addRebalances(slices.Concat(write, commit))
 	p.addTimers(write)
 	p.addRarer(write, p.commits)
@@ -199,12 +200,25 @@ func (p *planner) addInterruptions() {
 	}
 }
 
+// addLastWrites is for topics in which a later record of its key makes up for one that was lost.
+func (p *planner) addLastWrites(writes []aim) {
+	for _, a := range writes {
+		if !slices.ContainsFunc(p.compared, func(c Compared) bool { return c.Name == a.Topic && c.Latest && !c.Once }) {
+			continue
+		}
+		a.wave, a.input = len(p.ends)-1, "the last inputs"
+		if p.add(p.refuse(a, longRefusal), p.holdAndKill(a, p.hold())); p.topic(a).Hasty {
+			p.addFailOvers(a)
+		}
+	}
+}
+
 // writesForTables finds the smaller inputs that have outputs of their own, and so are more than tables.
 func (p *planner) writesForTables(writes []aim) (aims []aim) {
 	for wave, table := range p.tables {
 		comesOfIt := func(a aim) bool { return p.count(aim{Point: a.Point, wave: wave}) > 0 }
 		if i := slices.IndexFunc(writes, comesOfIt); i >= 0 {
-			aims = append(aims, aim{Point: writes[i].Point, wave: wave, input: table})
+			aims = append(aims, aim{Point: writes[i].Point, wave: wave, input: "the input " + table})
 		}
 	}
 	return aims

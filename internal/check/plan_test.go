@@ -51,6 +51,7 @@ func TestAStreamProcessorsOwnTopicsComeLast(t *testing.T) {
 func TestEachWayToAWriteIsStruck(t *testing.T) {
 	for part, change := range map[string]func(*reference){
 		"for the input views": func(r *reference) { r.Requests[service.Point{API: kmsg.Produce, Topic: "hits"}][2] = 1 },
+		"for the last inputs": func(r *reference) { r.compared = []Compared{{Name: "hits", Latest: true}} },
 		"with a tombstone": func(r *reference) {
 			r.wants = []outputs.Want{{Topic: "hits", Value: "a", After: 4}, {Topic: "hits", After: 10}}
 		},
