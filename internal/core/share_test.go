@@ -68,3 +68,20 @@ func TestAnAcknowledgementThatCannotBeStoredFailsAndLeavesTheLocks(t *testing.T)
 	l.wantCode(answer.Topics[0].Partitions[0].ErrorCode, code.CoordinatorNotAvailable)
 	l.wantLocks(2, 0)
 }
+
+func TestARealShareConsumerWaitsForNoAssignmentIntervalWhileTheClockStands(t *testing.T) {
+	l := newLab(t)
+	c := l.dialAs(1, core.Client{Host: "192.0.2.1"})
+	l.topic(metadata.OffsetsTopic)
+	assigned := func(member string) (topics int) {
+		req := &kmsg.ShareGroupHeartbeatRequest{
+			Version: 1, GroupID: "g", MemberID: member, SubscribedTopicNames: []string{"t"},
+		}
+		return len(ask[*kmsg.ShareGroupHeartbeatResponse](c, req).Assignment.TopicPartitions)
+	}
+	l.equal("at first, and then", []int{assigned("a"), assigned("a")}, []int{0, 1})
+	l.Elapse(time.Millisecond, time.Millisecond)
+	l.equal("a newcomer while it runs", assigned("b"), 0)
+	l.Elapse(time.Second, time.Second)
+	l.equal("after the interval", assigned("b"), 1)
+}

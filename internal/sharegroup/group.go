@@ -9,7 +9,6 @@ import (
 
 	"github.com/ksim/ksim/groups"
 	"github.com/ksim/ksim/internal/assignor"
-	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/sharestate"
 )
@@ -45,8 +44,8 @@ type Group struct {
 	sessions map[string]*groups.Session
 	// initializing holds the partitions about which a share coordinator is being asked.
 	initializing assignor.Set
-	// nextTarget is the earliest time for another assignment.
-	nextTarget clock.Time
+	// assignedAt is when it last computed a target, or zero if the next need not wait.
+	assignedAt groups.Moment
 	closed     bool
 }
 
@@ -210,7 +209,7 @@ func (g *Group) remove(id, why string) (refusal int16) {
 		g.record(groupKey, "", next),
 	}
 	if len(s.profiles) == 1 { // nobody is left to ask for an assignment
-		records, g.nextTarget = append(records, g.record(targetEpochKey, "", &next.epoch)), 0
+		records, g.assignedAt = append(records, g.record(targetEpochKey, "", &next.epoch)), groups.Moment{}
 	}
 	if refusal = g.seat.Append(records...); refusal == code.None {
 		g.sessions[id].End()

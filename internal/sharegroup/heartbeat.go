@@ -113,9 +113,10 @@ func (g *Group) beat(from groups.Caller, req *heartbeat, resp *heartbeatAnswer) 
 		records = append(records, g.record(groupKey, "", &now))
 	}
 
-	before, queue := s.holding(id), g.seat.Environment().ClusterTime
+	before := s.holding(id)
 	h := &holding{epoch: s.targetEpoch, previous: before.epoch, target: *cmp.Or(s.targets[id], &target{})}
-	retargets := now.epoch > s.targetEpoch && queue.Now() >= g.nextTarget
+	retargets := now.epoch > s.targetEpoch &&
+		g.seat.HasPaused(g.setting("share.assignment.interval.ms").Millis(), g.assignedAt, from)
 	if retargets {
 		ids, targets := g.assign(s, id, p)
 		for i, other := range ids {
@@ -143,7 +144,7 @@ func (g *Group) beat(from groups.Caller, req *heartbeat, resp *heartbeatAnswer) 
 		}
 	}
 	if retargets {
-		g.nextTarget = queue.Now() + g.setting("share.assignment.interval.ms").Millis()
+		g.assignedAt = g.seat.Moment()
 	}
 	if g.heardFrom(id, from); joins {
 		g.note("gains " + id)
