@@ -198,6 +198,8 @@ func (k *reference) clean(w *world) {
 	k.ask(call{to: groupCoordinator, request: &kmsg.DeleteGroupsRequest{Groups: ids}})
 	// Last, since Kafka tries for half a minute to delete a share group's state of a topic that is gone.
 	if len(w.own.partitions) > 0 {
-		k.ask(call{to: 1, request: &kmsg.DeleteTopicsRequest{Version: 5, TopicNames: []string{w.own.name}, TimeoutMillis: longMillis}})
+		k.ask(call{to: 1, request: &kmsg.DeleteTopicsRequest{
+			Version: 5, TopicNames: []string{w.own.name}, TimeoutMillis: longMillis,
+		}})
 	}
 }

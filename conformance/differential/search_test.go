@@ -24,7 +24,7 @@ var (
 	workers   = flag.Int("workers", 8, "how many sequences run at once")
 	shrinks   = flag.Bool("shrink", true, "shrink the first find of each kind")
 	areas     = flag.String("areas", "core,cluster,streams,share", "which requests to search among, with commas")
-	retries   = flag.Int("retries", 10, "how often Kafka may play a sequence again to give ksim's answers, in which case its own vary")
+	retries   = flag.Int("retries", 10, "how often Kafka may play a sequence again to give ksim's answers")
 	pause     = flag.Duration("pause", 0, "a worker's rest after each sequence")
 )
 

@@ -23,7 +23,9 @@ func startKsim(t *testing.T, r release, u *setup) *target {
 	}
 	cluster := broker.Start(t, options...)
 	to := connect(t, u, cluster.Addrs())
-	to.wait = func(condition string) { _ = cluster.Run(t.Context(), "wait "+condition+" within=5m") } // it fails the test
+	to.wait = func(condition string) {
+		_ = cluster.Run(t.Context(), "wait "+condition+" within=5m") // it fails the test
+	}
 	to.Wait = 20 * time.Second
 	return to
 }

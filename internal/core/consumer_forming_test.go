@@ -18,7 +18,9 @@ func BenchmarkJoinsThatEachAssign(b *testing.B) {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				l := newLabWith(b, core.Options{Brokers: 1, Settings: settings("group.consumer.assignment.interval.ms=0")})
+				l := newLabWith(b, core.Options{
+					Brokers: 1, Settings: settings("group.consumer.assignment.interval.ms=0"),
+				})
 				for name, partitions := range map[string]int32{metadata.OffsetsTopic: 1, "w": size} {
 					l.must(l.CreateTopic(controller.TopicSpec{Name: name, Partitions: partitions, Factor: 1}))
 				}

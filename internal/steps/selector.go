@@ -74,7 +74,8 @@ func (a *Args) servers() Selector {
 	var selectors []Selector
 	for len(selectors) == 0 || a.HasWord() {
 		word := a.Word("a broker")
-		if hint := suggest.Hint(strings.ToLower(word), []string{"controller"}); hint != "" && !strings.Contains(word, ",") {
+		hint := suggest.Hint(strings.ToLower(word), []string{"controller"})
+		if hint != "" && !strings.Contains(word, ",") {
 			a.Failf("%q is not a broker%s", word, hint)
 		}
 		selectors = append(selectors, a.selector(word, strings.Contains(strings.ToLower(word), "controller")))
