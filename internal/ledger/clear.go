@@ -7,7 +7,7 @@ import "math"
 func (l *Ledger) Clear() {
 	l.ForgetRetries()
 	l.producers, l.bySender, l.commits, l.decided = nil, nil, nil, nil
-	l.acknowledged, l.readers, l.reads, l.shares = 0, 0, 0, 0
+	l.acknowledged, l.readerCount, l.reads, l.shares = 0, 0, 0, 0
 	l.settled, l.unlisted, l.dropped, l.blindTo, l.afterLoss = nil, nil, nil, nil, nil
 	for _, tr := range l.transactors {
 		if tr.open != nil {

@@ -45,7 +45,9 @@ func (p *Partition) Committed(group, client string, offset int64, receipt Receip
 			l.settle(f)
 		}
 	}
-	p.pruneDisputes()
+	if p.newDisputes >= maxPasses/4 {
+		p.pruneDisputes()
+	}
 	from, reached := previous.offset, previous.reached
 	*previous = commit{
 		partition: p, group: group, client: client, offset: offset, receipt: receipt, fromOutside: fromOutside,

@@ -38,8 +38,9 @@ func (p *Partition) gaps(from int64, batches []*batch.Batch) (gaps []stretch) {
 // noteCompacted excuses the gaps of a log, but for what a stale replica has compacted, which was lost before.
 func (p *Partition) noteCompacted(from int64, batches []*batch.Batch) {
 	for _, gap := range p.gaps(from, batches) {
-		p.compacted.keep(p, gap.within(gap.first, p.inLine(gap.epoch)), struct{}{},
-			"the oldest compacted offsets, which it may now count as lost")
+		for _, s := range p.forfeited.missing(gap.within(gap.first, p.inLine(gap.epoch))) {
+			p.compacted.keep(p, s, struct{}{}, "the oldest compacted offsets, which it may now count as lost")
+		}
 	}
 }
 

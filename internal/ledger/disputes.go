@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/internal/readers"
 )
 
 // dispute is records that a group has committed on the strength of a pass which another group may have made. It is
 // undecided whether they were skipped until each rival has a fetch of its own, or has committed them and been judged.
+// The pass may also be suspect: see unconfirmed.
 type dispute struct {
 	group, committer string
 	reader           *reader
@@ -18,35 +20,36 @@ type dispute struct {
 	// committed when that was. All are in the ledger's order.
 	came, read, committed int64
 	rivals                []rival
+	suspicion
 }
 
 // rival is a consumer of another group, under the same client id.
 type rival struct {
-	suitor
-	stay *stay
+	*readers.Suitor
+	stay *readers.Stay
 }
 
-// dispute notes that the commit has claimed records of a pass, if other groups may have made that.
-func (c *commit) dispute(r *reader, came int64, own *pass, claimed []stretch) {
+// dispute notes that the commit has claimed records of a pass, if other consumers may have made that.
+func (c *commit) dispute(r *reader, client readers.Reader, own *pass, claimed []stretch) {
 	p, l := c.partition, c.partition.ledger
 	var rivals []rival
-	for _, s := range l.suitors[suitorKey{p.key, r.client}] {
-		if s.group == c.group || own.began < s.since || len(p.notPassedBy(s.group, claimed)) == 0 {
+	for _, s := range l.Readers.Suitors(p.name(), r.client) {
+		if s.Group() == c.group || own.run.Began < s.Since || len(p.notPassedBy(s.Group(), claimed)) == 0 {
 			continue
 		}
-		for _, st := range s.consumers(l) {
-			// One that has only closed its connection is kept, as it may turn out to have been there all along.
-			if st.since < own.last() && (st.left == 0 || own.last() < st.left) {
+		for _, st := range s.Consumers() {
+			if st.MayCover(own.last()) {
 				rivals = append(rivals, rival{s, st})
 			}
 		}
 	}
-	if len(rivals) == 0 {
+	suspicion := c.suspect(r, client, own, claimed)
+	if len(claimed) == 0 || len(rivals) == 0 && suspicion.why == "" {
 		return
 	}
 	d := &dispute{
 		group: c.group, committer: c.client, reader: r, pass: own,
-		came: came, read: own.last(), committed: l.Order(nil, 1), rivals: rivals,
+		came: client.Came(), read: own.last(), committed: l.Order(nil, 1), rivals: rivals, suspicion: suspicion,
 	}
 	if i := slices.IndexFunc(p.disputes, d.continues); i >= 0 {
 		d = p.disputes[i]
@@ -62,8 +65,9 @@ func (c *commit) dispute(r *reader, came int64, own *pass, claimed []stretch) {
 // continues reports whether an earlier dispute has room for the records of this one, and the same facts.
 func (d *dispute) continues(earlier *dispute) bool {
 	return earlier.pass == d.pass && earlier.group == d.group && earlier.committer == d.committer &&
+		earlier.why == d.why && len(earlier.clients) == len(d.clients) &&
 		len(earlier.records) < maxPasses && slices.EqualFunc(earlier.rivals, d.rivals, func(a, b rival) bool {
-		return a == b && a.stay.covers(earlier.read) == a.stay.covers(d.read)
+		return a == b && a.stay.Covers(earlier.read) == a.stay.Covers(d.read)
 	})
 }
 
@@ -76,34 +80,29 @@ func (p *Partition) notPassedBy(group string, records []stretch) []stretch {
 
 // isWith reports whether a group may have made the pass.
 func (d *dispute) isWith(group string) bool {
-	return slices.ContainsFunc(d.rivals, func(r rival) bool { return r.group == group && r.stay.covers(d.read) })
+	return slices.ContainsFunc(d.rivals, func(r rival) bool { return r.Group() == group && r.stay.Covers(d.read) })
 }
 
 // undecided shares the passes that no commit has claimed among the other groups, and returns the records of which a
 // rival gets none. The groups that are no rivals go first, so that their fetches excuse nobody.
 func (d *dispute) undecided(p *Partition) (open spans[struct{}]) {
-	var records []stretch
-	for _, s := range d.records {
-		records = append(records, s.stretch)
+	if len(d.rivals) == 0 {
+		return nil
 	}
+	records := d.records.stretches()
 	taken := make([]spans[struct{}], len(d.reader.passes))
 	for _, rivals := range []bool{false, true} {
-		for _, s := range p.ledger.suitors[suitorKey{p.key, d.reader.client}] {
-			if s.group == d.group || d.isWith(s.group) != rivals {
+		for _, s := range p.ledger.Readers.Suitors(p.name(), d.reader.client) {
+			if s.Group() == d.group || d.isWith(s.Group()) != rivals {
 				continue
 			}
-			unread := p.notPassedBy(s.group, records)
+			unread := p.notPassedBy(s.Group(), records)
 			for i, other := range d.reader.passes {
-				if len(unread) == 0 || rivals && !d.isSecond(other, s, p.ledger) ||
-					!rivals && !s.mayHaveMade(other, p.ledger) {
+				if len(unread) == 0 || rivals && !d.isSecond(other, s) ||
+					!rivals && !s.MayHaveMade(other.run, other.last()) {
 					continue
 				}
-				var got spans[struct{}]
-				for _, part := range taken[i].without(other.unclaimed(unread)) {
-					got.add(part, struct{}{})
-					taken[i].add(part, struct{}{})
-				}
-				unread = got.without(unread)
+				unread = other.give(unread, &taken[i])
 			}
 			for _, part := range unread {
 				if rivals {
@@ -115,39 +114,61 @@ func (d *dispute) undecided(p *Partition) (open spans[struct{}]) {
 	return open
 }
 
+// give adds to taken those of the records that the pass has to spare, and returns the rest.
+func (own *pass) give(records []stretch, taken *spans[struct{}]) []stretch {
+	var got spans[struct{}]
+	for _, part := range taken.without(own.unclaimed(records)) {
+		got.add(part, struct{}{})
+		taken.add(part, struct{}{})
+	}
+	return got.without(records)
+}
+
 // isSecond reports whether another pass and the disputed one are those of two groups, and not of one that read twice:
 // they ran side by side, or the committer's group had not come yet, or the rival had gone before the commit.
-func (d *dispute) isSecond(other *pass, rival suitor, l *Ledger) bool {
-	return other.connection != d.pass.connection && rival.since < other.began &&
-		(other.connection.Beside(d.pass.connection) || other.began < d.came ||
-			other.began < d.committed && !rival.mayHaveMade(other, l))
+func (d *dispute) isSecond(other *pass, rival *readers.Suitor) bool {
+	began := other.run.Began
+	return other.connection() != d.pass.connection() && rival.Since < began && other.run.IsMembers() &&
+		(other.connection().Beside(d.pass.connection()) || began < d.came ||
+			began < d.committed && !rival.MayHaveMade(other.run, other.last()))
 }
 
 func (p *Partition) judgeDisputes(found []audit.Finding, disputes []*dispute) []audit.Finding {
 	for _, d := range disputes {
-		for _, s := range d.undecided(p) {
-			f := p.finding(audit.Skipped, s.stretch)
-			f.Client, f.Group = d.committer, d.group
-			f.Cause = fmt.Sprintf("group %q has committed what the client id %q may have fetched for another group; "+
-				"let that one read and commit too, or give each a client id of its own", d.group, d.reader.client)
+		add := func(s stretch, cause string) {
+			f := p.finding(audit.Skipped, s)
+			f.Client, f.Group, f.Cause = d.committer, d.group, cause
 			found = append(found, doubt(f))
+		}
+		open := d.undecided(p)
+		for _, s := range open {
+			add(s.stretch, fmt.Sprintf("group %q has committed what the client id %q may have fetched for another "+
+				"group; let that one read and commit too, or give each a client id of its own", d.group, d.reader.client))
+		}
+		for _, s := range open.without(d.unconfirmed(p)) {
+			add(s, d.why)
 		}
 	}
 	return found
 }
 
-// pruneDisputes now and then drops those that are decided. Past the limit, the oldest stay undecided for good.
+// pruneDisputes drops those that are decided. Past the limit, the oldest stay undecided for good.
 func (p *Partition) pruneDisputes() {
-	if p.newDisputes < maxPasses/4 {
-		return
-	}
 	p.newDisputes = 0
 	p.disputes = slices.DeleteFunc(p.disputes, func(d *dispute) bool {
-		mayReturn := func(r rival) bool { return r.stay.left == 0 && !r.stay.covers(d.read) }
+		mayReturn := func(r rival) bool { return !r.stay.HasLeft() && !r.stay.Covers(d.read) }
 		if slices.ContainsFunc(d.rivals, mayReturn) {
 			return false
 		}
-		d.records = d.undecided(p)
+		open := d.undecided(p)
+		unconfirmed := d.unconfirmed(p)
+		if len(unconfirmed) == 0 {
+			d.suspicion = suspicion{}
+		}
+		for _, s := range unconfirmed {
+			open.add(s, struct{}{})
+		}
+		d.records = open
 		return len(d.records) == 0
 	})
 	if excess := len(p.disputes) - maxHistory; excess > 0 {
@@ -177,8 +198,8 @@ func (c *commit) blameEither(unread []stretch) []stretch {
 
 // shares reports whether another group has had reason to fetch the partition under the reader's client id.
 func (c *commit) shares(r *reader) bool {
-	suitors := c.partition.ledger.suitors[suitorKey{c.partition.key, r.client}]
-	return slices.ContainsFunc(suitors, func(s suitor) bool { return s.group != c.group })
+	suitors := c.partition.ledger.Readers.Suitors(c.partition.name(), r.client)
+	return slices.ContainsFunc(suitors, func(s *readers.Suitor) bool { return s.Group() != c.group })
 }
 
 // doubtLongAgo returns the unread records that are in none of the passes which are no longer told apart.
@@ -186,7 +207,7 @@ func (c *commit) doubtLongAgo(r *reader, unread []stretch) []stretch {
 	for _, s := range unread {
 		for _, part := range r.longAgo.within(s) {
 			cause := fmt.Sprintf("the audit has dropped for which group the client id %q made its oldest fetches; "+
-				"give each group a client id of its own", r.client)
+				"give each consumer a client id of its own", r.client)
 			c.partition.ledger.settle(doubt(c.skipped(part, cause)))
 		}
 	}

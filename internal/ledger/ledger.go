@@ -11,6 +11,7 @@ import (
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/readers"
 	"github.com/ksim/ksim/internal/remedy"
 	"github.com/ksim/ksim/internal/retries"
 )
@@ -70,28 +71,23 @@ type Ledger struct {
 	// Recogniser follows retries, and gives the ledger its order.
 	retries.Recogniser
 
-	partitions   []*Partition
-	byKey        map[Key]*Partition
-	deleted      []*Partition // of those, oldest first
-	producers    []*producer
-	bySender     map[retries.Sender]*producer
-	commits      []*commit
-	clientsOf    map[string][]groupClient // by group
-	firstGroupAt map[string]int64         // by client id, in the ledger's order
-	groupsOf     map[string]int           // by client id, how many
-	crews        map[crewKey]*crew
-	suitors      map[suitorKey][]suitor
-	transactors  map[int64]*transactor // by producer id
-	decided      []*Transaction
-	shares       int // of those decided
+	partitions  []*Partition
+	byKey       map[Key]*Partition
+	deleted     []*Partition // of those, oldest first
+	producers   []*producer
+	bySender    map[retries.Sender]*producer
+	commits     []*commit
+	transactors map[int64]*transactor // by producer id
+	decided     []*Transaction
+	shares      int // of those decided
 
+	// Readers tells for which group a real client fetches.
+	Readers readers.Book
 	// Failures is those of the brokers.
 	Failures remedy.Failures
 
 	acknowledged int // with the Recounted
-	readers      int
-	groupClients int
-	suitorCount  int
+	readerCount  int
 	reads        int // batches that have reached a client
 	outages      int // partitions with an open window
 	// settled holds the findings that nothing later can change.

@@ -1,11 +1,12 @@
 package ledger
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/internal/batch"
+	"github.com/ksim/ksim/internal/readers"
 	"github.com/ksim/ksim/internal/retries"
 )
 
@@ -16,28 +17,30 @@ const maxPasses = 256
 type reader struct {
 	client string
 	read   spans[struct{}]
-	// passes are those of real clients, oldest first. longAgo holds the records of still older ones.
-	passes  []*pass
-	longAgo spans[struct{}]
+	// passes are those of real clients, oldest first. longAgo holds the records of still older ones, and
+	// byMembers those of them that nothing speaks against being a member's.
+	passes             []*pass
+	longAgo, byMembers spans[struct{}]
 }
 
 // pass is records that were read in a row on one connection. A fetch names no group, so a pass
 // counts for the first group that can have made it and commits its records. See dispute for the others.
 type pass struct {
 	stretch
-	connection *retries.Connection
-	// began is when it first got records, and asked and got when it last asked for some and got them, in the ledger's
-	// order.
-	began, asked, got int64
+	run *readers.Run
+	// asked and got are when it last asked for records and got them, in the ledger's order.
+	asked, got int64
 	// from is where its consumer came from. If that is below first, it left out what lies between.
 	from    int64
 	claimed spans[struct{}]
 }
 
+func (own *pass) connection() *retries.Connection { return own.run.Line.Connection }
+
 // last is the latest instant at which its consumer was surely in its group. One that leaves with a fetch under way may
 // still get the answer, but then hangs up.
 func (own *pass) last() int64 {
-	if own.connection.IsClosed() {
+	if own.connection().IsClosed() {
 		return own.asked
 	}
 	return own.got
@@ -45,9 +48,9 @@ func (own *pass) last() int64 {
 
 // Fetcher is who has fetched.
 type Fetcher struct {
-	Client     string
-	Connection *retries.Connection
-	// Origin is nil unless it is simulated.
+	Client string
+	// Line is nil if it is simulated, and Origin if it is not.
+	Line   *readers.Line
 	Origin *retries.Origin
 	// Sent is when it asked, in the ledger's order.
 	Sent int64
@@ -76,7 +79,7 @@ func (p *Partition) Read(by Fetcher, batches []*batch.Batch) {
 // have left out all before.
 func (p *Partition) Waits(by Fetcher, offset int64) {
 	r := p.reader(by.Client)
-	if r != nil && !slices.ContainsFunc(r.passes, func(own *pass) bool { return own.connection == by.Connection }) {
+	if r != nil && !slices.ContainsFunc(r.passes, func(own *pass) bool { return own.run.Line == by.Line }) {
 		r.notePass(p, by, stretch{-1, offset, offset}, offset)
 	}
 }
@@ -84,10 +87,10 @@ func (p *Partition) Waits(by Fetcher, offset int64) {
 // reader returns nil past the limit.
 func (p *Partition) reader(client string) *reader {
 	l, r := p.ledger, p.readBy[client]
-	if r == nil && !l.full(l.readers, "what later consumers read", audit.Vanished, audit.Skipped) {
+	if r == nil && !l.full(l.readerCount, "what later consumers read", audit.Vanished, audit.Skipped) {
 		r = &reader{client: client}
 		put(&p.readBy, client, r)
-		l.readers++
+		l.readerCount++
 	}
 	return r
 }
@@ -117,13 +120,16 @@ func spansOf(sets *map[string]*spans[struct{}], name string) *spans[struct{}] {
 
 // notePass follows a read. The consumer asked for an offset from the first of s up to asked.
 func (r *reader) notePass(p *Partition, by Fetcher, s stretch, asked int64) {
-	on, now := by.Connection, p.ledger.Order(nil, 1)
+	run, now := by.Line.Run(readers.Position{Partition: p.name(), Offset: s.first}), p.ledger.Order(nil, 1)
+	if s.size() > 0 {
+		run.Got(s.end)
+	}
 	var before *pass
 	for _, other := range slices.Backward(r.passes) {
-		if other.connection != on || other.end > s.first {
+		if other.run.Line != by.Line || other.end > s.first {
 			continue
 		}
-		if other.end == s.first && other.epoch == s.epoch {
+		if other.end == s.first && other.epoch == s.epoch && other.run == run {
 			other.end, other.asked, other.got = s.end, by.Sent, now
 			return
 		}
@@ -131,15 +137,18 @@ func (r *reader) notePass(p *Partition, by Fetcher, s stretch, asked int64) {
 			before = other
 		}
 	}
-	next := &pass{stretch: s, connection: on, began: now, asked: by.Sent, got: now}
-	if r.resumes(p, on, s.first, asked) {
+	next := &pass{stretch: s, run: run, asked: by.Sent, got: now}
+	if r.resumes(p, run, s.first, asked) {
 		next.from = s.first
 	} else if before != nil {
-		next.began, next.from = before.began, before.end
+		next.from = before.end
 	}
 	if r.passes = append(r.passes, next); len(r.passes) > maxPasses {
+		p.pruneDisputes()
 		for _, old := range r.passes[:maxPasses/2] {
-			r.longAgo.keep(p, old.stretch, struct{}{}, "the oldest reads")
+			if r.longAgo.keep(p, old.stretch, struct{}{}, "the oldest reads"); old.run.IsMembers() {
+				r.byMembers.keep(p, old.stretch, struct{}{}, "the oldest reads")
+			}
 		}
 		r.passes = slices.Delete(r.passes, 0, maxPasses/2)
 	}
@@ -147,87 +156,27 @@ func (r *reader) notePass(p *Partition, by Fetcher, s stretch, asked int64) {
 
 // resumes reports whether a pass that begins between two offsets goes on from a commit of one of its groups, or
 // from where a consumer had got on an earlier connection.
-func (r *reader) resumes(p *Partition, on *retries.Connection, first, last int64) bool {
-	isReader := func(g groupClient) bool { return g.id == r.client }
+func (r *reader) resumes(p *Partition, run *readers.Run, first, last int64) bool {
+	isReader := func(g readers.Reader) bool { return g.ID() == r.client }
 	for _, c := range p.commits {
 		if first <= c.offset && c.offset <= last && slices.ContainsFunc(c.readers(), isReader) {
 			return true
 		}
 	}
 	return slices.ContainsFunc(r.passes, func(other *pass) bool {
-		return other.first <= first && first <= other.end && other.connection != on && !other.connection.Beside(on)
+		return other.first <= first && first <= other.end && run.MayResume(other.run)
 	})
 }
 
-// groupClient is a client id that has had to do with a group.
-type groupClient struct {
-	id string
-	// came is when it first had, and joined when it first asked to join, in the ledger's order, or 0.
-	came, joined int64
-	// outsider says that the group has members, and that this is neither one nor the committer.
-	outsider bool
-	// connection is the last on which it had to do with the group.
-	connection *retries.Connection
-	// ambiguous says that its id reads for another group too, and that no member has made the commit.
-	ambiguous bool
+func (p *Partition) name() readers.Partition {
+	return readers.Partition{Topic: p.topic, Index: p.key.Index}
 }
 
-// ActsFor notes that a real client has asked for a group's offsets, or to join it.
-func (l *Ledger) ActsFor(group, client string, on *retries.Connection, joins bool) {
-	i := slices.IndexFunc(l.clientsOf[group], func(c groupClient) bool { return c.id == client })
-	if i < 0 {
-		if l.full(l.groupClients, "the members of later groups", audit.Skipped) {
-			return
-		}
-		i, l.groupClients = len(l.clientsOf[group]), l.groupClients+1
-		put(&l.clientsOf, group, append(l.clientsOf[group], groupClient{id: client, came: l.Order(nil, 1)}))
-		put(&l.groupsOf, client, l.groupsOf[client]+1)
-		if l.firstGroupAt[client] == 0 {
-			put(&l.firstGroupAt, client, l.clientsOf[group][i].came)
-		}
-	}
-	c := &l.clientsOf[group][i]
-	if c.connection = on; joins && c.joined == 0 {
-		c.joined = l.Order(nil, 1)
-	}
-}
-
-// made tells whether the client made a pass that began at an instant for the group.
-func (g groupClient) made(began int64, l *Ledger) retries.Certainty {
-	cameBefore, first := 0 < g.came && g.came < began, l.firstGroupAt[g.id]
-	switch {
-	case (began < g.joined || g.outsider) && !cameBefore:
-		return retries.No
-	case began < g.joined || g.outsider: // it may have read without joining, or been a tool with the same id
-		return retries.Perhaps
-	case g.ambiguous && (g.joined > 0 || g.connection.ClosedBefore(began)): // it has left the group
-		return retries.Perhaps
-	case !cameBefore && 0 < first && first < began: // by then it had to do only with other groups
-		return retries.Perhaps
-	}
-	return retries.Surely
-}
-
-func (g groupClient) whyPerhaps() string {
-	if g.outsider {
-		return fmt.Sprintf("client %q read them after it had fetched the group's offsets, but is no member", g.id)
-	}
-	return fmt.Sprintf("a consumer with the client id %q read them, perhaps not for this group; give each a client id of its own", g.id)
-}
-
-// readers returns the clients whose reads can be the group's: the committer, the members, and those
-// that fetched its offsets.
-func (c *commit) readers() []groupClient {
-	clients := slices.Clone(c.partition.ledger.clientsOf[c.group])
-	if slices.ContainsFunc(clients, func(g groupClient) bool { return g.joined > 0 }) {
-		for i, g := range clients {
-			clients[i].outsider = g.joined == 0 && g.id != c.client
-		}
-	}
-	if !slices.ContainsFunc(clients, func(g groupClient) bool { return g.id == c.client }) {
-		clients = append(clients, groupClient{id: c.client})
-	}
-	return clients
+// readers returns the clients whose reads can be the group's.
+func (c *commit) readers() []readers.Reader {
+	return c.partition.ledger.Readers.Readers(readers.Commit{
+		Partition: c.partition.name(), Group: c.group, Client: c.client, FromOutside: c.fromOutside,
+	})
 }
 
 // findSkipped looks for a read by the group of each record that the commit is its first to pass. Those
@@ -241,25 +190,28 @@ func (c *commit) findSkipped(before tip) {
 	c.reached = p.tipAt(log, min(c.offset, log.End()))
 	passed := p.readBefore.without(c.passes(log, p.tipOf(log).shares(before)))
 	unread := spansOf(&p.readFor, c.group).without(passed)
-	if len(unread) == 0 || p.ledger.readers >= maxEntries || p.ledger.groupClients >= maxEntries {
+	if len(unread) == 0 || p.ledger.readerCount >= maxEntries || p.ledger.Readers.Full {
 		return
 	}
-	readers := c.readers()
-	for i, g := range readers {
-		readers[i].ambiguous = c.fromOutside && g.came > 0 && p.ledger.groupsOf[g.id] > 1
+	clients := c.readers()
+	for _, client := range clients {
+		switch r := p.readBy[client.ID()]; {
+		case r == nil || c.shares(r):
+		case client.IsAssigned():
+			unread = r.byMembers.without(unread)
+		default:
+			unread = r.longAgo.without(unread)
+		}
 	}
 	for _, how := range []retries.Certainty{retries.Surely, retries.Perhaps} {
-		for _, client := range readers {
-			if r := p.readBy[client.id]; r != nil {
-				if !c.shares(r) {
-					unread = r.longAgo.without(unread)
-				}
+		for _, client := range clients {
+			if r := p.readBy[client.ID()]; r != nil {
 				unread = c.claim(r, client, how, unread)
 			}
 		}
 	}
-	for _, client := range readers {
-		if r := p.readBy[client.id]; r != nil {
+	for _, client := range clients {
+		if r := p.readBy[client.ID()]; r != nil {
 			unread = c.doubtLongAgo(r, unread)
 		}
 	}
@@ -307,12 +259,8 @@ func storedIn(b *batch.Batch) (parts []stretch) {
 }
 
 // claim uses up the reader's passes that are the client's with that certainty, and returns what they do not cover.
-// The oldest go first, as a group that joined later cannot use them.
-func (c *commit) claim(r *reader, client groupClient, how retries.Certainty, unread []stretch) []stretch {
-	for _, own := range r.passes {
-		if len(unread) == 0 || client.made(own.began, c.partition.ledger) != how {
-			continue
-		}
+func (c *commit) claim(r *reader, client readers.Reader, how retries.Certainty, unread []stretch) []stretch {
+	for _, own := range c.candidates(r, client, how, unread) {
 		var covered spans[struct{}]
 		for _, part := range own.unclaimed(unread) {
 			covered.add(part, struct{}{})
@@ -321,18 +269,37 @@ func (c *commit) claim(r *reader, client groupClient, how retries.Certainty, unr
 			if how == retries.Surely {
 				own.claimed.add(s.stretch, struct{}{})
 			} else {
-				c.partition.ledger.settle(doubt(c.skipped(s.stretch, client.whyPerhaps())))
+				c.partition.ledger.settle(doubt(c.skipped(s.stretch, client.WhyPerhaps())))
 			}
 		}
 		if excess := len(own.claimed) - maxPasses; excess > 0 { // each marker leaves a gap
 			own.claimed = slices.Delete(own.claimed, 0, excess)
 		}
 		if unread = covered.without(unread); len(covered) > 0 && how == retries.Surely {
-			doubted := c.doubtPass(r, client.joined, own, covered)
-			c.dispute(r, client.came, own, doubted.without(covered.within(own.stretch)))
+			doubted := c.doubtPass(r, client, own, covered)
+			c.dispute(r, client, own, doubted.without(covered.within(own.stretch)))
 		}
 	}
 	return unread
+}
+
+// candidates puts the oldest first, as a group that joined later cannot use them. Those that the group's earlier member
+// has left behind come last, so that its successor's pass is not left over for another group.
+func (c *commit) candidates(r *reader, client readers.Reader, how retries.Certainty, unread []stretch) (all []*pass) {
+	for _, own := range r.passes {
+		if len(own.unclaimed(unread)) > 0 && client.Made(own.run) == how {
+			all = append(all, own)
+		}
+	}
+	now := c.partition.ledger.Order(nil, 1)
+	rank := func(own *pass) int64 {
+		if _, ours := client.LeftBehind(own.run, now); ours {
+			return now + own.run.Began
+		}
+		return own.run.Began
+	}
+	slices.SortStableFunc(all, func(a, b *pass) int { return cmp.Compare(rank(a), rank(b)) })
+	return all
 }
 
 // unclaimed returns those of the records that the pass has, and that no commit has used it for.
@@ -347,9 +314,9 @@ func (own *pass) unclaimed(records []stretch) (parts []stretch) {
 
 // doubtPass asks whether the group's consumer is not rather another with the same client id, which
 // read on beside this pass and left the records out.
-func (c *commit) doubtPass(r *reader, since int64, own *pass, covered spans[struct{}]) (doubted spans[struct{}]) {
+func (c *commit) doubtPass(r *reader, client readers.Reader, own *pass, covered spans[struct{}]) (doubted spans[struct{}]) {
 	for _, other := range r.passes {
-		if other.began < since || other.first > c.offset || !other.connection.Beside(own.connection) {
+		if other.first > c.offset || !other.run.IsApartFrom(own.run) || !client.MayRatherHaveMade(other.run, own.run) {
 			continue
 		}
 		left := covered.within(stretch{own.epoch, other.from, other.first})

@@ -56,6 +56,9 @@ func (l *Ledger) Unread(broker int32) {
 
 // Report judges the account against the logs as they are now.
 func (l *Ledger) Report() audit.Report {
+	if l.Readers.Full {
+		l.blind("the members of later groups, and which partitions they read", audit.Skipped)
+	}
 	found := slices.Clone(l.settled)
 	views := make(views, len(l.partitions))
 	for _, f := range l.Families() {

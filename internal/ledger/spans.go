@@ -37,6 +37,13 @@ func (set spans[T]) search(s stretch) int {
 	return sort.Search(len(set), reaches)
 }
 
+func (set spans[T]) stretches() (all []stretch) {
+	for _, s := range set {
+		all = append(all, s.stretch)
+	}
+	return all
+}
+
 // missing returns the parts of s that are not in the set.
 func (set spans[T]) missing(s stretch) (gaps []stretch) {
 	for _, have := range set[set.search(s):] {

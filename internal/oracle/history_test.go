@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
@@ -15,6 +17,8 @@ type history struct {
 	*core.Cluster
 	// disguised makes the clients tell the audit no more than real ones do.
 	disguised bool
+	// overshoot is how far past its position a disguised consumer commits.
+	overshoot int64
 	logs      map[partition]*logs
 	messages  []*message
 	// attempts are found by the first of their bytes, which a log keeps without copying them. That
@@ -23,6 +27,7 @@ type history struct {
 	// unseen are those that no leader has stored so far.
 	unseen         []*attempt
 	transactions   []*transaction
+	forgotten      []*transaction // by a `clear`
 	byContent      map[string][]*message
 	unansweredEnds map[string]int
 	fetches        []fetch
@@ -87,6 +92,7 @@ type commit struct {
 	partition
 	client, group string
 	offset        int64
+	byMember      bool
 	transaction   *transaction // nil outside one
 	// accepted is 0 unless it was.
 	sent, accepted int
@@ -103,14 +109,28 @@ func (h *history) Dial(broker int32, peer core.Peer) (core.Line, error) {
 	if err != nil || !h.disguised {
 		return line, err
 	}
-	return disguise{line}, nil
+	return disguise{line, h.overshoot}, nil
 }
 
-type disguise struct{ core.Line }
+type disguise struct {
+	core.Line
+	overshoot int64
+}
 
 func (d disguise) Submit(r *core.Request) {
 	r.Origin, r.Parcels = nil, nil
+	if commit, ok := r.Body.(*kmsg.OffsetCommitRequest); ok {
+		for i := range commit.Topics[0].Partitions {
+			commit.Topics[0].Partitions[i].Offset += d.overshoot
+		}
+	}
 	d.Line.Submit(r)
+}
+
+// lacksBroker reports whether one is not running, as when it refuses to start after a downgrade.
+func (h *history) lacksBroker() (lacks bool) {
+	h.EachBroker(func(_ int32, state, _ string, _ bool) { lacks = lacks || state != "running" })
+	return lacks
 }
 
 func (h *history) tick() int {
@@ -121,6 +141,7 @@ func (h *history) tick() int {
 // forget begins a new account. The logs still hold, or have deleted, the records of the old one.
 func (h *history) forget() {
 	h.look()
+	h.forgotten = append(h.forgotten, h.transactions...)
 	h.messages, h.transactions, h.fetches, h.commits = nil, nil, nil, nil
 	h.byContent, h.clearedAt = map[string][]*message{}, h.tick()
 }
@@ -224,7 +245,12 @@ func (c consumer) Fetched(index int32, offset int64, batches []*batch.Batch) {
 }
 
 func (c consumer) Commits(group string, positions []simclient.Position) func() {
-	return c.commit(commit{client: c.ClientID, group: group}, positions)
+	positions = slices.Clone(positions)
+	for i := range positions {
+		positions[i].Offset += c.overshoot
+	}
+	byMember := c.Topic != "" && c.Partition == simclient.AnyPartition
+	return c.commit(commit{client: c.ClientID, group: group, byMember: byMember}, positions)
 }
 
 func (h *history) commit(terms commit, positions []simclient.Position) (accepted func()) {

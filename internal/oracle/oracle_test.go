@@ -11,12 +11,15 @@ import (
 	"sync"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/ksim/ksim/internal/testseed"
 )
 
 func TestTheAuditAgreesWithTheOracle(t *testing.T) {
 	t.Parallel()
-	wantAgreement(t, 0, testseed.Repeats(60))
+	wantAgreement(t, scripts, 0, testseed.Repeats(60))
+	wantAgreement(t, readerScripts, 0, testseed.Repeats(30))
 }
 
 // Each file in testdata is a script on which the two once disagreed.
@@ -39,7 +42,7 @@ func TestHardCases(t *testing.T) {
 }
 
 // wantAgreement runs scripts by their numbers. Of each kind of disagreement it shrinks and shows the first few.
-func wantAgreement(t *testing.T, first, count int) *statistics {
+func wantAgreement(t *testing.T, scripts *rapid.Generator[script], first, count int) *statistics {
 	const shown = 3
 	var (
 		mu      sync.Mutex

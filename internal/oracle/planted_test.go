@@ -36,7 +36,9 @@ var plants = []plant{
 	{"a late EndTxn is no finding", "ledger/transactions.go",
 		"t.unasked && t.first.Partition != nil", "!BUG && RIGHT", "misapplied_transactions is too low"},
 	{"a commit skips nothing", "ledger/reads.go",
-		"len(unread) == 0 || p.ledger.readers", "BUG || RIGHT", "skipped is too low"},
+		"len(unread) == 0 || p.ledger.readerCount", "BUG || RIGHT", "skipped is too low"},
+	{"any fetch under a member's client id is its own", "ledger/disputes.go",
+		"suspicion := c.suspect(r, client, own, claimed)", `RIGHT; if BUG { suspicion.why = "" }`, "skipped is too low"},
 	{"a commit is never lost", "ledger/commits.go",
 		"left == c.offset", "BUG || RIGHT", "lost_commits is too low"},
 }
@@ -66,9 +68,11 @@ func TestPlantedBugsAreFound(t *testing.T) {
 // firstScript returns the number of the first that shows the bug, or -1.
 func (p plant) firstScript() int {
 	for n := range *scriptCount {
-		o, err := play(scripts.Example(n).lines)
-		if err == nil && slices.ContainsFunc(o.disagreements(), func(d disagreement) bool { return d.name == p.disagreement }) {
-			return n
+		for _, s := range []script{scripts.Example(n), readerScripts.Example(n)} {
+			o, err := play(s.lines)
+			if err == nil && slices.ContainsFunc(o.disagreements(), func(d disagreement) bool { return d.name == p.disagreement }) {
+				return n
+			}
 		}
 	}
 	return -1

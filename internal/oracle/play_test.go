@@ -17,6 +17,9 @@ import (
 // disguised is the line of a script whose clients tell the audit no more than real ones do.
 const disguised = "#disguised"
 
+// overshooting is that of a disguised one whose consumers commit two records more than they have polled.
+const overshooting = "#overshooting"
+
 // The oracle ends each script in three stages, and takes a report after each.
 var (
 	clientsEnd = []string{"end crash"}
@@ -30,11 +33,13 @@ type host struct {
 	*steps.Offline
 	history   *history
 	disguised bool
+	overshoot int64
 }
 
 func (h *host) current() *history {
 	if h.history == nil || h.history.Cluster != h.Cluster {
 		h.history = newHistory(h.Cluster, h.disguised)
+		h.history.overshoot = h.overshoot
 	}
 	return h.history
 }
@@ -55,8 +60,9 @@ type outcome struct {
 	early, healed, last audit.Report
 	truth               truth
 	// led says that every partition has a leader in the end. Otherwise nothing can be read back.
-	led       bool
-	disguised bool
+	led         bool
+	lacksBroker bool
+	disguised   bool
 }
 
 // play passes over a step that is impossible at its moment, such as a trim without a leader, but not over
@@ -73,6 +79,9 @@ func play(lines []string) (o outcome, err error) {
 		return o, err
 	}
 	h := &host{Offline: offline, disguised: slices.Contains(lines, disguised)}
+	if h.disguised && slices.Contains(lines, overshooting) {
+		h.overshoot = 2
+	}
 	// A runner asks whether its host has ended after each step, and each instant of cluster time.
 	runner := &steps.Runner{Host: h, Ended: func() error { h.current().look(); return nil }}
 	for _, step := range script.Steps {
@@ -100,6 +109,7 @@ func play(lines []string) (o outcome, err error) {
 		return o, err
 	}
 	o.truth, o.led, o.disguised = h.current().judge(), true, h.disguised
+	o.lacksBroker = h.history.lacksBroker()
 	for _, l := range h.history.logs {
 		o.led = o.led && (l.led || len(l.replicas) == 0)
 	}
@@ -155,8 +165,8 @@ func (o outcome) disagreements() (all []disagreement) {
 	}
 	for _, d := range o.last.Undecided {
 		hangs := d.Kind == audit.Lost && o.last.HangingTransactions > 0
-		// Followers that are stuck at a corrupt batch keep a partition from taking markers.
-		stuck := d.Kind == audit.HangingTransaction && o.last.Corrupt > 0
+		// Followers that are stuck at a corrupt batch, or cannot start, keep a partition from taking markers.
+		stuck := d.Kind == audit.HangingTransaction && (o.last.Corrupt > 0 || o.lacksBroker)
 		if !o.disguised && !hangs && !stuck || d.Pending {
 			all = append(all, disagreement{string(d.Kind) + " stays undecided", d.Why})
 		}

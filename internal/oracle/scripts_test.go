@@ -100,11 +100,15 @@ type script struct {
 	equal, shared, compacted bool
 }
 
-// scripts spreads its choices evenly. rapid's own favour small values, with which faults would seldom meet.
-var scripts = rapid.Custom(func(t *rapid.T) script {
+// newAuthor spreads its choices evenly. rapid's own favour small values, with which faults would seldom meet.
+func newAuthor(t *rapid.T) author {
 	var seed [32]byte
 	copy(seed[:], rapid.SliceOfN(rapid.Byte(), len(seed), len(seed)).Draw(t, "seed"))
-	a := author{Rand: rand.New(rand.NewChaCha8(seed))}
+	return author{Rand: rand.New(rand.NewChaCha8(seed))}
+}
+
+var scripts = rapid.Custom(func(t *rapid.T) script {
+	a := newAuthor(t)
 	a.equal, a.shared, a.compacted = a.IntN(3) == 0, a.IntN(2) == 0, a.IntN(8) == 0
 	moves := slices.Clone(always)
 	for _, theme := range themes {
@@ -127,6 +131,26 @@ var scripts = rapid.Custom(func(t *rapid.T) script {
 			a.write("clear {||keep=a|keep=a,b}")
 		}
 		a.write(a.pick(moves))
+	}
+	return a.script
+})
+
+// readerMoves set members of groups beside readers without one. Those with a rate fall behind.
+var readerMoves = []string{
+	"produce {t} count={1|2|5}", "produce {t} count={1|2|5}", "advance {1s|4s}", "advance {1s|4s}",
+	"consume {t} group={group} {||reset=latest} {||rate=0.2} auto-commit=on interval=2s background {||for=5s}; advance {1s|4s}",
+	"consume {t} group={group} {||reset=latest} {|max=1} timeout=5s auto-commit={on|off}",
+	"consume {t} {|||reset=latest} {|max=1} timeout=5s", "consume {t} {|||reset=latest} {||rate=0.2} background {||for=5s}",
+	"{elect {p} broker={1|2|3}|disconnect {1|2|3}|rebalance g|kill leader:{p} for=1s}",
+}
+
+// readerScripts are disguised, and all their consumers have one client id.
+var readerScripts = rapid.Custom(func(t *rapid.T) script {
+	a := newAuthor(t)
+	a.write(disguised + only(a.IntN(2) == 0, ";"+overshooting))
+	a.write("{cluster}; topic a partitions={1|1|2} replicas=1,2,3; topic b replicas=1,2,3")
+	for range 3 + a.IntN(8) {
+		a.write(a.pick(readerMoves))
 	}
 	return a.script
 })

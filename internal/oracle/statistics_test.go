@@ -14,7 +14,7 @@ type statistics struct {
 	kinds                                              map[audit.Kind]kindStatistics
 }
 
-type kindStatistics struct{ occurred, open, doubtedUnique, doubtedEqual int }
+type kindStatistics struct{ occurred, open, doubtedUnique, doubtedEqual, absent, doubtedInVain int }
 
 func (st *statistics) add(s script, o outcome) {
 	if st.scripts++; st.kinds == nil {
@@ -33,6 +33,8 @@ func (st *statistics) add(s script, o outcome) {
 		count(&k.open, is.least < is.most)
 		count(&k.doubtedUnique, said.least < said.most && !s.equal)
 		count(&k.doubtedEqual, said.least < said.most && s.equal)
+		count(&k.absent, is.most == 0)
+		count(&k.doubtedInVain, is.most == 0 && said.most > 0)
 		st.kinds[kind] = k
 	}
 }

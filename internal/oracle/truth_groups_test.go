@@ -32,7 +32,8 @@ func (v verdict) judgeSkips() {
 		fetched, perhapsFetched := map[entry]bool{}, map[entry]bool{}
 		for _, f := range v.fetches {
 			// A client that commits for a group without joining it may have read for that group.
-			perhapsFetched[f.entry] = perhapsFetched[f.entry] || f.group == c.group || f.group == "" && f.client == c.client
+			forCommitter := v.disguised && !c.byMember && f.group == "" && f.client == c.client
+			perhapsFetched[f.entry] = perhapsFetched[f.entry] || f.group == c.group || forCommitter
 			fetched[f.entry] = fetched[f.entry] || f.group == c.group && f.asked && f.tick < c.sent
 		}
 		for _, e := range v.logsOf(c.partition).everStored() {

@@ -86,6 +86,10 @@ func (h *history) judge() truth {
 	for _, t := range h.transactions {
 		v.judgeTransaction(t)
 	}
+	for _, t := range h.forgotten { // the logs still have them, and can lose their markers
+		isUnended := func(m *message) bool { return v.copies[m].unended > 0 }
+		v.add(audit.HangingTransaction, false, slices.ContainsFunc(t.messages, isUnended))
+	}
 	v.judgeFetches()
 	v.judgeSkips()
 	v.judgeCommits()
@@ -172,10 +176,13 @@ func (v verdict) judgeTransaction(t *transaction) {
 		failed = failed || m.acknowledged && c.committed+c.deleted+c.expired == 0
 		harmed = harmed || c.committed == 0
 		hangs, unended = hangs || c.unended > c.deleted, unended || c.unended > 0
+		// A stale replica can be elected without a marker that was deleted.
+		unended = unended || c.deleted > 0 && v.logs[m.partition].troubled
 	}
 	offsetsAtRisk := t.hasOffsets && v.offsetsHarmed
 	mayCommit := committed || t.hasOffsets && (t.askedCommit || t.followsUnansweredEnd) || offsetsAtRisk
 	v.add(audit.PartialTransaction, readable && failed, mayCommit && (harmed || offsetsAtRisk))
-	v.add(audit.HangingTransaction, hangs, unended || offsetsAtRisk)
+	// A coordinator that is short of replicas cannot end one, which is then merely open.
+	v.add(audit.HangingTransaction, hangs && (t.toldCommitted || t.toldAborted || !v.lacksBroker()), unended || offsetsAtRisk)
 	v.add(audit.MisappliedTransaction, readable && !t.askedCommit, mayCommit && !t.toldCommitted || t.followsUnansweredEnd)
 }

@@ -30,6 +30,12 @@ func (c *Connection) Leave() { c.left = c.left || c.closed == 0 }
 // LeftBefore is ClosedBefore for a connection that its client closed.
 func (c *Connection) LeftBefore(order int64) bool { return c.left && c.ClosedBefore(order) }
 
+// Broker returns the one that it leads to.
+func (c *Connection) Broker() int32 { return c.broker }
+
+// Opened returns its first instant.
+func (c *Connection) Opened() int64 { return c.opened }
+
 // IsClosed reports whether no more answers can reach its client.
 func (c *Connection) IsClosed() bool { return c.closed != 0 }
 

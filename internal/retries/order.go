@@ -79,18 +79,18 @@ func (w *Write) isBehind(other Place) bool {
 }
 
 // overtaker looks for a record that the same producer first sent after r, and stored before this write.
-func (w *Write) overtaker(r *Record) (behind Place, found Certainty) {
+func (w *Write) overtaker(r *Record) (behind Place, order int64, found Certainty) {
 	pr := w.producer
 	for _, other := range pr.runs[pr.firstRunAfter(r.order):] {
 		first := other.First + max(0, r.order+1-other.order)
 		at := other.within(first, min(first+1, other.End))
 		if same := sameProducer(r.authors, other.authors[:]...); same > found && w.isBehind(at) {
-			if behind, found = at, same; found == Surely {
+			if behind, order, found = at, other.order+first-other.First, same; found == Surely {
 				break
 			}
 		}
 	}
-	return behind, found
+	return behind, order, found
 }
 
 // noteCopies follows the records of a stored batch. It may run again once more of them are recognised.
@@ -104,15 +104,17 @@ func (w *Write) noteCopies() {
 	var last *Record
 	var behind Place
 	var overtaken Certainty
+	var by int64
 	for i := range w.count {
 		order, first := w.order+int64(i), w.author
 		for _, r := range [...]*Record{at(w.own, i), at(w.retried, i)} {
 			if r == nil {
 				continue
 			}
-			// Nothing was sent between two records of one batch, so one search serves both.
-			if last == nil || r.order != last.order+1 || r.authors[0] != last.authors[0] {
-				behind, overtaken = w.overtaker(r)
+			// Nothing was sent between two records of one batch, so one search serves both, unless it has found
+			// the retry of this very record.
+			if last == nil || r.order != last.order+1 || r.authors[0] != last.authors[0] || r.order == by {
+				behind, by, overtaken = w.overtaker(r)
 			}
 			stored := Copy{Place: w.placeOf(i), Decision: w.decision}
 			if !r.inSequence {

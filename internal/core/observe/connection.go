@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/core/frontend"
+	"github.com/ksim/ksim/internal/readers"
 	"github.com/ksim/ksim/internal/requests"
 	"github.com/ksim/ksim/internal/retries"
 )
@@ -17,6 +18,8 @@ type observedConn struct {
 	broker   int32
 	account  *retries.Connection
 	requests requests.Connection
+	// line is nil until it does what a consumer does.
+	line *readers.Line
 	// owed holds the Produce requests whose answers the client waits for.
 	owed []*observedRequest
 }

@@ -6,15 +6,30 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/internal/code"
-	"github.com/ksim/ksim/internal/ledger"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/readers"
 )
 
-// A fetch names no group. So the audit is told when each group's real consumers are there, and which partitions they
-// have reason to fetch.
+// A fetch names no group. So the audit is told when each group's real consumers are there, which partitions they have
+// reason to fetch, and where each client is told to begin.
 
-func (r *observedRequest) consumer(group, member string) ledger.Consumer {
-	return ledger.Consumer{Group: group, Client: r.request.ClientID, Member: member, Connection: r.conn.account}
+// The timestamps by which ListOffsets asks for the ends of a log.
+const (
+	latestOffset   = -1
+	earliestOffset = -2
+)
+
+// line returns the connection's account as a consumer's.
+func (r *observedRequest) line() *readers.Line {
+	c := r.conn
+	if c.line == nil {
+		c.line = c.Ledger.Readers.Line(&c.Ledger.Recogniser, c.account)
+	}
+	if conn := r.request.Conn; c.line.Software == "" && conn.SoftwareName != "" {
+		c.line.Software = conn.SoftwareName + " " + conn.SoftwareVersion
+	}
+	c.line.Client = r.request.ClientID
+	return c.line
 }
 
 // auditConsumer goes by what a client has sent.
@@ -23,40 +38,71 @@ func (r *observedRequest) auditConsumer() {
 		return
 	}
 	switch req := r.request.Body.(type) {
+	case *kmsg.MetadataRequest:
+		if r.conn.line == nil {
+			r.conn.Ledger.Readers.Arrives(r.request.ClientID, r.conn.account)
+		}
+	case *kmsg.FetchRequest:
+		r.auditPositions(req)
 	case *kmsg.JoinGroupRequest:
-		r.actsFor(req.Group, true)
-		r.attends(req.Group, req.MemberID, true)
+		r.line().Joins(req.Group, req.MemberID, true)
 	case *kmsg.SyncGroupRequest:
-		r.attends(req.Group, req.MemberID, true)
+		r.line().Attends(req.Group, req.MemberID)
 	case *kmsg.HeartbeatRequest:
-		r.attends(req.Group, req.MemberID, true)
+		r.line().GoesOn(req.Group, req.MemberID)
+	case *kmsg.OffsetCommitRequest:
+		r.line().GoesOn(req.Group, req.MemberID)
 	case *kmsg.LeaveGroupRequest:
-		r.attends(req.Group, req.MemberID, false)
+		r.line().Leaves(req.Group, req.MemberID)
 		for _, m := range req.Members {
-			r.attends(req.Group, m.MemberID, false)
+			r.line().Leaves(req.Group, m.MemberID)
 		}
 	case *kmsg.ConsumerGroupHeartbeatRequest:
-		r.actsFor(req.Group, true)
-		r.attends(req.Group, req.MemberID, req.MemberEpoch >= 0)
+		r.auditHeartbeat(req.Group, req.MemberID, req.MemberEpoch)
 	case *kmsg.StreamsGroupHeartbeatRequest:
-		r.actsFor(req.Group, true)
-		r.attends(req.Group, req.MemberID, req.MemberEpoch >= 0)
+		r.auditHeartbeat(req.Group, req.MemberID, req.MemberEpoch)
 	case *kmsg.OffsetFetchRequest:
-		r.actsFor(req.Group, false)
+		r.line().AsksForOffsets(req.Group)
 		for _, t := range req.Topics {
-			r.wants(req.Group, "", t.Topic, metadata.TopicID{}, t.Partitions)
+			r.asksForOffsets(req.Group, t.Topic, metadata.TopicID{}, t.Partitions)
 		}
 		for _, asked := range req.Groups {
-			r.actsFor(asked.Group, false)
+			r.line().AsksForOffsets(asked.Group)
 			for _, t := range asked.Topics {
-				r.wants(asked.Group, "", t.Topic, t.TopicID, t.Partitions)
+				r.asksForOffsets(asked.Group, t.Topic, t.TopicID, t.Partitions)
 			}
 		}
 	}
 }
 
-// auditAssignment goes by what a client was told, as a member that keeps its own offsets fetches none.
-func (r *observedRequest) auditAssignment(body kmsg.Response) {
+func (r *observedRequest) auditHeartbeat(group, member string, epoch int32) {
+	switch {
+	case epoch == 0:
+		r.line().Joins(group, member, false)
+	case epoch > 0:
+		r.line().GoesOn(group, member)
+	default:
+		r.line().Leaves(group, member)
+	}
+}
+
+func (r *observedRequest) auditPositions(req *kmsg.FetchRequest) {
+	positions := make([]readers.Position, 0, 16)
+	for i := range req.Topics {
+		t := &req.Topics[i]
+		topic := mentioned(r.conn.controller.Image(), t.Topic, t.TopicID)
+		for j := range t.Partitions {
+			if p := &t.Partitions[j]; topic.Partition(p.Partition) != nil {
+				at := readers.Partition{Topic: topic.Name, Index: p.Partition}
+				positions = append(positions, readers.Position{Partition: at, Offset: p.FetchOffset})
+			}
+		}
+	}
+	r.line().Fetches(positions, req.SessionEpoch > 0)
+}
+
+// auditDirections goes by what a client was told: which partitions it has, and where to begin in them.
+func (r *observedRequest) auditDirections(body kmsg.Response) {
 	if r.request.Origin != nil {
 		return
 	}
@@ -65,18 +111,24 @@ func (r *observedRequest) auditAssignment(body kmsg.Response) {
 		answered(body, func(resp *kmsg.SyncGroupResponse) {
 			given, _ := consumerAssignment(req, resp)
 			for _, t := range given.Topics {
-				r.wants(req.Group, req.MemberID, t.Topic, metadata.TopicID{}, t.Partitions)
+				r.assigned(req.Group, req.MemberID, t.Topic, metadata.TopicID{}, t.Partitions)
 			}
 		})
 	case *kmsg.ConsumerGroupHeartbeatRequest:
 		answered(body, func(resp *kmsg.ConsumerGroupHeartbeatResponse) {
-			if resp.Assignment == nil || req.MemberEpoch < 0 {
-				return
+			member := cmp.Or(orEmpty(resp.MemberID), req.MemberID)
+			if req.MemberEpoch == 0 {
+				r.line().Attends(req.Group, member)
 			}
-			for _, t := range resp.Assignment.Topics {
-				r.wants(req.Group, cmp.Or(orEmpty(resp.MemberID), req.MemberID), "", t.TopicID, t.Partitions)
+			for i := 0; resp.Assignment != nil && req.MemberEpoch >= 0 && i < len(resp.Assignment.Topics); i++ {
+				t := resp.Assignment.Topics[i]
+				r.assigned(req.Group, member, "", t.TopicID, t.Partitions)
 			}
 		})
+	case *kmsg.OffsetFetchRequest:
+		answered(body, func(resp *kmsg.OffsetFetchResponse) { r.toldOffsets(req.Group, resp) })
+	case *kmsg.ListOffsetsRequest:
+		answered(body, func(resp *kmsg.ListOffsetsResponse) { r.toldEnds(req, resp) })
 	}
 }
 
@@ -91,28 +143,65 @@ func consumerAssignment(
 	return given, true
 }
 
-func (r *observedRequest) actsFor(group string, joins bool) {
-	if group != "" {
-		r.conn.Ledger.ActsFor(group, r.request.ClientID, r.conn.account, joins)
-	}
-}
-
-func (r *observedRequest) attends(group, member string, stays bool) {
-	switch {
-	case member == "":
-	case stays:
-		r.conn.Ledger.Attends(r.consumer(group, member))
-	default:
-		r.conn.Ledger.Leaves(r.consumer(group, member))
-	}
-}
-
-func (r *observedRequest) wants(group, member, name string, id metadata.TopicID, partitions []int32) {
-	topic, consumer := mentioned(r.request.Conn.Proc.Image, name, id), r.consumer(group, member)
-	r.conn.Ledger.Attends(consumer)
-	for _, index := range partitions {
+// existing goes by the controller, as a group's leader may hand out anything, and its coordinator may be stale.
+func (r *observedRequest) existing(name string, id metadata.TopicID, indexes ...int32) (all []readers.Partition) {
+	topic := mentioned(r.conn.controller.Image(), name, id)
+	for _, index := range indexes {
 		if topic.Partition(index) != nil {
-			r.conn.Ledger.Wants(consumer, ledger.Key{TopicID: topic.ID, Index: index})
+			all = append(all, readers.Partition{Topic: topic.Name, Index: index})
+		}
+	}
+	return all
+}
+
+func (r *observedRequest) assigned(group, member, name string, id metadata.TopicID, indexes []int32) {
+	for _, p := range r.existing(name, id, indexes...) {
+		r.line().Assigned(group, member, p)
+	}
+}
+
+func (r *observedRequest) asksForOffsets(group, name string, id metadata.TopicID, indexes []int32) {
+	for _, p := range r.existing(name, id, indexes...) {
+		r.line().AsksForOffset(group, p)
+	}
+}
+
+func (r *observedRequest) toldOffsets(group string, resp *kmsg.OffsetFetchResponse) {
+	told := func(group, name string, id metadata.TopicID, index int32, offset int64) {
+		for _, p := range r.existing(name, id, index) {
+			r.line().ToldOffset(group, p, offset)
+		}
+	}
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			told(group, t.Topic, metadata.TopicID{}, p.Partition, p.Offset)
+		}
+	}
+	for _, g := range resp.Groups {
+		for _, t := range g.Topics {
+			for _, p := range t.Partitions {
+				told(g.Group, t.Topic, t.TopicID, p.Partition, p.Offset)
+			}
+		}
+	}
+}
+
+func (r *observedRequest) toldEnds(req *kmsg.ListOffsetsRequest, resp *kmsg.ListOffsetsResponse) {
+	asked := map[readers.Partition]int64{}
+	for _, t := range req.Topics {
+		for _, p := range t.Partitions {
+			asked[readers.Partition{Topic: t.Topic, Index: p.Partition}] = p.Timestamp
+		}
+	}
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			switch at := (readers.Partition{Topic: t.Topic, Index: p.Partition}); {
+			case p.ErrorCode != code.None:
+			case asked[at] == earliestOffset:
+				r.line().ToldStart(at, p.Offset)
+			case asked[at] == latestOffset:
+				r.line().ToldEnd(at, p.Offset)
+			}
 		}
 	}
 }

@@ -47,8 +47,9 @@ func (r *observedRequest) Delivered(reply protocol.Reply) {
 		r.auditShareFetch(reply)
 	case *kmsg.OffsetCommitResponse:
 		r.auditCommit(resp)
-	case *kmsg.SyncGroupResponse, *kmsg.ConsumerGroupHeartbeatResponse:
-		r.auditAssignment(resp)
+	case *kmsg.SyncGroupResponse, *kmsg.ConsumerGroupHeartbeatResponse, *kmsg.OffsetFetchResponse,
+		*kmsg.ListOffsetsResponse:
+		r.auditDirections(resp)
 	case *kmsg.InitProducerIDResponse:
 		if resp.ErrorCode != code.None {
 			return
@@ -62,7 +63,10 @@ func (r *observedRequest) Delivered(reply protocol.Reply) {
 }
 
 func (r *observedRequest) auditFetch(resp *kmsg.FetchResponse, records []protocol.Records) {
-	by := ledger.Fetcher{Client: r.request.ClientID, Connection: r.conn.account, Origin: r.request.Origin, Sent: r.sent}
+	by := ledger.Fetcher{Client: r.request.ClientID, Origin: r.request.Origin, Sent: r.sent}
+	if by.Origin == nil {
+		by.Line = r.line()
+	}
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions[:min(len(t.Partitions), len(records))] {
 			if batches := records[0].Batches; len(batches) > 0 && p.ErrorCode == code.None {

@@ -93,7 +93,7 @@ var forNoGroup = &retries.Origin{}
 
 // auditShareFetch counts only the records that were acquired, of the batches that were sent.
 func (r *observedRequest) auditShareFetch(reply protocol.Reply) {
-	by := ledger.Fetcher{Client: r.request.ClientID, Connection: r.conn.account, Origin: forNoGroup}
+	by := ledger.Fetcher{Client: r.request.ClientID, Origin: forNoGroup}
 	reply.EachShare(func(id [16]byte, p *kmsg.ShareFetchResponseTopicPartition, batches []*batch.Batch) {
 		account := r.account("", id, p.Partition)
 		if account == nil {

@@ -1,0 +1,96 @@
+// Package readers works out for which group a real client fetches. A fetch names no group, and clients that keep their
+// library's client id all have the same. So it goes by when, where and how each connection began to read a partition,
+// against what the groups' consumers were told. Its instants are in the ledger's order.
+package readers
+
+import (
+	"slices"
+
+	"github.com/ksim/ksim/internal/retries"
+)
+
+// The limits that keep a book bounded.
+const (
+	maxEntries = 100_000 // of each table
+	maxRecent  = 256     // stays of a crew; runs and placings of a scene
+)
+
+// Partition goes by its topic's name, as a member keeps its assignment when the topic is created again.
+type Partition struct {
+	Topic string
+	Index int32
+}
+
+// Book is the account of one cluster's real consumers. The zero Book is empty.
+type Book struct {
+	crewsOf map[string][]*crew // by group
+	ids     map[string]*clientID
+	scenes  map[sceneKey]*scene
+	// crews and suitors are counts.
+	crews, suitors int
+	// Full says that there was no room for some consumer.
+	Full bool
+}
+
+// clientID is one that has had to do with a group.
+type clientID struct {
+	groups       int
+	firstGroupAt int64
+	// arrived is when a client with this id last opened a connection to ask for metadata, as each does when it starts.
+	arrived int64
+}
+
+func (b *Book) hasRoom(entries int) bool {
+	b.Full = b.Full || entries >= maxEntries
+	return entries < maxEntries
+}
+
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
+// Line is a connection of a real consumer, or of a tool that looks like one.
+type Line struct {
+	*retries.Connection
+	// Client is the client id of its latest request, and Software the library's name and version, if it has told them.
+	Client, Software string
+
+	book  *Book
+	order *retries.Recogniser
+	runs  map[sceneKey]*Run
+	// fetched is when it last asked for records.
+	fetched int64
+	// suitors is the book's count at that time.
+	suitors int
+	// It has asked for the start of a log, or for the end. Tools and some consumers ask for both.
+	knowsStarts, knowsEnds bool
+	// strays says that its fetch session has a partition which no group wants under its client id.
+	strays bool
+}
+
+// Line opens the account of a connection.
+func (b *Book) Line(order *retries.Recogniser, on *retries.Connection) *Line {
+	return &Line{Connection: on, book: b, order: order}
+}
+
+// Arrives notes that a connection's first business is to ask for metadata.
+func (b *Book) Arrives(client string, on *retries.Connection) {
+	if id := b.ids[client]; id != nil {
+		id.arrived = max(id.arrived, on.Opened())
+	}
+}
+
+func (l *Line) now() int64 { return l.order.Order(nil, 1) }
+
+// isForeignTo reports whether the two are plainly different programs.
+func (l *Line) isForeignTo(other *Line) bool {
+	return l.Software != other.Software && l.Software != "" && other.Software != ""
+}
+
+// hasMembers reports whether a client has asked to join the group.
+func (b *Book) hasMembers(group string) bool {
+	return slices.ContainsFunc(b.crewsOf[group], func(cr *crew) bool { return cr.joined > 0 })
+}

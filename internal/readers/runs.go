@@ -1,0 +1,270 @@
+package readers
+
+import (
+	"slices"
+
+	"github.com/ksim/ksim/internal/retries"
+)
+
+// Run is one consumer's reading of a partition on one connection.
+type Run struct {
+	Line *Line
+	// Began is when it first asked, whether or not there were records.
+	Began int64
+	// It began at the offset first, and stands at next.
+	first, next int64
+	// asked is when it last asked, and lookedUp when its connection last asked where the log starts or ends.
+	asked, lookedUp int64
+	// scene is nil until it has asked while some group wants the partition.
+	scene *scene
+	// chances are those of the groups that wanted the partition when it began.
+	chances []chance
+	// accompanied says that another which may be a member's has been under way at its broker at the same time.
+	accompanied bool
+
+	// What follows is evidence that it is no member's. See Reader.Suspicion.
+
+	// placing has told it where to begin, if any has. earlier are those that came before that.
+	placing *placing
+	earlier []*placing
+	// newcomer is when a client arrived that may have asked where the log starts or ends, and begun this run there.
+	newcomer int64
+	// beside are the runs that were under way at its broker, if it is not plainly the member's.
+	beside []neighbour
+	// These are those of the scene when it began.
+	expected int
+	assigned int64
+	// atEnd says that it began where the log was said to end. resets says that its connection had asked only that.
+	atEnd, resets bool
+	// strays says that it was fetched together with a partition that no group wants.
+	strays bool
+	// follows says that it goes on from a run that was no member's, or may have been none's.
+	follows bool
+}
+
+// chance is how a group stood when a run began.
+type chance struct {
+	*Suitor
+	// tenure is nil if no member had the partition.
+	tenure *tenure
+	looked bool
+	// foreign says that the member is another program.
+	foreign bool
+}
+
+// neighbour is what a run keeps of another, so that runs form no chain.
+type neighbour struct {
+	*retries.Connection
+	began   int64
+	chances []chance
+}
+
+// Position is where a fetch asks for records.
+type Position struct {
+	Partition
+	Offset int64
+}
+
+// Fetches notes a request for records. One that is incremental adds to those before it.
+func (l *Line) Fetches(positions []Position, incremental bool) {
+	l.fetched, l.strays = l.now(), l.strays && incremental
+	if l.suitors != l.book.suitors { // a session goes on with the partitions that it does not name
+		l.suitors = l.book.suitors
+		for key, run := range l.runs {
+			run.enter(l.book.scenes[key])
+		}
+	}
+	for _, at := range positions {
+		if l.asks(at).scene == nil {
+			l.strays = true
+		}
+	}
+	for i := 0; l.strays && i < len(positions); i++ {
+		if run := l.runs[sceneKey{positions[i].Partition, l.Client}]; run.scene != nil {
+			run.strays = true
+		}
+	}
+}
+
+// Run returns the run to which an answer from an offset on belongs.
+func (l *Line) Run(at Position) *Run {
+	if run := l.runs[sceneKey{at.Partition, l.Client}]; run != nil {
+		return run
+	}
+	return l.asks(at)
+}
+
+// Got notes that the records below an offset have reached it.
+func (r *Run) Got(end int64) { r.next = end }
+
+func (l *Line) asks(at Position) *Run {
+	key, now := sceneKey{at.Partition, l.Client}, l.now()
+	run := l.runs[key]
+	if run != nil && run.scene != nil && at.Offset == run.next && run.lookedUp < run.asked {
+		run.asked = now
+		return run
+	}
+	sc := l.book.scenes[key]
+	if run == nil || sc != nil && run.mayBeTakenOver(sc, at.Offset) {
+		before := run
+		run = &Run{Line: l, Began: now, first: at.Offset}
+		if put(&l.runs, key, run); sc != nil {
+			run.begin(sc, before)
+		}
+	}
+	run.enter(sc)
+	run.next, run.asked = at.Offset, now
+	return run
+}
+
+func (r *Run) enter(sc *scene) {
+	if sc != nil && r.scene == nil {
+		if r.scene, sc.runs = sc, append(sc.runs, r); len(sc.runs) > maxRecent {
+			sc.runs = slices.Delete(sc.runs, 0, maxRecent/2)
+		}
+	}
+}
+
+// mayBeTakenOver reports whether a group that has come since may now be using the connection. Some libraries let
+// several consumers share a client, and a consumer can join a group late.
+func (r *Run) mayBeTakenOver(sc *scene, offset int64) bool {
+	return (offset != r.next || r.lookedUp > r.asked) && slices.ContainsFunc(sc.suitors, func(s *Suitor) bool {
+		return s.Since > r.Began || s.tenure != nil && s.tenure.began > r.Began && r.chance(s.crew).tenure == nil
+	})
+}
+
+func (r *Run) chance(cr *crew) chance {
+	if i := slices.IndexFunc(r.chances, func(c chance) bool { return c.crew == cr }); i >= 0 {
+		return r.chances[i]
+	}
+	return chance{}
+}
+
+// begin gathers the evidence. before is the connection's earlier run, if any.
+func (r *Run) begin(sc *scene, before *Run) {
+	for _, s := range sc.suitors {
+		c := chance{Suitor: s, looked: s.looked}
+		if t := s.tenure; t != nil && t.MayCover(r.Began) {
+			if c.foreign = r.Line.isForeignTo(t.line); !c.foreign {
+				c.tenure = t
+			}
+		}
+		r.chances = append(r.chances, c)
+	}
+	r.expected, r.assigned = sc.expected, sc.assigned
+	r.atEnd = sc.end.offset == r.first && sc.end.at > sc.assigned
+	r.resets = r.atEnd && sc.end.line == r.Line && !r.Line.knowsStarts && before == nil
+	r.usePlacing(sc)
+	if before != nil {
+		r.follows = r.placing == nil && before.lookedUp < before.asked && !before.IsMembers()
+		r.earlier, r.newcomer = nil, 0
+		return
+	}
+	var resumes bool
+	for _, other := range sc.runs {
+		switch {
+		case other.Line.Beside(r.Line.Connection) && !other.Line.IsClosed():
+			if other.IsMembers() {
+				r.beside = append(r.beside, neighbour{other.Line.Connection, other.Began, other.chances})
+				r.accompanied, other.accompanied = true, true
+			}
+		case other.IsMembers():
+			resumes = resumes || other.first <= r.first && r.first <= other.next
+		case other.next == r.first && other.Line.fetched > sc.assigned:
+			// One that has hung up on this broker may be gone for good.
+			r.follows = r.follows || !other.Line.LeftBefore(r.Began) || other.Line.Broker() != r.Line.Broker()
+		}
+	}
+	if r.follows = r.follows && !resumes; resumes || r.placing != nil && len(r.earlier) < r.expected {
+		// A member begins like that too, but its client does not start only then.
+		r.beside = slices.DeleteFunc(r.beside, func(other neighbour) bool { return r.newcomer < other.began })
+	}
+}
+
+// usePlacing takes the newest that fits, so that the member's is left over if the member has not begun.
+func (r *Run) usePlacing(sc *scene) {
+	for i, p := range slices.Backward(sc.placings) {
+		if !p.used && p.offset == r.first && (p.line == r.Line || p.isConsumers()) {
+			p.used, r.placing, r.earlier = true, p, sc.placings[:i]
+			if p.line != nil && p.isConsumers() && p.arrived > sc.assigned {
+				r.newcomer = p.arrived
+			}
+			return
+		}
+	}
+	if r.atEnd && sc.end.arrived > sc.assigned {
+		r.newcomer = sc.end.arrived
+	}
+}
+
+// MayResume reports whether it can be the same consumer's as a run that had got to where it begins.
+func (r *Run) MayResume(other *Run) bool {
+	stoppedEarly := r.atEnd && other.Line.fetched < r.assigned && !other.IsMembers()
+	return other.Line != r.Line && !other.Line.Beside(r.Line.Connection) && !r.resets && !stoppedEarly
+}
+
+// IsApartFrom reports whether the two are plainly different consumers'. One that has a place does not ask for another.
+func (r *Run) IsApartFrom(other *Run) bool {
+	return r.Line.Beside(other.Line.Connection) || r.resets && r.Line != other.Line && r.assigned == other.assigned && r.assigned > 0
+}
+
+// IsMembers reports whether nothing speaks against its being a group's.
+func (r *Run) IsMembers() bool {
+	return slices.ContainsFunc(r.chances, func(c chance) bool {
+		return c.looked || c.inherited || c.tenure != nil && r.suspicion(c) == ""
+	})
+}
+
+// suspicion says why the run may be another's than the member's that had the partition, or is empty.
+func (r *Run) suspicion(c chance) string {
+	switch {
+	case r.strays:
+		return "it fetched them together with a partition that no member was assigned"
+	case r.follows:
+		return "it went on from where a reader outside the group had got"
+	case r.outlives(c.tenure):
+		return "it went on after the member had left"
+	case r.isSecondToFetch():
+		return "it began while another, which lacks them, was reading the partition"
+	case r.newcomer == 0 || r.placing == nil || !r.placing.isConsumers():
+		return ""
+	case !c.tenure.Covers(r.Began) && !c.looked:
+		return "it started after the member had hung up"
+	case r.isSecondToAsk():
+		return "it started after another, which lacks them, had asked where to begin"
+	}
+	return ""
+}
+
+// outlives asks for more than a member's leaving, as its client may join again and read on.
+func (r *Run) outlives(t *tenure) bool {
+	return t.HasLeft() && !r.Line.IsClosed() && t.line.LeftBefore(min(r.Line.fetched, t.replaced))
+}
+
+func (r *Run) isSecondToFetch() bool {
+	isShared := func(c chance) bool { return c.tenure != nil && c.tenure == r.chance(c.crew).tenure }
+	others := 0
+	for _, other := range r.beside {
+		// A connection's end can be seen after its successor's first request.
+		if slices.ContainsFunc(other.chances, isShared) && !other.ClosedBefore(r.asked) {
+			others++
+		}
+	}
+	for _, c := range r.chances {
+		if c.tenure != nil || c.looked {
+			others--
+		}
+	}
+	return others >= 0
+}
+
+func (r *Run) isSecondToAsk() bool {
+	others := 0
+	for _, p := range r.earlier {
+		// A client that asks again does so on the same connection, at another broker, or after hanging up.
+		if p.isConsumers() && (p.line == nil || p.used || p.line.Beside(r.placing.line.Connection)) {
+			others++
+		}
+	}
+	return others >= r.expected
+}
