@@ -211,6 +211,20 @@ func TestAnotherConsumersFetchHidesNoSkip(t *testing.T) {
 			n.commitAt(second, 2)
 			n.want(0, 4) // either may have skipped them
 		},
+		"a reader had the records before a clear": func(n neighbours) {
+			n.add()
+			n.take(2, n.reader())
+			n.Cluster.Run(n.Context(), "clear keep=orders")
+			n.commitAt(n.member("g", fromTheEnd), 2)
+			n.want(2, 0)
+		},
+		"an earlier member may have had them": func(n neighbours) {
+			n.add()
+			n.close(n.member("g"))
+			n.Cluster.Run(n.Context(), "clear keep=orders")
+			n.commitAt(n.member("g", fromTheEnd), 2)
+			n.want(0, 2)
+		},
 		"the audit was cleared": func(n neighbours) {
 			reader, member := n.reader(), n.idleMember("g")
 			n.Cluster.Run(n.Context(), "clear keep=orders")
@@ -299,6 +313,16 @@ func TestAReaderBesideACorrectGroupIsNoSkip(t *testing.T) {
 			) (map[string]map[int32]kgo.Offset, error) {
 				return map[string]map[int32]kgo.Offset{"orders": {0: kgo.NewOffset().AtStart()}}, nil
 			})), 4)
+		},
+		"members read and commit across a clear": func(n neighbours) {
+			n.add()
+			first := n.member("g")
+			n.Cluster.Run(n.Context(), "clear keep=orders")
+			finish(n, first, 2)
+			n.close(first)
+			n.Cluster.Run(n.Context(), "clear keep=orders")
+			n.add()
+			finish(n, n.member("g"), 2)
 		},
 		"two groups, of which one restarts": func(n neighbours) {
 			n.add()

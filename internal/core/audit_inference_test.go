@@ -144,6 +144,30 @@ func TestAuditIsUndecidedAboutWhichOfTwoReadersIsTheGroups(t *testing.T) {
 	l.wantSure(audit.Skipped, 0, 2)
 }
 
+func TestAuditTakesNoFetchOfAnotherProgramForTheMembers(t *testing.T) {
+	for software, skipped := range map[string]int{"service": 0, "tool": 2} {
+		l := newGroupsLab(t)
+		as := func(name string, broker int32) *client {
+			c := l.dial(broker)
+			c.send(&kmsg.ApiVersionsRequest{Version: 3, ClientSoftwareName: name, ClientSoftwareVersion: "1"})
+			return c
+		}
+		offsets, err := l.Partition(metadata.OffsetsTopic, 0)
+		l.must(err)
+		member, beat := as("service", offsets.Leader), kmsg.NewPtrConsumerGroupHeartbeatRequest()
+		beat.Version, beat.Group, beat.MemberID, beat.RebalanceTimeoutMillis = 1, "g", "m", 60_000
+		beat.SubscribedTopicNames, beat.Topics = []string{"t"}, []kmsg.ConsumerGroupHeartbeatRequestTopic{}
+		epoch := ask[*kmsg.ConsumerGroupHeartbeatResponse](member, beat).MemberEpoch
+		as(software, 1).send(fetchRequest("t", 0))
+		member.send(&kmsg.OffsetCommitRequest{
+			Version: 9, Group: "g", MemberID: "m", Generation: epoch, Topics: []kmsg.OffsetCommitRequestTopic{
+				{Topic: "t", Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Offset: 2, LeaderEpoch: -1}}},
+			},
+		})
+		l.wantSure(audit.Skipped, skipped, 0)
+	}
+}
+
 // assignTo is a consumer that joins no group, and asks one where to begin in t/0.
 func (l *lab) assignTo(group string) *client {
 	consumer := l.dial(1)

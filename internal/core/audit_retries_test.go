@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"testing"
+	"time"
 
 	"github.com/ksim/ksim/audit"
 	"github.com/ksim/ksim/faults"
@@ -96,6 +97,40 @@ func TestAuditFindsOtherRecordsUnderAUsedSequence(t *testing.T) {
 	l.equal("offset", l.wantFound(audit.Mismatched, 1)[0].Offset, int64(1))
 	l.wantFound(audit.Lost, 1)
 	l.equal("acknowledged", l.Audit().Acknowledged, 3)
+}
+
+func TestAuditIsUndecidedAboutARepeatOfADeletedBatch(t *testing.T) {
+	for firstFails, doubted := range map[bool]int{false: 2, true: 0} {
+		l := newLab(t)
+		if firstFails {
+			l.fault(faults.Inject{API: "produce", Error: "REQUEST_TIMED_OUT", AfterApply: true, Count: 1})
+		}
+		l.produceNumbered(0, "a", "b")
+		l.must(l.Trim("t", 0, 2))
+		l.wantProduced(l.produceNumbered(0, "a", "b"), code.None)
+		l.wantSure(audit.Lost, 0, doubted)
+	}
+}
+
+func TestAuditTellsWhatBecameOfAFailedWrite(t *testing.T) {
+	for cause, fault := range map[string]faults.Inject{
+		"was not stored, and the broker's verdict was NOT_ENOUGH_REPLICAS": {Error: "NOT_ENOUGH_REPLICAS"},
+		"was stored, but the answer was REQUEST_TIMED_OUT":                 {Error: "REQUEST_TIMED_OUT", AfterApply: true},
+		"was not stored, and no answer reached the client":                 {DropRequest: true},
+		"was stored, but no answer reached the client":                     {DropResponse: true},
+		"stored, but no answer reached the client":                         {Delay: time.Second}, // after it has gone
+	} {
+		l := newLab(t)
+		fault.API = "produce"
+		l.fault(fault)
+		producer := l.dial(1)
+		producer.writeStamped("a", 0)
+		producer.conn.Close()
+		l.skip(time.Second)
+		found := l.wantFound(audit.Refused, 1)
+		l.equal("findings", len(found), 1)
+		l.wantCause(found[0], cause)
+	}
 }
 
 func TestAuditFindsARetryThatWasOvertaken(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ksim/ksim/audit"
+	"github.com/ksim/ksim/faults"
 	"github.com/ksim/ksim/internal/batch"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
@@ -68,11 +69,6 @@ func TestOnlyATightLoopWithoutProgressIsARetryStorm(t *testing.T) {
 			poll.MaxWaitMillis = 1
 			l.leader.send(poll)
 		}},
-		"bursts between back-offs": {turn: func(l *looper, i int) {
-			if l.lookUp(); i%99 == 0 {
-				l.live(80 * time.Millisecond)
-			}
-		}},
 		"a poll every 20 ms": {turn: func(l *looper, _ int) { l.lookUp(); l.live(20*time.Millisecond - gap) }},
 		"a spin of a second": {turn: func(l *looper, i int) {
 			for k := 0; k < 3 && i < 250; k++ {
@@ -110,6 +106,62 @@ func TestOnlyATightLoopWithoutProgressIsARetryStorm(t *testing.T) {
 			}
 			l.must(report.Err())
 			l.equal("storms in the trace", strings.Count(l.story(), "sees a retry storm"), 1)
+		})
+	}
+}
+
+// Each turn is an attempt, which takes a round trip, and what the client does until the next.
+func TestASlowSpinIsARetryStormOrUndecided(t *testing.T) {
+	const ms = time.Millisecond
+	waits := func(d time.Duration) func(*looper, int) { return func(l *looper, _ int) { l.live(d) } }
+	redials := func(d time.Duration) func(*looper, int) {
+		return func(l *looper, _ int) {
+			l.follower.conn.Close()
+			l.live(d)
+			l.follower = l.dialAs(2, realClient)
+		}
+	}
+	for name, c := range map[string]struct {
+		roundTrip       time.Duration
+		turns           int
+		between         func(l *looper, i int)
+		storms, doubted int
+	}{
+		"on a slow link":                  {40 * ms, 100, waits(ms), 1, 0},
+		"on a very slow link":             {200 * ms, 100, waits(ms), 0, 1},
+		"a back-off on a slow link":       {40 * ms, 100, waits(80 * ms), 0, 0},
+		"a back-off on a very slow link":  {200 * ms, 100, waits(80 * ms), 0, 0},
+		"a short back-off on a slow link": {40 * ms, 100, waits(20 * ms), 0, 0},
+		"a second's spin on a slow link":  {20 * ms, 50, waits(0), 0, 0},
+		"on a busy machine": {0, 300, func(l *looper, i int) {
+			if l.live(ms); i%6 == 0 {
+				l.live(60 * ms)
+			}
+		}, 1, 0},
+		"with stalls as long as a back-off": {0, 700, func(l *looper, i int) {
+			if l.live(4 * ms); i%99 == 0 {
+				l.live(80 * ms)
+			}
+		}, 0, 1},
+		"a few attempts between back-offs": {0, 700, func(l *looper, i int) {
+			if i%5 == 0 {
+				l.live(100 * ms)
+			}
+		}, 0, 0},
+		"on a new connection each time":  {0, 700, redials(4 * ms), 0, 1},
+		"a back-off between connections": {0, 100, redials(80 * ms), 0, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLooper(newLab(t))
+			if c.roundTrip > 0 {
+				l.fault(faults.Inject{API: "produce", Delay: c.roundTrip})
+			}
+			for i := range c.turns {
+				l.write(l.follower, "a")
+				l.live(c.roundTrip)
+				c.between(l, i)
+			}
+			l.wantSure(audit.RetryStorm, c.storms, c.doubted)
 		})
 	}
 }

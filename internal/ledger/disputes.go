@@ -202,6 +202,22 @@ func (c *commit) shares(r *reader) bool {
 	return slices.ContainsFunc(suitors, func(s *readers.Suitor) bool { return s.Group() != c.group })
 }
 
+// doubtEarlier returns the unread records that no earlier member of the group can have read before this account began.
+func (c *commit) doubtEarlier(unread []stretch, clients []readers.Reader) []stretch {
+	p := c.partition
+	cameEarlier := func(g readers.Reader) bool { return 0 < g.Came() && g.Came() < p.readBeforeUntil }
+	if p.readBeforeUntil > 0 && !slices.ContainsFunc(clients, cameEarlier) {
+		return unread
+	}
+	for _, s := range unread {
+		for _, part := range p.readBefore.within(s) {
+			p.ledger.settle(doubt(c.skipped(part, "the group's members have not fetched them, but an earlier one "+
+				"may have, before the audit began anew")))
+		}
+	}
+	return p.readBefore.without(unread)
+}
+
 // doubtLongAgo returns the unread records that are in none of the passes which are no longer told apart.
 func (c *commit) doubtLongAgo(r *reader, unread []stretch) []stretch {
 	for _, s := range unread {

@@ -43,8 +43,9 @@ type Partition struct {
 	aborted        spans[promise]  // of the acknowledged
 	compacted      spans[struct{}] // see noteCompacted
 	// restored holds the records that came with saved state, and is replaced, never modified. readBefore holds those
-	// that clients may have read before they were saved.
+	// that clients may have read before this account began, which was at readBeforeUntil in the ledger's order.
 	restored, readBefore spans[struct{}]
+	readBeforeUntil      int64
 	// forfeited holds lost records that a stale replica has deleted. Its log may still claim them.
 	forfeited  spans[struct{}]
 	readBy     map[string]*reader

@@ -159,7 +159,8 @@ func (r *reader) notePass(p *Partition, by Fetcher, s stretch, asked int64) {
 func (r *reader) resumes(p *Partition, run *readers.Run, first, last int64) bool {
 	isReader := func(g readers.Reader) bool { return g.ID() == r.client }
 	for _, c := range p.commits {
-		if first <= c.offset && c.offset <= last && slices.ContainsFunc(c.readers(), isReader) {
+		if first <= c.offset && c.offset <= last && !run.BeganAtEnd(first) &&
+			slices.ContainsFunc(c.readers(), isReader) {
 			return true
 		}
 	}
@@ -172,12 +173,12 @@ func (p *Partition) name() readers.Partition {
 	return readers.Partition{Topic: p.topic, Index: p.key.Index}
 }
 
-// readers returns the clients whose reads can be the group's.
-func (c *commit) readers() []readers.Reader {
-	return c.partition.ledger.Readers.Readers(readers.Commit{
-		Partition: c.partition.name(), Group: c.group, Client: c.client, FromOutside: c.fromOutside,
-	})
+func (c *commit) terms() readers.Commit {
+	return readers.Commit{Partition: c.partition.name(), Group: c.group, Client: c.client, FromOutside: c.fromOutside}
 }
+
+// readers returns the clients whose reads can be the group's.
+func (c *commit) readers() []readers.Reader { return c.partition.ledger.Readers.Readers(c.terms()) }
 
 // findSkipped looks for a read by the group of each record that the commit is its first to pass. Those
 // can lie below the commit before it, if that was beyond the log's end or the log was cut back since.
@@ -188,8 +189,10 @@ func (c *commit) findSkipped(before tip) {
 		return
 	}
 	c.reached = p.tipAt(log, min(c.offset, log.End()))
-	passed := p.readBefore.without(c.passes(log, p.tipOf(log).shares(before)))
-	unread := spansOf(&p.readFor, c.group).without(passed)
+	unread := spansOf(&p.readFor, c.group).without(c.passes(log, p.tipOf(log).shares(before)))
+	if len(p.readBefore) > 0 && !p.ledger.Readers.BeganAfter(c.terms(), p.readBeforeUntil) {
+		unread = p.readBefore.without(unread)
+	}
 	if len(unread) == 0 || p.ledger.readerCount >= maxEntries || p.ledger.Readers.Full {
 		return
 	}
@@ -215,7 +218,7 @@ func (c *commit) findSkipped(before tip) {
 			unread = c.doubtLongAgo(r, unread)
 		}
 	}
-	for _, s := range c.blameEither(unread) {
+	for _, s := range c.blameEither(c.doubtEarlier(unread, clients)) {
 		p.ledger.settle(c.skipped(s, "the group committed what it had not fetched"))
 	}
 }

@@ -27,8 +27,14 @@ type producer struct {
 
 // failure counts the records that met one error, or with code.None no answer.
 type failure struct {
+	mishap
+	records int
+}
+
+type mishap struct {
 	acks, code int16
-	records    int
+	// stored says that a leader has put them in its log, before or after that.
+	stored bool
 }
 
 // promise is the terms on which records were written.
@@ -51,6 +57,9 @@ type Write struct {
 	transaction *Transaction // nil if it is in none
 
 	repeat, settled bool
+	// failed says that its client has had the error refusal, or no answer.
+	failed  bool
+	refusal int16
 }
 
 // place is a stretch of a partition.
@@ -98,7 +107,7 @@ func (l *Ledger) producer(from retries.Sender) *producer {
 // Stored notes that the batch is now the last in a leader's log.
 func (w *Write) Stored(p *Partition) {
 	b := w.attempt.Batch()
-	w.place = place{p, stretch{b.LeaderEpoch(), b.Base, b.Last + 1}}
+	w.putAt(place{p, stretch{b.LeaderEpoch(), b.Base, b.Last + 1}})
 	w.joinTransaction()
 	if suspect := w.attempt.Stored(w.place.forRetries(), w.transaction.outcome()); suspect {
 		f := p.written(audit.Duplicated, w.place.stretch, w.promise)
@@ -110,15 +119,38 @@ func (w *Write) Stored(p *Partition) {
 	}
 }
 
+// putAt also follows a write that is stored after its client has given it up.
+func (w *Write) putAt(at place) {
+	if w.failed {
+		w.countFailure(-1)
+		defer w.countFailure(1)
+	}
+	w.place = at
+}
+
+func (w *Write) countFailure(times int) {
+	pr, met := w.producer, mishap{w.promise.acks, w.refusal, w.place.Partition != nil}
+	i := slices.IndexFunc(pr.failures, func(f failure) bool { return f.mishap == met })
+	if i < 0 {
+		i, pr.failures = len(pr.failures), append(pr.failures, failure{mishap: met})
+	}
+	pr.failures[i].records += times * w.attempt.Count()
+}
+
 // Repeats notes that a leader took the batch for a retry of the one at these offsets of its log.
 func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
-	w.place, w.repeat = place{p, stretch{p.tipOf(log).epochAt(first), first, end}}, true
+	w.repeat = true
+	w.putAt(place{p, stretch{p.tipOf(log).epochAt(first), first, end}})
 	if log.Outcome(w.attempt.Batch().ProducerID(), first) == batch.Open {
 		w.joinTransaction()
 	}
 	w.attempt.Repeats(w.place.forRetries(), w.transaction.outcome())
 	stored := log.From(first)
-	if len(stored) == 0 || stored[0].Base >= end || stored[0].CRC() == w.attempt.Batch().CRC() {
+	if len(stored) == 0 || stored[0].Base >= end {
+		w.doubtRepeat(w.attempt.Count())
+		return
+	}
+	if stored[0].CRC() == w.attempt.Batch().CRC() {
 		return
 	}
 	var sent []uint64
@@ -127,6 +159,7 @@ func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
 	}
 	// The offsets within an uncompressed batch are the client's word. They are needed only after compaction.
 	kept := stored[0].StoredRecords()
+	w.doubtRepeat(len(sent) - len(kept))
 	for i, r := range kept {
 		offset, same := first+int64(i), i < len(sent) && batch.Digest(r) == sent[i]
 		if len(kept) != len(sent) {
@@ -136,6 +169,17 @@ func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
 			w.mismatched.add(w.place.within(offset, offset+1), struct{}{})
 		}
 	}
+}
+
+// doubtRepeat follows a repeat of which some records can no longer be compared with the first batch's.
+func (w *Write) doubtRepeat(deleted int) {
+	if deleted <= 0 || w.attempt.IsRetry() {
+		return
+	}
+	f := w.place.written(audit.Lost, w.place.stretch, w.promise)
+	f.Count, f.Cause = deleted, "a batch was taken for a repeat of one that had succeeded and is deleted by now, "+
+		"so its records may be others"
+	w.producer.ledger.settle(doubt(f))
 }
 
 func (w *Write) joinTransaction() {
@@ -194,13 +238,8 @@ func (w *Write) Fail(refusal int16) {
 	if w.settled {
 		return
 	}
-	w.settled = true
-	pr := w.producer
-	i := slices.IndexFunc(pr.failures, func(f failure) bool { return f.acks == w.promise.acks && f.code == refusal })
-	if i < 0 {
-		i, pr.failures = len(pr.failures), append(pr.failures, failure{acks: w.promise.acks, code: refusal})
-	}
-	pr.failures[i].records += w.attempt.Count()
+	w.settled, w.failed, w.refusal = true, true, refusal
+	w.countFailure(1)
 	if w.promise.acks == 0 {
 		w.producer.unheard -= w.attempt.Count()
 		return
@@ -286,11 +325,22 @@ func (pr *producer) judge(found []audit.Finding, underway int) []audit.Finding {
 		found = append(found, doubt(f))
 	}
 	for _, f := range pr.failures {
-		if f.code == code.None {
-			add(f.acks, f.records, "no answer reached the client")
-		} else {
-			add(f.acks, f.records, "the broker's verdict was "+code.Name(f.code))
+		if f.records > 0 {
+			add(f.acks, f.records, f.cause())
 		}
 	}
 	return found
+}
+
+// cause ends with the error's name, where the timeline looks for it.
+func (m mishap) cause() string {
+	switch {
+	case m.code == code.None && m.stored:
+		return "the write was stored, but no answer reached the client"
+	case m.code == code.None:
+		return "the write was not stored, and no answer reached the client"
+	case m.stored:
+		return "the write was stored, but the answer was " + code.Name(m.code)
+	}
+	return "the write was not stored, and the broker's verdict was " + code.Name(m.code)
 }

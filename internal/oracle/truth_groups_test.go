@@ -37,9 +37,9 @@ func (v verdict) judgeSkips() {
 			fetched[f.entry] = fetched[f.entry] || f.group == c.group && f.asked && f.tick < c.sent
 		}
 		for _, e := range v.logsOf(c.partition).everStored() {
-			if e.offset < c.offset && !e.IsControl() && !fetched[e] && !v.messageAt(e).isForgotten() {
+			if e.offset < c.offset && !e.IsControl() && !fetched[e] {
 				s, r := v.fates[e], reading{c.group, e}
-				skips[r] = skips[r] || c.confirmed() && slices.Contains(c.held, e) && !perhapsFetched[e] && s.kept && !v.logsOf(c.partition).deleted[e] && (!e.IsTransactional() || s.ending == commitMarker)
+				skips[r] = skips[r] || !v.messageAt(e).isForgotten() && c.confirmed() && slices.Contains(c.held, e) && !perhapsFetched[e] && s.kept && !v.logsOf(c.partition).deleted[e] && (!e.IsTransactional() || s.ending == commitMarker)
 			}
 		}
 	}

@@ -50,6 +50,8 @@ type chance struct {
 	looked bool
 	// foreign says that the member is another program.
 	foreign bool
+	// borrowed says that the connection was in use for a member of another group, which is still there.
+	borrowed bool
 }
 
 // neighbour is what a run keeps of another, so that runs form no chain.
@@ -133,6 +135,12 @@ func (r *Run) mayBeTakenOver(sc *scene, offset int64) bool {
 	})
 }
 
+// isStillInUse leaves out the libraries that let consumers share a connection, which ask for both ends of a log.
+func (r *Run) isStillInUse(now int64) bool {
+	isThere := func(c chance) bool { return c.tenure != nil && c.tenure.Covers(now) }
+	return !(r.Line.knowsStarts && r.Line.knowsEnds) && slices.ContainsFunc(r.chances, isThere)
+}
+
 func (r *Run) chance(cr *crew) chance {
 	if i := slices.IndexFunc(r.chances, func(c chance) bool { return c.crew == cr }); i >= 0 {
 		return r.chances[i]
@@ -149,6 +157,7 @@ func (r *Run) begin(sc *scene, before *Run) {
 				c.tenure = t
 			}
 		}
+		c.borrowed = before != nil && before.isStillInUse(r.Began) && before.chance(s.crew).tenure == nil
 		r.chances = append(r.chances, c)
 	}
 	r.expected, r.assigned = sc.expected, sc.assigned
@@ -197,6 +206,11 @@ func (r *Run) usePlacing(sc *scene) {
 	}
 }
 
+// BeganAtEnd reports whether it began at an offset because the log was said to end there, and no member was told it.
+func (r *Run) BeganAtEnd(offset int64) bool {
+	return r.first == offset && r.atEnd && r.placing == nil && r.assigned > 0
+}
+
 // MayResume reports whether it can be the same consumer's as a run that had got to where it begins.
 func (r *Run) MayResume(other *Run) bool {
 	stoppedEarly := r.atEnd && other.Line.fetched < r.assigned && !other.IsMembers()
@@ -220,6 +234,8 @@ func (r *Run) suspicion(c chance) string {
 	switch {
 	case r.strays:
 		return "it fetched them together with a partition that no member was assigned"
+	case c.borrowed:
+		return "its connection had been reading for another group"
 	case r.follows:
 		return "it went on from where a reader outside the group had got"
 	case r.outlives(c.tenure):

@@ -46,6 +46,24 @@ func (b *Book) Readers(c Commit) (all []Reader) {
 	return all
 }
 
+// BeganAfter reports whether a member has made the commit, and got the partition only after an instant.
+func (b *Book) BeganAfter(c Commit, at int64) (began bool) {
+	for _, cr := range b.crewsOf[c.Group] {
+		if cr.inherited {
+			return false
+		}
+		if sc := b.scenes[sceneKey{c.Partition, cr.client}]; sc != nil && sc.suitor(cr) != nil {
+			// A member that joins again under a new id may go on with what it had fetched.
+			t := sc.suitor(cr).tenure
+			if t != nil && !t.HasLeft() && t.line.Opened() < at {
+				return false
+			}
+			began = began || t != nil && t.began > at
+		}
+	}
+	return began && !c.FromOutside
+}
+
 // ID returns the client id.
 func (g Reader) ID() string { return g.client }
 

@@ -36,6 +36,7 @@ type Tally struct {
 
 	// progress is shared by the tallies of a client id. It grows when the client writes or reads records.
 	progress *int
+	redials  *redials
 }
 
 // Answers counts those with one error code.
@@ -149,10 +150,14 @@ type Connection struct {
 	latest  *Tally
 	streaks []streak
 	clears  int
+	closed  bool
 }
 
 // Connect begins the account of a connection to a broker.
 func (b *Book) Connect(broker int32) Connection { return Connection{book: b, broker: broker} }
+
+// Close notes that either end has closed it.
+func (c *Connection) Close() { c.closed = true }
 
 // Sent counts a request.
 func (c *Connection) Sent(api kmsg.Key, client string) *Tally {

@@ -23,6 +23,8 @@ type Exchange struct {
 	// At is cluster time, and Lived the part of it that was not skipped. With Frozen, neither follows the real clock.
 	At, Lived clock.Time
 	Frozen    bool
+	// Sent is when the request left its client, in cluster time.
+	Sent clock.Time
 }
 
 // firstError spares the commonest APIs the cost of reflection.

@@ -2,6 +2,7 @@ package retries
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/ksim/ksim/internal/batch"
 )
@@ -67,6 +68,12 @@ func (w *Write) Count() int { return w.count }
 
 // Order is the first of its places in the order in which clients sent things.
 func (w *Write) Order() int64 { return w.order }
+
+// IsRetry reports whether all its records are known to have been sent before. A simulated producer never uses a
+// sequence number for others.
+func (w *Write) IsRetry() bool {
+	return w.parcel != nil || w.retried != nil && !slices.Contains(w.retried, nil)
+}
 
 // Fits reports whether a batch can go on in the write's place. A nil one is malformed.
 func (w *Write) Fits(b *batch.Batch) bool {

@@ -22,6 +22,8 @@ type Book struct {
 	open     map[sharestate.Key]*account
 	accounts []*account
 	forgot   bool
+	// blindTo holds the kinds whose counts may have suffered from that.
+	blindTo []audit.Kind
 }
 
 // account is one share partition, from its first load until an administrator sets it anew.
@@ -38,7 +40,9 @@ type account struct {
 	swept  int64
 	// judged holds the records that have had a verdict, or are among the findings.
 	judged, accepted set
-	findings         []*findings
+	// acceptedFrom is the offset below which acceptances were dropped.
+	acceptedFrom int64
+	findings     []*findings
 }
 
 // findings are the records of an account to which one thing has happened.
@@ -136,6 +140,13 @@ func (a *account) sweep() {
 		last := a.judged[maxStretches/2]
 		a.floor, a.floorEpoch = max(a.floor, last.end), max(a.floorEpoch, last.epoch)
 		a.judged, a.book.forgot = slices.Delete(a.judged, 0, maxStretches/2), true
+		a.book.blind(audit.Skipped)
+	}
+}
+
+func (b *Book) blind(kind audit.Kind) {
+	if !slices.Contains(b.blindTo, kind) {
+		b.blindTo = append(b.blindTo, kind)
 	}
 }
 
@@ -178,6 +189,9 @@ func (t *Term) Acquired(span sharestate.Span) {
 				}
 			}
 		}
+		if s.first < t.acceptedFrom {
+			t.book.blind(audit.Redelivered)
+		}
 		again, _ := t.accepted.split(s)
 		for _, s := range again {
 			why := "the share coordinator had lost that"
@@ -204,6 +218,7 @@ func (t *Term) Accepted(span sharestate.Span) {
 	}
 	eachStretch(t.Log, span.First, span.Last+1, t.accepted.add)
 	if len(t.accepted) > maxStretches {
+		t.acceptedFrom = max(t.acceptedFrom, t.accepted[maxStretches/2-1].end)
 		t.accepted, t.book.forgot = slices.Delete(t.accepted, 0, maxStretches/2), true
 	}
 }
@@ -245,8 +260,12 @@ func (b *Book) AddTo(r *audit.Report) {
 			}
 		}
 	}
+	const dropped = "the oldest acknowledgements of share groups"
 	if b.forgot {
-		r.Dropped = append(r.Dropped, "the oldest acknowledgements of share groups")
+		r.Dropped = append(r.Dropped, dropped)
+	}
+	for _, kind := range b.blindTo {
+		r.Undecided = append(r.Undecided, audit.Doubt{Kind: kind, Count: -1, Why: "the audit has dropped " + dropped})
 	}
 	kinds := audit.Kinds()
 	slices.SortStableFunc(r.Findings, func(a, b audit.Finding) int {
@@ -269,7 +288,7 @@ func (a *account) describe(f *findings, s stretch) audit.Finding {
 
 // Clear drops the findings so far.
 func (b *Book) Clear() {
-	b.forgot = false
+	b.forgot, b.blindTo = false, nil
 	b.accounts = slices.DeleteFunc(b.accounts, func(a *account) bool { return b.open[a.key] != a })
 	for _, a := range b.accounts {
 		a.sweep()

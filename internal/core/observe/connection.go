@@ -39,7 +39,7 @@ func (c *observedConn) watch(request *frontend.Request, tally *requests.Tally) *
 		r = new(observedRequest)
 	}
 	*r = observedRequest{
-		conn: c, request: request, tally: tally, sent: c.Ledger.Order(c.account, 1),
+		conn: c, request: request, tally: tally, sent: c.Ledger.Order(c.account, 1), sentAt: c.env.Queue.Now(),
 		writes: r.writes, handled: r.handled,
 	}
 	switch req := request.Body.(type) {
@@ -69,6 +69,7 @@ func (c *observedConn) Closed(byClient bool) {
 		c.account.Leave()
 	}
 	c.Ledger.Disconnect(c.account)
+	c.requests.Close()
 }
 
 func (c *observedConn) Ended(unread bool) { c.Ledger.Ended(c.account, unread) }

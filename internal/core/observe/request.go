@@ -3,6 +3,7 @@ package observe
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ksim/ksim/internal/clock"
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/core/protocol"
@@ -16,8 +17,9 @@ type observedRequest struct {
 	conn    *observedConn
 	request *frontend.Request
 	tally   *requests.Tally
-	// sent is its place in the ledger's order.
-	sent int64
+	// sent is its place in the ledger's order, and sentAt in cluster time.
+	sent   int64
+	sentAt clock.Time
 	// writes is the ledger's account of each batch of a Produce, and handled what the broker has made of them.
 	writes  []ledger.Write
 	handled []frontend.Write

@@ -10,7 +10,7 @@ func (r *observedRequest) countAnswer(reply protocol.Reply) {
 	env := r.conn.env
 	x := requests.Exchange{
 		Client: r.request.ClientID, Request: r.request.Body, Response: reply.Body, Simulated: r.request.Conn.Simulated,
-		At: env.Queue.Now(), Lived: env.ClientQueue.Now(), Frozen: env.FrozenClock,
+		At: env.Queue.Now(), Lived: env.ClientQueue.Now(), Frozen: env.FrozenClock, Sent: r.sentAt,
 	}
 	for i, records := range reply.Records {
 		if n := len(records.Batches); n > 0 {

@@ -159,7 +159,7 @@ export class Live {
   showNews() {
     const f = this.newFinding();
     byId('news').hidden = !f;
-    patch('news', f && this.viewer ? [html('p', {}, `New finding. ${verdict(this.viewer.run, f)}: ${place(f)}`), choice('show', false, 'Show'), choice('dismiss', false, 'Dismiss')] : []);
+    patch('news', f && this.viewer ? [html('p', {}, `New finding. ${verdict(f)}: ${place(f)}`), choice('show', false, 'Show'), choice('dismiss', false, 'Dismiss')] : []);
   }
 
   /** @param {boolean} show */

@@ -21,7 +21,7 @@ export function showRun(run) {
   showLesson(run);
   announce('failure', run.failure && !run.case ? `Failed: ${run.failure}` : '');
   announce('dropped', run.dropped.length > 0 ? `To stay within its limits, this timeline has dropped ${run.dropped.join('; ')}.` : '');
-  const named = [...Map.groupBy(run.audit.findings, (f) => findingName(run, f))];
+  const named = [...Map.groupBy(run.audit.findings, (f) => findingName(f))];
   const total = (/** @type {Finding[]} */ all) => (all[0].kind === 'refused' ? all.reduce((sum, f) => sum + f.count, 0) : run.audit[all[0].kind]);
   fill('counts', [
     html('span', { class: 'chip' }, `acknowledged ${run.audit.acknowledged}`),
@@ -49,11 +49,10 @@ const factList = (rows) => html('dl', {}, ...rows.flatMap(([name, value]) => [ht
 function findingHeadline(run, f) {
   const parties = [f.group !== undefined && `group ${JSON.stringify(f.group)}`, f.client && `client ${JSON.stringify(f.client)}`, f.acks && `acks=${f.acks}`];
   const record = recordOfFinding(run, f);
-  const uncertain = f.kind === 'refused' && findingName(run, f) !== 'refused';
   const whole = (/** @type {string | null} */ text) => (text === null ? 'null' : html('pre', {}, text));
   return [
-    html('h2', {}, `${verdict(run, f)}: ${place(f)}`),
-    html('p', {}, `${capitalised(f.cause)}. `, uncertain && 'Such a write may be stored all the same. ', html('span', { class: 'quiet' }, capitalised(parties.filter(Boolean).join(', ')))),
+    html('h2', {}, `${verdict(f)}: ${place(f)}`),
+    html('p', {}, `${capitalised(f.cause)}. `, html('span', { class: 'quiet' }, capitalised(parties.filter(Boolean).join(', ')))),
     f.saved_by && html('p', {}, 'It would have been prevented by ', ...f.saved_by.flatMap((remedy, i) => [i > 0 && ' or by ', html('code', {}, remedy)])),
     record && html('details', {}, html('summary', {}, `Offset ${f.offset}: ${recordWords(record)}`), factList([['Key', whole(record.key)], ['Value', whole(record.value)]])),
   ];
@@ -109,7 +108,7 @@ export function showFindings(run, chosen, choose) {
     const remark = record ? recordWords(record) : f.kind === 'refused' ? [counted(f.count, 'attempt'), errorOf(f)].filter(Boolean).join(', ')
       : f.kind === 'lost' && f.offset < 0 && `${counted(f.count, 'record')} without an offset`;
     const words = html('span', {}, place(f), isWindow(f) && ` for ${duration((f.duration_ns ?? 0) / 1e3)}`, remark && html('small', {}, remark));
-    return html('li', {}, button(String(first + i), f === chosen, () => choose(f), html('span', { class: `chip ${gravity(f.kind)}` }, findingName(run, f)), words));
+    return html('li', {}, button(String(first + i), f === chosen, () => choose(f), html('span', { class: `chip ${gravity(f.kind)}` }, findingName(f)), words));
   });
   byId('findings-card').hidden = findings.length === 0;
   byId('findings-title').textContent = rows.length < findings.length ? `Findings ${first + 1}-${first + rows.length} of ${findings.length}` : 'Findings';

@@ -86,23 +86,18 @@ export const errorOf = (f) => /[A-Z_]{4,}$/.exec(f.cause)?.[0];
 /** Whether an error is one of those that a refusal counts. @param {Moment} m @param {Finding} f */
 export const isErrorOf = (m, f) => m.kind === 'error' && m.text.endsWith(`${JSON.stringify(f.client ?? '')} with ${errorOf(f)}`);
 
-/** @type {WeakMap<Run, Moment[]>} */
-const lateErrors = new WeakMap();
-
-/** The audit calls each failed attempt refused. The page keeps that word for those that left nothing in the log.
- * @param {Run} run @param {Finding} f */
-export function findingName(run, f) {
+/** The audit counts each failed attempt as refused. The page keeps that word for those that left nothing in the log.
+ * @param {Finding} f */
+export function findingName(f) {
   if (f.kind !== 'refused') return kindName(f.kind);
   if (!errorOf(f)) return 'unanswered';
   if (errorOf(f) === 'REQUEST_TIMED_OUT') return 'timed out';
-  const late = lateErrors.get(run) ?? [...new Map(run.events.filter((e) => e.kind === 'error' && (e.end ?? 0) > Math.max(e.offset ?? 0, 0)).map((e) => [e.text, e])).values()];
-  lateErrors.set(run, late);
-  return late.some((e) => e.topic === f.topic && (e.index ?? 0) === f.partition && isErrorOf(e, f)) ? 'failed' : 'refused';
+  return f.cause.startsWith('the write was stored') ? 'failed' : 'refused';
 }
 
-/** @param {Run} run @param {Finding} f */
-export function verdict(run, f) {
-  if (f.kind === 'refused') return `${counted(f.count, 'write attempt')} ${findingName(run, f)}`;
+/** @param {Finding} f */
+export function verdict(f) {
+  if (f.kind === 'refused') return `${counted(f.count, 'write attempt')} ${findingName(f)}`;
   if (f.kind === 'lost' && f.acks === '0') return `${counted(f.count, 'record')} lost with acks=0`;
   const [noun, fate] = verdicts[f.kind] ?? ['case', `of ${kindName(f.kind)}`];
   return isWindow(f) ? `${fate} for ${duration((f.duration_ns ?? 0) / 1e3)}` : `${counted(f.count, noun)} ${fate}`;
