@@ -135,6 +135,16 @@ func TestAnotherConsumersFetchHidesNoSkip(t *testing.T) {
 			n.commitAt(member, 4)
 			n.want(0, 2)
 		},
+		"after a commit, and an older client begins to read": func(n neighbours) {
+			n.add()
+			reader, member := n.client(), n.member("g")
+			n.commitAt(member, 2)
+			n.add()
+			reader.AddConsumeTopics("orders")
+			n.take(4, reader)
+			n.commitAt(member, 4)
+			n.want(0, 2)
+		},
 		"the member starts at the end": func(n neighbours) {
 			n.add()
 			member := n.member("g", fromTheEnd)

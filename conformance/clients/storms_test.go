@@ -18,6 +18,7 @@ func TestLivingThroughAnOutageIsNoRetryStorm(t *testing.T) {
 	}
 	for name, outage := range map[string][2]string{
 		"a dead leader":    {"kill 1", "start 1"},
+		"and a slow link":  {"latency all clients 20ms\nkill 1", "heal\nstart 1"},
 		"no broker":        {"stop all", "start all"},
 		"too few replicas": {"stop 2 3", "start 2 3"},
 		"an offline disk":  {"fail-disk 1 2 3", "kill all\nstart all"},

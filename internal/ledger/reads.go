@@ -279,6 +279,7 @@ func (c *commit) claim(r *reader, client readers.Reader, how retries.Certainty, 
 			own.claimed = slices.Delete(own.claimed, 0, excess)
 		}
 		if unread = covered.without(unread); len(covered) > 0 && how == retries.Surely {
+			own.run.Committed()
 			doubted := c.doubtPass(r, client, own, covered)
 			c.dispute(r, client, own, doubted.without(covered.within(own.stretch)))
 		}

@@ -11,8 +11,9 @@ import (
 
 // The limits that keep a book bounded.
 const (
-	maxEntries = 100_000 // of each table
-	maxRecent  = 256     // stays of a crew; runs and placings of a scene
+	maxEntries  = 100_000 // of each table
+	maxArrivals = 8       // of a client id
+	maxRecent   = 256     // stays of a crew; runs and placings of a scene
 )
 
 // Partition goes by its topic's name, as a member keeps its assignment when the topic is created again.
@@ -36,8 +37,26 @@ type Book struct {
 type clientID struct {
 	groups       int
 	firstGroupAt int64
-	// arrived is when a client with this id last opened a connection to ask for metadata, as each does when it starts.
-	arrived int64
+	// arrivals are the latest connections that were opened to ask for metadata, as each client does when it starts.
+	arrivals []*arrival
+}
+
+// arrival is the start of a client.
+type arrival struct {
+	at int64
+	// produces says that a new producer has followed it, so that it need be no consumer's.
+	produces bool
+}
+
+// arrivedBefore returns the latest that can be the start of a connection's client. It is zero if there is none.
+func (id *clientID) arrivedBefore(on *retries.Connection) *arrival {
+	latest := new(arrival)
+	for _, a := range id.arrivals {
+		if latest.at < a.at && a.at <= on.Opened() {
+			latest = a
+		}
+	}
+	return latest
 }
 
 func (b *Book) hasRoom(entries int) bool {
@@ -78,8 +97,15 @@ func (b *Book) Line(order *retries.Recogniser, on *retries.Connection) *Line {
 
 // Arrives notes that a connection's first business is to ask for metadata.
 func (b *Book) Arrives(client string, on *retries.Connection) {
+	if id := b.ids[client]; id != nil && id.arrivedBefore(on).at != on.Opened() {
+		id.arrivals = append(id.arrivals[max(0, len(id.arrivals)-maxArrivals+1):], &arrival{at: on.Opened()})
+	}
+}
+
+// BeginsToProduce notes a request for a producer id.
+func (b *Book) BeginsToProduce(client string, on *retries.Connection) {
 	if id := b.ids[client]; id != nil {
-		id.arrived = max(id.arrived, on.Opened())
+		id.arrivedBefore(on).produces = true
 	}
 }
 

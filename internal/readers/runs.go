@@ -21,12 +21,16 @@ type Run struct {
 	chances []chance
 	// accompanied says that another which may be a member's has been under way at its broker at the same time.
 	accompanied bool
+	// committed says that a commit has rested on it.
+	committed bool
 
 	// What follows is evidence that it is no member's. See Reader.Suspicion.
 
 	// placing has told it where to begin, if any has. earlier are those that came before that.
 	placing *placing
 	earlier []*placing
+	// arrived is the latest that can be the start of its client.
+	arrived *arrival
 	// newcomer is when a client arrived that may have asked where the log starts or ends, and begun this run there.
 	newcomer int64
 	// beside are the runs that were under way at its broker, if it is not plainly the member's.
@@ -57,8 +61,9 @@ type chance struct {
 // neighbour is what a run keeps of another, so that runs form no chain.
 type neighbour struct {
 	*retries.Connection
-	began   int64
-	chances []chance
+	began     int64
+	committed bool
+	chances   []chance
 }
 
 // Position is where a fetch asks for records.
@@ -98,6 +103,9 @@ func (l *Line) Run(at Position) *Run {
 
 // Got notes that the records below an offset have reached it.
 func (r *Run) Got(end int64) { r.next = end }
+
+// Committed notes that a commit rests on it.
+func (r *Run) Committed() { r.committed = true }
 
 func (l *Line) asks(at Position) *Run {
 	key, now := sceneKey{at.Partition, l.Client}, l.now()
@@ -163,6 +171,7 @@ func (r *Run) begin(sc *scene, before *Run) {
 	r.expected, r.assigned = sc.expected, sc.assigned
 	r.atEnd = sc.end.offset == r.first && sc.end.at > sc.assigned
 	r.resets = r.atEnd && sc.end.line == r.Line && !r.Line.knowsStarts && before == nil
+	r.arrived = r.Line.book.ids[r.Line.Client].arrivedBefore(r.Line.Connection)
 	r.usePlacing(sc)
 	if before != nil {
 		r.follows = r.placing == nil && before.lookedUp < before.asked && !before.IsMembers()
@@ -173,9 +182,12 @@ func (r *Run) begin(sc *scene, before *Run) {
 	for _, other := range sc.runs {
 		switch {
 		case other.Line.Beside(r.Line.Connection) && !other.Line.IsClosed():
-			if other.IsMembers() {
-				r.beside = append(r.beside, neighbour{other.Line.Connection, other.Began, other.chances})
-				r.accompanied, other.accompanied = true, true
+			if !other.IsMembers() {
+				continue
+			}
+			// Of two that start together, either may be the first to fetch.
+			if r.accompanied, other.accompanied = true, true; other.committed || other.Began < r.arrived.at {
+				r.beside = append(r.beside, neighbour{other.Line.Connection, other.Began, other.committed, other.chances})
 			}
 		case other.IsMembers():
 			resumes = resumes || other.first <= r.first && r.first <= other.next
@@ -195,14 +207,17 @@ func (r *Run) usePlacing(sc *scene) {
 	for i, p := range slices.Backward(sc.placings) {
 		if !p.used && p.offset == r.first && (p.line == r.Line || p.isConsumers()) {
 			p.used, r.placing, r.earlier = true, p, sc.placings[:i]
-			if p.line != nil && p.isConsumers() && p.arrived > sc.assigned {
-				r.newcomer = p.arrived
+			if p.line == nil {
+				return
+			}
+			if r.arrived = p.arrived; p.isConsumers() && p.arrived.at > sc.assigned {
+				r.newcomer = p.arrived.at
 			}
 			return
 		}
 	}
-	if r.atEnd && sc.end.arrived > sc.assigned {
-		r.newcomer = sc.end.arrived
+	if r.atEnd && sc.end.arrived.at > sc.assigned {
+		r.newcomer = sc.end.arrived.at
 	}
 }
 
@@ -262,7 +277,8 @@ func (r *Run) isSecondToFetch() bool {
 	others := 0
 	for _, other := range r.beside {
 		// A connection's end can be seen after its successor's first request.
-		if slices.ContainsFunc(other.chances, isShared) && !other.ClosedBefore(r.asked) {
+		if slices.ContainsFunc(other.chances, isShared) && !other.ClosedBefore(r.asked) &&
+			(other.committed || !r.arrived.produces) {
 			others++
 		}
 	}
@@ -278,7 +294,8 @@ func (r *Run) isSecondToAsk() bool {
 	others := 0
 	for _, p := range r.earlier {
 		// A client that asks again does so on the same connection, at another broker, or after hanging up.
-		if p.isConsumers() && (p.line == nil || p.used || p.line.Beside(r.placing.line.Connection)) {
+		waits := !p.used && (p.line == nil || p.line.Beside(r.placing.line.Connection))
+		if p.isConsumers() && (waits || p.used && p.at < r.newcomer && !r.arrived.produces) {
 			others++
 		}
 	}

@@ -27,8 +27,8 @@ type sceneKey struct {
 // placing is an answer that tells a consumer where to begin: its group's offset, or the start of the log.
 type placing struct {
 	offset, at int64
-	// arrived is that of the client id at the time.
-	arrived int64
+	// arrived is the latest that can be the start of the client that asked.
+	arrived *arrival
 	// line has asked for the start of the log, or else group's offset was asked for.
 	line  *Line
 	group *crew
@@ -159,7 +159,7 @@ func (l *Line) ToldStart(p Partition, offset int64) {
 func (l *Line) ToldEnd(p Partition, offset int64) {
 	l.knowsEnds = true
 	if sc := l.lookedUp(p); sc != nil {
-		sc.end = placing{offset: offset, line: l, at: l.now(), arrived: l.book.ids[l.Client].arrived}
+		sc.end = placing{offset: offset, line: l, at: l.now(), arrived: l.book.ids[l.Client].arrivedBefore(l.Connection)}
 	}
 }
 
@@ -175,7 +175,7 @@ func (l *Line) lookedUp(p Partition) *scene {
 func (sc *scene) place(to *Line, p *placing) {
 	isRepeat := func(other *placing) bool { return other.line == p.line && other.group == p.group }
 	if len(sc.placings) < maxRecent && !slices.ContainsFunc(sc.placings, isRepeat) {
-		p.at, p.arrived = to.now(), to.book.ids[to.Client].arrived
+		p.at, p.arrived = to.now(), to.book.ids[to.Client].arrivedBefore(to.Connection)
 		sc.placings = append(sc.placings, p)
 	}
 }

@@ -42,6 +42,8 @@ func (r *observedRequest) auditConsumer() {
 		if r.conn.line == nil {
 			r.conn.Ledger.Readers.Arrives(r.request.ClientID, r.conn.account)
 		}
+	case *kmsg.InitProducerIDRequest:
+		r.conn.Ledger.Readers.BeginsToProduce(r.request.ClientID, r.conn.account)
 	case *kmsg.FetchRequest:
 		r.auditPositions(req)
 	case *kmsg.JoinGroupRequest:
