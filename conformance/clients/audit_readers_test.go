@@ -16,6 +16,9 @@ import (
 // A member and a reader without a group start at once, under their library's client id.
 func TestAuditFindsNoSkipBesideAReader(t *testing.T) {
 	eachClient(t, func(t *testing.T, c client, cluster *serve.Cluster) {
+		if c.name == "kafkajs" {
+			t.Skip("it reads only in a group")
+		}
 		j, alone := ordersJob(cluster), ordersJob(cluster)
 		alone.group = ""
 		member, reader := start(t, c.consume, j), start(t, c.consume, alone)
