@@ -86,12 +86,13 @@ func joinAndCommit(t *testing.T, c *broker.Cluster, client sarama.Client) {
 	defer cancel()
 	c.Run(ctx, "produce orders/0 count=1000000 rate=20 background")
 	committed := false
-	err = group.Consume(ctx, []string{"orders"}, saramaHandler(func(s sarama.ConsumerGroupSession, m *sarama.ConsumerMessage) {
+	handle := func(s sarama.ConsumerGroupSession, m *sarama.ConsumerMessage) {
 		s.MarkMessage(m, "")
 		s.Commit()
 		committed = true
 		cancel()
-	}))
+	}
+	err = group.Consume(ctx, []string{"orders"}, saramaHandler(handle))
 	if err != nil || !committed {
 		t.Fatalf("the member has committed nothing: %v", err)
 	}

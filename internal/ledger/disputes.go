@@ -143,7 +143,8 @@ func (p *Partition) judgeDisputes(found []audit.Finding, disputes []*dispute) []
 		open := d.undecided(p)
 		for _, s := range open {
 			add(s.stretch, fmt.Sprintf("group %q has committed what the client id %q may have fetched for another "+
-				"group; let that one read and commit too, or give each a client id of its own", d.group, d.reader.client))
+				"group; let that one read and commit too, or give each a client id of its own",
+				d.group, d.reader.client))
 		}
 		for _, s := range open.without(d.unconfirmed(p)) {
 			add(s, d.why)

@@ -318,7 +318,9 @@ func (own *pass) unclaimed(records []stretch) (parts []stretch) {
 
 // doubtPass asks whether the group's consumer is not rather another with the same client id, which
 // read on beside this pass and left the records out.
-func (c *commit) doubtPass(r *reader, client readers.Reader, own *pass, covered spans[struct{}]) (doubted spans[struct{}]) {
+func (c *commit) doubtPass(
+	r *reader, client readers.Reader, own *pass, covered spans[struct{}],
+) (doubted spans[struct{}]) {
 	for _, other := range r.passes {
 		if other.first > c.offset || !other.run.IsApartFrom(own.run) || !client.MayRatherHaveMade(other.run, own.run) {
 			continue

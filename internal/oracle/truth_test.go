@@ -183,6 +183,7 @@ func (v verdict) judgeTransaction(t *transaction) {
 	mayCommit := committed || t.hasOffsets && (t.askedCommit || t.followsUnansweredEnd) || offsetsAtRisk
 	v.add(audit.PartialTransaction, readable && failed, mayCommit && (harmed || offsetsAtRisk))
 	// A coordinator that is short of replicas cannot end one, which is then merely open.
-	v.add(audit.HangingTransaction, hangs && (t.toldCommitted || t.toldAborted || !v.lacksBroker()), unended || offsetsAtRisk)
+	hasEnded := t.toldCommitted || t.toldAborted || !v.lacksBroker()
+	v.add(audit.HangingTransaction, hangs && hasEnded, unended || offsetsAtRisk)
 	v.add(audit.MisappliedTransaction, readable && !t.askedCommit, mayCommit && !t.toldCommitted || t.followsUnansweredEnd)
 }

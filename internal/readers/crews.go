@@ -11,7 +11,7 @@ type crew struct {
 	// inherited says that one was a member before this account began, as after a reset or a restore.
 	inherited bool
 	// latest is the last connection on which one asked to join, or for offsets.
-	latest *Line
+	latest *peer
 	// askers are the programs that have asked for the group's offsets.
 	askers []string
 	stays  []*Stay // oldest first
@@ -23,7 +23,7 @@ type Stay struct {
 	member      string
 	since, left int64 // left is 0 until it says that it leaves
 	// line is its latest to the coordinator. If it closed that itself, it is taken for gone until it is back.
-	line *Line
+	line *peer
 }
 
 // Covers reports whether the consumer was there at an instant.
@@ -46,7 +46,7 @@ func (l *Line) crew(group string) *crew {
 	if group == "" || !b.hasRoom(b.crews) {
 		return nil
 	}
-	cr := &crew{group: group, client: l.Client, came: l.now(), latest: l}
+	cr := &crew{group: group, client: l.Client, came: l.now(), latest: l.peer}
 	put(&b.crewsOf, group, append(b.crewsOf[group], cr))
 	if b.ids[l.Client] == nil {
 		put(&b.ids, l.Client, &clientID{firstGroupAt: cr.came})
@@ -62,7 +62,7 @@ func (l *Line) Joins(group, member string, classic bool) {
 	if cr == nil {
 		return
 	}
-	if cr.latest = l; cr.joined == 0 {
+	if cr.latest = l.peer; cr.joined == 0 {
 		cr.joined, cr.inherited = l.now(), cr.inherited || classic && member != ""
 	}
 	l.Attends(group, member)
@@ -105,7 +105,7 @@ func (l *Line) Leaves(group, member string) {
 // AsksForOffsets notes a request for a group's offsets.
 func (l *Line) AsksForOffsets(group string) {
 	if cr := l.crew(group); cr != nil {
-		if cr.latest = l; !slices.Contains(cr.askers, l.Software) && len(cr.askers) < maxRecent {
+		if cr.latest = l.peer; !slices.Contains(cr.askers, l.Software) && len(cr.askers) < maxRecent {
 			cr.askers = append(cr.askers, l.Software)
 		}
 	}
@@ -113,7 +113,7 @@ func (l *Line) AsksForOffsets(group string) {
 
 func (cr *crew) stayOf(on *Line, member string) *Stay {
 	for _, s := range slices.Backward(cr.stays) {
-		if s.member == member && s.left == 0 && (member != "" || s.line == on) {
+		if s.member == member && s.left == 0 && (member != "" || s.line == on.peer) {
 			return s
 		}
 	}
@@ -129,6 +129,6 @@ func (cr *crew) attends(on *Line, member string) *Stay {
 		s = &Stay{member: member, since: on.now()}
 		cr.stays = append(cr.stays, s)
 	}
-	s.line = on
+	s.line = on.peer
 	return s
 }

@@ -71,11 +71,22 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 	(*m)[key] = value
 }
 
+// peer is a connection without its runs. Stays and placings keep only that, so that the past forms no chain.
+type peer struct {
+	*retries.Connection
+	// Software is the library's name and version, if it has told them.
+	Software string
+	// It has asked for the start of a log, or for the end. Tools and some consumers ask for both.
+	knowsStarts, knowsEnds bool
+}
+
+func (p *peer) knowsBothEnds() bool { return p.knowsStarts && p.knowsEnds }
+
 // Line is a connection of a real consumer, or of a tool that looks like one.
 type Line struct {
-	*retries.Connection
-	// Client is the client id of its latest request, and Software the library's name and version, if it has told them.
-	Client, Software string
+	*peer
+	// Client is the client id of its latest request.
+	Client string
 
 	book  *Book
 	order *retries.Recogniser
@@ -84,15 +95,13 @@ type Line struct {
 	fetched int64
 	// suitors is the book's count at that time.
 	suitors int
-	// It has asked for the start of a log, or for the end. Tools and some consumers ask for both.
-	knowsStarts, knowsEnds bool
 	// strays says that its fetch session has a partition which no group wants under its client id.
 	strays bool
 }
 
 // Line opens the account of a connection.
 func (b *Book) Line(order *retries.Recogniser, on *retries.Connection) *Line {
-	return &Line{Connection: on, book: b, order: order}
+	return &Line{peer: &peer{Connection: on}, book: b, order: order}
 }
 
 // Arrives notes that a connection's first business is to ask for metadata.
@@ -112,7 +121,7 @@ func (b *Book) BeginsToProduce(client string, on *retries.Connection) {
 func (l *Line) now() int64 { return l.order.Order(nil, 1) }
 
 // isForeignTo reports whether the two are plainly different programs.
-func (l *Line) isForeignTo(other *Line) bool {
+func (l *Line) isForeignTo(other *peer) bool {
 	return l.Software != other.Software && l.Software != "" && other.Software != ""
 }
 

@@ -30,7 +30,7 @@ type placing struct {
 	// arrived is the latest that can be the start of the client that asked.
 	arrived *arrival
 	// line has asked for the start of the log, or else group's offset was asked for.
-	line  *Line
+	line  *peer
 	group *crew
 	used  bool
 }
@@ -151,7 +151,7 @@ func (l *Line) ToldOffset(group string, p Partition, offset int64) {
 func (l *Line) ToldStart(p Partition, offset int64) {
 	l.knowsStarts = true
 	if sc := l.lookedUp(p); sc != nil {
-		sc.place(l, &placing{offset: offset, line: l})
+		sc.place(l, &placing{offset: offset, line: l.peer})
 	}
 }
 
@@ -159,7 +159,7 @@ func (l *Line) ToldStart(p Partition, offset int64) {
 func (l *Line) ToldEnd(p Partition, offset int64) {
 	l.knowsEnds = true
 	if sc := l.lookedUp(p); sc != nil {
-		sc.end = placing{offset: offset, line: l, at: l.now(), arrived: l.book.ids[l.Client].arrivedBefore(l.Connection)}
+		sc.end = placing{offset: offset, line: l.peer, at: l.now(), arrived: l.book.ids[l.Client].arrivedBefore(l.Connection)}
 	}
 }
 

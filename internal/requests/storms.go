@@ -13,8 +13,8 @@ import (
 )
 
 // A storm is one connection that repeats one request, in vain, for at least shortestStorm, with no pause as long as a
-// back-off. Either each stretch of repeats comes within slowestStretch, which is 200 a second, or the client hardly ever
-// waits after an answer, however long that took.
+// back-off. Either each stretch of repeats comes within slowestStretch, which is 200 a second, or the client hardly
+// ever waits after an answer, however long that took.
 const (
 	// shortestStorm outlasts the spin of a client that waits for its next metadata, which may take a second.
 	shortestStorm = 2 * time.Second

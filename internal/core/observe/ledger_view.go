@@ -62,9 +62,8 @@ func (o ledgerView) Electable(key ledger.Key) []int32 {
 	// After a crash a replica is no longer eligible. If none is, the last leader is elected all the same.
 	trusted := slices.DeleteFunc(slices.Clone(eligible), func(id int32) bool { return !o.isTrusted(id) })
 	// One that is out of action can be fenced before those that crashed, and is forgotten if enough of them are left.
-	outlasts := func(id int32) bool {
-		return o.staysInOffice(id) || slices.Contains(state.ELR, id) || len(state.ISR) <= o.controller.Policy(topic).MinISR
-	}
+	tooFew := len(state.ISR) <= o.controller.Policy(topic).MinISR
+	outlasts := func(id int32) bool { return tooFew || o.staysInOffice(id) || slices.Contains(state.ELR, id) }
 	if slices.ContainsFunc(trusted, outlasts) {
 		return trusted
 	}
