@@ -32,6 +32,7 @@ type history struct {
 	unansweredEnds map[string]int
 	fetches        []fetch
 	commits        []*commit
+	running        [8]bool // by broker, at the last look
 	// ticks orders all of these. clearedAt is that of the last `clear`.
 	ticks, clearedAt int
 }

@@ -50,8 +50,10 @@ func (h *history) logsOf(p partition) *logs {
 // look reads every log back. It runs after each step and each instant of cluster time.
 func (h *history) look() {
 	fresh := h.newlyStored()
-	var running [8]bool
-	h.EachBroker(func(id int32, state, _ string, _ bool) { running[id] = state == "running" || state == "paused" })
+	running := &h.running
+	h.EachBroker(func(id int32, state, _ string, _ bool) {
+		running[id] = state == "running" || state == "paused" && running[id] // it may be paused while it starts
+	})
 	for _, topic := range h.Metadata().Topics() {
 		if topic.Name == metadata.TransactionsTopic {
 			continue
