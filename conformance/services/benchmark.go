@@ -28,7 +28,7 @@ type benchmark struct {
 	ksim string
 
 	mistakes, replaysFailed, mendedPassed int
-	timesToFind                           []time.Duration
+	timesToFind, cleanSweeps              []time.Duration
 	sweeps, falseAlarms, unjudged         int
 	wrong                                 []string // the cases that missed a goal other than a time
 }
@@ -116,6 +116,7 @@ func (b *benchmark) sweep(ctx context.Context, c testCase) (string, error) {
 		}
 	}
 	b.sweeps += *sweeps
+	b.cleanSweeps = append(b.cleanSweeps, clean...)
 	b.falseAlarms += falseAlarms
 	b.unjudged += unjudged
 	if len(clean) < *sweeps {
@@ -156,20 +157,19 @@ func (b *benchmark) run(ctx context.Context, logPath string, arguments ...string
 	return process.ProcessState.ExitCode(), time.Since(start), ctx.Err()
 }
 
-func (b *benchmark) summary() (text string) {
+const tableHead = "| Services | Mistakes found | Median time to find | Replays that fail | Pass once mended " +
+	"| False alarms | Median clean sweep |\n|---|---|---|---|---|---|---|\n"
+
+// tableRow is one of the README's results.
+func (b *benchmark) tableRow(name string) string {
 	found := len(b.timesToFind)
-	if b.mistakes > 0 {
-		text += fmt.Sprintf("Found %d of %d mistakes, in a median of %s.\n", found, b.mistakes, median(b.timesToFind))
+	alarms := fmt.Sprintf("%d in %d sweeps", b.falseAlarms, b.sweeps)
+	if b.unjudged > 0 {
+		alarms += fmt.Sprintf(", %d without a verdict", b.unjudged)
 	}
-	if replayed := found * *replays; replayed > 0 {
-		text += fmt.Sprintf("%d of %d replays failed. %d of %d passed once mended.\n", b.replaysFailed, replayed,
-			b.mendedPassed, found)
-	}
-	if b.sweeps > 0 {
-		text += fmt.Sprintf("%d false alarms and %d without a verdict in %d sweeps.\n", b.falseAlarms,
-			b.unjudged, b.sweeps)
-	}
-	return text
+	return fmt.Sprintf("| %s | %d of %d | %s | %d of %d | %d of %d | %s | %s |", name, found, b.mistakes,
+		median(b.timesToFind), b.replaysFailed, found**replays, b.mendedPassed, found*min(*replays, 1), alarms,
+		median(b.cleanSweeps))
 }
 
 func median(times []time.Duration) string {

@@ -2,7 +2,10 @@
 
 package main
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A service is correct as its command stands. With --mistake=NAME it makes that mistake.
 type service struct {
@@ -88,6 +91,23 @@ func java(arguments ...string) []string {
 		"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 		"-cp", "bin/classes:../clients/java/target/lib/*",
 	}, arguments...)
+}
+
+// The rows of the table of results.
+const (
+	inGo      = "Go"
+	inScripts = "Python and Node"
+	inJava    = "Java"
+)
+
+func (s service) row() string {
+	switch {
+	case strings.HasPrefix(s.command[0], "bin/"):
+		return inGo
+	case s.command[0] == "java":
+		return inJava
+	}
+	return inScripts
 }
 
 func with(words []string, more ...string) []string { return slices.Concat(words, more) }

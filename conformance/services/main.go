@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -71,8 +72,10 @@ func run() error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	b := benchmark{ksim: string(ksim)}
+	rows := map[string]*benchmark{}
 	for _, c := range cases {
+		b := cmp.Or(rows[c.row()], &benchmark{ksim: string(ksim)})
+		rows[c.row()] = b
 		measure := b.find
 		if c.mistake == noMistake {
 			measure = b.sweep
@@ -83,9 +86,16 @@ func run() error {
 		}
 		fmt.Printf("%-32s %s%s\n", c, result, loadAverage())
 	}
-	fmt.Print("\n", b.summary())
-	if len(b.wrong) > 0 {
-		return fmt.Errorf("ksim fell short on %s; its reports are in %s", strings.Join(b.wrong, ", "), outFolder)
+	var wrong []string
+	fmt.Print("\n", tableHead)
+	for _, name := range []string{inGo, inScripts, inJava} {
+		if b := rows[name]; b != nil {
+			fmt.Println(b.tableRow(name))
+			wrong = append(wrong, b.wrong...)
+		}
+	}
+	if len(wrong) > 0 {
+		return fmt.Errorf("ksim fell short on %s; its reports are in %s", strings.Join(wrong, ", "), outFolder)
 	}
 	return nil
 }

@@ -130,6 +130,20 @@ func (r *reference) at(a aim, summary string, then func(*draft)) fault {
 	}).waiting(waits)
 }
 
+// atLastInput leaves a fault of the last wave only the last input, so that no later write can make up for it.
+func (r *reference) atLastInput(f fault) fault {
+	write := f.write
+	f.write = func(d *draft) {
+		if size := d.waves[0]; size > 1 {
+			d.waves = []int{size - 1, 1}
+			d.feed()
+			d.add("run-until %s within=%v", r.pace(), spell(r.startUpWait()+r.CommitDelay))
+		}
+		write(d)
+	}
+	return f
+}
+
 func restart(d *draft) {
 	d.add("kill-service")
 	d.add("start-service")

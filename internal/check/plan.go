@@ -210,6 +210,8 @@ func (p *planner) addLastWrites(writes []aim) {
 		if p.add(p.refuse(a, longRefusal), p.holdAndKill(a, p.hold())); p.topic(a).Hasty {
 			p.addFailOvers(a)
 		}
+		a.input = "the very last input"
+		p.add(p.atLastInput(p.refuse(a, 0)))
 	}
 }
 

@@ -62,6 +62,15 @@ func TestEachWayToAWriteIsStruck(t *testing.T) {
 	}
 }
 
+func TestTheVeryLastInputIsFedAlone(t *testing.T) {
+	plan := planFor(func(r *reference) { r.compared = []Compared{{Name: "hits", Latest: true}} }, hits)
+	d := &draft{waves: []int{4}}
+	plan[placeOf(plan, "very last")].write(d)
+	if text := d.String(); !strings.HasPrefix(text, "feed 3\n") || !strings.Contains(text, "topic=hits\nfeed 1\n") {
+		t.Errorf("its steps are:\n%s", text)
+	}
+}
+
 func TestASIGTERMThatComesAfterTheFlushIsTriedAgain(t *testing.T) {
 	for _, c := range []struct {
 		linger      time.Duration
