@@ -11,6 +11,15 @@ import (
 	"time"
 )
 
+func TestACommandThatKillsKsimInItsFirstInstantEndsToo(t *testing.T) {
+	command := ksimCommand(t, inShell(t, `kill -9 $PPID; sleep 300`)...)
+	command.Stdout, command.WaitDelay = io.Discard, time.Minute // which makes a pipe that the command holds open
+	began := time.Now()
+	if command.Run(); time.Since(began) >= command.WaitDelay {
+		t.Error("the command still holds the output open")
+	}
+}
+
 func TestNoGrandchildOutlivesExec(t *testing.T) {
 	for _, signal := range []os.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		reader, writer, err := os.Pipe()

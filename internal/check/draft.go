@@ -161,7 +161,7 @@ func (c *checker) trialScript(r *reference, faults []fault, t timing) string {
 			}
 		}
 		d.add("\n# %s", f.summary)
-		if f.write(d); d.fed < len(c.streams) { // it has struck while a table was read
+		if f.write(d); d.fed < len(c.streams) && len(d.waves) > 0 { // it has struck while a table was read
 			d.add("run-until ready")
 			d.add("run-until %s", r.pace())
 		}

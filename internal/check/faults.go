@@ -343,16 +343,16 @@ func (r *reference) freeze(a aim) fault {
 // starve restarts the service with a backlog, and keeps it waiting for an input that it may need for that.
 func (r *reference) starve(topic string, wave int) fault {
 	a := aim{Point: service.Point{API: kmsg.Fetch, Topic: topic}, afterApply: true}
-	return newFault(fmt.Sprintf("SIGKILL, and after the restart the records of %s come later than the other input", topic),
-		wave, func(d *draft) {
-			d.add("kill-service")
-			d.add("%s", a.catchLine())
-			d.feed()
-			d.add("start-service")
-			d.add("run-until ready within=%v", spell(r.startUpWait()))
-			d.add("run-until committed within=%v", r.shortHold())
-			d.add("let-go")
-		}).waiting(r.shortHold())
+	summary := fmt.Sprintf("SIGKILL, and after the restart the records of %s come later than the other input", topic)
+	return newFault(summary, wave, func(d *draft) {
+		d.add("kill-service")
+		d.add("%s", a.catchLine())
+		d.feed()
+		d.add("start-service")
+		d.add("run-until ready within=%v", spell(r.startUpWait()))
+		d.add("run-until committed within=%v", r.shortHold())
+		d.add("let-go")
+	}).waiting(r.shortHold())
 }
 
 // outrun feeds all just before the commit timer fires, so that the commit finds the work under way.

@@ -17,7 +17,11 @@ func (r *reference) learnOrder(name string, lesson outputs.Lesson) error {
 			}
 		}
 	}
-	if lesson.Latest || !slices.ContainsFunc(lesson.Wants, func(w outputs.Want) bool { return w.Key != outputs.Any }) {
+	if lesson.Latest {
+		return cannotJudge(nil, "only the last record of each key in %s can be compared, as with totals or merged "+
+			"upserts; leave it out of --ordered", name)
+	}
+	if !slices.ContainsFunc(lesson.Wants, func(w outputs.Want) bool { return w.Key != outputs.Any }) {
 		return cannotJudge(nil, "the outputs in %s have no keys with an order that runs without faults agree on; "+
 			"leave it out of --ordered", name)
 	}

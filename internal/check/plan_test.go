@@ -21,7 +21,9 @@ func planFor(change func(*reference), written ...service.Topic) []fault {
 		r.Requests[service.Point{API: kmsg.Produce, Topic: topic.Name}] = map[int]int{4: 1, 6: 1}
 	}
 	change(r)
-	c := &checker{streams: []stream{{topic: "views", lines: make([]string, 2)}, {topic: "clicks", lines: make([]string, 8)}}}
+	c := &checker{streams: []stream{
+		{topic: "views", lines: make([]string, 2)}, {topic: "clicks", lines: make([]string, 8)},
+	}}
 	return c.newPlanner(r).plan()
 }
 
@@ -43,7 +45,8 @@ func TestAFailoverComesFirstOnlyForWritesThatDoNotWait(t *testing.T) {
 func TestAStreamProcessorsOwnTopicsComeLast(t *testing.T) {
 	plan := planFor(func(*reference) {}, hits, service.Topic{Name: "counts-changelog"})
 	first := placeOf(plan, "counts-changelog")
-	if first < 0 || slices.ContainsFunc(plan[first:], func(f fault) bool { return !strings.Contains(f.summary, "counts") }) {
+	isElsewhere := func(f fault) bool { return !strings.Contains(f.summary, "counts") }
+	if first < 0 || slices.ContainsFunc(plan[first:], isElsewhere) {
 		t.Errorf("the plan is: %s", summarize(plan))
 	}
 }

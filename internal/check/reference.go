@@ -139,12 +139,13 @@ func (r *reference) learnWants(names, ignore []string) error {
 	for _, name := range names {
 		once, ordered := slices.Contains(r.check.Once, name), slices.Contains(r.check.Ordered, name)
 		lesson, err := outputs.Learn(name, r.recordsOf(name), r.inputs, ignore, once)
-		if err != nil && name == outputs.Effects {
+		switch {
+		case err != nil && name == outputs.Effects:
 			return disagree(r.results[1], err.Error()+"; if they outlive a trial, clear them with --reset")
-		} else if err != nil && len(names) == 1 {
+		case err != nil && len(names) == 1:
 			return disagree(r.results[1], err.Error()+"; records that sum up a batch or a period can be compared "+
 				"only if they list their inputs, or if each key ends with the same one")
-		} else if err != nil {
+		case err != nil:
 			return disagree(r.results[1],
 				fmt.Sprintf("%v; --ignore %s%s leaves that topic out", err, ignoreTopic, name))
 		}

@@ -30,7 +30,9 @@ func missing(lesson outputs.Lesson, run []outputs.Record) (lacking []outputs.Wan
 func TestOutputsWithoutASteadyShapeAreToldApartByWhatTheyHaveFromTheInput(t *testing.T) {
 	cents := func(order int) uint64 { return uint64(250 + 37*(order-100)) }
 	for name, f := range map[string]format{
-		"Protobuf with a text": func(run, o int) string { return fmt.Sprintf("\n\x05o-%d2\x08%s", o, noise(run, o)[:8]) },
+		"Protobuf with a text": func(run, o int) string {
+			return fmt.Sprintf("\n\x05o-%d2\x08%s", o, noise(run, o)[:8])
+		},
 		"Protobuf with a varint": func(run, o int) string {
 			return fmt.Sprintf("\x08%s\x12\x40%x", binary.AppendUvarint(nil, cents(o)), noise(run, o))
 		},
@@ -75,7 +77,8 @@ func TestWhereABundleEndsIsNotCompared(t *testing.T) {
 		}
 		clean := bundles([]int{0, 1, 2}, []int{3, 4, 5})
 		lesson := mustLearn(t, orders(), clean, clean)
-		if lacking := missing(lesson, bundles([]int{5}, []int{0, 1}, []int{1, 2, 3, 4})); lesson.In != in || lacking != nil {
+		split := bundles([]int{5}, []int{0, 1}, []int{1, 2, 3, 4})
+		if lacking := missing(lesson, split); lesson.In != in || lacking != nil {
 			t.Errorf("for %s, learned %+v, and another split lacks %v", in, lesson, lacking)
 		}
 		if lacking := missing(lesson, bundles([]int{0, 1, 2}, []int{2, 4, 5})); len(lacking) != 1 ||
@@ -94,21 +97,27 @@ func TestAListWithinOneInputsOutputIsNoBundle(t *testing.T) {
 
 func TestARepeatMaySkipAStateButNotAnEvent(t *testing.T) {
 	for name, c := range map[string]struct {
-		values  []string // ada's three, and then bob's two
+		values  string // ada's three, and then bob's two
 		isState bool
 	}{
-		"a count":                {[]string{"1", "2", "3", "1", "2"}, true},
-		"a sum":                  {[]string{`{"sum":250}`, `{"sum":574}`, `{"sum":972}`, `{"sum":287}`, `{"sum":648}`}, true},
-		"a count and a mean":     {[]string{`{"n":1,"m":250}`, `{"n":2,"m":287}`, `{"n":3,"m":324.5}`, `{"n":1,"m":288}`, `{"n":2,"m":325}`}, true},
-		"a list":                 {[]string{`["o-100"]`, `["o-100","o-102"]`, `["o-100","o-102","o-104"]`, `["o-101"]`, `["o-101","o-103"]`}, true},
-		"amounts that rise":      {[]string{"250", "324", "398", "287", "361"}, false},
-		"taxes that rise":        {[]string{"50", "64.8", "79.6", "57.4", "72.2"}, false},
-		"an order and its count": {[]string{`{"o":"o-100","n":1}`, `{"o":"o-102","n":2}`, `{"o":"o-104","n":3}`, `{"o":"o-101","n":1}`, `{"o":"o-103","n":2}`}, false},
+		"a count": {`1 2 3 1 2`, true},
+		"a sum":   {`{"sum":250} {"sum":574} {"sum":972} {"sum":287} {"sum":648}`, true},
+		"a count and a mean": {
+			`{"n":1,"m":250} {"n":2,"m":287} {"n":3,"m":324.5} {"n":1,"m":288} {"n":2,"m":325}`, true,
+		},
+		"a list": {
+			`["o-100"] ["o-100","o-102"] ["o-100","o-102","o-104"] ["o-101"] ["o-101","o-103"]`, true,
+		},
+		"amounts that rise": {`250 324 398 287 361`, false},
+		"taxes that rise":   {`50 64.8 79.6 57.4 72.2`, false},
+		"an order and its count": {
+			`{"o":"o-100","n":1} {"o":"o-102","n":2} {"o":"o-104","n":3} {"o":"o-101","n":1} {"o":"o-103","n":2}`, false,
+		},
 	} {
 		run := func(values ...int) []outputs.Record {
 			var texts []string
 			for _, i := range values {
-				texts = append(texts, []string{"ada", "bob"}[i/3]+" => "+c.values[i])
+				texts = append(texts, []string{"ada", "bob"}[i/3]+" => "+strings.Fields(c.values)[i])
 			}
 			return records(topic, texts...)
 		}
@@ -150,8 +159,8 @@ func TestUpsertsThatAreMergedMustEndWithTheLastInput(t *testing.T) {
 
 func TestSortsGoByFieldsAndTypes(t *testing.T) {
 	var sizes []int
-	for _, sort := range outputs.Sorts(wants(`{"type":"sale","id":1}`, `{"id":2,"type":"sale"}`, `{"type":"refund","id":3}`,
-		`{"type":"sale","id":4,"gift":true}`, "ada => ", "one text", "and another")) {
+	for _, sort := range outputs.Sorts(wants(`{"type":"sale","id":1}`, `{"id":2,"type":"sale"}`,
+		`{"type":"refund","id":3}`, `{"type":"sale","id":4,"gift":true}`, "ada => ", "one text", "and another")) {
 		sizes = append(sizes, len(sort))
 	}
 	if !slices.Equal(sizes, []int{2, 1, 1, 1, 2}) {

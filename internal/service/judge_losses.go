@@ -237,15 +237,16 @@ func (q inquest) explainSkip(f *Finding, in input) {
 				in.partition, from, in.offset)
 			f.Mistake = "Without a commit it starts at the end of the log, and skips what came before. Set " +
 				"auto.offset.reset=earliest."
-			if !q.watch.grouped[in.topic] && q.keepsState() {
+			switch {
+			case !q.watch.grouped[in.topic] && q.keepsState():
 				f.Wire = fmt.Sprintf("%v began to read %v at offset %d, though the work on offset %d was not done", p,
 					in.partition, from, in.offset)
 				f.Mistake = "It keeps its own offsets, and stores one before the work on its record is safe, or has " +
 					"none yet and starts at the end of the log."
-			} else if !q.watch.grouped[in.topic] {
+			case !q.watch.grouped[in.topic]:
 				f.Mistake = "It keeps no offsets, and so skips what came while it was down. Commit them, and set " +
 					"auto.offset.reset=earliest."
-			} else if q.keepsState() {
+			case q.keepsState():
 				f.Mistake += " If it keeps its own offsets, it stores them too soon."
 			}
 			return

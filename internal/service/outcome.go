@@ -53,7 +53,7 @@ type Conduct struct {
 	CPU time.Duration
 	// Latency is the longest that a write has followed an input, or the write before it.
 	Latency time.Duration
-	// Linger is the least that the first write has followed a wave of inputs. A cold start or a busy moment adds nothing.
+	// Linger is the least that the first write has followed a wave of inputs, so a cold start adds nothing.
 	Linger time.Duration
 	// CommitDelay is the longest that an input waited for its commit, and FirstCommit how long after its
 	// first Fetch that came. CommitsAtStop says that one waited until SIGTERM.
