@@ -132,9 +132,9 @@ func reordered(r *retries.Record, c retries.Copy) audit.Finding {
 	f := at.finding(audit.Reordered, at.stretch)
 	f.Client = r.Client
 	switch {
-	case c.Overtaken == retries.Perhaps:
+	case c.Overtaken == retries.Perhaps && !c.BehindGuess:
 		f.Cause = "records that were sent later were stored before a retry, on a connection that may be another producer's; give each producer a client id of its own"
-	case !r.IsCertain():
+	case !r.IsCertain() || c.BehindGuess:
 		f.Cause = equalRecords
 	default:
 		f.Cause = fmt.Sprintf("the first attempt failed, and offset %d, which was sent later, was stored before the retry", c.Behind.First)

@@ -71,7 +71,7 @@ func wantAgreement(t *testing.T, scripts *rapid.Generator[script], first, count 
 	workers.Wait()
 	for name, numbers := range failing {
 		slices.Sort(numbers)
-		t.Errorf("%s in %d scripts", name, len(numbers))
+		t.Errorf("%s in %d scripts, first %v", name, len(numbers), numbers[:min(shown, len(numbers))])
 		for _, n := range numbers[:min(shown, len(numbers))] {
 			t.Logf("script %d, shrunk:\n%s", n, explain(scripts.Example(n).lines, name))
 		}

@@ -47,6 +47,8 @@ type Copy struct {
 	Place, Behind Place
 	Overtaken     Certainty
 	Decision      *batch.Outcome // its transaction's, or nil
+	// BehindGuess says that the record before it was taken for a retry, and was sent later only if it is none.
+	BehindGuess bool
 }
 
 func (w *Write) placeOf(i int) Place {

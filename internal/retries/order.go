@@ -93,6 +93,21 @@ func (w *Write) overtaker(r *Record) (behind Place, order int64, found Certainty
 	return behind, order, found
 }
 
+// guess is a stored record that was taken for a retry. If it is a new one after all, it has an order of its own.
+type guess struct {
+	Place
+	author
+	order int64
+	of    *Record
+}
+
+// mayBeBehindGuess is for the first attempt at r, which is stored late.
+func (w *Write) mayBeBehindGuess(r *Record) bool {
+	g := &w.producer.lastGuess
+	return g.of != nil && g.of != r && !g.of.IsCertain() && g.order > r.order &&
+		sameProducer(r.authors, g.author) != No && w.isBehind(g.Place)
+}
+
 // noteCopies follows the records of a stored batch. It may run again once more of them are recognised.
 func (w *Write) noteCopies() {
 	pr := w.producer
@@ -119,6 +134,13 @@ func (w *Write) noteCopies() {
 			stored := Copy{Place: w.placeOf(i), Decision: w.decision}
 			if !r.inSequence {
 				stored.Behind, stored.Overtaken = behind, overtaken
+			}
+			if g := &pr.lastGuess; r == at(w.retried, i) && len(r.proofs) > 0 {
+				if g.of == nil || g.of.IsCertain() || !r.IsCertain() {
+					*g = guess{stored.Place, w.author, w.order + int64(i), r}
+				}
+			} else if overtaken == No && at(w.retried, i) == nil && w.mayBeBehindGuess(r) {
+				stored.Behind, stored.Overtaken, stored.BehindGuess = pr.lastGuess.Place, Perhaps, true
 			}
 			pr.addCopy(r, stored)
 			last, order, first = r, r.order, r.authors[0]

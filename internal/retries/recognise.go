@@ -45,9 +45,10 @@ type Producer struct {
 	// recalledIn is the partition that has it among its recallers.
 	recalledIn *Partition
 	// waiting holds the writes that have no answer yet.
-	waiting  []*Write
-	runs     []run
-	runsLeft int // by the last trimming
+	waiting   []*Write
+	runs      []run
+	runsLeft  int // by the last trimming
+	lastGuess guess
 }
 
 // trouble lasts from a failure until no retry is expected any more.
@@ -145,7 +146,7 @@ func (pr *Producer) giveUp() {
 	maps.DeleteFunc(t.lanes, func(c *Connection, _ *lane) bool { return c.closed != 0 })
 	t.forgetResends(now)
 	if len(pr.kin) == 0 && now >= t.until && pr.batches-t.batch > patience {
-		pr.trouble, pr.kin = nil, nil
+		pr.trouble, pr.kin, pr.lastGuess = nil, nil, guess{}
 	}
 }
 
