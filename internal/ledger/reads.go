@@ -138,8 +138,8 @@ func (r *reader) notePass(p *Partition, by Fetcher, s stretch, asked int64) {
 		}
 	}
 	next := &pass{stretch: s, run: run, asked: by.Sent, got: now}
-	if r.resumes(p, run, s.first, asked) {
-		next.from = s.first
+	if from, resumes := r.resumes(p, run, s.first, asked); resumes {
+		next.from = from
 	} else if before != nil {
 		next.from = before.end
 	}
@@ -155,16 +155,18 @@ func (r *reader) notePass(p *Partition, by Fetcher, s stretch, asked int64) {
 }
 
 // resumes reports whether a pass that begins between two offsets goes on from a commit of one of its groups, or
-// from where a consumer had got on an earlier connection.
-func (r *reader) resumes(p *Partition, run *readers.Run, first, last int64) bool {
+// from where a consumer had got on an earlier connection. A commit beyond the log's end vouches only for what was there.
+func (r *reader) resumes(p *Partition, run *readers.Run, first, last int64) (from int64, resumes bool) {
 	isReader := func(g readers.Reader) bool { return g.ID() == r.client }
 	for _, c := range p.commits {
-		if first <= c.offset && c.offset <= last && !run.BeganAtEnd(first) &&
-			slices.ContainsFunc(c.readers(), isReader) {
-			return true
+		if first <= c.offset && c.offset <= last && !run.BeganAtEnd(first) && slices.ContainsFunc(c.readers(), isReader) {
+			from, resumes = max(from, min(first, c.reached.end)), true
 		}
 	}
-	return slices.ContainsFunc(r.passes, func(other *pass) bool {
+	if resumes {
+		return from, true
+	}
+	return first, slices.ContainsFunc(r.passes, func(other *pass) bool {
 		return other.first <= first && first <= other.end && run.MayResume(other.run)
 	})
 }

@@ -76,7 +76,7 @@ func (h *history) look() {
 	for _, a := range fresh {
 		if l := h.logsOf(a.partition); l.serves {
 			for _, e := range l.entries(readBack{batches: []*batch.Batch{a.batch}}) {
-				if l.epoch == e.LeaderEpoch() && !l.elected.holds(e) || e.offset < l.elected.start && l.isAloneAt(e) {
+				if l.epoch == e.LeaderEpoch() && !l.elected.holds(e) || e.offset < l.elected.end && !l.elected.holds(e) && l.isAloneAt(e) {
 					l.deleted[e] = true
 				}
 			}
@@ -137,8 +137,9 @@ func (l *logs) lead() {
 	l.elected = l.replicas[l.leader]
 	if l.elected.start > before.start {
 		// A replica can copy a record, be elected and delete it between two looks.
+		goesOn := slices.ContainsFunc(l.entries(before), l.elected.holds)
 		for _, e := range l.entries(before) {
-			if e.offset < l.elected.start && l.isAloneAt(e) {
+			if e.offset < l.elected.start && (goesOn || l.isAloneAt(e)) {
 				l.deleted[e] = true
 			}
 		}
