@@ -30,6 +30,7 @@ type MissingError struct{ error }
 
 // start reads what is there, and returns a notice.
 func (c *cursor) start(cluster *core.Cluster) (notice string, err error) {
+	var notices []string
 	c.partitions = map[int32]core.Cursor{}
 	for index, offset := range c.From {
 		c.partitions[index] = core.Cursor{Offset: offset}
@@ -37,18 +38,18 @@ func (c *cursor) start(cluster *core.Cluster) (notice string, err error) {
 	if err := cluster.CheckPartition(c.Topic, max(c.Partition, 0)); err != nil && c.Wait == 0 {
 		return "", MissingError{err}
 	} else if err != nil {
-		notice = "waiting, as " + err.Error()
+		notices = append(notices, "waiting, as "+err.Error())
 	}
 	if c.advance(cluster); c.FromEnd {
 		c.unread = nil
 	}
 	if c.Decode && cluster.Codec() == serde.Codec(serde.None{}) {
-		notice = "nothing is decoded, as " + serde.ErrNoRegistry.Error()
+		notices = append(notices, "nothing is decoded, as "+serde.ErrNoRegistry.Error())
 	}
 	if len(c.withheld) > 0 && c.Wait == 0 {
-		notice = "an open transaction holds back later records of " + strings.Join(c.withheld, ", ")
+		notices = append(notices, "an open transaction holds back later records of "+strings.Join(c.withheld, ", "))
 	}
-	return notice, nil
+	return strings.Join(notices, "; "), nil
 }
 
 // advance reads on, and reports whether there is anything to write.

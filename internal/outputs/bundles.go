@@ -2,6 +2,7 @@ package outputs
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -49,7 +50,7 @@ func listsOf(r Record) map[string][]any {
 
 // learnItems is for a service that writes one record for whatever inputs it has at hand. Where a bundle ends is chance,
 // even if the runs agree on it.
-func learnItems(topic string, runs [][]Record, inputs *Inputs, ignore []string, exact bool) (Lesson, bool) {
+func learnItems(topic string, runs [][]Record, inputs *Inputs, ignore []string) (Lesson, bool) {
 	places := map[string]bool{}
 	for _, r := range slices.Concat(runs...) {
 		for path := range listsOf(r) {
@@ -60,15 +61,17 @@ func learnItems(topic string, runs [][]Record, inputs *Inputs, ignore []string, 
 		}
 	}
 	for _, in := range slices.Sorted(maps.Keys(places)) {
-		if !slices.ContainsFunc(runs, func(run []Record) bool { return inputs.areBundled(run, in) }) {
+		bundles := runs
+		if in == Lines {
+			bundles = inputs.withoutMargins(runs)
+		}
+		if !slices.ContainsFunc(bundles, func(run []Record) bool { return inputs.areBundled(run, in) }) {
 			continue
 		}
 		unpacked := make([][]Record, len(runs))
-		for i, run := range runs {
+		for i, run := range bundles {
 			for _, r := range run {
-				unpacked[i] = append(unpacked[i], slices.DeleteFunc(itemsOf(r, in), func(item Record) bool {
-					return !exact && in == Lines && len(inputs.SourcesOfRecord(item)) == 0 // a heading
-				})...)
+				unpacked[i] = append(unpacked[i], itemsOf(r, in)...)
 			}
 		}
 		if lesson, _, err := learnAll(topic, unpacked, inputs, ignore); err == nil {
@@ -80,6 +83,40 @@ func learnItems(topic string, runs [][]Record, inputs *Inputs, ignore []string, 
 		}
 	}
 	return Lesson{}, false
+}
+
+// withoutMargins takes the headings and footers out of bundles of lines. Such a line comes of no input. Or, whatever its
+// numbers, it is the first or last of every bundle and no other.
+func (in *Inputs) withoutMargins(runs [][]Record) [][]Record {
+	digits := regexp.MustCompile(`\d+`)
+	form := func(line Record) string { return digits.ReplaceAllString(line.Value, "0") }
+	all := slices.Concat(runs...)
+	anywhere, first, last := map[string]int{}, map[string]int{}, map[string]int{}
+	for _, r := range all {
+		if lines := itemsOf(r, Lines); len(lines) > 0 {
+			first[form(lines[0])]++
+			last[form(lines[len(lines)-1])]++
+			for _, line := range lines {
+				anywhere[form(line)]++
+			}
+		}
+	}
+	trimmed := make([][]Record, len(runs))
+	for i, run := range runs {
+		for _, r := range run {
+			var kept []string
+			for _, line := range itemsOf(r, Lines) {
+				f := form(line)
+				isMargin := anywhere[f] == len(all) && max(first[f], last[f]) == len(all)
+				if !isMargin && len(in.SourcesOfRecord(line)) > 0 {
+					kept = append(kept, line.Value)
+				}
+			}
+			r.Value = strings.Join(kept, "\n")
+			trimmed[i] = append(trimmed[i], r)
+		}
+	}
+	return trimmed
 }
 
 // areBundled reports whether the items come of more inputs than there are records. A list that grows from one record to

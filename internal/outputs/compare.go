@@ -53,7 +53,7 @@ func (m *Matcher) Compare(records []Record, rules Rules, inputs *Inputs) (d Diff
 		case len(copied) > 0:
 		case r.Topic == rules.DeadLetter:
 			letters = append(letters, r)
-		case once:
+		case once && m.bundled[r.Topic] != Lines: // such a line may be a heading
 			d.Unexpected = append(d.Unexpected, r)
 			fallthrough
 		default:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // Lesson is what runs without faults say about one topic.
@@ -24,7 +23,7 @@ type Lesson struct {
 // Learn finds what the runs' records of one topic have in common. With exact, a topic of running
 // totals is judged by each key's last one. Without, a repeat may change a total, so it must only reach its last value.
 func Learn(topic string, runs [][]Record, inputs *Inputs, ignore []string, exact bool) (Lesson, error) {
-	if items, ok := learnItems(topic, runs, inputs, ignore, exact); ok {
+	if items, ok := learnItems(topic, runs, inputs, ignore); ok {
 		return items, nil
 	}
 	all, m, err := learnAll(topic, runs, inputs, ignore)
@@ -42,27 +41,16 @@ func Learn(topic string, runs [][]Record, inputs *Inputs, ignore []string, exact
 		return all, err
 	}
 	if latest.Latest = true; !exact {
-		rising, copied := risingPaths(runs), inputs.copiedPaths(latest.Wants)
-		var kept []string
-		if len(copied) > 0 {
-			kept = append(kept, "what it copies from the key's last input")
-		}
-		if lists := growingPaths(runs[0]); len(lists) > 0 {
-			maps.Copy(copied, lists)
-			kept = append(kept, "the lists that grow")
-		}
-		if len(rising) > 0 {
-			kept = append(kept, "the totals, which may end higher")
-		}
-		if latest.Ignored = []string{"value"}; len(kept) > 0 {
-			latest.Ignored = []string{"all of value but " + strings.Join(kept, " and ")}
-		}
+		kept := lasting{inputs.copiedPaths(latest.Wants), risingPaths(runs), growingPaths(slices.MaxFunc(runs, byLength))}
+		latest.Ignored = []string{kept.ignored()}
 		for i, w := range latest.Wants {
-			latest.Wants[i].Value = unparse(lasting("", parse(w.Value), rising, copied))
+			latest.Wants[i].Value = unparse(kept.pattern("", parse(w.Value)))
 		}
 	}
 	return latest, nil
 }
+
+func byLength(a, b []Record) int { return len(a) - len(b) }
 
 func learnAll(topic string, runs [][]Record, inputs *Inputs, ignore []string) (Lesson, *mask, error) {
 	m, first := newMask(inputs, ignore), treesOf(runs[0])

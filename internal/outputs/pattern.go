@@ -47,6 +47,9 @@ func matches(pattern, tree any) bool {
 		return ok
 	case []any:
 		list, ok := tree.([]any)
+		if last := len(p) - 1; ok && last >= 0 && p[last] == andMore {
+			return holdsAll(list, p[:last])
+		}
 		ok = ok && len(list) == len(p)
 		for i := 0; ok && i < len(p); i++ {
 			ok = matches(p[i], list[i])
@@ -57,6 +60,23 @@ func matches(pattern, tree any) bool {
 		return p == Any || ok && matchesText(p, text) || reaches(p, tree)
 	}
 	return pattern == tree
+}
+
+// andMore ends the pattern of a list that may have further items, and any order.
+const andMore = "..."
+
+// holdsAll reports whether a list has an item of its own for each pattern.
+func holdsAll(list, patterns []any) bool {
+	candidates := make([][]int, len(patterns))
+	for i, pattern := range patterns {
+		for j, item := range list {
+			if matches(pattern, item) {
+				candidates[i] = append(candidates[i], j)
+			}
+		}
+	}
+	_, left := assign(candidates, len(list), func(int) int { return 1 })
+	return len(left) == 0
 }
 
 func matchesText(pattern, text string) bool {

@@ -88,6 +88,34 @@ func TestWhereABundleEndsIsNotCompared(t *testing.T) {
 	}
 }
 
+func TestHeadingsAndFootersAreNoItems(t *testing.T) {
+	var texts []string
+	for i := range 6 {
+		texts = append(texts, fmt.Sprintf(`{"id":"o-%d","quantity":%d}`, 100+i, 1+i))
+	}
+	inputs := outputs.NewInputs(records("orders", texts...))
+	bundles := func(groups ...string) []outputs.Record {
+		for i, group := range groups {
+			lines := strings.Fields(group)
+			groups[i] = fmt.Sprintf("id\n%s\ncount %d", strings.Join(lines, "\n"), len(lines))
+		}
+		return records(topic, groups...)
+	}
+	clean := bundles("o-100 o-101 o-102", "o-103 o-104 o-105")
+	lesson, err := outputs.Learn(topic, [][]outputs.Record{clean, clean}, inputs, nil, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	matcher, once := outputs.NewMatcher(lesson.Wants), outputs.Rules{Once: []string{topic}}
+	if d := matcher.Compare(bundles("o-100 o-101", "o-102 o-103 o-104", "o-105"), once, inputs); !d.None() {
+		t.Errorf("a false alarm: %+v", d)
+	}
+	d := matcher.Compare(bundles("o-100 o-101", "o-101 o-102 o-103 o-104"), once, inputs)
+	if len(d.Missing) != 1 || len(d.Duplicated) != 1 {
+		t.Errorf("with o-101 twice and no o-105: %+v", d)
+	}
+}
+
 func TestAListWithinOneInputsOutputIsNoBundle(t *testing.T) {
 	f := format(func(_, o int) string { return fmt.Sprintf(`{"order":"o-%d","parts":[287,324]}`, o) })
 	if lesson := mustLearn(t, orders(), f.records(0), f.records(1)); lesson.In != "" || len(lesson.Wants) != count {
@@ -127,6 +155,39 @@ func TestARepeatMaySkipAStateButNotAnEvent(t *testing.T) {
 		}
 		if missing(lesson, run(0, 1, 1, 3, 4)) == nil {
 			t.Errorf("%s: the loss of the last is not seen", name)
+		}
+	}
+}
+
+func TestWhatAKeyMustEndWith(t *testing.T) {
+	inputs := outputs.NewInputs(records("orders", `ada => {"id":"o-1","cents":250,"step":"made"}`,
+		`ada => {"id":"o-2","cents":0,"step":"paid"}`, `ada => {"id":"o-3","cents":324,"step":"sent"}`,
+		`bob => {"id":"o-4","cents":287,"step":"made"}`, `bob => {"id":"o-5","cents":361,"step":"paid"}`,
+		`bob => {"id":"o-6","cents":435,"step":"sent"}`))
+	const made, paid, sent = `{"mail":"made","n":1} `, `{"mail":"paid","n":2} `, `{"mail":"sent","n":3} `
+	for name, c := range map[string]struct{ bob, clean, repeating, losing string }{
+		"a sum with a term of 0": {`287 648 1083`, `250 250 574`, `250 500 500 824`, `250 250`},
+		"a list": {
+			`["o-4"] ["o-4","o-5"]`, `["o-1"] ["o-1","o-2"] ["o-1","o-2","o-3"]`,
+			`["o-1","o-2","o-1","o-2","o-3"]`, `["o-1"] ["o-2"] ["o-2","o-2","o-3"]`,
+		},
+		"events with a sequence number": {made + paid + sent, made + paid + sent, made + made + paid + sent, made + sent},
+	} {
+		run := func(ada string) []outputs.Record {
+			var texts []string
+			for _, of := range [][2]string{{"ada", ada}, {"bob", c.bob}} {
+				for _, value := range strings.Fields(of[1]) {
+					texts = append(texts, of[0]+" => "+value)
+				}
+			}
+			return records(topic, texts...)
+		}
+		lesson := mustLearn(t, inputs, run(c.clean), run(c.clean))
+		if lacking := missing(lesson, run(c.repeating)); lacking != nil {
+			t.Errorf("%s: a false alarm: %v", name, lacking)
+		}
+		if lacking := missing(lesson, run(c.losing)); len(lacking) != 1 {
+			t.Errorf("%s: with a loss, it lacks %v", name, lacking)
 		}
 	}
 }

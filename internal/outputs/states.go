@@ -14,15 +14,14 @@ func (in *Inputs) areStates(run []Record) bool {
 		return false
 	}
 	records, naming := map[string]int{}, map[string]int{}
-	eachStep(run, func(path string, _, value any) {
-		records[path]++
-		for w := range wordsOf(value) {
-			if len(in.holders[w]) == 1 {
+	for _, r := range run {
+		ofKey := in.holdersOfAll(wordsOf(parse(r.Key)))
+		eachField("", parse(r.Value), func(path string, value any) {
+			if records[path]++; in.singlesOut(wordsOf(value), ofKey) {
 				naming[path]++
-				break
 			}
-		}
-	})
+		})
+	}
 	for path, count := range naming {
 		// An average or a maximum is often some input's number too, and a short id may be in several inputs.
 		if !cumulative[path] && 4*count >= 3*records[path] {
@@ -30,6 +29,44 @@ func (in *Inputs) areStates(run []Record) bool {
 		}
 	}
 	return true
+}
+
+// holdersOfAll returns the inputs that have each of some words, in order.
+func (in *Inputs) holdersOfAll(words map[string]bool) []int {
+	var lists [][]int
+	for w := range words {
+		lists = append(lists, in.holders[w])
+	}
+	if len(lists) == 0 {
+		return nil
+	}
+	slices.SortFunc(lists, func(a, b []int) int { return len(a) - len(b) })
+	common := lists[0]
+	for _, list := range lists[1:] {
+		common = among(common, list)
+	}
+	return common
+}
+
+// among returns those of some inputs that a sorted list has too.
+func among(some, sorted []int) []int {
+	return slices.DeleteFunc(slices.Clone(some), func(i int) bool {
+		_, found := slices.BinarySearch(sorted, i)
+		return !found
+	})
+}
+
+// singlesOut reports whether one of some words belongs to one input alone, or to one of a key's several. There a number
+// does not count, since the few inputs of a key often have its maximum or its count.
+func (in *Inputs) singlesOut(words map[string]bool, ofKey []int) bool {
+	for w := range words {
+		_, isNumber := numberOf(w)
+		if len(in.holders[w]) == 1 ||
+			!isNumber && len(ofKey) > 1 && len(ofKey) <= mostHolders && len(among(ofKey, in.holders[w])) == 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // eachStep visits each field of each record, with the same field of its key's record before, or nil.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // atLeast is the pattern for a number that is no less than a bound, such as <12+>.
@@ -35,34 +36,38 @@ func reaches(pattern string, tree any) bool {
 	return ok && n >= bound-rounding*max(bound, -bound)
 }
 
-// risingPaths returns where values have a number that rises with each record of its key, as a count or a sum does.
+// risingPaths returns where values have a number that rises among its key's records and never falls, as a count or a
+// sum does.
 func risingPaths(runs [][]Record) map[string]bool {
-	rising := map[string]bool{}
+	rising, falling := map[string]bool{}, map[string]bool{}
 	for _, run := range runs {
 		eachStep(run, func(path string, before, now any) {
 			from, wasNumber := numberOf(before)
 			if to, isNumber := numberOf(now); wasNumber && isNumber {
-				so, known := rising[path]
-				rising[path] = to > from && (so || !known)
+				rising[path], falling[path] = rising[path] || to > from, falling[path] || to < from
 			}
 		})
 	}
-	maps.DeleteFunc(rising, func(_ string, rises bool) bool { return !rises })
+	maps.DeleteFunc(rising, func(path string, rises bool) bool { return !rises || falling[path] })
 	return rising
 }
 
-// lasting is the pattern for what repeats leave of a key's last value: its copied fields, and its rising numbers or
-// higher ones.
-func lasting(path string, tree any, rising, copied map[string]bool) any {
-	if _, ok := numberOf(tree); ok && rising[path] {
+// lasting holds the paths of what repeats leave of a key's last value: its copied fields, its rising numbers or higher
+// ones, and the items of its growing lists.
+type lasting struct{ copied, rising, growing map[string]bool }
+
+func (l lasting) pattern(path string, tree any) any {
+	if _, ok := numberOf(tree); ok && l.rising[path] {
 		return "<" + unparse(tree) + "+>"
-	} else if copied[path] || tree == "" && path == "" && len(copied) > 0 { // an upsert's tombstone
+	} else if list, ok := tree.([]any); ok && l.growing[path] {
+		return append(list, andMore)
+	} else if l.copied[path] || tree == "" && path == "" && len(l.copied) > 0 { // an upsert's tombstone
 		return tree
 	}
 	object, _ := tree.(map[string]any)
 	pattern := map[string]any{}
 	for name, field := range object {
-		if kept := lasting(join(path, name), field, rising, copied); kept != Any {
+		if kept := l.pattern(join(path, name), field); kept != Any {
 			pattern[name] = kept
 		}
 	}
@@ -70,4 +75,22 @@ func lasting(path string, tree any, rising, copied map[string]bool) any {
 		return Any
 	}
 	return pattern
+}
+
+// ignored names what its patterns leave out.
+func (l lasting) ignored() string {
+	var kept []string
+	if len(l.copied) > 0 {
+		kept = append(kept, "what it copies from the key's last input")
+	}
+	if len(l.growing) > 0 {
+		kept = append(kept, "the lists that grow")
+	}
+	if len(l.rising) > 0 {
+		kept = append(kept, "the totals, which may end higher")
+	}
+	if len(kept) == 0 {
+		return "value"
+	}
+	return "all of value but " + strings.Join(kept, " and ")
 }

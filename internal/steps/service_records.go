@@ -60,6 +60,7 @@ func init() {
 		ScriptOnly: true,
 		Summary: "Names an output that the service owes: a record, or a line of its effects. `<any>` matches " +
 			"anything, `<12+>` a number of 12 or more, and a JSON object may have more fields than are given. " +
+			"A list that ends in `\"...\"` may have more items, in any order. " +
 			"With in, it is an element of the list at a path such as `value.orders`, or a line, in any record. " +
 			"It is due once N inputs are fed, or all, or as the service stops.",
 		Example: `want invoices key=ada value={"order":"o-1","id":"<any>"}`,
