@@ -183,8 +183,11 @@ func (l *Ledger) EndAsked(producerID int64, commit bool, sent int64) {
 // Decided notes that a coordinator begins to send a producer's markers. A new coordinator does so
 // again. With ownEpoch, each transaction has an epoch of its own, and its marker has the next.
 func (l *Ledger) Decided(id string, m batch.Marker, ownEpoch bool) {
-	tr := l.transactors[m.ProducerID]
-	if tr == nil || tr.open == nil || m.Epoch < tr.open.epoch || ownEpoch && m.Epoch == tr.open.epoch {
+	tr := l.transactor(m.ProducerID)
+	if tr.open == nil && !m.Commit && m.Epoch > tr.markerEpoch { // its first write can still come before the marker
+		tr.open = &Transaction{producerID: m.ProducerID, epoch: m.Epoch - 1, decision: batch.Open}
+	}
+	if tr.open == nil || m.Epoch < tr.open.epoch || ownEpoch && m.Epoch == tr.open.epoch {
 		return
 	}
 	t := tr.open

@@ -108,6 +108,16 @@ func (w *Write) mayBeBehindGuess(r *Record) bool {
 		sameProducer(r.authors, g.author) != No && w.isBehind(g.Place)
 }
 
+// openIfOvertaken is for a write with acks=0, which never fails. Its client may have given its connection up, and
+// written on another while this one was held up.
+func (w *Write) openIfOvertaken() {
+	if pr := w.producer; w.isTraceable() && w.own == nil && pr.firstRunAfter(w.order) < len(pr.runs) {
+		for i := range w.count {
+			w.open(i)
+		}
+	}
+}
+
 // noteCopies follows the records of a stored batch. It may run again once more of them are recognised.
 func (w *Write) noteCopies() {
 	pr := w.producer

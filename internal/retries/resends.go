@@ -120,7 +120,7 @@ func (w *Write) recogniseResend() bool {
 		!expected && first.order >= carried.retriedAt && !w.connection.succeeds(first.connection):
 		kept.twin = true
 		return false
-	case !expected || kept.twin:
+	case !expected || kept.twin || w.mayBeAnothers():
 		if w.failedAlike() == nil { // or else that decides the verdict
 			w.suspectOf(first)
 		}
@@ -144,6 +144,14 @@ func (w *Write) recogniseResend() bool {
 		missed.wasDueBefore(w.retried[0])
 	}
 	return true
+}
+
+// mayBeAnothers reports whether several producers under its name are known to send such records, so that two can have
+// made the same batch.
+func (w *Write) mayBeAnothers() bool {
+	prints := w.fingerprints(0, w.batch.StoredRecords()[0])
+	k := w.producer.kin[prints[len(prints)-1]]
+	return w.producer.crowded && k != nil && k.shared
 }
 
 // suspectOf notes that the write may be an earlier one come again.

@@ -87,6 +87,9 @@ func (w *Write) Carry(b *batch.Batch) { w.batch = cmp.Or(b, w.batch) }
 // decision is its transaction's, or nil.
 func (w *Write) Stored(at Place, decision *batch.Outcome) (suspect bool) {
 	w.place, w.decision = at, decision
+	if w.acks == 0 && w.connection.closed != 0 {
+		w.openIfOvertaken()
+	}
 	w.noteCopies()
 	return w.suspect
 }
