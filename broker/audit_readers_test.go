@@ -343,6 +343,27 @@ func TestAReaderBesideACorrectGroupIsNoSkip(t *testing.T) {
 			finish(n, second, 2)
 			finish(n, g, 2)
 		},
+		"two groups, of which one hands the partition on": func(n neighbours) {
+			first, second := n.member("g"), n.member("g")
+			time.Sleep(10 * time.Second) // for the rebalance
+			h := n.member("h")
+			n.close(first)
+			time.Sleep(10 * time.Second)
+			n.add()
+			n.take(2, h)
+			finish(n, second, 2)
+			equal(n.T, "commit", h.CommitUncommittedOffsets(limited(n.T)), nil)
+			n.want(0, 0)
+		},
+		"a reader starts at the end between two members": func(n neighbours) {
+			n.add()
+			first := n.member("g")
+			finish(n, first, 2)
+			n.close(first)
+			n.add()
+			n.reader(fromTheEnd)
+			finish(n, n.member("g"), 2)
+		},
 		"two groups, of which one commits and goes": func(n neighbours) {
 			g, h := n.member("g"), n.member("h")
 			n.add()

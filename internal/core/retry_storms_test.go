@@ -127,7 +127,8 @@ func TestASlowSpinIsARetryStormOrUndecided(t *testing.T) {
 		between         func(l *looper, i int)
 		storms, doubted int
 	}{
-		"on a slow link":                  {40 * ms, 100, waits(ms), 1, 0},
+		"on a slow link":                  {10 * ms, 300, waits(ms), 1, 0},
+		"slower than a poll":              {25 * ms, 150, waits(0), 0, 1},
 		"on a very slow link":             {200 * ms, 100, waits(ms), 0, 1},
 		"a back-off on a slow link":       {40 * ms, 100, waits(80 * ms), 0, 0},
 		"a back-off on a very slow link":  {200 * ms, 100, waits(80 * ms), 0, 0},

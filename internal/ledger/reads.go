@@ -290,7 +290,7 @@ func (c *commit) claim(r *reader, client readers.Reader, how retries.Certainty, 
 }
 
 // candidates puts the oldest first, as a group that joined later cannot use them. Those that the group's earlier member
-// has left behind come last, so that its successor's pass is not left over for another group.
+// has left behind, or that may be another consumer's, come last, so that its own is not left over for another group.
 func (c *commit) candidates(r *reader, client readers.Reader, how retries.Certainty, unread []stretch) (all []*pass) {
 	for _, own := range r.passes {
 		if len(own.unclaimed(unread)) > 0 && client.Made(own.run) == how {
@@ -299,7 +299,7 @@ func (c *commit) candidates(r *reader, client readers.Reader, how retries.Certai
 	}
 	now := c.partition.ledger.Order(nil, 1)
 	rank := func(own *pass) int64 {
-		if _, ours := client.LeftBehind(own.run, now); ours {
+		if _, ours := client.LeftBehind(own.run, now); ours || client.Suspicion(own.run) != "" {
 			return now + own.run.Began
 		}
 		return own.run.Began

@@ -132,13 +132,17 @@ func (g Reader) Suspicion(run *Run) string {
 	return ""
 }
 
-// MayRatherHaveMade reports whether another run than own can be that of the group's consumer. It cannot if its client
-// started only when own was under way, and own is no other group's.
+// MayRatherHaveMade reports whether another run than own can be that of the group's consumer. It cannot if it began
+// with no member in charge, before that consumer came. Nor can it if its client started only when own was under way,
+// and own is no other group's.
 func (g Reader) MayRatherHaveMade(other, own *Run) bool {
 	if g.Made(other) == retries.No || other.Began < g.joined {
 		return false
 	}
 	t := own.chance(g.crew).tenure
+	if t != nil && other.chance(g.crew).tenure == nil && other.Began < t.line.Opened() && !g.isInherited(other) {
+		return false
+	}
 	return t == nil || t != other.chance(g.crew).tenure || other.newcomer < own.Began || own.expected > 1 ||
 		g.Suspicion(own) != ""
 }

@@ -20,7 +20,9 @@ const (
 	shortestStorm = 2 * time.Second
 	// backOff is below what clients wait by default: 100 ms or more, less a jitter of a fifth.
 	backOff = 75 * time.Millisecond
-	// Clients poll every 20 ms while a transaction ends, which is a quarter of this pace.
+	// shortestPoll is how often clients ask while a transaction ends.
+	shortestPoll = 20 * time.Millisecond
+	// This is four times that pace.
 	stretch, slowestStretch = 100, 500 * time.Millisecond
 	// suspicious is the fewest repeats that a storm can have at that pace, and fewestSlow at any.
 	suspicious, fewestSlow = int(stretch * shortestStorm / slowestStretch), 50
@@ -109,10 +111,10 @@ func (s *streak) judge(x *Exchange) (stormy *spell, doubt string) {
 	case x.Frozen:
 	case s.fast.lasts(x, suspicious):
 		return &s.fast, ""
-	case spins && x.At-s.unbroken.began < backOff*time.Duration(s.unbroken.repeats):
+	case spins && x.At-s.unbroken.began < shortestPoll*time.Duration(s.unbroken.repeats):
 		return &s.unbroken, ""
 	case spins:
-		return nil, "never waited after an answer, but those took so long that a back-off may have run out meanwhile"
+		return nil, "never waited after an answer, but those took so long that its timer may have run out meanwhile"
 	case s.whole.lasts(x, suspicious) && s.whole.isPrompt(20):
 		return nil, "paused only now and then, which may be a back-off or a busy machine"
 	}
