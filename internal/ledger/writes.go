@@ -147,7 +147,9 @@ func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
 	w.attempt.Repeats(w.place.forRetries(), w.transaction.outcome())
 	stored := log.From(first)
 	if len(stored) == 0 || stored[0].Base >= end {
-		w.doubtRepeat(w.attempt.Count())
+		if w.doubtRepeat(w.attempt.Count()); w.attempt.IsRetry() == retries.No {
+			w.mismatched.add(w.place.stretch, struct{}{})
+		}
 		return
 	}
 	if stored[0].CRC() == w.attempt.Batch().CRC() {
@@ -173,7 +175,7 @@ func (w *Write) Repeats(p *Partition, log Log, first, end int64) {
 
 // doubtRepeat follows a repeat of which some records can no longer be compared with the first batch's.
 func (w *Write) doubtRepeat(deleted int) {
-	if deleted <= 0 || w.attempt.IsRetry() {
+	if deleted <= 0 || w.attempt.IsRetry() != retries.Perhaps {
 		return
 	}
 	f := w.place.written(audit.Lost, w.place.stretch, w.promise)

@@ -69,10 +69,15 @@ func (w *Write) Count() int { return w.count }
 // Order is the first of its places in the order in which clients sent things.
 func (w *Write) Order() int64 { return w.order }
 
-// IsRetry reports whether all its records are known to have been sent before. A simulated producer never uses a
-// sequence number for others.
-func (w *Write) IsRetry() bool {
-	return w.parcel != nil || w.retried != nil && !slices.Contains(w.retried, nil)
+// IsRetry tells whether all its records have been sent before. Only of a simulated producer's is the opposite sure.
+func (w *Write) IsRetry() Certainty {
+	switch {
+	case w.retried != nil && !slices.Contains(w.retried, nil):
+		return Surely
+	case w.parcel != nil:
+		return No
+	}
+	return Perhaps
 }
 
 // Fits reports whether a batch can go on in the write's place. A nil one is malformed.
