@@ -35,7 +35,8 @@ func (c *Cluster) checked(err error) error {
 	if c.test == nil {
 		return err
 	}
-	if cutShort := errors.Is(err, context.Canceled) || errors.Is(err, server.ErrClosed); !cutShort || c.test.Context().Err() == nil {
+	if cutShort := errors.Is(err, context.Canceled) || errors.Is(err, server.ErrClosed); !cutShort ||
+		c.test.Context().Err() == nil {
 		c.test.Errorf("ksim: %s%v", callSite(), err)
 	}
 	return err

@@ -179,7 +179,8 @@ func (c *Cluster) WaitGroup(ctx context.Context, group string, done func(Group) 
 
 // WaitCommitted waits until a group's committed offset on a partition is at least offset.
 func (c *Cluster) WaitCommitted(ctx context.Context, group, topic string, partition int32, offset int64) error {
-	return c.wait(ctx, "offset", grammar.Word(group), partitionWord(topic, partition), grammar.Option("committed>", offset))
+	return c.wait(ctx, "offset", grammar.Word(group), partitionWord(topic, partition),
+		grammar.Option("committed>", offset))
 }
 
 // WaitCaughtUp waits until a group's commits have passed every record on all partitions of the topics

@@ -53,9 +53,11 @@ func User(name, password string) Option {
 // OAuth is [SASL] with a check of bearer tokens. validate returns the token's user and when the
 // session ends, which may be the zero time, or an error to refuse it. It is called for several
 // connections at once and holds up only its own; ctx ends when the broker or the cluster closes that.
-func OAuth(validate func(ctx context.Context, token string, extensions map[string]string) (user string, expires time.Time, err error)) Option {
+func OAuth(validate func(ctx context.Context, token string,
+	extensions map[string]string) (user string, expires time.Time, err error)) Option {
 	return option(func(s *settings) {
-		s.server.Security.ValidateToken = func(ctx context.Context, token string, extensions map[string]string) (who sasl.Identity, err error) {
+		s.server.Security.ValidateToken = func(ctx context.Context, token string,
+			extensions map[string]string) (who sasl.Identity, err error) {
 			who.User, who.Expires, err = validate(ctx, token, extensions)
 			return who, err
 		}

@@ -226,5 +226,7 @@ func (c *Cluster) Status() string {
 
 // Trace returns the latest events for a person, one to a line.
 func (c *Cluster) Trace(events int) string {
-	return view(c, func(cluster *core.Cluster) (string, error) { return inspect.RecentEvents(cluster, max(0, events)), nil })
+	return view(c, func(cluster *core.Cluster) (string, error) {
+		return inspect.RecentEvents(cluster, max(0, events)), nil
+	})
 }

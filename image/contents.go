@@ -103,7 +103,8 @@ func toolNames() []string {
 		names = append(names, "/bin/"+name, "/usr/bin/"+name)
 	}
 	for _, name := range []string{"kafka-topics", "kafka-broker-api-versions", "kafka-cluster"} {
-		names = append(names, "/opt/kafka/bin/"+name+".sh", "/opt/bitnami/kafka/bin/"+name+".sh", "/usr/bin/"+name, "/bin/"+name)
+		names = append(names, "/opt/kafka/bin/"+name+".sh", "/opt/bitnami/kafka/bin/"+name+".sh",
+			"/usr/bin/"+name, "/bin/"+name)
 	}
 	return names
 }

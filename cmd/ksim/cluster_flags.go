@@ -41,15 +41,21 @@ func (f *clusterFlags) add(command *cobra.Command, defaultPort int) {
 	f.addShape(command)
 	flags := command.Flags()
 	flags.IntVar(&f.port, "port", defaultPort, "port of broker 1; the others follow; 0 picks free ports")
-	flags.StringSliceVar(&f.listen, "listen", nil, "listen on `[NAME://]HOST[:PORT]` instead of 127.0.0.1; repeat it for more listeners")
-	flags.StringSliceVar(&f.advertise, "advertise", nil, "tell clients `[NAME://]HOST[:PORT]`, for the listener of that name or position")
-	flags.BoolVar(&f.env, "env", false, "be the one broker that the variables KAFKA_* describe, as in Kafka's container images")
+	flags.StringSliceVar(&f.listen, "listen", nil,
+		"listen on `[NAME://]HOST[:PORT]` instead of 127.0.0.1; repeat it for more listeners")
+	flags.StringSliceVar(&f.advertise, "advertise", nil,
+		"tell clients `[NAME://]HOST[:PORT]`, for the listener of that name or position")
+	flags.BoolVar(&f.env, "env", false,
+		"be the one broker that the variables KAFKA_* describe, as in Kafka's container images")
 	flags.StringVar(&f.control, "control", "127.0.0.1:0", "`ADDRESS` of the HTTP control endpoint")
-	flags.StringVar(&f.controlSecret, "control-secret", "", "the `SECRET` that ends the control endpoint's URL; the default is $KSIM_CONTROL_SECRET, or beyond loopback a random one")
+	flags.StringVar(&f.controlSecret, "control-secret", "",
+		"the `SECRET` that ends the control endpoint's URL; the default is $KSIM_CONTROL_SECRET, or beyond loopback a random one")
 	flags.BoolVar(&f.manualClock, "manual-clock", false, "freeze cluster time, so that only steps move it")
-	flags.Uint64Var(&f.seed, "seed", 0, "the seed `S` of the cluster's ids and chances; without it, each start has fresh ids")
+	flags.Uint64Var(&f.seed, "seed", 0,
+		"the seed `S` of the cluster's ids and chances; without it, each start has fresh ids")
 	f.maxStoredBytes = core.DefaultMaxStoredBytes
-	flags.Var(&f.maxStoredBytes, "max-stored-bytes", "refuse writes once the logs reach a `SIZE` such as 512MiB, with each partition counted once")
+	flags.Var(&f.maxStoredBytes, "max-stored-bytes",
+		"refuse writes once the logs reach a `SIZE` such as 512MiB, with each partition counted once")
 }
 
 // addShape adds the flags that make sense for many clusters at once.
@@ -57,21 +63,27 @@ func (f *clusterFlags) addShape(command *cobra.Command) {
 	f.command = command
 	flags := command.Flags()
 	flags.IntVar(&f.brokers, "brokers", 3, "number of brokers")
-	flags.StringArrayVar(&f.topics, "topic", nil, "create a topic: `NAME`, NAME:PARTITIONS, or \"NAME KEY=VALUE...\" as in the step topic")
+	flags.StringArrayVar(&f.topics, "topic", nil,
+		"create a topic: `NAME`, NAME:PARTITIONS, or \"NAME KEY=VALUE...\" as in the step topic")
 	flags.StringArrayVar(&f.settings, "set", nil, "a Kafka broker setting, as `KEY=VALUE`; ID:KEY=VALUE is for one broker")
-	flags.StringVar(&f.configFile, "config", "", "read broker settings from a `FILE`: a server.properties, an env file or a broker's log; --set wins over it")
-	flags.StringArrayVar(&f.initScripts, "init", nil, "run the steps in `SCRIPT` before clients are let in, and after each reset")
+	flags.StringVar(&f.configFile, "config", "",
+		"read broker settings from a `FILE`: a server.properties, an env file or a broker's log; --set wins over it")
+	flags.StringArrayVar(&f.initScripts, "init", nil,
+		"run the steps in `SCRIPT` before clients are let in, and after each reset")
 	flags.StringVar(&f.from, "from", "", "start from the snapshot `FILE` that ksim save wrote; reset returns to it")
 	addKafkaVersion(command, &f.kafkaVersion)
-	flags.BoolVar(&f.coldStart, "cold-start", false, "refuse the first lookup of a coordinator, as a new Kafka cluster does")
-	flags.IntSliceVar(&f.balancerPorts, "load-balancer", nil, "make bootstrap one address that stays, and leads to some running broker; its port is free, or one of the `PORTS`, for each listener in turn")
+	flags.BoolVar(&f.coldStart, "cold-start", false,
+		"refuse the first lookup of a coordinator, as a new Kafka cluster does")
+	flags.IntSliceVar(&f.balancerPorts, "load-balancer", nil,
+		"make bootstrap one address that stays, and leads to some running broker; its port is free, or one of the `PORTS`, for each listener in turn")
 	flags.Lookup("load-balancer").NoOptDefVal = "0"
 	f.security.add(command)
 	f.registry.add(command)
 }
 
 func addKafkaVersion(command *cobra.Command, version *string) {
-	command.Flags().StringVar(version, "kafka-version", "", "the Kafka `RELEASE` to stand in for: "+strings.Join(release.Names(), ", ")+"; the newest by default")
+	command.Flags().StringVar(version, "kafka-version", "",
+		"the Kafka `RELEASE` to stand in for: "+strings.Join(release.Names(), ", ")+"; the newest by default")
 	completeFlag(command, "kafka-version", release.Names()...)
 }
 

@@ -60,7 +60,8 @@ func completeFlag(command *cobra.Command, name string, words ...string) {
 
 // completeFlagFrom is completeFlag for words that would be costly to list at each start of ksim.
 func completeFlagFrom(command *cobra.Command, name string, words func() []string) {
-	_ = command.RegisterFlagCompletionFunc(name, func(_ *cobra.Command, _ []string, begun string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	_ = command.RegisterFlagCompletionFunc(name, func(_ *cobra.Command, _ []string,
+		begun string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		listed := begun[:strings.LastIndex(begun, ",")+1]
 		var lists []string
 		for _, word := range words() {

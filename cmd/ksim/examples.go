@@ -71,7 +71,8 @@ func exampleNamed(name string) (example, error) {
 	base := strings.TrimSuffix(strings.ToLower(name), scriptSuffix)
 	text, err := fs.ReadFile(scenarios.Examples(), base+scriptSuffix)
 	if err != nil {
-		return example{}, fmt.Errorf("there is no example %q among those that ksim examples lists%s", name, suggest.Hint(name, exampleNames()))
+		return example{}, fmt.Errorf("there is no example %q among those that ksim examples lists%s",
+			name, suggest.Hint(name, exampleNames()))
 	}
 	lesson, _, _ := strings.Cut(string(text), "\n")
 	return example{base, strings.TrimSpace(strings.TrimPrefix(lesson, "#")), string(text)}, nil

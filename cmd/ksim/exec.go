@@ -77,8 +77,10 @@ or there is nothing to judge because no client wrote or read.`,
 		},
 	}
 	flags.add(command, 0)
-	command.Flags().StringVar(&scriptFile, "script", "", "run the steps in `FILE` while the command runs; its opening set-up steps run before")
-	command.Flags().StringSliceVar(&failOn, "fail-on", nil, "settle the cluster afterwards, and fail on these `KINDS` of audit findings, such as lost,duplicated")
+	command.Flags().StringVar(&scriptFile, "script", "",
+		"run the steps in `FILE` while the command runs; its opening set-up steps run before")
+	command.Flags().StringSliceVar(&failOn, "fail-on", nil,
+		"settle the cluster afterwards, and fail on these `KINDS` of audit findings, such as lost,duplicated")
 	html.add(command, "the cluster")
 	command.Flags().SetInterspersed(false)
 	return command
@@ -86,7 +88,8 @@ or there is nothing to judge because no client wrote or read.`,
 
 // withTimeline writes the page, if one is wanted, and passes on the verdict. The title is not the
 // whole command line, which may hold a password.
-func withTimeline(command *cobra.Command, html htmlFlag, cluster *standalone.Cluster, title string, verdict error) error {
+func withTimeline(command *cobra.Command, html htmlFlag, cluster *standalone.Cluster, title string,
+	verdict error) error {
 	if html == "" || cluster.Broken() != nil {
 		return verdict
 	}
@@ -102,7 +105,8 @@ func withTimeline(command *cobra.Command, html htmlFlag, cluster *standalone.Clu
 	return &exitError{exit.status, errors.Join(exit.err, html.write(command, snapshot))}
 }
 
-func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []string, script *steps.Script, judge *judge) error {
+func runBeside(command *cobra.Command, cluster *standalone.Cluster, args []string, script *steps.Script,
+	judge *judge) error {
 	running, ended := context.WithCancel(command.Context())
 	defer ended()
 	program := exec.Command(args[0], args[1:]...)

@@ -26,7 +26,8 @@ func findingKinds(words []string) (kinds []audit.Kind, err error) {
 	for _, word := range words {
 		name := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_")
 		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("--fail-on: unknown finding %q, which is none of %s%s", word, strings.Join(names, ", "), suggest.Hint(name, names))
+			return nil, fmt.Errorf("--fail-on: unknown finding %q, which is none of %s%s",
+				word, strings.Join(names, ", "), suggest.Hint(name, names))
 		}
 		kinds = append(kinds, audit.Kind(name))
 	}

@@ -44,7 +44,9 @@ func loadBeside(path string, options *standalone.Options, brokersGiven bool) (*s
 		maps.Copy(wanted.Settings, cluster.Settings)
 		cluster.Settings = wanted.Settings
 	}
-	opening := slices.IndexFunc(script.Steps, func(s *steps.Step) bool { return s.Group != steps.SetUp || s.Verb == "reset" })
+	opening := slices.IndexFunc(script.Steps, func(s *steps.Step) bool {
+		return s.Group != steps.SetUp || s.Verb == "reset"
+	})
 	if opening < 0 {
 		opening = len(script.Steps)
 	}
@@ -54,7 +56,8 @@ func loadBeside(path string, options *standalone.Options, brokersGiven bool) (*s
 }
 
 // runOutliving runs a script to its end, and says so if the command ends before the script's faults do.
-func runOutliving(ctx, running context.Context, cluster *standalone.Cluster, script *steps.Script, out io.Writer) error {
+func runOutliving(ctx, running context.Context, cluster *standalone.Cluster, script *steps.Script,
+	out io.Writer) error {
 	host := outliving{cluster.Runner.Host, running}
 	told := false
 	for _, step := range script.Steps {
@@ -63,7 +66,8 @@ func runOutliving(ctx, running context.Context, cluster *standalone.Cluster, scr
 		}
 		if running.Err() != nil && step.Group != steps.Checks && step.Group != steps.Time && !told {
 			told = true
-			fmt.Fprintf(out, "ksim: the command had ended by %s:%d (%s), so it met none of the steps from there on in full\n", script.Name, step.Line, step.Verb)
+			fmt.Fprintf(out, "ksim: the command had ended by %s:%d (%s), so it met none of the steps from there on in full\n",
+				script.Name, step.Line, step.Verb)
 		}
 	}
 	return nil
@@ -71,7 +75,8 @@ func runOutliving(ctx, running context.Context, cluster *standalone.Cluster, scr
 
 func withEvents(err error, c *core.Cluster) error {
 	events := strings.TrimSuffix("\n"+inspect.RecentEvents(c, inspect.ShownEvents), "\n")
-	return fmt.Errorf("%w\nThe latest events:%s%s", err, events, script.ReplicasSection(inspect.TellingReplicas(c, c.Audit())))
+	return fmt.Errorf("%w\nThe latest events:%s%s", err, events,
+		script.ReplicasSection(inspect.TellingReplicas(c, c.Audit())))
 }
 
 // outliving is the host of a script that runs beside a command. Once the command has ended, nobody is
@@ -81,7 +86,8 @@ type outliving struct {
 	running context.Context
 }
 
-func (h outliving) Await(ctx context.Context, limit time.Duration, done func(*core.Cluster) bool) (reached bool, err error) {
+func (h outliving) Await(ctx context.Context, limit time.Duration,
+	done func(*core.Cluster) bool) (reached bool, err error) {
 	began := time.Now()
 	if reached, err = h.Host.Await(h.running, limit, done); h.running.Err() == nil || reached {
 		return reached, err

@@ -59,14 +59,17 @@ runs acknowledged no write, or committed no transaction, during a fault.`,
 	addKafkaVersion(command, &f.KafkaVersion)
 	flags.IntVar(&f.Brokers, "brokers", 3, "number of brokers")
 	flags.StringVar(&f.Acks, "acks", "all", "the producer's acks: `0|1|all`")
-	flags.StringSliceVar(&f.Faults, "faults", chaos.DefaultKinds(), "the steps to draw faults from, a `LIST` of: "+strings.Join(chaos.Kinds(), ", "))
+	flags.StringSliceVar(&f.Faults, "faults", chaos.DefaultKinds(),
+		"the steps to draw faults from, a `LIST` of: "+strings.Join(chaos.Kinds(), ", "))
 	flags.StringVar(&f.maxCrashed, "max-crashed", "all", "a run kills, powers off or wipes at most `N` distinct brokers")
-	flags.IntVar(&f.Runs, "runs", 0, fmt.Sprintf("make `N` runs (default %d; %d for each cell of the matrix)", search.DefaultRuns, search.DefaultCellRuns))
+	flags.IntVar(&f.Runs, "runs", 0, fmt.Sprintf("make `N` runs (default %d; %d for each cell of the matrix)",
+		search.DefaultRuns, search.DefaultCellRuns))
 	flags.Uint64Var(&f.Seed, "seed", 1, "the same seed `S` gives the same result")
 	flags.StringVar(&f.out, "out", "", "write the script of a failure to `FILE`")
 	flags.StringVar(&f.shard, "shard", "1/1", "make only part `I/N` of the runs, with I from 1 to N")
 	flags.IntVar(&f.Workers, "workers", 0, "use `N` cores (default all)")
-	flags.BoolVar(&f.matrix, "matrix", false, "search acks, min.insync.replicas and unclean election against each kind of fault")
+	flags.BoolVar(&f.matrix, "matrix", false,
+		"search acks, min.insync.replicas and unclean election against each kind of fault")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 	f.html.add(command, "a failure")
 	return command
@@ -155,7 +158,8 @@ func (f *exploreFlags) exploreMatrix(command *cobra.Command) error {
 		return err
 	}
 	if bugs := matrix.Bugs(); len(bugs) > 0 {
-		return failed(errors.New(search.Kind(bugs[0].Verdict).Headline() + "; for its script, search with " + bugs[0].Flags()))
+		return failed(errors.New(search.Kind(bugs[0].Verdict).Headline() + "; for its script, search with " +
+			bugs[0].Flags()))
 	}
 	return nil
 }

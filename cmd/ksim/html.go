@@ -12,7 +12,8 @@ import (
 type htmlFlag string
 
 func (f *htmlFlag) add(command *cobra.Command, of string) {
-	command.Flags().StringVar((*string)(f), "html", "", "write the timeline of "+of+" to `FILE`, as a page that needs nothing else")
+	command.Flags().StringVar((*string)(f), "html", "",
+		"write the timeline of "+of+" to `FILE`, as a page that needs nothing else")
 }
 
 func (f htmlFlag) check() error { return checkReport("html", string(f)) }

@@ -45,6 +45,7 @@ func (f *registryFlags) apply(command *cobra.Command, options *standalone.Option
 		options.StartUp = slices.Insert(options.StartUp, 0, &steps.Script{Steps: []*steps.Step{step}})
 	}
 	options.Registry = f.address
-	options.Server.Core.Registry = f.address != "" || slices.ContainsFunc(options.StartUp, (*steps.Script).RegistersSchemas)
+	options.Server.Core.Registry = f.address != "" ||
+		slices.ContainsFunc(options.StartUp, (*steps.Script).RegistersSchemas)
 	return nil
 }

@@ -46,14 +46,16 @@ ksim ctl --help lists the steps.`,
 			return cmp.Or(html.write(command, timelines...), verdict)
 		},
 	}
-	command.Flags().StringSliceVar(&examples, "example", nil, "run the shipped script of that `NAME`; ksim examples lists them")
+	command.Flags().StringSliceVar(&examples, "example", nil,
+		"run the shipped script of that `NAME`; ksim examples lists them")
 	command.Flags().StringVar(&junitFile, "junit", "", "also write the results to `FILE` as JUnit XML")
 	command.Flags().BoolVar(&asJSON, "json", false, "print the results as JSON")
 	html.add(command, "each script")
 	return command
 }
 
-func runAll(ctx context.Context, sources []script.Source, withTimelines bool, out io.Writer) (results []script.Result, timelines []*timeline.Snapshot) {
+func runAll(ctx context.Context, sources []script.Source, withTimelines bool,
+	out io.Writer) (results []script.Result, timelines []*timeline.Snapshot) {
 	for _, source := range sources {
 		source.Timeline = withTimelines
 		result := script.Run(ctx, source, out)
@@ -102,7 +104,8 @@ func report(out io.Writer, results []script.Result, junitFile string, asJSON boo
 	}
 	passed, failed, invalid := counts[script.Passed], counts[script.Failed], counts[script.Invalid]
 	if asJSON {
-		err = json.NewEncoder(out).Encode(map[string]any{"passed": passed, "failed": failed, "invalid": invalid, "scripts": results})
+		err = json.NewEncoder(out).Encode(map[string]any{"passed": passed, "failed": failed, "invalid": invalid,
+			"scripts": results})
 	} else if len(results) > 1 {
 		fmt.Fprintf(out, "%d passed, %d failed, %d invalid\n", passed, failed, invalid)
 	}

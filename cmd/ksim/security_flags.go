@@ -19,16 +19,22 @@ type securityFlags struct {
 
 func (f *securityFlags) add(command *cobra.Command) {
 	flags := command.Flags()
-	flags.BoolVar(&f.tls, "tls", false, "speak TLS on listeners that are not named PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
+	flags.BoolVar(&f.tls, "tls", false,
+		"speak TLS on listeners that are not named PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
 	flags.BoolVar(&f.mutualTLS, "mtls", false, "speak TLS, and require a client certificate")
-	flags.StringVar(&f.cert, "tls-cert", "", "the brokers' certificate chain, as a PEM `FILE`, in place of a generated one; a broker reads it again when it restarts")
+	flags.StringVar(&f.cert, "tls-cert", "",
+		"the brokers' certificate chain, as a PEM `FILE`, in place of a generated one; a broker reads it again when it restarts")
 	flags.StringVar(&f.key, "tls-key", "", "the PEM `FILE` with the key of --tls-cert")
-	flags.StringVar(&f.clientCA, "tls-client-ca", "", "also accept client certificates from the authorities in this PEM `FILE`")
-	flags.StringVar(&f.dir, "tls-dir", "", "write the certificates for clients to `DIR` and leave them there, instead of a temporary directory")
+	flags.StringVar(&f.clientCA, "tls-client-ca", "",
+		"also accept client certificates from the authorities in this PEM `FILE`")
+	flags.StringVar(&f.dir, "tls-dir", "",
+		"write the certificates for clients to `DIR` and leave them there, instead of a temporary directory")
 	flags.StringArrayVar(&f.clients, "tls-client", nil, "also write a client certificate for CN=`NAME`")
-	flags.BoolVar(&f.sasl, "sasl", false, "require SASL on listeners that are not named PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
+	flags.BoolVar(&f.sasl, "sasl", false,
+		"require SASL on listeners that are not named PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
 	flags.StringArrayVar(&f.users, "user", nil, "require SASL, and accept `NAME:PASSWORD` with PLAIN and SCRAM")
-	flags.StringArrayVar(&f.acls, "acl", nil, "turn the authorizer on, with a `RULE` such as \"allow alice read,write topic=orders\"")
+	flags.StringArrayVar(&f.acls, "acl", nil,
+		"turn the authorizer on, with a `RULE` such as \"allow alice read,write topic=orders\"")
 }
 
 func (f *securityFlags) apply(options *standalone.Options) (err error) {

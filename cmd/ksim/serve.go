@@ -65,8 +65,10 @@ Once all brokers listen, it prints KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL.`,
 		},
 	}
 	flags.add(command, 9092)
-	command.Flags().StringVar(&flags.dataDir, "data-dir", "", "keep the cluster in the folder `DIR`, and carry on from there at the next start")
-	command.Flags().StringVar(&readyFile, "ready-file", "", "write the addresses to `FILE` as JSON once all brokers listen, and remove it on exit; the default is $KSIM_READY_FILE")
+	command.Flags().StringVar(&flags.dataDir, "data-dir", "",
+		"keep the cluster in the folder `DIR`, and carry on from there at the next start")
+	command.Flags().StringVar(&readyFile, "ready-file", "",
+		"write the addresses to `FILE` as JSON once all brokers listen, and remove it on exit; the default is $KSIM_READY_FILE")
 	command.Flags().BoolVar(&exitWithParent, "exit-with-parent", false, "exit when the process that started ksim does")
 	return command
 }

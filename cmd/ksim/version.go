@@ -46,7 +46,8 @@ func versionCommand() *cobra.Command {
 			if asJSON {
 				return printJSON(command.OutOrStdout(), info)
 			}
-			_, err := fmt.Fprintf(command.OutOrStdout(), "ksim %s (%s, %s), for Kafka %s\n", info.Version, info.Go, info.Platform, strings.Join(info.Kafka, ", "))
+			_, err := fmt.Fprintf(command.OutOrStdout(), "ksim %s (%s, %s), for Kafka %s\n",
+				info.Version, info.Go, info.Platform, strings.Join(info.Kafka, ", "))
 			return err
 		},
 	}

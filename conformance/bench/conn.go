@@ -76,7 +76,8 @@ func call[R kmsg.Response](c *conn, request kmsg.Request) R {
 func checkCode(code int16) { check(kerr.ErrorForCode(code)) }
 
 func describe(c *conn, topic string) *kmsg.MetadataResponse {
-	return call[*kmsg.MetadataResponse](c, &kmsg.MetadataRequest{Version: 9, Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}})
+	return call[*kmsg.MetadataResponse](c, &kmsg.MetadataRequest{Version: 9,
+		Topics: []kmsg.MetadataRequestTopic{{Topic: &topic}}})
 }
 
 // leader returns the id and address of the leader of the cluster's partition, which must be fully replicated.
@@ -87,7 +88,9 @@ func (c *cluster) leader() (int32, string) {
 	checkCode(metadata.Topics[0].ErrorCode)
 	partition := metadata.Topics[0].Partitions[0]
 	expect("replicas in sync", len(partition.ISR), replicas)
-	i := slices.IndexFunc(metadata.Brokers, func(b kmsg.MetadataResponseBroker) bool { return b.NodeID == partition.Leader })
+	i := slices.IndexFunc(metadata.Brokers, func(b kmsg.MetadataResponseBroker) bool {
+		return b.NodeID == partition.Leader
+	})
 	expect("the leader is among the brokers", i >= 0, true)
 	return partition.Leader, net.JoinHostPort(metadata.Brokers[i].Host, fmt.Sprint(metadata.Brokers[i].Port))
 }

@@ -19,7 +19,8 @@ func fetchRequest(topic string, offset int64, wait time.Duration) *kmsg.FetchReq
 	from := kmsg.NewFetchRequestTopicPartition()
 	from.FetchOffset, from.PartitionMaxBytes = offset, fetchBytes
 	request := kmsg.NewPtrFetchRequest()
-	request.Version, request.MinBytes, request.MaxBytes, request.MaxWaitMillis = 12, 1, fetchBytes, int32(wait.Milliseconds())
+	request.Version, request.MinBytes, request.MaxBytes, request.MaxWaitMillis = 12, 1, fetchBytes,
+		int32(wait.Milliseconds())
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: topic, Partitions: []kmsg.FetchRequestTopicPartition{from}}}
 	return request
 }

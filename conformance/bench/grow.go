@@ -48,11 +48,13 @@ func addTopics(c *cluster, topics, partitions int) {
 		check(c.sim.CreateTopic(topic, fmt.Sprint("partitions=", partitions)))
 		byLeader := map[int32][]kmsg.ProduceRequestTopicPartition{}
 		for _, p := range describe(conns[1], topic).Topics[0].Partitions {
-			byLeader[p.Leader] = append(byLeader[p.Leader], kmsg.ProduceRequestTopicPartition{Partition: p.Partition, Records: record})
+			byLeader[p.Leader] = append(byLeader[p.Leader],
+				kmsg.ProduceRequestTopicPartition{Partition: p.Partition, Records: record})
 		}
 		written := 0
 		for leader, writes := range byLeader {
-			response := call[*kmsg.ProduceResponse](conns[leader], produceRequest(kmsg.ProduceRequestTopic{Topic: topic, Partitions: writes}))
+			response := call[*kmsg.ProduceResponse](conns[leader],
+				produceRequest(kmsg.ProduceRequestTopic{Topic: topic, Partitions: writes}))
 			for _, p := range response.Topics[0].Partitions {
 				checkCode(p.ErrorCode)
 				written++
@@ -75,7 +77,8 @@ func joinAndCommit(coordinator *conn, group, topic string) {
 	wait := int32(longWait.Milliseconds())
 	join := &kmsg.JoinGroupRequest{
 		Version: 6, Group: group, SessionTimeoutMillis: wait, RebalanceTimeoutMillis: wait, ProtocolType: "consumer",
-		Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "range", Metadata: (&kmsg.ConsumerMemberMetadata{Topics: []string{topic}}).AppendTo(nil)}},
+		Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "range",
+			Metadata: (&kmsg.ConsumerMemberMetadata{Topics: []string{topic}}).AppendTo(nil)}},
 	}
 	first := call[*kmsg.JoinGroupResponse](coordinator, join)
 	expect("the answer to a first join", first.ErrorCode, kerr.MemberIDRequired.Code)
@@ -83,14 +86,17 @@ func joinAndCommit(coordinator *conn, group, topic string) {
 	joined := call[*kmsg.JoinGroupResponse](coordinator, join)
 	checkCode(joined.ErrorCode)
 
-	assignment := kmsg.ConsumerMemberAssignment{Topics: []kmsg.ConsumerMemberAssignmentTopic{{Topic: topic, Partitions: []int32{0}}}}
+	assignment := kmsg.ConsumerMemberAssignment{Topics: []kmsg.ConsumerMemberAssignmentTopic{{Topic: topic,
+		Partitions: []int32{0}}}}
 	checkCode(call[*kmsg.SyncGroupResponse](coordinator, &kmsg.SyncGroupRequest{
 		Version: 4, Group: group, Generation: joined.Generation, MemberID: joined.MemberID,
-		GroupAssignment: []kmsg.SyncGroupRequestGroupAssignment{{MemberID: joined.MemberID, MemberAssignment: assignment.AppendTo(nil)}},
+		GroupAssignment: []kmsg.SyncGroupRequestGroupAssignment{{MemberID: joined.MemberID,
+			MemberAssignment: assignment.AppendTo(nil)}},
 	}).ErrorCode)
 	checkCode(call[*kmsg.OffsetCommitResponse](coordinator, &kmsg.OffsetCommitRequest{
 		Version: 8, Group: group, Generation: joined.Generation, MemberID: joined.MemberID,
-		Topics: []kmsg.OffsetCommitRequestTopic{{Topic: topic, Partitions: []kmsg.OffsetCommitRequestTopicPartition{{LeaderEpoch: -1}}}},
+		Topics: []kmsg.OffsetCommitRequestTopic{{Topic: topic,
+			Partitions: []kmsg.OffsetCommitRequestTopicPartition{{LeaderEpoch: -1}}}},
 	}).Topics[0].Partitions[0].ErrorCode)
 }
 

@@ -25,9 +25,11 @@ func (s *session) measureKafka(ctx context.Context) (err error) {
 	defer catch(&err)
 	s.progress("starting Kafka")
 	began := time.Now()
-	k := &kafkaTarget{ctx: ctx, Cluster: must(kafka.Config{JIT: true, Settings: []string{"log.segment.delete.delay.ms=0"}}.New(ctx))}
+	k := &kafkaTarget{ctx: ctx,
+		Cluster: must(kafka.Config{JIT: true, Settings: []string{"log.segment.delete.delay.ms=0"}}.New(ctx))}
 	defer k.Close()
-	s.notes = append(s.notes, fmt.Sprintf("Kafka %s took %.0f s to start, and gave up to %d rounds after the others.", kafka.Latest, time.Since(began).Seconds(), kafkaRounds))
+	s.notes = append(s.notes, fmt.Sprintf("Kafka %s took %.0f s to start, and gave up to %d rounds after the others.",
+		kafka.Latest, time.Since(began).Seconds(), kafkaRounds))
 
 	// A restarted broker has lost its compiled code, so the crash is last.
 	for _, r := range allRows {
@@ -85,7 +87,8 @@ func (k *kafkaTarget) awaitTopic(c *cluster) {
 	}
 	_, leader := c.leader()
 	k.await(leader, func(b *conn) bool {
-		return call[*kmsg.FetchResponse](b, fetchRequest(c.topic, 0, 0)).Topics[0].Partitions[0].ErrorCode == 0 && initProducer(b).ErrorCode == 0
+		return call[*kmsg.FetchResponse](b, fetchRequest(c.topic, 0, 0)).Topics[0].Partitions[0].ErrorCode == 0 &&
+			initProducer(b).ErrorCode == 0
 	})
 }
 

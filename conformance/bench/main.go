@@ -57,12 +57,16 @@ func run() error {
 
 func parseFlags() (options, error) {
 	o := options{shrink: 1}
-	rowList := flag.String("rows", "all", "the rows to measure: all, data, goals, growth, or any of "+strings.Join(rowNames(allRows), ","))
-	targetList := flag.String("targets", strings.Join(allTargets, ","), "the targets; librdkafka needs a C compiler, and kafka Java and Maven")
+	rowList := flag.String("rows", "all", "the rows to measure: all, data, goals, growth, or any of "+
+		strings.Join(rowNames(allRows), ","))
+	targetList := flag.String("targets", strings.Join(allTargets, ","),
+		"the targets; librdkafka needs a C compiler, and kafka Java and Maven")
 	flag.IntVar(&o.rounds, "rounds", 5, "how many samples each target gives of each row; slow rows take fewer")
 	flag.DurationVar(&o.duration, "duration", 500*time.Millisecond, "how long a sample repeats its fixed work")
-	flag.StringVar(&o.profileDir, "profile", "", "write ksim's CPU and memory profiles, from an extra sample of each row, to this `folder`")
-	smoke := flag.Bool("smoke", false, "only check that the rows run: one round of little work, on the targets that need only Go")
+	flag.StringVar(&o.profileDir, "profile", "",
+		"write ksim's CPU and memory profiles, from an extra sample of each row, to this `folder`")
+	smoke := flag.Bool("smoke", false,
+		"only check that the rows run: one round of little work, on the targets that need only Go")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		return o, fmt.Errorf("unexpected argument %q; choose rows with -rows", flag.Arg(0))
@@ -103,7 +107,8 @@ func chooseRows(names []string) (chosen []*row, err error) {
 	}
 	for _, name := range names {
 		if sets[name] == nil {
-			return nil, fmt.Errorf("no row %q; there are all, data, goals, growth, %s", name, strings.Join(rowNames(allRows), ", "))
+			return nil, fmt.Errorf("no row %q; there are all, data, goals, growth, %s",
+				name, strings.Join(rowNames(allRows), ", "))
 		}
 		for _, r := range sets[name] {
 			if !slices.Contains(chosen, r) {

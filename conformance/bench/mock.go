@@ -20,7 +20,8 @@ const mockStarts = 5
 
 // buildMock builds the program in the folder librdkafka, and returns its path.
 func buildMock(ctx context.Context, dir string) (string, error) {
-	source, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/ksim/ksim/conformance").Output()
+	source, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}",
+		"github.com/ksim/ksim/conformance").Output()
 	if err != nil {
 		return "", fmt.Errorf("the target librdkafka is built from source, so run this in the folder conformance: %w", err)
 	}

@@ -91,7 +91,8 @@ func newProducer(c *cluster, s shape) *producer {
 	checkCode(id.ErrorCode)
 
 	encoded := s.build(batch.Options{Producer: &batch.Producer{ID: id.ProducerID, Epoch: id.ProducerEpoch}})
-	p.frame = encode(produceRequest(kmsg.ProduceRequestTopic{Topic: c.topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: encoded}}}))
+	p.frame = encode(produceRequest(kmsg.ProduceRequestTopic{Topic: c.topic,
+		Partitions: []kmsg.ProduceRequestTopicPartition{{Records: encoded}}}))
 	p.batch = within(p.frame, encoded)
 	p.firstCRC = binary.BigEndian.Uint32(encoded[crcAt:])
 	for bit := range p.crcFlips {

@@ -35,7 +35,8 @@ var (
 var dataRows = []*row{
 	{
 		name: "produce", title: "Produce 64 KB batches, five in flight; costs per batch",
-		variants: dataTargets, baseline: kfakeName, pass: producing(largeBatch, producedBytes/largeBatch.payload(), pipelined),
+		variants: dataTargets, baseline: kfakeName, pass: producing(largeBatch,
+			producedBytes/largeBatch.payload(), pipelined),
 		figures: []figure{throughput, cpuTime, allocations, allocated},
 		goals:   []goal{keepsUp("produce, 64 KB batches", throughput.name, socket, 0.9)},
 	},
@@ -47,7 +48,8 @@ var dataRows = []*row{
 	},
 	{
 		name: "produce-snappy", title: "Produce 64 KB batches that snappy shrinks to a quarter, five in flight; costs per batch",
-		variants: on(ksim, kfakeName), baseline: kfakeName, pass: producing(snappyBatch, producedBytes/snappyBatch.payload(), pipelined),
+		variants: on(ksim, kfakeName), baseline: kfakeName,
+		pass:    producing(snappyBatch, producedBytes/snappyBatch.payload(), pipelined),
 		figures: []figure{batchRate, cpuTime, allocations, allocated},
 	},
 	{

@@ -66,7 +66,8 @@ func growth(name, unit string, size int, grow grower) *row {
 
 func (r *row) staysFlat(f figure, what string) goal {
 	small, large := r.variants[0].name, r.variants[1].name
-	return goal{what: fmt.Sprintf("%s: %s, %s ÷ %s", r.name, what, large, small), of: cell{large, f.name}, over: cell{small, f.name}, atMost: flat}
+	return goal{what: fmt.Sprintf("%s: %s, %s ÷ %s", r.name, what, large, small), of: cell{large, f.name},
+		over: cell{small, f.name}, atMost: flat}
 }
 
 // storedRow shows user time too, since most of its cost is the kernel's, for fresh pages.

@@ -29,8 +29,9 @@ var savedRows = []*row{
 	folderRow("folder-small", "Produce batches of 10 × 100 B, five in flight", smallBatch, smallBatches),
 	{
 		name: "saved", title: "A saved cluster with 1 GiB of records",
-		variants: []variant{{name: inLarge, target: ksim, maxRounds: 3}, {name: inSmall, target: ksim, size: 1, maxRounds: 1}},
-		pass:     restoring, once: true, figures: []figure{openTime, openCPU, startTime, fileBytes},
+		variants: []variant{{name: inLarge, target: ksim, maxRounds: 3},
+			{name: inSmall, target: ksim, size: 1, maxRounds: 1}},
+		pass: restoring, once: true, figures: []figure{openTime, openCPU, startTime, fileBytes},
 		goals: []goal{
 			{what: "opening a folder of 1 GiB", of: cell{inLarge, openTime.name}, atMost: 2},
 			{what: "a cluster from a snapshot of 1 GiB", of: cell{inLarge, startTime.name}, atMost: 0.001},

@@ -79,7 +79,8 @@ func newShareConsumer(c *cluster, leader *conn) *shareConsumer {
 	s := &shareConsumer{leader, &kmsg.ShareFetchRequest{
 		Version: 1, GroupID: new(formingGroup), MemberID: new(id), MinBytes: 1, MaxBytes: fetchBytes,
 		MaxRecords: recordsPerFetch, BatchSize: recordsPerFetch,
-		Topics: []kmsg.ShareFetchRequestTopic{{TopicID: topic.TopicID, Partitions: []kmsg.ShareFetchRequestTopicPartition{{}}}},
+		Topics: []kmsg.ShareFetchRequestTopic{{TopicID: topic.TopicID,
+			Partitions: []kmsg.ShareFetchRequestTopicPartition{{}}}},
 	}}
 	s.request.MaxWaitMillis = 10
 	s.call()

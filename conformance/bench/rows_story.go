@@ -92,7 +92,8 @@ func leaderCrash(t *trial) values {
 
 // newClient turns off telemetry, or only the targets that serve it would pay for it.
 func (c *cluster) newClient(options ...kgo.Opt) *kgo.Client {
-	common := []kgo.Opt{kgo.SeedBrokers(c.addrs...), kgo.DefaultProduceTopic(c.topic), kgo.ProducerLinger(0), kgo.DisableClientMetrics()}
+	common := []kgo.Opt{kgo.SeedBrokers(c.addrs...), kgo.DefaultProduceTopic(c.topic), kgo.ProducerLinger(0),
+		kgo.DisableClientMetrics()}
 	return must(kgo.NewClient(slices.Concat(common, c.clientOptions, options)...))
 }
 

@@ -105,7 +105,8 @@ func (s *session) profile(ctx context.Context, r *row, variants []variant) error
 }
 
 func (s *session) job(r *row, v variant) job {
-	return job{Row: r.name, Target: v.target, Size: v.size, Duration: s.duration, Shrink: s.shrink, MockProgram: s.mockProgram}
+	return job{Row: r.name, Target: v.target, Size: v.size, Duration: s.duration, Shrink: s.shrink,
+		MockProgram: s.mockProgram}
 }
 
 func (s *session) progress(what string) {

@@ -86,7 +86,8 @@ func (s *socketServer) answer(frame []byte) {
 		s.head = (&kmsg.MetadataResponse{
 			Version: version,
 			Brokers: []kmsg.MetadataResponseBroker{{Host: s.address.IP.String(), Port: int32(s.address.Port)}},
-			Topics:  []kmsg.MetadataResponseTopic{{Partitions: []kmsg.MetadataResponseTopicPartition{{ISR: make([]int32, replicas)}}}},
+			Topics: []kmsg.MetadataResponseTopic{{Partitions: []kmsg.MetadataResponseTopicPartition{{ISR: make([]int32,
+				replicas)}}}},
 		}).AppendTo(s.head)
 	}
 	s.vector[0] = s.head

@@ -33,8 +33,10 @@ func agreement(clients tally, a audit.Report) []check {
 	return []check{
 		checkf("acknowledged", 0 <= surplus && surplus <= clients.unanswered+copies,
 			both+"; %d more were given up", clients.acknowledged, a.Acknowledged, clients.unanswered),
-		agrees(a, audit.Lost, clients.lost), agrees(a, audit.Duplicated, clients.duplicated), agrees(a, audit.Reordered, clients.reordered),
-		checkf("guarantees", clients.broken == 0, "%d records lost with acks=all, or duplicated with idempotence", clients.broken),
+		agrees(a, audit.Lost, clients.lost), agrees(a, audit.Duplicated, clients.duplicated),
+		agrees(a, audit.Reordered, clients.reordered),
+		checkf("guarantees", clients.broken == 0, "%d records lost with acks=all, or duplicated with idempotence",
+			clients.broken),
 		checkf("groups", clients.missed == 0, "%d records missed by a group", clients.missed),
 		checkf("isolation", clients.phantoms == 0, "%d records read that were aborted or never sent", clients.phantoms),
 	}
@@ -46,7 +48,8 @@ const both = "%d by the clients, %d by the audit"
 func agrees(a audit.Report, kind audit.Kind, truth int) check {
 	count := a.Count(kind)
 	more, limited := doubted(a, kind)
-	return checkf(string(kind), limited && count <= truth && truth <= count+more, both+", and %d undecided", truth, count, more)
+	return checkf(string(kind), limited && count <= truth && truth <= count+more, both+", and %d undecided",
+		truth, count, more)
 }
 
 func doubted(a audit.Report, kind audit.Kind) (most int, limited bool) {

@@ -37,7 +37,8 @@ var clusterOptions = []broker.Option{
 		"offsets.topic.num.partitions=3", "transaction.state.log.num.partitions=3",
 		"log.retention.check.interval.ms=250", "log.roll.ms=1000",
 		"log.cleaner.backoff.ms=500", "log.cleaner.delete.retention.ms=10000"),
-	broker.Topic(events, fmt.Sprint("partitions=", partitions), fmt.Sprint("retention.bytes=", retained), fmt.Sprint("internal.segment.bytes=", segmentBytes)),
+	broker.Topic(events, fmt.Sprint("partitions=", partitions), fmt.Sprint("retention.bytes=", retained),
+		fmt.Sprint("internal.segment.bytes=", segmentBytes)),
 	broker.Topic(state, "cleanup.policy=compact", fmt.Sprint("internal.segment.bytes=", segmentBytes)),
 	broker.Topic("__consumer_offsets"),
 }

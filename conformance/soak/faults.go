@@ -55,7 +55,8 @@ var recovered = func() (steps []string) {
 		steps = append(steps, fmt.Sprintf("wait partition %s/%d isr=1,2,3", events, p))
 	}
 	for p := range 3 {
-		steps = append(steps, fmt.Sprintf("wait partition __consumer_offsets/%d isr=1,2,3", p), fmt.Sprintf("wait partition __transaction_state/%d isr=1,2,3", p))
+		steps = append(steps, fmt.Sprintf("wait partition __consumer_offsets/%d isr=1,2,3", p),
+			fmt.Sprintf("wait partition __transaction_state/%d isr=1,2,3", p))
 	}
 	return append(steps, "wait partition "+state+"/0 isr=1,2,3")
 }()

@@ -39,7 +39,8 @@ func main() {
 	}
 	o := options{role: "cluster", librdkafka: "clients/librdkafka/librdkafka", log: os.Stdout}
 	flag.DurationVar(&o.duration, "duration", 30*time.Minute, "how long memory is watched under faults")
-	flag.DurationVar(&o.warmUp, "warm-up", 7*time.Minute, "how long the faults go on before that, for the trace and the audit to reach their bounds")
+	flag.DurationVar(&o.warmUp, "warm-up", 7*time.Minute,
+		"how long the faults go on before that, for the trace and the audit to reach their bounds")
 	flag.IntVar(&o.rate, "rate", 600, "records of 1 KB a second, from all producers together")
 	flag.Uint64Var(&o.seed, "seed", 1, "seed of the order, targets and lengths of the faults")
 	flag.StringVar(&o.profile, "heap-profile", "", "write the cluster's heap profiles to `PREFIX`.first and PREFIX.last")

@@ -40,8 +40,10 @@ func flat(samples []usage, slack int) []check {
 	third := max(1, len(samples)/3)
 	first, last := median(samples[:third]), median(samples[len(samples)-third:])
 	return []check{
-		checkf("memory", last.Memory <= first.Memory+slack, "%.1f MiB in the first third, %.1f in the last", mebibytes(first.Memory), mebibytes(last.Memory)),
-		checkf("goroutines", last.Goroutines <= first.Goroutines+goroutineSlack, "%d in the first third, %d in the last", first.Goroutines, last.Goroutines),
+		checkf("memory", last.Memory <= first.Memory+slack, "%.1f MiB in the first third, %.1f in the last",
+			mebibytes(first.Memory), mebibytes(last.Memory)),
+		checkf("goroutines", last.Goroutines <= first.Goroutines+goroutineSlack, "%d in the first third, %d in the last",
+			first.Goroutines, last.Goroutines),
 	}
 }
 

@@ -82,7 +82,8 @@ func franzClient(name string, brokers []string, options ...kgo.Opt) (*kgo.Client
 	return kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(brokers...), kgo.MetadataMinAge(backoff), kgo.MetadataMaxAge(2 * time.Second),
 		kgo.RetryBackoffFn(func(int) time.Duration { return backoff }), kgo.UnknownTopicRetries(-1), kgo.AlwaysRetryEOF(),
-		kgo.ProduceRequestTimeout(requestTimeout / 2), kgo.RequestTimeoutOverhead(time.Second), kgo.FetchMaxWait(250 * time.Millisecond),
+		kgo.ProduceRequestTimeout(requestTimeout / 2), kgo.RequestTimeoutOverhead(time.Second),
+		kgo.FetchMaxWait(250 * time.Millisecond),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()),
 	}, options...)...)
 }
@@ -109,7 +110,8 @@ func franzProducer(options ...kgo.Opt) func(context.Context, producer) error {
 // transactionalProducer starts afresh after any error, as an application that is restarted does.
 func transactionalProducer(ctx context.Context, p producer) error {
 	for more := true; more && ctx.Err() == nil; {
-		client, err := franzClient(p.name, p.brokers, kgo.TransactionalID(transactionalID), kgo.TransactionTimeout(5*time.Second))
+		client, err := franzClient(p.name, p.brokers, kgo.TransactionalID(transactionalID),
+			kgo.TransactionTimeout(5*time.Second))
 		if err != nil {
 			return err
 		}
@@ -166,7 +168,8 @@ func saramaProducer(_ context.Context, p producer) (err error) {
 	return p.each(func(b batch) error {
 		var messages []*sarama.ProducerMessage
 		for _, value := range b.values() {
-			messages = append(messages, &sarama.ProducerMessage{Topic: events, Partition: b.partition, Value: sarama.ByteEncoder(value)})
+			messages = append(messages, &sarama.ProducerMessage{Topic: events, Partition: b.partition,
+				Value: sarama.ByteEncoder(value)})
 		}
 		// It gives some records up whatever its retries, as when it cannot find a leader.
 		for failed := (sarama.ProducerErrors{}); ; time.Sleep(backoff) {

@@ -50,11 +50,13 @@ func franzMember(ctx context.Context, r reader) error {
 
 // readAsWitness fails if retention overtakes it, since it could no longer tell what was lost.
 func readAsWitness(ctx context.Context, r reader) error {
-	return franzRead(ctx, r, kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NoResetOffset()))
+	return franzRead(ctx, r, kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()))
 }
 
 func franzRead(ctx context.Context, r reader, options ...kgo.Opt) error {
-	client, err := franzClient(r.name, r.brokers, append(options, kgo.ConsumeTopics(events), kgo.FetchIsolationLevel(kgo.ReadCommitted()))...)
+	client, err := franzClient(r.name, r.brokers, append(options, kgo.ConsumeTopics(events),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()))...)
 	if err != nil {
 		return err
 	}
@@ -104,8 +106,10 @@ func (r reader) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.C
 func kafkaGoMember(ctx context.Context, r reader) error {
 	member := kafka.NewReader(kafka.ReaderConfig{
 		Brokers: r.brokers, Topic: events, GroupID: r.name, Dialer: &kafka.Dialer{ClientID: r.name, Timeout: requestTimeout},
-		IsolationLevel: kafka.ReadCommitted, MaxWait: 2 * heartbeat, ReadBatchTimeout: requestTimeout, ReadBackoffMin: backoff, ReadBackoffMax: backoff,
-		SessionTimeout: session, RebalanceTimeout: session, HeartbeatInterval: heartbeat, CommitInterval: heartbeat, JoinGroupBackoff: backoff,
+		IsolationLevel: kafka.ReadCommitted, MaxWait: 2 * heartbeat, ReadBatchTimeout: requestTimeout,
+		ReadBackoffMin: backoff, ReadBackoffMax: backoff,
+		SessionTimeout: session, RebalanceTimeout: session, HeartbeatInterval: heartbeat, CommitInterval: heartbeat,
+		JoinGroupBackoff: backoff,
 	})
 	defer member.Close()
 	for ctx.Err() == nil {

@@ -42,7 +42,8 @@ func soak(ctx context.Context, o options) (checks []check, err error) {
 	}
 	r := &run{options: o, cluster: cluster, table: table{rows: map[string]string{}}}
 	ctx, r.fail = context.WithCancelCause(ctx)
-	defer time.AfterFunc(o.warmUp+o.duration+2*patience, func() { r.fail(errors.New("the clients did not finish")) }).Stop()
+	defer time.AfterFunc(o.warmUp+o.duration+2*patience,
+		func() { r.fail(errors.New("the clients did not finish")) }).Stop()
 	if checks, err = r.phases(ctx); err != nil {
 		status, _ := cluster.call(context.Background(), http.MethodPost, "/steps", "status\ntrace last=40")
 		err = fmt.Errorf("%w\n%s", errors.Join(context.Cause(ctx), err), status)

@@ -29,13 +29,14 @@ func franzStream(acks kgo.Acks) func(context.Context, producer) error {
 		defer fail(nil)
 		for b, more := p.next(); more && ctx.Err() == nil; b, more = p.next() {
 			for _, value := range b.values() {
-				client.Produce(ctx, &kgo.Record{Topic: events, Partition: b.partition, Value: value}, func(_ *kgo.Record, err error) {
-					if err != nil {
-						fail(err)
-					} else {
-						p.acknowledged(value)
-					}
-				})
+				client.Produce(ctx, &kgo.Record{Topic: events, Partition: b.partition, Value: value},
+					func(_ *kgo.Record, err error) {
+						if err != nil {
+							fail(err)
+						} else {
+							p.acknowledged(value)
+						}
+					})
 			}
 		}
 		return errors.Join(client.Flush(ctx), context.Cause(ctx))
@@ -70,8 +71,10 @@ func (p producer) streamTo(address, acks string) error {
 		fmt.Fprintln(job, strings.Join([]string{
 			"role=stream", "bootstrap=" + strings.Join(p.brokers, ","), "topic=" + events, "acks=" + acks,
 			"batch.num.messages=3", // so that even a slow producer has two requests in flight
-			"message.timeout.ms=0", "retry.backoff.max.ms=200", "reconnect.backoff.max.ms=200", fmt.Sprint("batch.size=", segmentBytes/2),
-			fmt.Sprint("socket.timeout.ms=", requestTimeout.Milliseconds()), fmt.Sprint("request.timeout.ms=", requestTimeout.Milliseconds()/2),
+			"message.timeout.ms=0", "retry.backoff.max.ms=200", "reconnect.backoff.max.ms=200",
+			fmt.Sprint("batch.size=", segmentBytes/2),
+			fmt.Sprint("socket.timeout.ms=", requestTimeout.Milliseconds()),
+			fmt.Sprint("request.timeout.ms=", requestTimeout.Milliseconds()/2),
 		}, "\t"))
 		for b, more := p.next(); more; b, more = p.next() {
 			fmt.Fprintf(job, "%d %s\n", b.partition, bytes.Join(b.values(), []byte(" ")))

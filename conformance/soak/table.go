@@ -55,7 +55,8 @@ func (t *table) check(ctx context.Context, brokers []string) (check, error) {
 			switch {
 			case string(r.Value) == lastValue:
 				return checkf("compaction", maps.Equal(rows, t.rows) && read < t.acknowledged,
-					"%d of %d records are left, and give %d keys; the writer has %d", read, t.acknowledged, len(rows), len(t.rows)), nil
+					"%d of %d records are left, and give %d keys; the writer has %d",
+					read, t.acknowledged, len(rows), len(t.rows)), nil
 			case r.Value == nil:
 				delete(rows, string(r.Key))
 			default:

@@ -40,7 +40,8 @@ func shell(args []string) error {
 	if args = append([]string{"--"}, args...); *strict {
 		args = append([]string{"-e"}, args...)
 	}
-	runner, err := interp.New(interp.StdIO(os.Stdin, os.Stdout, os.Stderr), interp.Params(args...), interp.OpenHandler(open))
+	runner, err := interp.New(interp.StdIO(os.Stdin, os.Stdout, os.Stderr), interp.Params(args...),
+		interp.OpenHandler(open))
 	if err != nil {
 		return err
 	}

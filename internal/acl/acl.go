@@ -66,7 +66,8 @@ type Entry struct {
 
 // IsFilter reports whether the entry has a value that only a filter may have.
 func (e Entry) IsFilter() bool {
-	return e.Type == kmsg.ACLResourceTypeAny || e.Kind == kmsg.ACLResourcePatternTypeAny || e.Kind == kmsg.ACLResourcePatternTypeMatch ||
+	return e.Type == kmsg.ACLResourceTypeAny || e.Kind == kmsg.ACLResourcePatternTypeAny ||
+		e.Kind == kmsg.ACLResourcePatternTypeMatch ||
 		e.Operation == kmsg.ACLOperationAny || e.Permission == kmsg.ACLPermissionTypeAny
 }
 
@@ -131,7 +132,8 @@ func (f Filter) IsBlank() bool {
 // Check returns an error if one of those four has no meaning.
 func (f Filter) Check() error {
 	if min(int8(f.Type), int8(f.Kind), int8(f.Operation), int8(f.Permission)) <= 0 || f.Type > kmsg.ACLResourceTypeUser ||
-		f.Kind > kmsg.ACLResourcePatternTypePrefixed || f.Operation > twoPhaseCommit || f.Permission > kmsg.ACLPermissionTypeAllow {
+		f.Kind > kmsg.ACLResourcePatternTypePrefixed || f.Operation > twoPhaseCommit ||
+		f.Permission > kmsg.ACLPermissionTypeAllow {
 		return fmt.Errorf("one of the resource type %d, the pattern type %d, the operation %d and the permission %d has no meaning", f.Type, f.Kind, f.Operation, f.Permission)
 	}
 	return nil

@@ -34,7 +34,8 @@ func parse(text string) (entries []Entry, err error) {
 	if parts == nil {
 		return nil, errors.New("write " + syntax)
 	}
-	permission, principal, operations, resourceType, name, host := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]
+	permission, principal, operations, resourceType, name, host := parts[1], parts[2], parts[3], parts[4],
+		parts[5], parts[6]
 	e := Entry{Pattern: parsePattern(resourceType, name), Principal: principal, Host: Host(cmp.Or(host, wildcard))}
 	e.Permission, _ = kmsg.ParseACLPermissionType(permission) // the expression admits only valid ones
 	if !strings.Contains(principal, ":") {

@@ -111,7 +111,8 @@ func (b *Batch) SetMaxTimestamp(millis int64, logAppendTime bool) {
 		return
 	}
 	// Kafka writes the attributes anew, without the bits that it does not know.
-	bigEndian.PutUint16(b.Bytes[attributesAt:], uint16(b.int16At(attributesAt))&(codecMask|transactionalBit|controlBit|deleteHorizonBit))
+	bigEndian.PutUint16(b.Bytes[attributesAt:],
+		uint16(b.int16At(attributesAt))&(codecMask|transactionalBit|controlBit|deleteHorizonBit))
 	if logAppendTime {
 		b.Bytes[attributesAt+1] |= logAppendTimeBit
 	}

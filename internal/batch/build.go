@@ -62,7 +62,8 @@ func Build(options Options, records ...Record) *Batch {
 }
 
 func appendRecord(dst []byte, r *Record, offsetDelta int32, firstTimestamp int64) []byte {
-	record := kmsg.Record{TimestampDelta64: r.Timestamp - firstTimestamp, OffsetDelta: offsetDelta, Key: r.Key, Value: r.Value, Headers: r.Headers}
+	record := kmsg.Record{TimestampDelta64: r.Timestamp - firstTimestamp, OffsetDelta: offsetDelta, Key: r.Key,
+		Value: r.Value, Headers: r.Headers}
 	var scratch [128]byte
 	body := record.AppendTo(scratch[:0])[1:] // without its length, which is not known yet
 	return append(binary.AppendVarint(dst, int64(len(body))), body...)

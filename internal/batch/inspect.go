@@ -102,7 +102,8 @@ func (b *Batch) checkHeader() *code.Error {
 	case b.Codec() > Zstd:
 		return code.Errorf(code.UnknownServerError, "there is no compression codec %d", b.Codec())
 	case b.Count() <= 0 || b.Count()-1 != b.int32At(lastDeltaAt):
-		return code.Errorf(code.InvalidRecord, "the batch declares %d records and a last offset delta of %d", b.Count(), b.int32At(lastDeltaAt))
+		return code.Errorf(code.InvalidRecord, "the batch declares %d records and a last offset delta of %d",
+			b.Count(), b.int32At(lastDeltaAt))
 	case b.IsControl():
 		return code.Errorf(code.InvalidRecord, "clients may not write control batches")
 	case b.ProducerID() >= 0 && b.FirstSequence() < 0:

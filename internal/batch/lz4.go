@@ -39,7 +39,8 @@ func lz4Blocks(data []byte) ([]byte, error) {
 		return nil, errLZ4Magic
 	case data[flagsAt]&lz4Independent == 0:
 		return nil, errLZ4Linked
-	case data[flagsAt]&^(lz4BlockChecksum|lz4ContentSize|lz4ContentChecksum) != lz4Version1|lz4Independent, data[blockSizeAt]&lz4ReservedInSize != 0:
+	case data[flagsAt]&^(lz4BlockChecksum|lz4ContentSize|lz4ContentChecksum) != lz4Version1|lz4Independent,
+		data[blockSizeAt]&lz4ReservedInSize != 0:
 		return nil, errLZ4Flags
 	}
 	flagged := func(bit byte, size int64) int64 { return size * int64(data[flagsAt]&bit/bit) }

@@ -37,7 +37,8 @@ func (b *Batch) Marker() (Marker, bool) {
 	var value kmsg.EndTxnMarker
 	r := b.StoredRecords()[0]
 	ok := key.ReadFrom(r.Key) == nil && value.ReadFrom(r.Value) == nil
-	return Marker{ProducerID: b.ProducerID(), Epoch: b.ProducerEpoch(), Commit: key.Type == kmsg.ControlRecordKeyTypeCommit, CoordinatorEpoch: value.CoordinatorEpoch}, ok
+	return Marker{ProducerID: b.ProducerID(), Epoch: b.ProducerEpoch(),
+		Commit: key.Type == kmsg.ControlRecordKeyTypeCommit, CoordinatorEpoch: value.CoordinatorEpoch}, ok
 }
 
 // AbortedAmong tells of each batch of a log whether it holds records that a later marker in it aborts.

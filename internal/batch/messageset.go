@@ -68,7 +68,8 @@ var oldLZ4Header = []byte{0x04, 0x22, 0x4d, 0x18, 0x60, 0x40}
 const rightLZ4Checksum = 0x82
 
 func (s *messageSet) readCompressed(codec Codec, wrapper kmsg.MessageV1) *code.Error {
-	if codec == LZ4 && wrapper.Magic == 0 && len(wrapper.Value) > len(oldLZ4Header) && bytes.HasPrefix(wrapper.Value, oldLZ4Header) {
+	if codec == LZ4 && wrapper.Magic == 0 && len(wrapper.Value) > len(oldLZ4Header) &&
+		bytes.HasPrefix(wrapper.Value, oldLZ4Header) {
 		wrapper.Value[len(oldLZ4Header)] = rightLZ4Checksum
 	}
 	inner, err := s.budget.decompress(codec, wrapper.Value)
@@ -109,7 +110,8 @@ func (b *Batch) AppendMessageSet(dst []byte, format int8) []byte {
 			dst = (&kmsg.MessageV0{Offset: r.Offset, Key: r.Key, Value: r.Value}).AppendTo(dst)
 		} else {
 			attributes := int8(b.int16At(attributesAt) & logAppendTimeBit)
-			dst = (&kmsg.MessageV1{Offset: r.Offset, Magic: 1, Attributes: attributes, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value}).AppendTo(dst)
+			dst = (&kmsg.MessageV1{Offset: r.Offset, Magic: 1, Attributes: attributes, Timestamp: r.Timestamp, Key: r.Key,
+				Value: r.Value}).AppendTo(dst)
 		}
 		entry := dst[start:]
 		bigEndian.PutUint32(entry[lengthAt:], uint32(len(entry)-messageCRCAt))

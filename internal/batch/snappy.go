@@ -53,7 +53,8 @@ func eachSnappyBlock(data []byte, visit func(block []byte) error) error {
 	}
 	for rest := data[xerialHeaderSize:]; len(rest) >= 4; {
 		if bytes.HasPrefix(rest, []byte(xerialMagic[:4])) {
-			if len(rest) < xerialHeaderSize || !bytes.HasPrefix(rest, []byte(xerialMagic)) || int32(bigEndian.Uint32(rest[len(xerialMagic):])) < 1 {
+			if len(rest) < xerialHeaderSize || !bytes.HasPrefix(rest, []byte(xerialMagic)) ||
+				int32(bigEndian.Uint32(rest[len(xerialMagic):])) < 1 {
 				return errXerialHeader
 			}
 			rest = rest[xerialHeaderSize:]

@@ -25,7 +25,8 @@ func NewAuthority() (*Authority, error) { return newAuthority("ksim test authori
 func NewStranger() (*Authority, error) { return newAuthority("ksim untrusted authority") }
 
 func newAuthority(name string) (*Authority, error) {
-	own, err := sign(&x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, KeyUsage: x509.KeyUsageCertSign}, nil)
+	own, err := sign(&x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true,
+		KeyUsage: x509.KeyUsageCertSign}, nil)
 	return &Authority{own}, err
 }
 
@@ -74,7 +75,8 @@ func (a *Authority) Client(name string) (tls.Certificate, error) {
 }
 
 func leaf(name string, usage x509.ExtKeyUsage) *x509.Certificate {
-	return &x509.Certificate{Subject: pkix.Name{CommonName: name}, KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{usage}}
+	return &x509.Certificate{Subject: pkix.Name{CommonName: name}, KeyUsage: x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{usage}}
 }
 
 // sign makes a key and its certificate, which without an issuer signs itself.
@@ -87,7 +89,8 @@ func sign(template *x509.Certificate, issuer *tls.Certificate) (tls.Certificate,
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
 	// It must hold on any clock that a test fakes.
-	template.NotBefore, template.NotAfter = time.Unix(0, 0), cmp.Or(template.NotAfter, time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC))
+	template.NotBefore, template.NotAfter = time.Unix(0, 0),
+		cmp.Or(template.NotAfter, time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC))
 	template.BasicConstraintsValid = true
 	der, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
 	if err != nil {

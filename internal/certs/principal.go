@@ -19,7 +19,8 @@ type attribute struct {
 
 // keywords are those of RFC 2253. Package pkix has others, so its spelling would not match Kafka's ACLs.
 var keywords = map[string]string{
-	"2.5.4.3": "CN", "2.5.4.6": "C", "2.5.4.7": "L", "2.5.4.8": "ST", "2.5.4.9": "STREET", "2.5.4.10": "O", "2.5.4.11": "OU",
+	"2.5.4.3": "CN", "2.5.4.6": "C", "2.5.4.7": "L", "2.5.4.8": "ST", "2.5.4.9": "STREET", "2.5.4.10": "O",
+	"2.5.4.11":                  "OU",
 	"0.9.2342.19200300.100.1.1": "UID", "0.9.2342.19200300.100.1.25": "DC",
 }
 
@@ -68,14 +69,16 @@ func ParseMapping(rules string) (m Mapping, err error) {
 	for rules != "" {
 		parts := nextRule.FindStringSubmatch(rules)
 		if parts == nil {
-			return nil, fmt.Errorf("ssl.principal.mapping.rules: %.200q is neither DEFAULT nor RULE:PATTERN/REPLACEMENT/[L|U]", rules)
+			return nil, fmt.Errorf("ssl.principal.mapping.rules: %.200q is neither DEFAULT nor RULE:PATTERN/REPLACEMENT/[L|U]",
+				rules)
 		}
 		rules = rules[len(parts[0]):]
 		if strings.HasPrefix(strings.TrimSpace(parts[0]), "DEFAULT") {
 			parts[1], parts[2] = "(?s).*", "$0"
 		}
 		// Java ends $1 at the digit, where Go would read $1st as a name.
-		rule := mappingRule{replacement: escaped.ReplaceAllString(reference.ReplaceAllString(parts[2], "$${$1}"), "$1"), letterCase: parts[3]}
+		rule := mappingRule{replacement: escaped.ReplaceAllString(reference.ReplaceAllString(parts[2], "$${$1}"), "$1"),
+			letterCase: parts[3]}
 		if rule.pattern, err = regexp.Compile("^(?:" + parts[1] + ")$"); err != nil {
 			return nil, fmt.Errorf("ssl.principal.mapping.rules: %w", err)
 		}

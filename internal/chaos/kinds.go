@@ -47,7 +47,8 @@ var kinds = []kind{
 	{verb: "isolate", repair: Heal, targets: anyTargets},
 	{verb: "cut", repair: Heal, targets: oneTarget, variants: 3 * len(otherSides), spell: spellCut},
 	{verb: "blackhole", repair: Heal, targets: anyTargets},
-	{verb: "latency", repair: Heal, targets: oneTarget, variants: len(delays) * (1 + len(otherSides)), spell: spellLatency},
+	{verb: "latency", repair: Heal, targets: oneTarget, variants: len(delays) * (1 + len(otherSides)),
+		spell: spellLatency},
 	{verb: "freeze-metadata", repair: Heal, targets: anyTargets},
 	{verb: "disconnect", targets: anyTargets},
 	{verb: "stop", repair: Start, targets: anyTargets},
@@ -57,14 +58,16 @@ var kinds = []kind{
 	{verb: "fail-disk", repair: Start, crashes: true, targets: anyTargets}, // its repair is a kill
 	{verb: "pause", repair: Resume, targets: anyTargets},
 	{verb: "readdress", targets: oneTarget},
-	{verb: "rolling-restart", targets: []Ranks{Everyone}, spell: func(s *Scene, _ []int32, _ int) (string, bool) { return "", s.Calm() }},
+	{verb: "rolling-restart", targets: []Ranks{Everyone},
+		spell: func(s *Scene, _ []int32, _ int) (string, bool) { return "", s.Calm() }},
 	{verb: "inject", repair: Heal, targets: oneTarget, variants: len(injectEffects) * choices, spell: spellInject},
 	{verb: "elect", targets: []Ranks{2, 4}, spell: spellElect},
 	{verb: "reassign", targets: oneTarget, spell: spellReassign},
 	{verb: "evict", ofClients: true, targets: oneTarget, variants: choices, spell: spellEvict},
 	{verb: "rebalance", ofClients: true, targets: oneTarget, variants: choices, spell: spellRebalance},
 	{verb: "move-coordinator", ofClients: true, targets: oneTarget, variants: choices, spell: spellMoveCoordinator},
-	{verb: "move-txn-coordinator", step: "elect", ofClients: true, targets: oneTarget, variants: choices, spell: spellMoveTxnCoordinator},
+	{verb: "move-txn-coordinator", step: "elect", ofClients: true, targets: oneTarget, variants: choices,
+		spell: spellMoveTxnCoordinator},
 	{verb: "kill-controller", step: "kill", repair: Start, ofController: true, targets: []Ranks{Everyone}},
 	{verb: "pause-controller", step: "pause", repair: Resume, ofController: true, targets: []Ranks{Everyone}},
 	{verb: "upgrade", targets: oneTarget, variants: choices, spell: spellUpgrade},
@@ -124,7 +127,8 @@ func CheckKinds(names []string) ([]string, error) {
 		case suggest.Nearest(verb, all) != "":
 			return nil, fmt.Errorf("unknown fault %.100q%s", name, suggest.Hint(verb, all))
 		default:
-			return nil, fmt.Errorf("%.100q is not a step that can be drawn as a fault; choose from %s", name, strings.Join(all, ", "))
+			return nil, fmt.Errorf("%.100q is not a step that can be drawn as a fault; choose from %s",
+				name, strings.Join(all, ", "))
 		}
 	}
 	if len(wanted) == 0 {
@@ -159,7 +163,8 @@ func spellLatency(s *Scene, ids []int32, variant int) (string, bool) {
 }
 
 func spellElect(s *Scene, ids []int32, _ int) (string, bool) {
-	return fmt.Sprintf("%s/%d broker=%d", s.Topic, s.Partition, ids[0]), ids[0] != s.Leader && slices.Contains(s.ISR, ids[0])
+	return fmt.Sprintf("%s/%d broker=%d", s.Topic, s.Partition, ids[0]), ids[0] != s.Leader &&
+		slices.Contains(s.ISR, ids[0])
 }
 
 // spellReassign moves a replica to a spare broker or, without one, makes it the least preferred.
@@ -168,10 +173,14 @@ func spellReassign(s *Scene, ids []int32, _ int) (string, bool) {
 		return "", false
 	}
 	replicas, next := slices.DeleteFunc(slices.Clone(s.Replicas), func(id int32) bool { return id == ids[0] }), ids[0]
-	if i := slices.IndexFunc(s.Brokers, func(b Broker) bool { return b.State == Running && !slices.Contains(s.Replicas, b.ID) }); i >= 0 {
+	if i := slices.IndexFunc(s.Brokers, func(b Broker) bool {
+		return b.State == Running &&
+			!slices.Contains(s.Replicas, b.ID)
+	}); i >= 0 {
 		next = s.Brokers[i].ID
 	}
 	replicas = append(replicas, next)
 	registered := !slices.ContainsFunc(replicas, func(id int32) bool { return s.State(id) == "" }) // not removed
-	return fmt.Sprintf("%s/%d replicas=%s", s.Topic, s.Partition, words(replicas, ",")), registered && !slices.Equal(replicas, s.Replicas)
+	return fmt.Sprintf("%s/%d replicas=%s", s.Topic, s.Partition, words(replicas, ",")), registered &&
+		!slices.Equal(replicas, s.Replicas)
 }

@@ -28,7 +28,9 @@ func ByName(name string) (int16, bool) {
 	if strings.EqualFold(wanted, "NotLeaderForPartition") { // its name before Kafka 2.6, which clients still use
 		return NotLeaderOrFollower, true
 	}
-	i := slices.IndexFunc(names[:], func(known string) bool { return known != "" && strings.EqualFold(bare(known), wanted) })
+	i := slices.IndexFunc(names[:], func(known string) bool {
+		return known != "" && strings.EqualFold(bare(known), wanted)
+	})
 	return int16(i - 1), i >= 0
 }
 

@@ -10,7 +10,8 @@ const listenerPrefix = "listener.name."
 
 // perMechanism lists the settings that take a SASL mechanism after the listener's name.
 var perMechanism = []string{
-	"connections.max.reauth.ms", "sasl.jaas.config", "sasl.login.callback.handler.class", "sasl.login.class", "sasl.server.callback.handler.class",
+	"connections.max.reauth.ms", "sasl.jaas.config", "sasl.login.callback.handler.class", "sasl.login.class",
+	"sasl.server.callback.handler.class",
 	"sasl.oauthbearer.expected.audience", "sasl.oauthbearer.expected.issuer",
 }
 

@@ -45,7 +45,8 @@ func errStatic(name string) error {
 
 func isPerBroker(name string, base *Setting) bool {
 	if baseName(name) != name {
-		return !slices.Contains([]string{"max.connections", "max.connection.creation.rate", "num.network.threads"}, baseName(name))
+		return !slices.Contains([]string{"max.connections", "max.connection.creation.rate", "num.network.threads"},
+			baseName(name))
 	}
 	return base != nil && hasPrefix(name, "ssl.", "sasl.", "listener", "principal.", "cordoned.")
 }
@@ -55,7 +56,8 @@ func hasPrefix(name string, prefixes ...string) bool {
 }
 
 // threadPools can be halved or doubled at most in one change.
-var threadPools = []string{"background.threads", "log.cleaner.threads", "num.io.threads", "num.network.threads", "num.recovery.threads.per.data.dir", "num.replica.fetchers"}
+var threadPools = []string{"background.threads", "log.cleaner.threads", "num.io.threads", "num.network.threads",
+	"num.recovery.threads.per.data.dir", "num.replica.fetchers"}
 
 // CheckReplacement says why the broker that has these levels cannot take other values of its own.
 func (l Levels) CheckReplacement(own Values) error {
@@ -108,14 +110,16 @@ func (l Levels) CheckGroup(values Values) error {
 	return nil
 }
 
-var clientTraits = []string{"client_id", "client_instance_id", "client_software_name", "client_software_version", "client_source_address", "client_source_port"}
+var clientTraits = []string{"client_id", "client_instance_id", "client_software_name", "client_software_version",
+	"client_source_address", "client_source_port"}
 
 // CheckClientMatch checks the list by which a metrics subscription chooses its clients.
 func CheckClientMatch(list string) error {
 	for _, item := range SplitList(list) {
 		trait, pattern, ok := strings.Cut(item, "=")
 		if _, err := regexp.Compile(pattern); err != nil || !ok || !slices.Contains(clientTraits, strings.TrimSpace(trait)) {
-			return fmt.Errorf("in match, %q must be NAME=REGEXP, with one of the names %s", item, strings.Join(clientTraits, ", "))
+			return fmt.Errorf("in match, %q must be NAME=REGEXP, with one of the names %s",
+				item, strings.Join(clientTraits, ", "))
 		}
 	}
 	return nil

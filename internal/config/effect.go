@@ -166,9 +166,10 @@ var effective = []string{
 // HasEffect reports whether ksim acts on a setting, or on a topic or group setting for which it stands in.
 // The others are accepted and reported, and change nothing.
 func HasEffect(name string) bool {
-	return slices.Contains(effective, name) || slices.ContainsFunc(slices.Concat(topicSettings, groupSettings), func(s Setting) bool {
-		return slices.Contains(strings.Fields(s.Inherits), name) && slices.Contains(effective, s.Name)
-	})
+	return slices.Contains(effective, name) || slices.ContainsFunc(slices.Concat(topicSettings, groupSettings),
+		func(s Setting) bool {
+			return slices.Contains(strings.Fields(s.Inherits), name) && slices.Contains(effective, s.Name)
+		})
 }
 
 // RackAwareSelector is the one replica.selector.class that ksim can stand in for.

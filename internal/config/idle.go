@@ -42,7 +42,8 @@ func IdleNotices(values Values, listeners []string) (notices []string) {
 		notices = append(notices, IdleHeadline+": "+strings.Join(idle, " ")+hint)
 	}
 	if len(astray) > 0 {
-		notices = append(notices, IdleHeadline+", as they name none of its listeners ("+strings.Join(listeners, ", ")+"): "+strings.Join(astray, " "))
+		notices = append(notices, IdleHeadline+", as they name none of its listeners ("+strings.Join(listeners, ", ")+"): "+
+			strings.Join(astray, " "))
 	}
 	return notices
 }

@@ -7,7 +7,8 @@ import (
 
 // perListener lists the settings whose value for one listener ksim acts on.
 var perListener = []string{
-	"connections.max.reauth.ms", "sasl.enabled.mechanisms", "sasl.oauthbearer.expected.audience", "sasl.oauthbearer.expected.issuer",
+	"connections.max.reauth.ms", "sasl.enabled.mechanisms", "sasl.oauthbearer.expected.audience",
+	"sasl.oauthbearer.expected.issuer",
 	"max.connection.creation.rate",
 	"sasl.server.max.receive.size", "ssl.client.auth", "ssl.enabled.protocols", "ssl.principal.mapping.rules",
 }

@@ -122,7 +122,9 @@ func (c *Catalog) With(changes Changes) *Catalog {
 	if len(changes.Minimums)+len(changes.Lacks)+len(changes.Has) == 0 {
 		return c
 	}
-	settings := slices.DeleteFunc(slices.Concat(c.settings, changes.Has), func(s Setting) bool { return slices.Contains(changes.Lacks, s.Name) })
+	settings := slices.DeleteFunc(slices.Concat(c.settings, changes.Has), func(s Setting) bool {
+		return slices.Contains(changes.Lacks, s.Name)
+	})
 	slices.SortFunc(settings, func(a, b Setting) int { return strings.Compare(a.Name, b.Name) })
 	changed := newCatalog(c.kind, settings).inherit(Brokers)
 	for name, least := range changes.Minimums {
@@ -156,7 +158,8 @@ func (c *Catalog) Check(values Values) error {
 
 // checkTogether refuses topic settings that are valid only when taken one by one.
 func checkTogether(l Levels) error {
-	if least, most := l.TopicValue("min.compaction.lag.ms").Int(), l.TopicValue("max.compaction.lag.ms").Int(); least > most {
+	if least, most := l.TopicValue("min.compaction.lag.ms").Int(),
+		l.TopicValue("max.compaction.lag.ms").Int(); least > most {
 		return fmt.Errorf("min.compaction.lag.ms is %d, and must not exceed max.compaction.lag.ms, which is %d", least, most)
 	}
 	if l.TopicValue("remote.storage.enable").Bool() {

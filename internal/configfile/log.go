@@ -59,7 +59,8 @@ func parseLog(path, text string) (all Entries, err error) {
 			listed = append(listed, entry{match[1], match[2], placeOf(path, i+1), fromLog})
 		} else if first > 0 && (logLevel.MatchString(line) || loggerName.MatchString(line)) {
 			break
-		} else if n := len(listed); first > 0 && n > 0 && loggedLine.MatchString(lines[first]) && !strings.Contains(line, " |") {
+		} else if n := len(listed); first > 0 && n > 0 && loggedLine.MatchString(lines[first]) &&
+			!strings.Contains(line, " |") {
 			listed[n-1].value += "\n" + line // a value of several lines
 		}
 	}

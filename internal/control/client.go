@@ -14,7 +14,8 @@ import (
 )
 
 // call asks a route of the control endpoint at address. Errors name only the host, as the path is a secret.
-func call(ctx context.Context, method, address, route string, query url.Values, body io.Reader) (*http.Response, error) {
+func call(ctx context.Context, method, address, route string, query url.Values,
+	body io.Reader) (*http.Response, error) {
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}

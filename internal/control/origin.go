@@ -41,7 +41,9 @@ func isOwn(host string, r *http.Request, ownHosts []string) bool {
 	if host == "" {
 		return false
 	}
-	if strings.EqualFold(host, "localhost") || slices.ContainsFunc(ownHosts, func(own string) bool { return strings.EqualFold(own, host) }) {
+	if strings.EqualFold(host, "localhost") || slices.ContainsFunc(ownHosts, func(own string) bool {
+		return strings.EqualFold(own, host)
+	}) {
 		return true
 	}
 	address, err := netip.ParseAddr(host)

@@ -14,7 +14,8 @@ func Behind(secret string, next http.Handler) http.Handler {
 		given, _, hasRoute := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 		switch {
 		case subtle.ConstantTimeCompare([]byte(given), []byte(secret)) != 1:
-			http.Error(w, "refused: the URL does not have this endpoint's secret; use the whole KSIM_CONTROL that ksim printed", http.StatusForbidden)
+			http.Error(w, "refused: the URL does not have this endpoint's secret; use the whole KSIM_CONTROL that ksim printed",
+				http.StatusForbidden)
 		case !hasRoute: // the live page's own requests are relative
 			http.Redirect(w, r, "/"+secret+"/", http.StatusTemporaryRedirect)
 		default:

@@ -41,7 +41,8 @@ func (c *views) checkController() error {
 	if c.ControllerState() == "paused" {
 		repair = "resume"
 	}
-	return fmt.Errorf("that needs the controller, which is %s; `%s controller` brings it back", c.ControllerState(), repair)
+	return fmt.Errorf("that needs the controller, which is %s; `%s controller` brings it back",
+		c.ControllerState(), repair)
 }
 
 // checkServers is CheckBrokers for ids that may name the controller.

@@ -59,7 +59,8 @@ func (p *Partition) Committed(group, client string, offset int64, receipt Receip
 
 func (c *commit) finding(kind audit.Kind, cause string) audit.Finding {
 	p := c.partition
-	return audit.Finding{Kind: kind, Topic: p.topic, Partition: p.key.Index, Count: 1, Offset: -1, LastOffset: -1, Client: c.client, Group: c.group, Cause: cause}
+	return audit.Finding{Kind: kind, Topic: p.topic, Partition: p.key.Index, Count: 1, Offset: -1, LastOffset: -1,
+		Client: c.client, Group: c.group, Cause: cause}
 }
 
 // judge reads __consumer_offsets only if that has lost something from before the commit's answer.
@@ -77,7 +78,8 @@ func (c *commit) judge() (f audit.Finding, lost bool) {
 		remains = fmt.Sprint("offset ", left)
 	}
 	fate := v.fateOf(last.stretch)
-	f = c.finding(audit.LostCommit, fmt.Sprintf("the commit of offset %d is gone, leaving %s, as %s/%d lost records: %s", c.offset, remains, v.topic, v.key.Index, fate.cause()))
+	f = c.finding(audit.LostCommit, fmt.Sprintf("the commit of offset %d is gone, leaving %s, as %s/%d lost records: %s",
+		c.offset, remains, v.topic, v.key.Index, fate.cause()))
 	f.Replicas = fate.had
 	return f, true
 }
@@ -88,12 +90,14 @@ func (c *commit) storedOffset(log Log) int64 {
 		return -1
 	}
 	for _, b := range slices.Backward(log.From(0)) {
-		if b.LeaderEpoch() > c.receipt.last.epoch || b.IsControl() || b.IsTransactional() && log.Outcome(b.ProducerID(), b.Base) != batch.Committed {
+		if b.LeaderEpoch() > c.receipt.last.epoch || b.IsControl() ||
+			b.IsTransactional() && log.Outcome(b.ProducerID(), b.Base) != batch.Committed {
 			continue
 		}
 		for _, r := range slices.Backward(b.StoredRecords()) {
 			var key kmsg.OffsetCommitKey
-			if key.ReadFrom(r.Key) != nil || key.Version > 1 || key.Group != c.group || key.Topic != c.partition.topic || key.Partition != c.partition.key.Index {
+			if key.ReadFrom(r.Key) != nil || key.Version > 1 || key.Group != c.group || key.Topic != c.partition.topic ||
+				key.Partition != c.partition.key.Index {
 				continue
 			}
 			var value kmsg.OffsetCommitValue

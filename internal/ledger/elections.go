@@ -76,7 +76,8 @@ func (v *view) judgeElection(found []audit.Finding) []audit.Finding {
 func (c *commit) judgeElection(found []audit.Finding, views views) []audit.Finding {
 	last := c.receipt.last
 	if parts, _ := views.of(last.Partition).atStake(last.stretch); len(parts) > 0 && !c.partition.gone {
-		found = append(found, awaited(c.finding(audit.LostCommit, ""), "a coordinator is out of action, and a broker that could take its place may lack commits; settle first"))
+		found = append(found, awaited(c.finding(audit.LostCommit, ""),
+			"a coordinator is out of action, and a broker that could take its place may lack commits; settle first"))
 	}
 	return found
 }

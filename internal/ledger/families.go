@@ -75,7 +75,8 @@ func (f family) doubtAcrossAccounts(found []audit.Finding, from int, views views
 	}
 	for _, further := range excess {
 		copied := further.finding(audit.Duplicated, further.stretch)
-		copied.Client, copied.Cause = f.Records[0].Client, "a record was sent again several times, and the copy that links two others is gone"
+		copied.Client, copied.Cause = f.Records[0].Client,
+			"a record was sent again several times, and the copy that links two others is gone"
 		found = append(found, doubt(copied))
 	}
 	return found
@@ -137,7 +138,8 @@ func reordered(r *retries.Record, c retries.Copy) audit.Finding {
 	case !r.IsCertain() || c.BehindGuess:
 		f.Cause = equalRecords
 	default:
-		f.Cause = fmt.Sprintf("the first attempt failed, and offset %d, which was sent later, was stored before the retry", c.Behind.First)
+		f.Cause = fmt.Sprintf("the first attempt failed, and offset %d, which was sent later, was stored before the retry",
+			c.Behind.First)
 		return f
 	}
 	return doubt(f)

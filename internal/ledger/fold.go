@@ -97,14 +97,16 @@ func (f folding) closed(p *Partition, epoch int32) []stretch {
 	if held == r.deleted {
 		return f.pins(p).missing(stretch{epoch, 0, b.ripe})
 	}
-	return slices.Concat(f.pins(p).missing(stretch{epoch, 0, min(r.deleted, b.ripe)}), f.pins(p).missing(stretch{epoch, held, b.ripe}))
+	return slices.Concat(f.pins(p).missing(stretch{epoch, 0, min(r.deleted, b.ripe)}),
+		f.pins(p).missing(stretch{epoch, held, b.ripe}))
 }
 
 // isClosed is stricter, for verdicts that read the log: not even a crash may bring the records back.
 func (f folding) isClosed(at place) bool {
 	b := at.branches[at.epoch]
 	onDisk := func(h holder) bool { return at.within(h.log.SavedStart(), h.reach(at.epoch)).size() > 0 }
-	return b != nil && at.end <= b.ripe && (!at.gone || at.end <= b.deleted) && !slices.ContainsFunc(f.of(at.Partition).holders, onDisk) &&
+	return b != nil && at.end <= b.ripe && (!at.gone || at.end <= b.deleted) &&
+		!slices.ContainsFunc(f.of(at.Partition).holders, onDisk) &&
 		slices.Equal(f.pins(at.Partition).missing(at.stretch), []stretch{at.stretch})
 }
 
@@ -144,7 +146,8 @@ func (f folding) concludeRecords(v *view) {
 		return
 	}
 	past := *p
-	past.acknowledged, past.unacknowledged, past.aborted = p.acknowledged.take(closed), p.unacknowledged.take(closed), p.aborted.take(closed)
+	past.acknowledged, past.unacknowledged, past.aborted = p.acknowledged.take(closed), p.unacknowledged.take(closed),
+		p.aborted.take(closed)
 	past.restored = p.restored.take(closed)
 	past.readBy = map[string]*reader{}
 	for client, r := range p.readBy {

@@ -43,7 +43,8 @@ func (o *openTransactions) judgeGone(found []audit.Finding) []audit.Finding {
 			for _, gone := range v.live(v.excused.without(v.missing(s.stretch))...) {
 				v.excused.add(gone, struct{}{})
 				if c := o.coordinated(); s.group == "" && (c.Partial || len(c.Partitions[id]) > 0) {
-					found = append(found, awaited(v.finding(audit.Lost, gone), "records of an open transaction are gone, and are lost if it commits; end it first"))
+					found = append(found, awaited(v.finding(audit.Lost, gone),
+						"records of an open transaction are gone, and are lost if it commits; end it first"))
 				}
 			}
 		}

@@ -286,7 +286,8 @@ func (p *Partition) Removed(broker int32, log Log, batches []*batch.Batch, why R
 		from = log.End()
 	}
 	p.noteCompacted(from, batches)
-	p.removals = remember(p, p.removals, removal{p.tipAfter(batches), batches[0].Base, broker, why, p.ledger.Cluster.Now()})
+	p.removals = remember(p, p.removals, removal{p.tipAfter(batches), batches[0].Base, broker, why,
+		p.ledger.Cluster.Now()})
 }
 
 // tipAfter returns the tip of a log that ends with these batches.
@@ -321,7 +322,9 @@ func (p *Partition) close() {
 	if n := len(p.elections); n > 0 {
 		last := p.elections[n-1]
 		// A leader that lost records since would have been replaced, so what it lacks is not lost.
-		if !slices.ContainsFunc(p.removals, func(r removal) bool { return r.broker == last.Leader && r.at >= last.at && r.why != Truncation }) {
+		if !slices.ContainsFunc(p.removals, func(r removal) bool {
+			return r.broker == last.Leader && r.at >= last.at && r.why != Truncation
+		}) {
 			leader = last.Leader
 		}
 	}

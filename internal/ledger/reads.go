@@ -103,7 +103,8 @@ func (r *reader) noteRecords(p *Partition, batches []*batch.Batch) {
 			n = len(batches)
 		}
 		if n > 0 {
-			if r.read.keep(p, stretch{batches[0].LeaderEpoch(), batches[0].Base, batches[n-1].Last + 1}, struct{}{}, "the oldest reads") {
+			if r.read.keep(p, stretch{batches[0].LeaderEpoch(), batches[0].Base, batches[n-1].Last + 1}, struct{}{},
+				"the oldest reads") {
 				p.ledger.blindAfterLoss("the oldest reads", audit.Vanished)
 			}
 		}
@@ -246,7 +247,8 @@ func (c *commit) passes(log Log, from int64) (fresh []stretch) {
 	}
 	if n := len(records); n > 0 {
 		for b, end := range (tip{p.branches[records[n-1].epoch], c.offset}).path() {
-			passed.keep(p, stretch{b.epoch, b.start, end}.within(from, records[n-1].end), struct{}{}, "the oldest skipped records, which it may now count again")
+			passed.keep(p, stretch{b.epoch, b.start, end}.within(from, records[n-1].end), struct{}{},
+				"the oldest skipped records, which it may now count again")
 		}
 	}
 	return fresh
@@ -330,7 +332,8 @@ func (c *commit) doubtPass(
 		left := covered.within(stretch{own.epoch, other.from, other.first})
 		for _, s := range left {
 			doubted.add(s, struct{}{})
-			c.partition.ledger.settle(doubt(c.skipped(s, "of two consumers with one client id, either of which may be the group's, one left them out; give each a client id of its own")))
+			c.partition.ledger.settle(doubt(c.skipped(s,
+				"of two consumers with one client id, either of which may be the group's, one left them out; give each a client id of its own")))
 		}
 		if len(left) > 0 {
 			break

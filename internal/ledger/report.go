@@ -41,14 +41,16 @@ func (l *Ledger) blind(what string, kinds ...audit.Kind) {
 // blindAfterLoss is blind for findings that take a loss of records, so that a run without one keeps its verdict.
 func (l *Ledger) blindAfterLoss(what string, kind audit.Kind) {
 	l.drop(what)
-	if d := (audit.Doubt{Kind: kind, Count: -1, Why: "records are gone, and the audit has dropped " + what}); !slices.Contains(l.afterLoss, d) {
+	if d := (audit.Doubt{Kind: kind, Count: -1, Why: "records are gone, and the audit has dropped " +
+		what}); !slices.Contains(l.afterLoss, d) {
 		l.afterLoss = append(l.afterLoss, d)
 	}
 }
 
 // Unread notes that a client was still writing with acks=0 when the shell stopped reading a closed connection.
 func (l *Ledger) Unread(broker int32) {
-	d := audit.Doubt{Kind: audit.Lost, Count: -1, Why: fmt.Sprintf("a client was still writing with acks=0 after broker %d had hung up on it", broker)}
+	d := audit.Doubt{Kind: audit.Lost, Count: -1,
+		Why: fmt.Sprintf("a client was still writing with acks=0 after broker %d had hung up on it", broker)}
 	if !slices.Contains(l.blindTo, d) && len(l.blindTo) < maxFindings {
 		l.blindTo = append(l.blindTo, d)
 	}
@@ -143,7 +145,8 @@ func (l *Ledger) summarize(found []audit.Finding) audit.Report {
 			dropped = append(dropped, fmt.Sprintf("the oldest findings of the kind %s, but not their count", kind))
 		}
 		if old := l.unlisted[doubtful+kind]; old > 0 {
-			doubts = append(doubts, audit.Doubt{Kind: kind, Count: old, Why: "the audit has dropped the reasons of its oldest doubts"})
+			doubts = append(doubts, audit.Doubt{Kind: kind, Count: old,
+				Why: "the audit has dropped the reasons of its oldest doubts"})
 		}
 	}
 	for _, f := range found {
@@ -155,14 +158,16 @@ func (l *Ledger) summarize(found []audit.Finding) audit.Report {
 		if listed[f.Kind]++; listed[f.Kind] <= maxFindings {
 			findings = append(findings, f)
 		} else if listed[f.Kind] == maxFindings+1 {
-			dropped = append(dropped, fmt.Sprintf("findings of the kind %s after the first %d, but not their count", f.Kind, maxFindings))
+			dropped = append(dropped, fmt.Sprintf("findings of the kind %s after the first %d, but not their count",
+				f.Kind, maxFindings))
 		}
 	}
 	if count[audit.Lost]+count[audit.Truncated]+count[audit.LostCommit] > 0 {
 		doubts = append(doubts, l.afterLoss...)
 	}
 	return audit.Report{
-		Acknowledged: l.acknowledged - l.Recounted(), Lost: count[audit.Lost] + count[audit.Mismatched], Mismatched: count[audit.Mismatched],
+		Acknowledged: l.acknowledged - l.Recounted(), Lost: count[audit.Lost] + count[audit.Mismatched],
+		Mismatched: count[audit.Mismatched],
 		Duplicated: count[audit.Duplicated], Reordered: count[audit.Reordered],
 		Corrupt: count[audit.Corrupt], CorruptCopy: count[audit.CorruptCopy],
 		Unavailable: count[audit.Unavailable], SingleCopy: count[audit.SingleCopy],
@@ -187,5 +192,6 @@ func addDoubt(doubts []audit.Doubt, f audit.Finding) []audit.Doubt {
 			return doubts
 		}
 	}
-	return append(doubts, audit.Doubt{Kind: audit.Kind(kind), Topic: f.Topic, Partition: f.Partition, Count: f.Count, Why: f.Cause, Pending: isPending})
+	return append(doubts, audit.Doubt{Kind: audit.Kind(kind), Topic: f.Topic, Partition: f.Partition, Count: f.Count,
+		Why: f.Cause, Pending: isPending})
 }

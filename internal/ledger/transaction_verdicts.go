@@ -28,7 +28,8 @@ func (p *Partition) noteMarker(log Log, b *batch.Batch, m batch.Marker) {
 	from, ends := log.EndedBy(b.Base)
 	latest, outcome := p.begun[m.ProducerID], outcomeOf(m.Commit)
 	if ends && (latest.Transaction == nil || latest.share.first != from || latest.decision != outcome || latest.unasked) {
-		p.oddMarkers = remember(p, p.oddMarkers, marker{stretch{b.LeaderEpoch(), b.Base, b.Base + 1}, m.ProducerID, from, outcome})
+		p.oddMarkers = remember(p, p.oddMarkers, marker{stretch{b.LeaderEpoch(), b.Base, b.Base + 1}, m.ProducerID,
+			from, outcome})
 	}
 }
 
@@ -36,12 +37,14 @@ func (p *Partition) noteMarker(log Log, b *batch.Batch, m batch.Marker) {
 func (t *Transaction) outcomeOf(v *view, s stretch) batch.Outcome {
 	// A log that was cut back has other records, or none, at the offsets of deleted ones.
 	if v.log != nil && s.first < v.tipOf(v.log).reach(s.epoch) {
-		if outcome := v.log.Outcome(t.producerID, s.first); outcome == batch.Open || outcome != batch.Unknown && s.end > v.log.Start() {
+		if outcome := v.log.Outcome(t.producerID, s.first); outcome == batch.Open ||
+			outcome != batch.Unknown && s.end > v.log.Start() {
 			return outcome
 		}
 	}
 	for _, m := range v.oddMarkers {
-		if m.producerID == t.producerID && m.from <= s.first && (tip{v.branches[m.epoch], m.first}).holds(s) && v.keeps(m.stretch) {
+		if m.producerID == t.producerID && m.from <= s.first && (tip{v.branches[m.epoch], m.first}).holds(s) &&
+			v.keeps(m.stretch) {
 			return m.outcome
 		}
 	}
@@ -50,7 +53,10 @@ func (t *Transaction) outcomeOf(v *view, s stretch) batch.Outcome {
 
 // markerless says why a part has not ended with the transaction's own marker.
 func (t *Transaction) markerless(p *Partition) (why string, remedies []string) {
-	if i := slices.IndexFunc(t.drops, func(d Drop) bool { return d.Topic == p.topic && d.Partition == p.key.Index }); i >= 0 {
+	if i := slices.IndexFunc(t.drops, func(d Drop) bool {
+		return d.Topic == p.topic &&
+			d.Partition == p.key.Index
+	}); i >= 0 {
 		return t.drops[i].Why, []string{t.drops[i].Remedy}
 	}
 	if t.id == "" {
@@ -101,7 +107,8 @@ func (t *Transaction) judge(found []audit.Finding, views views) []audit.Finding 
 		case outcome == batch.Open && t.marked:
 			if fate = "has lost its marker, and hangs: " + why; !hangs {
 				hangs = true
-				whole(audit.HangingTransaction, "is "+spell(t.decision)+", but stays open here and holds up read_committed consumers")
+				whole(audit.HangingTransaction, "is "+spell(t.decision)+
+					", but stays open here and holds up read_committed consumers")
 			}
 			if t.decision == batch.Committed && s.group == "" {
 				f := s.finding(audit.Lost, s.stretch)
@@ -127,7 +134,8 @@ func (t *Transaction) judge(found []audit.Finding, views views) []audit.Finding 
 		return found
 	}
 	return append(found, t.finding(audit.PartialTransaction, *failed,
-		fmt.Sprintf("took effect on %s/%d at %s, but this part %s", applied.topic, applied.key.Index, trace.Offsets(applied.first, applied.end), failure)))
+		fmt.Sprintf("took effect on %s/%d at %s, but this part %s",
+			applied.topic, applied.key.Index, trace.Offsets(applied.first, applied.end), failure)))
 }
 
 func spell(decision batch.Outcome) string {

@@ -56,7 +56,8 @@ func (l *Ledger) transactor(producerID int64) *transactor {
 	tr := l.transactors[producerID]
 	if tr == nil {
 		tr = new(transactor)
-		if !l.full(len(l.transactors), "later transactions", audit.PartialTransaction, audit.HangingTransaction, audit.MisappliedTransaction) {
+		if !l.full(len(l.transactors), "later transactions", audit.PartialTransaction, audit.HangingTransaction,
+			audit.MisappliedTransaction) {
 			put(&l.transactors, producerID, tr)
 		}
 	}
@@ -122,7 +123,8 @@ func (t *Transaction) add(s share) {
 	}
 	if n := len(t.shares); n > 0 {
 		last := &t.shares[n-1]
-		if last.Partition == s.Partition && last.epoch == s.epoch && last.group == s.group && last.first <= s.first && s.first <= last.end {
+		if last.Partition == s.Partition && last.epoch == s.epoch && last.group == s.group && last.first <= s.first &&
+			s.first <= last.end {
 			last.end = max(last.end, s.end)
 			return
 		}
@@ -147,7 +149,8 @@ func (t *Transaction) PendingCommit(group, client string, home *Partition, b *ba
 	t.noteStored(s)
 	t.add(s)
 	for _, o := range offsets {
-		t.commits = append(t.commits, commit{partition: o.Partition, group: group, client: client, offset: o.Offset, receipt: Receipt{at}})
+		t.commits = append(t.commits, commit{partition: o.Partition, group: group, client: client, offset: o.Offset,
+			receipt: Receipt{at}})
 	}
 }
 
@@ -192,11 +195,13 @@ func (l *Ledger) Decided(id string, m batch.Marker, ownEpoch bool) {
 	}
 	t := tr.open
 	// A coordinator that aborts by itself does so in a new epoch.
-	t.id, t.unasked = id, m.Commit && tr.commitAsked < t.began || !m.Commit && m.Epoch == t.epoch && tr.abortAsked < t.began
+	t.id, t.unasked = id, m.Commit && tr.commitAsked < t.began ||
+		!m.Commit && m.Epoch == t.epoch && tr.abortAsked < t.began
 	l.decide(tr, outcomeOf(m.Commit), m.Epoch)
 	if t.unasked && t.first.Partition != nil {
 		l.settle(t.finding(audit.MisappliedTransaction, t.first,
-			"was "+spell(t.decision)+" before its producer had asked for that, by a late request that was meant for an earlier one; version 2 of the protocol refuses those"))
+			"was "+spell(t.decision)+
+				" before its producer had asked for that, by a late request that was meant for an earlier one; version 2 of the protocol refuses those"))
 	}
 }
 

@@ -116,7 +116,8 @@ func (v *view) missing(s stretch) (gone []stretch) {
 }
 
 func (p *Partition) finding(kind audit.Kind, s stretch) audit.Finding {
-	return audit.Finding{Kind: kind, Topic: p.topic, Partition: p.key.Index, Count: s.size(), Offset: s.first, LastOffset: s.end - 1, LeaderEpoch: s.epoch}
+	return audit.Finding{Kind: kind, Topic: p.topic, Partition: p.key.Index, Count: s.size(), Offset: s.first,
+		LastOffset: s.end - 1, LeaderEpoch: s.epoch}
 }
 
 func (p *Partition) written(kind audit.Kind, s stretch, terms promise) audit.Finding {

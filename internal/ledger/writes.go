@@ -92,7 +92,8 @@ func (l *Ledger) Send(w *Write, a Attempt) {
 
 func (l *Ledger) producer(from retries.Sender) *producer {
 	pr := l.bySender[from]
-	if pr == nil && l.full(len(l.producers), "the names of later producers, and their retries", audit.Duplicated, audit.Reordered) {
+	if pr == nil && l.full(len(l.producers), "the names of later producers, and their retries", audit.Duplicated,
+		audit.Reordered) {
 		from = retries.Sender{}
 		pr = l.bySender[from]
 	}
@@ -256,7 +257,8 @@ func (w *Write) Abandon() { w.Fail(code.None) }
 // Feign notes that the client takes the write for stored, on the word of someone who has stored nothing.
 func (w *Write) Feign() {
 	if pr := w.producer; !w.settled {
-		f := audit.Finding{Kind: audit.Lost, Topic: pr.Topic, Partition: pr.Partition, Count: w.attempt.Count(), Offset: -1, LastOffset: -1, Client: pr.Client, Acks: trace.Acks(w.promise.acks)}
+		f := audit.Finding{Kind: audit.Lost, Topic: pr.Topic, Partition: pr.Partition, Count: w.attempt.Count(), Offset: -1,
+			LastOffset: -1, Client: pr.Client, Acks: trace.Acks(w.promise.acks)}
 		f.Cause = "a hook answered in the broker's place"
 		w.Withdraw()
 		pr.ledger.acknowledged += w.attempt.Count()
@@ -288,7 +290,8 @@ func (w *Write) ExpectWholeRetry() { w.attempt.ExpectWholeRetry() }
 
 func (w *Write) noteUnacknowledged() {
 	if p := w.place.Partition; p != nil && !w.repeat {
-		p.unacknowledged.keep(p, w.place.stretch, promise{client: w.promise.client, acks: w.promise.acks}, "the oldest unacknowledged writes", audit.Truncated)
+		p.unacknowledged.keep(p, w.place.stretch, promise{client: w.promise.client, acks: w.promise.acks},
+			"the oldest unacknowledged writes", audit.Truncated)
 	}
 }
 
@@ -308,7 +311,8 @@ func (l *Ledger) underway() (records map[*producer]int) {
 
 func (pr *producer) judge(found []audit.Finding, underway int) []audit.Finding {
 	add := func(acks int16, records int, cause string) {
-		f := audit.Finding{Kind: audit.Refused, Topic: pr.Topic, Partition: pr.Partition, Count: records, Offset: -1, LastOffset: -1, Client: pr.Client, Acks: trace.Acks(acks), Cause: cause}
+		f := audit.Finding{Kind: audit.Refused, Topic: pr.Topic, Partition: pr.Partition, Count: records, Offset: -1,
+			LastOffset: -1, Client: pr.Client, Acks: trace.Acks(acks), Cause: cause}
 		if acks == 0 {
 			f.Kind, f.SavedBy = audit.Lost, []string{"acks=all"}
 			if p := pr.unasked.Partition; p != nil {

@@ -29,9 +29,11 @@ func CheckTopicName(name string) *code.Error {
 	case name == "" || name == "." || name == "..":
 		return code.Errorf(code.InvalidTopicException, "a topic cannot be named %q", name)
 	case len(name) > longestTopicName:
-		return code.Errorf(code.InvalidTopicException, "a topic name has at most %d characters, not %d", longestTopicName, len(name))
+		return code.Errorf(code.InvalidTopicException, "a topic name has at most %d characters, not %d",
+			longestTopicName, len(name))
 	case strings.ContainsFunc(name, illegal):
-		return code.Errorf(code.InvalidTopicException, "the topic name %q may hold only ASCII letters, digits, '.', '_' and '-'", name)
+		return code.Errorf(code.InvalidTopicException,
+			"the topic name %q may hold only ASCII letters, digits, '.', '_' and '-'", name)
 	}
 	return nil
 }

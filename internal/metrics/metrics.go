@@ -51,11 +51,13 @@ func labelled[T any](of T, pairs ...any) sample[T] {
 	return sample[T]{"{" + strings.Join(labels, ",") + "}", of}
 }
 
-func gauge[T any, N int | int32 | int64](out *strings.Builder, name, help string, samples []sample[T], value func(T) N) {
+func gauge[T any, N int | int32 | int64](out *strings.Builder, name, help string, samples []sample[T],
+	value func(T) N) {
 	family(out, name, "gauge", help, samples, value)
 }
 
-func family[T any, N int | int32 | int64](out *strings.Builder, name, kind, help string, samples []sample[T], value func(T) N) {
+func family[T any, N int | int32 | int64](out *strings.Builder, name, kind, help string, samples []sample[T],
+	value func(T) N) {
 	fmt.Fprintf(out, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
 	for _, s := range samples {
 		fmt.Fprintf(out, "%s%s %d\n", name, s.labels, value(s.of))
@@ -76,9 +78,12 @@ func writeBrokers(out *strings.Builder, c *core.Cluster, views []core.Leadership
 	}
 	const manager = "kafka_server_replicamanager_"
 	gauge(out, manager+"leadercount", "Partitions that the broker leads.", brokers, func(v view) int { return v.Leads })
-	gauge(out, manager+"underreplicatedpartitions", "Partitions that it leads with a replica outside the ISR.", brokers, func(v view) int { return v.UnderReplicated })
-	gauge(out, manager+"underminisrpartitioncount", "Partitions that it leads with an ISR below the minimum.", brokers, func(v view) int { return v.UnderMinISR })
-	gauge(out, manager+"atminisrpartitioncount", "Partitions that it leads with an ISR at the minimum.", brokers, func(v view) int { return v.AtMinISR })
+	gauge(out, manager+"underreplicatedpartitions", "Partitions that it leads with a replica outside the ISR.", brokers,
+		func(v view) int { return v.UnderReplicated })
+	gauge(out, manager+"underminisrpartitioncount", "Partitions that it leads with an ISR below the minimum.", brokers,
+		func(v view) int { return v.UnderMinISR })
+	gauge(out, manager+"atminisrpartitioncount", "Partitions that it leads with an ISR at the minimum.", brokers,
+		func(v view) int { return v.AtMinISR })
 
 	fenced, registered := 0, c.Metadata().Brokers
 	var listed []sample[int]
@@ -95,8 +100,10 @@ func writeBrokers(out *strings.Builder, c *core.Cluster, views []core.Leadership
 	if c.ControllerState() == "running" {
 		active = 1
 	}
-	single(out, "kafka_controller_kafkacontroller_activecontrollercount", "1 unless the controller is down or paused.", active)
-	single(out, "kafka_controller_kafkacontroller_activebrokercount", "Brokers that are registered and not fenced.", len(registered)-fenced)
+	single(out, "kafka_controller_kafkacontroller_activecontrollercount",
+		"1 unless the controller is down or paused.", active)
+	single(out, "kafka_controller_kafkacontroller_activebrokercount", "Brokers that are registered and not fenced.",
+		len(registered)-fenced)
 	single(out, "kafka_controller_kafkacontroller_fencedbrokercount", "Brokers that are fenced.", fenced)
 }
 
@@ -118,12 +125,15 @@ func writePartitions(out *strings.Builder, c *core.Cluster, answers map[int32]bo
 			}
 		}
 	}
-	single(out, "kafka_controller_kafkacontroller_offlinepartitionscount", "Partitions without a leader.", len(all)-len(led))
+	single(out, "kafka_controller_kafkacontroller_offlinepartitionscount", "Partitions without a leader.",
+		len(all)-len(led))
 	gauge(out, "kafka_topic_partitions", "Partitions of the topic.", topics, itself)
 	const partition = "kafka_topic_partition_"
 	gauge(out, partition+"replicas", "Replicas of the partition.", all, func(p view) int { return len(p.Replicas) })
 	gauge(out, partition+"in_sync_replica", "Replicas in its ISR.", all, func(p view) int { return len(p.ISR) })
-	gauge(out, partition+"under_replicated_partition", "1 if a replica is outside its ISR.", all, func(p view) int { return min(1, len(p.Replicas)-len(p.ISR)) })
+	gauge(out, partition+"under_replicated_partition", "1 if a replica is outside its ISR.", all, func(p view) int {
+		return min(1, len(p.Replicas)-len(p.ISR))
+	})
 	gauge(out, partition+"leader", "The id of its leader.", led, func(p view) int32 { return p.Leader })
 	gauge(out, partition+"leader_is_preferred", "1 if its first replica leads.", all, func(p view) int {
 		if p.Leader == p.Replicas[0] {
@@ -131,8 +141,10 @@ func writePartitions(out *strings.Builder, c *core.Cluster, answers map[int32]bo
 		}
 		return 0
 	})
-	gauge(out, partition+"oldest_offset", "The start of its leader's log.", served, func(p view) int64 { return p.LogStart })
-	gauge(out, partition+"current_offset", "Its leader's high watermark.", served, func(p view) int64 { return p.HighWatermark })
+	gauge(out, partition+"oldest_offset", "The start of its leader's log.", served,
+		func(p view) int64 { return p.LogStart })
+	gauge(out, partition+"current_offset", "Its leader's high watermark.", served,
+		func(p view) int64 { return p.HighWatermark })
 }
 
 func writeGroups(out *strings.Builder, c *core.Cluster, answers map[int32]bool) {

@@ -54,7 +54,8 @@ func listReferrers(r *request) (any, error) {
 }
 
 func getLatestWithMetadata(r *request) (any, error) {
-	versions, keys, values := r.state.versions(r.subject(), r.query.shown()), r.query.Values["key"], r.query.Values["value"]
+	versions, keys, values := r.state.versions(r.subject(), r.query.shown()), r.query.Values["key"],
+		r.query.Values["value"]
 	if len(versions) == 0 {
 		return nil, noSubject(r.subject())
 	}

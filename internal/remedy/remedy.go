@@ -52,7 +52,8 @@ func (g *Guard) Review(now Setup) {
 				g.Replicas = append(slices.Clip(g.Replicas), id)
 			}
 		}
-		g.fewest, g.Brokers, g.MinISR = min(g.fewest, len(now.Replicas)), min(g.Brokers, now.Brokers), min(g.MinISR, now.MinISR)
+		g.fewest, g.Brokers, g.MinISR = min(g.fewest, len(now.Replicas)), min(g.Brokers, now.Brokers),
+			min(g.MinISR, now.MinISR)
 		g.Flushes, g.Unclean, g.ELR = g.Flushes && now.Flushes, g.Unclean || now.Unclean, g.ELR && now.ELR
 	}
 }
@@ -136,7 +137,8 @@ func (g *Guard) Remedies(failures *Failures, sentAcks int16, sentAfter int32) (r
 		return remedies
 	}
 	// While no disk loses anything, a leader from the ISR has the record. So has any, if all had to have it.
-	durable := acks.and(unflushed, "flush.messages=1").and(len(wiped) > 0, "keeping the data of broker %s", trace.IDs(wiped))
+	durable := acks.and(unflushed, "flush.messages=1").and(len(wiped) > 0, "keeping the data of broker %s",
+		trace.IDs(wiped))
 	offer(clean(durable))
 	if (g.Unclean || g.forced) && fixed && g.MinISR < g.fewest {
 		offer(minISR(durable, g.fewest))

@@ -56,7 +56,8 @@ func (rg *Recogniser) Order(on *Connection, n int) int64 {
 // Beside reports whether two connections were open to one broker at once. A client writes to a
 // partition, or reads it, on one at a time, so they are two clients'.
 func (c *Connection) Beside(other *Connection) bool {
-	return c != other && c.broker == other.broker && (c.closed == 0 || other.opened < c.closed) && (other.closed == 0 || c.opened < other.closed)
+	return c != other && c.broker == other.broker && (c.closed == 0 || other.opened < c.closed) &&
+		(other.closed == 0 || c.opened < other.closed)
 }
 
 // succeeds reports whether the other connection has ended, so that its client may have missed its last answers.

@@ -29,7 +29,8 @@ func (pr *Producer) addRun(w *Write, at Place, order int64, first author) {
 	if n := len(pr.runs); n > 0 {
 		last := &pr.runs[n-1]
 		highest = max(highest, last.highest)
-		if last.authors == [2]author{first, w.author} && last.Partition == at.Partition && last.Epoch == at.Epoch && last.End == at.First && last.order+int64(last.size()) == order {
+		if last.authors == [2]author{first, w.author} && last.Partition == at.Partition && last.Epoch == at.Epoch &&
+			last.End == at.First && last.order+int64(last.size()) == order {
 			last.End, last.highest = at.End, highest
 			return
 		}

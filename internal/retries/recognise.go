@@ -87,7 +87,8 @@ func (w *Write) noteSent() {
 		return
 	}
 	for _, earlier := range pr.waiting {
-		if w.parcel == nil && earlier.parcel == nil && earlier.connection != w.connection && len(earlier.overtakers) < patience {
+		if w.parcel == nil && earlier.parcel == nil && earlier.connection != w.connection &&
+			len(earlier.overtakers) < patience {
 			earlier.overtakers, w.overtook = append(earlier.overtakers, w), true
 		}
 	}

@@ -112,7 +112,8 @@ func (w *Write) recogniseResend() bool {
 		return false
 	}
 	first, carried := &kept.write, t.lane(w.connection)
-	switch expected := kept.answerUnread && first.connection != w.connection || carried.goingBack && first.order < carried.retriedAt; {
+	switch expected := kept.answerUnread && first.connection != w.connection ||
+		carried.goingBack && first.order < carried.retriedAt; {
 	case t.reset && !expected && !w.connection.Beside(first.connection) && w.failedAlike() == nil:
 		w.doubtWayBack(first)
 		return false
@@ -215,5 +216,7 @@ func (w *Write) wasDueBefore(later *Record) {
 
 // forgetResends keeps those behind a record that is still awaited.
 func (t *trouble) forgetResends(now clock.Time) {
-	maps.DeleteFunc(t.byChecksum, func(_ uint32, kept *resendable) bool { return kept.until <= now && kept.write.order < t.since })
+	maps.DeleteFunc(t.byChecksum, func(_ uint32, kept *resendable) bool {
+		return kept.until <= now && kept.write.order < t.since
+	})
 }

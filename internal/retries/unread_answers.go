@@ -182,6 +182,7 @@ func (w *Write) doubtEquals(suspects func(*Record) bool) (found bool) {
 // finding names no offsets.
 func (pr *Producer) finding(kind audit.Kind, count int, cause string) audit.Finding {
 	return audit.Finding{
-		Kind: kind, Topic: pr.Topic, Partition: pr.Partition, Count: count, Offset: -1, LastOffset: -1, Client: pr.Client, Cause: cause,
+		Kind: kind, Topic: pr.Topic, Partition: pr.Partition, Count: count, Offset: -1, LastOffset: -1,
+		Client: pr.Client, Cause: cause,
 	}
 }

@@ -70,7 +70,9 @@ func (e Expected) check(token string) error {
 	if !several {
 		audiences = []any{claims["aud"]}
 	}
-	if len(e.Audiences) > 0 && !slices.ContainsFunc(e.Audiences, func(name string) bool { return slices.Contains(audiences, any(name)) }) {
+	if len(e.Audiences) > 0 && !slices.ContainsFunc(e.Audiences, func(name string) bool {
+		return slices.Contains(audiences, any(name))
+	}) {
 		return fmt.Errorf("its aud claim names none of %s", strings.Join(e.Audiences, ", "))
 	}
 	if e.Issuer != "" && claims["iss"] != e.Issuer {

@@ -51,13 +51,16 @@ func (w *worker) explain(number int) (*Failure, error) {
 		return nil, fmt.Errorf("run %d failed, and its shrinking was cut short: %w", number, context.Cause(w.ctx))
 	}
 	if replay.failed != original.failed || replay.err != nil || len(replay.script) != len(lines) {
-		return nil, errors.Join(fmt.Errorf("run %d failed, but this script of it does not fail alike:\n%s", number, strings.Join(lines, "\n")), replay.err)
+		return nil, errors.Join(fmt.Errorf("run %d failed, but this script of it does not fail alike:\n%s",
+			number, strings.Join(lines, "\n")), replay.err)
 	}
-	f := &Failure{Kind: original.failed, Run: number, Reason: replay.reason, Steps: len(lines), OriginalSteps: len(original.needed())}
+	f := &Failure{Kind: original.failed, Run: number, Reason: replay.reason, Steps: len(lines),
+		OriginalSteps: len(original.needed())}
 	if lines[len(lines)-1] == nothingLost {
 		f.Reason = losses(replay.cluster)
 	}
-	if regression := knownRegression(replay.cluster); regression != "" && !strings.Contains(f.Reason, release.DroppedMarker) {
+	if regression := knownRegression(replay.cluster); regression != "" &&
+		!strings.Contains(f.Reason, release.DroppedMarker) {
 		f.Reason += "\n" + regression
 	}
 	f.Script = comment(fmt.Sprintf("In this script, %s.\nksim explore found it in run %d of seed %d, and shrank it from %d steps to %d.",

@@ -73,7 +73,8 @@ func emptyCells() (cells []Cell) {
 func RunMatrix(ctx context.Context, options Options) (Matrix, error) {
 	m := Matrix{Seed: options.Seed, Cells: emptyCells()}
 	for _, setting := range options.Settings {
-		if name, _, _ := strings.Cut(setting, "="); slices.Contains([]string{"min.insync.replicas", "unclean.leader.election.enable"}, strings.TrimSpace(name)) {
+		if name, _, _ := strings.Cut(setting, "="); slices.Contains([]string{"min.insync.replicas",
+			"unclean.leader.election.enable"}, strings.TrimSpace(name)) {
 			return Matrix{}, fmt.Errorf("the matrix varies %s itself", name)
 		}
 	}
@@ -94,7 +95,8 @@ func (c *Cell) search(ctx context.Context, o Options) error {
 		o.MaxCrashed = 1
 	}
 	o.Runs = cmp.Or(o.Runs, DefaultCellRuns)
-	o.Settings = append(slices.Clip(o.Settings), "min.insync.replicas="+strconv.Itoa(c.MinISR), "unclean.leader.election.enable="+strconv.FormatBool(c.Unclean))
+	o.Settings = append(slices.Clip(o.Settings), "min.insync.replicas="+strconv.Itoa(c.MinISR),
+		"unclean.leader.election.enable="+strconv.FormatBool(c.Unclean))
 	s, err := newSpace(o)
 	if err != nil {
 		return err
@@ -108,7 +110,9 @@ func (c *Cell) search(ctx context.Context, o Options) error {
 
 // Bugs returns the cells whose failure is not a loss.
 func (m Matrix) Bugs() []Cell {
-	return slices.DeleteFunc(slices.Clone(m.Cells), func(c Cell) bool { return slices.Contains([]string{Clean, Untested, string(Loss)}, c.Verdict) })
+	return slices.DeleteFunc(slices.Clone(m.Cells), func(c Cell) bool {
+		return slices.Contains([]string{Clean, Untested, string(Loss)}, c.Verdict)
+	})
 }
 
 // Flags returns the flags of `ksim explore` that search this cell alone.
@@ -147,7 +151,8 @@ func (m Matrix) String() string {
 	_ = table.Flush() // a strings.Builder does not fail
 	text.WriteString("\nEach column has stall as well. 1 and all are how many brokers may crash in a run.\n")
 	if cleanRuns > 0 {
-		fmt.Fprintf(&text, "A clean cell lost nothing in %d runs of seed %d. That is evidence, not proof.\n", cleanRuns, m.Seed)
+		fmt.Fprintf(&text, "A clean cell lost nothing in %d runs of seed %d. That is evidence, not proof.\n",
+			cleanRuns, m.Seed)
 	}
 	return text.String()
 }

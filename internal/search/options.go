@@ -66,7 +66,8 @@ type space struct {
 }
 
 func newSpace(o Options) (s *space, err error) {
-	o.Brokers, o.Runs, o.Workers = cmp.Or(o.Brokers, 3), cmp.Or(o.Runs, DefaultRuns), cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
+	o.Brokers, o.Runs, o.Workers = cmp.Or(o.Brokers, 3), cmp.Or(o.Runs, DefaultRuns),
+		cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
 	if o.Shard == 0 && o.Shards == 0 {
 		o.Shard, o.Shards = 1, 1
 	}

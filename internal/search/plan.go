@@ -50,7 +50,8 @@ type mix struct {
 }
 
 func (s *space) newMix(dice *rand.Rand) mix {
-	m := mix{space: s, kinds: make([]string, 0, 3*len(s.Faults)), dice: dice, overlap: 1 + dice.IntN(4), waits: dice.IntN(4), neglect: dice.IntN(5)}
+	m := mix{space: s, kinds: make([]string, 0, 3*len(s.Faults)), dice: dice, overlap: 1 + dice.IntN(4),
+		waits: dice.IntN(4), neglect: dice.IntN(5)}
 	for len(m.kinds) == 0 {
 		for _, kind := range s.Faults {
 			for range chaos.Pick(dice, 0, 1, 1, 3) {
@@ -120,7 +121,8 @@ func (m mix) work() move   { return m.workload.draw(m.dice) }
 func (m mix) wait() move   { return move{line: "advance " + m.span().String()} }
 
 func (m mix) span() time.Duration {
-	return chaos.Pick(m.dice, 200*time.Millisecond, time.Second, 3*time.Second, (m.patience * 5 / 8).Round(time.Millisecond), m.patience)
+	return chaos.Pick(m.dice, 200*time.Millisecond, time.Second, 3*time.Second,
+		(m.patience * 5 / 8).Round(time.Millisecond), m.patience)
 }
 
 func (p plan) without(from, to int) plan {

@@ -26,6 +26,7 @@ func (r Result) String() string {
 	} {
 		fmt.Fprintf(&text, "  %-24s %10d %8.1f a run\n", row.name, row.count, float64(row.count)/float64(max(r.Runs, 1)))
 	}
-	fmt.Fprintf(&text, "\n%d%% of the runs %s during a fault. This is evidence, not proof.\n", 100*r.Tested/max(r.Runs, 1), words.tested)
+	fmt.Fprintf(&text, "\n%d%% of the runs %s during a fault. This is evidence, not proof.\n",
+		100*r.Tested/max(r.Runs, 1), words.tested)
 	return text.String()
 }

@@ -98,7 +98,8 @@ func (w *worker) start() *run {
 	options := w.cluster
 	options.EventsOnly = true // a timeline is drawn from a replay of the script
 	host, err := steps.NewOffline(options)
-	return &run{worker: w, cluster: host.Cluster, runner: steps.Runner{Host: host}, script: make([]string, 0, 48), tally: Tally{Runs: 1}, err: err}
+	return &run{worker: w, cluster: host.Cluster, runner: steps.Runner{Host: host}, script: make([]string, 0, 48),
+		tally: Tally{Runs: 1}, err: err}
 }
 
 // execute carries out a plan, mends all that it broke, and makes the checks, gravest first.
@@ -235,5 +236,7 @@ func (r *run) count(e *trace.Event) {
 
 // needed returns the script without the step that only a broken invariant needs.
 func (r *run) needed() []string {
-	return slices.DeleteFunc(slices.Clone(r.script), func(line string) bool { return line == watchStep && r.failed != BrokenInvariant })
+	return slices.DeleteFunc(slices.Clone(r.script), func(line string) bool {
+		return line == watchStep && r.failed != BrokenInvariant
+	})
 }

@@ -116,7 +116,8 @@ func (s *shrinker) wander() {
 	odds := s.newMix(dice)
 	odds.kinds = s.Faults
 	short := shortScript + s.fixedSteps()
-	for tried := 0; tried < min(mostWanderings, (len(s.best.script)-short)*wanderingsPerStep) && s.ctx.Err() == nil; tried++ {
+	for tried := 0; tried < min(mostWanderings, (len(s.best.script)-short)*wanderingsPerStep) &&
+		s.ctx.Err() == nil; tried++ {
 		p := s.plan
 		for changes := 1 + dice.IntN(3); changes > 0 && len(p.moves) > 0; changes-- {
 			i, j := dice.IntN(len(p.moves)), dice.IntN(len(p.moves))

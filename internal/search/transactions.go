@@ -56,7 +56,8 @@ func (w transacting) draw(dice chaos.Dice) move {
 		m.options = append(m.options, "for="+chaos.Pick(dice, 3*time.Second, w.patience).String())
 		return m
 	case 1, 2, 3, 4: // a transaction needs all its partitions and coordinators, so it must outlast a failover
-		return move{line: "produce orders rate=15/m for=" + (2 * w.patience).String(), options: []string{"timeout=3s", "request-timeout=1s"}}
+		return move{line: "produce orders rate=15/m for=" + (2 * w.patience).String(),
+			options: []string{"timeout=3s", "request-timeout=1s"}}
 	case 5, 6, 7:
 		m.line += " transaction=feed"
 		m.offer(dice, "", "abort")

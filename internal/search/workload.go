@@ -50,8 +50,9 @@ const (
 type vocabulary struct{ clean, achieved, tested string }
 
 var vocabularies = map[string]vocabulary{
-	Produce:      {"No acknowledged record was lost", "records acknowledged", "acknowledged writes"},
-	Transactions: {"No record was lost, duplicated or read from an aborted transaction,", "records committed", "committed transactions"},
+	Produce: {"No acknowledged record was lost", "records acknowledged", "acknowledged writes"},
+	Transactions: {"No record was lost, duplicated or read from an aborted transaction,", "records committed",
+		"committed transactions"},
 	Share: {
 		"No record was lost, passed over or delivered after it was accepted,",
 		"records acknowledged", "acknowledged writes",

@@ -122,7 +122,8 @@ func (c *conn) connect() bool {
 		c.announce("is at max.connections, and leaves a connection from %s waiting", c.host)
 	}
 	for errors.Is(err, errQueued) {
-		if _, err = c.server.Await(c.alive, longestSleep, func(cluster *core.Cluster) bool { return !c.mustQueue(cluster) }); err == nil {
+		if _, err = c.server.Await(c.alive, longestSleep,
+			func(cluster *core.Cluster) bool { return !c.mustQueue(cluster) }); err == nil {
 			err = c.do(c.tryConnect)
 		}
 	}

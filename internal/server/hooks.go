@@ -90,7 +90,8 @@ func (c *conn) runHooks(request kmsg.Request) (kmsg.Response, bool) {
 		return nil, returned
 	}
 	if answer.Key() != request.Key() {
-		c.complain(fmt.Errorf("a hook answered its %s with a %s response", kmsg.NameForKey(request.Key()), kmsg.NameForKey(answer.Key())))
+		c.complain(fmt.Errorf("a hook answered its %s with a %s response",
+			kmsg.NameForKey(request.Key()), kmsg.NameForKey(answer.Key())))
 		return nil, false
 	}
 	answer.SetVersion(request.GetVersion())

@@ -51,7 +51,8 @@ func (s *Server) startingListeners() iter.Seq2[Protocol, config.Listener] {
 func (s *Server) checkListeners() error {
 	for protocol, settings := range s.startingListeners() {
 		if protocol.SASL && len(enabledMechanisms(settings)) == 0 {
-			return fmt.Errorf("%s must name one of %s for the listener %s", mechanismsSetting, strings.Join(sasl.Mechanisms, ", "), settings.Name)
+			return fmt.Errorf("%s must name one of %s for the listener %s",
+				mechanismsSetting, strings.Join(sasl.Mechanisms, ", "), settings.Name)
 		}
 		if !protocol.TLS {
 			continue

@@ -159,5 +159,6 @@ func (s *Server) Dial(ctx context.Context, address string) (net.Conn, error) {
 			return &clientPipe{Conn: client}, nil
 		}
 	}
-	return nil, &net.OpError{Op: "dial", Net: "tcp", Err: fmt.Errorf("no broker listens on %s: %w", address, syscall.ECONNREFUSED)}
+	return nil, &net.OpError{Op: "dial", Net: "tcp",
+		Err: fmt.Errorf("no broker listens on %s: %w", address, syscall.ECONNREFUSED)}
 }

@@ -57,7 +57,8 @@ func (c *conn) awaitAdmission() (err error) {
 
 // mustQueue reports whether the broker is at max.connections, where Kafka leaves new ones waiting.
 func (c *conn) mustQueue(cluster *core.Cluster) bool {
-	return cluster.Accepts(c.broker) && c.server.occupied[origin{broker: c.broker}] >= cluster.BrokerSetting(c.broker, "max.connections").Count()
+	return cluster.Accepts(c.broker) && c.server.occupied[origin{broker: c.broker}] >=
+		cluster.BrokerSetting(c.broker, "max.connections").Count()
 }
 
 // checkHostQuota refuses a connection that is one too many for its address.
@@ -66,7 +67,8 @@ func (c *conn) checkHostQuota(cluster *core.Cluster) error {
 	limit, setting := cluster.BrokerSetting(c.broker, perHost).Count(), perHost
 	for _, entry := range cluster.BrokerSetting(c.broker, overrides).List() {
 		colon := strings.LastIndexByte(entry, ':')
-		if n, err := strconv.Atoi(strings.TrimSpace(entry[colon+1:])); err == nil && colon > 0 && namesHost(strings.Trim(entry[:colon], " []"), c.host) {
+		if n, err := strconv.Atoi(strings.TrimSpace(entry[colon+1:])); err == nil && colon > 0 &&
+			namesHost(strings.Trim(entry[:colon], " []"), c.host) {
 			limit, setting = n, overrides
 		}
 	}

@@ -30,7 +30,8 @@ func (c *conn) writeReply(h header, reply core.Reply) bool {
 	defer clear(buffers) // retention may want to free their batches
 	if len(buffers) == 0 {
 		c.push()
-		c.complainOf(h.clientID, badf("the reply to its %s request does not fit the protocol's limits", kmsg.NameForKey(reply.Body.Key())))
+		c.complainOf(h.clientID, badf("the reply to its %s request does not fit the protocol's limits",
+			kmsg.NameForKey(reply.Body.Key())))
 		c.abort()
 		return false
 	}

@@ -83,7 +83,8 @@ func (c *conn) serveSASL(h header, body kmsg.Request) bool {
 func (c *conn) checkLoggedIn(body kmsg.Request) error {
 	switch {
 	case c.loggingIn():
-		return fmt.Errorf("this listener requires SASL, and it sent %s before it had authenticated", kmsg.NameForKey(body.Key()))
+		return fmt.Errorf("this listener requires SASL, and it sent %s before it had authenticated",
+			kmsg.NameForKey(body.Key()))
 	case !c.login.expires:
 		return nil
 	}
@@ -104,7 +105,8 @@ func (c *conn) shakeHands(h header, req *kmsg.SASLHandshakeRequest) bool {
 	enabled := slices.Contains(resp.SupportedMechanisms, req.Mechanism)
 	if !enabled {
 		resp.ErrorCode = code.UnsupportedSASLMechanism
-		c.complain(fmt.Errorf("it asks for the SASL mechanism %.40q, and the broker has %s", req.Mechanism, strings.Join(resp.SupportedMechanisms, ", ")))
+		c.complain(fmt.Errorf("it asks for the SASL mechanism %.40q, and the broker has %s",
+			req.Mechanism, strings.Join(resp.SupportedMechanisms, ", ")))
 	}
 	reply, ok := c.respond(h, req, func() kmsg.Response { return resp })
 	if !ok || !enabled || reply.(*kmsg.SASLHandshakeResponse).ErrorCode != code.None {
@@ -115,7 +117,8 @@ func (c *conn) shakeHands(h header, req *kmsg.SASLHandshakeRequest) bool {
 		c.complain(fmt.Errorf("it logged in with %s, and cannot authenticate again with %s", l.mechanism, req.Mechanism))
 		return false
 	}
-	l.stage, l.bareTokens, l.mechanism, l.exchange = exchanging, req.Version == 0, req.Mechanism, c.newExchange(req.Mechanism, settings)
+	l.stage, l.bareTokens, l.mechanism, l.exchange = exchanging, req.Version == 0, req.Mechanism,
+		c.newExchange(req.Mechanism, settings)
 	return true
 }
 
@@ -190,7 +193,8 @@ func (c *conn) exchangeToken(h header, req *kmsg.SASLAuthenticateRequest) bool {
 		}
 		if failure != nil {
 			c.complain(fmt.Errorf("it failed to authenticate with %s: %w", l.mechanism, failure))
-			return &kmsg.SASLAuthenticateResponse{ErrorCode: code.SASLAuthenticationFailed, ErrorMessage: new(sasl.ErrorMessage(l.mechanism, failure))}
+			return &kmsg.SASLAuthenticateResponse{ErrorCode: code.SASLAuthenticationFailed,
+				ErrorMessage: new(sasl.ErrorMessage(l.mechanism, failure))}
 		}
 		if proved != nil {
 			resp.SessionLifetimeMillis = c.startSession(*proved).Milliseconds()

@@ -27,7 +27,8 @@ const (
 // Protocol is what a listener asks of its clients.
 type Protocol struct{ TLS, SASL bool }
 
-var protocols = map[string]Protocol{"PLAINTEXT": {}, "SSL": {TLS: true}, "SASL_PLAINTEXT": {SASL: true}, "SASL_SSL": {TLS: true, SASL: true}}
+var protocols = map[string]Protocol{"PLAINTEXT": {}, "SSL": {TLS: true}, "SASL_PLAINTEXT": {SASL: true},
+	"SASL_SSL": {TLS: true, SASL: true}}
 
 // Security says how clients prove who they are, and what they may do. The zero value asks for nothing.
 type Security struct {
@@ -160,7 +161,8 @@ func (o *Options) listenerProtocols() ([]Protocol, error) {
 	sec := &o.Security
 	needsTLS := sec.TLS || sec.Mutual || sec.Certificate != nil || sec.ClientAuthorities != nil
 	needsSASL := sec.SASL || len(sec.Passwords) > 0 || sec.ValidateToken != nil
-	lacking := Protocol{TLS: needsTLS && !slices.ContainsFunc(all, hasTLS), SASL: needsSASL && !slices.ContainsFunc(all, hasSASL)}
+	lacking := Protocol{TLS: needsTLS && !slices.ContainsFunc(all, hasTLS),
+		SASL: needsSASL && !slices.ContainsFunc(all, hasSASL)}
 	switch {
 	case len(unnamed) == 0 && lacking.TLS:
 		return nil, errors.New("TLS is asked for, but no listener is SSL or SASL_SSL")
@@ -209,12 +211,15 @@ func (s *Server) prepareSASL() error {
 			if err != nil {
 				return fmt.Errorf("the password of %.200q: %w", user, err)
 			}
-			s.credentials = append(s.credentials, metadata.SetCredential{Login: metadata.Login{User: user, Hash: hash}, Credential: credential})
+			s.credentials = append(s.credentials, metadata.SetCredential{Login: metadata.Login{User: user, Hash: hash},
+				Credential: credential})
 		}
 	}
 	return nil
 }
 
 func enabledMechanisms(settings config.Listener) []string {
-	return slices.DeleteFunc(settings.Setting(mechanismsSetting).List(), func(name string) bool { return !slices.Contains(sasl.Mechanisms, name) })
+	return slices.DeleteFunc(settings.Setting(mechanismsSetting).List(), func(name string) bool {
+		return !slices.Contains(sasl.Mechanisms, name)
+	})
 }

@@ -92,7 +92,8 @@ func New(options Options) (*Server, error) {
 	if len(options.Listeners) == 0 {
 		options.Listeners = []Listener{{Host: "127.0.0.1"}}
 	}
-	s := &Server{options: options, ports: map[int32]*ports{}, conns: map[*conn]struct{}{}, occupied: map[origin]int{}, admitted: make(chan struct{})}
+	s := &Server{options: options, ports: map[int32]*ports{}, conns: map[*conn]struct{}{}, occupied: map[origin]int{},
+		admitted: make(chan struct{})}
 	s.clock.wake = s.tick
 	s.done, s.end = context.WithCancelCause(context.Background())
 	s.options.Core.Network, s.options.Core.FrozenClock = (*network)(s), options.ManualClock
@@ -162,7 +163,8 @@ func (s *Server) Do(f func(*core.Cluster) error) (err error) {
 	s.mu.Lock()
 	defer func() {
 		if p := recover(); p != nil {
-			broken = fmt.Errorf("%w\nrecent events:\n%s", &steps.Crash{Value: p, Stack: debug.Stack()}, inspect.RecentEvents(s.cluster, 50))
+			broken = fmt.Errorf("%w\nrecent events:\n%s", &steps.Crash{Value: p, Stack: debug.Stack()},
+				inspect.RecentEvents(s.cluster, 50))
 		}
 		if broken != nil {
 			s.shutDown(broken)

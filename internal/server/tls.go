@@ -113,7 +113,8 @@ func (c *conn) startTLS() bool {
 		return false
 	}
 	secured := tls.Server(c.socket, &tls.Config{
-		Certificates: []tls.Certificate{own.Certificate}, ClientCAs: c.server.pki.clientIssuers, ClientAuth: c.clientAuth(settings),
+		Certificates: []tls.Certificate{own.Certificate}, ClientCAs: c.server.pki.clientIssuers,
+		ClientAuth: c.clientAuth(settings),
 		MinVersion: lowest, MaxVersion: highest, SessionTicketsDisabled: true,
 	})
 	c.stream = secured

@@ -44,7 +44,8 @@ func (c *conn) readFrame() ([]byte, error) {
 		limit, setting = c.maxLoginFrame, loginFrameLimit
 	}
 	if size < 0 || size > limit {
-		return nil, badf("it announces a request of %d bytes, and %s is %d; does it speak TLS or HTTP to this port?", size, setting, limit)
+		return nil, badf("it announces a request of %d bytes, and %s is %d; does it speak TLS or HTTP to this port?",
+			size, setting, limit)
 	}
 	return c.frames.Take(size)
 }

@@ -47,7 +47,9 @@ func newPlan(c *client, members []kmsg.JoinGroupResponseMember) *plan {
 
 // informed reports whether a broker has answered for each topic.
 func (p *plan) informed() bool {
-	return !slices.ContainsFunc(p.shares, func(s share) bool { return len(s.topic.leaders) == 0 && s.topic.refusal == code.None })
+	return !slices.ContainsFunc(p.shares, func(s share) bool {
+		return len(s.topic.leaders) == 0 && s.topic.refusal == code.None
+	})
 }
 
 func (p *plan) outdated() bool {

@@ -147,7 +147,8 @@ func (c *Consumer) discover() {
 func (c *Consumer) assign(partitions ...int32) {
 	c.assigned = true
 	for _, p := range partitions {
-		c.cursors = append(c.cursors, &cursor{partition: p, position: unplaced, epoch: -1, end: -1, awaitsCommitted: c.group != nil})
+		c.cursors = append(c.cursors, &cursor{partition: p, position: unplaced, epoch: -1, end: -1,
+			awaitsCommitted: c.group != nil})
 	}
 }
 
@@ -196,7 +197,9 @@ func (c *Consumer) CaughtUp() bool {
 	if c.share != nil {
 		return c.share.caughtUp()
 	}
-	return c.assigned && !slices.ContainsFunc(c.cursors, func(cur *cursor) bool { return cur.end < 0 || cur.position < cur.end })
+	return c.assigned && !slices.ContainsFunc(c.cursors, func(cur *cursor) bool {
+		return cur.end < 0 || cur.position < cur.end
+	})
 }
 
 // Lag counts the offsets between its positions and the ends that it last saw. It is -1

@@ -85,7 +85,8 @@ func (c *client) refresh() {
 		return
 	}
 	if c.lookup == nil {
-		c.lookup = &kmsg.MetadataRequest{Version: 12, AllowAutoTopicCreation: true, Topics: make([]kmsg.MetadataRequestTopic, len(c.topics))}
+		c.lookup = &kmsg.MetadataRequest{Version: 12, AllowAutoTopicCreation: true,
+			Topics: make([]kmsg.MetadataRequestTopic, len(c.topics))}
 		for i, t := range c.topics {
 			c.lookup.Topics[i].Topic = &t.name
 		}

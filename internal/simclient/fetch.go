@@ -75,7 +75,8 @@ func (c *Consumer) fetch() {
 		}
 	}
 	for _, l := range leaders {
-		if lost := slices.DeleteFunc(slices.Clone(waiting[l]), func(cur *cursor) bool { return cur.position != unplaced }); len(lost) > 0 {
+		if lost := slices.DeleteFunc(slices.Clone(waiting[l]),
+			func(cur *cursor) bool { return cur.position != unplaced }); len(lost) > 0 {
 			c.listOffsets(l, lost)
 		} else {
 			c.fetchFrom(l, waiting[l])
@@ -88,10 +89,12 @@ func (c *Consumer) listOffsets(l *link, cursors []*cursor) {
 	for _, cur := range cursors {
 		cur.asking = true
 		asked.Partitions = append(asked.Partitions, kmsg.ListOffsetsRequestTopicPartition{
-			Partition: cur.partition, CurrentLeaderEpoch: c.source.leaders[cur.partition].epoch, Timestamp: int64(c.settings.Reset),
+			Partition: cur.partition, CurrentLeaderEpoch: c.source.leaders[cur.partition].epoch,
+			Timestamp: int64(c.settings.Reset),
 		})
 	}
-	request := &kmsg.ListOffsetsRequest{Version: 7, ReplicaID: -1, IsolationLevel: c.isolationLevel(), Topics: []kmsg.ListOffsetsRequestTopic{asked}}
+	request := &kmsg.ListOffsetsRequest{Version: 7, ReplicaID: -1, IsolationLevel: c.isolationLevel(),
+		Topics: []kmsg.ListOffsetsRequestTopic{asked}}
 	ask(l, request, func(response *kmsg.ListOffsetsResponse, failure int16) {
 		if c.allAnswered(cursors, failure) {
 			for _, t := range response.Topics {
@@ -138,7 +141,8 @@ func (c *Consumer) fetchFrom(l *link, cursors []*cursor) {
 	asked, wait := kmsg.FetchRequestTopic{Topic: c.source.name}, fetchWait
 	for _, cur := range cursors {
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.CurrentLeaderEpoch, p.PartitionMaxBytes = cur.partition, c.source.leaders[cur.partition].epoch, partitionMaxBytes
+		p.Partition, p.CurrentLeaderEpoch, p.PartitionMaxBytes = cur.partition, c.source.leaders[cur.partition].epoch,
+			partitionMaxBytes
 		if p.FetchOffset = cur.position; cur.epoch < p.CurrentLeaderEpoch {
 			p.LastFetchedEpoch = cur.epoch // only a new leader is checked for truncation
 		}
@@ -148,7 +152,8 @@ func (c *Consumer) fetchFrom(l *link, cursors []*cursor) {
 		}
 	}
 	request := kmsg.NewPtrFetchRequest()
-	request.Version, request.MinBytes, request.MaxWaitMillis, request.Topics = 12, 1, int32(wait.Milliseconds()), []kmsg.FetchRequestTopic{asked}
+	request.Version, request.MinBytes, request.MaxWaitMillis, request.Topics = 12, 1, int32(wait.Milliseconds()),
+		[]kmsg.FetchRequestTopic{asked}
 	request.IsolationLevel = c.isolationLevel()
 	due := c.now() + wait
 	l.send(request, c.requestTimeout, onReply(func(reply core.Reply, failure int16) {

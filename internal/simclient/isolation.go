@@ -11,7 +11,8 @@ import (
 
 // Visible returns the batches whose records a consumer hands on. Brokers filter nothing: they send
 // markers and aborted batches too, and tell a read_committed consumer where aborted transactions begin.
-func Visible(batches []*batch.Batch, aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction) (visible []*batch.Batch) {
+func Visible(batches []*batch.Batch,
+	aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction) (visible []*batch.Batch) {
 	slices.SortFunc(aborted, func(a, b kmsg.FetchResponseTopicPartitionAbortedTransaction) int {
 		return cmp.Compare(a.FirstOffset, b.FirstOffset)
 	})

@@ -174,8 +174,9 @@ func (m *member) join() {
 	subscription := kmsg.ConsumerMemberMetadata{Topics: []string{m.source.name}}
 	request := &kmsg.JoinGroupRequest{
 		Version: 9, Group: m.settings.Group, MemberID: m.memberID, ProtocolType: protocolType,
-		SessionTimeoutMillis: int32(cmp.Or(m.settings.SessionTimeout, DefaultSessionTimeout).Milliseconds()), RebalanceTimeoutMillis: int32(rebalanceTimeout.Milliseconds()),
-		Protocols: []kmsg.JoinGroupRequestProtocol{{Name: assignor, Metadata: subscription.AppendTo(nil)}},
+		SessionTimeoutMillis:   int32(cmp.Or(m.settings.SessionTimeout, DefaultSessionTimeout).Milliseconds()),
+		RebalanceTimeoutMillis: int32(rebalanceTimeout.Milliseconds()),
+		Protocols:              []kmsg.JoinGroupRequestProtocol{{Name: assignor, Metadata: subscription.AppendTo(nil)}},
 	}
 	askWithin(m.coordinator, joinTimeout, request, m.joined)
 }
@@ -197,21 +198,24 @@ func (m *member) joined(response *kmsg.JoinGroupResponse, failure int16) {
 
 func (m *member) sync() {
 	request := &kmsg.SyncGroupRequest{
-		Version: 5, Group: m.settings.Group, Generation: m.generation, MemberID: m.memberID, ProtocolType: new(protocolType), Protocol: new(assignor),
+		Version: 5, Group: m.settings.Group, Generation: m.generation, MemberID: m.memberID, ProtocolType: new(protocolType),
+		Protocol: new(assignor),
 	}
 	if m.plan != nil {
 		request.GroupAssignment = m.plan.assign()
 	}
 	m.phase = mustJoin // unless it succeeds
-	askGroup(m, m.coordinator, request, func(r *kmsg.SyncGroupResponse) int16 { return r.ErrorCode }, func(r *kmsg.SyncGroupResponse) {
-		m.phase, m.nextHeartbeat = stable, m.now()+heartbeatInterval
-		m.assign(partitionsIn(r.MemberAssignment, m.source.name)...)
-	})
+	askGroup(m, m.coordinator, request, func(r *kmsg.SyncGroupResponse) int16 { return r.ErrorCode },
+		func(r *kmsg.SyncGroupResponse) {
+			m.phase, m.nextHeartbeat = stable, m.now()+heartbeatInterval
+			m.assign(partitionsIn(r.MemberAssignment, m.source.name)...)
+		})
 }
 
 func (m *member) heartbeat() {
 	m.nextHeartbeat = m.now() + heartbeatInterval
-	askGroup(m, m.coordinator, &kmsg.HeartbeatRequest{Version: 4, Group: m.settings.Group, Generation: m.generation, MemberID: m.memberID},
+	askGroup(m, m.coordinator, &kmsg.HeartbeatRequest{Version: 4, Group: m.settings.Group, Generation: m.generation,
+		MemberID: m.memberID},
 		func(r *kmsg.HeartbeatResponse) int16 { return r.ErrorCode }, func(*kmsg.HeartbeatResponse) {})
 }
 
@@ -225,7 +229,8 @@ func (m *member) beginLeaving() {
 
 // leave is tried once: the session's expiry does the same.
 func (m *member) leave() {
-	request := &kmsg.LeaveGroupRequest{Version: 5, Group: m.settings.Group, Members: []kmsg.LeaveGroupRequestMember{{MemberID: m.memberID}}}
+	request := &kmsg.LeaveGroupRequest{Version: 5, Group: m.settings.Group,
+		Members: []kmsg.LeaveGroupRequestMember{{MemberID: m.memberID}}}
 	m.phase = outside
 	ask(m.coordinator, request, func(*kmsg.LeaveGroupResponse, int16) { m.asking, m.memberID = false, "" })
 }

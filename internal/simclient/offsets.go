@@ -64,7 +64,8 @@ func (m *member) sendCommit() {
 	positions := m.commits[0].positions
 	committed := kmsg.OffsetCommitRequestTopic{Topic: positions[0].Topic}
 	for _, p := range positions {
-		committed.Partitions = append(committed.Partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: p.Partition, Offset: p.Offset, LeaderEpoch: p.Epoch, Timestamp: -1, Metadata: new("")})
+		committed.Partitions = append(committed.Partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: p.Partition,
+			Offset: p.Offset, LeaderEpoch: p.Epoch, Timestamp: -1, Metadata: new("")})
 	}
 	request := kmsg.NewPtrOffsetCommitRequest()
 	request.Version, request.Group, request.Generation, request.MemberID = 8, m.settings.Group, m.generation, m.memberID
@@ -111,7 +112,8 @@ func (m *member) fetchCommitted() {
 		}
 		return refusal
 	}
-	request := &kmsg.OffsetFetchRequest{Version: 7, Group: m.settings.Group, Topics: []kmsg.OffsetFetchRequestTopic{asked}, RequireStable: true}
+	request := &kmsg.OffsetFetchRequest{Version: 7, Group: m.settings.Group,
+		Topics: []kmsg.OffsetFetchRequestTopic{asked}, RequireStable: true}
 	askGroup(m, m.coordinator, request, refusalOf, func(r *kmsg.OffsetFetchResponse) {
 		for _, p := range r.Topics[0].Partitions {
 			cur := cursorOf(cursors, p.Partition)

@@ -123,7 +123,8 @@ func (p *Processor) restart(crash bool) {
 func (p *Processor) transactional() bool { return p.settings.Producer.Transaction.ID != "" }
 
 func (p *Processor) note(committed int, format string, args ...any) {
-	p.cluster.Record(trace.Event{Kind: trace.Client, Topic: p.settings.Producer.ClientID, Offset: int64(committed), Note: fmt.Sprintf(format, args...)})
+	p.cluster.Record(trace.Event{Kind: trace.Client, Topic: p.settings.Producer.ClientID, Offset: int64(committed),
+		Note: fmt.Sprintf(format, args...)})
 }
 
 // life is a processor from one start to the next, and the application around its consumer.

@@ -82,7 +82,8 @@ type accepted struct {
 
 // NewProducer returns a producer that has not connected yet.
 func NewProducer(cluster Cluster, settings ProducerSettings) *Producer {
-	p := &Producer{settings: settings, witness: witnessOf(cluster).ProducerStarts(settings), identity: batch.Producer{ID: -1, Epoch: -1}}
+	p := &Producer{settings: settings, witness: witnessOf(cluster).ProducerStarts(settings),
+		identity: batch.Producer{ID: -1, Epoch: -1}}
 	if settings.Transaction.ID != "" {
 		p.transactor = newTransactor(p)
 	}
@@ -239,7 +240,8 @@ func (p *Producer) ship(s *shipment) {
 		if i < 0 {
 			i, request.Topics = len(request.Topics), append(request.Topics, kmsg.ProduceRequestTopic{Topic: name})
 		}
-		request.Topics[i].Partitions = append(request.Topics[i].Partitions, kmsg.ProduceRequestTopicPartition{Partition: parcel.lane.partition, Records: parcel.depart()})
+		request.Topics[i].Partitions = append(request.Topics[i].Partitions,
+			kmsg.ProduceRequestTopicPartition{Partition: parcel.lane.partition, Records: parcel.depart()})
 		before := 0
 		for _, t := range request.Topics[:i+1] {
 			before += len(t.Partitions)
@@ -264,10 +266,16 @@ func (s *shipment) receive(reply core.Reply, failure int16) {
 			continue
 		}
 		lane := parcel.lane
-		t := &response.Topics[slices.IndexFunc(response.Topics, func(t kmsg.ProduceResponseTopic) bool { return t.Topic == lane.topic.name })]
-		result := &t.Partitions[slices.IndexFunc(t.Partitions, func(p kmsg.ProduceResponseTopicPartition) bool { return p.Partition == lane.partition })]
+		t := &response.Topics[slices.IndexFunc(response.Topics, func(t kmsg.ProduceResponseTopic) bool {
+			return t.Topic == lane.topic.name
+		})]
+		result := &t.Partitions[slices.IndexFunc(t.Partitions, func(p kmsg.ProduceResponseTopicPartition) bool {
+			return p.Partition == lane.partition
+		})]
 		parcel.answered(result.ErrorCode, result.BaseOffset)
-		if hint := result.CurrentLeader; result.ErrorCode != code.None && hint.LeaderID >= 0 && lane.topic.isNewer(lane.partition, hint.LeaderEpoch) && lane.topic.follow(lane.partition, leader{hint.LeaderID, hint.LeaderEpoch}) {
+		if hint := result.CurrentLeader; result.ErrorCode != code.None && hint.LeaderID >= 0 &&
+			lane.topic.isNewer(lane.partition, hint.LeaderEpoch) &&
+			lane.topic.follow(lane.partition, leader{hint.LeaderID, hint.LeaderEpoch}) {
 			parcel.retry = backoff{}
 		}
 	}

@@ -28,7 +28,8 @@ func (l *life) poll() {
 	if len(records) == 0 {
 		return
 	}
-	r := &round{life: l, member: Membership{c.settings.Group, c.group.memberID, c.group.generation}, from: from, to: c.Positions(), records: len(records)}
+	r := &round{life: l, member: Membership{c.settings.Group, c.group.memberID, c.group.generation}, from: from,
+		to: c.Positions(), records: len(records)}
 	l.round = r
 	l.Fetched += len(records)
 	var own []kmsg.Header
@@ -37,7 +38,8 @@ func (l *life) poll() {
 		own = append(own, r.header)
 	}
 	for _, in := range records {
-		l.producer.Send(Message{Topic: l.settings.Output, Partition: AnyPartition, Key: in.Key, Value: in.Value, Headers: slices.Concat(in.Headers, own), Done: r.delivered})
+		l.producer.Send(Message{Topic: l.settings.Output, Partition: AnyPartition, Key: in.Key, Value: in.Value,
+			Headers: slices.Concat(in.Headers, own), Done: r.delivered})
 	}
 }
 

@@ -34,7 +34,8 @@ func (t *transactor) pick(version1, version2 int16) int16 {
 
 // exchange sends a request to a coordinator or, if that is nil, to any broker. Whatever keeps it from
 // succeeding, the next turn starts over.
-func exchange[R kmsg.Response](t *transactor, to *coordinator, request kmsg.Request, refusalOf func(R) int16, succeeded func(R)) {
+func exchange[R kmsg.Response](t *transactor, to *coordinator, request kmsg.Request, refusalOf func(R) int16,
+	succeeded func(R)) {
 	l := t.reach(to)
 	if l == nil {
 		return
@@ -104,21 +105,27 @@ func (t *transactor) negotiate() {
 // initialize asks for a first epoch, or for the one after its own.
 func (t *transactor) initialize() {
 	request := &kmsg.InitProducerIDRequest{
-		Version: 4, TransactionalID: &t.own.key, TransactionTimeoutMillis: int32(t.settings.Transaction.Timeout.Milliseconds()),
-		ProducerID: t.identity.ID, ProducerEpoch: t.identity.Epoch,
+		Version: 4, TransactionalID: &t.own.key,
+		TransactionTimeoutMillis: int32(t.settings.Transaction.Timeout.Milliseconds()),
+		ProducerID:               t.identity.ID, ProducerEpoch: t.identity.Epoch,
 	}
-	exchange(t, &t.own, request, func(r *kmsg.InitProducerIDResponse) int16 { return r.ErrorCode }, func(r *kmsg.InitProducerIDResponse) {
-		t.identity = batch.Producer{ID: r.ProducerID, Epoch: r.ProducerEpoch}
-		t.settle(code.None)
-	})
+	exchange(t, &t.own, request, func(r *kmsg.InitProducerIDResponse) int16 { return r.ErrorCode },
+		func(r *kmsg.InitProducerIDResponse) {
+			t.identity = batch.Producer{ID: r.ProducerID, Epoch: r.ProducerEpoch}
+			t.settle(code.None)
+		})
 }
 
 func (t *transactor) addPartitions(lanes []*lane) {
-	request := &kmsg.AddPartitionsToTxnRequest{Version: 3, TransactionalID: t.own.key, ProducerID: t.identity.ID, ProducerEpoch: t.identity.Epoch}
+	request := &kmsg.AddPartitionsToTxnRequest{Version: 3, TransactionalID: t.own.key, ProducerID: t.identity.ID,
+		ProducerEpoch: t.identity.Epoch}
 	for _, l := range lanes {
-		i := slices.IndexFunc(request.Topics, func(added kmsg.AddPartitionsToTxnRequestTopic) bool { return added.Topic == l.topic.name })
+		i := slices.IndexFunc(request.Topics, func(added kmsg.AddPartitionsToTxnRequestTopic) bool {
+			return added.Topic == l.topic.name
+		})
 		if i < 0 {
-			i, request.Topics = len(request.Topics), append(request.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: l.topic.name})
+			i, request.Topics = len(request.Topics), append(request.Topics,
+				kmsg.AddPartitionsToTxnRequestTopic{Topic: l.topic.name})
 		}
 		request.Topics[i].Partitions = append(request.Topics[i].Partitions, l.partition)
 	}
@@ -132,11 +139,14 @@ func (t *transactor) addPartitions(lanes []*lane) {
 		}
 		return refusal
 	}
-	exchange(t, &t.own, request, refusalOf, func(*kmsg.AddPartitionsToTxnResponse) { t.added, t.begun = append(t.added, lanes...), true })
+	exchange(t, &t.own, request, refusalOf, func(*kmsg.AddPartitionsToTxnResponse) {
+		t.added, t.begun = append(t.added, lanes...), true
+	})
 }
 
 func (t *transactor) addOffsets(then func()) {
-	request := &kmsg.AddOffsetsToTxnRequest{Version: 3, TransactionalID: t.own.key, ProducerID: t.identity.ID, ProducerEpoch: t.identity.Epoch, Group: t.group.key}
+	request := &kmsg.AddOffsetsToTxnRequest{Version: 3, TransactionalID: t.own.key, ProducerID: t.identity.ID,
+		ProducerEpoch: t.identity.Epoch, Group: t.group.key}
 	exchange(t, &t.own, request, func(r *kmsg.AddOffsetsToTxnResponse) int16 { return r.ErrorCode },
 		func(*kmsg.AddOffsetsToTxnResponse) { t.begun, t.call.next = true, then })
 }
@@ -144,11 +154,13 @@ func (t *transactor) addOffsets(then func()) {
 func (t *transactor) commitOffsets(from Membership, positions []Position) {
 	committed := kmsg.TxnOffsetCommitRequestTopic{Topic: positions[0].Topic}
 	for _, p := range positions {
-		committed.Partitions = append(committed.Partitions, kmsg.TxnOffsetCommitRequestTopicPartition{Partition: p.Partition, Offset: p.Offset, LeaderEpoch: p.Epoch, Metadata: new("")})
+		committed.Partitions = append(committed.Partitions, kmsg.TxnOffsetCommitRequestTopicPartition{Partition: p.Partition,
+			Offset: p.Offset, LeaderEpoch: p.Epoch, Metadata: new("")})
 	}
 	request := &kmsg.TxnOffsetCommitRequest{
 		Version: t.pick(3, 5), TransactionalID: t.own.key, ProducerID: t.identity.ID, ProducerEpoch: t.identity.Epoch,
-		Group: from.Group, Generation: from.Generation, MemberID: from.MemberID, Topics: []kmsg.TxnOffsetCommitRequestTopic{committed},
+		Group: from.Group, Generation: from.Generation, MemberID: from.MemberID,
+		Topics: []kmsg.TxnOffsetCommitRequestTopic{committed},
 	}
 	refusalOf := func(r *kmsg.TxnOffsetCommitResponse) (refusal int16) {
 		for _, p := range r.Topics[0].Partitions {
@@ -165,7 +177,8 @@ func (t *transactor) commitOffsets(from Membership, positions []Position) {
 }
 
 func (t *transactor) end(commit bool) {
-	request := &kmsg.EndTxnRequest{Version: t.pick(3, 5), TransactionalID: t.own.key, ProducerID: t.identity.ID, ProducerEpoch: t.identity.Epoch, Commit: commit}
+	request := &kmsg.EndTxnRequest{Version: t.pick(3, 5), TransactionalID: t.own.key, ProducerID: t.identity.ID,
+		ProducerEpoch: t.identity.Epoch, Commit: commit}
 	confirmed := t.witness.Ends(commit)
 	exchange(t, &t.own, request, func(r *kmsg.EndTxnResponse) int16 { return r.ErrorCode }, func(r *kmsg.EndTxnResponse) {
 		confirmed()

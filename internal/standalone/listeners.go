@@ -49,7 +49,8 @@ func Listeners(listen, advertise []string, port, brokers int) ([]server.Listener
 	}
 	for _, l := range listeners {
 		if l.Port < 0 || max(l.Port, l.AdvertisedPort)+brokers-1 > math.MaxUint16 {
-			return nil, fmt.Errorf("ports run from 1 to %d, so %d brokers do not fit from %d on", math.MaxUint16, brokers, cmp.Or(l.AdvertisedPort, l.Port))
+			return nil, fmt.Errorf("ports run from 1 to %d, so %d brokers do not fit from %d on",
+				math.MaxUint16, brokers, cmp.Or(l.AdvertisedPort, l.Port))
 		}
 	}
 	return listeners, nil
@@ -75,7 +76,9 @@ func applyAdvertised(listeners []server.Listener, position int, spec string) err
 		return err
 	}
 	if address.Name != "" {
-		position = slices.IndexFunc(listeners, func(l server.Listener) bool { return strings.EqualFold(l.Name, address.Name) })
+		position = slices.IndexFunc(listeners, func(l server.Listener) bool {
+			return strings.EqualFold(l.Name, address.Name)
+		})
 		if position < 0 && len(listeners) == 1 && listeners[0].Name == "1" {
 			position = 0
 		}

@@ -92,7 +92,8 @@ func (c *Cluster) writeClient(dir, name string) (clientFiles, error) {
 	}
 	base, chain := filepath.Join(dir, name), certs.PEM(certificate.Leaf)
 	files := clientFiles{Cert: base + ".crt", Key: base + ".key", Keystore: base + ".keystore.pem"}
-	return files, errors.Join(os.WriteFile(files.Cert, chain, 0o644), os.WriteFile(files.Key, key, 0o600), os.WriteFile(files.Keystore, slices.Concat(key, chain), 0o600))
+	return files, errors.Join(os.WriteFile(files.Cert, chain, 0o644), os.WriteFile(files.Key, key, 0o600),
+		os.WriteFile(files.Keystore, slices.Concat(key, chain), 0o600))
 }
 
 // environment and remove do nothing on nil.
@@ -100,7 +101,8 @@ func (f *tlsFiles) environment() []string {
 	if f == nil {
 		return nil
 	}
-	return []string{"KSIM_TLS_CA=" + f.CA, "KSIM_TLS_CERT=" + f.Cert, "KSIM_TLS_KEY=" + f.Key, "KSIM_TLS_KEYSTORE=" + f.Keystore}
+	return []string{"KSIM_TLS_CA=" + f.CA, "KSIM_TLS_CERT=" + f.Cert, "KSIM_TLS_KEY=" + f.Key,
+		"KSIM_TLS_KEYSTORE=" + f.Keystore}
 }
 
 func (f *tlsFiles) remove() {

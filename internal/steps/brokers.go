@@ -11,23 +11,25 @@ import (
 
 // onBrokers defines a step that does one thing to each broker named.
 func onBrokers(verb string, group Group, act func(*core.Cluster, ...int32) error, summary string) {
-	define(Definition{Verb: verb, Group: group, Usage: targetUsage(verb), Summary: summary, Example: verb + " 2", Parse: func(a *Args) Action {
-		return brokerAction(a.targets(verb), act)
-	}})
+	define(Definition{Verb: verb, Group: group, Usage: targetUsage(verb), Summary: summary, Example: verb + " 2",
+		Parse: func(a *Args) Action {
+			return brokerAction(a.targets(verb), act)
+		}})
 }
 
 // failsBrokers is onBrokers for a step that for=DURATION undoes.
 func failsBrokers(verb string, act func(*core.Cluster, ...int32) error, summary string) {
-	define(Definition{Verb: verb, Group: Brokers, Usage: targetUsage(verb) + " [for=D]", Summary: summary, Example: verb + " 2", Parse: func(a *Args) Action {
-		duration := a.lifetime()
-		return brokerAction(a.targets(verb), func(c *core.Cluster, ids ...int32) error {
-			err := act(c, ids...)
-			if err == nil && duration != forever {
-				c.RestoreAfter(duration, ids...)
-			}
-			return err
-		})
-	}})
+	define(Definition{Verb: verb, Group: Brokers, Usage: targetUsage(verb) + " [for=D]", Summary: summary,
+		Example: verb + " 2", Parse: func(a *Args) Action {
+			duration := a.lifetime()
+			return brokerAction(a.targets(verb), func(c *core.Cluster, ids ...int32) error {
+				err := act(c, ids...)
+				if err == nil && duration != forever {
+					c.RestoreAfter(duration, ids...)
+				}
+				return err
+			})
+		}})
 }
 
 // ofController are the verbs that take the controller as well as brokers.
@@ -65,19 +67,30 @@ func plain(verb string, group Group, act func(*core.Cluster) error, summary stri
 }
 
 func init() {
-	failsBrokers("stop", (*core.Cluster).Stop, "Controlled shutdown: leaderships move first, and the logs are flushed. If a fault holds up the handover, the wait (5 minutes at most) is skipped.")
-	failsBrokers("kill", (*core.Cluster).Kill, "Ends the process. Its page cache survives. It stays leader until it is fenced, up to 9 s later. Without the controller, reads and writes go on, but nobody is fenced, no ISR changes and admin calls hang.")
-	failsBrokers("powerloss", (*core.Cluster).PowerLoss, "Kills the broker, which loses every record that it had not flushed.")
+	failsBrokers("stop", (*core.Cluster).Stop,
+		"Controlled shutdown: leaderships move first, and the logs are flushed. If a fault holds up the handover, the wait (5 minutes at most) is skipped.")
+	failsBrokers("kill", (*core.Cluster).Kill,
+		"Ends the process. Its page cache survives. It stays leader until it is fenced, up to 9 s later. Without the controller, reads and writes go on, but nobody is fenced, no ISR changes and admin calls hang.")
+	failsBrokers("powerloss", (*core.Cluster).PowerLoss,
+		"Kills the broker, which loses every record that it had not flushed.")
 	failsBrokers("wipe", (*core.Cluster).Wipe, "Kills the broker and empties its disk.")
-	onBrokers("start", Brokers, (*core.Cluster).Start, "Starts a broker at its old address and returns at once. After a crash it is refused until its old session has run out.")
-	onBrokers("restart", Brokers, (*core.Cluster).Restart, "Stops and starts each in turn. It waits for a broker to be back in sync before the next, but not after the last.")
-	failsBrokers("pause", (*core.Cluster).Pause, "Freezes the process, as a long garbage collection does. Connections stay open, and requests wait.")
+	onBrokers("start", Brokers, (*core.Cluster).Start,
+		"Starts a broker at its old address and returns at once. After a crash it is refused until its old session has run out.")
+	onBrokers("restart", Brokers, (*core.Cluster).Restart,
+		"Stops and starts each in turn. It waits for a broker to be back in sync before the next, but not after the last.")
+	failsBrokers("pause", (*core.Cluster).Pause,
+		"Freezes the process, as a long garbage collection does. Connections stay open, and requests wait.")
 	onBrokers("resume", Brokers, (*core.Cluster).Resume, "Lets a paused broker run on.")
-	failsBrokers("fail-disk", (*core.Cluster).FailDisk, "Takes the broker's replicas offline until it restarts. If log.dirs names just one directory, the broker halts.")
-	onBrokers("readdress", Brokers, (*core.Cluster).Readdress, "Moves the broker to a new port while it runs. The old one closes.")
-	onBrokers("remove-broker", Brokers, (*core.Cluster).RemoveBroker, "Stops a broker for good and unregisters it. Reassign its replicas first, or they are gone.")
-	onBrokers("flush", Brokers, (*core.Cluster).Flush, "Writes the broker's page cache to disk, so that its records survive a power loss.")
-	plain("rolling-restart", Brokers, (*core.Cluster).RollingRestart, "Stops and starts each running broker in turn, and waits for it to be back in sync before the next.")
+	failsBrokers("fail-disk", (*core.Cluster).FailDisk,
+		"Takes the broker's replicas offline until it restarts. If log.dirs names just one directory, the broker halts.")
+	onBrokers("readdress", Brokers, (*core.Cluster).Readdress,
+		"Moves the broker to a new port while it runs. The old one closes.")
+	onBrokers("remove-broker", Brokers, (*core.Cluster).RemoveBroker,
+		"Stops a broker for good and unregisters it. Reassign its replicas first, or they are gone.")
+	onBrokers("flush", Brokers, (*core.Cluster).Flush,
+		"Writes the broker's page cache to disk, so that its records survive a power loss.")
+	plain("rolling-restart", Brokers, (*core.Cluster).RollingRestart,
+		"Stops and starts each running broker in turn, and waits for it to be back in sync before the next.")
 	define(Definition{
 		Verb: "rotate-cert", Group: Brokers, Usage: "[expired|untrusted] [broker=B]", Example: "rotate-cert expired",
 		Summary: "All brokers, or B, show a new certificate to new connections, while open ones go on. It has run " +

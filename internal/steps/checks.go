@@ -48,12 +48,14 @@ func ofCluster(observe func(*core.Cluster) (subject.Observation, error)) func(*A
 
 func init() {
 	define(Definition{
-		Verb: "expect", Group: Checks, Usage: "SUBJECT ... FIELD=VALUE...", Example: "expect partition orders/0 leader=1 isr=1,2,3",
+		Verb: "expect", Group: Checks, Usage: "SUBJECT ... FIELD=VALUE...",
+		Example: "expect partition orders/0 leader=1 isr=1,2,3",
 		Summary: "Fails unless the conditions hold now.",
 		Parse:   func(a *Args) Action { return parseCheck(a, false).expect },
 	})
 	define(Definition{
-		Verb: "wait", Group: Checks, Usage: "SUBJECT ... FIELD=VALUE... [within=D]", Example: "wait partition orders/0 isr=1,2,3 within=5s",
+		Verb: "wait", Group: Checks, Usage: "SUBJECT ... FIELD=VALUE... [within=D]",
+		Example: "wait partition orders/0 isr=1,2,3 within=5s",
 		Summary: "Waits until the conditions hold, 30 s by default, or fails with what it last saw. With real clients it waits in real time; otherwise it advances.",
 		Parse: func(a *Args) Action {
 			within := a.Span("within", DefaultWait)

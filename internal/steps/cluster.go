@@ -17,7 +17,8 @@ const defaultBrokers = 3
 
 func init() {
 	define(Definition{
-		Verb: "cluster", Group: SetUp, Usage: "[from=FILE] [brokers=N] [kafka-version=V] [seed=S] [cold-start] [tls] [load-balancer] [registry | registry=ADDRESS] [ID:kafka-version=V]... [KEY=VALUE]...", ScriptOnly: true,
+		Verb: "cluster", Group: SetUp,
+		Usage: "[from=FILE] [brokers=N] [kafka-version=V] [seed=S] [cold-start] [tls] [load-balancer] [registry | registry=ADDRESS] [ID:kafka-version=V]... [KEY=VALUE]...", ScriptOnly: true,
 		Summary: "Describes the cluster of a script, with Kafka's broker settings. It can only be the first step; without it there are 3 brokers. " +
 			"With cold-start, a program's first lookup of a coordinator is refused, as on a new Kafka cluster. `tls` and `load-balancer` do what the flags of those names do. " +
 			"It has a schema registry with registry, or if the script has a schema step. " +

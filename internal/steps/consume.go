@@ -38,8 +38,10 @@ func parseConsume(a *Args) Action {
 }
 
 func (a *Args) consumerSettings() simclient.ConsumerSettings {
-	s := simclient.ConsumerSettings{ClientID: a.Text("client", "consumer"), Group: a.Text("group", ""), ReadCommitted: a.readsCommitted(readUncommitted)}
-	policies := map[string]simclient.Reset{"earliest": simclient.ResetEarliest, "latest": simclient.ResetLatest, "none": simclient.ResetNone}
+	s := simclient.ConsumerSettings{ClientID: a.Text("client", "consumer"), Group: a.Text("group", ""),
+		ReadCommitted: a.readsCommitted(readUncommitted)}
+	policies := map[string]simclient.Reset{"earliest": simclient.ResetEarliest, "latest": simclient.ResetLatest,
+		"none": simclient.ResetNone}
 	s.Reset = policies[a.Choice("reset", "earliest", "earliest", "latest", "none")]
 	if interval := a.limit("interval", 5*time.Second); a.Switch("auto-commit", false) {
 		if s.AutoCommit = interval; s.Group == "" {

@@ -37,7 +37,8 @@ var errNoPrograms = errors.New("programs run only in the script files of ksim ru
 
 func init() {
 	define(Definition{
-		Verb: "exec", Group: Workloads, Usage: "[background] [name=N] [timeout=D] [VARIABLE=VALUE]... [--] PROGRAM [ARG]...", ScriptOnly: true,
+		Verb: "exec", Group: Workloads, Usage: "[background] [name=N] [timeout=D] [VARIABLE=VALUE]... [--] PROGRAM [ARG]...",
+		ScriptOnly: true,
 		Summary: "Runs a program, without a shell, in the script's folder with KAFKA_BOOTSTRAP_SERVERS and KSIM_CONTROL set. If it exits with a status other than 0, the script fails. " +
 			"One in the background is ended with the script. A script with exec has real ports and the real clock.",
 		Example: "exec background name=app ./service --topic=orders",

@@ -26,7 +26,8 @@ func init() {
 		Summary: "Ends the session of every member, or of those with a member id, instance id or client id.",
 		Parse:   parseEvict,
 	})
-	plain("expire-clients", Groups, (*core.Cluster).ExpireClients, "Times out what disconnected clients left behind, such as open transactions, and members with no connection to their coordinator.")
+	plain("expire-clients", Groups, (*core.Cluster).ExpireClients,
+		"Times out what disconnected clients left behind, such as open transactions, and members with no connection to their coordinator.")
 	defineFault(Definition{
 		Verb: "slow-load", Group: Groups, Usage: "DURATION", Example: "slow-load 5s",
 		Summary: "Coordinators that load from now on take this long, and answer COORDINATOR_LOAD_IN_PROGRESS. `slow-load 0` or `heal` ends it, and the loads under way.",

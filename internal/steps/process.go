@@ -26,16 +26,20 @@ func parseProcess(a *Args) Action {
 	m := a.manner()
 	s := simclient.ProcessorSettings{
 		Records: int(a.Int("records", 10, 1, maxProduced)), Interval: a.Span("interval", 0),
-		AbortEvery: int(a.Int("abort-every", 0, 2, math.MaxInt32)), CrashEvery: int(a.Int("crash-every", 0, 2, math.MaxInt32)),
-		Stays: m.stays(), Patience: a.limit("give-up", 5*time.Minute),
-		Producer: simclient.ProducerSettings{Acks: -1, Retries: math.MaxInt32, Idempotent: true, InFlight: maxIdempotentInFlight, Transaction: a.transactionSettings()},
+		AbortEvery: int(a.Int("abort-every", 0, 2, math.MaxInt32)),
+		CrashEvery: int(a.Int("crash-every", 0, 2, math.MaxInt32)),
+		Stays:      m.stays(), Patience: a.limit("give-up", 5*time.Minute),
+		Producer: simclient.ProducerSettings{Acks: -1, Retries: math.MaxInt32, Idempotent: true,
+			InFlight: maxIdempotentInFlight, Transaction: a.transactionSettings()},
 	}
 	p := &s.Producer
 	p.ClientID = a.Text("client", cmp.Or(p.Transaction.ID, "processor"))
 	p.Timeout, p.RequestTimeout = a.producerTimeouts()
 	s.Consumer = simclient.ConsumerSettings{
-		ClientID: p.ClientID, Group: a.Text("group", "processor"), Partition: simclient.AnyPartition, Reset: simclient.ResetEarliest,
-		ReadCommitted: a.readsCommitted(readCommitted), RequestTimeout: p.RequestTimeout, SessionTimeout: a.limit("session-timeout", simclient.DefaultSessionTimeout),
+		ClientID: p.ClientID, Group: a.Text("group", "processor"), Partition: simclient.AnyPartition,
+		Reset:         simclient.ResetEarliest,
+		ReadCommitted: a.readsCommitted(readCommitted), RequestTimeout: p.RequestTimeout,
+		SessionTimeout: a.limit("session-timeout", simclient.DefaultSessionTimeout),
 	}
 	switch s.Consumer.Topic, s.Output = a.inputAndOutput(); {
 	case s.Consumer.Group == "":

@@ -24,7 +24,8 @@ const (
 func init() {
 	define(Definition{
 		Verb: "produce", Group: Workloads,
-		Usage: "TOPIC[/P] [key=K] [value=V | tombstone] [header=NAME=V]... " + schemaargs.EncodingUsage + " [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [addresses=on|off] [timeout=D] [request-timeout=D] [transaction=ID [abort] [transaction-timeout=D] [transaction-version=1|2]] [client=ID] [background] [for=D] [name=N]",
+		Usage: "TOPIC[/P] [key=K] [value=V | tombstone] [header=NAME=V]... " + schemaargs.EncodingUsage +
+			" [count=N] [rate=N] [acks=0|1|all] [retries=N] [idempotent=on|off] [in-flight=N] [addresses=on|off] [timeout=D] [request-timeout=D] [transaction=ID [abort] [transaction-timeout=D] [transaction-version=1|2]] [client=ID] [background] [for=D] [name=N]",
 		Summary: "Writes records with a simulated producer that has the Java client's defaults, and advances until each is acknowledged or given up; `expect result` says which. " +
 			"{n} in a key, value or header counts from 1. A tombstone has a null value, as has a header that is only a name. It says so if the topic was created for it. In the background it goes on, at 10 records a second by default, until `end`. With a transactional id, the step is one transaction.",
 		Example: "produce orders acks=1 value=a",
@@ -86,7 +87,8 @@ func (a *Args) producerSettings() simclient.ProducerSettings {
 		a.Failf("an idempotent producer needs acks=all, retries above 0 and in-flight of at most %d", maxIdempotentInFlight)
 	}
 	if s.Transaction = a.transactionSettings(); s.Transaction.ID != "" && !s.Idempotent {
-		a.Failf("a transaction needs an idempotent producer: acks=all, retries above 0 and in-flight of at most %d", maxIdempotentInFlight)
+		a.Failf("a transaction needs an idempotent producer: acks=all, retries above 0 and in-flight of at most %d",
+			maxIdempotentInFlight)
 	}
 	return s
 }
@@ -99,7 +101,8 @@ func (a *Args) producerTimeouts() (delivery, request time.Duration) {
 func (a *Args) transactionSettings() simclient.TransactionSettings {
 	id, given := a.Lookup("transaction")
 	left := len(a.Options())
-	s := simclient.TransactionSettings{ID: id, Timeout: a.limit("transaction-timeout", time.Minute), MaxVersion: int16(a.Int("transaction-version", 2, 1, 2))}
+	s := simclient.TransactionSettings{ID: id, Timeout: a.limit("transaction-timeout", time.Minute),
+		MaxVersion: int16(a.Int("transaction-version", 2, 1, 2))}
 	if id == "" && (given || len(a.Options()) < left) {
 		a.Failf("a transaction needs its transactional id; give transaction=ID")
 	}

@@ -35,7 +35,8 @@ func parseInject(a *Args) Action {
 		Hold: a.Flag("hold"), AfterApply: a.Flag("after-apply"), API: faults.API(a.Word("an API such as produce")),
 		Error: faults.Code(a.Filled("error")), Delay: a.Span("delay", 0), Throttle: a.Span("throttle", 0),
 		DropRequest: drop == "request", DropResponse: drop == "response",
-		Topic: a.Filled("topic"), Partitions: a.partitionIndexes("partition"), Client: a.Filled("client"), Group: a.Filled("group"),
+		Topic: a.Filled("topic"), Partitions: a.partitionIndexes("partition"), Client: a.Filled("client"),
+		Group: a.Filled("group"),
 		Count: int(a.Int("count", 0, 1, math.MaxInt32)), Chance: a.probability("chance"),
 	}
 	brokers := a.BrokerOption("broker")

@@ -104,7 +104,8 @@ func (a *Args) BrokerOption(key string) Selector {
 
 // selector parses one word, which may be a list with commas.
 func (a *Args) selector(word string, anySide bool) Selector {
-	if name, argument, ok := strings.Cut(word, ":"); ok && roles[strings.ToLower(name)].parse != nil && !strings.Contains(name, ",") {
+	if name, argument, ok := strings.Cut(word, ":"); ok && roles[strings.ToLower(name)].parse != nil &&
+		!strings.Contains(name, ",") {
 		if before, after, more := strings.Cut(argument, ","); more && strings.Contains(before, "/") {
 			return union([]Selector{a.selector(name+":"+before, anySide), a.selector(after, anySide)})
 		}

@@ -63,7 +63,8 @@ func parseTopic(a *Args) Action {
 			spec.Factor = factor
 		}
 		if replicas != nil {
-			spec.Assignment, spec.Partitions, spec.Factor = slices.Repeat([][]int32{replicas}, int(max(spec.Partitions, 1))), -1, -1
+			spec.Assignment, spec.Partitions, spec.Factor = slices.Repeat([][]int32{replicas},
+				int(max(spec.Partitions, 1))), -1, -1
 		}
 		if spec.Config == nil {
 			spec.Config = settings

@@ -33,7 +33,8 @@ const (
 	Checks      Group = "Checks"
 )
 
-var groupOrder = []Group{SetUp, Brokers, Replication, Network, Requests, Leaders, Groups, Logs, Time, Workloads, Services, Checks}
+var groupOrder = []Group{SetUp, Brokers, Replication, Network, Requests, Leaders, Groups, Logs, Time, Workloads,
+	Services, Checks}
 
 // Action carries out a step. It may run many times, on different clusters.
 type Action func(*Context) error

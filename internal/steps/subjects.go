@@ -86,11 +86,14 @@ func parseParkedProbe(a *Args) Probe {
 		}
 		parked, count := c.Parked(), 0
 		for _, p := range parked {
-			if (api == "" || p.API == api) && (broker == nil || slices.Contains(ids, p.Broker)) && (!ofClient || p.ClientID == client) &&
+			if (api == "" || p.API == api) && (broker == nil || slices.Contains(ids, p.Broker)) &&
+				(!ofClient || p.ClientID == client) &&
 				(partition == nil || slices.Contains(p.Partitions, partition.String())) {
 				count++
 			}
 		}
-		return subject.Observation{"count": count, subject.Detail: func() any { return strings.TrimSuffix(inspect.DescribeParked(parked), "\n") }}, err
+		return subject.Observation{"count": count, subject.Detail: func() any {
+			return strings.TrimSuffix(inspect.DescribeParked(parked), "\n")
+		}}, err
 	}
 }

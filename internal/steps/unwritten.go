@@ -16,7 +16,9 @@ func (s *Step) Unwritten(result any) string {
 	if !finished || s.Verb != "produce" {
 		return ""
 	}
-	transactional := slices.ContainsFunc(s.tokens, func(t grammar.Token) bool { return strings.EqualFold(t.Key, "transaction") })
+	transactional := slices.ContainsFunc(s.tokens, func(t grammar.Token) bool {
+		return strings.EqualFold(t.Key, "transaction")
+	})
 	switch {
 	case o.Acknowledged == 0:
 		return "no record was acknowledged: " + o.Error

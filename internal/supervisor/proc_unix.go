@@ -31,7 +31,8 @@ func onlyZombiesIn(groups []int) bool {
 		}
 		// A process shows as a zombie once its first thread has ended, while others may hold its files.
 		status, err := os.ReadFile(folder + "/status")
-		if err == nil && (!bytes.Contains(status, []byte("\nState:\tZ")) || !bytes.Contains(status, []byte("\nThreads:\t1\n"))) {
+		if err == nil && (!bytes.Contains(status, []byte("\nState:\tZ")) ||
+			!bytes.Contains(status, []byte("\nThreads:\t1\n"))) {
 			return false
 		}
 	}

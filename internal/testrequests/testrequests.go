@@ -69,7 +69,8 @@ func (f filler) fill(v reflect.Value) {
 
 // Filled gives each part of a request a value. It hands each string and list to visit.
 func Filled(request kmsg.Request, visit func(reflect.Value)) kmsg.Request {
-	filler{rand.New(rand.NewPCG(uint64(request.Key()), uint64(request.GetVersion()))), visit}.fill(reflect.ValueOf(request).Elem())
+	filler{rand.New(rand.NewPCG(uint64(request.Key()), uint64(request.GetVersion()))),
+		visit}.fill(reflect.ValueOf(request).Elem())
 	return request
 }
 

@@ -98,8 +98,9 @@ const (
 )
 
 var kindNames = map[trace.Kind]string{
-	trace.Step: "step", trace.Broker: "broker", trace.Topic: "topic", trace.Election: "election", trace.ISRChange: "isr", trace.Truncation: "truncation",
-	trace.Group: "group", trace.Write: "write", trace.Answer: "ack", trace.Notice: "notice", trace.Client: "client",
+	trace.Step: "step", trace.Broker: "broker", trace.Topic: "topic", trace.Election: "election", trace.ISRChange: "isr",
+	trace.Truncation: "truncation",
+	trace.Group:      "group", trace.Write: "write", trace.Answer: "ack", trace.Notice: "notice", trace.Client: "client",
 }
 
 func stampOf(s trace.Stamp) stamp { return stamp{s.Sequence, s.At.Microseconds()} }
@@ -128,7 +129,8 @@ func (s *Snapshot) data() *run {
 func (r *run) partition(name trace.Partition) *partition {
 	p := r.byName[name]
 	if p == nil {
-		p = &partition{Topic: name.Topic, Index: name.Index, Internal: metadata.IsInternal(name.Topic), States: []assignment{}, Logs: map[int32][][8]int64{}}
+		p = &partition{Topic: name.Topic, Index: name.Index, Internal: metadata.IsInternal(name.Topic),
+			States: []assignment{}, Logs: map[int32][][8]int64{}}
 		r.byName[name] = p
 	}
 	return p
@@ -145,7 +147,8 @@ func (r *run) topicNumber(id metadata.TopicID) int64 {
 func (r *run) addEvents(events []trace.Event) {
 	r.Events = make([]event, len(events))
 	for i, e := range events {
-		shown := event{stamp: stampOf(trace.Stamp{Sequence: e.Sequence(), At: e.At}), Kind: cmp.Or(kindNames[e.Kind], "notice"), Broker: e.Broker, Text: e.Text()}
+		shown := event{stamp: stampOf(trace.Stamp{Sequence: e.Sequence(), At: e.At}),
+			Kind: cmp.Or(kindNames[e.Kind], "notice"), Broker: e.Broker, Text: e.Text()}
 		switch e.Kind {
 		case trace.Step:
 			shown.Text = e.Note
@@ -179,7 +182,8 @@ func (r *run) addPartitions(h *trace.History) {
 	for _, f := range h.Partitions.Facts {
 		shown := assignment{stamp: stampOf(f.Stamp), Leader: metadata.NoBroker}
 		if state := f.Value.State; state != nil {
-			shown = assignment{shown.stamp, r.topicNumber(f.Value.TopicID), state.Leader, state.LeaderEpoch, state.Replicas, state.ISR, state.ELR}
+			shown = assignment{shown.stamp, r.topicNumber(f.Value.TopicID), state.Leader, state.LeaderEpoch, state.Replicas,
+				state.ISR, state.ELR}
 		}
 		p := r.partition(f.Key)
 		p.States = append(p.States, shown)
@@ -204,7 +208,8 @@ func (r *run) addLogs(logs trace.Logs) {
 		}
 		byBroker := r.partition(replica.Partition).Logs
 		byBroker[replica.Broker] = append(byBroker[replica.Broker],
-			[8]int64{int64(c.Sequence), c.At.Microseconds(), c.Start, c.HighWatermark, c.End, int64(c.Epoch), role, r.topicNumber(replica.TopicID)})
+			[8]int64{int64(c.Sequence), c.At.Microseconds(), c.Start, c.HighWatermark, c.End, int64(c.Epoch), role,
+				r.topicNumber(replica.TopicID)})
 	})
 }
 
@@ -220,7 +225,8 @@ func (r *run) addLimits(h *trace.History) {
 	note(h.DroppedEvents > 0, "the first %d other events", h.DroppedEvents)
 	note(h.DroppedActs > 0, "the first %d acts of consumers and transactions", h.DroppedActs)
 	var at clock.Time
-	for _, horizon := range []trace.Stamp{h.Logs.Horizon, h.Partitions.Horizon, h.Brokers.Horizon, h.Faults.Horizon, h.Commits.Horizon} {
+	for _, horizon := range []trace.Stamp{h.Logs.Horizon, h.Partitions.Horizon, h.Brokers.Horizon, h.Faults.Horizon,
+		h.Commits.Horizon} {
 		r.Horizon, at = max(r.Horizon, horizon.Sequence), max(at, horizon.At)
 	}
 	note(r.Horizon > 0, "the state of logs, leaders and commits up to %.3fs", at.Seconds())

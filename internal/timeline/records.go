@@ -143,7 +143,8 @@ func (s *sampler) takeUpTo(bytes int, log storedLog, from, to int64) {
 			return
 		}
 		for _, r := range s.decode(b) {
-			if id := (recordID{log.topicID, log.name.Index, b.LeaderEpoch(), r.Offset}); from <= r.Offset && r.Offset < to && !s.taken[id] {
+			if id := (recordID{log.topicID, log.name.Index, b.LeaderEpoch(), r.Offset}); from <= r.Offset && r.Offset < to &&
+				!s.taken[id] {
 				shown, p := recordOf(b, serde.Readable(s.codec, log.name.Topic, r), bytes), s.partition(log.name)
 				shown.TopicID, s.taken[id] = s.topicNumber(log.topicID), true
 				p.Records = append(p.Records, shown)

@@ -29,7 +29,8 @@ type Snapshot struct {
 
 // Take copies what a page needs. The slower work is left for later, when the cluster is free again.
 func Take(c *core.Cluster, title string) *Snapshot {
-	return &Snapshot{Title: title, version: Version(c), now: c.Now(), history: c.Trace().History(), audit: c.Audit(), logs: storedLogs(c), codec: c.Codec()}
+	return &Snapshot{Title: title, version: Version(c), now: c.Now(), history: c.Trace().History(), audit: c.Audit(),
+		logs: storedLogs(c), codec: c.Codec()}
 }
 
 // Blank is the past of a cluster that never ran.

@@ -69,7 +69,8 @@ func (e Event) Text() string {
 		if e.Broker < 0 {
 			return fmt.Sprintf("%s has no leader in epoch %d", partition, e.Epoch)
 		}
-		return fmt.Sprintf("%s is led by broker %d in epoch %d (%s), ISR %s", partition, e.Broker, e.Epoch, e.Note, IDs(e.ISR))
+		return fmt.Sprintf("%s is led by broker %d in epoch %d (%s), ISR %s",
+			partition, e.Broker, e.Epoch, e.Note, IDs(e.ISR))
 	case ISRChange:
 		return fmt.Sprintf("%s has ISR %s: %s", partition, IDs(e.ISR), e.Note)
 	case Truncation:
@@ -79,7 +80,8 @@ func (e Event) Text() string {
 	case Client:
 		return fmt.Sprintf("%q %s", e.Topic, e.Note)
 	case Write:
-		return fmt.Sprintf("%s gets %s on broker %d from %q, acks=%s", partition, Offsets(e.Offset, e.End), e.Broker, e.Note, Acks(e.Acks))
+		return fmt.Sprintf("%s gets %s on broker %d from %q, acks=%s",
+			partition, Offsets(e.Offset, e.End), e.Broker, e.Note, Acks(e.Acks))
 	case Answer:
 		if e.Code == code.None {
 			return fmt.Sprintf("%s: broker %d acknowledges %s to %q", partition, e.Broker, Offsets(e.Offset, e.End), e.Note)

@@ -75,7 +75,8 @@ type History struct {
 // History copies the log, and leaves all slower work to the methods of the copy.
 func (l *Log) History() *History {
 	return &History{
-		Logs: l.logs.copy(), Partitions: l.partitions.series(), Brokers: l.brokers.series(), Faults: l.faults.series(), Commits: l.commits.series(),
+		Logs: l.logs.copy(), Partitions: l.partitions.series(), Brokers: l.brokers.series(), Faults: l.faults.series(),
+		Commits: l.commits.series(),
 		Removed: slices.Clone(l.removed), DroppedTraffic: l.traffic.dropped, DroppedEvents: l.rest.dropped,
 		Acts: l.acts.appendLast(nil, ActCapacity), DroppedActs: l.acts.dropped,
 		traffic: l.traffic.appendLast(make([]traffic, 0, l.traffic.size()), Capacity),

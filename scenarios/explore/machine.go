@@ -89,7 +89,8 @@ func (m *Machine) survey(t *rapid.T) *chaos.Scene {
 	if len(p.Replicas) == 0 {
 		t.Fatalf("ksim: the machine's partition, %q/%d, does not exist", m.Topic, m.Partition)
 	}
-	scene := &chaos.Scene{Faulty: m.faulty, Topic: m.Topic, Partition: int(m.Partition), Leader: p.Leader, Replicas: p.Replicas, ISR: p.ISR}
+	scene := &chaos.Scene{Faulty: m.faulty, Topic: m.Topic, Partition: int(m.Partition), Leader: p.Leader,
+		Replicas: p.Replicas, ISR: p.ISR}
 	controller := m.Cluster.Controller()
 	scene.Controller, scene.Features = controller.State, levels(controller.Features)
 	for _, b := range m.Cluster.Brokers() {

@@ -37,7 +37,8 @@ func main() {
 }
 
 func write(brokers, keys []string) {
-	writer := &kafka.Writer{Addr: kafka.TCP(brokers...), Topic: "orders", RequiredAcks: kafka.RequireAll, BatchSize: len(keys)}
+	writer := &kafka.Writer{Addr: kafka.TCP(brokers...), Topic: "orders", RequiredAcks: kafka.RequireAll,
+		BatchSize: len(keys)}
 	defer writer.Close()
 	var messages []kafka.Message
 	for _, key := range keys {

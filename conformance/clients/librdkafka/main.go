@@ -52,7 +52,8 @@ func run(connection net.Conn) {
 		name, value, _ := strings.Cut(setting, "=")
 		j.settings[name] = value
 	}
-	roles := map[string]func() error{"produce": j.produce, "stream": j.stream, "consume": j.consume, "transact": j.transact}
+	roles := map[string]func() error{"produce": j.produce, "stream": j.stream, "consume": j.consume,
+		"transact": j.transact}
 	if err := roles[j.settings["role"]](); err != nil {
 		fmt.Fprintln(connection, "failed:", err)
 	} else {

@@ -28,7 +28,8 @@ func (j job) giveToken(to kafka.Handle) error {
 	if j.settings["mechanism"] != "OAUTHBEARER" {
 		return nil
 	}
-	return to.SetOAuthBearerToken(kafka.OAuthBearerToken{TokenValue: j.settings["secret"], Principal: "alice", Expiration: time.Now().Add(time.Hour)})
+	return to.SetOAuthBearerToken(kafka.OAuthBearerToken{TokenValue: j.settings["secret"], Principal: "alice",
+		Expiration: time.Now().Add(time.Hour)})
 }
 
 // messageOf returns the message of an event, if it has one. librdkafka retries after errors by itself, but

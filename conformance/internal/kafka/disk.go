@@ -103,7 +103,8 @@ func (n *node) segments() (map[string][]byte, error) {
 	}
 	segments := map[string][]byte{}
 	for _, path := range paths {
-		if folder := filepath.Dir(path); partitionFolder.MatchString(folder) && !strings.Contains(folder, "__cluster_metadata") {
+		if folder := filepath.Dir(path); partitionFolder.MatchString(folder) &&
+			!strings.Contains(folder, "__cluster_metadata") {
 			if segments[path], err = os.ReadFile(path); err != nil {
 				return nil, err
 			}

@@ -33,7 +33,8 @@ func newJava(lib, dataDir string, cfg Config) (*java, error) {
 	j.options = append(j.options, "-XX:-UsePerfData", "-Djava.io.tmpdir="+dataDir,
 		"-Dorg.slf4j.simpleLogger.showDateTime=true", "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS")
 	if cfg.Quiet { // awaitServing still needs its line
-		j.options = append(j.options, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info")
+		j.options = append(j.options, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
+			"-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info")
 	}
 
 	j.watchdog = exec.Command("sh", "-c", `trap '' HUP; read -r line; rm -rf "$0"; kill -KILL 0`, dataDir)

@@ -34,7 +34,8 @@ func (cfg Config) properties(n, controller *node) string {
 	if n == controller {
 		role = cfg.controllerProperties
 	}
-	return strings.Join(slices.Concat(shared, identity, role(n), cfg.authorizerProperties(), cfg.settingsOf(n)), "\n") + "\n"
+	return strings.Join(slices.Concat(shared, identity, role(n), cfg.authorizerProperties(),
+		cfg.settingsOf(n)), "\n") + "\n"
 }
 
 func (cfg Config) settingsOf(n *node) (lines []string) {

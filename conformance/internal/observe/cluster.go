@@ -73,13 +73,20 @@ func (s *Session) Prepare() {
 		keys = append(keys, string(rune('A'+p)))
 	}
 	// A transaction coordinator learns the partition count from the first lookup.
-	Await(s, 1, &kmsg.FindCoordinatorRequest{Version: 4, CoordinatorType: 1, CoordinatorKeys: keys}, func(r *kmsg.FindCoordinatorResponse) bool {
-		return !slices.ContainsFunc(r.Coordinators, func(c kmsg.FindCoordinatorResponseCoordinator) bool { return c.ErrorCode != 0 })
-	})
+	Await(s, 1, &kmsg.FindCoordinatorRequest{Version: 4, CoordinatorType: 1, CoordinatorKeys: keys},
+		func(r *kmsg.FindCoordinatorResponse) bool {
+			return !slices.ContainsFunc(r.Coordinators, func(c kmsg.FindCoordinatorResponseCoordinator) bool {
+				return c.ErrorCode != 0
+			})
+		})
 	for broker := int32(1); broker <= 3; broker++ {
-		Await(s, broker, &kmsg.InitProducerIDRequest{Version: 2}, func(r *kmsg.InitProducerIDResponse) bool { return r.ErrorCode == 0 })
+		Await(s, broker, &kmsg.InitProducerIDRequest{Version: 2}, func(r *kmsg.InitProducerIDResponse) bool {
+			return r.ErrorCode == 0
+		})
 		Await(s, broker, &kmsg.ListGroupsRequest{}, func(r *kmsg.ListGroupsResponse) bool { return r.ErrorCode == 0 })
-		Await(s, broker, &kmsg.ListTransactionsRequest{}, func(r *kmsg.ListTransactionsResponse) bool { return r.ErrorCode == 0 })
+		Await(s, broker, &kmsg.ListTransactionsRequest{}, func(r *kmsg.ListTransactionsResponse) bool {
+			return r.ErrorCode == 0
+		})
 	}
 }
 
@@ -107,7 +114,8 @@ func (s *Session) barrier() {
 			Entity: []kmsg.AlterClientQuotasRequestEntryEntity{{Type: "client-id", Name: &client}},
 			Ops:    []kmsg.AlterClientQuotasRequestEntryOp{{Key: "request_percentage", Value: mark}},
 		}}}, func(r *kmsg.AlterClientQuotasResponse) bool { return r.Entries[0].ErrorCode == 0 })
-		describe := &kmsg.DescribeClientQuotasRequest{Strict: true, Components: []kmsg.DescribeClientQuotasRequestComponent{{EntityType: "client-id", Match: &client}}}
+		describe := &kmsg.DescribeClientQuotasRequest{Strict: true,
+			Components: []kmsg.DescribeClientQuotasRequestComponent{{EntityType: "client-id", Match: &client}}}
 		for i := range s.cluster.Addrs {
 			Await(s, int32(i+1), describe, func(r *kmsg.DescribeClientQuotasResponse) bool {
 				return len(r.Entries) == 1 && r.Entries[0].Values[0].Value == mark
@@ -125,7 +133,9 @@ const (
 // Coordinator looks up the broker that coordinates a group or transactional id, and writes nothing down.
 func (s *Session) Coordinator(kind int8, key string) int32 {
 	request := &kmsg.FindCoordinatorRequest{Version: 3, CoordinatorType: kind, CoordinatorKey: key}
-	found := Await(s, 1, request, func(r *kmsg.FindCoordinatorResponse) bool { return r.ErrorCode != kerr.CoordinatorNotAvailable.Code })
+	found := Await(s, 1, request, func(r *kmsg.FindCoordinatorResponse) bool {
+		return r.ErrorCode != kerr.CoordinatorNotAvailable.Code
+	})
 	if found.ErrorCode != 0 {
 		panic(Stopped(fmt.Sprintf("no coordinator for %q: %v", key, kerr.ErrorForCode(found.ErrorCode))))
 	}

@@ -17,7 +17,8 @@ import (
 
 // Rules says in words what is not compared as it came.
 var Rules = [][2]string{
-	{"Topic, producer, member, cluster and fetch session ids, log directories", "Numbered by first appearance, so equal ids stay equal. The values for \"none\" stay"},
+	{"Topic, producer, member, cluster and fetch session ids, log directories",
+		"Numbered by first appearance, so equal ids stay equal. The values for \"none\" stay"},
 	{"A case's own names", "Their prefix becomes `$`. Lists of all topics, groups, transactions, ACLs, users or quotas lose the entries of other cases"},
 	{"Ports", "The broker that listens there"},
 	{"The controller in Metadata and DescribeCluster, which is a random broker", "`a-broker`, if it is one"},
@@ -28,7 +29,8 @@ var Rules = [][2]string{
 	{"Positions in the controller's log, disk sizes", "`positive`, if they are"},
 	{"Error messages, the details of a streams group's status and the documentation of settings", "Null, empty or `text`"},
 	{"SCRAM's nonce and signature", "Left out of the server's message, once the client has checked them"},
-	{"Lists that Kafka fills from a hash table, the topics in a classic consumer's assignment, and the ISR", "Sorted. Replicas, fetched partitions, records and results that go by position keep their order"},
+	{"Lists that Kafka fills from a hash table, the topics in a classic consumer's assignment, and the ISR",
+		"Sorted. Replicas, fetched partitions, records and results that go by position keep their order"},
 	{"Record batches", "Decoded and decompressed. The CRC is checked, and the length is not compared"},
 }
 
@@ -123,7 +125,9 @@ func sortedAssignment(encoded []byte) []byte {
 	if assignment.ReadFrom(encoded) != nil || !bytes.Equal(assignment.AppendTo(nil), encoded) {
 		return encoded
 	}
-	slices.SortStableFunc(assignment.Topics, func(a, b kmsg.ConsumerMemberAssignmentTopic) int { return strings.Compare(a.Topic, b.Topic) })
+	slices.SortStableFunc(assignment.Topics, func(a, b kmsg.ConsumerMemberAssignmentTopic) int {
+		return strings.Compare(a.Topic, b.Topic)
+	})
 	return assignment.AppendTo(nil)
 }
 
@@ -166,7 +170,8 @@ func (n *normaliser) sortKey(t node) string {
 // listings are the lists that can hold the whole cluster's entries.
 var listings = []string{
 	"MetadataResponse.Topics", "DescribeTopicPartitionsResponse.Topics", "DescribeLogDirsResponseDir.Topics",
-	"ListPartitionReassignmentsResponse.Topics", "ElectLeadersResponse.Topics", "ListConfigResourcesResponse.ConfigResources",
+	"ListPartitionReassignmentsResponse.Topics", "ElectLeadersResponse.Topics",
+	"ListConfigResourcesResponse.ConfigResources",
 	"ListGroupsResponse.Groups", "ListTransactionsResponse.TransactionStates", "DescribeACLsResponse.Resources",
 	"DescribeUserSCRAMCredentialsResponse.Results", "DescribeClientQuotasResponse.Entries",
 	"DescribeDelegationTokenResponse.TokenDetails",

@@ -64,8 +64,10 @@ func (b *storedBatch) readBatch(data []byte) {
 	records, err := batch.Split(data)[0].Records()
 	*b = storedBatch{
 		FirstOffset: header.FirstOffset, LastOffsetDelta: header.LastOffsetDelta, LeaderEpoch: header.PartitionLeaderEpoch,
-		Magic: header.Magic, Attributes: header.Attributes, FirstTimestamp: header.FirstTimestamp, MaxTimestamp: header.MaxTimestamp,
-		ProducerID: header.ProducerID, ProducerEpoch: header.ProducerEpoch, FirstSequence: header.FirstSequence, Records: records,
+		Magic: header.Magic, Attributes: header.Attributes, FirstTimestamp: header.FirstTimestamp,
+		MaxTimestamp: header.MaxTimestamp,
+		ProducerID:   header.ProducerID, ProducerEpoch: header.ProducerEpoch, FirstSequence: header.FirstSequence,
+		Records: records,
 	}
 	if err != nil || uint32(header.CRC) != crc32.Checksum(data[checkedFrom:], crc32.MakeTable(crc32.Castagnoli)) {
 		b.Flaw = "corrupt"

@@ -82,7 +82,8 @@ func (n *normaliser) fields(value reflect.Value) node {
 		}
 		child := n.tree(path, field)
 		// A list that held only what belongs to other sessions reads as an empty one does.
-		if child.brackets == "[]" && len(child.children) == 0 && field.Len() > 0 && !emptyShows[path] && field.Type().Elem().Kind() == reflect.Struct {
+		if child.brackets == "[]" && len(child.children) == 0 && field.Len() > 0 && !emptyShows[path] &&
+			field.Type().Elem().Kind() == reflect.Struct {
 			continue
 		}
 		child.field = name + ":"

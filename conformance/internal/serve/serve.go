@@ -26,7 +26,8 @@ func Build(dir string) (Binary, error) {
 		return "", fmt.Errorf("finding ksim's module: %w", err)
 	}
 	path := filepath.Join(dir, "ksim")
-	if output, err := exec.Command("go", "build", "-C", strings.TrimSpace(string(root)), "-o", path, "./cmd/ksim").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-C", strings.TrimSpace(string(root)), "-o", path,
+		"./cmd/ksim").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building ksim: %w\n%s", err, output)
 	}
 	return Binary(path), nil
@@ -69,7 +70,8 @@ func (b Binary) Start(t testing.TB, flags ...string) *Cluster {
 	t.Helper()
 	c := &Cluster{t: t}
 	readyFile := filepath.Join(t.TempDir(), "ready.json")
-	process := exec.Command(string(b), append([]string{"serve", "--port=0", "--exit-with-parent", "--ready-file", readyFile}, flags...)...)
+	process := exec.Command(string(b),
+		append([]string{"serve", "--port=0", "--exit-with-parent", "--ready-file", readyFile}, flags...)...)
 	process.Stderr = io.MultiWriter(t.Output(), &c.notices)
 	stdout, err := process.StdoutPipe()
 	c.check(err)

@@ -26,7 +26,8 @@ type observedConn struct {
 
 // Connected begins to watch a connection.
 func (o *Observer) Connected(broker int32) frontend.ConnObserver {
-	return &observedConn{Observer: o, broker: broker, account: o.Ledger.Connect(broker), requests: o.Requests.Connect(broker)}
+	return &observedConn{Observer: o, broker: broker, account: o.Ledger.Connect(broker),
+		requests: o.Requests.Connect(broker)}
 }
 
 func (c *observedConn) Sent(request *frontend.Request) frontend.RequestObserver {

@@ -86,7 +86,8 @@ func (c *comparison) compareArrays(found *problems, reader, writer *node) {
 	} else if reader.items != nil {
 		found.add("[]", c.compareNodes(reader.items, writer.items))
 	}
-	readers, writers := restOf(reader.moreItems, reader.unevaluatedItems), restOf(writer.moreItems, writer.unevaluatedItems)
+	readers, writers := restOf(reader.moreItems, reader.unevaluatedItems),
+		restOf(writer.moreItems, writer.unevaluatedItems)
 	for i := range max(len(reader.prefix), len(writer.prefix)) {
 		switch {
 		case i >= len(writer.prefix):

@@ -27,7 +27,8 @@ var Audit = &Subject{
 }
 
 func auditFields() []Field {
-	fields := []Field{{Name: acknowledgedField, Kind: Counter}, {Name: findingsField}, {Name: harmField}, {Name: undecidedField}}
+	fields := []Field{{Name: acknowledgedField, Kind: Counter}, {Name: findingsField}, {Name: harmField},
+		{Name: undecidedField}}
 	for _, kind := range audit.Kinds() {
 		fields = append(fields, Field{Name: auditField(kind)})
 	}
@@ -56,7 +57,8 @@ func ObserveAudit(c *core.Cluster) (Observation, error) {
 }
 
 func countsIn(field string, kind audit.Kind) bool {
-	return field == auditField(kind) || field == findingsField || field == harmField && slices.Contains(audit.Harms(), kind)
+	return field == auditField(kind) || field == findingsField ||
+		field == harmField && slices.Contains(audit.Harms(), kind)
 }
 
 // doubtsField holds the report's doubts. No condition can name it.

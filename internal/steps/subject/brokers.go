@@ -9,8 +9,10 @@ import (
 
 // Broker is the subject "broker".
 var Broker = &Subject{
-	Name: "broker", Usage: "B", Example: "expect broker 1 state=running fenced=false", Summary: "A broker's process, and its standing with the controller.",
-	Fields: []Field{{Name: "state", Kind: Text, Choices: []string{"running", "starting", "paused", "down"}}, {Name: "fenced", Kind: Text, Choices: booleans},
+	Name: "broker", Usage: "B", Example: "expect broker 1 state=running fenced=false",
+	Summary: "A broker's process, and its standing with the controller.",
+	Fields: []Field{{Name: "state", Kind: Text, Choices: []string{"running", "starting", "paused", "down"}},
+		{Name: "fenced", Kind: Text, Choices: booleans},
 		{Name: config.ReleaseOption, Kind: Text, Choices: release.Names()}},
 }
 
@@ -32,8 +34,10 @@ var Throttled = &Subject{
 
 // Fault is the subject "fault".
 var Fault = &Subject{
-	Name: "fault", Usage: "NAME", Example: "wait fault slow hits=3", Summary: "A fault that was given a name, also after its end.",
-	Fields: []Field{{Name: "hits", Kind: Counter}, {Name: "ended", Kind: Text, Choices: booleans}}, Implied: &grammar.Token{Key: "hits>", Value: "1"},
+	Name: "fault", Usage: "NAME", Example: "wait fault slow hits=3",
+	Summary: "A fault that was given a name, also after its end.",
+	Fields:  []Field{{Name: "hits", Kind: Counter}, {Name: "ended", Kind: Text, Choices: booleans}},
+	Implied: &grammar.Token{Key: "hits>", Value: "1"},
 }
 
 // ObserveBroker fails for an id that no broker has.

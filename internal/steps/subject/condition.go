@@ -89,8 +89,11 @@ func newCondition(a *grammar.Args, field Field, operator, want string, waiting b
 	if !slices.Contains(operators, operator) {
 		a.Failf("%s takes %s, not %s", field.Name, strings.Join(operators, " "), operator)
 	}
-	if len(field.Choices) > 0 && !slices.ContainsFunc(field.Choices, func(choice string) bool { return strings.EqualFold(choice, want) }) {
-		a.Failf("%s is one of %s, not %q%s", field.Name, strings.Join(field.Choices, ", "), grammar.Shorten(want), suggest.Hint(want, field.Choices))
+	if len(field.Choices) > 0 && !slices.ContainsFunc(field.Choices, func(choice string) bool {
+		return strings.EqualFold(choice, want)
+	}) {
+		a.Failf("%s is one of %s, not %q%s", field.Name, strings.Join(field.Choices, ", "), grammar.Shorten(want),
+			suggest.Hint(want, field.Choices))
 	}
 	if waiting && field.Kind == Counter && operator == "=" && c.number > 0 {
 		c.operator = ">="
@@ -121,7 +124,8 @@ func (c condition) holds(value any) bool {
 	case "!=":
 		return order != 0
 	}
-	return order == 0 && strings.HasSuffix(c.operator, "=") || order < 0 && c.operator[0] == '<' || order > 0 && c.operator[0] == '>'
+	return order == 0 && strings.HasSuffix(c.operator, "=") || order < 0 && c.operator[0] == '<' ||
+		order > 0 && c.operator[0] == '>'
 }
 
 func members(list string) []string {

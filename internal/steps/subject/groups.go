@@ -14,7 +14,8 @@ var Group = &Subject{
 	Name: "group", Usage: "NAME", Example: "wait group billing state=Stable members=2",
 	Summary: "A group, which is Dead until it exists. `assigned` counts partitions. `lag` is the sum over all partitions of the topics that it subscribes to or has committed on, or -1 if there are none or one has no leader.",
 	Fields: []Field{
-		{Name: "state", Kind: Text, Choices: []string{groups.Empty, groups.PreparingRebalance, groups.CompletingRebalance, groups.Assigning, groups.Reconciling, streamsgroup.NotReady, groups.Stable, groups.Dead}},
+		{Name: "state", Kind: Text, Choices: []string{groups.Empty, groups.PreparingRebalance, groups.CompletingRebalance,
+			groups.Assigning, groups.Reconciling, streamsgroup.NotReady, groups.Stable, groups.Dead}},
 		{Name: "generation", Kind: Counter}, {Name: "members"}, {Name: "assigned"}, {Name: "coordinator"}, {Name: "lag"},
 	},
 	Implied: &grammar.Token{Key: "state", Value: groups.Stable},

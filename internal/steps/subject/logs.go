@@ -14,15 +14,17 @@ var logFields = []Field{
 
 // Topic is the subject "topic".
 var Topic = &Subject{
-	Name: "topic", Usage: "NAME", Example: "wait topic orders", Summary: "A topic that may not exist yet; it then has no partitions.",
-	Fields: []Field{{Name: "partitions"}}, Implied: &grammar.Token{Key: "partitions>", Value: "1"},
+	Name: "topic", Usage: "NAME", Example: "wait topic orders",
+	Summary: "A topic that may not exist yet; it then has no partitions.",
+	Fields:  []Field{{Name: "partitions"}}, Implied: &grammar.Token{Key: "partitions>", Value: "1"},
 }
 
 // Partition is the subject "partition".
 var Partition = &Subject{
 	Name: "partition", Usage: "TOPIC/P", Example: "expect partition orders/0 leader=1 isr=1,2,3",
 	Summary: "A partition as the controller has decided it, with its leader's log. `committed-values` are those that a read_committed consumer gets.",
-	Fields:  append([]Field{{Name: "leader"}, {Name: "epoch"}, {Name: "replicas", Kind: List}, {Name: "isr", Kind: Set}, {Name: "elr", Kind: Set}, {Name: "last-stable"}, {Name: "committed-values", Kind: List}}, logFields...),
+	Fields: append([]Field{{Name: "leader"}, {Name: "epoch"}, {Name: "replicas", Kind: List}, {Name: "isr", Kind: Set},
+		{Name: "elr", Kind: Set}, {Name: "last-stable"}, {Name: "committed-values", Kind: List}}, logFields...),
 }
 
 // Replica is the subject "replica".
@@ -48,7 +50,8 @@ func ObservePartition(c *core.Cluster, name grammar.PartitionName) (Observation,
 		_, batches, err = c.Replica(name.Topic, name.Index, p.Leader)
 	}
 	seen := observeLog(shower{c, name.Topic}, p.LogStart, p.HighWatermark, p.LogEnd, batches)
-	seen["leader"], seen["epoch"], seen["replicas"], seen["isr"], seen["elr"] = p.Leader, p.LeaderEpoch, p.Replicas, p.ISR, p.ELR
+	seen["leader"], seen["epoch"], seen["replicas"], seen["isr"], seen["elr"] = p.Leader, p.LeaderEpoch,
+		p.Replicas, p.ISR, p.ELR
 	seen["committed-values"] = func() any {
 		v, _ := c.ReadCommitted(name.Topic, name.Index) // the probe fails if it does not exist
 		return shower{c, name.Topic}.texts(v.Records(), recordValue)

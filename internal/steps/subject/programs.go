@@ -6,7 +6,8 @@ import "github.com/ksim/ksim/internal/steps/grammar"
 var Program = &Subject{
 	Name: "program", Usage: "[NAME]", Example: "wait program app within=2m",
 	Summary: "The program of the last exec step, or the one with that name.",
-	Fields:  []Field{{Name: "running", Kind: Text, Choices: booleans}}, Implied: &grammar.Token{Key: "running", Value: "false"},
+	Fields:  []Field{{Name: "running", Kind: Text, Choices: booleans}},
+	Implied: &grammar.Token{Key: "running", Value: "false"},
 }
 
 // Service is the subject "service".

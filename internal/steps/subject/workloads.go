@@ -19,9 +19,12 @@ var Result = &Subject{
 	Name: "result", Usage: "[NAME]", Example: "expect result acknowledged=1 error=none",
 	Summary: "What the client of the last workload saw, or of the one with that name. The error is the last that it gave up on.",
 	Fields: []Field{
-		{Name: "done", Kind: Text, Choices: booleans}, {Name: "error", Kind: Text, Choices: code.Names()}, {Name: "partition"}, {Name: "offset"},
-		{Name: "sent", Kind: Counter}, {Name: "acknowledged", Kind: Counter}, {Name: "failed", Kind: Counter}, {Name: "retried", Kind: Counter},
-		rowFields[0], rowFields[1], {Name: "commits", Kind: Counter}, {Name: "aborts", Kind: Counter}, {Name: "restarts", Kind: Counter},
+		{Name: "done", Kind: Text, Choices: booleans}, {Name: "error", Kind: Text, Choices: code.Names()},
+		{Name: "partition"}, {Name: "offset"},
+		{Name: "sent", Kind: Counter}, {Name: "acknowledged", Kind: Counter}, {Name: "failed", Kind: Counter},
+		{Name: "retried", Kind: Counter},
+		rowFields[0], rowFields[1], {Name: "commits", Kind: Counter}, {Name: "aborts", Kind: Counter},
+		{Name: "restarts", Kind: Counter},
 	},
 	Implied: &grammar.Token{Key: "done", Value: "true"},
 }
@@ -39,7 +42,8 @@ var Output = &Subject{
 	Summary: "Compares a copy with its input, by key and value, as a read_committed reader sees both. `aborted` records are visible although nobody asked to commit them or their source, " +
 		"`unexpected` ones have no source, and `withheld` ones are not readable yet. `problems` is the sum of these and of missing and duplicated; without a condition it must be 0.",
 	Fields: []Field{
-		{Name: "records"}, {Name: "missing"}, {Name: "duplicated"}, {Name: "aborted"}, {Name: "unexpected"}, {Name: "withheld"}, {Name: "problems"}, {Name: "values", Kind: List},
+		{Name: "records"}, {Name: "missing"}, {Name: "duplicated"}, {Name: "aborted"}, {Name: "unexpected"},
+		{Name: "withheld"}, {Name: "problems"}, {Name: "values", Kind: List},
 	},
 	Implied: &grammar.Token{Key: "problems", Value: "0"},
 }
@@ -48,8 +52,9 @@ var Output = &Subject{
 func ObserveResult(w workload.Workload) (Observation, error) {
 	o := w.Result()
 	return Observation{
-		"done": o.Done, "error": o.Error, "partition": o.Partition, "offset": o.Offset, "fetched": o.Fetched, "handled": o.Handled,
-		"sent": o.Sent, "acknowledged": o.Acknowledged, "failed": o.Failed, "retried": o.Retried,
+		"done": o.Done, "error": o.Error, "partition": o.Partition, "offset": o.Offset, "fetched": o.Fetched,
+		"handled": o.Handled,
+		"sent":    o.Sent, "acknowledged": o.Acknowledged, "failed": o.Failed, "retried": o.Retried,
 		"commits": o.Commits, "aborts": o.Aborts, "restarts": o.Restarts,
 	}, nil
 }
