@@ -13,6 +13,7 @@ import (
 type Record struct {
 	Client string
 	order  int64
+	acks   int16
 	// sequence, failedAt and failedOn are the number, order and connection of its latest attempt that failed.
 	sequence sequence
 	failedAt int64
@@ -58,7 +59,7 @@ func (w *Write) placeOf(i int) Place {
 
 // open gives a record of the write an account of its own.
 func (w *Write) open(i int) *Record {
-	r := &Record{Client: w.producer.Client, order: w.order + int64(i), authors: []author{w.author}}
+	r := &Record{Client: w.producer.Client, order: w.order + int64(i), acks: w.acks, authors: []author{w.author}}
 	if w.acknowledged {
 		r.acknowledgements = 1
 	}
