@@ -280,3 +280,13 @@ func TestAuditAllowsForAnAnswerThatALostConnectionSwallowed(t *testing.T) {
 		l.wantFound(audit.Duplicated, duplicated)
 	}
 }
+
+func TestAnEqualRecordWithOtherAcksMayBeNoRetry(t *testing.T) {
+	for acks, want := range map[int16]struct{ duplicated, undecided int }{-1: {1, 0}, 1: {0, 1}} {
+		l := newLab(t)
+		l.fault(faults.Inject{API: "produce", DropResponse: true, Count: 1})
+		l.dial(1).send(produceRequest("t", acks, l.batchOf("a")))
+		l.writeOn(l.dial(1), "a")
+		l.wantSure(audit.Duplicated, want.duplicated, want.undecided)
+	}
+}
