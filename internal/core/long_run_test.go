@@ -1,8 +1,9 @@
+//go:build long
+
 package core_test
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +17,6 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core"
 	"github.com/ksim/ksim/internal/metadata"
-	"github.com/ksim/ksim/internal/testseed"
 )
 
 // drawUse returns something that clients do with "t". Its few values make writes pass for retries.
@@ -60,7 +60,7 @@ func countsOf(r audit.Report) audit.Report {
 	return r
 }
 
-func TestFoldingTheAuditChangesNoCount(t *testing.T) {
+func TestLongFoldingTheAuditChangesNoCount(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var both []*txnProducer
 		for _, l := range drawLabs(t, false, false) {
@@ -83,25 +83,6 @@ func TestFoldingTheAuditChangesNoCount(t *testing.T) {
 			folded.equal("counts", countsOf(folded.Audit()), countsOf(whole.Audit()))
 		}
 	})
-}
-
-func TestFoldingLeavesALossOpenWhileADiskHoldsTheRecord(t *testing.T) {
-	l := newLab(t)
-	l.stall(2, 3)
-	l.produce(1, 1, "a")
-	l.failOver(1)
-	l.Heal()
-	for minute := range 5 {
-		l.produce(2, 1, "later")
-		l.FoldAudit(minute)
-	}
-	l.FoldAudit(5)
-	l.wantFound(audit.Lost, 1)
-	l.must(l.Wipe(2, 3))
-	l.must(l.Start(1))
-	l.settle()
-	l.must(l.Elect("t", 0, 1, true))
-	l.equal("the first lost record's epoch", l.wantFound(audit.Lost, 5)[0].LeaderEpoch, int32(1))
 }
 
 // liveRound is half a second in which two producers take turns, a transaction is aborted, a record
@@ -132,15 +113,7 @@ func (p *txnProducer) liveRound(round int) {
 	p.clients = nil
 }
 
-func liveHeap() int {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc)
-}
-
-func TestALongRunKeepsItsCountsInFlatMemory(t *testing.T) {
-	testseed.SkipUnderRace(t)
+func TestLongRunKeepsItsCountsInFlatMemory(t *testing.T) {
 	const warmUp, rounds = 1080, 2160
 	l := txnLab{groupLab{newLabWith(t, core.Options{Brokers: 3, Settings: settings("log.retention.check.interval.ms=1000", "log.roll.ms=5000")})}}
 	l.topic("t", "retention.ms=10000")

@@ -65,3 +65,10 @@ func TestAuditKeepsNoDeletedBatchBehindARetryAlive(t *testing.T) {
 		l.deleteAll()
 	})
 }
+
+func liveHeap() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
