@@ -236,7 +236,7 @@ func (w *Write) takeFor(i int, r *Record, k *kin, how likeness) {
 	// The clients that stamp a retry anew hold back later records for it.
 	k.shared = k.shared || how == sameContent && pr.trouble.lane(w.connection).fresh > patience
 	// Other acks are another producer's, to which an application may or may not have handed the record.
-	k.shared = k.shared || w.acks != r.acks
+	k.shared = k.shared || r.acks != 0 && w.acks != r.acks // a recalled answer has none
 	r.inSequence, w.suspect = how == sameSequence, w.suspect || r.Alike != nil
 	if w.batch.IsTransactional() && !r.inSequence {
 		r.order = w.order + int64(i) // a new transaction has an order of its own

@@ -253,13 +253,13 @@ func (c *conn) close() {
 		}
 		return nil
 	})
-	c.over.Store(true)
 	_ = c.socket.SetWriteDeadline(time.Now().Add(lastWriteTimeout))
 	c.outbox.drain()
 	if c.produces.Load() {
 		unread := c.leftAnswersUnread()
 		_ = c.do(func(*core.Cluster) error { c.core.Ended(unread); return nil }) // a dropped connection has no audit
 	}
+	c.over.Store(true)
 	c.abort()
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()

@@ -86,6 +86,7 @@ func (c *Connection) refuse(cluster *core.Cluster, req *kmsg.FetchRequest) *kmsg
 		}
 		refused, first = true, first || at.refusals == 0
 		at.refusals, at.shown = at.refusals+1, map[int64]bool{}
+		c.noteRefusal(p, at)
 		return code.OffsetOutOfRange
 	})
 	if !refused {
@@ -174,8 +175,11 @@ func (all Clients) Refusal(clientID string, request kmsg.Request) kmsg.Response 
 // Amend has a member that has joined again go on at the start of the logs that it was reading, unless its group has a
 // commit there. With auto.offset.reset=latest it would miss what was written while it was away.
 func (all Clients) Amend(cluster *core.Cluster, on *Connection, response kmsg.Response) {
-	resp, ok := response.(*kmsg.OffsetFetchResponse)
 	c := all[on.clientID]
+	if listed, ok := response.(*kmsg.ListOffsetsResponse); ok && c != nil {
+		c.showStart(cluster, on, listed)
+	}
+	resp, ok := response.(*kmsg.OffsetFetchResponse)
 	if !ok || c == nil || c.fetchers == 0 || len(c.assigned) == 0 {
 		return
 	}

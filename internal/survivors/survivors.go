@@ -46,6 +46,8 @@ type client struct {
 	rejoinBy time.Time
 	// assigned holds what those members had, until they have asked where to go on.
 	assigned map[groupPartition]bool
+	// refused holds the latest refusal of each partition, until a leader has been asked where to go on.
+	refused map[partition]refusal
 }
 
 // Connection follows one connection. The zero value needs only its Broker.
@@ -174,6 +176,7 @@ func (c *client) noteAssignments(groups []core.GroupView) {
 func (c *client) inherit(earlier *client, old *core.Cluster, now time.Time) {
 	maps.Copy(c.oldNames, earlier.oldNames)
 	maps.Copy(c.assigned, earlier.assigned)
+	c.refused = earlier.refused
 	if earlier.awaitsMembers(old, now) {
 		for group, n := range earlier.members {
 			c.members[group] = max(c.members[group], n)
