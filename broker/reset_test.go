@@ -161,6 +161,32 @@ func TestTheWaitForConsumersOfAnOldLogEnds(t *testing.T) {
 	})
 }
 
+func TestAConsumerThatAsksANewLeaderIsShownTheStart(t *testing.T) {
+	for pause, want := range map[time.Duration]int64{time.Second: 0, time.Minute: 3} {
+		synctest.Test(t, func(t *testing.T) {
+			c := broker.Start(t, broker.InMemory(), broker.Topic("orders", broker.Replicas(1, 2, 3)))
+			dial := func(id int) *rawConn {
+				conn, err := c.Dial(t.Context(), "tcp", c.Addrs()[id-1])
+				if err != nil {
+					t.Fatal(err)
+				}
+				t.Cleanup(func() { conn.Close() })
+				return &rawConn{Conn: conn, t: t}
+			}
+			c.Run(t.Context(), "elect orders/0 broker=2")
+			c.Seed("orders", "a", "b")
+			old := dial(2)
+			old.wantFetch(2, "nothing")
+			c.Reset()
+			c.Seed("orders", "c", "d", "e")
+			old.wantFetch(2, "OFFSET_OUT_OF_RANGE")
+			time.Sleep(pause)
+			equal(t, "the end that it is shown", dial(1).latest(), want)
+			equal(t, "the end from then on", dial(1).latest(), 3)
+		})
+	}
+}
+
 func TestAResetDropsClientsThatDoNotConsume(t *testing.T) {
 	c := orders(t)
 	producer := dialRaw(t, c.Addrs()[0])
