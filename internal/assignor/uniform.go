@@ -56,7 +56,10 @@ func assignUniform(members []*Member, topics []*metadata.Topic, withheld Set) {
 		fillQuotas(members, slices.DeleteFunc(free, withheld.Has), total)
 		return
 	}
-	takers := map[*metadata.Topic][]*Member{}
+	takers, freeOf := map[*metadata.Topic][]*Member{}, map[metadata.TopicID][]Partition{}
+	for _, p := range free {
+		freeOf[p.Topic] = append(freeOf[p.Topic], p)
+	}
 	for _, topic := range topics {
 		takers[topic] = subscribers(members, topic)
 	}
@@ -67,11 +70,9 @@ func assignUniform(members []*Member, topics []*metadata.Topic, withheld Set) {
 	})
 	for _, topic := range topics {
 		order := ranked(takers[topic])
-		for _, p := range free {
-			if p.Topic == topic.ID {
-				m := slices.MinFunc(order, byLoad)
-				m.Given = append(m.Given, p)
-			}
+		for _, p := range freeOf[topic.ID] {
+			m := slices.MinFunc(order, byLoad)
+			m.Given = append(m.Given, p)
 		}
 	}
 	// Like Kafka it goes topic by topic, and so can miss a better spread that takes a chain of moves.

@@ -217,7 +217,7 @@ func (c *Cluster) NoticeIfOther(name string, partitions int32, replicas int, set
 	t := c.Metadata().Topic(name)
 	if partitions != 0 && int(partitions) != len(t.Partitions) ||
 		replicas != 0 && replicas != len(t.Partitions[0].Replicas) || !maps.Equal(merged(t.Config, settings), t.Config) {
-		c.options.Network.Notice("the saved topic " + name + " keeps its partitions, replicas and settings, " +
+		c.Tell("the saved topic " + name + " keeps its partitions, replicas and settings, " +
 			"which are not those that are asked for; the step set changes settings")
 	}
 }

@@ -33,18 +33,11 @@ func itemsOf(r Record, in string) []Record {
 // listsOf returns the lists in a record's value that are in no other list, by their paths.
 func listsOf(r Record) map[string][]any {
 	lists := map[string][]any{}
-	var visit func(path string, tree any)
-	visit = func(path string, tree any) {
-		switch t := tree.(type) {
-		case map[string]any:
-			for name, field := range t {
-				visit(join(path, name), field)
-			}
-		case []any:
-			lists[path] = t
+	eachField("value", parse(r.Value), func(path string, value any) {
+		if list, ok := value.([]any); ok {
+			lists[path] = list
 		}
-	}
-	visit("value", parse(r.Value))
+	})
 	return lists
 }
 

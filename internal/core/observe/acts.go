@@ -10,6 +10,7 @@ import (
 	"github.com/ksim/ksim/internal/code"
 	"github.com/ksim/ksim/internal/core/frontend"
 	"github.com/ksim/ksim/internal/metadata"
+	"github.com/ksim/ksim/internal/readers"
 	"github.com/ksim/ksim/internal/trace"
 )
 
@@ -238,27 +239,18 @@ func (r *observedRequest) traceResume(req *kmsg.OffsetFetchRequest, resp *kmsg.O
 }
 
 func (r *observedRequest) traceReset(req *kmsg.ListOffsetsRequest, resp *kmsg.ListOffsetsResponse) {
-	const latest, earliest = -1, -2
-	asked := map[trace.Partition]int64{}
-	for _, t := range req.Topics {
-		for _, p := range t.Partitions {
-			asked[trace.Partition{Topic: t.Topic, Index: p.Partition}] = p.Timestamp
+	eachListed(req, resp, func(at readers.Partition, asked, offset int64) {
+		a := trace.Act{Verb: trace.Reset, Partition: trace.Partition{Topic: at.Topic, Index: at.Index}, Offset: offset}
+		switch asked {
+		case latestOffset:
+			a.Note = "latest"
+		case earliestOffset:
+			a.Note = "earliest"
 		}
-	}
-	for _, t := range resp.Topics {
-		for _, p := range t.Partitions {
-			a := trace.Act{Verb: trace.Reset, Partition: trace.Partition{Topic: t.Topic, Index: p.Partition}}
-			switch asked[a.Partition] {
-			case latest:
-				a.Note = "latest"
-			case earliest:
-				a.Note = "earliest"
-			}
-			if a.Offset = p.Offset; a.Note != "" && p.ErrorCode == code.None && req.Version > 0 {
-				r.act("", "", a)
-			}
+		if a.Note != "" && req.Version > 0 {
+			r.act("", "", a)
 		}
-	}
+	})
 }
 
 func (r *observedRequest) traceCommit(req *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse) {

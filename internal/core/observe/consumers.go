@@ -189,6 +189,20 @@ func (r *observedRequest) toldOffsets(group string, resp *kmsg.OffsetFetchRespon
 }
 
 func (r *observedRequest) toldEnds(req *kmsg.ListOffsetsRequest, resp *kmsg.ListOffsetsResponse) {
+	eachListed(req, resp, func(at readers.Partition, asked, offset int64) {
+		switch asked {
+		case earliestOffset:
+			r.line().ToldStart(at, offset)
+		case latestOffset:
+			r.line().ToldEnd(at, offset)
+		}
+	})
+}
+
+// eachListed visits the successful results of a ListOffsets, each with the timestamp that was asked for.
+func eachListed(
+	req *kmsg.ListOffsetsRequest, resp *kmsg.ListOffsetsResponse, visit func(at readers.Partition, asked, offset int64),
+) {
 	asked := map[readers.Partition]int64{}
 	for _, t := range req.Topics {
 		for _, p := range t.Partitions {
@@ -197,12 +211,8 @@ func (r *observedRequest) toldEnds(req *kmsg.ListOffsetsRequest, resp *kmsg.List
 	}
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions {
-			switch at := (readers.Partition{Topic: t.Topic, Index: p.Partition}); {
-			case p.ErrorCode != code.None:
-			case asked[at] == earliestOffset:
-				r.line().ToldStart(at, p.Offset)
-			case asked[at] == latestOffset:
-				r.line().ToldEnd(at, p.Offset)
+			if at := (readers.Partition{Topic: t.Topic, Index: p.Partition}); p.ErrorCode == code.None {
+				visit(at, asked[at], p.Offset)
 			}
 		}
 	}
